@@ -1,0 +1,1 @@
+"""Cutset beside its peers. Run `python -m benchmarks --help`."""

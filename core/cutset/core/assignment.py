@@ -1,0 +1,85 @@
+"""Partitions that users bring: a table of `vertex` and `community`, matched to a graph by id."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cutset.core.arrays import Indices
+from cutset.core.errors import InputError
+from cutset.core.graph import Graph
+from cutset.core.ids import common_type, id_column, number_ids, order_objects
+from cutset.core.result import Result
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """An assignment in the order of a graph's vertices."""
+
+    labels: Indices
+    """Numbered from 0 without gaps. A vertex that the assignment omits is alone."""
+    listed: NDArray[np.bool_]
+    """Whether the assignment has each vertex."""
+    unknown: int
+    """How many of its ids are not in the graph."""
+
+    @property
+    def missing(self) -> int:
+        return int(np.count_nonzero(~self.listed))
+
+
+def as_assignment(partition: Any, graph: Graph | None = None) -> pa.Table:
+    """Return a result, a table, a mapping from id to label, or labels aligned with `graph`, as a table."""
+    if isinstance(partition, Result):
+        return partition.to_arrow()
+    if isinstance(partition, Mapping):
+        ids, objects = order_objects(partition)
+        return pa.table({"vertex": ids, "community": [str(partition[item]) for item in objects]})
+    if isinstance(partition, list | tuple | np.ndarray):
+        if graph is None or np.shape(partition) != (graph.order,):
+            raise InputError("a list of labels must have one for each vertex of the graph")
+        return graph.keys.append_column("community", pa.array(partition))
+    try:
+        table = pa.table(partition)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a {type(partition).__name__} is not a partition") from error
+    if not {"vertex", "community"} <= set(table.column_names):
+        raise InputError(f"a partition needs the columns vertex and community, not {table.column_names}")
+    return table
+
+
+def align(vertices: pa.Table, assignment: pa.Table) -> Aligned:
+    """Match an assignment to `vertices`, a table of `vertex` and, for a bipartite graph, `side`.
+
+    Ids match as text where the types differ, so the JSON key "7" finds the vertex 7.
+    """
+    if assignment["community"].null_count:
+        assignment = assignment.filter(assignment["community"].is_valid())
+    ours, theirs = common_type([id_column(vertices["vertex"]), id_column(assignment["vertex"])])
+    if "side" in vertices.column_names:
+        if "side" in assignment.column_names:
+            ours, theirs = _with_side(ours, vertices), _with_side(theirs, assignment)
+        elif len(ours.unique()) < len(ours):
+            raise InputError("rows and columns of this graph share ids, so the partition needs a side column")
+    found = pc.index_in(theirs, value_set=ours.combine_chunks())
+    known = found.is_valid()
+    positions = found.filter(known).to_numpy()
+    names, (given,) = number_ids([assignment["community"].filter(known).cast(pa.large_string())])
+    labels = np.zeros(len(vertices), np.uint32)
+    labels[positions] = given
+    clashes = positions[labels[positions] != given]
+    if len(clashes):
+        raise InputError(f"the partition puts {vertices['vertex'][clashes[0]].as_py()!r} in two communities")
+    listed = np.zeros(len(vertices), bool)
+    listed[positions] = True
+    labels[~listed] = len(names) + np.arange(np.count_nonzero(~listed))
+    return Aligned(labels, listed, found.null_count)
+
+
+def _with_side(ids: pa.ChunkedArray, table: pa.Table) -> pa.ChunkedArray:
+    text = pa.large_string()
+    return pc.binary_join_element_wise(table["side"].cast(text), ids.cast(text), pa.scalar(":", text))

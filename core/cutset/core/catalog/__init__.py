@@ -1,0 +1,1 @@
+"""What each method is called, takes and costs. Nothing here imports Numba."""

@@ -1,0 +1,144 @@
+"""From rows of vertex positions to a canonical adjacency: checking weights and merging repeats."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutset.core.arrays import Csr, Floats, Indices
+from cutset.core.errors import InputError, unknown_name
+
+Duplicates = Literal["sum", "max", "mean", "error"]
+
+
+@dataclass(frozen=True)
+class Merging:
+    """What became of the rows that a graph was built from."""
+
+    rows: int = 0
+    zero_weight: int = 0
+    merged: int = 0
+    """Rows folded into another row of the same edge."""
+    reciprocal: int = 0
+    """Pairs of vertices with a row in each direction."""
+    mirrored: bool = False
+    """Every edge was listed once in each direction with equal weights, and counts once."""
+
+
+def check_weights(weights: Floats, place: Callable[[int], str] = lambda row: f"row {row + 1}") -> None:
+    """Refuse weights that are not strengths, naming the first one's `place` and how many there are."""
+    bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
+    if len(bad):
+        value = weights[bad[0]]
+        cause = "missing or NaN" if np.isnan(value) else "negative" if value < 0 else "infinite"
+        raise InputError(
+            f"{place(int(bad[0]))}: the weight is {cause} ({value:g}); weights must be finite and "
+            f"not negative, and {len(bad)} of {len(weights)} are not"
+        )
+    with np.errstate(over="ignore"):
+        if not np.isfinite(2 * weights.sum()):
+            raise InputError("the weights are too large to add up: divide them all by one factor")
+
+
+def merge_edges(
+    order: int,
+    source: Indices,
+    target: Indices,
+    weights: Floats | None,
+    *,
+    directed: bool,
+    duplicates: Duplicates | None,
+    name: Callable[[int], object],
+) -> tuple[Csr, Floats, Merging]:
+    """Return the adjacency, each vertex's loop weight, and what was merged.
+
+    The answer does not depend on the order of the rows, to the last bit. `name` gives a vertex's id.
+    """
+    if duplicates is not None and duplicates not in get_args(Duplicates):
+        raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
+    rows = len(source)
+    if weights is not None:
+        check_weights(weights)
+        if not weights.all():
+            kept = weights > 0
+            source, target, weights = source[kept], target[kept], weights[kept]
+    keys, weights = _sorted_keys(source, target, weights, directed=directed)
+    turned = (keys & np.uint64(1)).astype(bool)
+    keys >>= np.uint64(1)
+    repeat = keys[1:] == keys[:-1]
+    reverse = repeat & (turned[1:] != turned[:-1])
+    reciprocal, mirrored = int(reverse.sum()), False
+    if repeat.any():
+        if duplicates == "error":
+            one, other = divmod(int(keys[repeat.argmax()]), 2**32)
+            raise InputError(
+                f"the edge {name(one)!r}–{name(other)!r} is repeated ({repeat.sum()} repeated rows in all); "
+                "set duplicates to sum, max or mean to merge them"
+            )
+        starts = np.flatnonzero(np.concatenate([[True], ~repeat]))
+        keys = keys[starts]
+        is_loop = keys >> np.uint64(32) == keys & np.uint64(2**32 - 1)
+        mirrored = (
+            duplicates is None
+            and 0 < 2 * reciprocal == np.count_nonzero(source != target) == 2 * np.count_nonzero(~is_loop)
+            and (weights is None or np.array_equal(weights[1:][reverse], weights[:-1][reverse]))
+        )
+        weights = _combine(weights, starts, len(turned), duplicates or "sum")
+        if mirrored:
+            weights[~is_loop] /= 2
+    merging = Merging(rows, rows - len(turned), len(turned) - len(keys), reciprocal, bool(mirrored))
+    first, second = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
+    del keys
+    return *assemble(order, first, second, weights, directed=directed), merging
+
+
+def assemble(
+    order: int, source: Indices, target: Indices, weights: Floats | None, *, directed: bool
+) -> tuple[Csr, Floats]:
+    """Build the adjacency and loop weights from distinct, sorted edges (source ≤ target if undirected)."""
+    from cutset.core.kernels.rows import fill_rows
+
+    loops = np.zeros(order)
+    is_loop = source == target
+    loops[source[is_loop]] = 1.0 if weights is None else weights[is_loop]
+    if weights is None or ((weights == 1) | is_loop).all():
+        weights = np.empty(0)
+    # Read-only arrays, as Arrow gives, would compile the kernel a second time.
+    source, target, weights = (np.require(array, requirements="CW") for array in (source, target, weights))
+    return Csr(*fill_rows(order, source, target, weights, not directed)), loops
+
+
+def _sorted_keys(
+    source: Indices, target: Indices, weights: Floats | None, *, directed: bool
+) -> tuple[NDArray[np.uint64], Floats | None]:
+    """Sort the rows as single words: first end, second end, and a bit for rows that were turned round."""
+    keys = (source if directed else np.minimum(source, target)).astype(np.uint64)
+    keys <<= np.uint64(32)
+    keys |= target if directed else np.maximum(source, target)
+    keys <<= np.uint64(1)
+    if not directed:
+        keys |= source > target
+    if weights is None:
+        keys.sort()
+        return keys, None
+    order = keys.argsort()
+    return keys[order], weights[order]
+
+
+def _combine(weights: Floats | None, starts: NDArray[Any], rows: int, rule: Duplicates) -> Floats:
+    """Reduce each run of rows that begins at one of `starts` to one weight."""
+    counts = np.diff(starts, append=rows)
+    if weights is None:
+        return counts.astype(np.float64) if rule == "sum" else np.ones(len(starts))
+    if rule == "max":
+        return np.maximum.reduceat(weights, starts)
+    # Three or more floats have a different sum in a different order, so add them from small to large.
+    long = counts > 2
+    if long.any():
+        inside = np.repeat(long, counts)
+        values = weights[inside]
+        weights[inside] = values[np.lexsort((values, np.repeat(starts[long], counts[long])))]
+    sums: Floats = np.add.reduceat(weights, starts)
+    return sums / counts if rule == "mean" else sums

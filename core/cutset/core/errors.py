@@ -1,0 +1,36 @@
+"""The errors that Cutset raises on purpose. Each message is one line that names the cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CutsetError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+
+class InputError(CutsetError, ValueError):
+    """A graph, file or partition that cannot be used as given."""
+
+
+class ParameterError(InputError):
+    """An unknown method or option, or a value that it cannot take."""
+
+
+class LimitError(InputError):
+    """Input past a stated limit, or a job estimated not to fit."""
+
+
+class ConvergenceError(CutsetError):
+    """A solver and its fallbacks did not reach the required accuracy."""
+
+
+class Stopped(CutsetError):
+    """The job was asked to stop before it finished."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> ParameterError:
+    """Build the error for a misspelt name, with the nearest known one."""
+    choices = sorted(known)
+    nearest = get_close_matches(name, choices, n=1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    return ParameterError(f"unknown {kind} {name!r}: {hint}(known: {', '.join(choices) or 'none'})")

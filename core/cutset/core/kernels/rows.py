@@ -1,0 +1,60 @@
+"""Kernels over a graph's own rows: building them, and adding them up."""
+
+import numpy as np
+
+from cutset.core.arrays import Csr, Floats, Indices, Offsets
+from cutset.core.kernels.jit import kernel
+
+
+@kernel
+def fill_rows(
+    order: int, source: Indices, target: Indices, weights: Floats, mirror: bool
+) -> tuple[Offsets, Indices, Floats]:
+    """Lay sorted, distinct edges out as rows, without loops. `mirror` needs source ≤ target."""
+    # Row v is counted at v + 2, so that v + 1 serves as its cursor and finishes as its end.
+    cursor = np.zeros(order + 2, np.int64)
+    for edge in range(source.size):
+        if source[edge] != target[edge]:
+            cursor[source[edge] + 2] += 1
+            if mirror:
+                cursor[target[edge] + 2] += 1
+    for vertex in range(order + 1):
+        cursor[vertex + 1] += cursor[vertex]
+    indices = np.empty(cursor[order + 1], np.uint32)
+    values = np.empty(indices.size if weights.size else 0, np.float64)
+    for edge in range(source.size):
+        one, other = source[edge], target[edge]
+        if one != other:
+            for _ in range(2 if mirror else 1):
+                slot = cursor[one + 1]
+                cursor[one + 1] = slot + 1
+                indices[slot] = other
+                if weights.size:
+                    values[slot] = weights[edge]
+                one, other = other, one
+    return cursor[: order + 1], indices, values
+
+
+@kernel
+def tally(adjacency: Csr, rows: int, labels: Indices, count: int) -> tuple[Floats, Floats, Floats]:
+    """Over the first `rows` rows, total the entries inside, leaving and entering each community."""
+    indptr, indices, weights = adjacency
+    inside, leaving, entering = (
+        np.zeros(count, np.float64),
+        np.zeros(count, np.float64),
+        np.zeros(count, np.float64),
+    )
+    for vertex in range(rows):
+        own = labels[vertex]
+        kept = lost = 0.0
+        for entry in range(indptr[vertex], indptr[vertex + 1]):
+            weight = weights[entry] if weights.size else 1.0
+            other = labels[indices[entry]]
+            if other == own:
+                kept += weight
+            else:
+                lost += weight
+                entering[other] += weight
+        inside[own] += kept
+        leaving[own] += lost
+    return inside, leaving, entering

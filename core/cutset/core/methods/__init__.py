@@ -1,0 +1,1 @@
+"""The drivers and tasks of the methods. The registry imports each on first use."""

@@ -1,0 +1,105 @@
+"""Running a method on a graph."""
+
+import os
+from dataclasses import replace
+from numbers import Integral
+from pkgutil import resolve_name
+from time import perf_counter
+from typing import Any
+
+import psutil
+
+from cutset.core.assignment import as_assignment
+from cutset.core.errors import ParameterError
+from cutset.core.estimates import check_feasible
+from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
+from cutset.core.graph import Graph
+from cutset.core.labels import by_falling_size
+from cutset.core.method import Job, Method, Outcome, Params
+from cutset.core.metrics import tally
+from cutset.core.registry import DEFAULT_METHOD, find_method
+from cutset.core.result import Result, Summary
+from cutset.core.seeds import MAX_SEED
+
+MAX_THREADS = 1024
+
+
+def partition(
+    graph: Graph,
+    method: str = DEFAULT_METHOD,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    initial: Any = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+    stop: Stop | None = None,
+    **params: Any,
+) -> Result:
+    """Partition `graph` with a method of the registry, whose own parameters are the other keywords.
+
+    The same graph, parameters and seed give the same labels on any number of `threads` (by default,
+    one per core). `initial` is a partition to start from: a result, a mapping from id to label, a table
+    of `vertex` and `community`, or labels aligned with `graph.ids`. `force` runs a job that is estimated
+    not to fit in memory or in a day.
+
+    >>> partition(Graph.from_edges([(0, 1), (2, 3)])).communities()
+    [[0, 1], [2, 3]]
+    """
+    if not isinstance(graph, Graph):
+        raise ParameterError(f"expected a Graph, not a {type(graph).__name__}: see the Graph.from_* methods")
+    chosen = find_method(method)
+    resolved = chosen.resolve(params)
+    chosen.check_graph(graph.size, resolved)
+    seed = _whole_number("seed", seed, 0, MAX_SEED)
+    threads = usable_cores() if threads is None else _whole_number("threads", threads, 1, MAX_THREADS)
+    if initial is not None and not chosen.takes_initial:
+        raise ParameterError(f"{method} does not take an initial partition")
+    if not force:
+        check_feasible(chosen, graph.size, resolved, memory_bytes=psutil.virtual_memory().total)
+    start = None if initial is None else as_assignment(initial, graph)
+    with ThreadExecutor(Context(graph, stop or Stop(), progress), threads) as executor:
+        outcome = drive(chosen, Job(graph.size, resolved, seed, executor, start))
+    return conclude(graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks)
+
+
+def drive(method: Method[Any], job: Job[Any]) -> Outcome:
+    """Run a method's driver, on whichever executor the job has."""
+    started = perf_counter()
+    outcome: Outcome = resolve_name(method.driver)(job)
+    timings = {**outcome.timings, "partition": perf_counter() - started}
+    return replace(outcome, timings=timings)
+
+
+def conclude(graph: Graph, outcome: Outcome, *, method: str, params: Params, seed: int, tasks: int) -> Result:
+    """Number and score an outcome's communities."""
+    started = perf_counter()
+    labels = by_falling_size(outcome.labels)
+    sums = tally(graph, labels)
+    summary = Summary(
+        vertices=graph.order,
+        edges=graph.size.edges,
+        directed=graph.directed,
+        communities=len(sums.internal),
+        modularity=sums.modularity(),
+        modularity_form=graph.kind,
+        cut=sums.cut,
+        method=method,
+        params=params.model_dump(mode="json"),
+        seed=seed,
+        tasks=tasks,
+        timings={**outcome.timings, "score": perf_counter() - started},
+        details=dict(outcome.details),
+    )
+    return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects)
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
+        raise ParameterError(f"{name} must be a whole number from {lowest} to {highest}, not {value!r}")
+    return int(value)

@@ -1,0 +1,1 @@
+"""Reading graph files, and storing graphs and results as Parquet."""

@@ -1,0 +1,27 @@
+"""The entry point. Commands import what they need when they run, so that help stays quick."""
+
+import sys
+
+import typer
+
+from cutset.cli.console import report_error
+
+app = typer.Typer(
+    help="Find communities in graphs and cut graphs into parts.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from cutset.core.errors import CutsetError
+
+        if not isinstance(error, CutsetError | OSError | MemoryError):
+            raise
+        report_error(error)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The HTTP API, its records and its dispatcher."""
