@@ -1,0 +1,87 @@
+"""Progress bars and summaries."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cutset.cli.console import printable
+
+if TYPE_CHECKING:
+    from cutset.core.executor import Progress
+    from cutset.core.result import Summary
+
+
+@contextmanager
+def progress_bar(subject: str) -> Iterator["Progress"]:
+    """Yield a function that shows a phase and its share done, if stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda phase, done: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        bar.add_task(printable(subject), total=None)
+        task = bar.tasks[0]
+
+        def show(phase: str, done: float | None) -> None:
+            # `update` cannot take a total away again, and a full bar would stop the clock.
+            task.total = None if done is None else 1.0
+            bar.update(task.id, description=printable(f"{subject}: {phase}"), completed=min(done or 0, 0.999))
+
+        yield show
+
+
+@contextmanager
+def compilation_notice() -> Iterator[None]:
+    """Say once that kernels are being compiled, if any are."""
+    from functools import cache
+
+    from cutset.cli.console import say
+    from cutset.core.compiling import on_compilation
+
+    with on_compilation(cache(lambda: say("Compiling kernels. This happens once; later runs start at once."))):
+        yield
+
+
+def print_summary(
+    name: str, summary: "Summary", *, as_json: bool, written: Path | None = None, **more: Any
+) -> None:
+    """Print one result to stdout. `more` adds fields, such as a job's id."""
+    if written is not None:
+        more["out"] = str(written)
+    if as_json:
+        print(json.dumps({"file": name, **more, **summary.model_dump(mode="json")}), flush=True)
+        return
+    settings = {**summary.params, "seed": summary.seed}
+    total = sum(summary.timings.values())
+    lines = {
+        "graph": f"{summary.vertices:,} vertices, {summary.edges:,} edges, {summary.modularity_form}",
+        "method": f"{summary.method} ({_pairs(settings)})",
+        "communities": f"{summary.communities:,}",
+        "modularity": "none: no edges" if summary.modularity is None else f"{summary.modularity:.6f}",
+        "cut": f"{summary.cut:,.10g}",
+        "details": _pairs(summary.details),
+        "time": f"{total:.3f} s in {summary.tasks:,} task{'s' * (summary.tasks != 1)}",
+        **more,
+    }
+    text = [name, *(f"  {label:<12} {value}" for label, value in lines.items() if value)]
+    print("\n".join(map(printable, text)), flush=True)
+
+
+def _pairs(values: dict[str, Any]) -> str:
+    """Write the single values that are set as NAME=VALUE. Lists and tables are left to the JSON form."""
+    return ", ".join(
+        f"{name}={format(value, 'g') if isinstance(value, float) else str(value).lower()}"
+        for name, value in values.items()
+        if isinstance(value, str | int | float)
+    )

@@ -1,0 +1,63 @@
+"""`cutset run`: partition files on this machine, with no server."""
+
+from pathlib import Path
+from time import perf_counter
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from cutset.cli.console import report_error
+from cutset.cli.display import compilation_notice, print_summary, progress_bar
+from cutset.cli.job_options import JobOptions, OutputOptions
+from cutset.cli.option_groups import with_option_groups
+from cutset.cli.reading import ReadingOptions
+
+
+@with_option_groups
+def run(
+    files: Annotated[list[Path], Argument(help="Graph files.")],
+    job: JobOptions,
+    output: OutputOptions,
+    reading: ReadingOptions,
+) -> None:
+    """Partition graph files on this machine.
+
+    A file that fails does not stop the others, and makes the exit status 1.
+    """
+    from cutset.core import CutsetError, partition
+    from cutset.io import import_graph
+
+    params, initial = job.resolve()
+    options = reading.resolve()
+
+    def run_file(path: Path, destination: Path | None) -> None:
+        with progress_bar(path.name) as progress:
+            progress("reading", None)
+            started = perf_counter()
+            graph, _ = import_graph(path, options)
+            seconds = perf_counter() - started
+            result = partition(
+                graph,
+                job.method,
+                seed=job.seed,
+                threads=job.threads,
+                initial=initial,
+                force=job.force,
+                progress=progress,
+                **params,
+            )
+            if destination is not None:
+                progress("writing", None)
+                output.write(result.to_arrow(), destination)
+        summary = result.summary.model_copy(update={"timings": {"read": seconds, **result.summary.timings}})
+        print_summary(str(path), summary, as_json=output.as_json, written=destination)
+
+    failed = False
+    with compilation_notice():
+        for path, destination in zip(files, output.destinations(files), strict=True):
+            try:
+                run_file(path, destination)
+            except (CutsetError, OSError) as error:
+                report_error(error, path.name)
+                failed = True
+    raise Exit(failed)
