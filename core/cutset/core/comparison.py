@@ -1,0 +1,138 @@
+"""How far two partitions agree. Only the overlaps that exist are held, so any number of groups will do."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from cutset.core.assignment import align, as_assignment
+from cutset.core.errors import InputError
+
+Counts = NDArray[np.int64]
+Side = Literal["row", "column"]
+
+
+class Comparison(BaseModel):
+    """The agreement of two partitions, over the vertices that both have."""
+
+    model_config = ConfigDict(frozen=True)
+
+    vertices: int = Field(description="How many vertices are in both, and so were compared.")
+    only_in_first: int
+    only_in_second: int
+    communities_in_first: int
+    communities_in_second: int
+    nmi: float = Field(description="Mutual information over the mean of the two entropies.")
+    adjusted_rand: float = Field(description="1 for equal partitions, and about 0 for unrelated ones.")
+    fraction_correct: float = Field(description="Under the best one-to-one matching of communities.")
+
+
+class Overlaps(NamedTuple):
+    """The non-empty cells of a contingency table, sorted by row, and its margins."""
+
+    rows: Counts
+    columns: Counts
+    counts: Counts
+    row_sizes: Counts
+    column_sizes: Counts
+
+
+def compare(first: Any, second: Any, *, side: Side | None = None) -> Comparison:
+    """Compare two partitions: results, mappings from id to label, or tables of `vertex` and `community`.
+
+    Vertices are matched by id, and those that one partition lacks are counted and left out.
+    `side` compares only the rows or only the columns of a bipartite graph.
+
+    >>> compare({"a": 0, "b": 0, "c": 1}, {"a": "x", "b": "x", "c": "y"}).nmi
+    1.0
+    """
+    tables = [_on_side(as_assignment(partition), side) for partition in (first, second)]
+    # Ids are looked up in the table that tells sides apart, if only one does.
+    known = max(tables, key=lambda table: "side" in table.column_names)
+    one, other = (align(known, table) for table in tables)
+    shared = one.listed & other.listed
+    count = int(np.count_nonzero(shared))
+    if not count:
+        raise InputError("the two partitions have no vertex in common")
+    cells = overlaps(one.labels[shared], other.labels[shared])
+    return Comparison(
+        vertices=count,
+        only_in_first=int(np.count_nonzero(one.listed)) + one.unknown - count,
+        only_in_second=int(np.count_nonzero(other.listed)) + other.unknown - count,
+        communities_in_first=len(cells.row_sizes),
+        communities_in_second=len(cells.column_sizes),
+        nmi=_nmi(cells),
+        adjusted_rand=_adjusted_rand(cells),
+        fraction_correct=_fraction_correct(cells),
+    )
+
+
+def nmi(first: ArrayLike, second: ArrayLike) -> float:
+    """Return the mutual information of two aligned lists of labels, over the mean of their entropies."""
+    return _nmi(overlaps(first, second))
+
+
+def adjusted_rand(first: ArrayLike, second: ArrayLike) -> float:
+    """Return the adjusted Rand index (Hubert and Arabie 1985) of two aligned lists of labels."""
+    return _adjusted_rand(overlaps(first, second))
+
+
+def fraction_correct(first: ArrayLike, second: ArrayLike) -> float:
+    """Return the share of vertices that agree under the best one-to-one matching of the groups."""
+    return _fraction_correct(overlaps(first, second))
+
+
+def overlaps(first: ArrayLike, second: ArrayLike) -> Overlaps:
+    """Count the vertices that each pair of groups shares."""
+    one, other = np.asarray(first), np.asarray(second)
+    if one.ndim != 1 or one.shape != other.shape or not len(one):
+        raise InputError(
+            f"expected two lists of labels of one length, not shapes {one.shape} and {other.shape}"
+        )
+    _, row, row_sizes = np.unique(one, return_inverse=True, return_counts=True)
+    _, column, column_sizes = np.unique(other, return_inverse=True, return_counts=True)
+    cells, counts = np.unique(row * len(column_sizes) + column, return_counts=True)
+    rows, columns = np.divmod(cells, len(column_sizes))
+    return Overlaps(rows, columns, counts, row_sizes, column_sizes)
+
+
+def _on_side(table: pa.Table, side: Side | None) -> pa.Table:
+    if side is None or "side" not in table.column_names:
+        return table
+    return table.filter(pc.field("side") == side).drop_columns("side")
+
+
+def _equal(cells: Overlaps) -> bool:
+    return len(cells.counts) == len(cells.row_sizes) == len(cells.column_sizes)
+
+
+def _nmi(cells: Overlaps) -> float:
+    if _equal(cells):
+        return 1.0
+    separate = _entropy(cells.row_sizes) + _entropy(cells.column_sizes)
+    return max(0.0, 2 * (separate - _entropy(cells.counts)) / separate)
+
+
+def _entropy(sizes: Counts) -> float:
+    shares = np.sort(sizes) / sizes.sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
+def _adjusted_rand(cells: Overlaps) -> float:
+    if _equal(cells):
+        return 1.0
+    # Python's integers, because the products pass 64 bits from about 80,000 vertices on.
+    both, one, other, pairs = (
+        int((sizes * (sizes - 1) // 2).sum())
+        for sizes in (cells.counts, cells.row_sizes, cells.column_sizes, cells.counts.sum(keepdims=True))
+    )
+    return 2 * (both * pairs - one * other) / ((one + other) * pairs - 2 * one * other)
+
+
+def _fraction_correct(cells: Overlaps) -> float:
+    from cutset.core.matching import heaviest_matching
+
+    return heaviest_matching(cells.rows, cells.columns, cells.counts) / int(cells.counts.sum())

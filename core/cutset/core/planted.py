@@ -1,0 +1,129 @@
+"""Random graphs with planted groups, and the labels to judge a method by."""
+
+from dataclasses import dataclass
+from math import isfinite
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cutset.core.errors import LimitError, ParameterError
+from cutset.core.graph import Graph
+from cutset.core.seeds import random_state
+
+MAX_PLANTED_SIZE = 500_000_000
+"""The most vertices, and the most expected edges, of a generated graph."""
+
+Positions = NDArray[np.int64]
+
+
+class Planted(NamedTuple):
+    graph: Graph
+    labels: Positions
+    """Each vertex's true group, aligned with `graph.ids`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlantedModel:
+    """Equal groups, in which a vertex has `degree` edges on average and `z_out` of them leave its group.
+
+    Each pair of vertices is joined independently. If `directed`, the counts are of arcs out of a vertex.
+    The defaults are the benchmark of Danon, Duch, Díaz-Guilera and Arenas (2005).
+    """
+
+    vertices: int = 128
+    groups: int = 4
+    degree: float = 16.0
+    z_out: float = 4.0
+    directed: bool = False
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.groups <= self.vertices:
+            raise ParameterError(f"groups must be from 1 to the {self.vertices} vertices, not {self.groups}")
+        if not (isfinite(self.degree) and self.degree >= 0):
+            raise ParameterError(f"degree must be a number from 0, not {self.degree:g}")
+        if not 0 <= self.z_out <= self.degree:
+            raise ParameterError(f"z_out must be from 0 to the degree, {self.degree:g}, not {self.z_out:g}")
+        if self.vertices > MAX_PLANTED_SIZE or self.edges > MAX_PLANTED_SIZE:
+            raise LimitError(f"a generated graph can have at most {MAX_PLANTED_SIZE:,} vertices and edges")
+        for where, (wanted, room) in zip(("inside", "outside"), self._demands(), strict=True):
+            if wanted > room * (1 + 1e-12):
+                raise ParameterError(
+                    f"a vertex cannot have {wanted:g} neighbours {where} its group: there are only {room:g}"
+                )
+
+    @property
+    def edges(self) -> float:
+        """The expected number of edges."""
+        return self.vertices * self.degree / (1 if self.directed else 2)
+
+    def sample(self, seed: int = 0) -> Planted:
+        """Draw a graph, in time linear in its size. Ids are 0..n−1, in an order that hides the groups."""
+        random = np.random.default_rng(random_state(seed, "planted"))
+        inside, outside = (wanted / room if wanted else 0.0 for wanted, room in self._demands())
+        vertex = np.arange(self.vertices)
+        group = vertex * self.groups // self.vertices
+        bounds = np.concatenate([[0], np.cumsum(np.bincount(group))])
+        start, end = bounds[group], bounds[group + 1]
+        spans = [(vertex + 1, end, inside), (end, np.full_like(end, self.vertices), outside)]
+        if self.directed:
+            spans += [(start, vertex, inside), (np.zeros_like(start), start, outside)]
+        name = random.permutation(self.vertices).astype(np.uint32)
+        source, target = np.hstack([name[_join(random, *span)] for span in spans])
+        labels = np.empty_like(group)
+        labels[name] = group
+        return Planted(Graph.from_positions(pa.array(vertex), source, target, directed=self.directed), labels)
+
+    def _demands(self) -> list[tuple[float, float]]:
+        """Return a vertex's mean count of neighbours and of candidates, inside its group and outside."""
+        size, larger = divmod(self.vertices, self.groups)
+        mates = size - 1 + larger * (size + 1) / self.vertices
+        return [(self.degree - self.z_out, mates), (self.z_out, self.vertices - 1 - mates)]
+
+
+def planted_partition(
+    z_out: float, *, vertices: int = 128, groups: int = 4, degree: float = 16.0, seed: int = 0
+) -> Planted:
+    """Draw an undirected graph of `PlantedModel`: by default, the 128-vertex benchmark.
+
+    >>> graph, labels = planted_partition(6, seed=1)
+    """
+    return PlantedModel(vertices=vertices, groups=groups, degree=degree, z_out=z_out).sample(seed)
+
+
+def directed_blocks(
+    mixing: float, *, vertices: int = 2000, groups: int = 2, degree: float = 20.0, seed: int = 0
+) -> Planted:
+    """Draw a directed graph of mean out-degree `degree`, with the share `mixing` of arcs between blocks."""
+    z_out = mixing_to_z_out(mixing, degree)
+    return PlantedModel(vertices=vertices, groups=groups, degree=degree, z_out=z_out, directed=True).sample(
+        seed
+    )
+
+
+def mixing_to_z_out(mixing: float, degree: float) -> float:
+    """Turn the share of edges that leave a group into their mean count per vertex."""
+    if not 0 <= mixing <= 1:
+        raise ParameterError(f"mixing must be a share from 0 to 1, not {mixing:g}")
+    return mixing * degree
+
+
+def _join(random: np.random.Generator, start: Positions, end: Positions, chance: float) -> Positions:
+    """Join each vertex v to each of start[v]..end[v]−1 with probability `chance`. Return the two ends."""
+    offsets = np.concatenate([[0], np.cumsum(end - start)])
+    hits = _successes(random, int(offsets[-1]), min(chance, 1.0))
+    source = np.repeat(np.arange(len(start)), np.diff(np.searchsorted(hits, offsets)))
+    return np.stack([source, start[source] + hits - offsets[source]])
+
+
+def _successes(random: np.random.Generator, trials: int, chance: float) -> Positions:
+    """Return which of many independent trials succeed, by drawing the gaps between successes."""
+    batches, last = [np.empty(0, np.int64)], -1
+    while chance and last < trials - 1:
+        gaps = random.geometric(chance, int((trials - last) * chance) + 8)
+        # A gap of any length past the end means the same, and the cap keeps the sum from overflowing.
+        batches.append(last + np.cumsum(np.minimum(gaps, trials + 1)))
+        last = int(batches[-1][-1])
+    hits = np.concatenate(batches)
+    return hits[hits < trials]
