@@ -39,7 +39,7 @@ def build_network(graph: Graph) -> Network:
         # Beside a loop this heavy the other edges count for nothing, and squares of it stay finite.
         looped = graph.loops > 0
         loops[looped] = _rounded(np.minimum(graph.loops[looped] / 1e30, scale) * 1e30, scale)
-    outgoing = _row_sums(indptr, weights)
+    outgoing = row_sums(indptr, weights)
     strength = np.zeros((graph.order, 2))
     if graph.directed:
         matrix = as_matrix(Network(indptr, indices, weights, strength, 0.0))
@@ -61,7 +61,7 @@ def _rounded(weights: Floats, scale: float) -> NDArray[np.float32]:
     return np.maximum(rounded, np.finfo(np.float32).tiny, out=rounded)
 
 
-def _row_sums(indptr: Offsets, weights: NDArray[Any]) -> Floats:
+def row_sums(indptr: Offsets, weights: NDArray[Any]) -> Floats:
     sums = np.diff(indptr).astype(np.float64)
     if len(weights):
         filled = sums > 0

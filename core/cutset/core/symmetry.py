@@ -1,0 +1,38 @@
+"""Making a directed graph symmetric, for the methods that need it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from cutset.core.arrays import Csr
+from cutset.core.network import as_matrix
+
+if TYPE_CHECKING:
+    from cutset.core.graph import Graph
+
+Symmetrization = Literal["add", "mutual"]
+SYMMETRIZE_HELP = "On a directed graph, `add` sums the two directions and `mutual` keeps only two-way pairs."
+Symmetrize = Annotated[Symmetrization, Field(description=SYMMETRIZE_HELP)]
+
+
+def symmetric_rows(graph: Graph, symmetrize: Symmetrization) -> Csr:
+    """Return the rows of C + Cᵀ without loops; `mutual` keeps only pairs with an arc each way.
+
+    A graph that is not directed comes back as it is.
+    """
+    if not graph.directed:
+        return graph.adjacency
+    arcs = as_matrix(graph.adjacency)
+    if symmetrize == "mutual":
+        arcs = arcs.multiply(arcs.T > 0).tocsr()
+    both = (arcs + arcs.T).tocsr()
+    both.sort_indices()
+    return Csr(both.indptr.astype(np.int64), both.indices.astype(np.uint32), both.data)
+
+
+def symmetrize_used(graph_is_directed: bool, symmetrize: str) -> dict[str, str | None]:
+    """Return the entry for a result's details, which is null where there was nothing to symmetrize."""
+    return {"symmetrize": symmetrize if graph_is_directed else None}
