@@ -1,0 +1,45 @@
+"""Binary max-heaps of vertices whose keys can change. Several heaps can share one set of arrays."""
+
+import numpy as np
+
+from cutset.core.arrays import Floats, Indices
+from cutset.core.kernels.jit import inline
+
+# A heap fills `keys` and `members` from `base`, and `slots[vertex]` is a member's position in them.
+
+
+@inline
+def sift_up(
+    keys: Floats, members: Indices, slots: Indices, base: int, at: int, key: float, vertex: int
+) -> None:
+    """Put `vertex` at the position `at` or above. It passes equal keys, so the latest comes out first."""
+    while at > base:
+        parent = np.uint64(base + ((at - base - 1) >> 1))
+        if keys[parent] > key:
+            break
+        keys[np.uint64(at)] = keys[parent]
+        members[np.uint64(at)] = members[parent]
+        slots[members[parent]] = at
+        at = np.int64(parent)  # type: ignore[assignment]
+    keys[np.uint64(at)] = key
+    members[np.uint64(at)] = vertex
+    slots[np.uint64(vertex)] = at
+
+
+@inline
+def sift_down(
+    keys: Floats, members: Indices, slots: Indices, base: int, end: int, at: int, key: float, vertex: int
+) -> None:
+    """Put `vertex` at the position `at` or below, in the heap that ends before `end`."""
+    while 2 * at - base + 1 < end:
+        left = 2 * at - base + 1
+        child = np.uint64(left + (keys[np.uint64(min(left + 1, end - 1))] > keys[np.uint64(left)]))
+        if keys[child] <= key:
+            break
+        keys[np.uint64(at)] = keys[child]
+        members[np.uint64(at)] = members[child]
+        slots[members[child]] = at
+        at = np.int64(child)  # type: ignore[assignment]
+    keys[np.uint64(at)] = key
+    members[np.uint64(at)] = vertex
+    slots[np.uint64(vertex)] = at

@@ -1,0 +1,28 @@
+"""Recursive bisection: one driver, whose argument is the rule that splits a connected part in two.
+
+    @dataclass(frozen=True)
+    class ByVector(SplitRule):
+        def split(self, part: Part) -> Split:
+            vector = ...  # from part.network, or from part.context.graph and part.vertices
+            return Split(vector > 0, vector, {"eigenvalue": ...})
+
+    def driver(job: Job[Any]) -> Outcome:
+        return bisect(job, Plan(ByVector(), k=job.params.k, refine_result=True))
+
+The driver sees to components, `k`, stopping, refinement, tasks and the order of the vertices.
+"""
+
+from cutset.core.methods.bisection.driver import bisect, refine_partition
+from cutset.core.methods.bisection.parts import Part, attach_to_lightest, whole_part
+from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
+
+__all__ = [
+    "Part",
+    "Plan",
+    "Split",
+    "SplitRule",
+    "attach_to_lightest",
+    "bisect",
+    "refine_partition",
+    "whole_part",
+]

@@ -1,0 +1,81 @@
+"""Where the recursion has put each vertex."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutset.core.arrays import Floats, Indices, Network, Offsets
+from cutset.core.kernels.components import split_components
+from cutset.core.kernels.contraction import group
+from cutset.core.methods.bisection.division import Division
+from cutset.core.methods.bisection.parts import Block
+
+
+class Pieces(NamedTuple):
+    """The connected pieces of some groups, in the vertex order."""
+
+    members: Indices
+    bounds: Offsets
+    """Piece i is `members[bounds[i] : bounds[i + 1]]`, ascending."""
+    sums: Floats
+    """Each piece's out- and in-strength."""
+
+    def block(self, piece: int) -> Block:
+        start = int(self.bounds[piece])
+        return Block(start, self.members[start : self.bounds[piece + 1]])
+
+    @property
+    def starts(self) -> Offsets:
+        """The start of each vertex's piece."""
+        starts = np.empty(len(self.members), np.int64)
+        starts[self.members] = np.repeat(self.bounds[:-1], np.diff(self.bounds))
+        return starts
+
+
+def find_pieces(network: Network, sides: Indices) -> Pieces:
+    """Return the connected pieces of each side: side 0's first, and on a side the heaviest first."""
+    labels, count = split_components(network.indptr, network.indices, sides)
+    return arrange(network, labels, count, sides)
+
+
+def arrange(network: Network, labels: Indices, count: int, sides: Indices) -> Pieces:
+    """Return the groups of `labels` in order of side, and on a side the heaviest first."""
+    sums = np.empty((count, 2))
+    for direction in range(2):
+        sums[:, direction] = np.bincount(labels, network.strength[:, direction])
+    side = np.empty(count, np.uint32)
+    side[labels] = sides
+    order = np.lexsort((-sums[:, 0] - sums[:, 1], side))
+    rank = np.empty(count, np.uint32)
+    rank[order] = np.arange(count)
+    bounds, members = group(rank[labels], count, np.arange(len(labels), dtype=np.uint32))
+    return Pieces(members, bounds[: count + 1], sums[order])
+
+
+@dataclass
+class Layout:
+    """The state of the vertices of the graph, or of one part."""
+
+    starts: Offsets
+    """The start of the vertex's part, which serves as its label."""
+    values: Floats
+    """Its value in the last vector that it was in."""
+    top: Floats
+    """Its value in the first."""
+    moved: NDArray[np.bool_]
+    added: list[float] = field(default_factory=list)
+    """What each refinement added to modularity. They are summed exactly, so their order is no matter."""
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, starts: Offsets) -> Self:
+        return cls(starts, np.zeros(len(starts)), np.zeros(len(starts)), np.zeros(len(starts), bool))
+
+    def accept(self, members: Indices, division: Division, starts: Offsets) -> None:
+        """Record a division of `members`, which puts them in the parts at `starts`."""
+        self.starts[members] = starts
+        self.values[members] = division.vector
+        self.moved[members] |= division.moved
+        self.added.append(division.added)

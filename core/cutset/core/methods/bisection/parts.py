@@ -1,0 +1,96 @@
+"""The parts of a graph that bisection works on."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cutset.core.arrays import Floats, Indices, Network
+from cutset.core.catalog.bisection import TASK_EDGES
+from cutset.core.executor import Context
+from cutset.core.graph import GraphSize
+from cutset.core.kernels.primitives import Random
+from cutset.core.kernels.subnetworks import induced_rows
+from cutset.core.seeds import random_state
+
+
+class Block(NamedTuple):
+    """A part as it travels between the driver and tasks."""
+
+    start: int
+    """Its first place in the vertex order. A part's sides share out its run of places."""
+    vertices: Indices
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """What tells it from every other part of the job, whichever task comes to it."""
+        return self.start, len(self.vertices)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some vertices of the graph, with the edges among them."""
+
+    context: Context
+    seed: int
+    start: int
+    vertices: Indices
+    """Their positions in the graph, ascending. `network` numbers them from 0 in this order."""
+    network: Network
+    """Its strengths and its total are still the whole graph's."""
+    scratch: Indices
+    """A zero per vertex of the graph, shared by the parts of one task."""
+
+    def random_state(self) -> Random:
+        """Return a stream that depends only on the job's seed and on which part this is."""
+        return random_state(self.seed, "part", self.start, len(self.vertices))
+
+    def within(self, members: Indices, start: int) -> "Part":
+        """Return the part made of `members`, which are ascending positions in this one."""
+        network = self.network
+        if len(members) == network.order:
+            return self
+        rows = induced_rows(network, members, self.scratch)
+        inner = Network(*rows, network.strength.take(members, axis=0), network.total)
+        return replace(self, start=start, vertices=self.vertices[members], network=inner)
+
+
+def whole_part(context: Context, network: Network, seed: int) -> Part:
+    """Return the whole network as a part, from which `Part.within` takes others."""
+    vertices = np.arange(network.order, dtype=np.uint32)
+    return Part(context, seed, 0, vertices, network, np.zeros(network.order, np.uint32))
+
+
+def attach_to_lightest(loads: Floats, weights: Floats) -> Indices:
+    """Give each of `weights`, heaviest first, to the part whose load is then least. Return their parts."""
+    heap = sorted((load, part) for part, load in enumerate(loads.tolist()))
+    order = np.argsort(-weights, kind="stable")
+    chosen = []
+    for weight in weights[order].tolist():
+        load, part = heap[0]
+        heapq.heapreplace(heap, (load + weight, part))
+        chosen.append(part)
+    parts = np.empty(len(weights), np.uint32)
+    parts[order] = chosen
+    return parts
+
+
+def task_vertices(size: GraphSize) -> int:
+    """Return how many vertices are worth one task. It decides where work is done, never its answer."""
+    return max(size.vertices // 32, size.vertices * TASK_EDGES // max(size.edges, 1), 2)
+
+
+def batches(blocks: list[Block], limit: int) -> Iterator[list[Block]]:
+    """Group consecutive blocks into batches of at most `limit` vertices. A larger block goes alone."""
+    batch: list[Block] = []
+    held = 0
+    for block in blocks:
+        if batch and held + len(block.vertices) > limit:
+            yield batch
+            batch, held = [], 0
+        batch.append(block)
+        held += len(block.vertices)
+    if batch:
+        yield batch

@@ -1,0 +1,50 @@
+"""What a method tells the bisection driver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutset.core.arrays import Floats, Network
+from cutset.core.graph import Graph
+from cutset.core.methods.bisection.parts import Part
+
+
+@dataclass(frozen=True)
+class Split:
+    """A rule's answer for one part."""
+
+    sides: NDArray[np.bool_]
+    """True for the side that comes second in the vertex order. If all are equal the part stays whole,
+    unless `k` needs it split: then it loses the vertex that costs least."""
+    vector: Floats | None = None
+    """The values behind the split. They order the vertices within each side."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values. Those of the heaviest component's first split go into the summary."""
+
+
+class SplitRule(ABC):
+    """How to split a part. It travels to tasks, so it must pickle, and it must depend only on its part."""
+
+    @abstractmethod
+    def split(self, part: Part) -> Split:
+        """Split a connected part of two or more vertices."""
+
+    def network(self, graph: Graph) -> Network:
+        """Return the network that defines components, gains and refinement. Every task asks for it once."""
+        return graph.network
+
+
+@dataclass(frozen=True)
+class Plan:
+    rule: SplitRule
+    k: int | None = None
+    """Exactly this many parts, best split first. If unset, split while that raises modularity."""
+    resolution: float = 1.0
+    refine_splits: bool = False
+    """Refine each split by two-way Kernighan–Lin, before it is judged and before its sides are split."""
+    refine_result: bool = False
+    """Finish with multiway Kernighan–Lin."""
