@@ -1,7 +1,8 @@
 """From rows of vertex positions to a canonical adjacency: checking weights and merging repeats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -108,6 +109,27 @@ def assemble(
     # Read-only arrays, as Arrow gives, would compile the kernel a second time.
     source, target, weights = (np.require(array, requirements="CW") for array in (source, target, weights))
     return Csr(*fill_rows(order, source, target, weights, not directed)), loops
+
+
+def edge_blocks(
+    adjacency: Csr, loops: Floats, entries: int, *, directed: bool
+) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """Undo `assemble`: yield the sorted, distinct edges, for rows of about `entries` entries at a time."""
+    indptr, indices, values = adjacency
+    bounds = [0, *np.searchsorted(indptr, np.arange(entries, indptr[-1], entries)).tolist(), len(loops)]
+    for first, end in pairwise(bounds):
+        span = slice(indptr[first], indptr[end])
+        source = np.repeat(np.arange(first, end, dtype=np.uint32), np.diff(indptr[first : end + 1]))
+        kept = slice(None) if directed else np.flatnonzero(source < indices[span])
+        source, target = source[kept], indices[span][kept]
+        weights = values[span][kept] if len(values) else np.ones(len(source))
+        looped = first + np.flatnonzero(loops[first:end])
+        if len(looped):
+            places = np.searchsorted(source.astype(np.int64) << 32 | target, looped << 32 | looped)
+            source, target = np.insert(source, places, looped), np.insert(target, places, looped)
+            weights = np.insert(weights, places, loops[looped])
+        if len(source):
+            yield source, target, weights
 
 
 def _sorted_keys(

@@ -1,1 +1,44 @@
-"""Reading graph files, and storing graphs and results as Parquet."""
+"""Reading graph files, writing results, and storing both as Parquet.
+
+Each name is imported when it is first used, so that listing options does not load the readers.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cutset.io.assignments import read_assignment as read_assignment
+    from cutset.io.importing import import_graph as import_graph
+    from cutset.io.importing import read_graph as read_graph
+    from cutset.io.options import ReadLimits as ReadLimits
+    from cutset.io.options import ReadOptions as ReadOptions
+    from cutset.io.report import ImportReport as ImportReport
+    from cutset.io.stored import StoredAssignments as StoredAssignments
+    from cutset.io.stored import load_graph as load_graph
+    from cutset.io.stored import load_result as load_result
+    from cutset.io.stored import load_table as load_table
+    from cutset.io.stored import save_graph as save_graph
+    from cutset.io.stored import save_result as save_result
+    from cutset.io.writing import assignment_format as assignment_format
+    from cutset.io.writing import csv_chunks as csv_chunks
+    from cutset.io.writing import write_assignments as write_assignments
+
+_HOMES = {
+    "assignments": ["read_assignment"],
+    "importing": ["import_graph", "read_graph"],
+    "options": ["ReadLimits", "ReadOptions"],
+    "report": ["ImportReport"],
+    "stored": ["StoredAssignments", "load_graph", "load_result", "load_table", "save_graph", "save_result"],
+    "writing": ["assignment_format", "csv_chunks", "write_assignments"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(name for names in _HOMES.values() for name in names)

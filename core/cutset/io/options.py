@@ -1,0 +1,104 @@
+"""What steers and what bounds the reading of a file."""
+
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+Format = Literal[
+    "parquet",
+    "arrow",
+    "csv",
+    "tsv",
+    "edgelist",
+    "jsonl",
+    "xlsx",
+    "matrix",
+    "mtx",
+    "npz",
+    "metis",
+    "gml",
+    "graphml",
+    "gexf",
+    "pajek",
+    "sif",
+    "json",
+]
+FORMATS: tuple[Format, ...] = get_args(Format)
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
+
+
+class ReadOptions(BaseModel):
+    """How to read a graph file. Whatever is left unset is decided from the file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    directed: bool | None = Field(None, description="Whether edges have a direction.")
+    bipartite: bool = Field(False, description="Sources and targets are separate sets of vertices.")
+    format: Format | None = Field(None, description="The file's format.")
+    source_column: str | None = Field(None, description="The column of sources: a name, or a number from 1.")
+    target_column: str | None = Field(None, description="The column of targets: a name, or a number from 1.")
+    weight_column: str | None = Field(None, description="The column or edge attribute that holds weights.")
+    weighted: bool | None = Field(None, description="False ignores the file's weights; true requires some.")
+    header: bool | None = Field(None, description="Whether a table's first row names its columns.")
+    duplicates: Literal["sum", "max", "mean", "error"] | None = Field(
+        None, description="How to merge rows of the same edge."
+    )
+    delimiter: str | None = Field(None, description="What separates cells: a character, tab or space.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of weights.")
+    encoding: str | None = Field(None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    skip_lines: int = Field(0, ge=0, description="How many lines to skip at the top of a table.")
+    sheet: str | None = Field(None, description="The sheet of a workbook that holds the edges.")
+    vertex_ids: Literal["id", "label"] | None = Field(
+        None, description="What identifies a vertex in a format that gives it both an id and a label."
+    )
+    vertex_column: str | None = Field(None, description="The column of ids in the vertex table.")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        value = _DELIMITERS.get(value or "", value)
+        if value is not None and (len(value) != 1 or not value.isascii() or value in '"\r\n\0'):
+            raise ValueError("must be one character, tab or space")
+        return value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        try:
+            "a".encode(value or "ascii")
+        except LookupError:
+            raise ValueError("is not a known text encoding") from None
+        return value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.directed and self.bipartite:
+            raise ValueError("a graph cannot be both directed and bipartite")
+        if self.weighted is False and self.weight_column is not None:
+            raise ValueError("weights cannot be both ignored and taken from a column")
+        return self
+
+    @classmethod
+    def checked(cls, **options: Any) -> Self:
+        """Build the options, raising a one-line `ParameterError` for a wrong name or value."""
+        from cutset.core.errors import ParameterError, unknown_name
+
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+        name, cause = "".join(map(str, first["loc"][:1])), first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            raise unknown_name("reading option", name, cls.model_fields)
+        if name == "format":
+            raise unknown_name("format", str(first["input"]), FORMATS)
+        raise ParameterError(f"{name}={first['input']!r}: {cause}" if name else cause)
+
+
+class ReadLimits(BaseModel):
+    """Bounds on what a small file may make the reader allocate."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    max_decompressed_bytes: int = Field(64 * 2**30, gt=0, description="The size of a file once unpacked.")
+    max_vertices: int = Field(500_000_000, gt=0, description="The vertices that a file has or declares.")
