@@ -31,14 +31,8 @@ def build_network(graph: Graph) -> Network:
     Scaling and rounding to 32 bits halves the memory that kernels read, and wipes out the last-bit
     differences between one set of weights and a multiple of it. Sums are always in 64 bits.
     """
-    indptr, indices, exact = graph.adjacency
-    scale = exact.max() if len(exact) else 1.0
-    weights = _rounded(exact, scale) if len(exact) and exact.min() < scale else np.empty(0, np.float32)
-    loops = np.zeros(graph.order)
-    if graph.loops.any():
-        # Beside a loop this heavy the other edges count for nothing, and squares of it stay finite.
-        looped = graph.loops > 0
-        loops[looped] = _rounded(np.minimum(graph.loops[looped] / 1e30, scale) * 1e30, scale)
+    indptr, indices, _ = graph.adjacency
+    _, weights, loops = scaled_weights(graph)
     outgoing = row_sums(indptr, weights)
     strength = np.zeros((graph.order, 2))
     if graph.directed:
@@ -54,6 +48,19 @@ def build_network(graph: Graph) -> Network:
         strength[:, 0] = strength[:, 1] = outgoing / 2 + loops
     # With no edges every gain is 0 whatever m is, and 1 spares each kernel a division by zero.
     return Network(indptr, indices, weights, strength, float(strength[:, 0].sum()) or 1.0)
+
+
+def scaled_weights(graph: Graph) -> tuple[float, NDArray[np.float32], Floats]:
+    """Return the weight of the heaviest edge, and the edges' and loops' weights as shares of it."""
+    exact = graph.adjacency.weights
+    scale = exact.max() if len(exact) else 1.0
+    weights = _rounded(exact, scale) if len(exact) and exact.min() < scale else np.empty(0, np.float32)
+    loops = np.zeros(graph.order)
+    if graph.loops.any():
+        # Beside a loop this heavy the other edges count for nothing, and squares of it stay finite.
+        looped = graph.loops > 0
+        loops[looped] = _rounded(np.minimum(graph.loops[looped] / 1e30, scale) * 1e30, scale)
+    return float(scale), weights, loops
 
 
 def _rounded(weights: Floats, scale: float) -> NDArray[np.float32]:

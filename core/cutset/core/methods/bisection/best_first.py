@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cutset.core.arrays import Floats
 from cutset.core.executor import Context
 from cutset.core.method import Job
 from cutset.core.methods.bisection.division import Division, divide_any
@@ -34,9 +35,7 @@ class BestFirst:
         self._unranked = [roots.block(piece) for piece in range(opened)]
         self._rounds = 0
         self._volumes = roots.sums.sum(axis=1)
-        # A root left over shares a part, which holds about a (k − 1)th of the rest of the graph.
-        shares = self._volumes / (self._volumes.sum() or 1.0)
-        self._opening_gains = 2 * plan.resolution * shares * (1 - shares) / max(k - 1, 1)
+        self._opening_gains = plan.resolution * opening_gains(self._volumes, k)
 
     def run(self) -> Layout:
         """Return the layout: the k parts, and after them the roots that are left over."""
@@ -92,6 +91,13 @@ class BestFirst:
             job.executor.submit(f"split-{self._rounds}-{number}", _divide_blocks, self._plan, job.seed, batch)
         for _, divisions in job.executor.as_completed():
             self._known.update(divisions)
+
+
+def opening_gains(volumes: Floats, k: int) -> Floats:
+    """Return what each root gains by being one of k parts instead of left over."""
+    # A root left over shares a part, which holds about a (k − 1)th of the rest of the graph.
+    shares: Floats = volumes / (volumes.sum() or 1.0)
+    return 2 * shares * (1 - shares) / max(k - 1, 1)
 
 
 def _sides(block: Block, division: Division) -> tuple[Block, Block]:

@@ -13,7 +13,7 @@ from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Context, run_task
 from cutset.core.method import Job
 from cutset.core.methods.bisection.division import divide
-from cutset.core.methods.bisection.layout import Layout, Pieces, find_pieces
+from cutset.core.methods.bisection.layout import Layout, Pieces, find_components, find_pieces
 from cutset.core.methods.bisection.parts import Block, Part, batches, task_vertices, whole_part
 from cutset.core.methods.bisection.plan import Plan
 
@@ -59,13 +59,12 @@ def split_exhaustively(job: Job[Any], plan: Plan) -> Layout:
 
 def _components(context: Context, plan: Plan) -> tuple[Pieces, list[int]]:
     """Return the components, and those to solve. The heaviest is solved in any case, for its vector."""
-    network = plan.rule.network(context.graph)
-    components = find_pieces(network, np.zeros(network.order, np.uint32))
+    network, components = plan.rule.network(context.graph), find_components(context, plan)
     heaviest = [0] * bool(components.bounds[1] > 1)
-    return components, sorted({*heaviest, *_divisible(network, components, plan.resolution)})
+    return components, sorted({*heaviest, *divisible_pieces(network, components, plan.resolution)})
 
 
-def _divisible(network: Network, pieces: Pieces, resolution: float) -> list[int]:
+def divisible_pieces(network: Network, pieces: Pieces, resolution: float) -> list[int]:
     """Return the pieces in which a split could gain more than the lightest edge that it might cut."""
     lightest: Floats | float = 1.0
     if len(network.weights):
@@ -95,7 +94,7 @@ def _explore_part(root: Part, plan: Plan, limit: int) -> Explored:
         if division.gain > 0:
             pieces = find_pieces(part.network, division.sides.astype(np.uint32))
             layout.accept(members, division, part.start + pieces.starts)
-            for piece in _divisible(part.network, pieces, plan.resolution):
+            for piece in divisible_pieces(part.network, pieces, plan.resolution):
                 offset, inner = pieces.block(piece)
                 yield Block(part.start + offset, members[inner])
 
