@@ -15,7 +15,7 @@ from cutset.core.kernels.primitives import stopped, weight_at
 
 _MOVED = 0xFFFFFFFF
 _MAX_RETURNS = 16
-"""How often a vertex may go back into the heap in one pass. It keeps a hub from costing its degree squared."""
+"""How often a vertex may go back into the heap in a pass, or a hub would cost its degree squared."""
 
 
 @inline
@@ -89,16 +89,16 @@ def multiway_pass(
     members = np.empty(order, np.uint32)
     slots = np.empty(order, np.uint32)
     returns = np.zeros(order, np.uint8)
+    end, spare = 0, np.int64(spares[0])
     for vertex in range(order):
-        keys[vertex] = _best_move(network, labels, sums, scale, vertex, np.int64(spares[0]), links, touched)[
-            0
-        ]
-        if keys[vertex] == -math.inf:
-            # No group is within reach yet. Staying put has to be given up once one is.
-            keys[vertex] = -2 * (strength[vertex, 0] + strength[vertex, 1])
-        members[vertex] = vertex
-    end = order
-    for at in range(order - 1, -1, -1):
+        size = strength[vertex, 0] + strength[vertex, 1]
+        if size > 0:
+            gain, target = _best_move(network, labels, sums, scale, vertex, spare, links, touched)
+            # With nowhere to go yet, it stands to lose all its edges until a neighbour leaves.
+            keys[end] = -size if target == labels[vertex] else gain
+            members[end] = vertex
+            end += 1
+    for at in range(end - 1, -1, -1):
         sift_down(keys, members, slots, 0, end, at, keys[at], np.int64(members[at]))
 
     trail = np.empty((order, 2), np.uint32)

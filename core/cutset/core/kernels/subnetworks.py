@@ -50,3 +50,25 @@ def group_sums(network: Network, labels: Indices, count: int) -> tuple[Floats, f
         for entry in range(indptr[vertex], indptr[vertex + 1]):
             crossing += weight_at(weights, entry) * (labels[indices[np.uint64(entry)]] != own)
     return sums, crossing / 2
+
+
+@kernel
+def breadth_first(indptr: Offsets, indices: Indices, first: int) -> Indices:
+    """Return all vertices in breadth-first order: the component of `first`, and then the others."""
+    order = indptr.size - 1
+    seen = np.zeros(order, np.uint8)
+    visits = np.empty(order + 1, np.uint32)
+    visits[0], seen[first] = first, 1
+    filled, unseen = 1, 0
+    for place in range(order):
+        if place == filled:
+            while seen[unseen]:
+                unseen += 1
+            visits[filled], seen[unseen] = unseen, 1
+            filled += 1
+        for entry in range(indptr[visits[place]], indptr[visits[place] + 1]):
+            other = indices[np.uint64(entry)]
+            visits[np.uint64(filled)] = other
+            filled += 1 - np.int64(seen[other])
+            seen[other] = 1
+    return visits[:order]

@@ -102,6 +102,9 @@ def two_way_pass(
         lean = (1.0 - 2.0 * sides[vertex]) * (outgoing * in_lead + incoming * out_lead)
         at = ends[homes[vertex]]
         keys[at] = pulls[vertex] - scale * (lean + 2 * outgoing * incoming)
+        if outgoing + incoming == 0:
+            # Its moves are free and worthless, and would only use up patience.
+            keys[at] = -math.inf
         members[at] = vertex
         ends[homes[vertex]] += 1
     for heap in range(heap_count):
@@ -122,6 +125,8 @@ def two_way_pass(
                 offer = keys[top] + (lean if heap & 1 else -lean)
                 if offer > gain:
                     gain, chosen = offer, heap
+        if gain == -math.inf:
+            break
         base, side = bases[chosen], chosen & 1
         mover = members[base]
         ends[chosen] -= 1

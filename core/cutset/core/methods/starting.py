@@ -9,13 +9,17 @@ from cutset.core.graph import Graph
 from cutset.core.kernels.components import split_components
 
 
-def starting_labels(graph: Graph, initial: pa.Table) -> tuple[Indices, dict[str, int]]:
+def starting_labels(
+    graph: Graph, initial: pa.Table, *, connected: bool = True
+) -> tuple[Indices, dict[str, int]]:
     """Return labels from 0, and details for the summary.
 
-    Unknown ids are ignored, omitted vertices start alone, and a disconnected group is split.
+    Unknown ids are ignored, omitted vertices start alone, and if `connected`, a disconnected group is split.
     """
     aligned = align(graph.keys, initial)
     if not aligned.listed.any():
         raise InputError("no id in the initial partition is a vertex of the graph")
-    labels, _ = split_components(graph.network.indptr, graph.network.indices, aligned.labels)
+    labels = aligned.labels
+    if connected:
+        labels, _ = split_components(graph.network.indptr, graph.network.indices, labels)
     return labels, {"initial_unknown": aligned.unknown, "initial_missing": aligned.missing}

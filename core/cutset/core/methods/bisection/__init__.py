@@ -12,7 +12,8 @@
 The driver sees to components, `k`, stopping, refinement, tasks and the order of the vertices.
 """
 
-from cutset.core.methods.bisection.driver import bisect, refine_partition
+from cutset.core.methods.bisection.driver import bisect
+from cutset.core.methods.bisection.finishing import refine_partition
 from cutset.core.methods.bisection.parts import Part, attach_to_lightest, whole_part
 from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
 

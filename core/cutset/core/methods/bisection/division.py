@@ -47,10 +47,10 @@ def divide(part: Part, plan: Plan) -> Division:
     if plan.refine_splits:
         sides = refine_sides(network, first, resolution=plan.resolution, stop=stop)
     moved = sides != first
-    expected, cut = _terms(network, sides)
+    expected, cut = split_terms(network, sides)
     added = 0.0
     if moved.any():
-        expected_before, cut_before = _terms(network, first)
+        expected_before, cut_before = split_terms(network, first)
         added = (expected - cut - expected_before + cut_before) / network.total
     return Division(sides > 0, _gain(network, plan, expected, cut), vector, moved, added, split.details)
 
@@ -73,7 +73,7 @@ def divide_any(part: Part, plan: Plan) -> Division:
         return chosen[pieces]
 
     sides = around(np.array([weights[heaviest], -1e-300]))
-    apart = Division(sides > 0, _gain(network, plan, *_terms(network, sides)), vector, moved)
+    apart = Division(sides > 0, _gain(network, plan, *split_terms(network, sides)), vector, moved)
     members = np.flatnonzero(pieces == heaviest).astype(np.uint32)
     if len(members) == 1:
         return apart
@@ -81,14 +81,14 @@ def divide_any(part: Part, plan: Plan) -> Division:
     vector[members] = inner.vector
     sides = around(np.bincount(inner.sides, volumes[members]).astype(np.float64))
     sides[members] = inner.sides
-    gain = _gain(network, plan, *_terms(network, sides))
+    gain = _gain(network, plan, *split_terms(network, sides))
     if gain <= apart.gain:
         return apart
     moved[members] = inner.moved
     return replace(inner, sides=sides > 0, gain=gain, vector=vector, moved=moved)
 
 
-def _terms(network: Network, sides: Indices) -> tuple[float, float]:
+def split_terms(network: Network, sides: Indices) -> tuple[float, float]:
     """Return the weight that is expected between two sides at resolution 1, and the weight that is there."""
     sums, cut = group_sums(network, sides, 2)
     (out_0, in_0), (out_1, in_1) = sums.tolist()

@@ -7,10 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices, Network, Offsets
+from cutset.core.executor import Context
 from cutset.core.kernels.components import split_components
 from cutset.core.kernels.contraction import group
+from cutset.core.kernels.subnetworks import breadth_first
 from cutset.core.methods.bisection.division import Division
 from cutset.core.methods.bisection.parts import Block
+from cutset.core.methods.bisection.plan import Plan
+
+LOCAL_ORDER_VERTICES = 20_000
+"""Below this a vector over the vertices stays in the processor's cache, in any order."""
 
 
 class Pieces(NamedTuple):
@@ -18,7 +24,7 @@ class Pieces(NamedTuple):
 
     members: Indices
     bounds: Offsets
-    """Piece i is `members[bounds[i] : bounds[i + 1]]`, ascending."""
+    """Piece i is `members[bounds[i] : bounds[i + 1]]`."""
     sums: Floats
     """Each piece's out- and in-strength."""
 
@@ -34,23 +40,42 @@ class Pieces(NamedTuple):
         return starts
 
 
+def find_components(context: Context, plan: Plan) -> Pieces:
+    """Return the graph's components, heaviest first."""
+    network = plan.rule.network(context.graph)
+    labels, count = split_components(network.indptr, network.indices, np.zeros(network.order, np.uint32))
+    local = plan.local_order and network.order > LOCAL_ORDER_VERTICES
+    return arrange(
+        network, labels, count, visits=breadth_first(network.indptr, network.indices, 0) if local else None
+    )
+
+
 def find_pieces(network: Network, sides: Indices) -> Pieces:
-    """Return the connected pieces of each side: side 0's first, and on a side the heaviest first."""
-    labels, count = split_components(network.indptr, network.indices, sides)
-    return arrange(network, labels, count, sides)
+    """Return the connected pieces of each side."""
+    return arrange(network, *split_components(network.indptr, network.indices, sides), sides=sides)
 
 
-def arrange(network: Network, labels: Indices, count: int, sides: Indices) -> Pieces:
-    """Return the groups of `labels` in order of side, and on a side the heaviest first."""
+def arrange(
+    network: Network,
+    labels: Indices,
+    count: int,
+    *,
+    sides: Indices | None = None,
+    visits: Indices | None = None,
+) -> Pieces:
+    """Return the groups of `labels` by side and then heaviest first, each with its vertices as in `visits`."""
     sums = np.empty((count, 2))
     for direction in range(2):
         sums[:, direction] = np.bincount(labels, network.strength[:, direction])
-    side = np.empty(count, np.uint32)
-    side[labels] = sides
+    side = np.zeros(count, np.uint32)
+    if sides is not None:
+        side[labels] = sides
     order = np.lexsort((-sums[:, 0] - sums[:, 1], side))
     rank = np.empty(count, np.uint32)
     rank[order] = np.arange(count)
-    bounds, members = group(rank[labels], count, np.arange(len(labels), dtype=np.uint32))
+    if visits is None:
+        visits = np.arange(len(labels), dtype=np.uint32)
+    bounds, members = group(rank[labels], count, visits)
     return Pieces(members, bounds[: count + 1], sums[order])
 
 

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,20 +38,26 @@ class Part:
     seed: int
     start: int
     vertices: Indices
-    """Their positions in the graph, ascending. `network` numbers them from 0 in this order."""
+    """Their positions in the graph, ascending unless `Plan.local_order`. `network` keeps this order."""
     network: Network
     """Its strengths and its total are still the whole graph's."""
     scratch: Indices
     """A zero per vertex of the graph, shared by the parts of one task."""
+
+    @cached_property
+    def is_component(self) -> bool:
+        """Whether no edge of the graph leaves it."""
+        indptr = self.context.graph.network.indptr
+        return bool((indptr[1:][self.vertices] - indptr[self.vertices]).sum() == len(self.network.indices))
 
     def random_state(self) -> Random:
         """Return a stream that depends only on the job's seed and on which part this is."""
         return random_state(self.seed, "part", self.start, len(self.vertices))
 
     def within(self, members: Indices, start: int) -> "Part":
-        """Return the part made of `members`, which are ascending positions in this one."""
+        """Return the part made of `members`, which are positions in this one."""
         network = self.network
-        if len(members) == network.order:
+        if len(members) == network.order and (members[1:] > members[:-1]).all():
             return self
         rows = induced_rows(network, members, self.scratch)
         inner = Network(*rows, network.strength.take(members, axis=0), network.total)

@@ -48,3 +48,6 @@ class Plan:
     """Refine each split by two-way Kernighan–Lin, before it is judged and before its sides are split."""
     refine_result: bool = False
     """Finish with multiway Kernighan–Lin."""
+    local_order: bool = False
+    """Number a large graph's parts breadth-first, so that neighbours are close in memory. For rules that
+    need neither `Part.vertices` ascending nor the rows of `Part.network` sorted."""

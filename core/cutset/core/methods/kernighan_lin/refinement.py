@@ -14,14 +14,12 @@ from cutset.core.kernels.multiway import multiway_pass
 from cutset.core.kernels.subnetworks import group_sums
 from cutset.core.kernels.two_way import measure_pulls, strength_classes, two_way_pass
 
-PATIENCE = 1000
-TOLERANCE = 1e-5
-
-
-def round_off(network: Network, resolution: float) -> float:
-    """Return the gain, times m, below which a change may be nothing but round-off."""
-    volume = float(network.strength.sum())
-    return 1e-12 * volume * max(1.0, resolution * volume / network.total)
+EXACT_EDGES = 100_000
+"""Up to here passes repeat until one gains nothing. Above, a gain can be too small to pay for another."""
+TWO_WAY_TOLERANCE = 1e-4
+MULTIWAY_TOLERANCE = 1e-5
+MULTIWAY_PATIENCE = 1000
+"""A multiway pass that has made this many moves since its best state only scatters the groups further."""
 
 
 def refine_sides(network: Network, sides: Indices, *, resolution: float, stop: Stop) -> Indices:
@@ -29,14 +27,21 @@ def refine_sides(network: Network, sides: Indices, *, resolution: float, stop: S
     sides = sides.astype(np.uint32)
     order = network.order
     pulls = measure_pulls(network, sides)
+    # Each move looks at every class, so a small or dense network can afford more of them.
     bins = min(512, max(8, len(network.indices) // order, 2**14 // order))
     classes, count = strength_classes(network.strength, bins, 3)
-    noise = round_off(network, resolution)
-    enough = TOLERANCE * len(network.indices) / 2
-    while True:
-        gain = two_way_pass(network, sides, pulls, classes, count, resolution, order, noise, stop.flag)
+    noise, enough = _thresholds(network, resolution, TWO_WAY_TOLERANCE)
+
+    def gains(patience: int) -> bool:
+        gain = two_way_pass(network, sides, pulls, classes, count, resolution, patience, noise, stop.flag)
         stop.check()
-        if gain <= 0:
+        return gain > enough
+
+    while True:
+        # Passes that end early take the easy gains cheaply. Only a whole pass can turn a cluster over.
+        while order > 200 and gains(max(50, order // 50)):
+            pass
+        if not gains(order):
             return sides
 
 
@@ -45,21 +50,27 @@ def refine_groups(
 ) -> Indices:
     """Return `labels` (from 0, without gaps) improved, again from 0 and without gaps.
 
-    With `keep_count` the number of groups stays. Otherwise groups may open, merge and vanish, and every
-    group of the answer is connected.
+    Passes on single vertices alternate with passes that move the groups' connected pieces whole. With
+    `keep_count` the number of groups stays. Otherwise groups may open, merge and vanish, and every group
+    of the answer is connected.
     """
     labels = labels.astype(np.uint32)
-    if keep_count:
-        _move_vertices(network, labels, resolution, True, stop)
+    if keep_count and labels.max() == 0:
         return labels
+    if keep_count and labels.max() == 1:
+        labels = refine_sides(network, labels, resolution=resolution, stop=stop)
+    enough = _thresholds(network, resolution, MULTIWAY_TOLERANCE)[1]
+    _move_vertices(network, labels, resolution, keep_count, stop)
     while True:
-        labels, count = split_components(network.indptr, network.indices, labels)
-        merged = np.arange(count, dtype=np.uint32)
-        gain = _move_vertices(contract(network, labels, count), merged, resolution, False, stop)
-        labels = merged[labels]
-        gain += _move_vertices(network, labels, resolution, False, stop)
-        if gain <= 0:
-            return split_components(network.indptr, network.indices, labels)[0]
+        pieces, count = split_components(network.indptr, network.indices, labels)
+        above = np.arange(count, dtype=np.uint32)
+        if keep_count:
+            above[pieces] = labels
+        gain = _move_vertices(contract(network, pieces, count), above, resolution, keep_count, stop)
+        labels = above[pieces]
+        gain += _move_vertices(network, labels, resolution, keep_count, stop)
+        if gain <= enough:
+            return labels if keep_count else split_components(network.indptr, network.indices, labels)[0]
 
 
 def _move_vertices(
@@ -69,23 +80,22 @@ def _move_vertices(
     count = int(labels.max()) + 1 if keep_count else network.order + 1
     sums, _ = group_sums(network, labels, count)
     sizes = np.bincount(labels, minlength=count)
-    noise = round_off(network, resolution)
+    noise, enough = _thresholds(network, resolution, MULTIWAY_TOLERANCE)
     total = 0.0
     while True:
-        spares = sums.sum(axis=1).argmin(keepdims=True) if keep_count else np.flatnonzero(sizes == 0)
+        found = sums.sum(axis=1).argmin(keepdims=True) if keep_count else np.flatnonzero(sizes == 0)
+        spares = found.astype(np.uint32)
         gain = multiway_pass(
-            network,
-            labels,
-            sums,
-            sizes,
-            spares.astype(np.uint32),
-            keep_count,
-            resolution,
-            PATIENCE,
-            noise,
-            stop.flag,
+            network, labels, sums, sizes, spares, keep_count, resolution, MULTIWAY_PATIENCE, noise, stop.flag
         )
         stop.check()
         total += gain
-        if gain <= 0:
+        if gain <= enough:
             return total
+
+
+def _thresholds(network: Network, resolution: float, tolerance: float) -> tuple[float, float]:
+    """Return the gains, times m, that may be mere round-off, and that do not pay for another pass."""
+    weight = float(network.strength.sum()) / 2
+    noise = 1e-12 * weight * max(1.0, resolution * weight / network.total)
+    return noise, tolerance * weight if len(network.indices) + network.order > 2 * EXACT_EDGES else 0.0
