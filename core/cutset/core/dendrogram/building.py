@@ -1,0 +1,134 @@
+"""From a method's merges to its outcome: completing the tree, scoring every level and choosing one."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cutset.core.arrays import Csr, Floats, Indices
+from cutset.core.dendrogram.tree import Dendrogram, groups_after
+from cutset.core.graph import Graph
+from cutset.core.kernels.trees import Moves, expected_gains, follow_heaviest, joining_steps, leaf_order
+from cutset.core.method import Outcome
+
+_ROUND_OFF = 1e-12
+
+
+class Merges(NamedTuple):
+    """Steps that each join two groups, named by a vertex of each."""
+
+    first: Indices
+    second: Indices
+    height: Floats
+
+
+def concatenate(*parts: Merges) -> Merges:
+    first, second, height = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return Merges(first.astype(np.uint32), second.astype(np.uint32), height)
+
+
+def row_of_entries(rows: Csr) -> Indices:
+    """Return the row that each entry is in."""
+    return np.repeat(np.arange(len(rows.indptr) - 1, dtype=np.uint32), np.diff(rows.indptr))
+
+
+def weights_of(rows: Csr) -> Floats:
+    return rows.weights if len(rows.weights) else np.ones(len(rows.indices))
+
+
+def relative(weights: Floats, unit: float, *, bits: int = 36) -> Floats:
+    """Return `weights / unit`, rounded so that scaling all weights by one factor changes no tie."""
+    fraction, exponent = np.frexp(np.maximum(weights / unit, 1e-150))
+    return np.asarray(np.ldexp(np.round(fraction * 2**bits), exponent - bits))
+
+
+def complete(order: int, merges: Merges, height: float, *, leaving_out: Indices | None = None) -> Merges:
+    """Join the groups that are left, at `height`. The smallest go first, so a cut frees the largest."""
+    groups = groups_after(order, merges.first, merges.second)
+    _, members, sizes = np.unique(groups, return_index=True, return_counts=True)
+    members = members[np.argsort(-sizes, kind="stable")[::-1]].astype(np.uint32)
+    if leaving_out is not None:
+        members = members[~np.isin(members, leaving_out)]
+    return concatenate(merges, Merges(members[1:], members[:-1], np.full(len(members) - 1, height)))
+
+
+def cut_tree(
+    graph: Graph,
+    merges: Merges,
+    *,
+    k: int | None,
+    resolution: float,
+    details: Mapping[str, Any],
+    followers: Indices | None = None,
+) -> Outcome:
+    """Score a complete tree on the graph's own edges, and cut it at `k` or else at the best Q.
+
+    `followers` are vertices of one side of a bipartite graph that have edges and are not in `merges`.
+    """
+    source, target, weights = _arcs(graph)
+    if followers is None or not len(followers):
+        attached = 0
+        moves = Moves(np.empty(0, np.int64), *np.empty((3, 0), np.uint32))
+        steps = joining_steps(graph.order, merges.first, merges.second, source, target)
+        gains = np.bincount(steps, weights, graph.order - 1)
+    else:
+        attached = len(followers)
+        merges, moves, gains = _attach(graph, merges, followers)
+    # Index s of these arrays is the level after s merges.
+    cut = np.append(np.cumsum(gains[::-1])[::-1], 0.0)
+    total = weights.sum() + graph.loops.sum()
+    if total:
+        strength = np.column_stack([np.bincount(ends, weights, graph.order) for ends in (source, target)])
+        if graph.kind == "undirected":
+            strength = np.repeat(strength.mean(axis=1, keepdims=True), 2, axis=1)
+        strength = (strength + graph.loops[:, None]) / total
+        alone = (strength[:, 0] * strength[:, 1]).sum()
+        expected = np.cumsum(np.append(alone, expected_gains(merges.first, merges.second, strength, moves)))
+        coverage = 1 - cut / total
+        modularity = pa.array((coverage - expected)[::-1])
+        best = graph.order - _best_level(coverage - resolution * expected, cut, attached)
+    else:
+        modularity, best = pa.nulls(graph.order, pa.float64()), graph.order
+    heights = pa.array(merges.height, mask=np.arange(graph.order - 1) < attached)
+    tree = Dendrogram(
+        graph.keys,
+        pa.table({"first": merges.first, "second": merges.second, "height": heights}),
+        pa.table({"communities": np.arange(1, graph.order + 1), "modularity": modularity, "cut": cut[::-1]}),
+        pa.table({"step": moves.step, "vertex": moves.vertex, "leader": moves.leader}),
+    )
+    return Outcome(tree.labels(k or best), {**details, "best_k": best}, tables=tree.tables)
+
+
+def _arcs(graph: Graph) -> tuple[Indices, Indices, Floats]:
+    """Return each edge but the loops once. A bipartite edge runs from its row."""
+    source, target = row_of_entries(graph.adjacency), graph.adjacency.indices
+    once = (source < target) | graph.directed
+    return source[once], target[once], weights_of(graph.adjacency)[once]
+
+
+def _best_level(quality: Floats, cut: Floats, lowest: int) -> int:
+    """Of the levels of best quality, return the first that cuts least: strangers stay apart, friends join."""
+    top = quality[lowest:].max()
+    tied = lowest + np.flatnonzero(quality[lowest:] >= top - _ROUND_OFF * max(1.0, abs(top)))
+    return int(tied[cut[tied].argmin()])
+
+
+def _attach(graph: Graph, merges: Merges, followers: Indices) -> tuple[Merges, Moves, Floats]:
+    """Put the followers into the tree. Return its merges, their moves and the weight that each step gains."""
+    rows = graph.adjacency
+    follower = row_of_entries(rows)
+    entries = np.flatnonzero(np.isin(follower, followers))
+    # In the tree's own order of leaves, a follower's groups only ever merge with the next one along.
+    place = leaf_order(graph.order, merges.first, merges.second)
+    entries = entries[np.lexsort((place[rows.indices[entries]], follower[entries]))]
+    follower, neighbour, weights = follower[entries], rows.indices[entries], weights_of(rows)[entries]
+    gaps = np.flatnonzero(follower[1:] == follower[:-1])
+    steps = joining_steps(graph.order, merges.first, merges.second, neighbour[gaps], neighbour[gaps + 1])
+    by_step = np.argsort(steps, kind="stable")
+    heaviest, moves, gains = follow_heaviest(
+        graph.order, follower, neighbour, weights, gaps[by_step], steps[by_step] + len(followers)
+    )
+    gains[: len(followers)] = weights[heaviest[followers]]
+    attaching = Merges(followers, neighbour[heaviest[followers]], np.zeros(len(followers)))
+    return concatenate(attaching, merges), moves, gains

@@ -1,0 +1,119 @@
+"""The dendrogram, as it is stored with a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cutset.core.arrays import Floats, Indices
+from cutset.core.dendrogram.newick import to_newick
+from cutset.core.errors import InputError, ParameterError
+from cutset.core.labels import by_falling_size
+from cutset.core.result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Dendrogram:
+    """Every partition from single vertices to one community, with its scores. It needs no graph.
+
+    >>> tree = Dendrogram.of(partition(graph, "hierarchical"))
+    >>> tree.labels(3), tree.linkage(), tree.newick()
+    """
+
+    vertices: pa.Table
+    """As in `Result.vertices`. The other tables name a vertex by its row here."""
+    merges: pa.Table
+    """n − 1 steps. Each joins the groups that hold the vertices `first` and `second`, at `height`."""
+    levels: pa.Table
+    """The `modularity` and `cut` of each count of `communities`, from 1 to n."""
+    moves: pa.Table
+    """From `step` on, `vertex` is in the group of `leader`. Empty unless only one side was clustered.
+
+    The other side's vertices are then followers. The first merges, which have no height, attach each
+    to its heaviest neighbour, and a follower moves whenever another group becomes its heaviest.
+    """
+
+    @classmethod
+    def of(cls, result: Result) -> Dendrogram:
+        """Return the tree that a result holds."""
+        if "merges" not in result.tables:
+            raise InputError(
+                f"a result of {result.summary.method} has no dendrogram: girvan-newman and hierarchical keep one"
+            )
+        return cls(result.vertices, *(result.tables[name] for name in ("merges", "levels", "moves")))
+
+    @property
+    def tables(self) -> Mapping[str, pa.Table]:
+        """The entries for `Result.tables`."""
+        return {"merges": self.merges, "levels": self.levels, "moves": self.moves}
+
+    @property
+    def leaves(self) -> pa.Table:
+        """The vertices that `linkage` numbers from 0: all but the followers."""
+        return self.vertices.filter(self._is_leaf())
+
+    def labels(self, k: int) -> NDArray[np.int64]:
+        """Return exactly `k` communities, numbered by falling size and aligned with `vertices`."""
+        order = len(self.vertices)
+        if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= order:
+            raise ParameterError(
+                f"k must be a whole number from 1 to the graph's {order} vertices, not {k!r}"
+            )
+        steps = order - int(k)
+        groups = groups_after(order, *_ends(self.merges.slice(0, steps)))
+        step, vertex, leader = (self.moves[name].to_numpy() for name in ("step", "vertex", "leader"))
+        made = np.flatnonzero(step < steps)[::-1]
+        latest = made[np.unique(vertex[made], return_index=True)[1]]
+        groups[vertex[latest]] = groups[leader[latest]]
+        return by_falling_size(groups)
+
+    def linkage(self) -> Floats:
+        """Return the tree over `leaves` as a linkage matrix for `scipy.cluster.hierarchy`."""
+        from cutset.core.kernels.trees import number_merges
+
+        is_leaf = self._is_leaf()
+        number = (np.cumsum(is_leaf) - 1).astype(np.uint32)
+        merges = self.merges.slice(self.merges["height"].null_count)
+        first, second = _ends(merges)
+        matrix = number_merges(number[first], number[second])
+        matrix[:, 2] = merges["height"].to_numpy()
+        return matrix
+
+    def newick(self) -> str:
+        """Return the tree over `leaves` in Newick format. If they span two sides, names are `side:id`."""
+        leaves = self.leaves
+        names = leaves["vertex"].cast(pa.large_string()).to_pylist()
+        if "side" in leaves.column_names and len(leaves["side"].unique()) > 1:
+            names = [f"{side}:{name}" for side, name in zip(leaves["side"].to_pylist(), names, strict=True)]
+        return to_newick(self.linkage(), names)
+
+    def _is_leaf(self) -> NDArray[np.bool_]:
+        is_leaf = np.ones(len(self.vertices), bool)
+        is_leaf[self.merges["first"].to_numpy()[: self.merges["height"].null_count]] = False
+        return is_leaf
+
+
+def recut(result: Result, k: int) -> Result:
+    """Return what the result's job would have given with this `k`, without running it again."""
+    tree = Dendrogram.of(result)
+    labels = tree.labels(k)
+    level: dict[str, Any] = tree.levels.slice(k - 1, 1).to_pylist()[0]
+    summary = result.summary.model_copy(update={**level, "params": {**result.summary.params, "k": int(k)}})
+    return replace(result, summary=summary, labels=labels)
+
+
+def groups_after(order: int, first: Indices, second: Indices) -> Indices:
+    """Return each vertex's group once the pairs are joined. Groups are numbered by their first vertex."""
+    from cutset.core.kernels.trees import join_pairs
+
+    return join_pairs(order, first, second)
+
+
+def _ends(merges: pa.Table) -> tuple[Indices, Indices]:
+    return merges["first"].to_numpy().astype(np.uint32), merges["second"].to_numpy().astype(np.uint32)

@@ -1,0 +1,1 @@
+"""Girvan and Newman's method: remove the edge of highest betweenness until none is left."""

@@ -1,0 +1,1 @@
+"""Agglomerative clustering of the rows of the adjacency matrix."""
