@@ -1,7 +1,7 @@
 """Vertex ids: their types, their canonical order and their positions."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,8 @@ from cutset.core.arrays import Indices
 from cutset.core.errors import InputError, LimitError
 
 MAX_VERTICES = 2**31 - 1
+_SLICE = 2**20
+Item = TypeVar("Item")
 
 
 def id_column(values: Any) -> pa.ChunkedArray:
@@ -46,17 +48,109 @@ def common_type(columns: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
 
 def number_ids(columns: Iterable[Any]) -> tuple[pa.Array, list[Indices]]:
     """Return the distinct ids of the columns in sorted order, and each column as positions among them."""
-    typed = common_type([id_column(column) for column in columns])
-    whole = pa.chunked_array([chunk for column in typed for chunk in column.chunks], type=typed[0].type)
-    encoded = whole.dictionary_encode().combine_chunks()
-    if len(encoded.dictionary) > MAX_VERTICES:
-        raise LimitError(f"a graph can have at most {MAX_VERTICES:,} vertices")
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
-    rank = np.empty(len(order), np.uint32)
-    rank[order] = np.arange(len(order), dtype=np.uint32)
-    positions = rank[encoded.indices.to_numpy()]
-    ends = np.cumsum([len(column) for column in typed])
-    return encoded.dictionary.take(order), np.split(positions, ends[:-1])
+    given = [id_column(column) for column in columns]
+    if not all(pa.types.is_signed_integer(column.type) for column in given if len(column)):
+        given = common_type(given)
+    numbering = Numbering(len(given))
+    for index, column in enumerate(given):
+        for chunk in column.chunks:
+            for start in range(0, len(chunk), _SLICE):
+                numbering.add(index, chunk.slice(start, _SLICE))
+    return numbering.finish()
+
+
+class Numbering:
+    """Numbers the ids of several columns as they arrive in chunks, keeping about four bytes a cell.
+
+    Chunks are integers or text, without nulls. If any is text, all count as text.
+    """
+
+    def __init__(self, columns: int) -> None:
+        self._columns = columns
+        self._integers: list[tuple[int, NDArray[Any]]] = []
+        self._text: list[tuple[int, pa.Array]] = []
+        self._text_bytes = 0
+        self._codes: list[tuple[int, NDArray[Any]]] = []
+        self._dictionary: pa.Array | None = None
+
+    def add(self, column: int, chunk: pa.Array) -> None:
+        if not len(chunk):
+            return
+        if self._dictionary is None and pa.types.is_integer(chunk.type):
+            values = chunk.to_numpy()
+            narrow = chunk.type == pa.int64() and values.min() >= 0 and values.max() < 2**31
+            self._integers.append((column, values.astype(np.int32) if narrow else values))
+            return
+        if self._dictionary is None:
+            self._dictionary = pa.array([], pa.large_string())
+            for earlier, values in _drain(self._integers):
+                self.add(earlier, pa.array(values))
+        self._text.append((column, chunk.cast(pa.large_string())))
+        self._text_bytes += chunk.nbytes
+        # Each encoding hashes the known ids again, so it waits until they are a small part of the work.
+        if self._text_bytes > max(2**25, 6 * self._dictionary.nbytes):
+            self._encode_text()
+
+    def finish(self) -> tuple[pa.Array, list[Indices]]:
+        """Return the distinct ids in sorted order, and each column as positions among them."""
+        if self._dictionary is not None:
+            self._encode_text()
+        elif self._integers:
+            lowest = min(int(values.min()) for _, values in self._integers)
+            span = max(int(values.max()) for _, values in self._integers) + 1
+            kind = np.uint64 if span > 2**63 else np.int64
+            if lowest >= 0 and span <= 2 * sum(len(values) for _, values in self._integers) + 2**12:
+                return self._finish_dense(span)
+            self._encode(
+                [(column, pa.array(values.astype(kind))) for column, values in _drain(self._integers)]
+            )
+        dictionary = pa.array([], pa.int64()) if self._dictionary is None else self._dictionary
+        order = pc.sort_indices(dictionary).to_numpy()
+        rank = np.empty(len(order), np.uint32)
+        rank[order] = np.arange(len(order), dtype=np.uint32)
+        return self._positions(dictionary.take(order), rank, self._codes)
+
+    def _finish_dense(self, span: int) -> tuple[pa.Array, list[Indices]]:
+        present = np.zeros(span, bool)
+        for _, values in self._integers:
+            present[values] = True
+        ids = np.flatnonzero(present)
+        # Ids that count up without gaps, as most do, need no look-up.
+        gapless = ids[0] + len(ids) == span
+        rank = int(ids[0]) if gapless else np.cumsum(present, dtype=np.uint32) - np.uint32(1)
+        return self._positions(pa.array(ids), rank, self._integers)
+
+    def _positions(
+        self, ids: pa.Array, rank: Indices | int, chunks: list[tuple[int, NDArray[Any]]]
+    ) -> tuple[pa.Array, list[Indices]]:
+        if len(ids) > MAX_VERTICES:
+            raise LimitError(f"a graph can have at most {MAX_VERTICES:,} vertices")
+        lengths = [sum(len(codes) for own, codes in chunks if own == index) for index in range(self._columns)]
+        positions, filled = [np.empty(length, np.uint32) for length in lengths], [0] * self._columns
+        for column, codes in _drain(chunks):
+            place = slice(filled[column], filled[column] + len(codes))
+            positions[column][place] = codes - rank if isinstance(rank, int) else rank.take(codes)
+            filled[column] = place.stop
+        return ids, positions
+
+    def _encode_text(self) -> None:
+        chunks, self._text, self._text_bytes = self._text, [], 0
+        self._encode(chunks)
+
+    def _encode(self, chunks: list[tuple[int, pa.Array]]) -> None:
+        if chunks:
+            known = [self._dictionary] if self._dictionary else []
+            encoded = pa.chunked_array(known + [chunk for _, chunk in chunks]).dictionary_encode().chunks
+            self._dictionary = encoded[-1].dictionary
+            for (column, _), codes in zip(chunks, encoded[len(known) :], strict=True):
+                self._codes.append((column, codes.indices.to_numpy()))
+
+
+def _drain(items: list[Item]) -> Iterator[Item]:
+    """Yield a list's items in order while removing them, so that each is freed once it has been used."""
+    items.reverse()
+    while items:
+        yield items.pop()
 
 
 def order_objects(objects: Iterable[Any]) -> tuple[pa.Array, NDArray[np.object_]]:

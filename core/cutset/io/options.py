@@ -101,4 +101,7 @@ class ReadLimits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     max_decompressed_bytes: int = Field(64 * 2**30, gt=0, description="The size of a file once unpacked.")
+    max_expansion: int = Field(
+        200, gt=0, description="How many times its packed size a file may unpack to, once past 256 MiB."
+    )
     max_vertices: int = Field(500_000_000, gt=0, description="The vertices that a file has or declares.")

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.io.guard import guard, looks_guarded
+from cutset.io.tables.values import is_text
 
 Destination = str | os.PathLike[str] | IO[bytes]
 _FORMATS = ("parquet", "csv")
@@ -77,10 +78,6 @@ def csv_chunks(table: Rows, *, exact: bool = False) -> Iterator[tuple[bytes, int
             columns[index], count = guard(columns[index])
             guarded += count
         yield _as_csv(pa.record_batch(columns, schema=batch.schema)), guarded
-
-
-def is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 @contextmanager

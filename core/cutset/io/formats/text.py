@@ -1,0 +1,165 @@
+"""Edge tables in text: CSV, TSV and lists separated by whitespace, such as SNAP's and KONECT's."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutset.core.errors import InputError
+from cutset.io.draft import Draft
+from cutset.io.faults import counted, listed
+from cutset.io.options import ReadOptions
+from cutset.io.source import Block, Source
+from cutset.io.tables.cells import Batch, map_batches
+from cutset.io.tables.columns import (
+    EdgeColumns,
+    choose_columns,
+    find_ends,
+    find_numbered_ends,
+    is_weight_name,
+)
+from cutset.io.tables.edges import EdgeTable
+from cutset.io.tables.layout import Layout, find_layout, has_header
+from cutset.io.tables.values import as_ids, is_number
+
+Blocks = Callable[[], Iterable[Block]]
+
+_KONECT = re.compile(r"% *(sym|asym|bip)\b[ ,]*(\w*)")
+_DECLARED_EDGES = re.compile(r"# *Nodes: *\d+ +Edges: *(\d{1,18})\s*|% *(\d{1,18}) +\d+ +\d+\s*", re.ASCII)
+_NETWORKX_ROW = re.compile(rb"(?m)\A(?:#.*\n)*.+[ \t,;]\{(?:'.*)?\}$")
+
+
+def read(source: Source, options: ReadOptions) -> Draft:
+    delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
+    blocks: Blocks = source.blocks
+    if _NETWORKX_ROW.match(source.head, 0, 2**12):
+        blocks = lambda: _without_dictionaries(source.blocks(), options)  # noqa: E731
+    draft = read_table(blocks, options.model_copy(update={"delimiter": delimiter}))
+    draft.facts["encoding"] = source.encoding
+    return draft
+
+
+def read_table(blocks: Blocks, options: ReadOptions) -> Draft:
+    """Read text that holds either a table of edges or a matrix."""
+    from cutset.io.formats.dense import is_matrix, read_matrix
+
+    named = [name for name in (options.source_column, options.target_column) if name and not is_number(name)]
+    layout = find_layout(
+        blocks(),
+        lambda cells: find_ends(cells) or (named and all(name in cells for name in named)),
+        delimiter=options.delimiter,
+        skip_lines=options.skip_lines,
+        header=options.header,
+    )
+    if not layout.rows:
+        return Draft(pa.array([], pa.int64()), np.empty(0, np.uint32), np.empty(0, np.uint32))
+    draft = (
+        read_matrix(blocks(), layout, options)
+        if is_matrix(layout, options)
+        else _edges(blocks, layout, options)
+    )
+    draft.facts["delimiter"] = layout.delimiter
+    draft.notes[:0] = layout.notes
+    return draft
+
+
+def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
+    line, first = layout.rows[0]
+    if len(first) < 2 and layout.width < 2:
+        raise InputError(
+            f"line {line}: expected a source and a target, but found only {listed(first)}; "
+            "if this is a graph, set --delimiter or --format"
+        )
+    if options.header is not None or layout.known_header:
+        return _read_edges(blocks, layout, options, header=options.header is not False)
+    header = has_header(layout, 2)
+    if header is not False or len(layout.rows) == 1:
+        if any(map(is_weight_name, first[2:])):
+            return _read_edges(blocks, layout, options, header=True)
+    elif first[2:] and is_weight_name(first[2]) and all(map(is_number, layout.column(2, header=True))):
+        return _read_edges(blocks, layout, options, header=True)
+    if header or (header is None and find_numbered_ends(first)):
+        draft = _read_edges(blocks, layout, options, header=True)
+        # Its cells may yet recur as ids, further down than the sample went.
+        if pa.types.is_integer(draft.ids.type) or not pc.is_in(draft.ids, pa.array(first[:2])).true_count:
+            return draft
+    draft = _read_edges(blocks, layout, options, header=False)
+    if header is None and not any(
+        np.isin(ends[1:], [draft.source[0], draft.target[0]]).any() for ends in (draft.source, draft.target)
+    ):
+        raise InputError(
+            f"line {line}: {listed(first)} could be a header or an edge; set --header or --no-header"
+        )
+    return draft
+
+
+def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header: bool) -> Draft:
+    names = _names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
+    konect = _KONECT.match(layout.comments[0]) if layout.comments else None
+    if konect and konect[1] == "bip" and not options.directed:
+        options = options.model_copy(update={"bipartite": True})
+    columns = choose_columns(names, options, lambda index: layout.column(index, header=header), named=header)
+    shape = layout.shape(header=header, width=len(names))
+    table = EdgeTable(columns, options, delimiter=layout.delimiter)
+    skipped = layout.rows[0].line - 1
+
+    def convert(batch: Batch) -> Batch:
+        if header:
+            _drop_repeated_headers(batch, columns)
+        batch.columns[:2] = map(as_ids, batch.columns[:2])
+        return batch
+
+    for batch in map_batches(blocks(), shape, columns.used, convert):
+        table.faults.update(batch.faults)
+        table.add(batch.columns, batch.lines)
+        skipped += batch.skipped
+    draft = table.finish()
+    draft.facts |= {"format": "edgelist", "header": header, "skipped_lines": skipped}
+    if konect:
+        draft.directed = konect[1] == "asym"
+    for declared in filter(None, map(_DECLARED_EDGES.fullmatch, layout.comments)):
+        if (count := int(declared[1] or declared[2])) > len(draft.source):
+            draft.warnings.append(
+                f"a comment gives {counted(count, 'edge')} but there are {counted(len(draft.source), 'row')}: "
+                "the file may be cut short"
+            )
+    return draft
+
+
+def _names(layout: Layout) -> list[str]:
+    names = layout.rows[0].cells
+    # R writes a name before each row, and no cell above those names.
+    if len(names) == layout.width - 1:
+        row_names = layout.column(0, header=True)
+        if row_names == [str(number + 1) for number in range(len(row_names))]:
+            return ["", *names]
+    return names
+
+
+def _headerless_width(layout: Layout) -> int:
+    """Return the usual width, or 3 if only some rows have a weight, so that the others are refused."""
+    return max(layout.width, min(len(layout.rows[0].cells), 3), 2)
+
+
+def _drop_repeated_headers(batch: Batch, columns: EdgeColumns) -> None:
+    """Leave out the headers of files that were joined end to end."""
+    repeated = pc.equal(batch.columns[0], columns.names[columns.source])
+    if repeated.true_count:
+        kept = pc.invert(pc.and_(repeated, pc.equal(batch.columns[1], columns.names[columns.target])))
+        batch.columns = [cells.filter(kept) for cells in batch.columns]
+        batch.lines = np.asarray(batch.lines)[kept.to_numpy(zero_copy_only=False)]
+        batch.skipped += kept.false_count
+
+
+def _without_dictionaries(blocks: Iterable[Block], options: ReadOptions) -> Iterator[Block]:
+    """Replace the `{'weight': 4}` that networkx writes after each edge with the weight alone."""
+    name = re.escape(options.weight_column or "weight").encode()
+    weight = re.compile(rb"'%s': (?:np\.\w+\()?([^,)}]*)" % name)
+
+    def replace(dictionary: re.Match[bytes]) -> bytes:
+        return found[1] if (found := weight.search(dictionary[0])) else b"1"
+
+    for line, data in blocks:
+        yield Block(line, re.sub(rb"(?m)\{(?:'.*)?\}$", replace, data))

@@ -1,0 +1,200 @@
+"""From a file to a graph and a report on how it was read."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cutset.core.errors import InputError, ParameterError
+from cutset.core.graph import Graph
+from cutset.io.detection import detect_format
+from cutset.io.draft import Draft
+from cutset.io.faults import counted, naming
+from cutset.io.options import Format, ReadLimits, ReadOptions
+from cutset.io.report import ImportReport
+from cutset.io.source import Source, check_vertices, open_source
+
+Location = str | os.PathLike[str]
+
+_READERS: dict[Format, str] = {
+    "parquet": "columnar",
+    "arrow": "columnar",
+    "csv": "text",
+    "tsv": "text",
+    "edgelist": "text",
+    "matrix": "text",
+    "jsonl": "json_graphs",
+    "json": "json_graphs",
+    "xlsx": "workbook",
+    "mtx": "matrix_market",
+    "npz": "npz",
+    "metis": "metis",
+    "gml": "gml",
+    "graphml": "graphml",
+    "gexf": "gexf",
+    "pajek": "pajek",
+    "sif": "sif",
+}
+
+
+def read_graph(
+    path: Location, *, vertices: Location | None = None, limits: ReadLimits | None = None, **options: Any
+) -> Graph:
+    """Read a graph file, or a folder of Parquet files. The keywords are the fields of `ReadOptions`.
+
+    `vertices` is a table that lists vertices with any attributes. The report's warnings are logged.
+    """
+    name = os.fspath(path)
+    graph, draft = _import(path, name, ReadOptions.checked(**options), limits or ReadLimits(), vertices, None)
+    for warning in draft.warnings:
+        logging.getLogger("cutset.io").warning("%s: %s", name, warning)
+    return graph
+
+
+def import_graph(
+    path: Location,
+    options: ReadOptions | None = None,
+    *,
+    filename: str | None = None,
+    limits: ReadLimits | None = None,
+    vertices: Location | None = None,
+    vertices_filename: str | None = None,
+) -> tuple[Graph, ImportReport]:
+    """Read a graph, and report what was found and decided.
+
+    `filename` and `vertices_filename` are the user's names for files that are kept under other names.
+    They are what errors show, and their endings help to tell the format.
+    """
+    name = filename or os.fspath(path)
+    graph, draft = _import(
+        path, name, options or ReadOptions(), limits or ReadLimits(), vertices, vertices_filename
+    )
+    return graph, _report(name, graph, draft)
+
+
+def _import(
+    path: Location,
+    name: str,
+    options: ReadOptions,
+    limits: ReadLimits,
+    vertices: Location | None,
+    vertices_name: str | None,
+) -> tuple[Graph, Draft]:
+    with naming(name):
+        draft = _read(Path(path), name, options, limits)
+    if vertices is not None:
+        from cutset.io.vertex_table import add_vertex_table
+
+        vertices_name = vertices_name or os.fspath(vertices)
+        with naming(vertices_name):
+            add_vertex_table(draft, Path(vertices), vertices_name, options, limits)
+    with naming(name):
+        check_vertices(len(draft.ids), limits)
+        return _build(draft, options), draft
+
+
+def _read(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> Draft:
+    if path.is_dir():
+        from cutset.io.formats.columnar import open_folder, read_edges
+
+        with open_folder(path, limits) as table:
+            draft = read_edges(table, options)
+        draft.facts["format"] = "parquet"
+        return draft
+    with open_source(path, name, limits, options.encoding) as source:
+        kind = options.format or detect_format(source)
+        # These say what a table means, and a workbook holds one as well as text does.
+        if kind in ("matrix", "edgelist") and source.head.startswith(b"PK\x03\x04"):
+            kind = "xlsx"
+        reader: Callable[[Source, ReadOptions], Draft] = import_module(
+            f"cutset.io.formats.{_READERS[kind]}"
+        ).read
+        draft = reader(source, options)
+    draft.facts = {"format": kind, "compression": source.compression} | draft.facts
+    return draft
+
+
+def _build(draft: Draft, options: ReadOptions) -> Graph:
+    bipartite = draft.row_vertices is not None
+    if options.bipartite and not bipartite and len(draft.ids):
+        raise ParameterError(f"--bipartite does not apply to this {draft.facts['format']} file")
+    if options.weighted and draft.weights is None:
+        raise InputError("weights are required, but the file has none")
+    if options.weighted is False:
+        draft.weights = None if draft.weights is None else (draft.weights > 0).astype(np.float64)
+    directed = bool(draft.directed and not bipartite) if options.directed is None else options.directed
+    draft.facts["rows"] = len(draft.source)
+    if directed and draft.two_way is not None:
+        back = draft.two_way & (draft.source != draft.target)
+        ends = (
+            np.concatenate([draft.source, draft.target[back]]),
+            np.concatenate([draft.target, draft.source[back]]),
+        )
+        draft.source, draft.target = ends
+        draft.weights = (
+            None if draft.weights is None else np.concatenate([draft.weights, draft.weights[back]])
+        )
+        draft.notes.append(f"an arc each way stands for {counted(np.count_nonzero(back), 'undirected edge')}")
+    pa.default_memory_pool().release_unused()
+    graph = Graph.from_positions(
+        draft.ids,
+        draft.source,
+        draft.target,
+        draft.weights,
+        directed=directed,
+        row_vertices=draft.row_vertices,
+        duplicates=options.duplicates,
+    )
+    _explain_merging(graph, draft, options)
+    vertices = graph.vertices
+    for name, values in draft.attributes.items():
+        vertices = vertices.append_column(name, values)
+    return replace(graph, vertices=vertices)
+
+
+def _explain_merging(graph: Graph, draft: Draft, options: ReadOptions) -> None:
+    merging = graph.merging
+    if merging.mirrored:
+        draft.notes.append("every edge is listed once in each direction, and counts once")
+    elif merging.merged:
+        rule = {"max": "keeping the largest weight", "mean": "taking the mean weight"}
+        how = rule.get(options.duplicates or "", "adding weights")
+        draft.notes.append(f"{counted(merging.merged, 'repeated row')} merged by {how}; see --duplicates")
+    if merging.reciprocal and not merging.mirrored and options.directed is None and draft.directed is None:
+        draft.warnings.append(
+            f"read as undirected, but {counted(merging.reciprocal, 'pair')} of vertices "
+            f"{'has' if merging.reciprocal == 1 else 'have'} a row in each direction; "
+            "set --directed if the rows are arcs"
+        )
+
+
+def _report(name: str, graph: Graph, draft: Draft) -> ImportReport:
+    from cutset.core.kernels.components import split_components
+
+    indptr, indices = (graph.network if graph.directed else graph.adjacency)[:2]
+    components, count = split_components(indptr, indices, np.zeros(graph.order, np.uint32))
+    return ImportReport(
+        filename=name,
+        vertices=graph.order,
+        edges=graph.size.edges,
+        directed=graph.directed,
+        bipartite=graph.kind == "bipartite",
+        row_vertices=graph.row_vertices,
+        weighted=graph.size.weighted,
+        loops=int(np.count_nonzero(graph.loops)),
+        isolated_vertices=int(np.count_nonzero((indptr[1:] == indptr[:-1]) & (graph.loops == 0))),
+        components=count,
+        largest_component=int(np.bincount(components).max()),
+        merged_rows=graph.merging.merged,
+        zero_weight_rows=graph.merging.zero_weight,
+        vertex_attributes=list(draft.attributes),
+        warnings=draft.warnings,
+        notes=draft.notes,
+        **draft.facts,
+    )

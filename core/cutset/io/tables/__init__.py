@@ -1,0 +1,1 @@
+"""Tables in text: their layout, their cells, and what their columns mean."""

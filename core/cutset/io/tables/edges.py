@@ -1,0 +1,57 @@
+"""The rows of an edge table, from any format, checked and gathered into a draft."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cutset.io.draft import Draft, EdgeCollector
+from cutset.io.faults import Faults, shown
+from cutset.io.options import ReadOptions
+from cutset.io.tables.columns import EdgeColumns
+from cutset.io.tables.values import Lines, WeightParser, check_ids
+
+
+class EdgeTable:
+    def __init__(
+        self, columns: EdgeColumns, options: ReadOptions, *, unit: str = "line", delimiter: str | None = None
+    ) -> None:
+        self.faults = Faults(unit)
+        self._columns = columns
+        self._collector = EdgeCollector(bipartite=options.bipartite)
+        self._weights = WeightParser(options.decimal, delimiter=delimiter)
+        self._undirected: list[NDArray[np.bool_]] = []
+
+    def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
+        """Take a chunk of the columns in `EdgeColumns.used`. Ids are integers or text."""
+        source, target, *rest = cells
+        check_ids([source, target], ["source", "target"], lines, self.faults)
+        weights = None if self._columns.weight is None else self._weights.parse(rest[0], lines, self.faults)
+        if self._columns.direction is not None:
+            self._add_directions(rest[-1], lines)
+        if not self.faults:
+            self._collector.add(source, target, weights)
+
+    def finish(self) -> Draft:
+        self._weights.finish(self.faults)
+        self.faults.check()
+        draft = self._collector.finish()
+        if self._undirected:
+            draft.declare_direction(np.concatenate(self._undirected))
+        draft.facts |= self._columns.facts()
+        draft.warnings += self._columns.warnings
+        draft.notes += self._columns.notes
+        if self._weights.decimal == ",":
+            draft.notes.append("weights are read with a decimal comma")
+        return draft
+
+    def _add_directions(self, cells: pa.Array, lines: Lines) -> None:
+        kinds = pc.utf8_lower(cells.cast(pa.string()).fill_null(""))
+        codes = pc.index_in(kinds, pa.array(["directed", "undirected", "mutual", ""]))
+        if codes.null_count:
+            row = pc.index(codes.is_null(), True).as_py()
+            cause = f"the type {shown(cells[row].as_py())} is neither Directed nor Undirected"
+            self.faults.add("type", int(lines[row]), cause, codes.null_count)
+        self._undirected.append(codes.fill_null(0).to_numpy() > 0)
