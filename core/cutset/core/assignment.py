@@ -26,6 +26,8 @@ class Aligned:
     """Whether the assignment has each vertex."""
     unknown: int
     """How many of its ids are not in the graph."""
+    names: pa.Array
+    """The assignment's own name for each of its labels, as text."""
 
     @property
     def missing(self) -> int:
@@ -77,7 +79,7 @@ def align(vertices: pa.Table, assignment: pa.Table) -> Aligned:
     listed = np.zeros(len(vertices), bool)
     listed[positions] = True
     labels[~listed] = len(names) + np.arange(np.count_nonzero(~listed))
-    return Aligned(labels, listed, found.null_count)
+    return Aligned(labels, listed, found.null_count, names)
 
 
 def _with_side(ids: pa.ChunkedArray, table: pa.Table) -> pa.ChunkedArray:

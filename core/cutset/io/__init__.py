@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cutset.io.assignments import read_assignment as read_assignment
+    from cutset.io.export import export_format as export_format
+    from cutset.io.export import export_graph as export_graph
     from cutset.io.importing import import_graph as import_graph
     from cutset.io.importing import read_graph as read_graph
     from cutset.io.options import ReadLimits as ReadLimits
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "assignments": ["read_assignment"],
+    "export": ["export_format", "export_graph"],
     "importing": ["import_graph", "read_graph"],
     "options": ["ReadLimits", "ReadOptions"],
     "report": ["ImportReport"],

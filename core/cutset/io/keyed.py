@@ -93,7 +93,7 @@ def _from_text(
     if workbook:
         from cutset.io.formats.workbook import sheet_as_text
 
-        blocks = sheet_as_text(source, None, recognize)[1].__iter__
+        blocks = sheet_as_text(source, None, recognize)[2].__iter__
     layout = find_layout(blocks(), recognize, delimiter="," if workbook else None, skip_lines=0, header=None)
     if not layout.rows:
         raise InputError("the table is empty")

@@ -21,22 +21,25 @@ def numbered_matrix(
     row_ids, column_ids = (pa.array(np.arange(base, base + count)) for count in shape)
     if options.bipartite or shape[0] != shape[1]:
         return bipartite_draft(row_ids, column_ids, rows, columns, values)
-    return square_matrix(row_ids, rows, columns, values)
+    return settle_direction(Draft(row_ids, rows, columns, values))
 
 
-def square_matrix(ids: pa.Array, rows: Indices, columns: Indices, values: Floats | None) -> Draft:
-    """Build the draft of an adjacency matrix, which is directed unless it is symmetric."""
+def settle_direction(draft: Draft) -> Draft:
+    """Finish the draft of a square matrix's entries: it is directed unless it is symmetric."""
     from scipy.sparse import csr_array
 
-    weights = np.ones(len(rows)) if values is None else values
-    matrix = csr_array((weights, (rows, columns)), shape=(len(ids), len(ids)))
-    if (matrix != matrix.T).nnz:
-        draft = Draft(ids, rows, columns, values, directed=True)
-        if not (rows < columns).any() or not (rows > columns).any():
-            draft.warnings.append("the matrix is triangular, and so directed unless --undirected is set")
-        return draft
-    upper = rows <= columns
-    return one_triangle(ids, rows[upper], columns[upper], None if values is None else values[upper])
+    rows, columns, values = draft.source, draft.target, draft.weights
+    shape = len(draft.ids), len(draft.ids)
+    matrix = csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape=shape)
+    draft.directed = bool((matrix != matrix.T).nnz)
+    if not draft.directed:
+        upper = rows <= columns
+        draft.source, draft.target = rows[upper], columns[upper]
+        draft.weights = None if values is None else values[upper]
+        draft.two_way = np.ones(len(draft.source), bool)
+    elif not (rows < columns).any() or not (rows > columns).any():
+        draft.warnings.append("the matrix is triangular, and so directed unless --undirected is set")
+    return draft
 
 
 def one_triangle(ids: pa.Array, rows: Indices, columns: Indices, values: Floats | None) -> Draft:

@@ -1,8 +1,6 @@
 """Formats that list vertices and edges one at a time, each with its own attributes."""
 
-import json
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +15,7 @@ from cutset.io.tables.edges import EdgeTable
 from cutset.io.tables.values import as_attribute, as_ids
 from cutset.io.vertices import add_vertices
 
+LABELS_NOTE = "vertices go by their labels; --vertex-ids id uses their numbers"
 _MAX_ATTRIBUTES = 1000
 
 
@@ -84,7 +83,7 @@ class Records:
         self._edge_lines.append(line)
         self._directions.append(directed)
 
-    def finish(self, *, directed: bool | None, prefer_labels: bool = False, text_ids: bool = False) -> Draft:
+    def finish(self, *, directed: bool | None, prefer_labels: bool = False) -> Draft:
         """Build the draft. `directed` holds for the edges that do not give their own direction."""
         ids, source, target = (
             pa.array(cells, pa.large_string()) for cells in (self.ids, self._sources, self._targets)
@@ -95,13 +94,12 @@ class Records:
         notes = []
         if len(ids):
             ends = self._locate(ids, source, target)
-            if self._use_labels(attributes.get("label"), prefer_labels):
+            if use_labels(attributes.get("label"), self._options, preferred=prefer_labels):
                 ids, attributes["id"] = attributes.pop("label"), ids
                 source, target = (ids.take(end).fill_null("") for end in ends)
-                notes.append("vertices go by their labels; --vertex-ids id uses their numbers")
-        if not text_ids:
-            ids, source, target = map(as_ids, (ids, source, target))
-        draft = self._edges(source, target, text_ids or (len(ids) > 0 and not pa.types.is_integer(ids.type)))
+                notes.append(LABELS_NOTE)
+        ids, source, target = map(as_ids, (ids, source, target))
+        draft = self._edges(source, target)
         draft.notes += notes
         draft.directed = directed
         if any(own is not None for own in self._directions):
@@ -129,20 +127,11 @@ class Records:
         faults.check()
         return places
 
-    def _use_labels(self, labels: pa.Array | None, preferred: bool) -> bool:
-        usable = (
-            labels is not None
-            and pc.not_equal(labels, "").true_count == len(labels) == pc.count_distinct(labels).as_py()
-        )
-        if self._options.vertex_ids == "label" and not usable:
-            raise InputError("labels cannot identify the vertices: some are missing or repeated")
-        return usable and (self._options.vertex_ids or ("label" if preferred else "id")) == "label"
-
-    def _edges(self, source: pa.Array, target: pa.Array, text_ids: bool) -> Draft:
+    def _edges(self, source: pa.Array, target: pa.Array) -> Draft:
         names = ["source", "target", *self.edge_attributes.names]
         weight = find_weight(names[2:], range(len(names) - 2), self._options)
         columns = EdgeColumns(names, 0, 1, None if weight is None else weight + 2)
-        cells = [end.cast(pa.large_string()) if text_ids else end for end in (source, target)]
+        cells = [source, target]
         if columns.weight is not None:
             weights = self.edge_attributes.column(names[columns.weight], len(source))
             if weights.null_count:
@@ -153,6 +142,11 @@ class Records:
         return table.finish()
 
 
-def as_text(value: Any) -> str:
-    """Write a JSON value as a cell."""
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+def use_labels(labels: pa.Array | None, options: ReadOptions, *, preferred: bool) -> bool:
+    """Whether vertices go by their labels, which each must have to itself."""
+    usable = labels is not None and (
+        pc.not_equal(labels, "").true_count == len(labels) == pc.count_distinct(labels).as_py()
+    )
+    if options.vertex_ids == "label" and not usable:
+        raise InputError("labels cannot identify the vertices: some are missing or repeated")
+    return usable and (options.vertex_ids or ("label" if preferred else "id")) == "label"

@@ -177,7 +177,7 @@ class _Unpacking(io.RawIOBase):
         if self._source.compression is None:
             return self._file
         # A reader of its own, because Arrow closes the file that it is given.
-        return _UNPACKERS[self._source.compression](open(self._file.fileno(), "rb", 0, closefd=False))  # noqa: SIM115
+        return _UNPACKERS[self._source.compression](open(self._file.fileno(), "rb", 0, closefd=False))
 
     def readable(self) -> bool:
         return True

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutset.core.arrays import Indices
+from cutset.core.arrays import Floats, Indices
 from cutset.core.errors import InputError
 from cutset.core.graph import SIDES
 from cutset.core.ids import common_type, number_ids
@@ -33,6 +33,31 @@ def add_vertices(draft: Draft, ids: pa.Array, attributes: Mapping[str, pa.Array]
     draft.ids = merged
     draft.attributes |= {name: values.take(rows) for name, values in _standard_names(attributes).items()}
     return listed
+
+
+def draft_from_listed(
+    ids: pa.Array,
+    source: Indices,
+    target: Indices,
+    weights: Floats | None,
+    row_vertices: int | None,
+    attributes: Mapping[str, pa.Array],
+) -> Draft:
+    """Build a draft from distinct ids in any order, any rows first, and from positions among them."""
+    if row_vertices is None:
+        ordered, (moved,) = number_ids([ids])
+    else:
+        (rows, (first,)), (columns, (second,)) = (
+            number_ids([ids[:row_vertices]]),
+            number_ids([ids[row_vertices:]]),
+        )
+        ordered, moved = join_sides(rows, columns), np.concatenate([first, second + np.uint32(row_vertices)])
+    draft, earlier = (
+        Draft(ordered, moved[source], moved[target], weights, row_vertices),
+        _inverse(moved, len(ids)),
+    )
+    draft.attributes = {name: values.take(earlier) for name, values in _standard_names(attributes).items()}
+    return draft
 
 
 def _inverse(positions: Indices, count: int) -> pa.Array:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from cutset.cli.console import say
+
 if TYPE_CHECKING:
     from cutset.core import Graph
     from cutset.io import ImportReport, ReadOptions
@@ -64,7 +66,14 @@ class ReadingOptions:
         return ReadOptions.checked(**options)
 
     def load(self, path: Path) -> tuple["Graph", "ImportReport"]:
-        """Read a graph file under these options, with its table of vertices."""
+        """Read a graph file under these options, with its table of vertices, and show any warnings."""
         from cutset.io import import_graph
 
-        return import_graph(path, self.resolve(), vertices=self.vertices)
+        graph, report = import_graph(path, self.resolve(), vertices=self.vertices)
+        show_warnings(report)
+        return graph, report
+
+
+def show_warnings(report: "ImportReport") -> None:
+    for warning in report.warnings:
+        say(f"warning: {report.filename}: {warning}")

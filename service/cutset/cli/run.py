@@ -25,16 +25,15 @@ def run(
     A file that fails does not stop the others, and makes the exit status 1.
     """
     from cutset.core import CutsetError, partition
-    from cutset.io import import_graph
 
     params, initial = job.resolve()
-    options = reading.resolve()
+    reading.resolve()
 
     def run_file(path: Path, destination: Path | None) -> None:
         with progress_bar(path.name) as progress:
             progress("reading", None)
             started = perf_counter()
-            graph, _ = import_graph(path, options)
+            graph, _ = reading.load(path)
             seconds = perf_counter() - started
             result = partition(
                 graph,

@@ -11,7 +11,7 @@ from cutset.core.errors import InputError
 from cutset.core.ids import number_ids
 from cutset.io.draft import Draft, bipartite_draft
 from cutset.io.faults import Faults, listed, shown
-from cutset.io.matrices import numbered_matrix, square_matrix
+from cutset.io.matrices import numbered_matrix, settle_direction
 from cutset.io.options import ReadOptions
 from cutset.io.source import Block
 from cutset.io.tables.cells import map_batches
@@ -173,7 +173,7 @@ def _named(
     (row_ids, row_rank), (column_ids, column_rank) = sides
     source, target, weights = row_rank[entries[0]], column_rank[entries[1]], entries[2]
     if square and row_ids.equals(column_ids):
-        return square_matrix(row_ids, source, target, weights)
+        return settle_direction(Draft(row_ids, source, target, weights))
     draft = bipartite_draft(row_ids, column_ids, source, target, weights)
     numbered = pa.types.is_integer(draft.ids.type) and not square
     if options.bipartite or numbered:

@@ -177,7 +177,7 @@ def _check_weights(weights: Floats, cells: pa.Array, lines: Lines, faults: Fault
         value, cell = weights[bad[0]], cells[bad[0]].as_py()
         cause = "negative" if value < 0 else "infinite" if value > 0 else "not a number"
         cause = "the weight is empty" if cell in ("", None) else f"the weight {shown(cell)} is {cause}"
-        advice = "weights must be finite and not negative, or left out with --unweighted"
+        advice = "weights must be finite and not negative"
         faults.add("weight", int(lines[bad[0]]), f"{cause}; {advice}", _distinct(lines, bad))
 
 
