@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cutset.core.catalog import annealing, dendrograms, leiden
+from cutset.core.catalog import annealing, bisection, dendrograms, leiden
 from cutset.core.errors import unknown_name
 from cutset.core.method import Method
 
@@ -13,6 +13,7 @@ METHODS: dict[str, Method[Any]] = {
     for family in (
         leiden,
         annealing,
+        bisection,
         dendrograms,
     )
     for method in family.METHODS

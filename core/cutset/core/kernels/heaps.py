@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.kernels.jit import inline
+from cutset.core.kernels.jit import inline, kernel
 
 # A heap fills `keys` and `members` from `base`, and `slots[vertex]` is a member's position in them.
 
@@ -43,3 +43,17 @@ def sift_down(
     keys[np.uint64(at)] = key
     members[np.uint64(at)] = vertex
     slots[np.uint64(vertex)] = at
+
+
+@kernel
+def deal(loads: Floats, weights: Floats) -> Indices:
+    """Give each of `weights` in turn to the part whose load is then least, and return their parts."""
+    count = loads.size
+    keys, members, slots = np.empty(count), np.empty(count, np.uint32), np.empty(count, np.uint32)
+    for part in range(count - 1, -1, -1):
+        sift_down(keys, members, slots, 0, count, part, -loads[part], part)
+    parts = np.empty(weights.size, np.uint32)
+    for item in range(weights.size):
+        parts[item] = members[0]
+        sift_down(keys, members, slots, 0, count, 0, keys[0] - weights[item], np.int64(members[0]))
+    return parts

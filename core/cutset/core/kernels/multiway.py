@@ -79,7 +79,7 @@ def multiway_pass(
 
     A vertex may join a neighbour's group, or the current one of `spares`. With `keep_count` no group is
     emptied and there is one spare, the lightest group. Otherwise the spares are empty groups, used in turn.
-    The pass ends when every vertex has moved, or `patience` moves after its best state.
+    The pass ends when every vertex has moved, or `patience` looks at the heap after its best state.
     """
     indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
     order, scale = labels.size, resolution / network.total
@@ -92,7 +92,7 @@ def multiway_pass(
     end, spare = 0, np.int64(spares[0])
     for vertex in range(order):
         size = strength[vertex, 0] + strength[vertex, 1]
-        if size > 0:
+        if size > 0 and not stopped(flag):
             gain, target = _best_move(network, labels, sums, scale, vertex, spare, links, touched)
             # With nowhere to go yet, it stands to lose all its edges until a neighbour leaves.
             keys[end] = -size if target == labels[vertex] else gain
@@ -102,8 +102,9 @@ def multiway_pass(
         sift_down(keys, members, slots, 0, end, at, keys[at], np.int64(members[at]))
 
     trail = np.empty((order, 2), np.uint32)
-    gained, best, steps, kept, opened = 0.0, 0.0, 0, 0, 0
-    while end > 0 and steps - kept < patience and not stopped(flag):
+    gained, best, steps, kept, opened, idle = 0.0, 0.0, 0, 0, 0, 0
+    while end > 0 and idle < patience and not stopped(flag):
+        idle += 1
         vertex = np.int64(members[0])
         source, spare = labels[vertex], np.int64(spares[opened])
         gain, target = _best_move(network, labels, sums, scale, vertex, spare, links, touched)
@@ -126,7 +127,7 @@ def multiway_pass(
         steps += 1
         gained += gain
         if gained > best + noise:
-            best, kept = gained, steps
+            best, kept, idle = gained, steps, 0
         for entry in range(indptr[vertex], indptr[vertex + 1]):
             other = indices[np.uint64(entry)]
             slot = slots[other]

@@ -72,6 +72,7 @@ def divide_any(part: Part, plan: Plan) -> Division:
         chosen[others] = attach_to_lightest(loads, weights[others])
         return chosen[pieces]
 
+    # Side 1 starts below zero, so that it gets a piece even where no piece has any weight.
     sides = around(np.array([weights[heaviest], -1e-300]))
     apart = Division(sides > 0, _gain(network, plan, *split_terms(network, sides)), vector, moved)
     members = np.flatnonzero(pieces == heaviest).astype(np.uint32)

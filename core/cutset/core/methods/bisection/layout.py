@@ -63,7 +63,7 @@ def arrange(
     sides: Indices | None = None,
     visits: Indices | None = None,
 ) -> Pieces:
-    """Return the groups of `labels` by side and then heaviest first, each with its vertices as in `visits`."""
+    """Return the groups of `labels` by side and then heaviest first, each in the order of `visits`."""
     sums = np.empty((count, 2))
     for direction in range(2):
         sums[:, direction] = np.bincount(labels, network.strength[:, direction])

@@ -1,6 +1,5 @@
 """The parts of a graph that bisection works on."""
 
-import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +11,7 @@ from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.catalog.bisection import TASK_EDGES
 from cutset.core.executor import Context
 from cutset.core.graph import GraphSize
+from cutset.core.kernels.heaps import deal
 from cutset.core.kernels.primitives import Random
 from cutset.core.kernels.subnetworks import induced_rows
 from cutset.core.seeds import random_state
@@ -72,15 +72,10 @@ def whole_part(context: Context, network: Network, seed: int) -> Part:
 
 def attach_to_lightest(loads: Floats, weights: Floats) -> Indices:
     """Give each of `weights`, heaviest first, to the part whose load is then least. Return their parts."""
-    heap = sorted((load, part) for part, load in enumerate(loads.tolist()))
-    order = np.argsort(-weights, kind="stable")
-    chosen = []
-    for weight in weights[order].tolist():
-        load, part = heap[0]
-        heapq.heapreplace(heap, (load + weight, part))
-        chosen.append(part)
     parts = np.empty(len(weights), np.uint32)
-    parts[order] = chosen
+    if len(weights):
+        order = np.argsort(-weights, kind="stable")
+        parts[order] = deal(loads.astype(np.float64), weights[order].astype(np.float64))
     return parts
 
 

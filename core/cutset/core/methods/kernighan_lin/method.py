@@ -17,7 +17,7 @@ from cutset.core.methods.bisection.division import split_terms
 from cutset.core.methods.bisection.finishing import describe_refinement, reduce_to, without_gaps
 from cutset.core.methods.bisection.layout import Pieces, arrange
 from cutset.core.methods.kernighan_lin.refinement import refine_groups, refine_sides
-from cutset.core.methods.multilevel import Optimiser, singletons
+from cutset.core.methods.multilevel import Optimiser
 from cutset.core.methods.starting import starting_labels
 from cutset.core.metrics import tally
 
@@ -42,9 +42,8 @@ class BestOfStarts(SplitRule):
         starts = _grown_starts(network, random)
         # Four times the resolution at which the part would be judged as a graph of its own.
         optimiser = Optimiser(8 * network.total / float(network.strength.sum()), state, stop)
-        clusters = singletons(network.order)
-        optimiser.move(network, clusters, 3)
-        optimiser.cycle(network, clusters, refine=False)
+        clusters = optimiser.cluster(network)
+        optimiser.merge(network, clusters)
         clusters = without_gaps(clusters)
         if clusters.any():
             coarse = contract(network, clusters, int(clusters.max()) + 1)

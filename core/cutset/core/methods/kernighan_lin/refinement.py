@@ -18,8 +18,8 @@ EXACT_EDGES = 100_000
 """Up to here passes repeat until one gains nothing. Above, a gain can be too small to pay for another."""
 TWO_WAY_TOLERANCE = 1e-4
 MULTIWAY_TOLERANCE = 1e-5
-MULTIWAY_PATIENCE = 1000
-"""A multiway pass that has made this many moves since its best state only scatters the groups further."""
+MULTIWAY_PATIENCE = 4000
+"""A multiway pass that has tried this many moves since its best state only scatters the groups further."""
 
 
 def refine_sides(network: Network, sides: Indices, *, resolution: float, stop: Stop) -> Indices:
