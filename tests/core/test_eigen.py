@@ -75,6 +75,7 @@ def test_a_solve_that_falls_short_falls_back_or_fails(monkeypatch):
     monkeypatch.setattr(symmetric, "_MAX_STEPS", 5)
     value = largest(adjacency(nx.path_graph(100)), stop=Stop()).values[0]
     assert value == pytest.approx(2 * np.cos(np.pi / 101))
+    monkeypatch.setattr(symmetric, "_MULTIGRID_STEPS", 1)
     with pytest.raises(ConvergenceError, match="2,000 vertices"):
         largest(adjacency(nx.path_graph(2000)), stop=Stop())
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cutset.core.catalog import annealing, bisection, dendrograms, leiden
+from cutset.core.catalog import annealing, bisection, dendrograms, eigenvector, leiden
 from cutset.core.errors import unknown_name
 from cutset.core.method import Method
 
@@ -14,6 +14,7 @@ METHODS: dict[str, Method[Any]] = {
         leiden,
         annealing,
         bisection,
+        eigenvector,
         dendrograms,
     )
     for method in family.METHODS

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -25,12 +25,20 @@ def symmetric_rows(graph: Graph, symmetrize: Symmetrization) -> Csr:
     """
     if not graph.directed:
         return graph.adjacency
+    arcs = as_matrix(mutual_arcs(graph) if symmetrize == "mutual" else graph.adjacency)
+    return _as_rows(arcs + arcs.T)
+
+
+def mutual_arcs(graph: Graph) -> Csr:
+    """Return the arcs whose reverse is an arc too."""
     arcs = as_matrix(graph.adjacency)
-    if symmetrize == "mutual":
-        arcs = arcs.multiply(arcs.T > 0).tocsr()
-    both = (arcs + arcs.T).tocsr()
-    both.sort_indices()
-    return Csr(both.indptr.astype(np.int64), both.indices.astype(np.uint32), both.data)
+    return _as_rows(arcs.multiply(arcs.T > 0))
+
+
+def _as_rows(matrix: Any) -> Csr:
+    rows = matrix.tocsr()
+    rows.sort_indices()
+    return Csr(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data)
 
 
 def symmetrize_used(graph_is_directed: bool, symmetrize: str) -> dict[str, str | None]:

@@ -34,6 +34,13 @@ class Operator(NamedTuple):
     def negated(self) -> "Operator":
         return self._replace(diagonal=-self.diagonal, left=-self.left, factor=-self.factor)
 
+    def multiply(self, vector: Floats, product: Floats) -> Floats:
+        """Write the matrix times `vector` into `product`, and return that."""
+        from cutset.core.kernels.lanczos import multiply
+
+        multiply(*self, vector, product, np.empty(len(self.scale)))
+        return product
+
     def to_dense(self) -> Floats:
         matrix = np.zeros((self.order, self.order))
         rows = np.repeat(np.arange(self.order), self.indptr[1:] - self.indptr[:-1])

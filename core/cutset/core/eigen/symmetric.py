@@ -1,4 +1,10 @@
-"""Extreme eigenpairs of a symmetric operator: dense when it is small, and by Lanczos otherwise."""
+"""Extreme eigenpairs of a symmetric operator: dense if it is small, by Lanczos, or by multigrid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +15,9 @@ from cutset.core.eigen.pairs import Eigenpairs, probe, with_canonical_sign
 from cutset.core.errors import ConvergenceError
 from cutset.core.executor import Stop
 
+if TYPE_CHECKING:
+    from cutset.core.eigen.lobpcg import Lobpcg
+
 TOLERANCE = 1e-8
 DENSE_ORDER = 24
 """Up to here LAPACK costs no more than Lanczos."""
@@ -16,7 +25,11 @@ MAX_DENSE_ORDER = 1200
 """LAPACK cannot be stopped, and takes about half a second here."""
 
 _MAX_STEPS = 100_000
-_RESTARTS = 4
+_RESTARTS = 3
+_MULTIGRID_ORDER = 600
+_STEPS_BEFORE_MULTIGRID = 400
+_MULTIGRID_STEPS = 3000
+_TINY_EIGENVALUE = 1e-3
 _BASIS_BYTES = 2**27
 
 
@@ -26,17 +39,18 @@ def largest(
     *,
     stop: Stop,
     tolerance: float = TOLERANCE,
+    relative: float = 0.0,
     known: Floats = NO_VECTORS,
 ) -> Eigenpairs:
     """Return the `count` algebraically largest eigenpairs, or raise `ConvergenceError`.
 
-    Each residual is at most `tolerance` times the size of the operator's terms. `known` holds
-    orthonormal eigenvectors, one a row, to pass over.
+    Each residual is at most `tolerance` times the size of the operator's terms, or else `relative` times
+    its eigenvalue, which suits a Laplacian. `known` holds orthonormal eigenvectors, one a row, to pass over.
     """
     if operator.order <= min(DENSE_ORDER * count, MAX_DENSE_ORDER):
         return _dense(operator, count, known)
     try:
-        return _lanczos(operator, count, known, tolerance, stop)
+        return _iterate(operator, count, known, tolerance, relative, stop)
     except ConvergenceError:
         if operator.order > MAX_DENSE_ORDER:
             raise
@@ -49,10 +63,11 @@ def smallest(
     *,
     stop: Stop,
     tolerance: float = TOLERANCE,
+    relative: float = 0.0,
     known: Floats = NO_VECTORS,
 ) -> Eigenpairs:
     """Return the `count` algebraically smallest eigenpairs, on the terms of `largest`."""
-    pairs = largest(operator.negated(), count, stop=stop, tolerance=tolerance, known=known)
+    pairs = largest(operator.negated(), count, stop=stop, tolerance=tolerance, relative=relative, known=known)
     return pairs._replace(values=-pairs.values)
 
 
@@ -79,32 +94,80 @@ def _dense(operator: Operator, count: int, known: Floats) -> Eigenpairs:
     return Eigenpairs(values, vectors, residuals)
 
 
-def _lanczos(operator: Operator, count: int, known: Floats, tolerance: float, stop: Stop) -> Eigenpairs:
+def _iterate(
+    operator: Operator, count: int, known: Floats, tolerance: float, relative: float, stop: Stop
+) -> Eigenpairs:
     """Find one pair at a time, each from a probe of its own, so that no repeated eigenvalue is missed."""
-    from cutset.core.kernels.lanczos import largest_pair
-
-    order, first = operator.order, len(known)
-    found = np.empty((first + count, order))
+    first = len(known)
+    found = np.empty((first + count, operator.order))
     if first:
         found[:first] = known
     values, residuals = np.empty(count), np.empty(count)
-    steps = min(10 * order, _MAX_STEPS)
-    basis = np.empty((max(min(steps, 400, _BASIS_BYTES // (8 * order)), 2) + 3, order))
+    # The errors of earlier vectors pass into the residuals of later ones.
+    search = _Search(operator, tolerance, relative, 0.7 / count**0.5, stop)
     for number in range(count):
-        vector = probe(order, number)
-        # The errors of earlier vectors pass into the residuals of later ones.
-        aim = 0.5 * tolerance / count**0.5
-        for _ in range(_RESTARTS):
-            values[number], residuals[number], size = largest_pair(
-                *operator, found[: first + number], vector, basis, steps, aim, stop.flag
-            )
-            stop.check()
-            if residuals[number] <= tolerance * size:
-                break
-        else:
-            raise ConvergenceError(
-                f"the eigen-solver did not converge on a block of {order:,} vertices: "
-                f"its residual is {residuals[number] / size:.1e}, and {tolerance:.1e} is required"
-            )
+        vector = probe(operator.order, number)
+        values[number], residuals[number] = search.run(vector, found[: first + number])
         found[first + number] = with_canonical_sign(vector)
     return Eigenpairs(values, found[first:], residuals)
+
+
+@dataclass
+class _Search:
+    """Tries a short Lanczos run, then multigrid, then long Lanczos runs, each from the last one's vector."""
+
+    operator: Operator
+    tolerance: float
+    relative: float
+    margin: float
+    stop: Stop
+    size: float = 0.0
+    multigrid: Lobpcg | None = None
+
+    def run(self, vector: Floats, known: Floats) -> tuple[float, float]:
+        """Turn `vector` into the top eigenvector outside `known`. Return its value and its residual."""
+        for value, residual in self._attempts(vector, known):
+            required = max(self.tolerance * self.size, self.relative * abs(value))
+            if residual <= required:
+                return value, residual
+        raise ConvergenceError(
+            f"the eigen-solver did not converge on a block of {len(vector):,} vertices: "
+            f"its residual is {residual:.1e}, and {required:.1e} is required"
+        )
+
+    def _attempts(self, vector: Floats, known: Floats) -> Iterator[tuple[float, float]]:
+        if self.operator.factor > 0 and len(vector) > _MULTIGRID_ORDER:
+            if self.multigrid is None:
+                # Lanczos needs about √(size/λ) steps for each digit of a Laplacian's vector.
+                yield self._lanczos(
+                    vector, known, _STEPS_BEFORE_MULTIGRID, _TINY_EIGENVALUE * bool(self.relative)
+                )
+            yield self._lobpcg(vector, known)
+        for _ in range(_RESTARTS):
+            yield self._lanczos(vector, known, min(10 * len(vector), _MAX_STEPS), 0.0)
+
+    def _lanczos(self, vector: Floats, known: Floats, steps: int, give_up: float) -> tuple[float, float]:
+        from cutset.core.kernels.lanczos import largest_pair
+
+        basis = np.empty((max(min(steps, _BASIS_BYTES // vector.nbytes), 2) + 3, len(vector)))
+        aims = self.margin * self.tolerance, self.margin * self.relative
+        value, residual, size = largest_pair(
+            *self.operator, known, vector, basis, steps, *aims, give_up, self.stop.flag
+        )
+        self.stop.check()
+        self.size = max(self.size, size)
+        return value, residual
+
+    def _lobpcg(self, vector: Floats, known: Floats) -> tuple[float, float]:
+        from cutset.core.eigen.lobpcg import Lobpcg
+
+        with one_blas_thread():
+            self.multigrid = self.multigrid or Lobpcg(self.operator)
+            return self.multigrid.improve(
+                vector,
+                known,
+                absolute=self.margin * self.tolerance * self.size,
+                relative=self.margin * self.relative,
+                steps=_MULTIGRID_STEPS,
+                stop=self.stop,
+            )

@@ -114,12 +114,16 @@ def largest_pair(
     basis: Floats,
     max_steps: int,
     tolerance: float,
+    relative: float,
+    give_up: float,
     flag: Flags,
 ) -> tuple[float, float, float]:
     """Turn `vector` into the top eigenvector outside the rows of `known`.
 
-    Returns its eigenvalue, its true residual and the size of the operator's terms. `basis` is scratch
-    of at least five rows. Lanczos vectors that do not fit in it are computed a second time.
+    Returns its eigenvalue, its true residual and the size of the operator's terms. The run ends at a
+    residual of `tolerance` times that size or `relative` times the eigenvalue, or once the eigenvalue is
+    within `give_up` times the size of zero. `basis` is scratch of at least five rows. Lanczos vectors
+    that do not fit in it are computed a second time.
     """
     kept = basis.shape[0] - 3
     scratch = np.empty(vector.size)
@@ -151,7 +155,8 @@ def largest_pair(
             continue
         next_check = step + 4 + step // 12
         low = _top_of_tridiagonal(alphas, betas, step, low, 2.5 * size, pivots, mixture)
-        if step == max_steps or not betas[step - 1] * abs(mixture[step - 1]) > tolerance * size:
+        unmet = betas[step - 1] * abs(mixture[step - 1]) > max(tolerance * size, relative * abs(low))
+        if step == max_steps or abs(low) < give_up * size or not unmet:
             steps = step
             set_multiple(vector, mixture[0], basis[0])
             for row in range(1, min(steps, kept)):

@@ -38,13 +38,16 @@ def set_multiple(target: Floats, factor: float, source: Floats) -> None:
 
 
 @inline
-def row_product(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int, vector: Floats) -> float:
+def row_product(
+    indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int | np.uint64, vector: Floats
+) -> float:
     """Return one sparse row times a vector."""
     total = 0.0
+    start, end = np.uint64(indptr[np.uint64(row)]), np.uint64(indptr[np.uint64(row) + np.uint64(1)])
     if weights.size:
-        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+        for entry in range(start, end):
             total += weights[entry] * vector[indices[entry]]
     else:
-        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+        for entry in range(start, end):
             total += vector[indices[entry]]
     return total

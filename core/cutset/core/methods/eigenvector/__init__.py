@@ -1,0 +1,1 @@
+"""Partitioning by eigenvectors: a matrix gives the vectors, and a strategy turns them into groups."""

@@ -1,0 +1,114 @@
+"""The drivers of `fiedler`, `markov`, `adjacency` and `coclustering`."""
+
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from cutset.core.arrays import Network
+from cutset.core.catalog.eigenvector import (
+    AdjacencyParams,
+    EigenvectorParams,
+    FiedlerParams,
+    MarkovParams,
+    strategies_of,
+)
+from cutset.core.executor import Context, run_task
+from cutset.core.graph import Graph
+from cutset.core.method import Job, Outcome
+from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect, refine_partition
+from cutset.core.methods.bisection.finishing import Labels
+from cutset.core.methods.eigenvector.embedding import Embedding
+from cutset.core.methods.eigenvector.matrices import Adjacency, Laplacian, Matrix
+from cutset.core.methods.eigenvector.one_solve import group_components
+from cutset.core.methods.eigenvector.sorted_vector import SortedVector
+from cutset.core.methods.eigenvector.thresholds import place_of, sorting_order
+from cutset.core.metrics import tally
+from cutset.core.symmetry import symmetrize_used
+
+_WEIGHT_ALONE = 1e9
+"""A resolution at which the cut counts for nothing, so that the heaviest parts are split first."""
+
+
+def fiedler(job: Job[FiedlerParams]) -> Outcome:
+    """Partition by the Laplacian's second eigenvector (Fiedler 1973; normalised, Shi and Malik 2000)."""
+    params = job.params
+    matrix = Laplacian(normalized=params.normalized, symmetrize=params.symmetrize, epsilon=params.epsilon)
+    return _partition(job, matrix)
+
+
+def markov(job: Job[MarkovParams]) -> Outcome:
+    """Partition by the subdominant right eigenvector of the random walk's transition matrix."""
+    params = job.params
+    matrix = Laplacian(normalized=True, walk=True, symmetrize=params.symmetrize, epsilon=params.epsilon)
+    return _partition(job, matrix)
+
+
+def adjacency(job: Job[AdjacencyParams]) -> Outcome:
+    """Partition by an eigenvector near one end of the adjacency matrix's spectrum."""
+    return _partition(job, Adjacency(which=job.params.which, symmetrize=job.params.symmetrize))
+
+
+def coclustering(job: Job[EigenvectorParams]) -> Outcome:
+    """Partition by the degree-scaled table's singular vectors (Dhillon 2001).
+
+    Scaled back and stacked, they are the eigenvectors of the walk on the bipartite graph.
+    """
+    return _partition(job, Laplacian(normalized=True, walk=True))
+
+
+@dataclass(frozen=True)
+class ByVector(SplitRule):
+    matrix: Matrix
+    params: EigenvectorParams
+
+    def network(self, graph: Graph) -> Network:
+        return self.matrix.source(graph).network
+
+    def split(self, part: Part) -> Split:
+        spectrum = self.matrix.solve(part, 1, self.params.tolerance)
+        vector = spectrum.vectors[0]
+        order = sorting_order(vector)
+        split = "sweep" if self.params.split is None else self.params.split
+        place = place_of(split, part.network, order, vector[order], avoiding=self.matrix.avoiding)
+        sides = np.zeros(len(vector), bool)
+        sides[order[place:]] = True
+        return Split(sides, vector, spectrum.details)
+
+
+def _partition(job: Job[Any], matrix: Matrix) -> Outcome:
+    params, executor = job.params, job.executor
+    strategies = strategies_of(job.size, params)
+    outcomes = [_by_strategy(job, matrix, strategy) for strategy in strategies]
+    best = 0
+    if len(outcomes) > 1:
+        best = run_task(executor, "choose", _most_modular, [outcome.labels for outcome in outcomes])
+    outcome = outcomes[best]
+    details = {"eigenvalue": None, "residual": None, **outcome.details, "strategy": strategies[best]}
+    details |= symmetrize_used(job.size.kind == "directed", matrix.symmetrize)
+    if not params.refine:
+        return replace(outcome, details=details)
+    executor.progress("refining", None)
+    started = perf_counter()
+    refined = run_task(executor, "refine", _refine, matrix, outcome.labels, params.k is not None)
+    timings = {**outcome.timings, "refine": perf_counter() - started}
+    return Outcome(refined.labels, {**details, **refined.details}, outcome.columns, timings=timings)
+
+
+def _by_strategy(job: Job[Any], matrix: Matrix, strategy: str) -> Outcome:
+    if strategy == "recursive":
+        resolution = _WEIGHT_ALONE if matrix.avoiding else 1.0
+        return bisect(job, Plan(ByVector(matrix, job.params), job.params.k, resolution))
+    job.executor.progress("solving", None)
+    kind = SortedVector if strategy == "sorted" else Embedding
+    return run_task(job.executor, strategy, group_components, kind, matrix, job.params, job.seed)
+
+
+def _most_modular(context: Context, candidates: list[Labels]) -> int:
+    return int(np.argmax([tally(context.graph, labels).modularity() or 0.0 for labels in candidates]))
+
+
+def _refine(context: Context, matrix: Matrix, labels: Labels, keep_count: bool) -> Outcome:
+    network = matrix.source(context.graph).network
+    return refine_partition(context, network, labels, resolution=1.0, keep_count=keep_count)

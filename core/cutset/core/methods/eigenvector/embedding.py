@@ -1,0 +1,93 @@
+"""The `embedding` strategy: k-means on the directions of the vertices in k eigenvectors.
+
+The points are put on the unit sphere (Ng, Jordan and Weiss 2002), so that a vertex on which a vector
+concentrates does not claim a group of its own.
+"""
+
+import numpy as np
+
+from cutset.core.arrays import Floats, Indices
+from cutset.core.catalog.eigenvector import MOST_ESTIMATED_PARTS, EigenvectorParams
+from cutset.core.executor import Stop
+from cutset.core.methods.bisection import Part
+from cutset.core.methods.eigenvector.matrices import Matrix, Spectrum
+from cutset.core.methods.eigenvector.one_solve import Grouping
+
+_GAP_TOLERANCE = 1e-2
+_GAPS_TRIED = 3
+_MAX_ROUNDS = 100
+
+
+class Embedding(Grouping):
+    contiguous = False
+
+    def __init__(self, part: Part, matrix: Matrix, params: EigenvectorParams) -> None:
+        super().__init__(part, matrix, params)
+        self._most = min(params.k or self._count_before_gap(), part.network.order)
+        self.spectrum = matrix.solve(part, max(self._most - 1, 1), params.tolerance)
+
+    def into(self, count: int) -> Indices:
+        return self._cluster(self.spectrum, count)
+
+    def natural(self) -> Indices:
+        return self.into(self._most)
+
+    def _cluster(self, spectrum: Spectrum, count: int) -> Indices:
+        points = np.column_stack([spectrum.base, *spectrum.vectors[: count - 1]])
+        lengths = np.linalg.norm(points, axis=1, keepdims=True)
+        np.divide(points, lengths, out=points, where=lengths > 0)
+        return k_means(points, self.part.context.stop)
+
+    def _count_before_gap(self) -> int:
+        """Return how many eigenvalues, the trivial one included, come before a gap.
+
+        Degrees make gaps too, so modularity decides among the few widest.
+        """
+        # Past half the vertices, a gap says nothing about groups.
+        count = min(MOST_ESTIMATED_PARTS, self.part.network.order // 2)
+        if count < 3:
+            return 2
+        rough = self.matrix.solve(self.part, count, _GAP_TOLERANCE)
+        widest = np.argsort(-np.diff(np.sort(rough.levels)), kind="stable")[:_GAPS_TRIED] + 2
+        return int(max(widest, key=lambda count: self.gain(self._cluster(rough, count))))
+
+
+def k_means(points: Floats, stop: Stop) -> Indices:
+    """Return labels for as many groups as the points have dimensions, none empty, by Lloyd's iteration."""
+    from scipy.sparse import csc_array
+
+    order, count = points.shape
+    centres = points[_most_independent(points, stop)]
+    labels = np.full(order, -1)
+    for _ in range(_MAX_ROUNDS):
+        stop.check()
+        nearness = points @ centres.T
+        nearness -= (centres * centres).sum(axis=1) / 2
+        previous, labels = labels, nearness.argmax(axis=1)
+        sizes = np.bincount(labels, minlength=count)
+        for empty in np.flatnonzero(sizes == 0):
+            fit = nearness[np.arange(order), labels]
+            worst = np.where(sizes[labels] > 1, fit, np.inf).argmin()
+            sizes[labels[worst]] -= 1
+            labels[worst], sizes[empty] = empty, 1
+        if np.count_nonzero(labels != previous) <= order // 10_000:
+            break
+        members = csc_array((np.ones(order), labels, np.arange(order + 1)), shape=(count, order))
+        centres = members @ points / sizes[:, None]
+    return labels.astype(np.uint32)
+
+
+def _most_independent(points: Floats, stop: Stop) -> list[int]:
+    """Pick starting centres as pivoted QR would: each is the point farthest from the span of the others."""
+    count = points.shape[1]
+    axes = np.zeros((count, count))
+    # The first is the most typical point, since on the sphere all are equally long.
+    chosen = [int((points @ points.mean(axis=0)).argmax())]
+    remaining = (points * points).sum(axis=1)
+    for axis in axes[1:]:
+        stop.check()
+        rest = points[chosen[-1]] - axes @ points[chosen[-1]] @ axes
+        axis[:] = rest / (np.linalg.norm(rest) or 1.0)
+        remaining -= (points @ axis) ** 2
+        chosen.append(int(remaining.argmax()))
+    return chosen

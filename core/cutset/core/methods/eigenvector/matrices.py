@@ -1,0 +1,172 @@
+"""The matrix of each method, and its eigenvectors on a connected part of a graph."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from cutset.core.arrays import Floats, Network
+from cutset.core.eigen import Operator, largest, smallest
+from cutset.core.eigen.pairs import with_canonical_sign
+from cutset.core.graph import Graph
+from cutset.core.kernels.levels import depths
+from cutset.core.kernels.subnetworks import induced_rows
+from cutset.core.methods.bisection import Part
+from cutset.core.methods.eigenvector.source import Source, source_of
+from cutset.core.network import as_matrix, row_sums
+
+_ROUND_OFF = 1e-14
+
+
+class Spectrum(NamedTuple):
+    """The eigenvectors that tell a part's vertices apart, the method's own first."""
+
+    vectors: Floats
+    """Rows of length 1."""
+    levels: Floats
+    """Their eigenvalues on a scale that rises away from the end of the spectrum."""
+    base: Floats
+    """The eigenvector that comes before them, or the constant vector."""
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Matrix(ABC):
+    symmetrize: str = "add"
+
+    def source(self, graph: Graph) -> Source:
+        return source_of(graph, self.symmetrize)
+
+    @property
+    def avoiding(self) -> bool:
+        """Whether the vectors show groups with few edges inside, for which low modularity is the aim."""
+        return False
+
+    @abstractmethod
+    def solve(self, part: Part, count: int, tolerance: float) -> Spectrum:
+        """Return `count` vectors, which must be fewer than the part's vertices."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Laplacian(Matrix):
+    """D − A, or I − P if `normalized`, of the part as a graph of its own."""
+
+    normalized: bool
+    epsilon: float | None = None
+    walk: bool = False
+    """Report the eigenvalue of P instead."""
+
+    def solve(self, part: Part, count: int, tolerance: float) -> Spectrum:
+        source = self.source(part.context.graph)
+        directed = part.context.graph.directed and self.symmetrize == "none"
+        solve = self._solve_directed if directed else self._solve_symmetric
+        values, vectors, residual, epsilon = solve(part, source, count, tolerance)
+        unit = 1.0 if self.normalized else source.unit
+        value = complex(1 - values[0] if self.walk else unit * values[0])
+        details = {"eigenvalue": value.real, "residual": unit * residual, "epsilon": epsilon}
+        if directed:
+            details["eigenvalue_imaginary"] = abs(value.imag)
+        return Spectrum(vectors, np.abs(values), _constant(part.network.order), details)
+
+    def _solve_symmetric(
+        self, part: Part, source: Source, count: int, tolerance: float
+    ) -> tuple[Any, Floats, float, float]:
+        network, loops = part.network, source.loops[part.vertices]
+        links, constant = row_sums(network.indptr, network.weights), _constant(network.order)
+        jump = 0.0
+        if self.epsilon:
+            edges = len(network.indices) / 2 + np.count_nonzero(loops)
+            jump = self.epsilon * (links.sum() / 2 + loops.sum()) / edges
+        degrees = links + 2 * loops + jump if self.normalized else np.ones(network.order)
+        roots = np.sqrt(degrees)
+        operator = Operator(*network[:3], -(links + jump) / degrees)
+        if self.normalized:
+            operator = operator._replace(scale=1 / roots)
+        if jump:
+            spread = (constant / roots)[None]
+            operator = operator._replace(left=jump * spread, right=spread)
+        known = (roots / np.sqrt(degrees.sum()))[None]
+        values, vectors, residuals = largest(
+            operator, count, known=known, tolerance=_ROUND_OFF, relative=tolerance, stop=part.context.stop
+        )
+        if self.normalized:
+            vectors = np.array([with_canonical_sign(_unit(vector / roots)) for vector in vectors])
+        return -values, vectors, float(residuals[0]), self.epsilon or 0.0
+
+    def _solve_directed(
+        self, part: Part, source: Source, count: int, tolerance: float
+    ) -> tuple[Any, Floats, float, float]:
+        from scipy.sparse.csgraph import connected_components
+
+        from cutset.core.eigen.chains import Chain, slowest_modes
+
+        arcs, loops = source.arcs, source.loops[part.vertices]
+        if part.network.order < arcs.order:
+            arcs = Network(*induced_rows(arcs, part.vertices, part.scratch), *part.network[3:])
+        rates, leaving = as_matrix(arcs), row_sums(arcs.indptr, arcs.weights)
+        epsilon = self.epsilon
+        if epsilon is None:
+            irreducible = leaving.all() and connected_components(rates, connection="strong")[0] == 1
+            epsilon = 0.0 if irreducible else 1.0
+        jump = epsilon * (leaving.sum() + loops.sum()) / (rates.nnz + np.count_nonzero(loops))
+        jumps = np.full(arcs.order, jump)
+        if self.normalized:
+            degrees = leaving + loops + jump
+            # A row of zeros in I − P is a sink with a loop.
+            degrees[degrees == 0] = 1.0
+            rates.data /= np.repeat(degrees, np.diff(arcs.indptr))
+            jumps /= degrees
+        modes = slowest_modes(
+            Chain(rates, jumps, part.network), count, relative=tolerance, stop=part.context.stop
+        )
+        return modes.values, modes.vectors, float(modes.residuals[0]), epsilon
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjacency(Matrix):
+    which: Literal["second-largest", "second-smallest", "smallest"]
+
+    @property
+    def avoiding(self) -> bool:
+        return self.which != "second-largest"
+
+    def solve(self, part: Part, count: int, tolerance: float) -> Spectrum:
+        source, network = self.source(part.context.graph), part.network
+        loops = 2 * source.loops[part.vertices]
+        degrees = row_sums(network.indptr, network.weights) + loops
+        skipped = int(self.which != "smallest")
+        # A graph of two colours has a mirrored spectrum, and multigrid can help only at its top.
+        colours = _two_colours(network) if self.avoiding and not loops.any() else None
+        solve, sign = (smallest, -1) if self.avoiding and colours is None else (largest, 1)
+        # Measured from the largest degree, a mesh's eigenvalues are as small as the gaps between them.
+        shift = sign * degrees.max()
+        values, vectors, residuals = solve(
+            Operator(*network[:3], loops - shift),
+            count + skipped,
+            tolerance=_ROUND_OFF,
+            relative=tolerance * degrees.mean() / degrees.max(),
+            stop=part.context.stop,
+        )
+        value = float(values[skipped] + shift)
+        if colours is not None:
+            value, vectors = -value, np.array([with_canonical_sign(colours * vector) for vector in vectors])
+        details = {"eigenvalue": source.unit * value, "residual": source.unit * float(residuals[skipped])}
+        base = vectors[0] if skipped else _constant(network.order)
+        return Spectrum(vectors[skipped:], np.abs(values[skipped:]), base, details)
+
+
+def _two_colours(network: Network) -> Floats | None:
+    """Return ±1 for each vertex so that every edge joins opposite signs, if that can be done."""
+    odd = depths(network.indptr, network.indices) % 2 == 1
+    proper = (np.repeat(odd, np.diff(network.indptr)) != odd[network.indices]).all()
+    return np.where(odd, -1.0, 1.0) if proper else None
+
+
+def _constant(order: int) -> Floats:
+    return np.full(order, order**-0.5)
+
+
+def _unit(vector: Floats) -> Floats:
+    unit: Floats = vector / np.sqrt((vector * vector).sum())
+    return unit
