@@ -139,9 +139,9 @@ class _Search:
         if self.operator.factor > 0 and len(vector) > _MULTIGRID_ORDER:
             if self.multigrid is None:
                 # Lanczos needs about √(size/λ) steps for each digit of a Laplacian's vector.
-                yield self._lanczos(
-                    vector, known, _STEPS_BEFORE_MULTIGRID, _TINY_EIGENVALUE * bool(self.relative)
-                )
+                # With outer products the estimate may only be passing zero, on its way up.
+                laplacian = bool(self.relative) and not len(self.operator.left)
+                yield self._lanczos(vector, known, _STEPS_BEFORE_MULTIGRID, _TINY_EIGENVALUE * laplacian)
             yield self._lobpcg(vector, known)
         for _ in range(_RESTARTS):
             yield self._lanczos(vector, known, min(10 * len(vector), _MAX_STEPS), 0.0)
