@@ -5,6 +5,9 @@ import sys
 import typer
 
 from cutset.cli.console import report_error
+from cutset.cli.graph_files import export, inspect
+from cutset.cli.methods import methods
+from cutset.cli.run import run
 
 app = typer.Typer(
     help="Find communities in graphs and cut graphs into parts.",
@@ -13,6 +16,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(run)
+app.command()(methods)
+app.command()(inspect)
+app.command()(export)
 
 
 def main() -> None:
