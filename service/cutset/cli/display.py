@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from cutset.core.executor import Progress
     from cutset.core.result import Summary
 
+COMPILING = "Compiling kernels. This happens once; later runs start at once."
+
 
 @contextmanager
 def progress_bar(subject: str) -> Iterator["Progress"]:
@@ -29,7 +31,9 @@ def progress_bar(subject: str) -> Iterator["Progress"]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
         bar.add_task(printable(subject), total=None)
         task = bar.tasks[0]
 
@@ -49,7 +53,9 @@ def compilation_notice() -> Iterator[None]:
     from cutset.cli.console import say
     from cutset.core.compiling import on_compilation
 
-    with on_compilation(cache(lambda: say("Compiling kernels. This happens once; later runs start at once."))):
+    with on_compilation(
+        cache(lambda: say(COMPILING))
+    ):
         yield
 
 
