@@ -86,7 +86,7 @@ def test_weight_is_a_strength_not_a_length():
 def test_the_tree_does_not_depend_on_how_the_work_is_shared(samples, monkeypatch):
     graph, _ = planted_partition(0.3, vertices=200, groups=8, degree=6)
     alone = partition(graph, "girvan-newman", samples=samples, threads=1)
-    monkeypatch.setattr(driver, "TASK_EDGES", 30)
+    monkeypatch.setattr(driver, "TASK_EDGES", 10)
     shared = partition(graph, "girvan-newman", samples=samples, threads=3)
     assert shared.summary.tasks > alone.summary.tasks
     assert shared.tables == alone.tables

@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -92,7 +93,7 @@ def test_newick_has_a_length_for_each_branch():
 
 def test_newick_keeps_ids_as_text():
     ids = ["007", "7", "it's", "a_b", "(x,y):1;", "[note]", "two words", "", "é"]
-    result = partition(Graph.from_edges(zip(ids, ids[1:], strict=False)), "hierarchical")
+    result = partition(Graph.from_edges(pairwise(ids)), "hierarchical")
     quoted = r"'((?:[^']|'')*)'"
     text = Dendrogram.of(result).newick()
     assert sorted(name.replace("''", "'") for name in re.findall(quoted, text)) == sorted(ids)

@@ -5,10 +5,32 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.errors import InputError
-from cutset.core.graph import Graph
+from cutset.core.assignment import align, as_assignment
+from cutset.core.errors import InputError, ParameterError
+from cutset.core.graph import Graph, Kind
+
+
+class Scores(BaseModel):
+    """How good a partition of a graph is. A score is null where the graph has no edges to define it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    vertices: int
+    edges: int
+    communities: int
+    modularity: float | None
+    modularity_form: Kind
+    resolution: float
+    cut: float = Field(description="The total weight of the edges between communities.")
+    coverage: float | None = Field(description="The share of the weight that is inside communities.")
+    conductance: float | None = Field(description="That of the worst community.")
+    mean_conductance: float | None = Field(description="The mean over the communities.")
+    balance: float = Field(description="The largest community's size over the mean size: 1 if all are equal.")
+    missing: int = Field(description="Vertices that the partition omits. Each is scored as alone.")
+    unknown: int = Field(description="Ids in the partition that are not in the graph.")
 
 
 @dataclass(frozen=True)
@@ -40,6 +62,18 @@ class Tally:
         expected = ((self.internal + self.leaving) / total) * ((self.internal + self.entering) / total)
         return float(self.internal.sum() / total - resolution * expected.sum())
 
+    def conductance(self) -> Floats:
+        """Return each community's boundary over its volume, or over that of the rest if that is less.
+
+        Direction is ignored. The answer is NaN where either volume is 0.
+        """
+        boundary = self.leaving + self.entering
+        volume = 2 * self.internal + boundary
+        # The rest is added up, not subtracted from the whole, which would cancel beside a giant community.
+        rest = np.append(0, np.cumsum(volume[:-1])) + np.append(np.cumsum(volume[:0:-1])[::-1], 0)
+        smaller = np.minimum(volume, rest)
+        return np.divide(boundary, smaller, out=np.full(len(volume), np.nan), where=smaller > 0)
+
 
 def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
     """Add up the graph's edges by community. `labels` holds one number from 0 per vertex."""
@@ -59,3 +93,35 @@ def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
 def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0) -> float | None:
     """Return the modularity of any labels, one per vertex; None if the graph has no edges."""
     return tally(graph, np.unique(labels, return_inverse=True)[1]).modularity(resolution)
+
+
+def score(graph: Graph, partition: Any, *, resolution: float = 1.0) -> Scores:
+    """Score a result, a mapping from id to label, a table of `vertex` and `community`, or aligned labels.
+
+    >>> score(Graph.from_edges([("a", "b"), ("c", "d")]), {"a": 0, "b": 0, "c": 1, "d": 1}).modularity
+    0.5
+    """
+    if not 0 <= resolution < np.inf:
+        raise ParameterError(f"resolution must be a number from 0, not {resolution:g}")
+    aligned = align(graph.keys, as_assignment(partition, graph))
+    if not aligned.listed.any():
+        raise InputError("the partition names no vertex of the graph")
+    sums = tally(graph, aligned.labels)
+    sizes = np.bincount(aligned.labels)
+    conductance = sums.conductance()
+    conductance = conductance[~np.isnan(conductance)]
+    return Scores(
+        vertices=graph.order,
+        edges=graph.size.edges,
+        communities=len(sizes),
+        modularity=sums.modularity(resolution),
+        modularity_form=graph.kind,
+        resolution=resolution,
+        cut=sums.cut,
+        coverage=float(sums.internal.sum()) / sums.total if sums.total else None,
+        conductance=float(conductance.max()) if len(conductance) else None,
+        mean_conductance=float(conductance.mean()) if len(conductance) else None,
+        balance=float(sizes.max() / sizes.mean()),
+        missing=aligned.missing,
+        unknown=aligned.unknown,
+    )

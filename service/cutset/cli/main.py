@@ -4,10 +4,17 @@ import sys
 
 import typer
 
+from cutset.cli.compare import compare
 from cutset.cli.console import report_error
+from cutset.cli.dendrogram import dendrogram
+from cutset.cli.evaluate import evaluate
+from cutset.cli.generate import generate
 from cutset.cli.graph_files import export, inspect
 from cutset.cli.methods import methods
 from cutset.cli.run import run
+from cutset.cli.score import score
+from cutset.cli.serve import serve, worker
+from cutset.cli.submit import submit
 
 app = typer.Typer(
     help="Find communities in graphs and cut graphs into parts.",
@@ -16,8 +23,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(serve)
+app.command()(submit)
+app.command()(worker)
 app.command()(run)
 app.command()(methods)
+app.command()(dendrogram)
+app.command()(score)
+app.command()(compare)
+app.command()(generate)
+app.command()(evaluate)
 app.command()(inspect)
 app.command()(export)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from cutset.cli.console import report_error
 from cutset.cli.display import compilation_notice, print_summary, progress_bar
@@ -19,15 +19,20 @@ def run(
     job: JobOptions,
     output: OutputOptions,
     reading: ReadingOptions,
+    keep: Annotated[
+        Path | None, Option(metavar="FILE.zip", help="Keep the whole result, for `cutset dendrogram`.")
+    ] = None,
 ) -> None:
     """Partition graph files on this machine.
 
     A file that fails does not stop the others, and makes the exit status 1.
     """
-    from cutset.core import CutsetError, partition
+    from cutset.core import CutsetError, ParameterError, partition
 
     params, initial = job.resolve()
     reading.resolve()
+    if keep is not None and (len(files) > 1 or keep.suffix != ".zip" or keep.resolve() == files[0].resolve()):
+        raise ParameterError("--keep takes one input, and the name of a .zip file other than that input")
 
     def run_file(path: Path, destination: Path | None) -> None:
         with progress_bar(path.name) as progress:
@@ -48,6 +53,11 @@ def run(
             if destination is not None:
                 progress("writing", None)
                 output.write(result.to_arrow(), destination)
+            if keep is not None:
+                from cutset.io.dendrograms import save_archive
+
+                keep.parent.mkdir(parents=True, exist_ok=True)
+                save_archive(result, keep)
         summary = result.summary.model_copy(update={"timings": {"read": seconds, **result.summary.timings}})
         print_summary(str(path), summary, as_json=output.as_json, written=destination)
 

@@ -53,9 +53,10 @@ def _girvan_newman_estimate(size: GraphSize, params: GirvanNewmanParams) -> Esti
     sources = min(params.samples or vertices, vertices)
     tabled = min(sources, TABLE_VERTICES)
     memory += 10 * tabled * min(vertices, 2 * tabled)
+    # Updating costs about a thirtieth of a search from every vertex.
     if vertices == tabled:
-        return Estimate(memory, edges * (edges * vertices * 3e-11 + edges * 2e-9 + 1e-5))
-    return Estimate(memory, edges * ((edges + vertices) * (sources + 10) * 1.5e-9 + 1e-4))
+        return Estimate(memory, edges * (edges * vertices * 1.2e-10 + 1e-5))
+    return Estimate(memory, edges * ((edges + vertices) * (sources + 10) * 2.5e-9 + 1e-4))
 
 
 def _hierarchical_estimate(size: GraphSize, params: HierarchicalParams) -> Estimate:

@@ -17,6 +17,8 @@ from cutset.core.errors import InputError, ParameterError
 from cutset.core.labels import by_falling_size
 from cutset.core.result import Result
 
+TABLES = ("merges", "levels", "moves")
+
 
 @dataclass(frozen=True, eq=False)
 class Dendrogram:
@@ -39,19 +41,30 @@ class Dendrogram:
     to its heaviest neighbour, and a follower moves whenever another group becomes its heaviest.
     """
 
+    def __post_init__(self) -> None:
+        # The tables may come from a file, and kernels do not check their indices.
+        order = len(self.vertices)
+        fits = len(self.merges) + 1 == len(self.levels) == order
+        ends = _ends(self.merges)
+        named = (*ends, self.moves["vertex"].to_numpy(), self.moves["leader"].to_numpy())
+        if (
+            not fits
+            or any(part.max(initial=0) >= order for part in named)
+            or groups_after(order, *ends).any()
+        ):
+            raise InputError("the dendrogram is damaged: its merges do not make one tree of its vertices")
+
     @classmethod
     def of(cls, result: Result) -> Dendrogram:
         """Return the tree that a result holds."""
         if "merges" not in result.tables:
-            raise InputError(
-                f"a result of {result.summary.method} has no dendrogram: girvan-newman and hierarchical keep one"
-            )
-        return cls(result.vertices, *(result.tables[name] for name in ("merges", "levels", "moves")))
+            raise no_dendrogram(result.summary.method)
+        return cls(result.vertices, *(result.tables[name] for name in TABLES))
 
     @property
     def tables(self) -> Mapping[str, pa.Table]:
         """The entries for `Result.tables`."""
-        return {"merges": self.merges, "levels": self.levels, "moves": self.moves}
+        return {name: getattr(self, name) for name in TABLES}
 
     @property
     def leaves(self) -> pa.Table:
@@ -106,6 +119,10 @@ def recut(result: Result, k: int) -> Result:
     level: dict[str, Any] = tree.levels.slice(k - 1, 1).to_pylist()[0]
     summary = result.summary.model_copy(update={**level, "params": {**result.summary.params, "k": int(k)}})
     return replace(result, summary=summary, labels=labels)
+
+
+def no_dendrogram(method: str) -> InputError:
+    return InputError(f"{method} keeps no dendrogram; girvan-newman and hierarchical do")
 
 
 def groups_after(order: int, first: Indices, second: Indices) -> Indices:

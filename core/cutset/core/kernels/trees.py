@@ -165,7 +165,7 @@ def follow_heaviest(
         before = totals[held]
         parent[other] = one
         totals[one] += totals[other]
-        stays = held == one or held == other
+        stays = (held == one) | (held == other)
         if stays or totals[one] > before * (1 + 1e-12):
             gains[steps[event]] += totals[one] - before
             leading[vertex] = one

@@ -36,7 +36,7 @@ MAX_PRODUCTS = 2e13
 
 
 def cosine_merges(context: Context, matrix: Matrix, vertices: Indices, linkage: Linkage) -> Merges:
-    """Return the merges of the vertices' rows at heights of 1 − cosine. Groups with nothing in common stay apart."""
+    """Merge the vertices' rows at heights of 1 − cosine. Groups with nothing in common stay apart."""
     lengths = np.sqrt(squared_lengths(matrix))
     unit_rows = scale_rows(matrix, 1 / np.where(lengths > 0, lengths, 1.0))
     twins = _merge_twins(context, matrix, unit_rows, vertices)

@@ -1,0 +1,108 @@
+"""Running methods on planted graphs, to see how much mixing each can bear."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from cutset.core.comparison import fraction_correct, nmi
+from cutset.core.errors import LimitError, ParameterError, Stopped
+from cutset.core.executor import Progress, Stop, no_progress
+from cutset.core.planted import PlantedModel
+from cutset.core.registry import find_method
+from cutset.core.run import partition, usable_cores
+from cutset.core.seeds import MAX_SEED
+
+MAX_GRAPHS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A method of the registry, and the parameters to run it with."""
+
+    method: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return " ".join(
+            [self.method, *(f"{name}={str(value).lower()}" for name, value in self.params.items())]
+        )
+
+
+@dataclass(frozen=True)
+class Point:
+    """One method's means over the graphs of one model."""
+
+    method: str
+    z_out: float
+    graphs: int
+    fraction_correct: float
+    standard_error: float | None
+    """Of `fraction_correct`; None for a single graph."""
+    nmi: float
+    communities: float
+    seconds: float
+
+
+def evaluate(
+    contenders: Sequence[Contender],
+    models: Sequence[PlantedModel],
+    *,
+    graphs: int = 20,
+    seed: int = 0,
+    threads: int | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+) -> list[Point]:
+    """Run every contender on the same `graphs` graphs of each model. Return a point per model and contender.
+
+    Graph number i is `model.sample(seed + i)`, and each method runs on it with that seed.
+
+    >>> evaluate([Contender("leiden")], [PlantedModel(z_out=z_out) for z_out in (6, 7, 8)])
+    """
+    for contender in contenders:
+        find_method(contender.method).resolve(contender.params)
+    if graphs < 1 or not 0 <= seed <= MAX_SEED - graphs:
+        raise ParameterError(f"graphs must be at least 1, and the seed from 0 to {MAX_SEED - graphs}")
+    if graphs * len(models) > MAX_GRAPHS:
+        raise LimitError(f"an evaluation can have at most {MAX_GRAPHS:,} graphs in all")
+    stop = Stop()
+    figures = np.empty((len(models), len(contenders), graphs, 4))
+
+    def run_graph(model: int, number: int) -> None:
+        stop.check()
+        graph, truth = models[model].sample(seed + number)
+        for place, contender in enumerate(contenders):
+            started = perf_counter()
+            options = {"seed": seed + number, "threads": 1, "force": force, "stop": stop, **contender.params}
+            result = partition(graph, contender.method, **options)
+            seconds = perf_counter() - started
+            agreement = fraction_correct(result.labels, truth), nmi(result.labels, truth)
+            figures[model, place, number] = *agreement, result.summary.communities, seconds
+
+    with ThreadPoolExecutor(threads or usable_cores()) as pool:
+        try:
+            runs = [pool.submit(run_graph, *place) for place in np.ndindex(len(models), graphs)]
+            for done, run in enumerate(as_completed(runs), 1):
+                # One run's error stops the others, whose `Stopped` may arrive before it.
+                if not isinstance(run.exception(), Stopped):
+                    run.result()
+                progress("evaluating", done / len(runs))
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+    return [
+        _point(contender.name, model.z_out, runs_figures)
+        for model, model_figures in zip(models, figures, strict=True)
+        for contender, runs_figures in zip(contenders, model_figures, strict=True)
+    ]
+
+
+def _point(method: str, z_out: float, runs: np.ndarray) -> Point:
+    correct, agreement, communities, seconds = runs.mean(axis=0).tolist()
+    error = float(runs[:, 0].std(ddof=1) / np.sqrt(len(runs))) if len(runs) > 1 else None
+    return Point(method, z_out, len(runs), correct, error, agreement, communities, seconds)
