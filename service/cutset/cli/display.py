@@ -53,9 +53,7 @@ def compilation_notice() -> Iterator[None]:
     from cutset.cli.console import say
     from cutset.core.compiling import on_compilation
 
-    with on_compilation(
-        cache(lambda: say(COMPILING))
-    ):
+    with on_compilation(cache(lambda: say(COMPILING))):
         yield
 
 

@@ -34,7 +34,9 @@ def parse_params(settings: Sequence[str]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class JobOptions:
-    method: Annotated[str, Option("--method", "-m", help="One of those that `cutset methods` lists.")] = "leiden"
+    method: Annotated[str, Option("--method", "-m", help="One of those that `cutset methods` lists.")] = (
+        "leiden"
+    )
     param: Annotated[
         list[str] | None,
         Option("--param", "-p", metavar="NAME=VALUE", help="A parameter of the method; repeatable."),

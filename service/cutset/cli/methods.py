@@ -19,7 +19,9 @@ def methods(name: Annotated[str | None, Argument(help="Show this method's parame
     print(f"{method.name}: {method.description}\n\nSet each parameter with -p NAME=VALUE.")
     for parameter, schema in method.params.model_json_schema()["properties"].items():
         default = "unset" if schema.get("default") is None else json.dumps(schema["default"]).strip('"')
-        print(f"\n  {parameter}={_values(schema)}  (default: {default})\n      {schema.get('description', '')}")
+        print(
+            f"\n  {parameter}={_values(schema)}  (default: {default})\n      {schema.get('description', '')}"
+        )
     if method.takes_initial:
         print("\n  initial=FILE\n      A partition to start from, with the columns vertex and community.")
 

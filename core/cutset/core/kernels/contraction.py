@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.arrays import Indices, Network, Offsets
+from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.neighbourhood import CACHED_VERTICES, LINK, gather, look_ahead
 
@@ -60,7 +60,10 @@ def renumber(labels: Indices, vertices: Indices) -> int:
 
 
 @kernel
-def _fill(network, labels, starts, members, ledger, coarse):
+def _fill(
+    network: Network, labels: Indices, starts: Offsets, members: Indices, ledger: Floats, coarse: Network
+) -> None:
+    """Write the rows and strengths of `coarse`, whose entry arrays have a spare slot."""
     indptr, indices, weights, strength, _ = network
     touched = np.empty(len(ledger) + 1, np.uint32)
     entries = np.uint64(0)

@@ -12,75 +12,129 @@ from cutset.core.kernels.neighbourhood import (
     expected,
     gather,
     look_ahead,
+    score_of_staying,
 )
-from cutset.core.kernels.primitives import stopped
+from cutset.core.kernels.primitives import Random, prefetch, shuffle, stopped, weight_at
 
 MARGIN = 1e-9
 """A move must gain this share of the vertex's strength, so that round-off cannot undo and redo it."""
+WINDOW = 8192
 
 
 @kernel
-def move_round(
+def visiting_order(order: int, state: Random) -> Indices:
+    """Return the vertices in windows of consecutive numbers, shuffling the windows and each one's inside.
+
+    Plain index order finds worse partitions of crawled graphs, and a full shuffle misses the cache.
+    """
+    windows = np.empty((order + WINDOW - 1) // WINDOW, np.uint32)
+    for window in range(windows.size):
+        windows[window] = window
+    shuffle(windows, state)
+    visits = np.empty(order, np.uint32)
+    end = 0
+    for window in windows:
+        start = end
+        for vertex in range(window * WINDOW, min(order, (window + 1) * WINDOW)):
+            visits[end] = vertex
+            end += 1
+        shuffle(visits[start:end], state)
+    return visits
+
+
+@kernel
+def find_unsettled(network: Network, labels: Indices, ledger: Floats, resolution: float) -> Flags:
+    """Flag each vertex that might gain by a move: staying scores less than all its other edges weigh."""
+    indptr, indices, weights, strength, total = network
+    unsettled = np.empty(labels.size, np.uint8)
+    for vertex in range(labels.size):
+        own, lead = labels[vertex], 0.0
+        for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
+            if entry + np.uint64(48) < np.uint64(indices.size):
+                prefetch(labels, indices[entry + np.uint64(48)])
+            lead += weight_at(weights, entry) * (2 * (labels[indices[entry]] == own) - 1)
+        outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
+        unsettled[vertex] = lead + score_of_staying(ledger, own, outgoing, incoming, resolution / total) < 0
+    return unsettled
+
+
+@kernel
+def move_vertices(
     network: Network,
     labels: Indices,
     ledger: Floats,
-    visits: Indices,
+    order: Indices,
     waiting: Flags,
     resolution: float,
+    rounds: int,
     may_open: bool,
     stop: Flags,
 ) -> float:
-    """Move each of `visits` to its best community, and return the gain in m·Q.
+    """Move `waiting` vertices to their best communities, in `order`, and return the gain in Q.
 
-    A visit clears the vertex's `waiting` flag, and a move sets that of the neighbours left outside its
-    new community. Unless `may_open`, the number of communities stays as it is.
+    A move makes the neighbours outside its new community wait for another visit, up to `rounds` rounds.
+    Changes `labels`, `ledger` and `waiting`. If `may_open`, the ledger needs a row per vertex;
+    if not, it needs one per community, and none is opened or emptied.
     """
     indptr, indices, weights, strength, total = network
     touched = np.empty(len(ledger) + 1, np.uint32)
-    penalty, gained, vacant = resolution / total, 0.0, 0
-    for place in range(visits.size):
-        if stopped(stop):
-            break
-        if labels.size > CACHED_VERTICES:
-            look_ahead(indptr, indices, weights, strength, labels, ledger, visits, place, visits.size)
-        vertex = visits[place]
-        waiting[vertex] = 0
-        own = labels[vertex]
-        if not may_open and ledger[own, SIZE] == 1:
-            continue
-        outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-        count = gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)
-        staying = ledger[own, LINK] - penalty * (
-            expected(ledger, own, outgoing, incoming) - 2 * outgoing * incoming
-        )
-        best, highest = own, staying + MARGIN * (outgoing + incoming)
-        for slot in range(count):
-            # The vertex's own community, with the vertex still in it, scores no more than `staying`.
-            community = touched[slot]
-            score = ledger[community, LINK] - penalty * expected(ledger, community, outgoing, incoming)
-            ledger[community, LINK] = 0.0
-            if score > highest:
-                best, highest = community, score
-        if highest < 0 and may_open and ledger[own, SIZE] > 1:
-            while vacant < len(ledger) and ledger[vacant, SIZE] > 0:
-                vacant += 1
-            if vacant < len(ledger):
+    visits, later = np.empty(labels.size + 1, np.uint32), np.empty(labels.size + 1, np.uint32)
+    penalty, gained, queued = resolution / total, 0.0, 0
+    vacant, lightest = 0, np.uint32(0)
+    for vertex in order:
+        later[queued] = vertex
+        queued += waiting[vertex]
+    for _ in range(rounds):
+        visits, later, due, queued = later, visits, queued, 0
+        for place in range(due):
+            if stopped(stop):
+                return 0.0
+            if labels.size > CACHED_VERTICES:
+                look_ahead(indptr, indices, weights, strength, labels, ledger, visits, place, due)
+            vertex = visits[place]
+            waiting[vertex] = 0
+            own = labels[vertex]
+            if not may_open and ledger[own, SIZE] == 1:
+                continue
+            outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
+            count = gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)
+            staying = score_of_staying(ledger, own, outgoing, incoming, penalty)
+            if not may_open:
+                # The lightest community stands in for a new one. It is looked for a step at a time.
+                vacant = (vacant + 1) % len(ledger)
+                if expected(ledger, np.uint32(vacant), 1.0, 1.0) < expected(ledger, lightest, 1.0, 1.0):
+                    lightest = np.uint32(vacant)
+                touched[count] = lightest
+                count += 1
+            best, highest = own, staying + MARGIN * (outgoing + incoming)
+            for slot in range(count):
+                # The vertex's own community, with the vertex still in it, scores no more than `staying`.
+                community = touched[slot]
+                score = ledger[community, LINK] - penalty * expected(ledger, community, outgoing, incoming)
+                ledger[community, LINK] = 0.0
+                if score > highest:
+                    best, highest = community, score
+            if highest < 0 and may_open and ledger[own, SIZE] > 1:
+                while ledger[vacant, SIZE] > 0:
+                    vacant = (vacant + 1) % len(ledger)
                 best, highest = np.uint32(vacant), 0.0
-            else:
-                waiting[vertex] = 1
-        if best != own:
+            if best == own:
+                continue
             book(ledger, own, outgoing, incoming, -1.0)
             book(ledger, best, outgoing, incoming, 1.0)
             labels[vertex] = best
             gained += highest - staying
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                 neighbour = indices[entry]
-                waiting[neighbour] |= labels[neighbour] != best
-    return gained
+                woken = (labels[neighbour] != best) & (waiting[neighbour] == 0)
+                waiting[neighbour] |= woken
+                later[np.uint64(queued)] = neighbour
+                queued += woken
+    return gained / total
 
 
 @kernel
-def refine_round(
+def refine_communities(
     network: Network,
     communities: Indices,
     labels: Indices,

@@ -12,19 +12,22 @@ LINK = 0
 """Scratch: the weight between the vertex in hand and the community. Zero between vertices."""
 OUT, IN, SIZE = 1, 2, 3
 
-CACHED_VERTICES = 50_000
+CACHED_VERTICES = 10_000
 """Up to this many vertices, the arrays stay in cache and prefetching only costs time."""
 
 
-@kernel
 def open_ledger(network: Network, labels: Indices, rows: int) -> Floats:
     """Return a ledger of `rows` communities, holding the vertices as `labels` places them."""
-    ledger = np.empty((rows, 4), np.float64)
-    for row in range(rows):
-        ledger[row, LINK] = ledger[row, OUT] = ledger[row, IN] = ledger[row, SIZE] = 0.0
-    for vertex in range(labels.size):
-        book(ledger, labels[vertex], network.strength[vertex, 0], network.strength[vertex, 1], 1.0)
+    # NumPy asks for huge pages and Numba does not, which matters for an array read at random.
+    ledger = np.zeros((rows, 4))
+    _book_all(ledger, labels, network.strength)
     return ledger
+
+
+@kernel
+def _book_all(ledger: Floats, labels: Indices, strength: Floats) -> None:
+    for vertex in range(labels.size):
+        book(ledger, labels[vertex], strength[vertex, 0], strength[vertex, 1], 1.0)
 
 
 @inline
@@ -40,6 +43,15 @@ def expected(ledger: Floats, community: np.uint32, outgoing: float, incoming: fl
     """Return m times the weight that chance puts between a vertex of these strengths and a community."""
     product: float = outgoing * ledger[community, IN] + incoming * ledger[community, OUT]
     return product
+
+
+@inline
+def score_of_staying(
+    ledger: Floats, own: np.uint32, outgoing: float, incoming: float, penalty: float
+) -> float:
+    """Return a vertex's link to its own community, less `penalty` times what chance puts there."""
+    link: float = ledger[own, LINK]
+    return link - penalty * (expected(ledger, own, outgoing, incoming) - 2 * outgoing * incoming)
 
 
 @inline
@@ -80,12 +92,12 @@ def look_ahead(
     end: int,
 ) -> None:
     """Prefetch what `gather` will read for the vertices after `visits[place]`, one step of it for each."""
-    if place + 12 < end:
-        vertex = visits[np.uint64(place + 12)]
+    if place + 20 < end:
+        vertex = visits[np.uint64(place + 20)]
         prefetch(indptr, vertex)
         prefetch(strength, 2 * vertex)
         prefetch(labels, vertex)
-        vertex = visits[np.uint64(place + 8)]
+        vertex = visits[np.uint64(place + 14)]
         first = indptr[vertex]
         prefetch(indices, first)
         prefetch(indices, first + 15)
@@ -93,9 +105,9 @@ def look_ahead(
             prefetch(weights, first)
             prefetch(weights, first + 15)
         prefetch(ledger, ledger.shape[1] * labels[vertex])
-        vertex = visits[np.uint64(place + 4)]
+        vertex = visits[np.uint64(place + 8)]
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
             prefetch(labels, indices[entry])
-        vertex = visits[np.uint64(place + 2)]
+        vertex = visits[np.uint64(place + 4)]
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
             prefetch(ledger, ledger.shape[1] * labels[indices[entry]])

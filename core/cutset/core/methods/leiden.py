@@ -1,19 +1,24 @@
-"""Leiden: local moving, refinement within communities, contraction (Traag, Waltman and van Eck 2019)."""
+"""Leiden: local moving, refinement within communities, contraction (Traag, Waltman and van Eck 2019).
 
-import numpy as np
+It differs from the paper in three ways, each of which gives more modularity per second: the first
+cycle contracts whole communities, vertices are also moved on the way back up from each level, and
+refinement is greedy. Splitting the final communities into components keeps them connected.
+"""
+
 import pyarrow as pa
 
 from cutset.core.arrays import Indices, Network
 from cutset.core.catalog.leiden import LeidenParams
-from cutset.core.executor import Context, Stop, run_task
+from cutset.core.executor import Context, Progress, no_progress, run_task
 from cutset.core.kernels.components import split_components
-from cutset.core.kernels.contraction import contract, group, renumber
-from cutset.core.kernels.moving import move_round, refine_round
-from cutset.core.kernels.neighbourhood import open_ledger
-from cutset.core.kernels.primitives import Random, shuffle
 from cutset.core.method import Job, Outcome
+from cutset.core.methods.multilevel import Optimiser
 from cutset.core.methods.starting import starting_labels
 from cutset.core.seeds import random_state
+
+CYCLES = {"fast": 1, "standard": 3}
+WORTHWHILE_GAIN = 0.002
+"""A refining cycle that raises Q by less than this is the last."""
 
 
 def leiden(job: Job[LeidenParams]) -> Outcome:
@@ -21,32 +26,33 @@ def leiden(job: Job[LeidenParams]) -> Outcome:
 
 
 def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
-    network = context.graph.network
-    labels, details = np.arange(network.order, dtype=np.uint32), {}
-    if initial is not None:
-        labels, details = starting_labels(context.graph, initial)
-    random = random_state(seed, "leiden")
-    for _ in range(1 if params.effort == "fast" else 2):
-        labels = improve(network, labels, resolution=params.resolution, random=random, stop=context.stop)
-    return Outcome(split_components(network.indptr, network.indices, labels)[0], details)
+    labels, details = (None, {}) if initial is None else starting_labels(context.graph, initial)
+    optimiser = Optimiser(params.resolution, random_state(seed, "leiden"), context.stop)
+    labels = find_communities(
+        context.graph.network, optimiser, CYCLES[params.effort], labels, context.progress
+    )
+    return Outcome(labels, details)
 
 
-def improve(network: Network, labels: Indices, *, resolution: float, random: Random, stop: Stop) -> Indices:
-    """Return the labels after one Leiden iteration."""
-    labels = labels.copy()
-    visits = np.arange(network.order, dtype=np.uint32)
-    pieces = visits.copy()
-    shuffle(visits, random)
-    ledger = open_ledger(network, labels, network.order)
-    waiting = np.ones(network.order, np.uint8)
-    while move_round(network, labels, ledger, visits[waiting[visits] > 0], waiting, resolution, True, stop.flag):
-        pass
-    stop.check()
-    visits = group(labels, renumber(labels, pieces), visits)[1]
-    refine_round(network, labels, pieces, open_ledger(network, pieces, network.order), visits, resolution, stop.flag)
-    count = renumber(pieces, visits)
-    if count == network.order:
-        return labels
-    above = np.empty(count, np.uint32)
-    above[pieces] = labels
-    return improve(contract(network, pieces, count), above, resolution=resolution, random=random, stop=stop)[pieces]
+def find_communities(
+    network: Network,
+    optimiser: Optimiser,
+    cycles: int = 1,
+    labels: Indices | None = None,
+    progress: Progress = no_progress,
+) -> Indices:
+    """Return connected communities, numbered from 0, starting from `labels` or from single vertices."""
+    progress("leiden", 0.0)
+    first = int(labels is None)
+    if labels is None:
+        labels = optimiser.cluster(network)
+        optimiser.merge(network, labels)
+    else:
+        optimiser.settle(network, labels)
+    for cycle in range(first, cycles):
+        progress("leiden", cycle / cycles)
+        before = optimiser.gain
+        optimiser.regroup(network, labels)
+        if optimiser.gain - before < WORTHWHILE_GAIN:
+            break
+    return split_components(network.indptr, network.indices, labels)[0]

@@ -1,0 +1,66 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from cutset.core import Graph, partition
+from cutset.core.kernels.components import split_components
+from cutset.core.kernels.contraction import contract
+from cutset.core.network import as_matrix
+from tests.support import groups, karate
+
+
+def test_karate_reaches_the_optimum_on_most_seeds():
+    scores = [partition(karate(), seed=seed).modularity for seed in range(9)]
+    assert np.median(scores) == pytest.approx(0.419790, abs=1e-6)
+
+
+@pytest.mark.parametrize("effort", ["fast", "standard"])
+def test_planted_cliques_are_found_in_a_graph_large_enough_to_prefetch(effort):
+    caves = nx.connected_caveman_graph(400, 30)
+    result = partition(Graph.from_networkx(caves), effort=effort, resolution=4)
+    assert groups(result) == {frozenset(range(start, start + 30)) for start in range(0, 12_000, 30)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_beats_louvain_with_connected_communities(seed):
+    graph = nx.powerlaw_cluster_graph(2000, 3, 0.3, seed=seed)
+    result = partition(Graph.from_networkx(graph), seed=seed)
+    assert result.modularity > nx.community.modularity(
+        graph, nx.community.louvain_communities(graph, seed=seed)
+    )
+    assert all(nx.is_connected(graph.subgraph(members)) for members in result.communities())
+
+
+def test_an_initial_partition_is_never_made_worse():
+    graph = Graph.from_networkx(nx.powerlaw_cluster_graph(500, 3, 0.3, seed=0))
+    best = partition(graph, "annealing", restarts=2)
+    for initial in (
+        best,
+        best.labels,
+        best.to_arrow(),
+        dict(zip(map(str, best.ids), best.labels, strict=True)),
+    ):
+        assert partition(graph, initial=initial).modularity >= best.modularity - 1e-12
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_contraction_is_the_product_with_the_membership_matrix(directed):
+    network = Graph.from_networkx(nx.gnm_random_graph(60, 300, seed=1, directed=directed)).network
+    labels = np.random.default_rng(0).permutation(60).astype(np.uint32) % 7
+    member = np.eye(7)[labels]
+    expected = member.T @ as_matrix(network) @ member
+    np.fill_diagonal(expected, 0)
+    coarse = contract(network, labels, 7)
+    assert as_matrix(coarse).toarray() == pytest.approx(expected)
+    assert coarse.strength == pytest.approx(member.T @ network.strength)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_components_agree_with_networkx(seed):
+    graph = nx.gnm_random_graph(80, 120, seed=seed)
+    network = Graph.from_networkx(graph).network
+    labels = np.random.default_rng(seed).integers(2, size=80).astype(np.uint32)
+    graph.remove_edges_from([(u, v) for u, v in graph.edges if labels[u] != labels[v]])
+    pieces, count = split_components(network.indptr, network.indices, labels)
+    found = [set(np.flatnonzero(pieces == piece)) for piece in range(count)]
+    assert found == sorted(nx.connected_components(graph), key=min)
