@@ -12,6 +12,7 @@ from cutset.core.arrays import Csr, Floats, Indices
 from cutset.core.errors import InputError, unknown_name
 
 Duplicates = Literal["sum", "max", "mean", "error"]
+_FEW_EDGES = 2**14
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,18 @@ def merge_edges(
     """
     if duplicates is not None and duplicates not in get_args(Duplicates):
         raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
+    source, target, weights, merging = _distinct_edges(source, target, weights, directed, duplicates, name)
+    return *assemble(order, source, target, weights, directed=directed), merging
+
+
+def _distinct_edges(
+    source: Indices,
+    target: Indices,
+    weights: Floats | None,
+    directed: bool,
+    duplicates: Duplicates | None,
+    name: Callable[[int], object],
+) -> tuple[Indices, Indices, Floats | None, Merging]:
     rows = len(source)
     if weights is not None:
         check_weights(weights)
@@ -66,11 +79,11 @@ def merge_edges(
             kept = weights > 0
             source, target, weights = source[kept], target[kept], weights[kept]
     keys, weights = _sorted_keys(source, target, weights, directed=directed)
-    turned = (keys & np.uint64(1)).astype(bool)
+    turned = (keys.astype(np.uint8) & 1).view(bool)
     keys >>= np.uint64(1)
     repeat = keys[1:] == keys[:-1]
     reverse = repeat & (turned[1:] != turned[:-1])
-    reciprocal, mirrored = int(reverse.sum()), False
+    reciprocal, mirrored = int(np.count_nonzero(reverse)), False
     if repeat.any():
         if duplicates == "error":
             one, other = divmod(int(keys[repeat.argmax()]), 2**32)
@@ -80,7 +93,7 @@ def merge_edges(
             )
         starts = np.flatnonzero(np.concatenate([[True], ~repeat]))
         keys = keys[starts]
-        is_loop = keys >> np.uint64(32) == keys & np.uint64(2**32 - 1)
+        is_loop = np.equal(*_ends(keys))
         mirrored = (
             duplicates is None
             and 0 < 2 * reciprocal == np.count_nonzero(source != target) == 2 * np.count_nonzero(~is_loop)
@@ -90,25 +103,42 @@ def merge_edges(
         if mirrored:
             weights[~is_loop] /= 2
     merging = Merging(rows, rows - len(turned), len(turned) - len(keys), reciprocal, bool(mirrored))
-    first, second = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
-    del keys
-    return *assemble(order, first, second, weights, directed=directed), merging
+    return *_ends(keys), weights, merging
+
+
+def _ends(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:
+    first = np.empty(len(keys), np.uint32)
+    np.right_shift(keys, np.uint64(32), out=first, casting="unsafe")
+    return first, keys.astype(np.uint32)
 
 
 def assemble(
     order: int, source: Indices, target: Indices, weights: Floats | None, *, directed: bool
 ) -> tuple[Csr, Floats]:
     """Build the adjacency and loop weights from distinct, sorted edges (source ≤ target if undirected)."""
-    from cutset.core.kernels.rows import fill_rows
-
     loops = np.zeros(order)
     is_loop = source == target
     loops[source[is_loop]] = 1.0 if weights is None else weights[is_loop]
     if weights is None or ((weights == 1) | is_loop).all():
         weights = np.empty(0)
+    if len(source) <= _FEW_EDGES:
+        return _sorted_rows(order, source, target, weights, mirror=not directed), loops
+    from cutset.core.kernels.rows import fill_rows
+
     # Read-only arrays, as Arrow gives, would compile the kernel a second time.
     source, target, weights = (np.require(array, requirements="CW") for array in (source, target, weights))
     return Csr(*fill_rows(order, source, target, weights, not directed)), loops
+
+
+def _sorted_rows(order: int, source: Indices, target: Indices, weights: Floats, *, mirror: bool) -> Csr:
+    """Give what `fill_rows` gives, by sorting. A few edges are not worth compiling a kernel for."""
+    kept = np.flatnonzero(source != target)
+    rows, columns = source[kept], target[kept]
+    if mirror:
+        rows, columns, kept = np.append(columns, rows), np.append(rows, columns), np.tile(kept, 2)
+    by_row = np.argsort(rows.astype(np.min_scalar_type(order)), kind="stable")
+    indptr = np.append(0, np.cumsum(np.bincount(rows, minlength=order)))
+    return Csr(indptr, columns[by_row], weights[kept[by_row]] if len(weights) else weights)
 
 
 def edge_blocks(
@@ -142,11 +172,11 @@ def _sorted_keys(
     keys <<= np.uint64(1)
     if not directed:
         keys |= source > target
-    if weights is None:
-        keys.sort()
-        return keys, None
-    order = keys.argsort()
-    return keys[order], weights[order]
+    if weights is not None:
+        weights = weights.take(keys.argsort())
+    # Sorting afresh is quicker than gathering, and needs no second array.
+    keys.sort()
+    return keys, weights
 
 
 def _combine(weights: Floats | None, starts: NDArray[Any], rows: int, rule: Duplicates) -> Floats:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
@@ -15,13 +16,14 @@ from cutset.core.errors import InputError, ParameterError
 from cutset.core.graph import Graph
 from cutset.io.detection import detect_format
 from cutset.io.draft import Draft
-from cutset.io.faults import counted, naming
+from cutset.io.faults import counted, listed, naming
 from cutset.io.options import Format, ReadLimits, ReadOptions
 from cutset.io.report import ImportReport
 from cutset.io.source import Source, check_vertices, open_source
 
 Location = str | os.PathLike[str]
 
+_MOST_IDS_COMPARED = 100_000
 _READERS: dict[Format, str] = {
     "parquet": "columnar",
     "arrow": "columnar",
@@ -152,6 +154,7 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
         duplicates=options.duplicates,
     )
     _explain_merging(graph, draft, options)
+    _warn_of_lookalikes(draft)
     vertices = graph.vertices
     for name, values in draft.attributes.items():
         vertices = vertices.append_column(name, values)
@@ -172,6 +175,20 @@ def _explain_merging(graph: Graph, draft: Draft, options: ReadOptions) -> None:
             f"{'has' if merging.reciprocal == 1 else 'have'} a row in each direction; "
             "set --directed if the rows are arcs"
         )
+
+
+def _warn_of_lookalikes(draft: Draft) -> None:
+    """Point out ids that a person would take for one. They stay apart, since ids are never changed."""
+    if pa.types.is_integer(draft.ids.type) or len(draft.ids) > _MOST_IDS_COMPARED:
+        return
+    spellings: dict[str, str] = {}
+    for name in draft.ids.to_pylist():
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0")
+        if spellings.setdefault(key, name) != name:
+            draft.warnings.append(
+                f"ids that look alike are separate vertices, such as {listed([spellings[key], name])}"
+            )
+            return
 
 
 def _report(name: str, graph: Graph, draft: Draft) -> ImportReport:

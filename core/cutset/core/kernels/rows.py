@@ -4,6 +4,7 @@ import numpy as np
 
 from cutset.core.arrays import Csr, Floats, Indices, Offsets
 from cutset.core.kernels.jit import kernel
+from cutset.core.kernels.primitives import prefetch
 
 
 @kernel
@@ -23,6 +24,13 @@ def fill_rows(
     indices = np.empty(cursor[order + 1], np.uint32)
     values = np.empty(indices.size if weights.size else 0, np.float64)
     for edge in range(source.size):
+        # Mirrored entries land all over the arrays, so their places are fetched some edges ahead.
+        if mirror and edge + 32 < source.size:
+            prefetch(cursor, target[edge + 32] + 1)
+            ahead = cursor[target[edge + 16] + 1]
+            prefetch(indices, ahead)
+            if weights.size:
+                prefetch(values, ahead)
         one, other = source[edge], target[edge]
         if one != other:
             for _ in range(2 if mirror else 1):

@@ -15,100 +15,14 @@ from cutset.io.matrices import numbered_matrix, settle_direction
 from cutset.io.options import ReadOptions
 from cutset.io.source import Block
 from cutset.io.tables.cells import map_batches
-from cutset.io.tables.columns import find_numbered_ends, is_weight_name
 from cutset.io.tables.layout import Layout
-from cutset.io.tables.values import WeightParser, as_ids, check_ids, is_number
-
-_NO_ENTRY = ("", "-", "NA")
-_EITHER = "the table could be a matrix or a list of edges; set --format to matrix or edgelist"
-
-
-def is_matrix(layout: Layout, options: ReadOptions) -> bool:
-    """Whether a table's first rows are those of a matrix. Refuses a table that reads well both ways."""
-    if options.format == "matrix":
-        return True
-    chosen = options.source_column or options.target_column or options.weight_column
-    width, rows = layout.width, [row.cells for row in layout.rows]
-    if chosen or options.format == "edgelist" or layout.known_header or width < 3 or len(rows) < 2:
-        return False
-    entries = [cell for cells in rows[1:] for cell in cells[1:40]]
-    if not all(cell in _NO_ENTRY or is_number(cell) for cell in entries):
-        return False
-    has_names, has_labels = _margins(layout, options)
-    if not has_names and not has_labels:
-        return _bare_numbers_are_matrix([cells for cells in rows if len(cells) == width], width)
-    names, labels = rows[0][-(width - has_labels) :], [cells[0] for cells in rows[has_names:]]
-    if has_labels and has_names and 2 * len(set(labels) & set(names)) > min(len(labels), len(names)):
-        return len(set(labels)) == len(labels)
-    if has_names and width < 6 and (any(map(is_weight_name, names)) or find_numbered_ends(names)):
-        return False
-    if not has_labels:
-        return _bare_numbers_are_matrix(rows[1:], width)
-    if len(set(labels)) < len(labels):
-        return False
-    second = [cells[1] for cells in rows[has_names:] if len(cells) > 1]
-    zeros = sum(cell in _NO_ENTRY or not cell.strip("0.,") for cell in entries)
-    if width > 3 and (5 * zeros >= len(entries) or width > 5 or not all(map(str.isdigit, second))):
-        return True
-    if not has_names or (width == 3 and all(map(is_number, labels))):
-        return False
-    if not rows[0][0] or len(rows[0]) < width:
-        return True
-    raise InputError(_EITHER)
-
-
-def _margins(layout: Layout, options: ReadOptions) -> tuple[bool, bool]:
-    """Whether the first row names the columns, and whether the first column names the rows."""
-    first, below = layout.rows[0].cells, layout.column(0, header=True)
-    text_below = not all(cell in _NO_ENTRY or is_number(cell) for cell in below)
-    filled = all(first[1:]) and len(set(first[1:])) == len(first) - 1
-    names_recur = len(below) > 1 and below[: len(first) - 1] == first[1 : len(below) + 1]
-    if options.header is False:
-        return False, text_below
-    if len(first) == layout.width - 1 and (text_below or below[: len(first)] == first[: len(below)]):
-        return True, True
-    if filled and (not first[0] or (names_recur and not is_number(first[0]))):
-        return True, True
-    text_above = not all(cell in _NO_ENTRY or is_number(cell) for cell in first[1:])
-    return bool(options.header) or text_above, text_below
-
-
-def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
-    if any(len(cells) != width for cells in rows) or not rows:
-        return False
-    zero = [
-        [cell in _NO_ENTRY or not cell.lower().partition("e")[0].strip("0.,") for cell in cells]
-        for cells in rows
-    ]
-    ends = {cell for cells in rows for cell in cells[:2]}
-    if len(rows) == width:
-        symmetric = rows == [list(column) for column in zip(*rows, strict=True)]
-        hollow = all(zero[index][index] for index in range(width))
-        binary = len({cell for cells in rows for cell in cells}) <= 2 and any(map(any, zero))
-        if width > 4 or binary or (symmetric and hollow):
-            return True
-        if symmetric or hollow:
-            raise InputError(_EITHER)
-        return False
-    if (
-        len(ends) <= 2
-        and len(rows) > 4
-        and any(map(any, zero))
-        and (width > 3 or any(row[2] for row in zero))
-    ):
-        return True
-    pairs = {tuple(cells[:2]) for cells in rows}
-    if width <= 4 or (len(pairs) == len(rows) and all(map(str.isdigit, ends)) and width <= 12):
-        return False
-    if width > 12 or 3 * sum(map(sum, zero)) >= width * len(rows) or not all(map(str.isdigit, ends)):
-        return True
-    raise InputError(_EITHER)
+from cutset.io.tables.shapes import NO_ENTRY, find_margins
+from cutset.io.tables.values import WeightParser, as_ids, check_ids
 
 
 def read_matrix(blocks: Iterable[Block], layout: Layout, options: ReadOptions) -> Draft:
-    has_names, has_labels = _margins(layout, options)
-    first = layout.rows[0].cells
-    width = max(layout.width, len(first))
+    has_names, has_labels, width = find_margins(layout, options)
+    first = layout.rows[0].cells[:width]
     count = width - has_labels
     if count < 1 or (has_names and len(first) < count):
         raise InputError(f"line {layout.rows[0].line}: the row does not fit a matrix of {width} cells a row")
@@ -131,7 +45,7 @@ def read_matrix(blocks: Iterable[Block], layout: Layout, options: ReadOptions) -
         )
         cells = cells.take(column * len(batch.lines) + row)
         # R and spreadsheets mark the diagonal as not applicable.
-        kept = (column != row + height) | ~pc.is_in(cells, pa.array(_NO_ENTRY)).to_numpy(zero_copy_only=False)
+        kept = (column != row + height) | ~pc.is_in(cells, pa.array(NO_ENTRY)).to_numpy(zero_copy_only=False)
         order = np.flatnonzero(kept)[np.argsort(row[kept], kind="stable")]
         values.append(parser.parse(cells.take(order), np.asarray(batch.lines)[row[order]], faults))
         rows.append(row[order] + height)
@@ -153,6 +67,20 @@ def read_matrix(blocks: Iterable[Block], layout: Layout, options: ReadOptions) -
     return draft
 
 
+def _spelled_as(labels: pa.Array, names: pa.Array) -> pa.Array:
+    """Return the columns' names as the rows spell them, if the two differ only in case."""
+    places = pc.index_in(pc.utf8_lower(names), pc.utf8_lower(labels))
+    return labels.take(places) if pc.count_distinct(places).as_py() == len(labels) else names
+
+
+def _with_warning_of_totals(draft: Draft) -> Draft:
+    names = draft.ids.cast(pa.large_string())
+    totals = names.filter(pc.match_substring_regex(names, "^((grand )?total|sum|all)$", ignore_case=True))
+    if len(totals):
+        draft.warnings.append(f"{shown(totals[0].as_py())} is read as a vertex; remove it if it holds sums")
+    return draft
+
+
 def _named(
     labels: pa.Array | None,
     names: pa.Array | None,
@@ -161,6 +89,8 @@ def _named(
     options: ReadOptions,
 ) -> Draft:
     square = shape[0] == shape[1] and not options.bipartite
+    if square and labels is not None and names is not None:
+        names = _spelled_as(labels, names)
     sides = []
     for own, other, count, kind in ((labels, names, shape[0], "rows"), (names, labels, shape[1], "columns")):
         given = other if own is None and square else own
@@ -173,8 +103,8 @@ def _named(
     (row_ids, row_rank), (column_ids, column_rank) = sides
     source, target, weights = row_rank[entries[0]], column_rank[entries[1]], entries[2]
     if square and row_ids.equals(column_ids):
-        return settle_direction(Draft(row_ids, source, target, weights))
-    draft = bipartite_draft(row_ids, column_ids, source, target, weights)
+        return _with_warning_of_totals(settle_direction(Draft(row_ids, source, target, weights)))
+    draft = _with_warning_of_totals(bipartite_draft(row_ids, column_ids, source, target, weights))
     numbered = pa.types.is_integer(draft.ids.type) and not square
     if options.bipartite or numbered:
         return draft

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from cutset.core.errors import InputError
 from cutset.io.draft import Draft
 from cutset.io.faults import counted, listed
+from cutset.io.formats.dense import read_matrix
 from cutset.io.options import ReadOptions
 from cutset.io.source import Block, Source
 from cutset.io.tables.cells import Batch, map_batches
@@ -22,6 +23,7 @@ from cutset.io.tables.columns import (
 )
 from cutset.io.tables.edges import EdgeTable
 from cutset.io.tables.layout import Layout, find_layout, has_header
+from cutset.io.tables.shapes import is_matrix
 from cutset.io.tables.values import as_ids, is_number
 
 Blocks = Callable[[], Iterable[Block]]
@@ -43,8 +45,6 @@ def read(source: Source, options: ReadOptions) -> Draft:
 
 def read_table(blocks: Blocks, options: ReadOptions) -> Draft:
     """Read text that holds either a table of edges or a matrix."""
-    from cutset.io.formats.dense import is_matrix, read_matrix
-
     named = [name for name in (options.source_column, options.target_column) if name and not is_number(name)]
     layout = find_layout(
         blocks(),
@@ -72,27 +72,43 @@ def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
             f"line {line}: expected a source and a target, but found only {listed(first)}; "
             "if this is a graph, set --delimiter or --format"
         )
-    if options.header is not None or layout.known_header:
+    if options.header is None and not layout.known_header:
+        _drop_group_names(layout)
+        line, first = layout.rows[0]
+    else:
         return _read_edges(blocks, layout, options, header=options.header is not False)
-    header = has_header(layout, 2)
-    if header is not False or len(layout.rows) == 1:
-        if any(map(is_weight_name, first[2:])):
-            return _read_edges(blocks, layout, options, header=True)
-    elif first[2:] and is_weight_name(first[2]) and all(map(is_number, layout.column(2, header=True))):
-        return _read_edges(blocks, layout, options, header=True)
+    header = True if _names_a_weight(layout, 0) else has_header(layout, 2)
     if header or (header is None and find_numbered_ends(first)):
         draft = _read_edges(blocks, layout, options, header=True)
         # Its cells may yet recur as ids, further down than the sample went.
         if pa.types.is_integer(draft.ids.type) or not pc.is_in(draft.ids, pa.array(first[:2])).true_count:
             return draft
     draft = _read_edges(blocks, layout, options, header=False)
-    if header is None and not any(
-        np.isin(ends[1:], [draft.source[0], draft.target[0]]).any() for ends in (draft.source, draft.target)
-    ):
+    if header is None and not _first_row_recurs(draft):
         raise InputError(
             f"line {line}: {listed(first)} could be a header or an edge; set --header or --no-header"
         )
     return draft
+
+
+def _names_a_weight(layout: Layout, row: int) -> bool:
+    """Whether a row has a weight-like name above a column of numbers."""
+    return any(
+        is_weight_name(name) and any(map(is_number, layout.column(index, header=True)[row:] or ["1"]))
+        for index, name in enumerate(layout.rows[row].cells[2:], 2)
+    )
+
+
+def _drop_group_names(layout: Layout) -> None:
+    """Leave out the upper row of a header that has two."""
+    upper = len(layout.rows) > 2 and not any(map(is_number, layout.rows[0].cells))
+    if upper and _names_a_weight(layout, 1) and not _names_a_weight(layout, 0):
+        layout.drop_titles(1)
+
+
+def _first_row_recurs(draft: Draft) -> bool:
+    first = draft.source[0], draft.target[0]
+    return any((ends[1:] == end).any() for ends in (draft.source, draft.target) for end in first)
 
 
 def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header: bool) -> Draft:
@@ -122,8 +138,8 @@ def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header:
     for declared in filter(None, map(_DECLARED_EDGES.fullmatch, layout.comments)):
         if (count := int(declared[1] or declared[2])) > len(draft.source):
             draft.warnings.append(
-                f"a comment gives {counted(count, 'edge')} but there are {counted(len(draft.source), 'row')}: "
-                "the file may be cut short"
+                f"the file may be cut short: a comment gives {counted(count, 'edge')}, "
+                f"but it has {counted(len(draft.source), 'row')}"
             )
     return draft
 

@@ -47,7 +47,11 @@ def sheet_as_text(
             name = wanted if wanted is not None else _choose(filled, tops, recognize, book)
             if name not in tops:
                 raise unknown_name("sheet", name, tops)
-            return name, [other for other in filled if other != name], list(_blocks(_rows(book[name])))
+            return (
+                name,
+                [other for other in filled if other != name],
+                list(_blocks(_rows(book[name]), _margin(tops[name]))),
+            )
         except (InputError, MemoryError):
             raise
         except Exception as error:
@@ -87,8 +91,14 @@ def _as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _blocks(rows: Iterable[list[str]]) -> Iterator[Block]:
-    remaining, line, width = iter(rows), 1, 0
+def _margin(top: list[list[str]]) -> int:
+    """Count the empty columns to the left of a table."""
+    starts = [next(index for index, cell in enumerate(row) if cell) for row in top if sum(map(bool, row)) > 1]
+    return min(starts, default=0)
+
+
+def _blocks(rows: Iterable[list[str]], margin: int) -> Iterator[Block]:
+    remaining, line, width = (row if any(row[:margin]) else row[margin:] for row in rows), 1, 0
     while part := list(islice(remaining, _BLOCK_ROWS)):
         width = width or max(map(len, part[:SAMPLE_LINES]))
         text = io.StringIO()

@@ -163,6 +163,8 @@ def _choose_ends(names: Sequence[str], options: ReadOptions, *, named: bool) -> 
     if named and not known and len(others) > 2:
         likely = [index for index in others if not _is_beside_the_point(names[index])]
         others = likely if len(likely) >= 2 else others
+    if named and not known and len(others) == 2 and plain(names[others[1]]) in _WEIGHTS[0] | {"count"}:
+        del others[1]
     if len(others) < (source is None) + (target is None):
         raise InputError(
             f"an edge needs a source and a target, but the columns are only {listed(list(names))}"

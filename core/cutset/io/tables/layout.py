@@ -43,6 +43,11 @@ class Layout:
         below = 1 + sum(cell.count("\n") for cell in first.cells) if header else 0
         return Shape(self.delimiter, width, first.line + below)
 
+    def drop_titles(self, count: int) -> None:
+        for line, cells in self.rows[:count]:
+            self.notes.append(f"line {line} is skipped as a title: {shown(' '.join(cells).strip())}")
+        del self.rows[:count]
+
     def column(self, index: int, *, header: bool) -> list[str]:
         return [row.cells[index] if index < len(row.cells) else "" for row in self.rows[header:]]
 
@@ -69,9 +74,9 @@ def find_layout(
     # A header further down, under rows of data, is a repeat from files that were joined.
     if known is not None and not (known and _are_data(rows[:known], rows[known:])):
         layout.known_header = True
-        _drop_titles(layout, known)
+        layout.drop_titles(known)
     elif rows:
-        _drop_titles(layout, _count_titles(layout))
+        layout.drop_titles(_count_titles(layout))
         _adopt_comments(layout, comments, recognize)
     return layout
 
@@ -162,12 +167,6 @@ def _count_titles(layout: Layout) -> int:
     return min(_TITLE_LINES, len(rows) - 1)
 
 
-def _drop_titles(layout: Layout, count: int) -> None:
-    for line, cells in layout.rows[:count]:
-        layout.notes.append(f"line {line} is skipped as a title: {shown(' '.join(cells).strip())}")
-    del layout.rows[:count]
-
-
 def _adopt_comments(layout: Layout, comments: list[tuple[int, str]], recognize: Recognizer) -> None:
     """Take back the last comments if they are a header, or rows whose ids start like a comment."""
     width = layout.width
@@ -191,7 +190,7 @@ def has_header(layout: Layout, id_columns: int) -> bool | None:
     if not rest or (first[0] and ids.intersection(first[:id_columns])):
         return False
     if not first[0]:
-        return True
+        return all(layout.column(0, header=True)) and not ids.intersection(first[1:id_columns])
     numeric = []
     for index, cell in enumerate(first):
         below = [value for value in layout.column(index, header=True) if value]

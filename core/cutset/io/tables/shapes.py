@@ -1,0 +1,118 @@
+"""Telling a matrix from a list of edges, by a table's first rows."""
+
+from typing import NamedTuple
+
+from cutset.core.errors import InputError
+from cutset.io.options import ReadOptions
+from cutset.io.tables.columns import find_numbered_ends, is_weight_name
+from cutset.io.tables.layout import SAMPLE_LINES, Layout
+from cutset.io.tables.values import is_number
+
+NO_ENTRY = ("", "-", "NA")
+_EITHER = "the table could be a matrix or a list of edges; set --format to matrix or edgelist"
+_WIDEST_EDGE_LIST = 12
+
+
+class Margins(NamedTuple):
+    names: bool
+    """Whether the first row names the columns."""
+    labels: bool
+    """Whether the first column names the rows."""
+    width: int
+
+
+def find_margins(layout: Layout, options: ReadOptions) -> Margins:
+    """Return what surrounds the entries of a table that is a matrix."""
+    first, below = layout.rows[0].cells, layout.column(0, header=True)
+    width = max(layout.width, len(first))
+    if len(layout.rows) != width and not any(layout.column(width - 1, header=False)):
+        first, width = first[: width - 1], width - 1
+    text_below = 2 * sum(map(_is_entry, below)) < len(below)
+    if options.header is False:
+        return Margins(False, text_below, width)
+    if len(first) == width - 1 and (text_below or below[: len(first)] == first[: len(below)]):
+        return Margins(True, True, width)
+    distinct = all(first[1:]) and len(set(first[1:])) == len(first) - 1
+    recurring = len(below) > 1 and below[: len(first) - 1] == first[1 : len(below) + 1]
+    if distinct and all(below) and (first[:1] == [""] or (recurring and not is_number(first[0]))):
+        return Margins(True, True, width)
+    text_above = 2 * sum(map(_is_entry, first[1:])) < len(first) - 1
+    return Margins(bool(options.header) or text_above, text_below, width)
+
+
+def is_matrix(layout: Layout, options: ReadOptions) -> bool:
+    """Whether a table is a matrix. Refuses one that reads well both ways."""
+    if options.format == "matrix":
+        return True
+    chosen = options.source_column or options.target_column or options.weight_column
+    if chosen or options.format == "edgelist" or layout.width < 3 or len(layout.rows) < 2:
+        return False
+    has_names, has_labels, width = find_margins(layout, options)
+    rows = [row.cells[:width] for row in layout.rows]
+    names, labels = rows[0][-(width - 1) :], [cells[0] for cells in rows[has_names:]]
+    entries = [cell for cells in rows[1:] for cell in cells[1:40]]
+    if width < 3 or 4 * sum(map(_is_entry, entries)) < 3 * len(entries):
+        return False
+    if has_names and _overlap(labels, names) and len(set(labels)) == len(labels):
+        return True
+    if layout.known_header:
+        return False
+    if has_names and _overlap([cells[-1] for cells in rows[1:]], names[:-1]) and not _is_entry(rows[1][-1]):
+        raise InputError("the matrix must have the names of its rows in its first column, not its last")
+    if has_names and width < 6 and (any(map(is_weight_name, names)) or find_numbered_ends(rows[0])):
+        return False
+    if not has_labels:
+        return _bare_numbers_are_matrix([cells for cells in rows[has_names:] if len(cells) == width], width)
+    second = [cell for cells in rows[has_names:] for cell in cells[1:2]]
+    if len(set(labels)) < len(labels) or not all(map(_is_entry, second)):
+        return False
+    sparse = 5 * sum(map(_is_zero, entries)) >= len(entries)
+    if width > 3 and (sparse or width > 5 or not all(map(str.isdigit, second))):
+        return True
+    if not has_names or (width == 3 and all(map(is_number, labels))):
+        return False
+    if not rows[0][0] or len(rows[0]) < width:
+        return True
+    raise InputError(_EITHER)
+
+
+def _is_entry(cell: str) -> bool:
+    return cell in NO_ENTRY or is_number(cell)
+
+
+def _is_zero(cell: str) -> bool:
+    return cell in NO_ENTRY or (is_number(cell) and not cell.lower().partition("e")[0].strip("0.,"))
+
+
+def _overlap(labels: list[str], names: list[str]) -> bool:
+    shared = {label.casefold() for label in labels} & {name.casefold() for name in names}
+    return len(shared) > 1 and 2 * len(shared) > min(len(labels), len(names))
+
+
+def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
+    if not rows:
+        return False
+    if width > _WIDEST_EDGE_LIST or (len(rows) == width > 4):
+        return True
+    ends = {cell for cells in rows for cell in cells[:2]}
+    zeros = sum(_is_zero(cell) for cells in rows for cell in cells)
+    if len(rows) == width:
+        symmetric = rows == [list(column) for column in zip(*rows, strict=True)]
+        hollow = all(_is_zero(rows[index][index]) for index in range(width))
+        if (zeros and len({cell for cells in rows for cell in cells}) <= 2) or (symmetric and hollow):
+            return True
+        if symmetric or hollow:
+            raise InputError(_EITHER)
+        return False
+    if len(ends) <= 2 and len(rows) > 4 and any(_is_zero(cells[2]) for cells in rows):
+        return True
+    whole = all(map(str.isdigit, ends))
+    # A long log of events repeats its pairs; a short table of counts may do so too.
+    distinct = 10 * len({tuple(cells[:2]) for cells in rows}) > (
+        5 if len(rows) >= SAMPLE_LINES - 1 else 9
+    ) * len(rows)
+    if width <= 4 or (whole and distinct):
+        return False
+    if 3 * zeros >= width * len(rows) or not whole:
+        return True
+    raise InputError(_EITHER)
