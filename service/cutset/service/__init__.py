@@ -1,1 +1,1 @@
-"""The HTTP API, its records and its dispatcher."""
+"""The HTTP API, its records, and the dispatcher that hands jobs to workers."""

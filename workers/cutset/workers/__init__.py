@@ -1,1 +1,1 @@
-"""Running jobs on a Dask cluster."""
+"""The Dask side: starting or joining a cluster, the tasks that it runs, and the files that they share."""

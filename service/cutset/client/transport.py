@@ -1,0 +1,114 @@
+"""Requests that are retried when that is safe, and problems raised as errors."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic, sleep
+from typing import Any
+from uuid import uuid4
+
+import httpx
+
+from cutset.core.errors import CutsetError, ParameterError
+
+RETRIED_STATUSES = (429, 502, 503, 504)
+
+
+class ServiceError(CutsetError):
+    """The service refused a request or could not be reached, in which case `status` is None."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Transport:
+    def __init__(self, url: str, token: str | None, patience: float) -> None:
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host:
+            raise ParameterError(f"the service's URL must be like http://127.0.0.1:8000, not {url!r}")
+        if token is not None and not (token.isascii() and token.isprintable()):
+            raise ParameterError("a token is printable ASCII text")
+        self.url = url
+        self._patience = patience
+        self._reached = False
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(300, connect=10),
+            # A proxy cannot reach this machine's loopback, and would be shown the token.
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
+            # Loading the certificate authorities takes longer than a small job does.
+            verify=address.scheme == "https",
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    @contextmanager
+    def stream(
+        self, method: str, path: str, *, body: Callable[[], dict[str, Any]] = dict, **options: Any
+    ) -> Iterator[httpx.Response]:
+        """Yield a successful response whose body is still to be read. `body` is called for each try."""
+        response = self._send(method, path, body, options, stream=True)
+        try:
+            yield response
+        except httpx.TransportError as error:
+            raise ServiceError(f"the download from {self.url} was cut short: {error}") from error
+        finally:
+            response.close()
+
+    def request(
+        self, method: str, path: str, *, body: Callable[[], dict[str, Any]] = dict, **options: Any
+    ) -> httpx.Response:
+        return self._send(method, path, body, options, stream=False)
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: Callable[[], dict[str, Any]],
+        options: dict[str, Any],
+        *,
+        stream: bool,
+    ) -> httpx.Response:
+        # One key for all tries, so that a request whose answer was lost creates nothing twice.
+        headers = {"Idempotency-Key": uuid4().hex} if method == "POST" else {}
+        params = {name: value for name, value in options.pop("params", {}).items() if value is not None}
+        deadline, pause = None, 0.1
+        while True:
+            content = body()
+            sent = {**headers, **content.pop("headers", {})}
+            request = self._http.build_request(
+                method, path, headers=sent, params=params, **options, **content
+            )
+            try:
+                response = self._http.send(request, stream=stream)
+                self._reached = True
+                if response.is_success:
+                    return response
+                error = _refusal(response)
+                if response.status_code not in RETRIED_STATUSES:
+                    raise error
+                after = response.headers.get("retry-after", "")
+                pause = max(pause, int(after) if after.isdecimal() else 0)
+            except httpx.TransportError as cause:
+                error = ServiceError(f"cannot reach the service at {self.url}: {cause}")
+                if not self._reached and isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
+                    raise ServiceError(f"{error}. Is `cutset serve` running?") from cause
+            deadline = deadline or monotonic() + self._patience
+            if monotonic() + pause > deadline:
+                raise error
+            sleep(pause)
+            pause = min(2 * pause, 2)
+
+
+def _refusal(response: httpx.Response) -> ServiceError:
+    response.read()
+    try:
+        detail = str(response.json()["detail"])
+    except (ValueError, KeyError, TypeError):
+        detail = f"{response.request.url} answered {response.status_code} {response.reason_phrase}"
+    return ServiceError(detail, response.status_code)

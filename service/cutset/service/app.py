@@ -1,0 +1,72 @@
+"""The app factory."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.concurrency import run_in_threadpool
+from fastapi_offline import FastAPIOffline
+
+from cutset.service import problems
+from cutset.service.authentication import bearer, check_exposure
+from cutset.service.backend import Backend
+from cutset.service.guard import DOCS_ASSETS, Guard
+from cutset.service.loops.dispatcher import Dispatcher
+from cutset.service.loops.janitor import Janitor
+from cutset.service.loops.loop import Loop
+from cutset.service.routes import batches, graphs, health, jobs, methods, results
+from cutset.service.routes.common import refuse_unknown_query
+from cutset.service.settings import Settings
+from cutset.workers.running import VERSION
+
+VERSIONED_ROUTERS: list[APIRouter] = [
+    graphs.router,
+    jobs.router,
+    results.router,
+    batches.router,
+    methods.router,
+]
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Open the database and the storage, and build the app. Its lifespan runs the cluster and the loops."""
+    backend = Backend.open(settings)
+    check_exposure(backend)
+    dispatcher = Dispatcher(backend)
+    loops: list[Loop] = [
+        dispatcher,
+        Janitor(backend),
+    ]
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        stack = ExitStack()
+        try:
+            stack.callback(backend.close)
+            await run_in_threadpool(backend.cluster.start)
+            for loop in loops:
+                loop.start()
+                stack.callback(loop.stop)
+            yield
+        finally:
+            await run_in_threadpool(stack.close)
+
+    app = FastAPIOffline(
+        title="Cutset",
+        summary="Find communities in graphs and cut graphs into parts.",
+        version=VERSION,
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=DOCS_ASSETS,
+        # Swagger UI would otherwise show a badge from its makers' site.
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: f"{route.tags[0] if route.tags else 'docs'}_{route.name}",
+    )
+    app.state.backend, app.state.dispatcher = backend, dispatcher
+    app.add_middleware(Guard, backend=backend)
+    problems.handle_errors(app)
+    checks = [Depends(bearer), Depends(refuse_unknown_query)]
+    for router in VERSIONED_ROUTERS:
+        app.include_router(router, prefix="/v1", dependencies=checks, responses=problems.DOCUMENTED)
+    app.include_router(health.router)
+    return app

@@ -1,0 +1,133 @@
+"""The parts that routes and loops work with: the database, the storage and the cluster."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from distributed.system import MEMORY_LIMIT
+
+from cutset.core.errors import CutsetError, ParameterError
+from cutset.core.run import usable_cores
+from cutset.io import assignment_format
+from cutset.service.changes import Changes
+from cutset.service.database import Database
+from cutset.service.records.graphs import graph_size
+from cutset.service.records.jobs import Policy, succeeded_job
+from cutset.service.records.lease import deployment_id
+from cutset.service.settings import Settings
+from cutset.workers.cluster import Cluster, Embedded, External
+from cutset.workers.graph_cache import forget_graphs
+from cutset.workers.orders import StoredGraph
+from cutset.workers.roots import under_roots
+from cutset.workers.security import security_from_files
+from cutset.workers.storage import Store, is_local
+
+MARKER = "cutset.json"
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    """Where a job's result is. It can be sent to a worker."""
+
+    graph: StoredGraph
+    location: str
+
+    def locate(self) -> tuple[Any, str]:
+        """Return what `load_result`, `load_table` and `StoredAssignments` take first."""
+        return self.graph.store.locate(self.location)
+
+
+@dataclass(frozen=True)
+class Backend:
+    settings: Settings
+    database: Database
+    store: Store
+    cluster: Cluster
+    changes: Changes = field(default_factory=Changes)
+    _remover: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "cutset-remover"))
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Backend":
+        """Open the database and the storage. The cluster starts with the app."""
+        cluster = Cluster(_cluster_plan(settings), stop_seconds=settings.stop_seconds)
+        backend = cls(settings, Database.open(settings), open_store(settings), cluster)
+        backend.database.listeners.append(backend.changes.announce)
+        backend._pair_store()
+        return backend
+
+    def close(self) -> None:
+        self._remover.shutdown()
+        self.cluster.close()
+        self.database.close()
+
+    @property
+    def policy(self) -> Policy:
+        memory = self.cluster.largest_bytes or self.settings.worker_memory
+        return Policy(self.settings.max_queue_length, self.settings.retries, memory)
+
+    def result(self, job_id: str) -> StoredResult:
+        """Find a job's result, or raise what becomes a 404 or a 409."""
+        with self.database.read() as connection:
+            job = succeeded_job(connection, job_id)
+        return StoredResult(StoredGraph(self.store, job.graph_location, graph_size(job)), job.location)
+
+    def check_source(self, uri: str) -> None:
+        under_roots(uri, self.settings.source_roots, setting="CUTSET_SOURCE_ROOTS")
+
+    def check_output(self, uri: str) -> None:
+        under_roots(uri, self.settings.output_roots, setting="CUTSET_OUTPUT_ROOTS")
+        assignment_format(uri)
+
+    def discard(self, locations: Sequence[str], *, wait: bool = True) -> None:
+        """Remove files that a committed transaction left unused, and the workers' copies of them."""
+        if graphs := [location for location in locations if location.startswith("graphs/")]:
+            self.cluster.broadcast(partial(forget_graphs, graphs))
+        if wait:
+            self.store.discard(locations)
+        elif locations:
+            self._remover.submit(self.store.discard, locations)
+
+    def _pair_store(self) -> None:
+        """Refuse storage that belongs to another database: the janitor would take all of it for orphans."""
+        with self.database.read() as connection:
+            ours = {"layout": 1, "deployment": deployment_id(connection)}
+        try:
+            if (marker := self.store.read(MARKER)) is None:
+                self.store.write(MARKER, marker := json.dumps(ours).encode())
+            theirs = json.loads(marker)
+        except Exception as error:
+            raise CutsetError(f"cannot use the storage {self.store.root}: {error}") from error
+        if theirs != ours:
+            raise CutsetError(
+                f"the storage {self.store.root} belongs to another database than {self.database.url}: "
+                "give the database that it was used with, or empty storage"
+            )
+
+
+def open_store(settings: Settings) -> Store:
+    root = (settings.storage_url or str(settings.data / "storage")).removeprefix("file://")
+    if is_local(root):
+        if settings.storage_url is None:
+            settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        Path(root).mkdir(mode=0o700, parents=True, exist_ok=True)
+        return Store(str(Path(root).resolve()), settings.storage_options)
+    store = Store(root.rstrip("/"), settings.storage_options)
+    try:
+        store.locate(MARKER)
+    except (ImportError, TypeError, ValueError) as error:
+        hint = "; S3 needs an extra: pip install 'cutset[s3]'" if isinstance(error, ImportError) else ""
+        raise ParameterError(f"cannot use the storage {root}: {error}{hint}") from error
+    return store
+
+
+def _cluster_plan(settings: Settings) -> Embedded | External:
+    if settings.scheduler is not None:
+        files = settings.tls_ca, settings.tls_cert, settings.tls_key
+        return External(settings.scheduler, security_from_files(settings.scheduler, *files))
+    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    memory = settings.worker_memory or MEMORY_LIMIT
+    return Embedded(settings.workers or usable_cores(), int(memory), settings.data.resolve() / "scratch")

@@ -1,0 +1,1 @@
+"""What runs in the background of every replica: a module per loop."""

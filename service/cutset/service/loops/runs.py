@@ -1,0 +1,157 @@
+"""Claimed work on its way through the cluster: a group of imports or jobs, or a job that fans out."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Thread
+from time import monotonic
+from typing import Any
+
+from sqlalchemy import Connection
+
+from cutset.core.errors import CutsetError, Stopped
+from cutset.io import ReadLimits, ReadOptions
+from cutset.service.backend import Backend
+from cutset.service.loops.choosing import Choice
+from cutset.service.records import queue
+from cutset.service.records.common import AnyRow
+from cutset.service.records.graphs import graph_size
+from cutset.workers.cluster import Cluster
+from cutset.workers.executor import DaskExecutor
+from cutset.workers.failures import Interrupted, explain
+from cutset.workers.groups import run_group
+from cutset.workers.importing import import_one
+from cutset.workers.orders import ImportOrder, JobOrder, Outside, Piece, StoredGraph, Upload
+from cutset.workers.pool import Lane
+from cutset.workers.running import Report
+from cutset.workers.tasks import run_whole
+
+
+@dataclass(eq=False)
+class Run:
+    lane: Lane
+    future: Future[list[Any]]
+    """An answer or an error for each order."""
+    jobs: Sequence[JobOrder] = ()
+    imports: Sequence[ImportOrder] = ()
+    executor: DaskExecutor | None = None
+    timeouts: dict[str, float] = field(default_factory=dict)
+    reasons: dict[str, CutsetError] = field(default_factory=dict)
+    """Why each attempt that was stopped was stopped."""
+    recorded: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def stop(self, cluster: Cluster, attempt: str, reason: CutsetError) -> None:
+        if attempt not in self.reasons:
+            self.reasons[attempt] = reason
+            cluster.stop(self.lane, attempt)
+            if self.executor is not None:
+                self.executor.stop.set()
+
+    def stop_overdue(self, cluster: Cluster) -> None:
+        elapsed = 0 if self.lane.started is None else monotonic() - self.lane.started
+        for attempt, seconds in self.timeouts.items():
+            if elapsed > seconds:
+                self.stop(cluster, attempt, CutsetError(f"it ran past its timeout of {seconds:g} s"))
+
+    def news(self) -> list[tuple[JobOrder, dict[str, Any]]]:
+        """Return the progress that has changed since the last call."""
+        news = []
+        for order in self.jobs:
+            report = self.lane.reports.get(order.attempt, Report())
+            if self.executor is not None:
+                # The driver sees the whole job, unless all of it is in one task just now.
+                driver = self.executor.report
+                if driver.phase is not None and (driver.done is not None or report.phase is None):
+                    report = driver._replace(compiling=report.compiling)
+            if report.phase is None and (self.executor is not None or report.compiling):
+                report = report._replace(phase="starting")
+            values = {"progress": report._asdict(), "workers": len(self.lane.workers)}
+            if report.phase is not None and self.recorded.get(order.attempt) != values:
+                self.recorded[order.attempt] = values
+                news.append((order, values))
+        return news
+
+    def job_endings(self) -> list[queue.JobEnding]:
+        workers, alone = len(self.lane.workers), len(self.jobs) == 1
+        return [queue.JobEnding(order, answer, workers, alone) for order, answer in self._answers(self.jobs)]
+
+    def import_endings(self) -> list[queue.ImportEnding]:
+        alone = len(self.imports) == 1
+        return [queue.ImportEnding(order, answer, alone) for order, answer in self._answers(self.imports)]
+
+    def _answers(self, orders: Sequence[Any]) -> list[tuple[Any, Any]]:
+        error = self.future.exception()
+        answers = self.future.result() if error is None else [explain(error)] * len(orders)
+        return [
+            (order, self._explained(order, answer)) for order, answer in zip(orders, answers, strict=False)
+        ]
+
+    def _explained(self, order: JobOrder | ImportOrder, answer: Any) -> Any:
+        if isinstance(answer, CutsetError) and order.attempt in self.reasons:
+            return self.reasons[order.attempt]
+        return Interrupted("another dispatcher stopped it") if isinstance(answer, Stopped) else answer
+
+
+def claim(connection: Connection, backend: Backend, choice: Choice) -> list[Any]:
+    """Claim what was chosen, and return an order for each record that was still there to claim."""
+    ids = [row.id for row in choice.rows]
+    if choice.imports:
+        numbers = queue.claim_imports(connection, ids)
+        return [_import_order(backend, row, numbers[row.id]) for row in choice.rows if row.id in numbers]
+    claims = queue.claim_jobs(connection, ids)
+    return [_job_order(connection, backend, row, claims[row.id]) for row in choice.rows if row.id in claims]
+
+
+def launch(backend: Backend, choice: Choice, orders: list[Any]) -> Run:
+    cluster, attempts = backend.cluster, {order.attempt for order in orders}
+    future: Future[list[Any]]
+    if choice.imports:
+        lane = Lane(attempts, 0, choice.memory_bytes)
+        future = cluster.submit(lane, partial(run_group, import_one, orders, backend.store))
+        return Run(lane, future, imports=orders)
+    lane = Lane(attempts, choice.rows[0].priority, choice.memory_bytes)
+    limits = {row.id: row.timeout for row in choice.rows}
+    timeouts = {order.attempt: limits[order.job_id] for order in orders if limits[order.job_id] is not None}
+    if not choice.fans_out:
+        future = cluster.submit(lane, partial(run_group, run_whole, orders, backend.store))
+        return Run(lane, future, orders, timeouts=timeouts)
+    run = Run(lane, Future(), orders, executor=DaskExecutor(cluster, lane, orders[0]), timeouts=timeouts)
+    Thread(target=_drive, args=[run.executor, run.future], name=orders[0].attempt, daemon=True).start()
+    return run
+
+
+def _drive(executor: DaskExecutor, future: Future[list[Any]]) -> None:
+    try:
+        future.set_result([executor.run_job()])
+    except Exception as error:
+        future.set_result([explain(error)])
+
+
+def _job_order(connection: Connection, backend: Backend, row: AnyRow, claimed: AnyRow) -> JobOrder:
+    settings = backend.settings
+    return JobOrder(
+        row.id,
+        claimed.attempt,
+        StoredGraph(backend.store, row.graph_location, graph_size(row)),
+        row.method,
+        row.params,
+        row.seed,
+        claimed.initial if row.initial_job is None else queue.result_location(connection, row.initial_job),
+        row.output and Outside(row.output, settings.output_roots),
+        row.retries,
+        settings.checkpoint_seconds,
+    )
+
+
+def _import_order(backend: Backend, row: AnyRow, number: int) -> ImportOrder:
+    settings = backend.settings
+    origin: Upload | Outside
+    if row.source is None:
+        vertices = row.vertex_table and Piece(**row.vertex_table)
+        origin = Upload(row.upload, Piece(row.filename, row.upload_offset, row.bytes), vertices)
+    else:
+        origin = Outside(row.source, settings.source_roots)
+    limits = ReadLimits(**{name: getattr(settings, name) for name in ReadLimits.model_fields})
+    options = ReadOptions.model_construct(**row.options)
+    return ImportOrder(row.id, number, backend.store, origin, options, limits, int(settings.max_upload_bytes))

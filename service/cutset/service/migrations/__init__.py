@@ -1,0 +1,1 @@
+"""The database layout, as Alembic revisions. The service applies them when it starts."""

@@ -1,0 +1,1 @@
+"""A file per revision, numbered in order."""

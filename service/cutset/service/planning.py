@@ -1,0 +1,132 @@
+"""From a request to jobs: checking their parameters, expanding a batch, and judging what will fit."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+from math import inf, prod
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, StrictInt, TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
+
+from cutset.core.errors import LimitError, ParameterError
+from cutset.core.estimates import check_feasible, estimate
+from cutset.core.graph import GraphSize
+from cutset.core.method import Method, Params
+from cutset.core.registry import find_method
+from cutset.core.seeds import MAX_SEED
+from cutset.service.models import BatchMethod, BatchSpec, JobSettings
+
+MAX_INITIAL_ROWS = 10_000_000
+"""Over all the jobs of a batch, since each job's record holds its own copy."""
+_JOB_ID = re.compile(r"job_[0-9a-f]{20}")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A method with checked parameters: what to run, on whichever graph."""
+
+    method: Method[Any]
+    params: Params
+    seed: int
+    initial: dict[str, list[Any]] | None = None
+    initial_job: str | None = None
+
+
+class _InitialColumns(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    vertex: list[str]
+    community: list[str | None]
+    side: list[Literal["row", "column"]] | None = None
+
+
+_INITIAL_MAPPING: TypeAdapter[dict[str, int | str]] = TypeAdapter(dict[str, StrictInt | str])
+
+
+def plan_job(settings: JobSettings) -> Plan:
+    return _plan(settings.method, settings.params, settings.seed)
+
+
+def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
+    """Return the plans that each graph of a batch gets."""
+    if spec.methods is not None and "method" in spec.model_fields_set:
+        raise ParameterError("a batch takes `method` or `methods`, not both")
+    entries = [
+        BatchMethod(method=entry) if isinstance(entry, str) else entry
+        for entry in spec.methods or [spec.method]
+    ]
+    grids = [{**spec.grid, **entry.grid} for entry in entries]
+    size = len(spec.graphs) * sum(prod(map(len, grid.values())) for grid in grids)
+    if size > max_batch_size:
+        raise LimitError(f"the batch has {size:,} jobs, and the limit is {max_batch_size:,}")
+    plans, initial_rows = [], 0
+    for entry, grid in zip(entries, grids, strict=True):
+        fixed = {**spec.params, **entry.params}
+        if both := fixed.keys() & grid.keys():
+            raise ParameterError(f"{min(both)!r} is in both the params and the grid")
+        for point in product(*grid.values()):
+            params = {**fixed, **dict(zip(grid, point, strict=True))}
+            seed = params.pop("seed") if "seed" in grid else spec.seed
+            if type(seed) is not int or not 0 <= seed <= MAX_SEED:
+                raise ParameterError(f"a seed must be a whole number from 0 to {MAX_SEED}, not {seed!r}")
+            plans.append(plan := _plan(entry.method, params, seed))
+            initial_rows += len(spec.graphs) * len(plan.initial["vertex"]) if plan.initial else 0
+            if initial_rows > MAX_INITIAL_ROWS:
+                raise LimitError(
+                    f"the jobs' initial partitions have over {MAX_INITIAL_ROWS:,} rows in all: "
+                    "name an earlier job instead"
+                )
+    return plans
+
+
+def admit(
+    method: Method[Any], params: Params, size: GraphSize, *, force: bool, memory_bytes: float | None
+) -> dict[str, Any]:
+    """Return the columns that let a job run, or raise the reason that it cannot."""
+    method.check_graph(size, params)
+    if not force:
+        check_feasible(method, size, params, memory_bytes=memory_bytes or inf)
+    need = estimate(method, size, params)
+    return {
+        "admitted": True,
+        "estimated_memory_bytes": int(min(need.memory_bytes, 2**62)),
+        "estimated_seconds": need.seconds,
+    }
+
+
+def _plan(name: str, given: dict[str, Any], seed: int) -> Plan:
+    method, given = find_method(name), dict(given)
+    initial = given.pop("initial", None)
+    try:
+        to_json([given, initial])
+    except PydanticSerializationError:
+        raise ParameterError("the parameters hold text that is not valid Unicode") from None
+    params = method.resolve(given)
+    if initial is None:
+        return Plan(method, params, seed)
+    if not method.takes_initial:
+        raise ParameterError(f"{name} does not take an initial partition")
+    if isinstance(initial, dict) and list(initial) == ["job"] and _JOB_ID.fullmatch(str(initial["job"])):
+        initial = initial["job"]
+    if isinstance(initial, str):
+        return Plan(method, params, seed, initial_job=initial)
+    return Plan(method, params, seed, initial=_initial_columns(initial))
+
+
+def _initial_columns(initial: Any) -> dict[str, list[Any]]:
+    """Return a partition as columns of text, which is how ids of any type are matched to a graph's."""
+    try:
+        if isinstance(initial, dict) and isinstance(initial.get("vertex"), list):
+            columns = _InitialColumns.model_validate(initial).model_dump(exclude_none=True)
+        else:
+            mapping = _INITIAL_MAPPING.validate_python(initial)
+            columns = {"vertex": list(mapping), "community": list(map(str, mapping.values()))}
+    except ValidationError:
+        columns = {}
+    if len({len(column) for column in columns.values()}) != 1 or not columns["vertex"]:
+        raise ParameterError(
+            "initial must be a job's id, a mapping from id to label, or lists `vertex` and `community` "
+            "of one length, and not empty"
+        )
+    return columns

@@ -1,0 +1,120 @@
+"""Graph records."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from cutset.core.graph import GraphSize
+from cutset.io import ReadOptions
+from cutset.service.errors import Conflict, NotFound, QueueFull
+from cutset.service.models import Graph, GraphState, Page
+from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now
+from cutset.service.records.tables import graphs, jobs
+from cutset.workers.orders import Upload
+
+
+def create_graphs(
+    connection: Connection,
+    origins: Sequence[Upload | str],
+    options: ReadOptions,
+    *,
+    name: str | None,
+    labels: dict[str, str],
+    max_queue_length: int,
+) -> list[str]:
+    """Record uploads or source URIs, already checked, as graphs that wait to be imported."""
+    waiting = connection.execute(select(func.count()).where(graphs.c.state == "importing")).scalar_one()
+    if waiting + len(origins) > max_queue_length:
+        raise QueueFull(f"{waiting:,} graphs are waiting to be imported; the limit is {max_queue_length:,}")
+    shared = {
+        "state": "importing",
+        "options": options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True),
+        "labels": labels,
+        "created_at": now(),
+    }
+    rows = [{"id": new_id("graph"), **shared, **_origin_columns(origin, name)} for origin in origins]
+    connection.execute(graphs.insert(), rows)
+    return [row["id"] for row in rows]
+
+
+def find_graphs(connection: Connection, references: Iterable[str]) -> dict[str, AnyRow]:
+    """Return the graph that each id or name means. A name means the newest graph that has it."""
+    found: dict[str, AnyRow] = {}
+    for chunk in chunks(dict.fromkeys(references)):
+        found.update(
+            (row.id, row) for row in connection.execute(select(graphs).where(graphs.c.id.in_(chunk)))
+        )
+        if names := [reference for reference in chunk if reference not in found]:
+            newest = select(func.max(graphs.c.serial)).where(graphs.c.name.in_(names)).group_by(graphs.c.name)
+            named = connection.execute(select(graphs).where(graphs.c.serial.in_(newest)))
+            found.update((row.name, row) for row in named)
+        for reference in names:
+            if reference not in found:
+                raise NotFound(f"there is no graph {reference!r}")
+    return found
+
+
+def find_graph(connection: Connection, reference: str) -> AnyRow:
+    return find_graphs(connection, [reference])[reference]
+
+
+def ready_graph(connection: Connection, reference: str) -> AnyRow:
+    graph = find_graph(connection, reference)
+    if graph.state != "ready":
+        cause = "is still importing" if graph.error is None else f"failed to import: {graph.error}"
+        raise Conflict(f"the graph {graph.name!r} {cause}")
+    return graph
+
+
+def list_graphs(
+    connection: Connection,
+    listing: Listing,
+    *,
+    state: GraphState | None = None,
+    name: str | None = None,
+    batch: str | None = None,
+) -> Page[Graph]:
+    query = select(graphs)
+    if batch is not None:
+        query = query.where(graphs.c.id.in_(select(jobs.c.graph).where(jobs.c.batch == batch)))
+    rows, token = fetch_page(connection, query, graphs, listing, state=state, name=name)
+    return Page(items=[as_graph(row) for row in rows], next_page_token=token)
+
+
+def delete_graph(connection: Connection, graph: AnyRow) -> list[str]:
+    """Delete a graph that has no jobs, and return the files that are now unused."""
+    connection.execute(graphs.delete().where(graphs.c.id == graph.id))
+    return [*filter(None, [graph.location]), *spent_uploads(connection, [graph.upload])]
+
+
+def spent_uploads(connection: Connection, uploads: Iterable[str]) -> list[str]:
+    """Return those of `uploads` that no graph is still to be imported from."""
+    needing = select(graphs.c.id).where(graphs.c.state == "importing", graphs.c.claimed.in_([False, True]))
+    return [
+        upload
+        for upload in set(uploads)
+        if upload and not connection.scalar(needing.where(graphs.c.upload == upload).limit(1))
+    ]
+
+
+def graph_size(row: AnyRow) -> GraphSize:
+    return GraphSize(row.vertices, row.edges, row.kind, row.weighted)
+
+
+def as_graph(row: AnyRow) -> Graph:
+    return Graph.model_validate({**row._mapping, "directed": row.kind and row.kind == "directed"})
+
+
+def _origin_columns(origin: Upload | str, name: str | None) -> dict[str, Any]:
+    if isinstance(origin, str):
+        return {"name": name or origin.rstrip("/").rpartition("/")[2][:512], "source": origin, "upload": ""}
+    return {
+        "name": name or origin.graph.filename,
+        "filename": origin.graph.filename,
+        "upload": origin.location,
+        "upload_offset": origin.graph.offset,
+        "bytes": origin.graph.size,
+        "vertex_table": origin.vertices and asdict(origin.vertices),
+    }

@@ -1,0 +1,211 @@
+"""Job records, as users create, see and change them. The dispatcher's side is in `queue`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from cutset.core.errors import CutsetError, InputError
+from cutset.core.registry import find_method
+from cutset.service.errors import Conflict, QueueFull
+from cutset.service.models import ACTIVE, Job, JobSettings, JobState, Page, Progress
+from cutset.service.planning import Plan, admit
+from cutset.service.records.common import (
+    AnyRow,
+    Listing,
+    fetch_one,
+    fetch_page,
+    new_id,
+    now,
+    update_each,
+)
+from cutset.service.records.graphs import graph_size
+from cutset.service.records.tables import graphs, jobs
+
+Condition = ColumnElement[bool]
+
+WITH_GRAPH = select(
+    *(column for column in jobs.c if column.name != "initial"),
+    graphs.c.name.label("graph_name"),
+    graphs.c.state.label("graph_state"),
+    graphs.c.error.label("graph_error"),
+    graphs.c.location.label("graph_location"),
+    *graphs.c["vertices", "edges", "kind", "weighted"],
+).join_from(jobs, graphs)
+"""A job with what is known of its graph, and without its initial partition, which may be large."""
+
+_WAITING: dict[str, Any] = {
+    "state": "queued",
+    "error": None,
+    "admitted": False,
+    "estimated_memory_bytes": None,
+    "estimated_seconds": None,
+    "finished_at": None,
+}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What the operator and the cluster allow."""
+
+    max_queue_length: int
+    retries: int
+    memory_bytes: float | None
+
+
+def create_jobs(
+    connection: Connection,
+    targets: Sequence[AnyRow],
+    plans: Sequence[Plan],
+    settings: JobSettings,
+    policy: Policy,
+    *,
+    batch: str | None = None,
+    output: str | None = None,
+    refuse: bool = False,
+) -> list[str]:
+    """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
+    _check_room(connection, len(targets) * len(plans), policy)
+    for earlier in {plan.initial_job for plan in plans if plan.initial_job is not None}:
+        succeeded_job(connection, earlier)
+    shared = {
+        **settings.model_dump(include={"priority", "timeout", "force", "labels"}),
+        "retries": policy.retries if settings.retries is None else settings.retries,
+        "batch": batch,
+        "share": batch or "",
+        "output": output,
+        "created_at": now(),
+    }
+    planned = [
+        {
+            "method": plan.method.name,
+            "params": plan.params.model_dump(mode="json"),
+            "seed": plan.seed,
+            "initial": plan.initial,
+            "initial_job": plan.initial_job,
+        }
+        for plan in plans
+    ]
+    rows = []
+    for graph in targets:
+        for plan, columns in zip(plans, planned, strict=True):
+            standing = _standing(graph, graph.state, graph.name, graph.error, plan, settings.force, policy)
+            if refuse and standing["error"]:
+                raise InputError(standing["error"])
+            rows.append({"id": new_id("job"), "graph": graph.id, **shared, **columns, **standing})
+    connection.execute(jobs.insert(), rows)
+    return [row["id"] for row in rows]
+
+
+def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy, **values: Any) -> None:
+    """Judge rows of `WITH_GRAPH` afresh: queue them, or fail them with the reason."""
+    changes = []
+    for row in rows:
+        try:
+            if row.initial_job is not None:
+                succeeded_job(connection, row.initial_job)
+            method = find_method(row.method)
+            plan = Plan(method, method.resolve(row.params), row.seed)
+            standing = _standing(
+                row, row.graph_state, row.graph_name, row.graph_error, plan, row.force, policy
+            )
+        except CutsetError as error:
+            standing = _refused(str(error))
+        changes.append((row.id, {**standing, **values}))
+    update_each(connection, jobs, changes)
+
+
+def find_job(connection: Connection, job_id: str) -> AnyRow:
+    return fetch_one(connection, WITH_GRAPH.where(jobs.c.id == job_id), "job", job_id)
+
+
+def succeeded_job(connection: Connection, job_id: str) -> AnyRow:
+    job = find_job(connection, job_id)
+    if job.state != "succeeded":
+        cause = f"it is {job.state}" if job.error is None else f"it failed: {job.error}"
+        raise Conflict(f"{job_id} has no result: {cause}")
+    return job
+
+
+def list_jobs(
+    connection: Connection,
+    listing: Listing,
+    *,
+    state: JobState | None = None,
+    graph: str | None = None,
+    batch: str | None = None,
+    method: str | None = None,
+) -> Page[Job]:
+    filters = {"state": state, "graph": graph, "batch": batch, "method": method}
+    rows, token = fetch_page(connection, WITH_GRAPH, jobs, listing, **filters)
+    return Page(items=[as_job(row) for row in rows], next_page_token=token)
+
+
+def cancel_jobs(connection: Connection, which: Condition) -> None:
+    """Cancel queued jobs at once. Running ones are cancelling until their tasks have stopped."""
+    update = jobs.update().where(which)
+    connection.execute(update.where(jobs.c.state == "queued").values(state="cancelled", finished_at=now()))
+    connection.execute(update.where(jobs.c.state == "running").values(state="cancelling"))
+
+
+def retry_jobs(connection: Connection, which: Condition, policy: Policy) -> None:
+    """Queue failed and cancelled jobs again, under the same ids."""
+    rows = connection.execute(WITH_GRAPH.where(which, jobs.c.state.in_(["failed", "cancelled"]))).all()
+    _check_room(connection, len(rows), policy)
+    requeue_jobs(connection, rows, policy, crashes=0, started_at=None, workers=0)
+
+
+def delete_jobs(connection: Connection, which: Condition) -> list[str]:
+    """Delete jobs that have ended, and return the files that are now unused."""
+    unfinished = select(jobs.c.id, jobs.c.state).where(which, jobs.c.state.in_(ACTIVE))
+    if active := connection.execute(unfinished.limit(1)).first():
+        raise Conflict(f"{active.id} is {active.state}: cancel it, or wait for it to end")
+    other = jobs.alias()
+    doomed = select(jobs.c.id).where(which)
+    dependent = select(other).where(other.c.initial_job.in_(doomed), other.c.state.in_(ACTIVE)).limit(1)
+    if needing := connection.execute(dependent).first():
+        raise Conflict(f"{needing.id} has yet to finish, and starts from the result of {needing.initial_job}")
+    return list(filter(None, connection.scalars(jobs.delete().where(which).returning(jobs.c.location))))
+
+
+def as_job(row: AnyRow) -> Job:
+    progress: Any = None
+    if row.state == "queued":
+        progress = Progress(phase="queued" if row.admitted else "importing the graph")
+    elif row.state in ACTIVE:
+        progress = row.progress or Progress(phase="starting")
+    return Job.model_validate({**row._mapping, "progress": progress})
+
+
+def _check_room(connection: Connection, more: int, policy: Policy) -> None:
+    limit = policy.max_queue_length
+    if more > limit:
+        raise InputError(f"{more:,} jobs are more than the queue can ever hold: its limit is {limit:,}")
+    # Serial numbers bound the count from above, and cost nothing however long the queue is.
+    queued = select(jobs.c.serial).where(jobs.c.state == "queued").limit(1)
+    first = connection.scalar(queued.order_by(jobs.c.serial)) or 0
+    last = connection.scalar(queued.order_by(jobs.c.serial.desc())) or -1
+    if last - first + 1 + more > limit:
+        waiting = connection.execute(select(func.count()).where(jobs.c.state == "queued")).scalar_one()
+        if waiting + more > limit:
+            raise QueueFull(f"the queue is full: it has {waiting:,} jobs, and its limit is {limit:,}")
+
+
+def _standing(
+    sized: AnyRow, state: str, name: str, error: str | None, plan: Plan, force: bool, policy: Policy
+) -> dict[str, Any]:
+    """Return a job's columns, given the state of its graph."""
+    if state == "importing":
+        return _WAITING
+    if state == "failed":
+        return _refused(f"the graph {name!r} failed to import: {error}")
+    try:
+        size = graph_size(sized)
+        return _WAITING | admit(plan.method, plan.params, size, force=force, memory_bytes=policy.memory_bytes)
+    except InputError as refusal:
+        return _refused(str(refusal))
+
+
+def _refused(reason: str) -> dict[str, Any]:
+    return _WAITING | {"state": "failed", "error": reason, "finished_at": now()}

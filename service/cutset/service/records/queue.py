@@ -1,0 +1,212 @@
+"""The dispatcher's SQL: looking at the heads of the queues, claiming work, and recording how it ended.
+
+Every look is a seek in an index, so its cost does not depend on how many records there are. Every claim
+raises the record's attempt number, and only that attempt may then write to it.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Column, Connection, Table, func, select
+
+from cutset.core.errors import CutsetError
+from cutset.service.records.common import AnyRow, chunks, now, update_each
+from cutset.service.records.graphs import spent_uploads
+from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, requeue_jobs
+from cutset.service.records.tables import graphs, jobs
+from cutset.workers.failures import Crashed, Interrupted, gave_up
+from cutset.workers.orders import Finished, Imported, ImportOrder, JobOrder
+
+_RUNNABLE = (jobs.c.state == "queued") & (jobs.c.admitted == True)  # noqa: E712
+_STARTED = jobs.c.state.in_(["running", "cancelling"])
+_UNCLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == False)  # noqa: E712
+_CLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == True)  # noqa: E712
+
+
+@dataclass(frozen=True)
+class JobEnding:
+    order: JobOrder
+    answer: Finished | CutsetError
+    workers: int
+    alone: bool
+    """Whether it had its task to itself, and so is to blame for a crash."""
+
+
+@dataclass(frozen=True)
+class ImportEnding:
+    order: ImportOrder
+    answer: Imported | CutsetError
+    alone: bool
+
+
+def waiting_jobs(connection: Connection, after: str, limit: int) -> Iterator[Sequence[AnyRow]]:
+    """Yield the first jobs of each share at the top priority, starting with the share after `after`."""
+    top = connection.scalar(
+        select(jobs.c.priority).where(_RUNNABLE).order_by(jobs.c.priority.desc()).limit(1)
+    )
+    if top is not None:
+        first = _RUNNABLE & (jobs.c.priority == top)
+        for share in _in_turn(connection, jobs.c.share, first, after):
+            serials = select(jobs.c.serial).where(first, jobs.c.share == share).order_by(jobs.c.serial)
+            query = WITH_GRAPH.where(jobs.c.serial.in_(serials.limit(limit).correlate(None)))
+            yield connection.execute(query.order_by(jobs.c.serial)).all()
+
+
+def waiting_imports(connection: Connection, after: str, limit: int) -> Iterator[Sequence[AnyRow]]:
+    """Yield the first graphs of each upload, starting with the upload after `after`."""
+    for upload in _in_turn(connection, graphs.c.upload, _UNCLAIMED, after):
+        query = select(graphs).where(_UNCLAIMED, graphs.c.upload == upload)
+        yield connection.execute(query.order_by(graphs.c.serial).limit(limit)).all()
+
+
+def claim_jobs(connection: Connection, ids: Collection[str]) -> dict[str, AnyRow]:
+    """Start a new attempt at those that are still queued. Return its number and what it starts from."""
+    queued = connection.execute(select(jobs.c.id, jobs.c.state).where(jobs.c.id.in_(ids)))
+    claim = jobs.update().where(jobs.c.id.in_([row.id for row in queued if row.state == "queued"]))
+    claim = claim.values(
+        state="running", attempt=jobs.c.attempt + 1, started_at=now(), progress=None, workers=0
+    )
+    rows = connection.execute(claim.returning(jobs.c.id, jobs.c.attempt, jobs.c.initial))
+    return {row.id: row for row in rows}
+
+
+def claim_imports(connection: Connection, ids: Collection[str]) -> dict[str, int]:
+    claim = graphs.update().where(graphs.c.id.in_(ids), ~graphs.c.claimed, graphs.c.finished_at.is_(None))
+    claim = claim.values(claimed=True, attempt=graphs.c.attempt + 1)
+    return {row.id: row.attempt for row in connection.execute(claim.returning(graphs.c.id, graphs.c.attempt))}
+
+
+def result_location(connection: Connection, job_id: str) -> str:
+    """Return where an active job's initial partition is. It cannot be deleted meanwhile."""
+    return str(connection.execute(select(jobs.c.location).where(jobs.c.id == job_id)).scalar_one())
+
+
+def cancelling_jobs(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(jobs.c.id).where(jobs.c.state == "cancelling")))
+
+
+def record_progress(connection: Connection, reports: Sequence[tuple[JobOrder, dict[str, Any]]]) -> None:
+    current = _current_jobs(connection, [order for order, _ in reports])
+    update_each(
+        connection, jobs, ((order.job_id, values) for order, values in reports if order.attempt in current)
+    )
+
+
+def record_job_endings(connection: Connection, endings: Sequence[JobEnding]) -> list[str]:
+    """Record how attempts ended, and return the files that are now unused. It is safe to repeat."""
+    current = _current_jobs(connection, [ending.order for ending in endings])
+    changes, unused = [], []
+    for ending in endings:
+        if row := current.get(ending.order.attempt):
+            values = _job_ending(row, ending)
+            changes.append((row.id, {**values, "progress": None, "workers": ending.workers}))
+            if ending.alone and values["state"] != "queued":
+                unused.append(ending.order.checkpoints)
+    update_each(connection, jobs, changes)
+    return unused + _unnamed(connection, jobs, {end.order.location: end.order.job_id for end in endings})
+
+
+def record_import_endings(
+    connection: Connection, endings: Sequence[ImportEnding], policy: Policy
+) -> list[str]:
+    """Record how imports ended, judge the jobs that waited for them, and return the files now unused."""
+    unused = []
+    for chunk in chunks(endings):
+        written = {ending.order.location: ending.order.graph_id for ending in chunk}
+        query = select(*graphs.c["id", "attempt", "claimed", "crashes", "upload"])
+        rows = connection.execute(query.where(graphs.c.id.in_(written.values())))
+        current = {f"{row.id}.{row.attempt}": row for row in rows if row.claimed}
+        changes = [
+            (row.id, {**_import_ending(row, ending, policy.retries), "claimed": False})
+            for ending in chunk
+            if (row := current.get(ending.order.attempt))
+        ]
+        update_each(connection, graphs, changes)
+        settled = [graph for graph, values in changes if "state" in values]
+        waiting = connection.execute(WITH_GRAPH.where(jobs.c.graph.in_(settled)))
+        requeue_jobs(connection, [job for job in waiting if job.state == "queued"], policy)
+        unused += _unnamed(connection, graphs, written)
+        unused += spent_uploads(connection, (row.upload for row in current.values()))
+    return unused
+
+
+def recover(connection: Connection, own: Collection[str]) -> list[str]:
+    """Take back every attempt but those in `own`, whose dispatcher is gone, and return their names."""
+    strays, changes = [], []
+    for job in connection.execute(select(jobs.c.id, jobs.c.attempt, jobs.c.state).where(_STARTED)).all():
+        if (attempt := f"{job.id}.{job.attempt}") not in own:
+            strays.append(attempt)
+            ended = {"state": "cancelled", "finished_at": now()}
+            changes.append((job.id, {"state": "queued"} if job.state == "running" else ended))
+    update_each(connection, jobs, changes)
+    claimed = connection.execute(select(graphs.c.id, graphs.c.attempt).where(_CLAIMED))
+    imports = {graph.id: name for graph in claimed if (name := f"{graph.id}.{graph.attempt}") not in own}
+    update_each(connection, graphs, ((graph, {"claimed": False}) for graph in imports))
+    return [*strays, *imports.values()]
+
+
+def _in_turn(connection: Connection, column: Column[str], where: Condition, after: str) -> Iterator[str]:
+    """Yield the distinct values of `column` once round, starting above `after`."""
+    least = select(func.min(column)).where(where)
+    value: str | None = after
+    while (value := connection.scalar(least.where(column > value))) is not None:
+        yield value
+    value = connection.scalar(least)
+    while value is not None:
+        yield value
+        value = connection.scalar(least.where(column > value, column <= after))
+
+
+def _unnamed(connection: Connection, table: Table, written: dict[str, str]) -> list[str]:
+    """Return the locations, each given with the record it was written for, that the record does not name."""
+    named = {
+        location
+        for chunk in chunks(written.values())
+        for location in connection.scalars(select(table.c.location).where(table.c.id.in_(chunk)))
+    }
+    return [location for location in written if location not in named]
+
+
+def _current_jobs(connection: Connection, orders: Sequence[JobOrder]) -> dict[str, AnyRow]:
+    """Return, by attempt, the records that are being run."""
+    query = select(*jobs.c["id", "attempt", "state", "crashes", "retries"])
+    return {
+        f"{row.id}.{row.attempt}": row
+        for chunk in chunks(order.job_id for order in orders)
+        for row in connection.execute(query.where(jobs.c.id.in_(chunk)))
+        if row.state in ("running", "cancelling")
+    }
+
+
+def _job_ending(row: AnyRow, ending: JobEnding) -> dict[str, Any]:
+    answer = ending.answer
+    if row.state == "cancelling":
+        return {"state": "cancelled", "finished_at": now()}
+    if isinstance(answer, CutsetError):
+        return {"state": "queued", **_failure(answer, row.crashes, row.retries, alone=ending.alone)}
+    return {
+        "state": "succeeded",
+        "finished_at": now(),
+        "location": ending.order.location,
+        "summary": answer.summary,
+        "reused_tasks": answer.reused_tasks,
+    }
+
+
+def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str, Any]:
+    answer = ending.answer
+    if isinstance(answer, CutsetError):
+        return _failure(answer, row.crashes, retries, alone=ending.alone)
+    stored = {"location": ending.order.location, "report": answer.report, **asdict(answer.size)}
+    return {"state": "ready", "finished_at": now(), **stored}
+
+
+def _failure(error: CutsetError, crashes: int, retries: int, *, alone: bool) -> dict[str, Any]:
+    """Return the columns for an attempt with no answer. They leave out `state` if it is to run again."""
+    if isinstance(error, Interrupted):
+        return {}
+    if isinstance(error, Crashed) and (crashes < retries or not alone):
+        return {"crashes": crashes + 1}
+    reason = gave_up(error, crashes + 1) if isinstance(error, Crashed) else str(error)
+    return {"state": "failed", "error": reason, "finished_at": now()}

@@ -1,0 +1,154 @@
+"""The tables as they are today. A change here needs a revision in `migrations`, and a test checks that."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    TypeDecorator,
+)
+
+metadata = MetaData()
+
+
+class Text(TypeDecorator[str]):
+    """Text from users and their files, with the characters that a database would refuse replaced."""
+
+    impl = String
+    cache_ok = True
+    _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and self._UNSTORABLE.sub("\ufffd", value)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time, stored as UTC, since SQLite drops offsets."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+Json = JSON(none_as_null=True)
+
+
+def identity() -> tuple[Column[Any], ...]:
+    """Return the columns that every listed resource has. `serial` orders lists and queues."""
+    return (
+        Column("serial", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("id", Text, nullable=False, unique=True),
+        Column("labels", Json, nullable=False),
+        Column("created_at", Moment, nullable=False),
+    )
+
+
+deployment = Table(
+    "deployment",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("dispatcher", Text),
+    Column("lease_ends", Double, nullable=False),
+)
+"""One row: the name that ties this database to its storage, and which replica dispatches."""
+
+graphs = Table(
+    "graphs",
+    metadata,
+    *identity(),
+    Column("name", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("error", Text),
+    Column("filename", Text),
+    Column("source", Text),
+    Column("options", Json, nullable=False),
+    # Where the request's files are stored, end to end; empty for a source.
+    Column("upload", Text, nullable=False),
+    Column("upload_offset", BigInteger),
+    Column("bytes", BigInteger),
+    Column("vertex_table", Json),
+    Column("claimed", Boolean, nullable=False, default=False),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("crashes", Integer, nullable=False, default=0),
+    Column("location", Text),
+    Column("vertices", BigInteger),
+    Column("edges", BigInteger),
+    Column("kind", Text),
+    Column("weighted", Boolean),
+    Column("report", Json),
+    Column("finished_at", Moment),
+    Index("graphs_by_name", "name", "serial"),
+    Index("graphs_by_state", "state", "serial"),
+    Index("graphs_queue", "state", "claimed", "upload", "serial"),
+)
+
+batches = Table("batches", metadata, *identity(), Column("name", Text))
+
+jobs = Table(
+    "jobs",
+    metadata,
+    *identity(),
+    Column("graph", Text, ForeignKey("graphs.id"), nullable=False),
+    Column("batch", Text, ForeignKey("batches.id")),
+    # Shares take turns. Each batch is one, and the jobs outside any batch are another, the empty one.
+    Column("share", Text, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("params", Json, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+    Column("initial", Json),
+    Column("initial_job", Text),
+    Column("priority", Integer, nullable=False),
+    Column("timeout", Double),
+    Column("retries", Integer, nullable=False),
+    Column("force", Boolean, nullable=False),
+    Column("output", Text),
+    Column("state", Text, nullable=False),
+    Column("error", Text),
+    # Whether its graph is ready and it has passed its estimate.
+    Column("admitted", Boolean, nullable=False),
+    Column("estimated_memory_bytes", BigInteger),
+    Column("estimated_seconds", Double),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("crashes", Integer, nullable=False, default=0),
+    Column("progress", Json),
+    Column("workers", Integer, nullable=False, default=0),
+    Column("reused_tasks", Integer, nullable=False, default=0),
+    Column("location", Text),
+    Column("summary", Json),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+    Index("jobs_queue", "state", "admitted", "priority", "share", "serial"),
+    Index("jobs_by_state", "state", "serial"),
+    Index("jobs_by_graph", "graph", "serial"),
+    Index("jobs_by_batch", "batch", "serial"),
+    Index("jobs_by_batch_state", "batch", "state", "serial"),
+    Index("jobs_by_method", "method", "serial"),
+    Index("jobs_by_initial", "initial_job"),
+)
+
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("route", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("created", Json, nullable=False),
+    Column("created_at", Moment, nullable=False, index=True),
+)

@@ -1,0 +1,78 @@
+"""What an operator can set. Each field is also a `CUTSET_*` variable."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ByteSize, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+
+from cutset.core.errors import ParameterError
+
+Names = Annotated[tuple[str, ...], NoDecode]
+"""In a variable, separated by commas."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CUTSET_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    token: SecretStr | None = None
+    allowed_hosts: Names = ()
+
+    data: Path = Path("cutset-data")
+    database_url: SecretStr | None = None
+    storage_url: str | None = None
+    storage_options: dict[str, Any] = Field({}, repr=False)
+    source_roots: Names = ()
+    output_roots: Names = ()
+
+    scheduler: str | None = None
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    workers: int | None = Field(None, ge=1, le=1024)
+    worker_memory: ByteSize | None = Field(None, gt=0)
+
+    max_upload_bytes: ByteSize = Field(ByteSize(16 * 2**30), gt=0)
+    max_json_bytes: ByteSize = Field(ByteSize(64 * 2**20), gt=0)
+    max_decompressed_bytes: ByteSize = Field(ByteSize(64 * 2**30), gt=0)
+    max_expansion: int = Field(200, gt=0)
+    max_vertices: int = Field(500_000_000, gt=0)
+    max_batch_size: int = Field(50_000, gt=0)
+    max_queue_length: int = Field(200_000, gt=0)
+
+    retries: int = Field(3, ge=0, le=100)
+    lease_seconds: float = Field(10, gt=0)
+    drain_seconds: float = Field(10, ge=0)
+    stop_seconds: float = Field(10, gt=0)
+    checkpoint_seconds: float = Field(0.25, ge=0)
+    janitor_seconds: float = Field(3600, gt=0)
+
+    @field_validator("allowed_hosts", "source_roots", "output_roots", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        return (
+            [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+        )
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """Read the variables, overridden by what is set in `given`. A bad value is a one-line error."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise ParameterError(
+                f"bad setting CUTSET_{str(first['loc'][0]).upper()}: {first['msg']}"
+            ) from None
+        except SettingsError as error:
+            raise ParameterError(f"bad setting: {error}: it must be JSON") from None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False

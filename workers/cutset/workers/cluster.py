@@ -1,0 +1,250 @@
+"""The connection to a Dask cluster, embedded or external, kept alive on a thread of its own."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from threading import Event, Thread
+from typing import Any, ParamSpec, TypeVar
+
+import dask
+from distributed import Client, LocalCluster
+from distributed.security import Security
+
+from cutset.workers.failures import Crashed, Interrupted
+from cutset.workers.pool import Capacity, Lane, Pool, Worker
+from cutset.workers.running import VERSION, exchange, execute_aside, introduce, seal, unseal
+from cutset.workers.security import throwaway_security
+
+logger = logging.getLogger(__name__)
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+ROLL_CALL_SECONDS = 0.25
+PATIENCE_SECONDS = 30
+
+DASK_SETTINGS = {
+    # Dask's HTTP servers cannot be turned off, so they are given nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.preload": ["cutset.workers.running"],
+    # Tasks hold their own memory, so spilling frees none and pausing never ends.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.large-graph-warning-threshold": "1TB",
+    "distributed.admin.low-level-log-length": 100,
+}
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """Worker processes of one thread each, on loopback, with keys that are never stored."""
+
+    workers: int
+    memory_bytes: int
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class External:
+    address: str
+    security: Security
+
+
+class Cluster:
+    """Every public method may be called from any thread."""
+
+    def __init__(self, plan: Embedded | External, *, stop_seconds: float) -> None:
+        self.plan = plan
+        self.problem: str | None = "connecting to the scheduler"
+        """Why there is no connection, if there is none."""
+        self.refused: dict[str, str] = {}
+        """The workers that are not used, and why."""
+        self.largest_bytes: float | None = None
+        """The most memory that any worker has offered, so that one restarting does not refuse a job."""
+        self._pool = Pool(stop_seconds)
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._settled = Event()
+        self._spare_threads = asyncio.Semaphore(4)
+        self._thread = Thread(target=self._live, name="cutset-cluster", daemon=True)
+
+    @property
+    def capacity(self) -> Capacity:
+        return self._pool.capacity
+
+    def start(self) -> None:
+        """Return once the first try to connect has ended. Later tries go on in the background."""
+        dask.config.set(DASK_SETTINGS)
+        self._thread.start()
+        self._settled.wait()
+
+    def close(self) -> None:
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join()
+
+    def submit(self, lane: Lane, call: Callable[[], Answer]) -> Future[Answer]:
+        """Run `call` as a Dask task when a worker has room. Every error is a `CutsetError`."""
+        future: Future[Answer] = Future()
+        self._loop.call_soon_threadsafe(self._pool.submit, lane, seal(call), future)
+        return future
+
+    def stop(self, lane: Lane, attempt: str) -> None:
+        self._loop.call_soon_threadsafe(self._pool.stop, lane, attempt)
+
+    def stop_strays(self, attempts: Collection[str]) -> None:
+        """Stop attempts that a dispatcher left running when it died."""
+        self.broadcast(partial(exchange, set(attempts)))
+
+    def broadcast(self, call: Callable[[], object]) -> None:
+        """Make a short call on every worker, without waiting or minding if it fails."""
+        for worker in list(self._pool.workers.values()):
+            asyncio.run_coroutine_threadsafe(_call_aside(worker, seal(call)), self._loop)
+
+    async def call(
+        self, function: Callable[Arguments, Answer], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Answer:
+        """Run a module-level function on a worker, beside its jobs and not behind them. Await it anywhere."""
+        sealed = seal(partial(function, *args, **kwargs))
+        answer: Answer = unseal(
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._call(sealed), self._loop))
+        )
+        return answer
+
+    async def _call(self, sealed: bytes) -> bytes:
+        async with self._spare_threads:
+            workers = self._pool.workers.values()
+            if not workers:
+                raise Interrupted("no worker is connected")
+            try:
+                return await _call_aside(min(workers, key=lambda worker: worker.used_bytes), sealed)
+            except Exception as error:
+                raise Crashed(f"the worker was lost: {error}") from error
+
+    def _live(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._stay_connected())
+
+    async def _stay_connected(self) -> None:
+        while not self._closing.is_set():
+            with suppress(Exception):
+                async with AsyncExitStack() as stack:
+                    try:
+                        await self._follow(await self._connect(stack))
+                    except Exception as error:
+                        self._note_problem(error)
+                    for address in list(self._pool.workers):
+                        self._pool.remove(address, Interrupted("the scheduler was lost"))
+                    self.refused = {}
+                    self._settled.set()
+            await self._pause(1)
+
+    def _note_problem(self, error: Exception) -> None:
+        where = self.plan.address if isinstance(self.plan, External) else "the embedded scheduler"
+        problem = f"no connection to {where}: {str(error) or type(error).__name__}"
+        if problem != self.problem:
+            logger.warning("%s", problem)
+        self.problem = problem
+
+    async def _connect(self, stack: AsyncExitStack) -> Client:
+        plan = self.plan
+        if isinstance(plan, External):
+            address, security = plan.address, plan.security
+        else:
+            security = throwaway_security()
+            local = LocalCluster(
+                n_workers=plan.workers,
+                threads_per_worker=1,
+                memory_limit=plan.memory_bytes,
+                local_directory=str(plan.scratch),
+                host="127.0.0.1",
+                security=security,
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.ERROR,
+                asynchronous=True,
+            )
+            await stack.enter_async_context(local)
+            address = local.scheduler_address
+        timeout = 3 if isinstance(plan, External) else PATIENCE_SECONDS
+        client = Client(address, security=security, asynchronous=True, set_as_default=False, timeout=timeout)
+        stack.push_async_callback(lambda: asyncio.wait_for(client.close(), 5))
+        await client
+        return client
+
+    async def _follow(self, client: Client) -> None:
+        """Keep the pool in step with the scheduler's workers, until either side goes."""
+        scheduler = None
+        greetings: dict[str, asyncio.Task[None]] = {}
+        try:
+            while not self._closing.is_set():
+                if client.status != "running" or client.scheduler is None:
+                    raise ConnectionError("the connection was closed")
+                roll = await asyncio.wait_for(client.scheduler.identity(n_workers=-1), PATIENCE_SECONDS)
+                if roll["id"] != (scheduler := scheduler or roll["id"]):
+                    raise ConnectionError("it has restarted")
+                self.problem = None
+                present = roll["workers"]
+                for address in greetings.keys() - present.keys():
+                    greetings.pop(address).cancel()
+                    self.refused = {other: why for other, why in self.refused.items() if other != address}
+                    if address in self._pool.workers:
+                        self._pool.remove(address, Crashed("its worker died, perhaps for lack of memory"))
+                for address, facts in present.items():
+                    if address not in greetings:
+                        greetings[address] = asyncio.create_task(self._greet(client, address, facts))
+                    elif address in self._pool.workers:
+                        self._pool.workers[address].accepting = facts["status"] == "running"
+                self._pool.review()
+                if not self._settled.is_set() and greetings:
+                    await asyncio.wait(greetings.values(), timeout=PATIENCE_SECONDS)
+                self._settled.set()
+                await self._pause(ROLL_CALL_SECONDS)
+        finally:
+            for greeting in greetings.values():
+                greeting.cancel()
+
+    async def _greet(self, client: Client, address: str, facts: dict[str, Any]) -> None:
+        """Add a new worker to the pool, if it would give the same labels as any other."""
+        while True:
+            try:
+                about = (await client.run(introduce, workers=[address]))[address]
+                break
+            except Exception as error:
+                self._refuse(address, f"cannot load Cutset {VERSION}: {type(error).__name__}: {error}")
+                await asyncio.sleep(5)
+        if about["version"] != VERSION:
+            self._refuse(address, f"has Cutset {about['version']}, and the service has {VERSION}")
+            return
+        self.refused = {other: why for other, why in self.refused.items() if other != address}
+        memory = min(facts["memory_limit"] or about["host_memory"], about["host_memory"])
+        self.largest_bytes = max(self.largest_bytes or 0, memory)
+        self._pool.add(
+            Worker(client, address, facts["nthreads"], memory, about["host"], about["host_memory"])
+        )
+
+    def _refuse(self, address: str, why: str) -> None:
+        if address not in self.refused:
+            logger.warning("worker %s is not used: it %s", address, why)
+        self.refused = {**self.refused, address: why}
+
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._closing.wait(), seconds)
+
+
+async def _call_aside(worker: Worker, sealed: bytes) -> bytes:
+    replies = await worker.client.run(execute_aside, sealed, workers=[worker.address])
+    return bytes(replies[worker.address])

@@ -1,0 +1,84 @@
+"""The executor that runs a job's tasks on a cluster while its driver runs in the dispatcher."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+from cutset.core.errors import CutsetError
+from cutset.core.executor import Stop
+from cutset.core.method import Job
+from cutset.core.registry import find_method
+from cutset.core.run import drive
+from cutset.workers.cluster import Cluster
+from cutset.workers.failures import Crashed, Interrupted, gave_up
+from cutset.workers.orders import Finished, JobOrder
+from cutset.workers.pool import Lane
+from cutset.workers.running import Report
+from cutset.workers.tasks import conclude_job, load_initial, run_part
+
+
+class DaskExecutor:
+    def __init__(self, cluster: Cluster, lane: Lane, order: JobOrder) -> None:
+        self.tasks = 0
+        self.reused_tasks = 0
+        self.report = Report()
+        self.stop = Stop()
+        self._cluster = cluster
+        self._lane = lane
+        self._order = order
+        self._pending: dict[Future[Any], tuple[str, Callable[[], Any]]] = {}
+        self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
+        self._crashes: Counter[str] = Counter()
+
+    def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+        self.tasks += 1
+        self._send(key, partial(run_part, self._order.without_initial(), key, task, args, kwargs))
+
+    def as_completed(self) -> Iterator[tuple[str, Any]]:
+        for key, (answer, reused) in self._answers():
+            self.reused_tasks += reused
+            yield key, answer
+
+    def progress(self, phase: str, done: float | None) -> None:
+        self.stop.check()
+        self.report = Report(phase, done)
+
+    def run_job(self) -> Finished:
+        """Drive the method from this thread, then have a worker score and store the result."""
+        order = self._order
+        method = find_method(order.method)
+        try:
+            job = Job(order.graph.size, method.resolve(order.params), order.seed, self, load_initial(order))
+            outcome = drive(method, job)
+            self.progress("storing", None)
+            self._send("conclusion", partial(conclude_job, order.without_initial(), outcome, self.tasks))
+            return Finished(dict(self._answers())["conclusion"], self.reused_tasks)
+        finally:
+            # The job must not count as ended while its tasks still hold workers.
+            if self._pending:
+                self._cluster.stop(self._lane, order.attempt)
+                wait(self._pending)
+
+    def _send(self, key: str, call: Callable[[], Any]) -> None:
+        self.stop.check()
+        future = self._cluster.submit(self._lane, call)
+        self._pending[future] = key, call
+        future.add_done_callback(self._finished.put)
+
+    def _answers(self) -> Iterator[tuple[str, Any]]:
+        while self._pending:
+            future = self._finished.get()
+            key, call = self._pending.pop(future)
+            self.stop.check()
+            error = future.exception()
+            if isinstance(error, Crashed):
+                self._crashes[key] += 1
+                if self._crashes[key] > self._order.retries:
+                    raise CutsetError(gave_up(error, self._crashes[key]))
+            if isinstance(error, Crashed | Interrupted):
+                self._send(key, call)
+            else:
+                yield key, future.result()

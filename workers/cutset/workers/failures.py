@@ -1,0 +1,44 @@
+"""The ways that a task ends without an answer, and the one line that a user is told."""
+
+import errno
+import logging
+
+from cutset.core.errors import CutsetError
+
+logger = logging.getLogger(__name__)
+
+
+class Interrupted(CutsetError):
+    """The task was cut off through no fault of its own, and can run again for free."""
+
+
+class Crashed(CutsetError):
+    """The worker died or the storage failed. The task may be the cause, so its retries are bounded."""
+
+
+class StorageFull(CutsetError):
+    """There is no room left for a file."""
+
+
+class InternalError(CutsetError):
+    """A fault in Cutset. The log has the traceback."""
+
+
+def explain(error: BaseException) -> CutsetError:
+    """Return any error as one of Cutset's, without the traceback that would keep a task's arrays alive."""
+    if isinstance(error, CutsetError):
+        error.__cause__ = error.__context__ = None
+        return error.with_traceback(None)
+    if isinstance(error, MemoryError):
+        return CutsetError("the worker ran out of memory")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return StorageFull("the disk is full: free some space and try again")
+    # The S3 client raises its own errors when it cannot reach the server.
+    if isinstance(error, OSError) or type(error).__module__.startswith("botocore"):
+        return Crashed(f"the storage failed: {error}")
+    logger.error("unexpected error", exc_info=error)
+    return InternalError(f"internal error: {type(error).__name__}: {error}")
+
+
+def gave_up(error: Crashed, tries: int) -> str:
+    return f"{error} (tried {'once' if tries == 1 else f'{tries} times'})"

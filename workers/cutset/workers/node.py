@@ -1,0 +1,96 @@
+"""A host's worker processes for an external scheduler: what `cutset worker` runs."""
+
+import asyncio
+import logging
+import signal
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import dask
+from distributed import Nanny, Status, Worker
+from distributed.security import Security
+
+from cutset.workers.cluster import DASK_SETTINGS, ROLL_CALL_SECONDS
+from cutset.workers.running import seal
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Node:
+    scheduler: str
+    security: Security
+    processes: int
+    memory_bytes: int
+    scratch: Path
+    host: str | None
+    """Where to listen. None is the interface that reaches the scheduler."""
+    drain_seconds: float
+
+
+async def run_node(node: Node) -> None:
+    """Keep the workers joined, through restarts of the scheduler, until SIGINT or SIGTERM."""
+    dask.config.set(DASK_SETTINGS)
+    loop = asyncio.get_running_loop()
+    grace: asyncio.Future[float] = loop.create_future()
+
+    def end(seconds: float) -> None:
+        if not grace.done():
+            grace.set_result(seconds)
+
+    loop.add_signal_handler(signal.SIGINT, end, 0)
+    loop.add_signal_handler(signal.SIGTERM, end, node.drain_seconds)
+    await asyncio.gather(*(_keep_worker(node, grace) for _ in range(node.processes)))
+
+
+async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
+    # A nanny restarts a worker that dies, but both give up when the scheduler goes.
+    while not grace.done():
+        nanny = Nanny(
+            node.scheduler,
+            security=node.security,
+            nthreads=1,
+            memory_limit=node.memory_bytes,
+            local_directory=str(node.scratch),
+            host=node.host,
+            dashboard=False,
+            dashboard_address="127.0.0.1:0",
+            silence_logs=logging.ERROR,
+            death_timeout=60,
+        )
+        life: asyncio.Future[Any] = asyncio.create_task(_live(nanny, node.scheduler))
+        await asyncio.wait([life, grace], return_when=asyncio.FIRST_COMPLETED)
+        with suppress(Exception):
+            if grace.done() and nanny.status == Status.running:
+                await asyncio.wait_for(_drain(nanny), grace.result())
+        life.cancel()
+        with suppress(Exception):
+            await asyncio.wait_for(nanny.close(timeout=2), 10)
+        await asyncio.wait([grace], timeout=1)
+
+
+async def _live(nanny: Nanny, scheduler: str) -> None:
+    try:
+        await nanny
+        logger.info("worker %s has joined %s", nanny.worker_address, scheduler)
+        await nanny.finished()
+        logger.warning("the connection to %s was lost: trying again", scheduler)
+    except Exception as error:
+        logger.warning("cannot join %s: %s: trying again", scheduler, error.__cause__ or error)
+
+
+async def _drain(nanny: Nanny) -> None:
+    await nanny.rpc(nanny.worker_address).run(function=seal(_finish_tasks))  # type: ignore[arg-type]
+
+
+async def _finish_tasks(dask_worker: Worker) -> None:
+    """Tell the service to send no more, and wait until it has collected every answer."""
+    dask_worker.status = Status.closing_gracefully
+    idle_since = monotonic()
+    while monotonic() - idle_since < 2 * ROLL_CALL_SECONDS:
+        await asyncio.sleep(0.05)
+        if dask_worker.state.executing_count or dask_worker.data:
+            idle_since = monotonic()

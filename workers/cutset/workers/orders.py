@@ -1,0 +1,103 @@
+"""What the dispatcher tells a worker, and what it hears back. Orders name files and never hold a graph."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from cutset.core.graph import GraphSize
+from cutset.core.result import Summary
+from cutset.io import ImportReport, ReadLimits, ReadOptions
+from cutset.workers.storage import Store
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One file among those that a request uploaded, which are stored end to end."""
+
+    filename: str
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Upload:
+    location: str
+    graph: Piece
+    vertices: Piece | None = None
+
+
+@dataclass(frozen=True)
+class Outside:
+    """A URI beyond the store, with the roots that it must lie under."""
+
+    uri: str
+    roots: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ImportOrder:
+    graph_id: str
+    number: int
+    store: Store
+    origin: Upload | Outside
+    options: ReadOptions
+    limits: ReadLimits
+    max_source_bytes: int
+
+    @property
+    def attempt(self) -> str:
+        return f"{self.graph_id}.{self.number}"
+
+    @property
+    def location(self) -> str:
+        return f"graphs/{self.attempt}"
+
+
+@dataclass(frozen=True)
+class StoredGraph:
+    store: Store
+    location: str
+    size: GraphSize
+
+
+@dataclass(frozen=True)
+class JobOrder:
+    job_id: str
+    number: int
+    """Which attempt this is. Only the latest may write to the job's record."""
+    graph: StoredGraph
+    method: str
+    params: dict[str, Any]
+    seed: int
+    initial: str | dict[str, Any] | None
+    """Where an earlier result is stored, or the columns of a partition."""
+    output: Outside | None
+    retries: int
+    checkpoint_seconds: float
+    """A task that took this long has its answer stored."""
+
+    @property
+    def attempt(self) -> str:
+        return f"{self.job_id}.{self.number}"
+
+    @property
+    def location(self) -> str:
+        return f"results/{self.attempt}"
+
+    @property
+    def checkpoints(self) -> str:
+        return f"checkpoints/{self.job_id}"
+
+    def without_initial(self) -> Self:
+        return replace(self, initial=None)
+
+
+@dataclass(frozen=True)
+class Imported:
+    size: GraphSize
+    report: ImportReport
+
+
+@dataclass(frozen=True)
+class Finished:
+    summary: Summary
+    reused_tasks: int = 0

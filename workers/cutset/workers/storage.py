@@ -1,0 +1,117 @@
+"""The folder or bucket that holds uploads, graphs, results and checkpoints."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from secrets import token_hex
+from typing import Any, BinaryIO
+
+from fsspec.core import url_to_fs
+
+
+def is_local(url: str) -> bool:
+    return "://" not in url
+
+
+def locate(url: str, options: Mapping[str, Any]) -> tuple[Any, str]:
+    """Return the fsspec file system of a path or URL, and the path within it."""
+    # Other processes write here too, so a remembered listing would be wrong.
+    filesystem, path = url_to_fs(url, **({} if is_local(url) else {**options, "use_listings_cache": False}))
+    return filesystem, path
+
+
+@contextmanager
+def writing(url: str, options: Mapping[str, Any]) -> Iterator[BinaryIO]:
+    """Write a file that appears whole and durable, or not at all."""
+    if not is_local(url):
+        filesystem, path = locate(url, options)
+        remote = filesystem.open(path, "wb", autocommit=False)
+        try:
+            yield remote
+            remote.close()
+            remote.commit()
+        except BaseException:
+            # Closing would upload what is buffered, only for it to be thrown away.
+            remote.closed = True
+            with suppress(Exception):
+                remote.discard()
+            raise
+        return
+    target = Path(url)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.{token_hex(4)}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        flush_files([partial])
+        partial.replace(target)
+        flush_files([target.parent])
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Store:
+    """Files are named `area/entry`. An entry is written once, under a name that is never used again."""
+
+    root: str
+    """An absolute path, or a URL such as `s3://bucket/prefix`."""
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """For fsspec: the endpoint and credentials of remote storage."""
+
+    def url(self, name: str) -> str:
+        return f"{self.root}/{name}"
+
+    def locate(self, name: str) -> tuple[Any, str]:
+        return locate(self.url(name), self.options)
+
+    def read(self, name: str) -> bytes | None:
+        """Return a small file, or None if there is none."""
+        filesystem, path = self.locate(name)
+        try:
+            return bytes(filesystem.cat_file(path))
+        except FileNotFoundError:
+            return None
+
+    def write(self, name: str, content: bytes) -> None:
+        with writing(self.url(name), self.options) as file:
+            file.write(content)
+
+    def entries(self, area: str) -> list[str]:
+        """Return the names of the files and folders directly in `area`."""
+        filesystem, path = self.locate(area)
+        try:
+            found = filesystem.ls(path, detail=False)
+        except FileNotFoundError:
+            return []
+        return [f"{area}/{entry.rstrip('/').rpartition('/')[2]}" for entry in found]
+
+    def remove(self, name: str) -> None:
+        filesystem, path = self.locate(name)
+        with suppress(FileNotFoundError):
+            filesystem.rm(path, recursive=True)
+
+    def discard(self, names: Iterable[str]) -> None:
+        """Remove entries that no record names. Whatever cannot be removed now is left to the janitor."""
+        for name in names:
+            with suppress(Exception):
+                self.remove(name)
+
+    def flush(self, names: Iterable[str]) -> None:
+        """Make entries survive a power cut, before a record names them."""
+        if not is_local(self.root):
+            return
+        entries = [Path(self.url(name)) for name in names]
+        flush_files(file for entry in entries if entry.is_dir() for file in entry.iterdir())
+        flush_files([*entries, *{entry.parent for entry in entries}])
+
+
+def flush_files(paths: Iterable[Path]) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,90 @@
+"""The tasks of a job: the whole of it at once, or one part of a job that fans out, and its conclusion."""
+
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+from time import perf_counter
+from typing import Any
+
+import pyarrow as pa
+
+from cutset.core.compiling import on_compilation
+from cutset.core.executor import Context, ThreadExecutor
+from cutset.core.graph import Graph
+from cutset.core.method import Job, Outcome
+from cutset.core.registry import find_method
+from cutset.core.result import Summary
+from cutset.core.run import conclude, drive
+from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
+from cutset.workers.graph_cache import open_graph
+from cutset.workers.orders import Finished, JobOrder
+from cutset.workers.roots import under_roots
+from cutset.workers.running import VERSION, Watch, watched
+from cutset.workers.storage import writing
+
+
+def run_whole(order: JobOrder, watch: Watch) -> Finished:
+    """Run a job's driver and all its tasks on this worker."""
+    started = perf_counter()
+    watch.progress("loading", None)
+    graph = open_graph(order.graph)
+    initial = load_initial(order)
+    loading = perf_counter() - started
+    method = find_method(order.method)
+    watch.progress("partitioning", None)
+    with ThreadExecutor(Context(graph, watch.stop, watch.progress), 1) as executor:
+        outcome = drive(method, Job(graph.size, method.resolve(order.params), order.seed, executor, initial))
+    outcome = replace(outcome, timings={"load": loading, **outcome.timings})
+    return Finished(_store(order, graph, outcome, executor.tasks, watch))
+
+
+def run_part(
+    order: JobOrder, key: str, task: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, bool]:
+    """Return one task's answer, and whether an earlier attempt had left it."""
+    store = order.graph.store
+    checkpoint = f"{order.checkpoints}/{sha256(f'{VERSION}/{key}'.encode()).hexdigest()[:32]}"
+    if order.number > 1 and (stored := store.read(checkpoint)) is not None:
+        return pickle.loads(stored), True
+    with watched(order.attempt) as watch, on_compilation(watch.compiling):
+        graph = open_graph(order.graph)
+        started = perf_counter()
+        answer = task(Context(graph, watch.stop, watch.progress), *args, **kwargs)
+        # A kernel that was stopped returns early, with what only looks like an answer.
+        watch.stop.check()
+    if perf_counter() - started >= order.checkpoint_seconds:
+        with suppress(OSError):
+            store.write(checkpoint, pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
+    return answer, False
+
+
+def conclude_job(order: JobOrder, outcome: Outcome, tasks: int) -> Summary:
+    """Score and store the outcome of a job that fanned out."""
+    with watched(order.attempt) as watch, on_compilation(watch.compiling):
+        summary = _store(order, open_graph(order.graph), outcome, tasks, watch)
+    order.graph.store.flush([order.location])
+    return summary
+
+
+def load_initial(order: JobOrder) -> pa.Table | None:
+    if isinstance(order.initial, str):
+        earlier = StoredAssignments(*order.graph.store.locate(order.initial))
+        return earlier.slice(0, earlier.num_rows)
+    return None if order.initial is None else pa.table(order.initial)
+
+
+def _store(order: JobOrder, graph: Graph, outcome: Outcome, tasks: int, watch: Watch) -> Summary:
+    watch.progress("storing", None)
+    params = find_method(order.method).resolve(order.params)
+    result = conclude(graph, outcome, method=order.method, params=params, seed=order.seed, tasks=tasks)
+    watch.stop.check()
+    store = order.graph.store
+    save_result(result, *store.locate(order.location))
+    if order.output is not None:
+        url = under_roots(order.output.uri, order.output.roots, setting="CUTSET_OUTPUT_ROOTS")
+        watch.stop.check()
+        with writing(url, store.options) as file:
+            write_assignments(result.to_arrow(), file, format=assignment_format(order.output.uri))
+    return result.summary
