@@ -111,13 +111,15 @@ def test_samples_recover_clear_groups():
 
 def test_large_trees_and_many_small_components():
     vertex = np.arange(1, 30_000)
-    path = partition(Graph.from_edges(np.column_stack([vertex - 1, vertex])), "girvan-newman", k=4)
+    path = partition(
+        Graph.from_edges(np.column_stack([vertex - 1, vertex])), "girvan-newman", k=4, force=True
+    )
     assert np.bincount(path.labels).tolist() == [7500] * 4
-    star = partition(Graph.from_edges(np.column_stack([0 * vertex, vertex])), "girvan-newman")
+    star = partition(Graph.from_edges(np.column_stack([0 * vertex, vertex])), "girvan-newman", force=True)
     assert star.summary.communities == 1
     corner = np.arange(30_000)
     triangles = Graph.from_edges(np.column_stack([corner, corner - corner % 3 + (corner + 1) % 3]))
-    assert partition(triangles, "girvan-newman").labels.tolist() == (corner // 3).tolist()
+    assert partition(triangles, "girvan-newman", force=True).labels.tolist() == (corner // 3).tolist()
 
 
 def test_a_count_of_paths_that_overflows_is_an_error():

@@ -117,3 +117,14 @@ def test_what_cannot_be_recut_is_refused():
     for k in (0, 35, 2.5, True):
         with pytest.raises(InputError, match="from 1 to the graph's 34"):
             recut(partition(karate(), "hierarchical"), k)
+
+
+def test_damaged_tables_are_refused():
+    tree = Dendrogram.of(partition(karate(), "hierarchical"))
+    for merges in (
+        tree.merges[1:],
+        tree.merges.take([0] * 33),
+        tree.merges.set_column(0, "first", [[99] * 33]),
+    ):
+        with pytest.raises(InputError, match="damaged"):
+            Dendrogram(tree.vertices, merges, tree.levels, tree.moves)

@@ -72,7 +72,7 @@ class Tally:
         # The rest is added up, not subtracted from the whole, which would cancel beside a giant community.
         rest = np.append(0, np.cumsum(volume[:-1])) + np.append(np.cumsum(volume[:0:-1])[::-1], 0)
         smaller = np.minimum(volume, rest)
-        return np.divide(boundary, smaller, out=np.full(len(volume), np.nan), where=smaller > 0)
+        return np.asarray(boundary / np.where(smaller > 0, smaller, np.nan))
 
 
 def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
@@ -82,7 +82,7 @@ def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
     if labels.shape != (graph.order,) or labels.min() < 0:
         raise InputError(f"expected {graph.order} labels from 0, one per vertex")
     count = int(labels.max()) + 1
-    own: Indices = np.require(labels, np.uint32, "CW")
+    own: Indices = np.require(labels, np.uint32, ["C", "W"])
     # Only the rows' side of a bipartite graph is walked, so that each edge is one arc.
     walked = graph.order if graph.row_vertices is None else graph.row_vertices
     sums = rows.tally(graph.adjacency, walked, own, count)

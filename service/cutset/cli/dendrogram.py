@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cutset.cli.destinations import check_destination
 from cutset.cli.display import compilation_notice, print_summary
 from cutset.cli.job_options import OutputOptions
 from cutset.cli.option_groups import with_option_groups
@@ -34,6 +35,8 @@ def dendrogram(
     paths = [path.resolve() for path in (kept, destination, *exports.values()) if path is not None]
     if len(set(paths)) < len(paths):
         raise ParameterError("the input and each output must be different files")
+    for path in exports.values():
+        check_destination(path)
     with compilation_notice():
         result = load_archive(kept)
         tree = Dendrogram.of(result)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cutset.cli.destinations import check_destination
 from cutset.cli.display import compilation_notice, progress_bar
 from cutset.cli.figures import AsJson
 from cutset.cli.job_options import parse_params
@@ -52,15 +53,16 @@ def evaluate(
     import pyarrow as pa
 
     from cutset.cli.evaluation_plot import draw, plot_format
-    from cutset.core import ParameterError, evaluation
+    from cutset.core import evaluation
     from cutset.io import assignment_format, write_assignments
 
     contenders = [_contender(text, param or ()) for text in dict.fromkeys(method or DEFAULT_METHODS)]
     values = [planted.degree * step / 16 for step in range(9)] if z_out is None else parse_values(z_out)
     models = [planted.model(value) for value in sorted(set(values))]
     for path, check in ((out, assignment_format), (plot, plot_format)):
-        if path is not None and check(path) and not path.parent.is_dir():
-            raise ParameterError(f"{path}: there is no folder {path.parent}")
+        if path is not None:
+            check(path)
+            check_destination(path)
     with compilation_notice(), progress_bar("planted graphs") as progress:
         points = evaluation.evaluate(
             contenders,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from cutset.cli.destinations import check_destination
 from cutset.cli.display import compilation_notice
 from cutset.cli.figures import AsJson, print_figures
 from cutset.cli.option_groups import with_option_groups
@@ -39,23 +40,22 @@ def generate(
     from cutset.core import ParameterError
     from cutset.core.planted import mixing_to_z_out
     from cutset.io import assignment_format, write_assignments
-    from cutset.io.writing import whole_or_nothing
 
     if z_out is not None and mixing is not None:
         raise ParameterError("give --z-out or --mixing, not both")
     if z_out is None:
         z_out = mixing_to_z_out(0.25 if mixing is None else mixing, planted.degree)
-    graph_format = assignment_format(out)
+    assignment_format(out)
     labels = labels or out.with_suffix(f".labels{out.suffix}")
     if labels.resolve() == out.resolve():
         raise ParameterError(f"the graph and its labels cannot both go to {out}")
     assignment_format(labels)
+    for path in (labels, out):
+        check_destination(path)
     with compilation_notice():
         graph, truth = planted.model(z_out).sample(planted.seed)
-    # The graph takes its place last, so that a failure leaves no graph beside the labels of another.
-    with whole_or_nothing(out) as file:
-        write_assignments(_edge_table(graph), file, format=graph_format)
-        write_assignments(graph.keys.append_column("community", pa.array(truth)), labels)
+    write_assignments(graph.keys.append_column("community", pa.array(truth)), labels)
+    write_assignments(_edge_table(graph), out)
     figures = {"graph": str(out), "labels": str(labels), "vertices": graph.order, "edges": graph.size.edges}
     print_figures(figures | {"groups": planted.groups, "z_out": z_out}, as_json=as_json)
 

@@ -46,8 +46,8 @@ def relative(weights: Floats, unit: float, *, bits: int = 36) -> Floats:
 def complete(order: int, merges: Merges, height: float, *, leaving_out: Indices | None = None) -> Merges:
     """Join the groups that are left, at `height`. The smallest go first, so a cut frees the largest."""
     groups = groups_after(order, merges.first, merges.second)
-    _, members, sizes = np.unique(groups, return_index=True, return_counts=True)
-    members = members[np.argsort(-sizes, kind="stable")[::-1]].astype(np.uint32)
+    _, leaders, sizes = np.unique(groups, return_index=True, return_counts=True)
+    members = leaders[np.argsort(-sizes, kind="stable")[::-1]].astype(np.uint32)
     if leaving_out is not None:
         members = members[~np.isin(members, leaving_out)]
     return concatenate(merges, Merges(members[1:], members[:-1], np.full(len(members) - 1, height)))
@@ -71,7 +71,7 @@ def cut_tree(
         attached = 0
         moves = Moves(np.empty(0, np.int64), *np.empty((3, 0), np.uint32))
         steps = joining_steps(graph.order, merges.first, merges.second, source, target)
-        gains = np.bincount(steps, weights, graph.order - 1)
+        gains: Floats = np.bincount(steps, weights, graph.order - 1).astype(np.float64)
     else:
         attached = len(followers)
         merges, moves, gains = _attach(graph, merges, followers)

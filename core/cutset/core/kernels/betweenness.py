@@ -131,7 +131,7 @@ def count_paths(
             demand[vertex] += flow
             betweenness[edges[entries[arcs]]] += flow * paths[vertex] * (depth[vertex] - 0.5)
         if len(counts):
-            for other in range(order):  # type: ignore[assignment]
+            for other in range(order):
                 distances[origin, other], counts[origin, other] = depth[other] - 1, paths[other]
         for place in range(tail):
             depth[queue[place]], paths[queue[place]] = 0, 0.0

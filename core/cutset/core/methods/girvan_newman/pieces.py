@@ -52,7 +52,9 @@ class Piece(NamedTuple):
         component = self.component[self.source[places]]
         sizes = np.bincount(component)
         large = sizes > SMALL_EDGES
-        batch = np.where(large, -np.cumsum(large), (np.cumsum(sizes * ~large) - 1) // BATCH_EDGES)[component]
+        batch = np.where(
+            large, -large.cumsum(dtype=np.int64), (np.cumsum(sizes * ~large) - 1) // BATCH_EDGES
+        )[component]
         by_batch = np.argsort(batch, kind="stable")
         ends = np.flatnonzero(np.diff(batch[by_batch])) + 1
         return [self._take(part) for part in np.split(places[by_batch], ends)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices, Offsets
+from cutset.core.dendrogram.tree import groups_after
 from cutset.core.errors import LimitError
 from cutset.core.executor import Stop
 from cutset.core.kernels.betweenness import Links, count_paths, highest_edges, link, prune_trees
@@ -52,7 +53,7 @@ class Survey:
             sources, times = np.unique(
                 np.searchsorted(np.cumsum(self.mass), drawn, "right"), return_counts=True
             )
-            self.sources, self.shares = sources.astype(np.uint32), times * (piece.order / samples)
+            self.sources, self.shares = sources.astype(np.uint32), np.asarray(times * (piece.order / samples))
 
     def search(self, stop: Stop, block: slice = slice(None)) -> Floats:
         """Return what a block of the sources adds to the betweenness of the core's edges."""
@@ -91,12 +92,15 @@ def remove_next(survey: Survey, rules: Rules, stop: Stop, report: Callable[[int]
         # A star stays a star, all of whose edges have the same betweenness.
         return Removals(np.arange(size), piece.costs * np.arange(size, 0, -1))
     if keeps_table(survey, rules):
-        return _remove_half(piece, stop, report)
+        return _remove_with_table(piece, stop, report)
     return survey.choose(survey.search(stop))
 
 
-def _remove_half(piece: Piece, stop: Stop, report: Callable[[int], None]) -> Removals:
-    """Remove half of a component's edges. Starting afresh then clears round-off and shrinks the table."""
+def _remove_with_table(piece: Piece, stop: Stop, report: Callable[[int], None]) -> Removals:
+    """Remove edges until half are gone or the component has fallen apart.
+
+    Starting afresh then clears the round-off, shrinks the table, and lets the parts go to other workers.
+    """
     size = len(piece.edges)
     links, pairs = link(piece.order, piece.source, piece.target), _pairs(piece.order)
     ones = np.ones(piece.order)
@@ -118,6 +122,12 @@ def _remove_half(piece: Piece, stop: Stop, report: Callable[[int], None]) -> Rem
             stop.flag,
         )
         _check(scores[part], stop)
+        left = costs > 0
+        if (
+            np.bincount(groups_after(piece.order, piece.source[left], piece.target[left])).max()
+            < 0.6 * piece.order
+        ):
+            return Removals(places[: part.stop], scores[: part.stop])
     return Removals(places, scores)
 
 

@@ -40,7 +40,7 @@ def cosine_merges(context: Context, matrix: Matrix, vertices: Indices, linkage: 
     lengths = np.sqrt(squared_lengths(matrix))
     unit_rows = scale_rows(matrix, 1 / np.where(lengths > 0, lengths, 1.0))
     twins = _merge_twins(context, matrix, unit_rows, vertices)
-    sizes = np.bincount(twins.first, minlength=len(lengths)) + 1.0
+    sizes = np.bincount(twins.first, minlength=len(lengths)).astype(np.float64) + 1
     kept = np.delete(np.arange(len(lengths), dtype=np.uint32), twins.second)
     matrix, sizes = unit_rows[kept], sizes[kept]
     if _products(matrix) > MAX_PRODUCTS:
@@ -65,9 +65,9 @@ def _twin_classes(matrix: Matrix, vertices: Indices) -> tuple[Offsets, Offsets, 
     """Return each row's class of twins, each class's first row, and each row's cosine with a twin."""
     apart = matrix.copy()
     apart.data[matrix.indices == np.repeat(vertices, np.diff(matrix.indptr))] = 0.0
-    own = (matrix - apart).sum(axis=1)
+    own = np.asarray((matrix - apart).sum(axis=1))
     # Two random projections tell rows apart as well as a hash of 100 bits would.
-    marks = apart @ np.random.default_rng(0).random((matrix.shape[1], 2))
+    marks = np.asarray(apart @ np.random.default_rng(0).random((matrix.shape[1], 2)))
     order = np.lexsort((own, *marks.T))
     changes = np.diff(np.column_stack([marks, own])[order], axis=0, prepend=np.nan).any(axis=1)
     classes = np.empty_like(order)

@@ -1,0 +1,14 @@
+"""Checking where a command will write, before it does any work or writes any other file."""
+
+import os
+from pathlib import Path
+
+
+def check_destination(path: Path) -> None:
+    """Refuse a path at which no file can be written."""
+    from cutset.core.errors import ParameterError
+
+    if path.is_dir():
+        raise ParameterError(f"{path} is a folder, not a file")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ParameterError(f"{path}: {path.parent} is not a folder that can be written to")
