@@ -95,7 +95,7 @@ def test_resolution_sets_the_count(resolution, count):
 def test_a_graph_with_no_positive_eigenvalue_stays_whole(peer):
     result = solve(Graph.from_networkx(peer))
     assert result.summary.communities == 1
-    assert result.summary.details["eigenvalue"] < 0
+    assert result.summary.details["eigenvalue"] == pytest.approx(0, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +113,22 @@ def test_refined_communities_are_connected_and_better(peer):
     assert all(nx.is_connected(peer.subgraph(members).to_undirected()) for members in result.communities())
     assert result.modularity == pytest.approx(networkx_modularity(peer, result))
     assert result.modularity > solve(graph, refine=False).modularity
+
+
+def test_the_repeated_eigenvalue_of_many_leaves_does_not_hide_a_split():
+    leaves = np.arange(8, 80_008)
+    edges = np.concatenate([np.column_stack([leaves, leaves % 8]), list(nx.path_graph(8).edges)])
+    assert np.bincount(solve(Graph.from_edges(edges)).labels).tolist() == [10_001] * 8
+
+
+@pytest.mark.parametrize("kind", [{}, {"directed": True}, {"bipartite": True}])
+def test_weights_over_many_orders_of_magnitude_are_solved(kind):
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        ends, weights = random.integers(30, size=(2, 50)), 10 ** random.uniform(-12, 12, 50)
+        graph = Graph.from_arrow({"source": ends[0], "target": ends[1], "weight": weights}, **kind)
+        assert solve(graph).modularity >= -1e-12
+        assert solve(graph, k=15, resolution=1e6).summary.communities == 15
 
 
 def test_a_graph_large_enough_to_be_renumbered_gives_up_its_planted_groups():

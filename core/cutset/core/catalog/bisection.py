@@ -29,18 +29,27 @@ def bisection_fans_out(size: GraphSize, k: int | None) -> bool:
     return size.edges >= 2 * TASK_EDGES and (k is None or k > 2)
 
 
-def _levels(size: GraphSize, k: int | None) -> float:
-    return max(1.0, log2(k or min(size.vertices, 256)))
+def _seconds(size: GraphSize, k: int | None, per_edge: float, per_vertex: float) -> float:
+    """Return the time of a recursion, in which each level covers the graph once and each part has a cost."""
+    levels = 1 + log2(k or min(size.vertices, 256))
+    # Past a million edges, the arrays that a pass reads at random no longer fit in the processor's cache.
+    uncached = max(1.0, size.edges / 1e6) ** 0.25
+    return levels * uncached * (per_edge * size.edges + per_vertex * size.vertices) + 1e-3 * (k or 0)
 
 
 def _estimate_spectral(size: GraphSize, params: SpectralModularityParams) -> Estimate:
-    seconds = _levels(size, params.k) * (size.edges * 2e-7 + size.vertices * 2e-6)
-    return Estimate(80 * size.edges + 500 * size.vertices, seconds)
+    seconds = _seconds(size, params.k, 1.2e-7, 1e-6) * (1 if params.refine else 2)
+    lanczos_basis = min(3200 * size.vertices, 2**27)
+    return Estimate(_refinement_bytes(size) + 100 * size.vertices + lanczos_basis, seconds)
 
 
 def _estimate_kernighan_lin(size: GraphSize, params: KernighanLinParams) -> Estimate:
-    seconds = _levels(size, params.k or 2) * (size.edges * 2e-7 + size.vertices * 1e-6)
-    return Estimate(60 * size.edges + 200 * size.vertices, seconds)
+    return Estimate(_refinement_bytes(size), _seconds(size, params.k or 2, 1.5e-7, 7e-7))
+
+
+def _refinement_bytes(size: GraphSize) -> float:
+    per_edge = 70 if size.kind == "directed" else 45 if size.weighted else 25
+    return per_edge * size.edges + 170 * size.vertices
 
 
 METHODS = (

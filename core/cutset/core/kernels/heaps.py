@@ -5,12 +5,14 @@ import numpy as np
 from cutset.core.arrays import Floats, Indices
 from cutset.core.kernels.jit import inline, kernel
 
+Position = int | np.int64
+
 # A heap fills `keys` and `members` from `base`, and `slots[vertex]` is a member's position in them.
 
 
 @inline
 def sift_up(
-    keys: Floats, members: Indices, slots: Indices, base: int, at: int, key: float, vertex: int
+    keys: Floats, members: Indices, slots: Indices, base: int, at: Position, key: float, vertex: Position
 ) -> None:
     """Put `vertex` at the position `at` or above. It passes equal keys, so the latest comes out first."""
     while at > base:
@@ -20,7 +22,7 @@ def sift_up(
         keys[np.uint64(at)] = keys[parent]
         members[np.uint64(at)] = members[parent]
         slots[members[parent]] = at
-        at = np.int64(parent)  # type: ignore[assignment]
+        at = np.int64(parent)
     keys[np.uint64(at)] = key
     members[np.uint64(at)] = vertex
     slots[np.uint64(vertex)] = at
@@ -28,7 +30,14 @@ def sift_up(
 
 @inline
 def sift_down(
-    keys: Floats, members: Indices, slots: Indices, base: int, end: int, at: int, key: float, vertex: int
+    keys: Floats,
+    members: Indices,
+    slots: Indices,
+    base: int,
+    end: int,
+    at: Position,
+    key: float,
+    vertex: Position,
 ) -> None:
     """Put `vertex` at the position `at` or below, in the heap that ends before `end`."""
     while 2 * at - base + 1 < end:
@@ -39,7 +48,7 @@ def sift_down(
         keys[np.uint64(at)] = keys[child]
         members[np.uint64(at)] = members[child]
         slots[members[child]] = at
-        at = np.int64(child)  # type: ignore[assignment]
+        at = np.int64(child)
     keys[np.uint64(at)] = key
     members[np.uint64(at)] = vertex
     slots[np.uint64(vertex)] = at

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.kernels.heaps import sift_down, sift_up
+from cutset.core.kernels.heaps import Position, sift_down, sift_up
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import stopped, weight_at
 
@@ -24,11 +24,11 @@ def _best_move(
     labels: Indices,
     sums: Floats,
     scale: float,
-    vertex: int,
-    spare: int,
+    vertex: Position,
+    spare: Position,
     links: Floats,
     touched: Indices,
-) -> tuple[float, int]:
+) -> tuple[float, Position]:
     """Return the best gain times m, and the group: a neighbour's or `spare`. `links` is zeroed scratch."""
     indptr, indices, weights = network.indptr, network.indices, network.weights
     touched[0] = spare
@@ -49,11 +49,13 @@ def _best_move(
         links[group] = 0
         if offer > best and group != own:
             best, target = offer, group
-    return best - staying, np.int64(target)  # type: ignore[return-value]
+    return best - staying, np.int64(target)
 
 
 @inline
-def _move(strength: Floats, labels: Indices, sums: Floats, sizes: Offsets, vertex: int, target: int) -> None:
+def _move(
+    strength: Floats, labels: Indices, sums: Floats, sizes: Offsets, vertex: Position, target: Position
+) -> None:
     for direction in range(2):
         sums[labels[vertex], direction] -= strength[vertex, direction]
         sums[target, direction] += strength[vertex, direction]
@@ -90,13 +92,13 @@ def multiway_pass(
     slots = np.empty(order, np.uint32)
     returns = np.zeros(order, np.uint8)
     end, spare = 0, np.int64(spares[0])
-    for vertex in range(order):
-        size = strength[vertex, 0] + strength[vertex, 1]
+    for mover in range(order):
+        size = strength[mover, 0] + strength[mover, 1]
         if size > 0 and not stopped(flag):
-            gain, target = _best_move(network, labels, sums, scale, vertex, spare, links, touched)
+            gain, target = _best_move(network, labels, sums, scale, mover, spare, links, touched)
             # With nowhere to go yet, it stands to lose all its edges until a neighbour leaves.
-            keys[end] = -size if target == labels[vertex] else gain
-            members[end] = vertex
+            keys[end] = -size if target == labels[mover] else gain
+            members[end] = mover
             end += 1
     for at in range(end - 1, -1, -1):
         sift_down(keys, members, slots, 0, end, at, keys[at], np.int64(members[at]))
@@ -132,12 +134,12 @@ def multiway_pass(
             other = indices[np.uint64(entry)]
             slot = slots[other]
             if slot != _MOVED:
-                weight, at, member = weight_at(weights, entry), np.int64(slot), np.int64(other)
+                weight, place, member = weight_at(weights, entry), np.int64(slot), np.int64(other)
                 if labels[other] == target:
-                    sift_down(keys, members, slots, 0, end, at, keys[slot] - weight, member)
+                    sift_down(keys, members, slots, 0, end, place, keys[slot] - weight, member)
                 else:
                     rise = 2 * weight if labels[other] == source else weight
-                    sift_up(keys, members, slots, 0, at, keys[slot] + rise, member)
+                    sift_up(keys, members, slots, 0, place, keys[slot] + rise, member)
     for step in range(steps - 1, kept - 1, -1):
         _move(strength, labels, sums, sizes, np.int64(trail[step, 0]), np.int64(trail[step, 1]))
     return best

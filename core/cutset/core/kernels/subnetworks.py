@@ -69,6 +69,6 @@ def breadth_first(indptr: Offsets, indices: Indices, first: int) -> Indices:
         for entry in range(indptr[visits[place]], indptr[visits[place] + 1]):
             other = indices[np.uint64(entry)]
             visits[np.uint64(filled)] = other
-            filled += 1 - np.int64(seen[other])
+            filled += seen[other] == 0
             seen[other] = 1
     return visits[:order]

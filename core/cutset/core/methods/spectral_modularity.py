@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from cutset.core.catalog.bisection import SpectralModularityParams
-from cutset.core.eigen import largest, modularity_operator
+from cutset.core.eigen import Eigenpairs, largest, modularity_operator
 from cutset.core.method import Job, Outcome
 from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect
 from cutset.core.network import scaled_weights
 
-START_ACCURACY = 2e-2
-"""The residual, over the eigenvalue, of a vector that only gives Kernighan–Lin its start."""
-KEPT_ACCURACY = 1e-4
-"""The same for a large component's first vector, which the result keeps. Any other is solved in full."""
-SMALL_ORDER = 5000
+START_ACCURACY, START_ORDER = 2e-2, 100
+"""The residual, over the eigenvalue, of a vector that only gives Kernighan–Lin its start, and the size of
+part up to which full accuracy costs no more."""
+KEPT_ACCURACY, KEPT_ORDER = 1e-4, 5000
+"""The same for a component's first vector, which the result keeps."""
 
 
 @dataclass(frozen=True)
@@ -23,27 +21,29 @@ class LeadingEigenvector(SplitRule):
     refined: bool
 
     def split(self, part: Part) -> Split:
-        order = part.network.order
-        pairs = largest(
-            modularity_operator(part.network, self.resolution),
-            stop=part.context.stop,
-            relative=self._accuracy(part),
-            # Rows sum to zero. Without this vector, "no positive eigenvalue" shows as a negative one.
-            known=np.full((1, order), order**-0.5),
-        )
-        value, vector, details = pairs.values[0], pairs.vectors[0], {}
+        pairs = self._solve(part)
+        vector, details = pairs.vectors[0], {}
         if part.start == 0 and part.is_component:
             # The network's heaviest edge is 1, and the summary speaks in the graph's own weights.
             unit = scaled_weights(part.context.graph)[0]
-            details = {"eigenvalue": float(unit * value), "residual": float(unit * pairs.residuals[0])}
-        return Split((vector > 0) & (value > 0), vector, details)
+            details = {
+                "eigenvalue": unit * float(pairs.values[0]),
+                "residual": unit * float(pairs.residuals[0]),
+            }
+        return Split(vector > 0, vector, details)
 
-    def _accuracy(self, part: Part) -> float:
-        if not self.refined:
-            return 0.0
-        if not part.is_component:
-            return START_ACCURACY
-        return KEPT_ACCURACY if part.network.order > SMALL_ORDER else 0.0
+    def _solve(self, part: Part) -> Eigenpairs:
+        """Return the top eigenpair. If no eigenvalue is positive, that is 0 and the constant vector."""
+        order, stop = part.network.order, part.context.stop
+        operator = modularity_operator(part.network, self.resolution)
+        accuracy, small = (KEPT_ACCURACY, KEPT_ORDER) if part.is_component else (START_ACCURACY, START_ORDER)
+        if self.refined and order > small:
+            pairs = largest(operator, stop=stop, relative=accuracy)
+            # Only a full solve may call a part indivisible: a rough one can settle on a negative
+            # eigenvalue that is repeated many times, as that of a hub's leaves is.
+            if pairs.values[0] > 0:
+                return pairs
+        return largest(operator, stop=stop)
 
 
 def spectral_modularity(job: Job[SpectralModularityParams]) -> Outcome:
