@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 
+import pyarrow as pa
 import pytest
 
 from cutset.core import Graph, InputError, ParameterError, partition
@@ -37,8 +38,6 @@ def test_a_bad_request_names_its_cause(arguments, message):
 
 
 def test_a_vertex_in_two_communities_is_refused():
-    import pyarrow as pa
-
     with pytest.raises(InputError, match="puts 1 in two communities"):
         partition(karate(), initial=pa.table({"vertex": [1, 2, 1], "community": [0, 0, 1]}))
 
@@ -85,8 +84,9 @@ def test_listing_the_methods_does_not_import_numba():
 
 def test_kernels_compile_once_and_say_so(tmp_path):
     script = (
-        "from cutset.core import Graph; from cutset.core.compiling import on_compilation\n"
-        "with on_compilation(lambda: print('compiling')): Graph.from_edges([(0, 1)])"
+        "from cutset.core import Graph, metrics; from cutset.core.compiling import on_compilation\n"
+        "with on_compilation(lambda: print('compiling')):\n"
+        "    metrics.modularity(Graph.from_edges([(0, 1)]), [0, 1])"
     )
 
     def run():

@@ -34,16 +34,17 @@ def parse_params(settings: Sequence[str]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class JobOptions:
-    method: Annotated[str, Option("--method", "-m", help="One of those that `cutset methods` lists.")] = (
-        "leiden"
-    )
+    method: Annotated[
+        str, Option("--method", "-m", metavar="NAME", help="One of those that `cutset methods` lists.")
+    ] = "leiden"
     param: Annotated[
         list[str] | None,
         Option("--param", "-p", metavar="NAME=VALUE", help="A parameter of the method; repeatable."),
     ] = None
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same labels.")] = 0
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same labels.")] = 0
     threads: Annotated[
-        int | None, Option(min=1, envvar="CUTSET_THREADS", help="The most cores to use.  [default: all]")
+        int | None,
+        Option(min=1, metavar="N", envvar="CUTSET_THREADS", help="The most cores to use.  [default: all]"),
     ] = None
     force: Annotated[bool, Option("--force", help="Run a job that is estimated not to fit.")] = False
 
@@ -54,6 +55,10 @@ class JobOptions:
 
         method, params = find_method(self.method), parse_params(self.param or ())
         initial = params.pop("initial", None) if method.takes_initial else None
+        if isinstance(params.get("pins"), str):
+            pins = read_assignment(Path(params["pins"]))
+            known = [name for name in ("vertex", "community", "side") if name in pins.column_names]
+            params["pins"] = pins.select(known).drop_null().to_pylist()
         method.resolve(params)
         return params, None if initial is None else read_assignment(Path(str(initial)))
 
@@ -62,7 +67,12 @@ class JobOptions:
 class OutputOptions:
     out: Annotated[
         Path | None,
-        Option("--out", "-o", help="A .parquet or .csv file; or a folder, for a Parquet file per input."),
+        Option(
+            "--out",
+            "-o",
+            metavar="PATH",
+            help="A .parquet or .csv file; or a folder, for a Parquet file per input.",
+        ),
     ] = None
     exact: Annotated[
         bool, Option("--exact", help="In CSV, leave ids that a spreadsheet would run as they are.")

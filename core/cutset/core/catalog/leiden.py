@@ -1,11 +1,30 @@
 """The entry for `leiden`."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from cutset.core.graph import GraphSize
-from cutset.core.method import Estimate, Method, Params, Resolution
+from cutset.core.method import Estimate, Method, Number, Params, Parts, Resolution
+
+
+MAX_PINS = 1_000_000
+
+
+class Pin(Params):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    vertex: str
+    community: str
+    side: Literal["row", "column"] | None = None
+
+
+def _as_pins(value: Any) -> Any:
+    """Take a mapping from id to group name as well as a list of pins."""
+    if isinstance(value, Mapping):
+        return [{"vertex": str(vertex), "community": str(name)} for vertex, name in value.items()]
+    return value
 
 
 class LeidenParams(Params):
@@ -13,12 +32,46 @@ class LeidenParams(Params):
     effort: Literal["fast", "standard"] = Field(
         "standard", description="`fast` takes about half the time, for slightly lower modularity."
     )
+    k: Parts = None
+    min_size: Annotated[
+        int | None, Field(ge=1, description="The fewest vertices in a community."), Number
+    ] = None
+    max_size: Annotated[int | None, Field(ge=1, description="The most vertices in a community."), Number] = (
+        None
+    )
+    pins: Annotated[
+        list[Pin] | None,
+        Field(
+            max_length=MAX_PINS, description="Ids and group names: a group stays together, and groups apart."
+        ),
+        BeforeValidator(_as_pins, json_schema_input_type=dict[str, str | int] | list[Pin] | None),
+    ] = None
+    levels: int = Field(1, ge=1, le=16, description="Above 1, also finds communities within communities.")
+    min_gain: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="With `initial`: the share of its own edge weight that a group must gain to merge or split off.",
+    )
+
+    @property
+    def constrained(self) -> bool:
+        return bool(self.k or self.min_size or self.max_size or self.pins)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise ValueError(f"min_size={self.min_size} is above max_size={self.max_size}")
+        return self
 
 
 def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     per_edge = 60 if size.kind == "directed" else 36 if size.weighted else 28
     seconds = (size.edges + 2 * size.vertices) * (1e-7 if params.effort == "fast" else 2e-7)
-    return Estimate(per_edge * size.edges + 100 * size.vertices, seconds)
+    memory = per_edge * size.edges + 100 * size.vertices
+    if params.constrained or params.levels > 1:
+        memory *= 2
+    return Estimate(memory, seconds * (params.levels + 3 * params.constrained))
 
 
 METHODS = (

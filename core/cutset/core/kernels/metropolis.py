@@ -56,7 +56,7 @@ def attempt_moves(
                 gain += weight_at(weights, entry) * (np.int64(label == target) - np.int64(label == own))
         else:
             # Integers add up several times faster than floats, which must be added in order.
-            links = 0
+            links = np.int64(0)
             for entry in range(np.uint64(first), np.uint64(last)):
                 label = labels[indices[entry]]
                 links += np.int64(label == target) - np.int64(label == own)

@@ -15,9 +15,8 @@ from cutset.core.kernels.neighbourhood import (
     score_of_staying,
 )
 from cutset.core.kernels.primitives import Random, prefetch, shuffle, stopped, weight_at
+from cutset.core.kernels.room import Room, can_spare, carry, has_room
 
-MARGIN = 1e-9
-"""A move must gain this share of the vertex's strength, so that round-off cannot undo and redo it."""
 WINDOW = 8192
 
 
@@ -28,8 +27,8 @@ def visiting_order(order: int, state: Random) -> Indices:
     Plain index order finds worse partitions of crawled graphs, and a full shuffle misses the cache.
     """
     windows = np.empty((order + WINDOW - 1) // WINDOW, np.uint32)
-    for window in range(windows.size):
-        windows[window] = window
+    for number in range(windows.size):
+        windows[number] = number
     shuffle(windows, state)
     visits = np.empty(order, np.uint32)
     end = 0
@@ -65,7 +64,9 @@ def move_vertices(
     ledger: Floats,
     order: Indices,
     waiting: Flags,
+    room: Room,
     resolution: float,
+    margin: float,
     rounds: int,
     may_open: bool,
     stop: Flags,
@@ -73,7 +74,8 @@ def move_vertices(
     """Move `waiting` vertices to their best communities, in `order`, and return the gain in Q.
 
     A move makes the neighbours outside its new community wait for another visit, up to `rounds` rounds.
-    Changes `labels`, `ledger` and `waiting`. If `may_open`, the ledger needs a row per vertex;
+    A move must gain `margin` times the vertex's strength, and keep within `room`.
+    Changes `labels`, `ledger`, `waiting` and `room.held`. If `may_open`, the ledger needs a row per vertex;
     if not, it needs one per community, and none is opened or emptied.
     """
     indptr, indices, weights, strength, total = network
@@ -94,7 +96,7 @@ def move_vertices(
             vertex = visits[place]
             waiting[vertex] = 0
             own = labels[vertex]
-            if not may_open and ledger[own, SIZE] == 1:
+            if (not may_open and ledger[own, SIZE] == 1) or not can_spare(room, vertex, own):
                 continue
             outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
             count = gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)
@@ -106,13 +108,13 @@ def move_vertices(
                     lightest = np.uint32(vacant)
                 touched[count] = lightest
                 count += 1
-            best, highest = own, staying + MARGIN * (outgoing + incoming)
+            best, highest = own, staying + margin * (outgoing + incoming)
             for slot in range(count):
                 # The vertex's own community, with the vertex still in it, scores no more than `staying`.
                 community = touched[slot]
                 score = ledger[community, LINK] - penalty * expected(ledger, community, outgoing, incoming)
                 ledger[community, LINK] = 0.0
-                if score > highest:
+                if score > highest and has_room(room, vertex, community):
                     best, highest = community, score
             if highest < 0 and may_open and ledger[own, SIZE] > 1:
                 while ledger[vacant, SIZE] > 0:
@@ -122,6 +124,7 @@ def move_vertices(
                 continue
             book(ledger, own, outgoing, incoming, -1.0)
             book(ledger, best, outgoing, incoming, 1.0)
+            carry(room, vertex, own, best)
             labels[vertex] = best
             gained += highest - staying
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):

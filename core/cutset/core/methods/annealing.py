@@ -13,8 +13,7 @@ from cutset.core.kernels.metropolis import attempt_moves
 from cutset.core.kernels.neighbourhood import open_ledger
 from cutset.core.labels import by_falling_size
 from cutset.core.method import Job, Outcome
-from cutset.core.methods.leiden import find_communities
-from cutset.core.methods.multilevel import Optimiser
+from cutset.core.methods.multilevel import Optimiser, find_communities
 from cutset.core.methods.starting import starting_labels
 from cutset.core.metrics import tally
 from cutset.core.seeds import random_state

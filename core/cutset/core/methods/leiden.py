@@ -5,20 +5,18 @@ cycle contracts whole communities, vertices are also moved on the way back up fr
 refinement is greedy. Splitting the final communities into components keeps them connected.
 """
 
+from dataclasses import replace
+
 import pyarrow as pa
 
-from cutset.core.arrays import Indices, Network
 from cutset.core.catalog.leiden import LeidenParams
-from cutset.core.executor import Context, Progress, no_progress, run_task
-from cutset.core.kernels.components import split_components
+from cutset.core.executor import Context, run_task
 from cutset.core.method import Job, Outcome
-from cutset.core.methods.multilevel import Optimiser
+from cutset.core.methods.multilevel import Optimiser, find_communities
 from cutset.core.methods.starting import starting_labels
 from cutset.core.seeds import random_state
 
 CYCLES = {"fast": 1, "standard": 3}
-WORTHWHILE_GAIN = 0.002
-"""A refining cycle that raises Q by less than this is the last."""
 
 
 def leiden(job: Job[LeidenParams]) -> Outcome:
@@ -26,33 +24,21 @@ def leiden(job: Job[LeidenParams]) -> Outcome:
 
 
 def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
-    labels, details = (None, {}) if initial is None else starting_labels(context.graph, initial)
-    optimiser = Optimiser(params.resolution, random_state(seed, "leiden"), context.stop)
-    labels = find_communities(
-        context.graph.network, optimiser, CYCLES[params.effort], labels, context.progress
-    )
-    return Outcome(labels, details)
+    graph, cycles = context.graph, CYCLES[params.effort]
+    optimiser = cold = Optimiser(params.resolution, random_state(seed, "leiden"), context.stop)
+    start, details = (None, {}) if initial is None else starting_labels(graph, initial)
+    if start is not None:
+        optimiser = replace(cold, group_margin=params.min_gain)
+    if params.constrained:
+        from cutset.core.methods.constraints import constrained_communities
 
-
-def find_communities(
-    network: Network,
-    optimiser: Optimiser,
-    cycles: int = 1,
-    labels: Indices | None = None,
-    progress: Progress = no_progress,
-) -> Indices:
-    """Return connected communities, numbered from 0, starting from `labels` or from single vertices."""
-    progress("leiden", 0.0)
-    first = int(labels is None)
-    if labels is None:
-        labels = optimiser.cluster(network)
-        optimiser.merge(network, labels)
+        labels = constrained_communities(context, params, optimiser, cycles, start)
     else:
-        optimiser.settle(network, labels)
-    for cycle in range(first, cycles):
-        progress("leiden", cycle / cycles)
-        before = optimiser.gain
-        optimiser.regroup(network, labels)
-        if optimiser.gain - before < WORTHWHILE_GAIN:
-            break
-    return split_components(network.indptr, network.indices, labels)[0]
+        labels = find_communities(graph.network, optimiser, cycles, start, context.progress)
+    if params.levels == 1:
+        return Outcome(labels, details)
+    from cutset.core.methods.nesting import nested_levels
+
+    columns = nested_levels(context, cold, cycles, labels, params.levels)
+    counts = {f"{name}_communities": int(level.max()) + 1 for name, level in columns.items()}
+    return Outcome(labels, details | counts, columns)

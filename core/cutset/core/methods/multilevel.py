@@ -1,35 +1,49 @@
 """Greedy multilevel optimisation of modularity: move, contract, recurse, and move again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network
-from cutset.core.executor import Stop
+from cutset.core.executor import Progress, Stop, no_progress
+from cutset.core.kernels.components import split_components
 from cutset.core.kernels.contraction import contract, group, renumber
 from cutset.core.kernels.moving import find_unsettled, move_vertices, refine_communities, visiting_order
 from cutset.core.kernels.neighbourhood import open_ledger
 from cutset.core.kernels.primitives import Random
+from cutset.core.kernels.room import Room
 
 CLUSTERING_ROUNDS = 3
 """Later rounds gain little that the moves on the way back up would not."""
 SETTLING_ROUNDS = 100
+WORTHWHILE_GAIN = 0.002
+"""A cycle of regrouping that raises Q by less than this is the last."""
+ROUND_OFF = 1e-9
+"""A smaller gain than this share of a vertex's strength could be undone and redone for ever."""
 
 
 def singletons(order: int) -> Indices:
     return np.arange(order, dtype=np.uint32)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Optimiser:
-    """Raises the modularity of labels, in place, and keeps count of what it has gained."""
+    """Raises the modularity of one network's labels, in place."""
 
     resolution: float
     random: Random
     stop: Stop
     parts: int | None = None
     """If set, the labels are 0..parts−1, and no community is opened or emptied."""
-    gain: float = 0.0
+    loads: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    """With `fewest` and `most`, the limits that moves keep within: see `Room`."""
+    fewest: float = 0.0
+    most: float = np.inf
+    margin: float = ROUND_OFF
+    """The share of its own strength that a vertex must gain to move."""
+    group_margin: float = 0.0
+    """The same for a group of vertices, if higher."""
 
     def cluster(self, network: Network) -> Indices:
         """Return small communities, grown from single vertices in a few rounds of moves."""
@@ -38,45 +52,67 @@ class Optimiser:
         self._move(network, labels, ledger, np.ones(network.order, np.uint8), CLUSTERING_ROUNDS)
         return labels
 
-    def settle(self, network: Network, labels: Indices) -> None:
-        """Move single vertices until none gains."""
+    def settle(self, network: Network, labels: Indices) -> float:
+        """Move single vertices until none gains, and return the gain in Q."""
         ledger = open_ledger(network, labels, self.parts or network.order)
         waiting = find_unsettled(network, labels, ledger, self.resolution)
-        self._move(network, labels, ledger, waiting, SETTLING_ROUNDS)
+        return self._move(network, labels, ledger, waiting, SETTLING_ROUNDS)
 
     def merge(self, network: Network, labels: Indices) -> None:
         """Join whole communities, level by level as Louvain does, and settle each level afterwards."""
         count = renumber(labels, singletons(network.order))
         if count < network.order:
-            coarse = contract(network, labels, count)
-            above = self.cluster(coarse)
-            self.merge(coarse, above)
+            coarse, coarser = contract(network, labels, count), self.contracted(labels, count)
+            above = coarser.cluster(coarse)
+            coarser.merge(coarse, above)
             del coarse
             labels[:] = above[labels]
             self.settle(network, labels)
 
-    def regroup(self, network: Network, labels: Indices) -> None:
-        """Move connected pieces of communities, level by level as Leiden does, and settle each level.
+    def regroup(self, network: Network, labels: Indices) -> float:
+        """Move connected pieces of communities, level by level as Leiden does, and return the gain in Q.
 
         Unlike `merge`, this can also take a part out of a community.
         """
         pieces, count = self._pieces(network, labels)
-        if count < network.order:
-            above = np.empty(count, np.uint32)
-            above[pieces] = labels
-            coarse = contract(network, pieces, count)
-            self.settle(coarse, above)
-            self.regroup(coarse, above)
-            del coarse
+        if count == network.order:
+            return 0.0
+        above = np.empty(count, np.uint32)
+        above[pieces] = labels
+        coarse, coarser = contract(network, pieces, count), self.contracted(pieces, count)
+        gain = coarser.settle(coarse, above) + coarser.regroup(coarse, above)
+        del coarse
+        if gain:
             labels[:] = above[pieces]
-            self.settle(network, labels)
+            gain += self.settle(network, labels)
+        return gain
 
-    def _move(self, network: Network, labels: Indices, ledger: Floats, waiting: Flags, rounds: int) -> None:
-        order = visiting_order(network.order, self.random)
-        self.gain += move_vertices(
-            network, labels, ledger, order, waiting, self.resolution, rounds, not self.parts, self.stop.flag
+    def contracted(self, labels: Indices, count: int) -> Self:
+        """Return the optimiser for the network in which each of `count` communities is one vertex."""
+        return replace(self, loads=self.room(labels, count).held, margin=max(self.margin, self.group_margin))
+
+    def room(self, labels: Indices, count: int) -> Room:
+        held = self.loads
+        if len(held):
+            held = np.column_stack([np.bincount(labels, column, count) for column in self.loads.T])
+        return Room(self.loads, held, float(self.fewest), float(self.most))
+
+    def _move(self, network: Network, labels: Indices, ledger: Floats, waiting: Flags, rounds: int) -> float:
+        gain = move_vertices(
+            network,
+            labels,
+            ledger,
+            visiting_order(network.order, self.random),
+            waiting,
+            self.room(labels, len(ledger)),
+            self.resolution,
+            self.margin,
+            rounds,
+            not self.parts,
+            self.stop.flag,
         )
         self.stop.check()
+        return gain
 
     def _pieces(self, network: Network, labels: Indices) -> tuple[Indices, int]:
         """Split the communities into pieces, numbered so that those of one community are together."""
@@ -87,3 +123,25 @@ class Optimiser:
         refine_communities(network, labels, pieces, ledger, visits, self.resolution, self.stop.flag)
         self.stop.check()
         return pieces, renumber(pieces, visits)
+
+
+def find_communities(
+    network: Network,
+    optimiser: Optimiser,
+    cycles: int = 1,
+    labels: Indices | None = None,
+    progress: Progress = no_progress,
+) -> Indices:
+    """Return connected communities, numbered from 0, starting from `labels` or from single vertices."""
+    progress("leiden", 0.0)
+    first = int(labels is None)
+    if labels is None:
+        labels = optimiser.cluster(network)
+        optimiser.merge(network, labels)
+    else:
+        optimiser.settle(network, labels)
+    for cycle in range(first, cycles):
+        progress("leiden", cycle / cycles)
+        if optimiser.regroup(network, labels) < WORTHWHILE_GAIN:
+            break
+    return split_components(network.indptr, network.indices, labels)[0]
