@@ -14,7 +14,7 @@ from cutset.service.guard import DOCS_ASSETS, Guard
 from cutset.service.loops.dispatcher import Dispatcher
 from cutset.service.loops.janitor import Janitor
 from cutset.service.loops.loop import Loop
-from cutset.service.routes import batches, graphs, health, jobs, methods, results
+from cutset.service.routes import batches, comparisons, dendrograms, graphs, health, jobs, methods, results
 from cutset.service.routes.common import refuse_unknown_query
 from cutset.service.settings import Settings
 from cutset.workers.running import VERSION
@@ -23,6 +23,8 @@ VERSIONED_ROUTERS: list[APIRouter] = [
     graphs.router,
     jobs.router,
     results.router,
+    dendrograms.router,
+    comparisons.router,
     batches.router,
     methods.router,
 ]

@@ -8,6 +8,7 @@ from pydantic import ByteSize, Field, SecretStr, ValidationError, field_validato
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from cutset.core.errors import ParameterError
+from cutset.io import ReadLimits
 
 Names = Annotated[tuple[str, ...], NoDecode]
 """In a variable, separated by commas."""
@@ -56,6 +57,10 @@ class Settings(BaseSettings):
         return (
             [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
         )
+
+    @property
+    def read_limits(self) -> ReadLimits:
+        return ReadLimits(**{name: getattr(self, name) for name in ReadLimits.model_fields})
 
     @classmethod
     def load(cls, **given: Any) -> Self:

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from cutset.core.errors import CutsetError, Stopped
-from cutset.io import ReadLimits, ReadOptions
+from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.loops.choosing import Choice
 from cutset.service.records import queue
@@ -152,6 +152,6 @@ def _import_order(backend: Backend, row: AnyRow, number: int) -> ImportOrder:
         origin = Upload(row.upload, Piece(row.filename, row.upload_offset, row.bytes), vertices)
     else:
         origin = Outside(row.source, settings.source_roots)
-    limits = ReadLimits(**{name: getattr(settings, name) for name in ReadLimits.model_fields})
+    limits = settings.read_limits
     options = ReadOptions.model_construct(**row.options)
     return ImportOrder(row.id, number, backend.store, origin, options, limits, int(settings.max_upload_bytes))

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal, TypeVar
 from fastapi import Depends, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
-from pydantic import BaseModel, StringConstraints
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, StringConstraints, ValidationError
 from sqlalchemy import Connection
 
 from cutset.core.errors import unknown_name
@@ -20,6 +21,7 @@ from cutset.service.records.common import Listing
 from cutset.service.records.idempotency import Ticket
 
 Record = TypeVar("Record")
+Model = TypeVar("Model", bound=BaseModel)
 
 
 async def _backend(request: Request) -> Backend:
@@ -63,6 +65,14 @@ def ticket(route: str, key: str | None, *content: Any) -> Ticket:
         return Ticket(route, None, "")
     plain = [item.model_dump() if isinstance(item, BaseModel) else item for item in content]
     return Ticket(route, key, sha256(json.dumps(plain, sort_keys=True, default=repr).encode()).hexdigest())
+
+
+def validated(model: type[Model], fields: dict[str, Any]) -> Model:
+    """Check fields that FastAPI did not see, with the same errors as it gives."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
 
 
 async def read(backend: Backend, query: Callable[[Connection], Record]) -> Record:

@@ -1,12 +1,12 @@
 """/v1/graphs"""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError
+from pydantic import Field
 from pydantic_core import from_json
 
 from cutset.core.errors import CutsetError, InputError
@@ -28,12 +28,12 @@ from cutset.service.routes.common import (
     poll,
     split_labels,
     ticket,
+    validated,
 )
 from cutset.service.uploads import Received, clean_filename, receive_files
 from cutset.workers.orders import Piece, Upload
 
 router = APIRouter(prefix="/graphs", tags=["graphs"])
-Model = TypeVar("Model", bound=Spec)
 
 
 class BulkQuery(Spec, ReadOptions):
@@ -141,7 +141,7 @@ def _record_source(backend: Backend, body: bytes, query: UploadQuery, key: str |
     if not isinstance(fields, dict) or "source" not in fields:
         raise InputError("a JSON body must name a `source`; to upload a JSON file, give its `filename`")
     given = query.model_dump(exclude_defaults=True, exclude={"wait", "label"})
-    spec = _validated(SourceSpec, {**given, "labels": dict(split_labels(query.label)), **fields})
+    spec = validated(SourceSpec, {**given, "labels": dict(split_labels(query.label)), **fields})
     backend.check_source(spec.source)
     (row,) = _record(backend, ticket("graphs", key, spec), [spec.source], spec, spec.name, spec.labels)
     return records.as_graph(row)
@@ -152,7 +152,7 @@ def _record_upload(backend: Backend, received: Received, query: BulkQuery, key: 
         if received.fields:
             labels = [*query.label, *(value for name, value in received.fields if name == "label")]
             given = {**query.model_dump(exclude_defaults=True), **dict(received.fields), "label": labels}
-            query = _validated(type(query), given)
+            query = validated(type(query), given)
         files, name = received.files, None
         if not files:
             raise InputError("the request has no file")
@@ -193,10 +193,3 @@ def _record(
         )
         found = records.find_graphs(connection, ids)
     return [found[graph] for graph in ids]
-
-
-def _validated(model: type[Model], fields: dict[str, Any]) -> Model:
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        raise RequestValidationError(error.errors()) from None

@@ -16,6 +16,7 @@ from cutset.service.records.jobs import succeeded_job
 from cutset.service.routes.common import Exact, PageToken, UseBackend
 
 router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
+RowsPerPage = Annotated[int, Query(ge=1, le=100_000, description="For JSON.")]
 
 
 @router.get("")
@@ -34,15 +35,27 @@ def get_assignments(
     column: Annotated[
         list[str] | None, Query(description="A further value per vertex that the method gives; repeatable.")
     ] = None,
-    page_size: Annotated[int, Query(ge=1, le=100_000, description="For JSON.")] = 10_000,
+    page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,
 ) -> Response:
     """Get each vertex's community: as one file, or as pages of JSON."""
     rows = StoredAssignments(*backend.result(job_id).locate(), extra=list(dict.fromkeys(column or ())))
+    return assignments_response(rows, job_id, format, exact, page_size, page_token)
+
+
+def assignments_response(
+    rows: StoredAssignments | pa.Table,
+    name: str,
+    format: Literal["parquet", "csv", "json"],
+    exact: bool,
+    page_size: int,
+    page_token: str | None,
+) -> Response:
+    """Respond with all rows as a file called `name`, or with one page of them as JSON."""
     if format != "json":
         if format == "csv" and any(pa.types.is_nested(kind) for kind in rows.schema.types):
             raise ParameterError("a column with several values per vertex needs format=parquet or json")
-        return download(rows, job_id, format, exact=exact)
+        return download(rows, name, format, exact=exact)
     start = int(page_token or 0)
     token = str(start + page_size) if start + page_size < rows.num_rows else None
     page = {"items": rows.slice(start, page_size).to_pylist(), "next_page_token": token}

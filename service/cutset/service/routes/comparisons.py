@@ -1,0 +1,87 @@
+"""/v1/comparisons"""
+
+from typing import Annotated
+
+from anyio import CancelScope
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+from pydantic_core import from_json
+
+from cutset.core.comparison import Comparison, Side
+from cutset.core.errors import InputError
+from cutset.service.backend import Backend
+from cutset.service.models import Name, Spec
+from cutset.service.routes.common import UseBackend, validated
+from cutset.service.uploads import receive_files
+from cutset.workers import judging
+
+router = APIRouter(prefix="/comparisons", tags=["comparisons"])
+
+_SIDE = "Compare only this side of a bipartite graph."
+
+
+class TwoResults(Spec):
+    first: Name = Field(description="A job's id.")
+    second: Name = Field(description="Another job's id.")
+    side: Side | None = Field(None, description=_SIDE)
+
+
+class ReferenceQuery(Spec):
+    first: Name | None = Field(None, description="The job to compare an uploaded reference with.")
+    side: Side | None = Field(None, description=_SIDE)
+    filename: Name | None = Field(None, description="The raw body's name, which hints at its format.")
+
+
+_FILE = {"type": "string", "format": "binary"}
+_BODIES = {
+    "application/json": {"schema": TwoResults.model_json_schema()},
+    "application/octet-stream": {"schema": _FILE},
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+    },
+}
+
+
+@router.post("", openapi_extra={"requestBody": {"required": True, "content": _BODIES}})
+async def compare(
+    request: Request, backend: UseBackend, query: Annotated[ReferenceQuery, Query()]
+) -> Comparison:
+    """Compare two results named in JSON, or the result `first` with an uploaded table. Nothing is kept."""
+    is_json = request.headers.get("content-type", "").lower().startswith("application/json")
+    if not is_json or query.filename is not None:
+        return await _with_reference(request, backend, query)
+    try:
+        fields = from_json(await request.body())
+    except ValueError as error:
+        raise InputError(f"the body is not JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise InputError("a JSON body must be an object that names the jobs `first` and `second`")
+    spec = validated(TwoResults, query.model_dump(exclude_none=True) | fields)
+    first, second = [
+        (await run_in_threadpool(backend.result, job)).location for job in (spec.first, spec.second)
+    ]
+    return await backend.cluster.call(judging.compare_results, backend.store, first, second, spec.side)
+
+
+async def _with_reference(request: Request, backend: Backend, query: ReferenceQuery) -> Comparison:
+    received = await receive_files(request, backend.store, query.filename, max_files=1)
+    try:
+        query = validated(ReferenceQuery, query.model_dump() | dict(received.fields))
+        if query.first is None:
+            raise InputError("name two jobs in a JSON body, or upload a reference and name a job as `first`")
+        if len(received.files) != 1 or received.vertices is not None:
+            raise InputError("the request must have one file: a table of vertex and community")
+        first = await run_in_threadpool(backend.result, query.first)
+        return await backend.cluster.call(
+            judging.compare_upload,
+            backend.store,
+            first.location,
+            received.location,
+            query.filename or received.files[0].filename,
+            backend.settings.read_limits,
+            query.side,
+        )
+    finally:
+        with CancelScope(shield=True):
+            await run_in_threadpool(backend.discard, [received.location])

@@ -1,0 +1,53 @@
+"""What a worker does with stored results: comparing them, and recutting and exporting their dendrograms."""
+
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from cutset.core.comparison import Comparison, Side, compare
+from cutset.core.dendrogram import Dendrogram, recut
+from cutset.core.result import Result, Summary
+from cutset.io import ReadLimits, StoredAssignments, load_result, read_assignment
+from cutset.io.dendrograms import TreeFormat, write_dendrogram
+from cutset.workers.running import worker_folder
+from cutset.workers.storage import Store
+
+
+def compare_results(store: Store, first: str, second: str, side: Side | None) -> Comparison:
+    return compare(_assignments(store, first), _assignments(store, second), side=side)
+
+
+def compare_upload(
+    store: Store, first: str, upload: str, filename: str, limits: ReadLimits, side: Side | None
+) -> Comparison:
+    filesystem, path = store.locate(upload)
+    with TemporaryDirectory(dir=worker_folder()) as folder:
+        copy = Path(folder) / "reference"
+        filesystem.get_file(path, str(copy))
+        reference = read_assignment(copy, filename=filename, limits=limits)
+    return compare(_assignments(store, first), reference, side=side)
+
+
+def export_dendrogram(store: Store, location: str, format: TreeFormat) -> bytes:
+    file = BytesIO()
+    write_dendrogram(Dendrogram.of(_result(store, location)), file, format)
+    return file.getvalue()
+
+
+def summary_at(store: Store, location: str, k: int) -> Summary:
+    return recut(_result(store, location), k).summary
+
+
+def assignments_at(store: Store, location: str, k: int) -> pa.Table:
+    return recut(_result(store, location), k).to_arrow()
+
+
+def _result(store: Store, location: str) -> Result:
+    return load_result(*store.locate(location))
+
+
+def _assignments(store: Store, location: str) -> pa.Table:
+    rows = StoredAssignments(*store.locate(location))
+    return rows.slice(0, rows.num_rows)
