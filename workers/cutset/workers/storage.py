@@ -83,10 +83,12 @@ class Store:
         """Return the names of the files and folders directly in `area`."""
         filesystem, path = self.locate(area)
         try:
-            found = filesystem.ls(path, detail=False)
+            # Some S3 servers go on listing a folder after its last object has gone.
+            found = filesystem.ls(path, detail=False) if is_local(self.root) else filesystem.find(path)
         except FileNotFoundError:
             return []
-        return [f"{area}/{entry.rstrip('/').rpartition('/')[2]}" for entry in found]
+        inside = (name.removeprefix(f"{path}/") for name in found if not name.endswith("/"))
+        return sorted({f"{area}/{name.partition('/')[0]}" for name in inside})
 
     def remove(self, name: str) -> None:
         filesystem, path = self.locate(name)
