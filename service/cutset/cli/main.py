@@ -15,6 +15,7 @@ from cutset.cli.run import run
 from cutset.cli.score import score
 from cutset.cli.serve import serve, worker
 from cutset.cli.submit import submit
+from cutset.cli.tokens import token
 
 app = typer.Typer(
     help="Find communities in graphs and cut graphs into parts.",
@@ -35,6 +36,7 @@ app.command()(generate)
 app.command()(evaluate)
 app.command()(inspect)
 app.command()(export)
+app.add_typer(token, name="token")
 
 
 def main() -> None:

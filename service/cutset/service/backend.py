@@ -15,6 +15,7 @@ from cutset.core.run import usable_cores
 from cutset.io import assignment_format
 from cutset.service.changes import Changes
 from cutset.service.database import Database
+from cutset.service.keyring import Keyring
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.jobs import Policy, succeeded_job
 from cutset.service.records.lease import deployment_id
@@ -48,6 +49,7 @@ class Backend:
     store: Store
     cluster: Cluster
     changes: Changes = field(default_factory=Changes)
+    keyring: Keyring = field(default_factory=Keyring)
     _remover: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "cutset-remover"))
 
     @classmethod

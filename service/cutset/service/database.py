@@ -40,8 +40,10 @@ class Database:
             self._writer, self._reader = _postgresql(url, 1), _postgresql(url, 8)
 
     @classmethod
-    def open(cls, settings: Settings) -> "Database":
+    def open(cls, settings: Settings, *, create: bool = True) -> "Database":
         """Connect to the settings' database, and bring its tables up to date."""
+        if not create and settings.database_url is None and not (settings.data / "cutset.db").exists():
+            raise ParameterError(f"{settings.data} holds no service: give --data, or set CUTSET_DATABASE_URL")
         database = cls(_url(settings))
         try:
             database.migrate()

@@ -156,6 +156,7 @@ class Job(BaseModel):
     graph: str
     graph_name: str
     batch: str | None
+    schedule: str | None
     method: str
     params: dict[str, Any] = Field(description="Every parameter, defaults included.")
     seed: int

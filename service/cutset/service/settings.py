@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     max_vertices: int = Field(500_000_000, gt=0)
     max_batch_size: int = Field(50_000, gt=0)
     max_queue_length: int = Field(200_000, gt=0)
+    max_schedules: int = Field(10_000, gt=0)
 
     retries: int = Field(3, ge=0, le=100)
     lease_seconds: float = Field(10, gt=0)

@@ -136,8 +136,9 @@ def list_jobs(
     graph: str | None = None,
     batch: str | None = None,
     method: str | None = None,
+    schedule: str | None = None,
 ) -> Page[Job]:
-    filters = {"state": state, "graph": graph, "batch": batch, "method": method}
+    filters = {"state": state, "graph": graph, "batch": batch, "method": method, "schedule": schedule}
     rows, token = fetch_page(connection, WITH_GRAPH, jobs, listing, **filters)
     return Page(items=[as_job(row) for row in rows], next_page_token=token)
 

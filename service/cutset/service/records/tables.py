@@ -134,6 +134,9 @@ jobs = Table(
     Column("summary", Json),
     Column("started_at", Moment),
     Column("finished_at", Moment),
+    # No foreign key: jobs outlive their schedule.
+    Column("schedule", Text),
+    Index("jobs_by_schedule", "schedule", "state", "serial"),
     Index("jobs_queue", "state", "admitted", "priority", "share", "serial"),
     Index("jobs_by_state", "state", "serial"),
     Index("jobs_by_graph", "graph", "serial"),
@@ -151,4 +154,49 @@ idempotency_keys = Table(
     Column("fingerprint", Text, nullable=False),
     Column("created", Json, nullable=False),
     Column("created_at", Moment, nullable=False, index=True),
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    *identity(),
+    Column("name", Text, unique=True),
+    Column("spec", Json, nullable=False),
+    # Null while it is suspended.
+    Column("next_run_at", Moment),
+    # The latest fire time that has been dealt with.
+    Column("fired_until", Moment),
+    # Whether its retention may have something to delete.
+    Column("untidy", Boolean, nullable=False),
+)
+
+schedule_runs = Table(
+    "schedule_runs",
+    metadata,
+    *identity(),
+    Column("schedule", Text, ForeignKey("schedules.id"), nullable=False),
+    Column("trigger", Text, nullable=False),
+    Column("scheduled_at", Moment, nullable=False),
+    Column("last_scheduled_at", Moment, nullable=False),
+    Column("fire_times", Integer, nullable=False),
+    # No foreign keys: the history outlives a run's job, and the graph that it imported.
+    Column("job", Text),
+    Column("imported", Text),
+    # For a run with no job: skipped or failed, and why.
+    Column("outcome", Text),
+    Column("reason", Text),
+    Index("runs_by_schedule", "schedule", "serial"),
+    Index("runs_by_time", "schedule", "scheduled_at"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("access", Text, nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("created_at", Moment, nullable=False),
+    Column("expires_at", Moment),
+    Column("revoked_at", Moment),
 )

@@ -14,6 +14,7 @@ from cutset.service.planning import plan_job
 from cutset.service.records import jobs as records
 from cutset.service.records.graphs import find_graph
 from cutset.service.records.idempotency import once
+from cutset.service.records.schedules import find_schedule
 from cutset.service.records.tables import jobs
 from cutset.service.routes.common import IdempotencyKey, Paging, UseBackend, Wait, poll, read, ticket
 
@@ -49,11 +50,16 @@ def list_jobs(
     graph: Name | None = None,
     batch: Name | None = None,
     method: MethodName | None = None,
+    schedule: Name | None = None,
 ) -> Page[Job]:
     with backend.database.read() as connection:
         with suppress(NotFound):
             graph = graph and find_graph(connection, graph).id
-        return records.list_jobs(connection, listing, state=state, graph=graph, batch=batch, method=method)
+        with suppress(NotFound):
+            schedule = schedule and find_schedule(connection, schedule).id
+        return records.list_jobs(
+            connection, listing, state=state, graph=graph, batch=batch, method=method, schedule=schedule
+        )
 
 
 @router.get("/{job_id}")

@@ -1,0 +1,155 @@
+"""Schedule records and their history, as users see and change them. Starting runs is in `firing`."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, case, func, select
+
+from cutset.core.errors import LimitError
+from cutset.service.cron import Cron
+from cutset.service.errors import Conflict
+from cutset.service.models import ACTIVE, Page
+from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now
+from cutset.service.records.graphs import delete_graph
+from cutset.service.records.jobs import Condition, delete_jobs
+from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
+from cutset.service.schedule_models import RunState, Schedule, ScheduleRun, ScheduleSpec
+
+_RUN_STATE = case(
+    (schedule_runs.c.job.is_(None), schedule_runs.c.outcome), else_=func.coalesce(jobs.c.state, "deleted")
+)
+_RUNS = select(schedule_runs, _RUN_STATE.label("state"), jobs.c.error, jobs.c.finished_at).outerjoin_from(
+    schedule_runs, jobs, jobs.c.id == schedule_runs.c.job
+)
+
+
+def create_schedule(connection: Connection, spec: ScheduleSpec, moment: datetime, *, limit: int) -> str:
+    if connection.execute(select(func.count()).select_from(schedules)).scalar_one() >= limit:
+        raise LimitError(f"there are already {limit:,} schedules, which is the limit (CUTSET_MAX_SCHEDULES)")
+    schedule = new_id("schedule")
+    columns = {**_spec_columns(connection, schedule, spec), "next_run_at": _next_run(spec, moment)}
+    connection.execute(schedules.insert(), {"id": schedule, "created_at": now(), **columns})
+    return schedule
+
+
+def change_schedule(connection: Connection, row: AnyRow, spec: ScheduleSpec, moment: datetime) -> None:
+    columns, before = _spec_columns(connection, row.id, spec), spec_of(row)
+    if (spec.cron, spec.time_zone, spec.suspend) != (before.cron, before.time_zone, before.suspend):
+        columns["next_run_at"] = _next_run(spec, max(moment, row.fired_until or moment))
+    update_schedule(connection, row.id, **columns)
+
+
+def update_schedule(connection: Connection, schedule: str, **columns: Any) -> None:
+    connection.execute(schedules.update().where(schedules.c.id == schedule).values(columns))
+
+
+def find_schedule(connection: Connection, reference: str) -> AnyRow:
+    """Return the schedule with that id or name."""
+    by_id = schedules.c.id == reference
+    query = select(schedules).where(by_id | (schedules.c.name == reference)).order_by(by_id.desc())
+    return fetch_one(connection, query, "schedule", reference)
+
+
+def list_schedules(
+    connection: Connection, listing: Listing, *, name: str | None = None, suspend: bool | None = None
+) -> Page[Schedule]:
+    query = select(schedules)
+    if suspend is not None:
+        query = query.where(schedules.c.next_run_at.is_(None) == suspend)
+    rows, token = fetch_page(connection, query, schedules, listing, name=name)
+    return Page(items=[as_schedule(connection, row) for row in rows], next_page_token=token)
+
+
+def list_runs(
+    connection: Connection, schedule: str, listing: Listing, *, state: RunState | None = None
+) -> Page[ScheduleRun]:
+    query = _RUNS if state is None else _RUNS.where(_RUN_STATE.in_([state]))
+    rows, token = fetch_page(connection, query, schedule_runs, listing, schedule=schedule)
+    return Page(items=[_as_run(row) for row in rows], next_page_token=token)
+
+
+def find_run(connection: Connection, run: str) -> ScheduleRun:
+    return _as_run(fetch_one(connection, _RUNS.where(schedule_runs.c.id == run), "run", run))
+
+
+def latest_job(connection: Connection, schedule: str) -> str | None:
+    """Return the newest of a schedule's jobs that has succeeded."""
+    query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state == "succeeded")
+    job: str | None = connection.scalar(query.order_by(jobs.c.serial.desc()).limit(1))
+    return job
+
+
+def active_job(connection: Connection, schedule: str) -> str | None:
+    query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state.in_(ACTIVE))
+    job: str | None = connection.scalar(query.limit(1))
+    return job
+
+
+def delete_schedule(connection: Connection, schedule: str, *, cascade: bool) -> list[str]:
+    """Delete a schedule and its history, and return the files that are now unused."""
+    history = schedule_runs.c.schedule == schedule
+    unused = delete_runs(connection, history) if cascade else []
+    connection.execute(schedule_runs.delete().where(history))
+    connection.execute(schedules.delete().where(schedules.c.id == schedule))
+    return unused
+
+
+def delete_runs(connection: Connection, which: Condition) -> list[str]:
+    """Delete runs with their jobs, and the graphs that they imported unless another job uses them."""
+    unused = delete_jobs(connection, jobs.c.id.in_(select(schedule_runs.c.job).where(which)))
+    imported = graphs.c.id.in_(select(schedule_runs.c.imported).where(which))
+    used = select(jobs.c.id).where(jobs.c.graph == graphs.c.id).exists()
+    for graph in connection.execute(select(graphs).where(imported, ~used)).all():
+        unused += delete_graph(connection, graph)
+    connection.execute(schedule_runs.delete().where(which))
+    return unused
+
+
+def expired_runs(connection: Connection, row: AnyRow, limit: int) -> Sequence[str]:
+    """Return runs that are past the schedule's retention. The latest result is never among them."""
+    if (keep := row.spec.get("keep_runs")) is None:
+        return []
+    ended = _RUNS.with_only_columns(schedule_runs.c.id).where(
+        schedule_runs.c.schedule == row.id, _RUN_STATE.not_in(ACTIVE)
+    )
+    newest = ended.order_by(schedule_runs.c.serial.desc())
+    # Skipped times are counted apart, so that they push out no results.
+    started = newest.where(schedule_runs.c.job.is_not(None)).offset(keep).limit(limit)
+    passed = newest.where(schedule_runs.c.job.is_(None)).offset(max(keep, 100)).limit(limit)
+    latest = latest_job(connection, row.id)
+    found = connection.execute(started.add_columns(schedule_runs.c.job))
+    return [*(run.id for run in found if run.job != latest), *connection.scalars(passed)]
+
+
+def spec_of(row: AnyRow) -> ScheduleSpec:
+    return ScheduleSpec.model_validate(row.spec)
+
+
+def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
+    last = list_runs(connection, row.id, Listing(size=1)).items
+    return Schedule(
+        **row.spec,
+        id=row.id,
+        next_run_at=row.next_run_at,
+        last_run=last[0] if last else None,
+        latest_job=latest_job(connection, row.id),
+        created_at=row.created_at,
+    )
+
+
+def _as_run(row: AnyRow) -> ScheduleRun:
+    return ScheduleRun.model_validate({**row._mapping, "reason": row.reason or row.error})
+
+
+def _spec_columns(connection: Connection, schedule: str, spec: ScheduleSpec) -> dict[str, Any]:
+    namesake = select(schedules.c.id).where(schedules.c.name == spec.name, schedules.c.id != schedule)
+    if spec.name is not None and (other := connection.scalar(namesake)):
+        raise Conflict(f"the name {spec.name!r} is taken by {other}")
+    stored = spec.model_dump(mode="json", exclude_unset=True)
+    return {"name": spec.name, "labels": spec.labels, "spec": stored, "untidy": spec.keep_runs is not None}
+
+
+def _next_run(spec: ScheduleSpec, moment: datetime) -> datetime | None:
+    upcoming = Cron(spec.cron, spec.time_zone).next_after(moment)
+    return None if spec.suspend else upcoming
