@@ -52,14 +52,14 @@ def evaluate(
     """Run methods on planted graphs, and give the fraction correctly classified against z_out."""
     import pyarrow as pa
 
-    from cutset.cli.evaluation_plot import draw, plot_format
     from cutset.core import evaluation
     from cutset.io import assignment_format, write_assignments
+    from cutset.plots import picture_format
 
     contenders = [_contender(text, param or ()) for text in dict.fromkeys(method or DEFAULT_METHODS)]
     values = [planted.degree * step / 16 for step in range(9)] if z_out is None else parse_values(z_out)
     models = [planted.model(value) for value in sorted(set(values))]
-    for path, check in ((out, assignment_format), (plot, plot_format)):
+    for path, check in ((out, assignment_format), (plot, picture_format)):
         if path is not None:
             check(path)
             check_destination(path)
@@ -80,7 +80,9 @@ def evaluate(
     if out is not None:
         write_assignments(pa.Table.from_pylist([asdict(point) for point in points]), out)
     if plot is not None:
-        draw(points, models[0], plot)
+        from cutset.plots.evaluation import plot_evaluation
+
+        plot_evaluation(points, models[0]).save(plot)
 
 
 def parse_values(text: str) -> list[float]:

@@ -69,7 +69,7 @@ class Dendrogram:
     @property
     def leaves(self) -> pa.Table:
         """The vertices that `linkage` numbers from 0: all but the followers."""
-        return self.vertices.filter(self._is_leaf())
+        return self.vertices.filter(self.is_leaf())
 
     def labels(self, k: int) -> NDArray[np.int64]:
         """Return exactly `k` communities, numbered by falling size and aligned with `vertices`."""
@@ -90,7 +90,7 @@ class Dendrogram:
         """Return the tree over `leaves` as a linkage matrix for `scipy.cluster.hierarchy`."""
         from cutset.core.kernels.trees import number_merges
 
-        is_leaf = self._is_leaf()
+        is_leaf = self.is_leaf()
         number = (np.cumsum(is_leaf) - 1).astype(np.uint32)
         merges = self.merges.slice(self.merges["height"].null_count)
         first, second = _ends(merges)
@@ -106,7 +106,8 @@ class Dendrogram:
             names = [f"{side}:{name}" for side, name in zip(leaves["side"].to_pylist(), names, strict=True)]
         return to_newick(self.linkage(), names)
 
-    def _is_leaf(self) -> NDArray[np.bool_]:
+    def is_leaf(self) -> NDArray[np.bool_]:
+        """Return which of `vertices` are `leaves`."""
         is_leaf = np.ones(len(self.vertices), bool)
         is_leaf[self.merges["first"].to_numpy()[: self.merges["height"].null_count]] = False
         return is_leaf

@@ -1,0 +1,46 @@
+"""Placing a small graph in the plane, by stress majorisation (Gansner, Koren and North 2004)."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
+
+from cutset.core.arrays import Floats, Offsets
+
+
+def place(count: int, source: Offsets, target: Offsets, lengths: Floats) -> Floats:
+    """Return points about as far apart as the vertices are along the edges. They are wider than tall."""
+    if count == 1:
+        return np.zeros((1, 2))
+    distances = shortest_path(coo_array((lengths, (source, target)), (count, count)).tocsr(), directed=False)
+    apart = np.isinf(distances)
+    distances[apart] = max(0.7 * distances[~apart].max(), 2.0)
+    squares = distances**2
+    centred = squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares - squares.mean()
+    values, vectors = eigh(centred / 2, subset_by_index=(count - 2, count - 1), driver="evx")
+    # Vertices with the same neighbours would start at one point, and never part.
+    points = np.random.default_rng(0).normal(0, 0.05, (count, 2))
+    points[:, : len(values)] += vectors * np.sqrt(np.abs(values))
+    np.fill_diagonal(distances, np.inf)
+    pull, push = distances**-2.0, 1 / distances
+    total = pull.sum(axis=1, keepdims=True)
+    for _ in range(int(np.clip(6e7 / count**2, 50, 400))):
+        spread = push / np.maximum(cdist(points, points), 1e-9)
+        ideal = (pull @ points + spread.sum(axis=1, keepdims=True) * points - spread @ points) / total
+        points += 0.9 * (ideal - points)
+    points -= points.mean(axis=0)
+    return np.asarray(points @ np.linalg.eigh(points.T @ points)[1][:, ::-1])
+
+
+def separate(points: Floats, radii: Floats) -> Floats:
+    """Push circles apart until they do not overlap."""
+    points = points.copy()
+    for _ in range(300):
+        gaps = np.maximum(cdist(points, points), 1e-9)
+        overlap = np.maximum(radii + radii[:, None] - gaps, 0)
+        np.fill_diagonal(overlap, 0)
+        if overlap.max() < 0.02 * radii.min():
+            break
+        points += ((points[:, None] - points) * (0.4 * overlap / gaps)[..., None]).sum(axis=1)
+    return points

@@ -1,0 +1,171 @@
+"""A graph's matrices, before and after the vertices are put in the result's order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize, SymLogNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
+
+from cutset.core.arrays import Floats, Indices, Offsets
+from cutset.core.edges import edge_blocks
+from cutset.core.graph import Graph
+from cutset.core.result import Result
+from cutset.plots.lettering import vertex_names
+from cutset.plots.picture import Picture
+from cutset.plots.style import PALETTE, count_axis, describe, log_axis, short_number
+
+BINS = 256
+MAX_NAMED = 40
+ARCS_PER_BLOCK = 2**20
+COLOUR_RANGE = 1e6
+"""Entries that are this many times below the largest share the faintest colour."""
+
+Matrix = Literal["adjacency", "laplacian", "transition"]
+_TITLES = {"adjacency": "Adjacency matrix", "laplacian": "Laplacian", "transition": "Transition matrix"}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A matrix with its vertices in one order."""
+
+    rows: Offsets
+    columns: Offsets
+    cells: Floats
+    """The sum of the entries in each bin."""
+
+
+def adjacency(result: Result, graph: Graph) -> Picture:
+    return _picture("adjacency", result, graph)
+
+
+def laplacian(result: Result, graph: Graph) -> Picture:
+    return _picture("laplacian", result, graph)
+
+
+def transition(result: Result, graph: Graph) -> Picture:
+    return _picture("transition", result, graph)
+
+
+def arcs(graph: Graph) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """Yield the entries of the adjacency matrix, a block at a time."""
+    return edge_blocks(graph.adjacency, graph.loops, ARCS_PER_BLOCK, directed=True)
+
+
+def row_sums(graph: Graph) -> Floats:
+    sums = np.zeros(graph.order)
+    for source, _, weights in arcs(graph):
+        sums[source[0] : source[-1] + 1] += np.bincount(source - source[0], weights)
+    return sums
+
+
+def reordering(result: Result, strength: Floats) -> Offsets:
+    """Return the vertices by community: in the method's own order if it has one, or else strongest first."""
+    labels = result.labels
+    if "order" not in result.columns:
+        return np.lexsort((-strength, labels))
+    rank = result.columns["order"]
+    middle = np.bincount(labels, rank) / np.bincount(labels)
+    return np.lexsort((rank, labels, middle[labels]))
+
+
+def panels(matrix: Matrix, result: Result, graph: Graph) -> list[Panel]:
+    """Bin the matrix in both orders. A bipartite graph's adjacency matrix is its table of rows by columns."""
+    strength = row_sums(graph)
+    split = graph.row_vertices if matrix == "adjacency" and graph.row_vertices != graph.order else None
+    found, bins = [], []
+    for order in (np.arange(graph.order), reordering(result, strength)):
+        rows, columns = (order[order < split], order[order >= split]) if split else (order, order)
+        found.append(Panel(rows, columns, np.zeros((min(len(rows), BINS), min(len(columns), BINS)))))
+        bins.append(np.empty(graph.order, np.uint16))
+        for side in (rows, columns):
+            bins[-1][side] = np.arange(len(side)) * min(len(side), BINS) // len(side)
+
+    def add(source: NDArray[Any], target: NDArray[Any], values: Floats) -> None:
+        for panel, bin_of in zip(found, bins, strict=True):
+            cells = panel.cells
+            places = bin_of[source].astype(np.int64) * cells.shape[1] + bin_of[target]
+            cells += np.bincount(places, values, cells.size).reshape(cells.shape)
+
+    for source, target, weights in arcs(graph):
+        if split:
+            source, target, weights = (part[source < split] for part in (source, target, weights))
+        add(source, target, weights / strength[source] if matrix == "transition" else weights)
+    if matrix == "laplacian":
+        # Rows add up to 0, so the diagonal follows from the rest and nothing has to cancel.
+        for panel in found:
+            np.fill_diagonal(panel.cells, 0)
+            panel.cells[:] = np.diag(panel.cells.sum(axis=1)) - panel.cells
+    if matrix == "transition":
+        sinks = np.flatnonzero(strength == 0)
+        add(sinks, sinks, np.ones(len(sinks)))
+    return found
+
+
+def _picture(matrix: Matrix, result: Result, graph: Graph) -> Picture:
+    before, after = both = panels(matrix, result, graph)
+    height, width = len(before.rows), len(before.columns)
+    named, binned = max(height, width) <= MAX_NAMED, max(height, width) > BINS
+
+    def paint(figure: Figure, names: list[str]) -> None:
+        colour_map, norm = _colouring(np.stack([before.cells, after.cells]), signed=matrix == "laplacian")
+        pair = figure.subplots(1, 2)
+        for axes, panel, title in zip(pair, both, ("By id", "By community"), strict=True):
+            image = axes.imshow(
+                np.ma.masked_equal(panel.cells, 0),
+                cmap=colour_map,
+                norm=norm,
+                extent=(0, width, height, 0),
+                interpolation="none",
+                aspect="auto",
+            )
+            axes.set_title(title)
+            axes.set_box_aspect(1)
+            axes.spines[:].set_visible(True)
+            for axis, side, turn in ((axes.xaxis, panel.columns, 90), (axes.yaxis, panel.rows, 0)):
+                if named:
+                    labels = [names[vertex] for vertex in side]
+                    axis.set_ticks(np.arange(len(side)) + 0.5, labels, fontsize=6.5, rotation=turn)
+                    axis.set_tick_params(length=0)
+                else:
+                    count_axis(axis)
+        _outline(pair[1], result.labels[after.rows], result.labels[after.columns])
+        bar = figure.colorbar(image, ax=pair, shrink=0.7, aspect=28, format=short_number)
+        bar.set_label("Sum of the entries in a cell" if binned else "Entry")
+        if isinstance(norm, LogNorm):
+            log_axis(bar.ax.yaxis)
+
+    each = [f"{size / min(size, BINS):,.{0 if size > 10 * BINS else 1}f}" for size in (height, width)]
+    note = f"A cell covers about {each[0]} × {each[1]} vertices." if binned else ""
+    names = vertex_names(result.vertices, np.arange(graph.order)) if named else []
+    return Picture(_TITLES[matrix], paint, names, describe(result.summary, note), (10, 5.4))
+
+
+def _colouring(cells: Floats, *, signed: bool) -> tuple[Colormap, Normalize]:
+    """Return colours under which even the smallest entry stands out from the white of an empty cell."""
+    sizes = np.abs(cells[cells != 0])
+    high = float(sizes.max()) if len(sizes) else 1.0
+    low = max(float(sizes.min(initial=high)), high / COLOUR_RANGE)
+    blues = colormaps["Blues"](np.linspace(0.25, 1, 128))
+    if signed:
+        two_sided = ListedColormap(np.vstack([blues[::-1], colormaps["OrRd"](np.linspace(0.3, 1, 128))]))
+        if high < 30 * low:
+            return two_sided, Normalize(-high, high)
+        return two_sided, SymLogNorm(10 ** np.ceil(np.log10(low)), 0.5, -high, high)
+    return ListedColormap(blues), Normalize(0, high) if high < 10 * low else LogNorm(low, high)
+
+
+def _outline(axes: Axes, row_labels: NDArray[np.int64], column_labels: NDArray[np.int64]) -> None:
+    """Frame the block of each community that has a colour and is large enough to see."""
+    for community, colour in enumerate(PALETTE):
+        rows, columns = np.flatnonzero(row_labels == community), np.flatnonzero(column_labels == community)
+        if len(rows) > len(row_labels) / 80 and len(columns):
+            corner = float(columns[0]), float(rows[0])
+            axes.add_patch(
+                Rectangle(corner, len(columns), len(rows), fill=False, color=colour, linewidth=1.1)
+            )

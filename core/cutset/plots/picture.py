@@ -1,0 +1,98 @@
+"""The figure set-up that every picture shares."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from cutset.core.errors import ParameterError, unknown_name
+from cutset.io.writing import whole_or_nothing
+from cutset.plots.lettering import choose_fonts, legible
+from cutset.plots.style import SETTINGS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Without dates, the same picture is the same bytes.
+_METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "png": {"Software": None},
+    "pdf": {"CreationDate": None},
+}
+# Matplotlib reads its settings from one table per process, both while building and while saving.
+_matplotlib = Lock()
+
+
+def picture_format(path: str | os.PathLike[str]) -> str:
+    """Return the format that a picture's name asks for."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in _METADATA:
+        raise ParameterError(f"{path}: the name of a plot must end in .png, .svg or .pdf")
+    return suffix
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A picture whose figures are worked out. It shows itself in a notebook, and any thread may render it."""
+
+    title: str
+    paint: Callable[[Figure, list[str]], None]
+    """Draws on an empty figure. It is given `names` in the form that the format can show."""
+    names: Sequence[str] = ()
+    """All of the users' text in the picture."""
+    caption: str = ""
+    inches: tuple[float, float] = (9.0, 5.0)
+
+    def render(self, format: str = "svg") -> bytes:
+        """Return the picture as `svg`, `png` or `pdf`."""
+        if format not in _METADATA:
+            raise unknown_name("picture format", format, _METADATA)
+        file = io.BytesIO()
+        with self._drawn(viewer_has_fonts=format == "svg") as figure:
+            figure.savefig(file, format=format, metadata=_METADATA[format])
+        return file.getvalue()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the picture in the format that the name's suffix gives."""
+        content = self.render(picture_format(path))
+        with whole_or_nothing(path) as file:
+            file.write(content)
+
+    def figure(self) -> Figure:
+        """Return a new matplotlib figure of the picture, to change as you like."""
+        with self._drawn(viewer_has_fonts=False) as figure:
+            figure.draw_without_rendering()
+        return figure
+
+    def _repr_png_(self) -> bytes:
+        return self.render("png")
+
+    def __repr__(self) -> str:
+        return f"Picture({self.title!r})"
+
+    @contextmanager
+    def _drawn(self, *, viewer_has_fonts: bool) -> Iterator[Figure]:
+        from matplotlib import style
+        from matplotlib.figure import Figure
+
+        with _matplotlib:
+            families, missing = choose_fonts(self.names)
+            base = [families[0], "sans-serif"]
+            settings = {**SETTINGS, "font.family": [*families, "sans-serif"]}
+            with style.context(["default", settings]), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph .* missing from font")
+                figure = Figure(figsize=self.inches, layout="constrained")
+                figure.suptitle(self.title, x=0.012, ha="left", size=12, weight="bold", family=base)
+                if self.caption:
+                    figure.supxlabel(self.caption, x=0.012, ha="left", fontsize=8.5, alpha=0.75)
+                self.paint(
+                    figure, [legible(name, () if viewer_has_fonts else missing) for name in self.names]
+                )
+                yield figure
