@@ -16,8 +16,7 @@ def test_scores_agree_with_networkx(seed, directed):
         data["weight"] = random.uniform(0.1, 5)
     labels = random.choice(4, 40, p=[0.6, 0.2, 0.1, 0.1])
     parts = [set(np.flatnonzero(labels == label).tolist()) for label in set(labels)]
-    undirected = nx.MultiGraph(list(network.edges(data=True)))
-    conductance = [nx.conductance(undirected, part, weight="weight") for part in parts]
+    conductance = [nx.conductance(network, part, weight="weight") for part in parts]
     cut = sum(weight for u, v, weight in network.edges(data="weight") if labels[u] != labels[v])
 
     scores = score(Graph.from_networkx(network), labels, resolution=0.7)

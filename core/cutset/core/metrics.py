@@ -44,6 +44,7 @@ class Tally:
     internal: Floats
     leaving: Floats
     entering: Floats
+    directed: bool = False
 
     @property
     def cut(self) -> float:
@@ -59,16 +60,27 @@ class Tally:
         total = self.total
         if not total:
             return None
-        expected = ((self.internal + self.leaving) / total) * ((self.internal + self.entering) / total)
-        return float(self.internal.sum() / total - resolution * expected.sum())
+        return float(self.internal.sum() / total - resolution * self._expected(total).sum())
+
+    def modularity_terms(self) -> Floats:
+        """Return what each community adds to Q at resolution 1; NaN if m = 0."""
+        total = self.total or np.nan
+        return self.internal / total - self._expected(total)
+
+    def _expected(self, total: float) -> Floats:
+        return ((self.internal + self.leaving) / total) * ((self.internal + self.entering) / total)
+
+    def volume(self) -> Floats:
+        """Return each community's sum of degrees: of out-degrees in a directed graph, as in networkx."""
+        outgoing = self.internal + self.leaving
+        return outgoing if self.directed else outgoing + self.internal + self.entering
 
     def conductance(self) -> Floats:
         """Return each community's boundary over its volume, or over that of the rest if that is less.
 
-        Direction is ignored. The answer is NaN where either volume is 0.
+        The boundary has the arcs in both directions. The answer is NaN where either volume is 0.
         """
-        boundary = self.leaving + self.entering
-        volume = 2 * self.internal + boundary
+        boundary, volume = self.leaving + self.entering, self.volume()
         # The rest is added up, not subtracted from the whole, which would cancel beside a giant community.
         rest = np.append(0, np.cumsum(volume[:-1])) + np.append(np.cumsum(volume[:0:-1])[::-1], 0)
         smaller = np.minimum(volume, rest)
@@ -87,7 +99,7 @@ def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
     walked = graph.order if graph.row_vertices is None else graph.row_vertices
     sums = rows.tally(graph.adjacency, walked, own, count)
     inside, leaving, entering = (part / 2 for part in sums) if graph.kind == "undirected" else sums
-    return Tally(inside + np.bincount(own, graph.loops, count), leaving, entering)
+    return Tally(inside + np.bincount(own, graph.loops, count), leaving, entering, graph.directed)
 
 
 def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0) -> float | None:

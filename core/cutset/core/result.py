@@ -1,15 +1,47 @@
 """What a job gives back."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+from cutset.core.errors import unknown_name
 from cutset.core.graph import Kind
+from cutset.core.notebook import result_html
+
+STABLE_ID = "stable_id"
+NEXT_STABLE_ID = "next_stable_id"
+"""The first stable id not yet given out. As a column, it makes a CSV file enough to align the next run."""
+KEY_COLUMNS = ("vertex", "community", "side")
+_SHOWN = re.compile(rf"level_\d+|{STABLE_ID}|{NEXT_STABLE_ID}")
+
+
+class Alignment(BaseModel):
+    """How a result differs from the earlier one that it was aligned to."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kept: int = Field(description="Vertices in both runs that have the same stable id.")
+    moved: int = Field(description="Vertices in both runs whose stable id changed.")
+    added: int = Field(description="Vertices that only this run has.")
+    removed: int = Field(description="Vertices that only the earlier run has.")
+    continued: int = Field(description="Communities that took over an earlier one's stable id.")
+    born: int
+    ended: int
+    split: int
+    merged: int
+
+    def describe(self) -> str:
+        return (
+            f"vertices {self.kept:,} kept, {self.moved:,} moved, {self.added:,} added, "
+            f"{self.removed:,} removed; communities {self.born:,} born, {self.ended:,} ended, "
+            f"{self.split:,} split, {self.merged:,} merged"
+        )
 
 
 class Summary(BaseModel):
@@ -30,6 +62,7 @@ class Summary(BaseModel):
     tasks: int = Field(description="How many tasks ran.")
     timings: dict[str, float] = Field(description="Seconds per phase.")
     details: dict[str, Any] = Field(description="Figures that are particular to the method.")
+    alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +80,15 @@ class Result:
     objects: NDArray[np.object_] | None = None
     """As in `Graph.objects`."""
 
+    @classmethod
+    def from_arrow(
+        cls, summary: Summary, rows: pa.Table, tables: Mapping[str, pa.Table] | None = None
+    ) -> Self:
+        """Undo `to_arrow`."""
+        columns = {name: _as_array(rows[name]) for name in rows.column_names if name not in KEY_COLUMNS}
+        vertices = rows.drop_columns(["community", *columns]).replace_schema_metadata()
+        return cls(summary, vertices, rows["community"].to_numpy(), columns, tables or {})
+
     @property
     def ids(self) -> NDArray[Any]:
         """Each vertex's id, aligned with `labels`."""
@@ -60,9 +102,24 @@ class Result:
     def cut(self) -> float:
         return self.summary.cut
 
-    def to_arrow(self) -> pa.Table:
-        """Return the table of `vertex` and `community`, with `side` for a bipartite graph."""
-        return self.vertices.add_column(1, "community", pa.array(self.labels))
+    @property
+    def stable_ids(self) -> NDArray[np.int64] | None:
+        """The stable id of each vertex's community, if the result was aligned."""
+        return self.columns.get(STABLE_ID)
+
+    def to_arrow(self, columns: str | Sequence[str] = ()) -> pa.Table:
+        """Return the table of `vertex` and `community`, with any `side`, nested levels and stable ids.
+
+        `columns` names further ones of `Result.columns` to add, or is "all".
+        """
+        table = self.vertices.add_column(1, "community", pa.array(self.labels))
+        for name in chosen_columns(self.columns, columns):
+            values = self.columns[name]
+            column = pa.array(values.ravel())
+            if values.ndim == 2:
+                column = pa.FixedSizeListArray.from_arrays(column, values.shape[1])
+            table = table.append_column(name, column)
+        return table
 
     def communities(self) -> list[list[Any]]:
         """Return each community's ids, largest first. A bipartite graph's are (side, id) pairs."""
@@ -77,3 +134,21 @@ class Result:
         summary = self.summary
         quality = "no edges" if summary.modularity is None else f"modularity {summary.modularity:.6f}"
         return f"Result({summary.method}: {summary.communities:,} communities, {quality})"
+
+    def _repr_html_(self) -> str:
+        return result_html(self)
+
+
+def chosen_columns(available: Collection[str], asked: str | Sequence[str]) -> list[str]:
+    """Return the further columns to give: levels and stable ids always, and those asked for, or "all"."""
+    names = [asked] if isinstance(asked, str) else asked
+    for name in names:
+        if name != "all" and name not in available:
+            raise unknown_name("column", name, available)
+    return [name for name in available if "all" in names or name in names or _SHOWN.fullmatch(name)]
+
+
+def _as_array(column: pa.ChunkedArray) -> Any:
+    if pa.types.is_fixed_size_list(column.type):
+        return column.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
+    return column.to_numpy()

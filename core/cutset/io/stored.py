@@ -7,10 +7,12 @@ the figures that are not tabular are JSON in the Parquet metadata of the file th
 """
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 
 import numpy as np
@@ -21,14 +23,16 @@ from fsspec import AbstractFileSystem
 from cutset.core.edges import Merging, assemble, edge_blocks
 from cutset.core.errors import CutsetError, unknown_name
 from cutset.core.graph import Graph
-from cutset.core.result import Result, Summary
+from cutset.core.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, Summary, chosen_columns
+from cutset.io.stored_table import FACTS_KEY, StoredTable, read_facts
 
 GRAPH_LAYOUT = 1
 RESULT_LAYOUT = 1
 VERTICES_PER_GROUP = 2**15
 """Small enough that reading one row group to answer a query takes about a millisecond."""
 EDGES_PER_GROUP = 2**20
-_KEY = b"cutset"
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,19}")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def save_graph(graph: Graph, filesystem: AbstractFileSystem, path: str) -> None:
@@ -87,32 +91,21 @@ def save_result(result: Result, filesystem: AbstractFileSystem, path: str) -> No
     filesystem.makedirs(path, exist_ok=True)
     for name, table in result.tables.items():
         _write(table, filesystem, _table_path(path, name))
-    assignments = result.to_arrow()
-    for name, values in result.columns.items():
-        column = pa.array(values.ravel())
-        if values.ndim == 2:
-            column = pa.FixedSizeListArray.from_arrays(column, values.shape[1])
-        assignments = assignments.append_column(name, column)
     facts = {
         "layout": RESULT_LAYOUT,
         "summary": result.summary.model_dump(mode="json"),
         "columns": list(result.columns),
         "tables": list(result.tables),
     }
-    _write(assignments, filesystem, f"{path}/assignments.parquet", facts)
+    _write(result.to_arrow("all"), filesystem, f"{path}/assignments.parquet", facts)
 
 
 def load_result(filesystem: AbstractFileSystem, path: str) -> Result:
     """Load the whole of a result that `save_result` stored."""
     with _open(filesystem, f"{path}/assignments.parquet") as file:
         facts, table = _facts(file, RESULT_LAYOUT), _read(file)
-    return Result(
-        Summary.model_validate(facts["summary"]),
-        table.drop_columns(["community", *facts["columns"]]),
-        table["community"].to_numpy(),
-        {name: _as_array(table[name]) for name in facts["columns"]},
-        {name: load_table(filesystem, path, name) for name in facts["tables"]},
-    )
+    tables = {name: load_table(filesystem, path, name) for name in facts["tables"]}
+    return Result.from_arrow(Summary.model_validate(facts["summary"]), table, tables)
 
 
 def load_table(filesystem: AbstractFileSystem, path: str, name: str) -> pa.Table:
@@ -124,41 +117,55 @@ def load_table(filesystem: AbstractFileSystem, path: str, name: str) -> pa.Table
         raise unknown_name("table", name, StoredAssignments(filesystem, path).tables) from None
 
 
+def open_table(filesystem: AbstractFileSystem, path: str, name: str) -> StoredTable:
+    """Open one of a stored result's further tables, to read a part at a time."""
+    return StoredTable(filesystem, _table_path(path, name))
+
+
 class StoredAssignments:
     """A stored result's rows, read a part at a time. `write_assignments` takes it in place of a table.
 
-    The columns are `vertex`, `community` and any `side`, then those of `Result.columns` named in `extra`.
+    The columns are those of `Result.to_arrow()`.
     """
 
-    def __init__(self, filesystem: AbstractFileSystem, path: str, *, extra: Sequence[str] = ()) -> None:
-        self._place = filesystem, f"{path}/assignments.parquet"
-        with _open(*self._place) as file:
-            facts, stored, self._metadata = _facts(file, RESULT_LAYOUT), file.schema_arrow, file.metadata
+    def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
+        self._table = StoredTable(filesystem, f"{path}/assignments.parquet")
+        facts = _checked(self._table.facts, RESULT_LAYOUT)
         self.summary = Summary.model_validate(facts["summary"])
         self.extra_columns: list[str] = facts["columns"]
         self.tables: list[str] = facts["tables"]
-        self.num_rows: int = self._metadata.num_rows
-        for name in extra:
-            if name not in self.extra_columns:
-                raise unknown_name("column", name, self.extra_columns)
-        names = [name for name in stored.names if name not in self.extra_columns]
-        self.schema = pa.schema(map(stored.field, [*names, *extra]))
+        self.num_rows = self._table.num_rows
+        self.schema = self._schema(chosen_columns(self.extra_columns, ()))
+
+    def with_columns(self, columns: Sequence[str], *, counter: bool = True) -> Self:
+        """Return the rows of `Result.to_arrow(columns)`. Only files need the `counter` of stable ids."""
+        chosen = copy(self)
+        names = chosen_columns(self.extra_columns, columns)
+        chosen.schema = self._schema([name for name in names if counter or name != NEXT_STABLE_ID])
+        return chosen
 
     def slice(self, offset: int, length: int) -> pa.Table:
         """Return up to `length` rows from `offset`, reading only the row groups that hold them."""
-        first, end = offset // VERTICES_PER_GROUP, -(-(offset + length) // VERTICES_PER_GROUP)
-        rows = pa.Table.from_batches(self._batches(range(first, end)), self.schema)
-        return rows.slice(offset % VERTICES_PER_GROUP, length)
+        return self._table.slice(offset, length, self.schema.names)
+
+    def find(self, ids: Iterable[str]) -> pa.Table:
+        """Return the rows of the vertices whose ids are written so: "7" finds 7, and "07" does not."""
+        kind = self.schema.field("vertex").type
+        keys: set[Any] = set(ids)
+        if pa.types.is_integer(kind):
+            limits = np.iinfo(str(kind))
+            numbers = (int(key) for key in keys if _WHOLE.fullmatch(key))
+            keys = {number for number in numbers if limits.min <= number <= limits.max}
+        else:
+            keys = {key for key in keys if not _SURROGATE.search(key)}
+        return self._table.find(keys, self.schema.names)
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """Yield all rows, a row group at a time."""
-        return self._batches(range(self._metadata.num_row_groups))
+        return (batch for rows in self._table.scan(self.schema.names) for batch in rows.to_batches())
 
-    def _batches(self, groups: range) -> Iterator[pa.RecordBatch]:
-        with _open(*self._place, metadata=self._metadata) as file:
-            for group in range(groups.start, min(groups.stop, file.num_row_groups)):
-                rows = file.read_row_group(group, self.schema.names, use_threads=False)
-                yield from rows.replace_schema_metadata().to_batches()
+    def _schema(self, further: Sequence[str]) -> pa.Schema:
+        return pa.schema(field for field in self._table.schema if field.name in (*KEY_COLUMNS, *further))
 
 
 def _table_path(path: str, name: str) -> str:
@@ -167,16 +174,16 @@ def _table_path(path: str, name: str) -> str:
 
 def _write(table: pa.Table, filesystem: AbstractFileSystem, path: str, facts: Any = None) -> None:
     if facts is not None:
-        table = table.replace_schema_metadata({_KEY: json.dumps(facts)})
+        table = table.replace_schema_metadata({FACTS_KEY: json.dumps(facts)})
     repeating = [name for name in table.column_names if name != "vertex"]
     with filesystem.open(path, "wb") as file:
         pq.write_table(table, file, row_group_size=VERTICES_PER_GROUP, use_dictionary=repeating)
 
 
 @contextmanager
-def _open(filesystem: AbstractFileSystem, path: str, **options: Any) -> Iterator[pq.ParquetFile]:
+def _open(filesystem: AbstractFileSystem, path: str) -> Iterator[pq.ParquetFile]:
     with filesystem.open(path, "rb") as file:
-        yield pq.ParquetFile(file, pre_buffer=False, **options)
+        yield pq.ParquetFile(file, pre_buffer=False)
 
 
 def _read(file: pq.ParquetFile) -> pa.Table:
@@ -184,13 +191,10 @@ def _read(file: pq.ParquetFile) -> pa.Table:
 
 
 def _facts(file: pq.ParquetFile, layout: int) -> dict[str, Any]:
-    facts: dict[str, Any] = json.loads((file.metadata.metadata or {}).get(_KEY, "{}"))
+    return _checked(read_facts(file.metadata), layout)
+
+
+def _checked(facts: dict[str, Any], layout: int) -> dict[str, Any]:
     if facts.get("layout") != layout:
         raise CutsetError(f"the stored data has layout {facts.get('layout')}; this version reads {layout}")
     return facts
-
-
-def _as_array(column: pa.ChunkedArray) -> Any:
-    if pa.types.is_fixed_size_list(column.type):
-        return column.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
-    return column.to_numpy()

@@ -64,6 +64,11 @@ def write_assignments(
 
 def csv_chunks(table: Rows, *, exact: bool = False) -> Iterator[tuple[bytes, int]]:
     """Yield a table as CSV, piece by piece, each with the number of cells that it guards."""
+    for column in table.schema:
+        if pa.types.is_nested(column.type):
+            raise ParameterError(
+                f"CSV cannot hold {column.name!r}, which has several values a row: use Parquet"
+            )
     text = [index for index, kind in enumerate(table.schema.types) if is_text(kind)]
     # A quoted header tells `read_assignment` that leading apostrophes are part of the ids.
     marked = exact and any(

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, Literal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
-from fastapi.responses import StreamingResponse
+from fastapi.responses import JSONResponse, Response, StreamingResponse
+from pydantic_core import to_json
 
 from cutset.io import csv_chunks
 from cutset.io.writing import Rows
@@ -48,6 +50,17 @@ def attachment(chunks: Iterator[bytes], filename: str, media_type: str) -> Strea
     body = chain([next(chunks)], chunks)
     headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
     return StreamingResponse(body, media_type=media_type, headers=headers)
+
+
+def page_of(rows: pa.Table, start: int, total: int) -> dict[str, Any]:
+    """Return the rows from `start` of a table as the fields of a page."""
+    end = start + len(rows)
+    return {"items": rows.to_pylist(), "next_page_token": str(end) if end < total else None, "total": total}
+
+
+def as_json(content: Any) -> Response:
+    """Respond with plain values, which for thousands of rows is far quicker than through a model."""
+    return Response(to_json(content, inf_nan_mode="null"), media_type=JSONResponse.media_type)
 
 
 def _parquet_chunks(rows: Rows) -> Iterator[bytes]:

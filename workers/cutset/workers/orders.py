@@ -34,6 +34,15 @@ class Outside:
 
 
 @dataclass(frozen=True)
+class Part:
+    """One community of a stored result."""
+
+    graph: "StoredGraph"
+    result: str
+    community: int
+
+
+@dataclass(frozen=True)
 class ImportOrder:
     graph_id: str
     number: int

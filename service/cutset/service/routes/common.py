@@ -33,6 +33,10 @@ UseBackend = Annotated[Backend, Depends(_backend)]
 Wait = Annotated[float, Query(ge=0, le=3600, description="Hold the answer this many seconds for it to end.")]
 PageToken = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="From the page before.")]
 Exact = Annotated[bool, Query(description="In CSV, leave text that a spreadsheet would run as it is.")]
+Columns = Annotated[
+    list[str] | None,
+    Query(description="A further value per vertex that the method gives, or `all`; repeatable."),
+]
 LabelPair = Annotated[str, StringConstraints(pattern=rf"^{LABEL_KEY}=[^\x00-\x1f\x7f]{{0,512}}$")]
 IdempotencyKey = Annotated[
     str | None,

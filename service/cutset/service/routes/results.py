@@ -1,19 +1,22 @@
 """/v1/jobs/{id}/result"""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import JSONResponse
-from pydantic_core import to_json
 
-from cutset.core.errors import ParameterError
+from cutset.core.errors import unknown_name
 from cutset.core.result import Summary
 from cutset.io import StoredAssignments
-from cutset.service.downloads import DOCUMENTED, download
-from cutset.service.models import Assignment, Page
+from cutset.io.stored import open_table
+from cutset.io.stored_table import StoredTable
+from cutset.service.downloads import DOCUMENTED, as_json, download, page_of
+from cutset.service.errors import NotFound
+from cutset.service.indexes import open_assignments
+from cutset.service.models import Assignment
+from cutset.service.query_models import Contents, CountedPage
 from cutset.service.records.jobs import succeeded_job
-from cutset.service.routes.common import Exact, PageToken, UseBackend
+from cutset.service.routes.common import Columns, Exact, PageToken, UseBackend
 
 router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
 RowsPerPage = Annotated[int, Query(ge=1, le=100_000, description="For JSON.")]
@@ -26,25 +29,47 @@ def get_summary(job_id: str, backend: UseBackend) -> Summary:
         return Summary.model_validate(succeeded_job(connection, job_id).summary)
 
 
-@router.get("/assignments", response_model=Page[Assignment], responses=DOCUMENTED)
+@router.get("/assignments", response_model=CountedPage[Assignment], responses=DOCUMENTED)
 def get_assignments(
     job_id: str,
     backend: UseBackend,
     format: Literal["parquet", "csv", "json"] = "json",
     exact: Exact = False,
-    column: Annotated[
-        list[str] | None, Query(description="A further value per vertex that the method gives; repeatable.")
-    ] = None,
+    column: Columns = None,
     page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,
 ) -> Response:
     """Get each vertex's community: as one file, or as pages of JSON."""
-    rows = StoredAssignments(*backend.result(job_id).locate(), extra=list(dict.fromkeys(column or ())))
+    rows = open_assignments(backend, job_id).with_columns(column or (), counter=format != "json")
     return assignments_response(rows, job_id, format, exact, page_size, page_token)
 
 
+@router.get("/contents")
+def get_contents(job_id: str, backend: UseBackend) -> Contents:
+    """List the further columns and tables that the result has."""
+    stored = open_assignments(backend, job_id)
+    return Contents(columns=stored.extra_columns, tables=stored.tables)
+
+
+@router.get("/tables/{name}", response_model=CountedPage[dict[str, Any]], responses=DOCUMENTED)
+def get_table(
+    job_id: str,
+    name: str,
+    backend: UseBackend,
+    format: Literal["parquet", "csv", "json"] = "json",
+    exact: Exact = False,
+    page_size: RowsPerPage = 10_000,
+    page_token: PageToken = None,
+) -> Response:
+    """Get a further table, such as annealing's `trace`, or an aligned run's `changes` and `moved`."""
+    if name not in (tables := open_assignments(backend, job_id).tables):
+        raise NotFound(str(unknown_name("table", name, tables)))
+    rows = open_table(*backend.result(job_id).locate(), name)
+    return assignments_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
+
+
 def assignments_response(
-    rows: StoredAssignments | pa.Table,
+    rows: StoredAssignments | StoredTable | pa.Table,
     name: str,
     format: Literal["parquet", "csv", "json"],
     exact: bool,
@@ -53,10 +78,6 @@ def assignments_response(
 ) -> Response:
     """Respond with all rows as a file called `name`, or with one page of them as JSON."""
     if format != "json":
-        if format == "csv" and any(pa.types.is_nested(kind) for kind in rows.schema.types):
-            raise ParameterError("a column with several values per vertex needs format=parquet or json")
         return download(rows, name, format, exact=exact)
     start = int(page_token or 0)
-    token = str(start + page_size) if start + page_size < rows.num_rows else None
-    page = {"items": rows.slice(start, page_size).to_pylist(), "next_page_token": token}
-    return Response(to_json(page, inf_nan_mode="null"), media_type=JSONResponse.media_type)
+    return as_json(page_of(rows.slice(start, page_size), start, rows.num_rows))

@@ -1,0 +1,108 @@
+"""Reading a few rows of a stored Parquet file, without the rest."""
+
+import json
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from fsspec import AbstractFileSystem
+from numpy.typing import NDArray
+
+FACTS_KEY = b"cutset"
+
+
+def read_facts(metadata: pq.FileMetaData) -> dict[str, Any]:
+    """Return the JSON that a stored file carries beside its rows."""
+    facts: dict[str, Any] = json.loads((metadata.metadata or {}).get(FACTS_KEY, "{}"))
+    return facts
+
+
+class StoredTable:
+    """A file that never changes. Its footer is read once, and any number of threads may share it."""
+
+    def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
+        self._filesystem, self._path = filesystem, path
+        self._metadata = None
+        with self._open() as file:
+            self._metadata = metadata = file.metadata
+            self.schema: pa.Schema = file.schema_arrow.remove_metadata()
+        self.facts = read_facts(metadata)
+        self.num_rows: int = metadata.num_rows
+        self._groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+        self._starts = np.cumsum([0, *(group.num_rows for group in self._groups)]).tolist()
+
+    def slice(self, offset: int, length: int, columns: Sequence[str] | None = None) -> pa.Table:
+        """Return up to `length` rows from `offset`."""
+        end = min(offset + length, self.num_rows)
+        if end <= offset:
+            return self._joined([], columns)
+        first = bisect_right(self._starts, offset) - 1
+        groups = self._read(range(first, bisect_left(self._starts, end)), columns)
+        return self._joined(groups, columns).slice(offset - self._starts[first], end - offset)
+
+    def take(self, rows: NDArray[np.int64], columns: Sequence[str] | None = None) -> pa.Table:
+        """Return the rows of these numbers, in the order given."""
+        order = np.argsort(rows)
+        ascending = rows[order]
+        bounds = np.searchsorted(ascending, self._starts)
+        groups = np.flatnonzero(np.diff(bounds)).tolist()
+        parts = [
+            table.take(ascending[bounds[group] : bounds[group + 1]] - self._starts[group])
+            for group, table in zip(groups, self._read(groups, columns), strict=True)
+        ]
+        return self._joined(parts, columns).take(np.argsort(order))
+
+    def scan(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """Yield all rows, a row group at a time."""
+        return self._read(range(len(self._groups)), columns)
+
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        return (batch for table in self.scan() for batch in table.to_batches())
+
+    def find(self, keys: Iterable[Any], columns: Sequence[str]) -> pa.Table:
+        """Return the rows whose first column is one of `keys`, from the row groups whose range holds one."""
+        name, wanted = self.schema.names[0], sorted(keys)
+        candidates = {}
+        for group, (least, most) in enumerate(self._ranges):
+            if least is None:
+                candidates[group] = wanted
+            elif (first := bisect_left(wanted, least)) < len(wanted) and wanted[first] <= most:
+                candidates[group] = wanted[first : bisect_right(wanted, most)]
+        parts = [
+            table.filter(pc.is_in(table[name], pa.array(inside, self.schema.types[0])))
+            for inside, table in zip(candidates.values(), self._read(candidates, columns), strict=True)
+        ]
+        return self._joined(parts, columns)
+
+    @cached_property
+    def _ranges(self) -> list[tuple[Any, Any]]:
+        """The least and greatest of the first column in each row group. Parquet omits very long ones."""
+        statistics = (group.column(0).statistics for group in self._groups)
+        return [
+            (found.min, found.max) if found and found.has_min_max else (None, None) for found in statistics
+        ]
+
+    def _read(self, groups: Iterable[int], columns: Sequence[str] | None) -> Iterator[pa.Table]:
+        with self._open() as file:
+            for group in groups:
+                yield file.read_row_group(group, columns, use_threads=False).replace_schema_metadata()
+
+    def _joined(self, parts: Iterable[pa.Table], columns: Sequence[str] | None) -> pa.Table:
+        found = list(parts)
+        return (
+            pa.concat_tables(found)
+            if found
+            else self.schema.empty_table().select(columns or self.schema.names)
+        )
+
+    @contextmanager
+    def _open(self) -> Iterator[pq.ParquetFile]:
+        # S3 would otherwise read tens of megabytes ahead of each row group.
+        with self._filesystem.open(self._path, "rb", cache_type="none") as file:
+            yield pq.ParquetFile(file, metadata=self._metadata, pre_buffer=False)

@@ -1,0 +1,53 @@
+"""Opening stored results for queries. Footers are remembered, and a missing index is built on a worker."""
+
+import asyncio
+from functools import lru_cache
+from typing import Any
+
+from fastapi.concurrency import run_in_threadpool
+
+from cutset.io import StoredAssignments
+from cutset.io.result_index import ResultIndex
+from cutset.service.backend import Backend
+from cutset.workers.communities import index_result
+
+REMEMBERED_RESULTS = 32
+"""The footers of a result of ten million vertices take a few megabytes."""
+
+_building: dict[str, asyncio.Task[None]] = {}
+
+
+def open_assignments(backend: Backend, job_id: str) -> StoredAssignments:
+    return _assignments(*backend.result(job_id).locate())
+
+
+async def open_index(backend: Backend, job_id: str) -> ResultIndex:
+    def stored() -> ResultIndex:
+        return _index(*backend.result(job_id).locate())
+
+    try:
+        return await run_in_threadpool(stored)
+    except FileNotFoundError:
+        if job_id not in _building:
+            _building[job_id] = asyncio.create_task(_build(backend, job_id))
+    # Requests share one build, which goes on if the one that began it is dropped.
+    await asyncio.shield(_building[job_id])
+    return await run_in_threadpool(stored)
+
+
+async def _build(backend: Backend, job_id: str) -> None:
+    try:
+        result = await run_in_threadpool(backend.result, job_id)
+        await backend.cluster.call(index_result, result.graph, result.location)
+    finally:
+        del _building[job_id]
+
+
+@lru_cache(REMEMBERED_RESULTS)
+def _assignments(filesystem: Any, path: str) -> StoredAssignments:
+    return StoredAssignments(filesystem, path)
+
+
+@lru_cache(REMEMBERED_RESULTS)
+def _index(filesystem: Any, path: str) -> ResultIndex:
+    return ResultIndex(filesystem, path)
