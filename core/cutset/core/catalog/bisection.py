@@ -33,7 +33,7 @@ def _seconds(size: GraphSize, k: int | None, per_edge: float, per_vertex: float)
     """Return the time of a recursion, in which each level covers the graph once and each part has a cost."""
     levels = 1 + log2(k or min(size.vertices, 256))
     # Past a million edges, the arrays that a pass reads at random no longer fit in the processor's cache.
-    uncached = max(1.0, size.edges / 1e6) ** 0.25
+    uncached: float = max(1.0, size.edges / 1e6) ** 0.4
     return levels * uncached * (per_edge * size.edges + per_vertex * size.vertices) + 1e-3 * (k or 0)
 
 

@@ -11,6 +11,13 @@ Position = int | np.int64
 
 
 @inline
+def _put(keys: Floats, members: Indices, slots: Indices, at: Position, key: float, vertex: Position) -> None:
+    keys[np.uint64(at)] = key
+    members[np.uint64(at)] = vertex
+    slots[np.uint64(vertex)] = at
+
+
+@inline
 def sift_up(
     keys: Floats, members: Indices, slots: Indices, base: int, at: Position, key: float, vertex: Position
 ) -> None:
@@ -19,13 +26,9 @@ def sift_up(
         parent = np.uint64(base + ((at - base - 1) >> 1))
         if keys[parent] > key:
             break
-        keys[np.uint64(at)] = keys[parent]
-        members[np.uint64(at)] = members[parent]
-        slots[members[parent]] = at
+        _put(keys, members, slots, at, keys[parent], np.int64(members[parent]))
         at = np.int64(parent)
-    keys[np.uint64(at)] = key
-    members[np.uint64(at)] = vertex
-    slots[np.uint64(vertex)] = at
+    _put(keys, members, slots, at, key, vertex)
 
 
 @inline
@@ -45,13 +48,9 @@ def sift_down(
         child = np.uint64(left + (keys[np.uint64(min(left + 1, end - 1))] > keys[np.uint64(left)]))
         if keys[child] <= key:
             break
-        keys[np.uint64(at)] = keys[child]
-        members[np.uint64(at)] = members[child]
-        slots[members[child]] = at
+        _put(keys, members, slots, at, keys[child], np.int64(members[child]))
         at = np.int64(child)
-    keys[np.uint64(at)] = key
-    members[np.uint64(at)] = vertex
-    slots[np.uint64(vertex)] = at
+    _put(keys, members, slots, at, key, vertex)
 
 
 @kernel
