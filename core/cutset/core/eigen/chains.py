@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Thread
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import diags_array
-from scipy.sparse.linalg import splu
 
-from cutset.core.arrays import Floats, Network
-from cutset.core.eigen.arnoldi import Complexes, ritz_vectors
+from cutset.core.arrays import Floats, Indices, Network
+from cutset.core.eigen.arnoldi import Arnoldi, Complexes, width
 from cutset.core.eigen.blas import one_blas_thread
+from cutset.core.eigen.factoring import WIDEST_FRONT, factorize, front
 from cutset.core.eigen.pairs import leading_entry, with_canonical_sign
 from cutset.core.errors import ConvergenceError
 from cutset.core.executor import Stop
+from cutset.core.kernels.vectors import rows_by_length, scaled_product
+from cutset.core.network import as_matrix, row_sums
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+Allowed = Callable[[Complexes], Floats]
+"""Gives the residual that will do for each eigenvalue."""
 
 DENSE_ORDER = 64
 MAX_DENSE_ORDER = 600
 """LAPACK cannot be stopped, and takes about half a second here."""
 
+_ROTATION = 0.2
+"""Up to this ratio of a value's imaginary to its real part, any nearer value is on the rim as well."""
 _THIN_FRONT = 150
-_WIDEST_FRONT = 3000
+"""Up to this, factoring costs less than more products would."""
+_QUICK_PRODUCTS = 100
 _PRODUCTS_BEFORE_FACTORING = 600
+_SHIFTS = 5
+_SOLVES_PER_SHIFT = 60
 _MAX_SOLVES = 1500
 _MAX_PRODUCTS = 50_000
 
@@ -46,70 +55,99 @@ class Modes(NamedTuple):
 
 @dataclass(frozen=True)
 class Chain:
-    """The generator G = diag(row sums of `rates` + `jumps`) − `rates` − `jumps` · 1ᵀ/n.
+    """The generator G = diag(R 1 + `jumps`) − R − `jumps` · 1ᵀ/n, with the rates R = diag(`scale`) · `arcs`.
 
     `jumps` is each vertex's rate of jumping to any vertex at all. With steps' probabilities for rates,
     G is I − P. G is known by what it does to vectors of mean zero, where the dense term drops out.
     """
 
-    rates: csr_array[np.float64, tuple[int, int]]
+    arcs: Network
+    scale: Floats
     jumps: Floats
     links: Network
-    """The pattern of the rates, made symmetric."""
+    """The arcs in both directions, which must connect the vertices."""
 
     @cached_property
     def diagonal(self) -> Floats:
-        return self.rates @ np.ones(len(self.jumps)) + self.jumps
+        return self.scale * row_sums(self.arcs.indptr, self.arcs.weights) + self.jumps
 
-    def apply(self, vector: Floats) -> Floats:
-        return self.diagonal * vector - self.rates @ vector
+    @cached_property
+    def _visits(self) -> Indices:
+        return rows_by_length(self.arcs.indptr)
+
+    def rates(self) -> csr_array[np.float64, tuple[int, int]]:
+        rates = as_matrix(self.arcs)
+        rates.data *= np.repeat(self.scale, np.diff(self.arcs.indptr))
+        return rates
+
+    def apply(self, vector: Floats, diagonal: Floats | None = None) -> Floats:
+        """Return the sparse part of G times `vector`, perhaps with another diagonal."""
+        product = (self.diagonal if diagonal is None else diagonal) * vector
+        scaled_product(*self.arcs[:3], self._visits, -1.0, self.scale, vector, product)
+        return product
 
 
 def slowest_modes(chain: Chain, count: int = 1, *, relative: float, stop: Stop) -> Modes:
     """Return `count` modes, each with a residual within `relative` times its value, or at round-off."""
     floor = 1e-12 * chain.diagonal.max()
+
+    def allowed(values: Complexes) -> Floats:
+        return np.asarray(np.maximum(relative * np.abs(values), floor))
+
     with one_blas_thread():
-        for vectors in _attempts(chain, count, stop):
+        for vectors in _attempts(chain, count, allowed, stop):
             values, residuals, offsets = _measure(chain, vectors)
-            if (residuals <= np.maximum(relative * np.abs(values), floor)).all():
+            if (residuals <= allowed(values)).all():
                 return _modes(vectors, values, residuals, offsets, floor)
     raise ConvergenceError(
-        f"the eigen-solver did not converge on a chain of {len(chain.jumps):,} vertices: "
-        f"its residual is {residuals.max():.1e}; try symmetrize=add, or a larger tolerance"
+        f"the eigen-solver did not converge on a chain of {chain.arcs.order:,} vertices: "
+        "try symmetrize=add, or a larger tolerance"
     )
 
 
-def _attempts(chain: Chain, count: int, stop: Stop) -> Iterator[Complexes]:
+def _attempts(chain: Chain, count: int, allowed: Allowed, stop: Stop) -> Iterator[Complexes]:
     """Yield vectors of mean zero from one solver after another.
 
-    Arnoldi sees the rim of the spectrum, and is quick where the chain mixes. On long cycles and paths the
-    wanted value lies inside the rim, and it takes the inverse to find it; but those factor cheaply.
+    Arnoldi sees the rim of the spectrum, and is quick where the chain mixes. Where it rotates, as on long
+    cycles, the wanted value may lie inside the rim. It takes the inverse to find that, but such chains
+    are thin, and so factor cheaply.
     """
-    order = len(chain.jumps)
-    width = 3 * count + 17
-    if order <= max(DENSE_ORDER, 2 * width):
+    order = chain.arcs.order
+    if order <= max(DENSE_ORDER, 2 * width(count)):
         yield _dense(chain, count)
         return
-    front = _widest_front(chain.links)
-    direct = _direct(chain, count, width, stop)
-    if front <= _WIDEST_FRONT:
-        if front > _THIN_FRONT:
-            yield from _until(direct, _PRODUCTS_BEFORE_FACTORING * count)
-        yield from _until(_inverted(chain, count, width, stop), _MAX_SOLVES + 10 * width)
+    # With the spectrum about zero, one pass of Gram–Schmidt is mostly enough.
+    centre = chain.diagonal.mean()
+    centred = chain.diagonal - centre
+    direct = Arnoldi(
+        lambda vector: chain.apply(vector, centred),
+        order,
+        count,
+        distance=lambda values: np.abs(values + centre),
+        allowed=lambda values: allowed(values + centre),
+    )
+
+    def unless_rotating(products: int) -> Iterator[Complexes]:
+        for values, vectors in direct.run(products, stop):
+            if (np.abs(values.imag) > _ROTATION * (values.real + centre)).any():
+                return
+            yield vectors
+
+    yield from unless_rotating(_QUICK_PRODUCTS * count)
+    widest = front(chain.links.indptr, chain.links.indices)
+    if widest <= WIDEST_FRONT:
+        if widest > _THIN_FRONT:
+            yield from unless_rotating(_PRODUCTS_BEFORE_FACTORING * count)
+        for inverse in islice(_inverses(chain, count, allowed, stop), _SHIFTS):
+            yield from _purified(inverse, _SOLVES_PER_SHIFT + 20 * count, stop)
+        yield from _purified(inverse, _MAX_SOLVES, stop)
     if order <= MAX_DENSE_ORDER:
         yield _dense(chain, count)
-    yield from _until(direct, _MAX_PRODUCTS)
-
-
-def _until(run: Iterator[tuple[int, Complexes]], limit: int) -> Iterator[Complexes]:
-    for products, vectors in run:
-        yield vectors
-        if products >= limit:
-            return
+    yield from (vectors for _, vectors in direct.run(_MAX_PRODUCTS, stop))
 
 
 def _dense(chain: Chain, count: int) -> Complexes:
-    matrix = np.diag(chain.diagonal) - chain.rates.toarray()
+    matrix = np.diag(chain.diagonal) - chain.rates().toarray()
     # The columns of a reflection that takes the first axis to the constant vector.
     order = len(matrix)
     normal = np.full(order, order**-0.5)
@@ -120,62 +158,59 @@ def _dense(chain: Chain, count: int) -> Complexes:
     return np.ascontiguousarray((axes @ vectors[:, nearest]).T, complex)
 
 
-def _widest_front(links: Network) -> int:
-    """Return the size of the largest breadth-first level, which bounds the fill of a factorisation."""
-    from cutset.core.kernels.levels import depths
+def _inverses(chain: Chain, count: int, allowed: Allowed, stop: Stop) -> Iterator[Arnoldi]:
+    """Yield searches on the inverse of G − σ, with σ ever nearer to the end of the spectrum.
 
-    return int(np.bincount(depths(links.indptr, links.indices)).max())
+    While σ is below the least eigenvalue of G's sparse part, the inverse is positive and needs no
+    pivoting, and it gives a closer bound on that eigenvalue (Noda 1971).
+    """
+    order, rates = chain.arcs.order, chain.rates()
+    margin = chain.diagonal.max() * max(order**-2.0, 1e-14)
+    shift, positive = chain.jumps.min() - margin, np.ones(order)
+    while True:
+        invert = factorize(diags_array(chain.diagonal - shift) - rates, stop)
+        yield _inverted(invert, order, shift, count, allowed)
+        for _ in range(30):
+            stop.check()
+            image = np.maximum(invert(positive), 1e-200)
+            room, positive = (positive / image).min(), np.maximum(image / image.max(), 1e-100)
+        if not room > 3 * margin:
+            return
+        # Right at the eigenvalue the matrix is singular.
+        shift += 0.99 * room - margin
 
 
-def _direct(chain: Chain, count: int, width: int, stop: Stop) -> Iterator[tuple[int, Complexes]]:
-    """Run Arnoldi on c − G. With the spectrum about zero, one pass of Gram–Schmidt is mostly enough."""
-    centre = chain.diagonal.mean()
-    staying = centre - chain.diagonal
-
-    def apply(vector: Floats) -> Floats:
-        product = chain.rates @ vector
-        product += staying * vector
-        return product
-
-    return ritz_vectors(
-        apply, len(staying), count, distance=lambda values: np.abs(centre - values), width=width, stop=stop
-    )
-
-
-def _inverted(chain: Chain, count: int, width: int, stop: Stop) -> Iterator[tuple[int, Complexes]]:
-    """Run Arnoldi on the inverse of G − σ, for the largest σ that leaves the rows diagonally dominant."""
-    order = len(chain.jumps)
-    shift = chain.jumps.min() - chain.diagonal.max() * max(order**-2.0, 1e-14)
-    matrix = (diags_array(chain.diagonal - shift) - chain.rates).tocsc()
-    factors = _abandonable(lambda: splu(matrix, diag_pivot_thresh=0.0, options={"SymmetricMode": True}), stop)
-    drift = factors.solve(np.ones(order))
+def _inverted(
+    invert: Callable[[Floats], Floats], order: int, shift: float, count: int, allowed: Allowed
+) -> Arnoldi:
+    drift = invert(np.ones(order))
     drift /= drift.mean()
 
     def solve(load: Floats) -> Floats:
-        solution: Floats = factors.solve(load)
+        solution = invert(load)
         solution -= solution.mean() * drift
         return solution
 
-    def distance(values: Complexes) -> Floats:
-        return np.abs(shift + 1 / np.where(values == 0, 1e-300, values))
+    def original(values: Complexes) -> Complexes:
+        return np.asarray(shift + 1 / np.where(values == 0, 1e-100, values), complex)
 
-    return ritz_vectors(solve, order, count, distance=distance, width=width, stop=stop)
+    return Arnoldi(
+        solve,
+        order,
+        count,
+        distance=lambda values: np.abs(original(values)),
+        allowed=lambda values: allowed(original(values)) * np.abs(values) ** 2,
+    )
 
 
-def _abandonable(work: Callable[[], Any], stop: Stop) -> Any:
-    """Do work that cannot be interrupted on a thread of its own, which a stop leaves to run out."""
-    answer: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            answer.set_result(work())
-        except Exception as error:
-            answer.set_exception(error)
-
-    Thread(target=run, name="cutset-factor", daemon=True).start()
-    while not wait([answer], timeout=0.1).done:
-        stop.check()
-    return answer.result()
+def _purified(inverse: Arnoldi, solves: int, stop: Stop) -> Iterator[Complexes]:
+    """Yield each set of vectors, and then their images: a solve damps the errors that G would magnify."""
+    for _, vectors in inverse.run(solves, stop):
+        yield vectors
+        images = np.array(
+            [inverse.apply(row.real.copy()) + 1j * inverse.apply(row.imag.copy()) for row in vectors]
+        )
+        yield images / np.linalg.norm(images, axis=1, keepdims=True)
 
 
 def _measure(chain: Chain, vectors: Complexes) -> tuple[Complexes, Floats, Complexes]:

@@ -6,6 +6,7 @@ from cutset.core.arrays import Floats, Network
 from cutset.core.eigen.operator import Operator
 from cutset.core.kernels.contraction import contract
 from cutset.core.kernels.multigrid import aggregate, ascend, descend
+from cutset.core.kernels.vectors import rows_by_length
 from cutset.core.network import row_sums
 
 _COARSEST = 64
@@ -17,7 +18,7 @@ class Multigrid:
     def __init__(self, network: Network, surplus: Floats) -> None:
         self._rows = network.indptr, network.indices, network.weights
         diagonal = row_sums(network.indptr, network.weights) + surplus
-        self._matrix = Operator(*self._rows, diagonal, factor=-1.0)
+        self._matrix = Operator(*self._rows, diagonal, factor=-1.0, visits=rows_by_length(network.indptr))
         self._coarser: Multigrid | None = None
         if len(surplus) <= _COARSEST:
             # With the diagonal scaled to 1, light vertices keep their accuracy beside heavy ones.
@@ -36,11 +37,11 @@ class Multigrid:
     def apply(self, load: Floats) -> Floats:
         """Return one cycle's answer to the system with this right-hand side."""
         if self._coarser is None:
-            return self._inverse @ load
+            return np.asarray(self._inverse @ load)
         solution, coarse_load = np.zeros(len(load)), np.zeros(self._count)
-        descend(*self._rows, self._inverse, self._labels, load, solution, coarse_load)
+        descend(*self._rows, self._matrix.visits, self._inverse, self._labels, load, solution, coarse_load)
         correction = self._coarser._solve(coarse_load, self._twice)
-        ascend(*self._rows, self._inverse, self._labels, load, solution, correction)
+        ascend(*self._rows, self._matrix.visits, self._inverse, self._labels, load, solution, correction)
         return solution
 
     def _solve(self, load: Floats, twice: bool) -> Floats:

@@ -26,6 +26,8 @@ class Operator(NamedTuple):
     right: Floats = NO_VECTORS
     scale: Floats = np.empty(0)
     factor: float = 1.0
+    visits: Indices = np.empty(0, np.uint32)
+    """The order in which a product takes the rows, if not their own. It changes only the speed."""
 
     @property
     def order(self) -> int:

@@ -29,6 +29,9 @@ _RESTARTS = 3
 _MULTIGRID_ORDER = 600
 _STEPS_BEFORE_MULTIGRID = 400
 _MULTIGRID_STEPS = 3000
+_STEPS_BEFORE_FACTORING = 1500
+_SHIFTS = 6
+_SOLVES_PER_SHIFT = 30
 _TINY_EIGENVALUE = 1e-3
 _BASIS_BYTES = 2**27
 
@@ -98,6 +101,9 @@ def _iterate(
     operator: Operator, count: int, known: Floats, tolerance: float, relative: float, stop: Stop
 ) -> Eigenpairs:
     """Find one pair at a time, each from a probe of its own, so that no repeated eigenvalue is missed."""
+    from cutset.core.kernels.vectors import rows_by_length
+
+    operator = operator._replace(visits=rows_by_length(operator.indptr))
     first = len(known)
     found = np.empty((first + count, operator.order))
     if first:
@@ -114,7 +120,7 @@ def _iterate(
 
 @dataclass
 class _Search:
-    """Tries a short Lanczos run, then multigrid, then long Lanczos runs, each from the last one's vector."""
+    """Tries Lanczos, multigrid, factors and then long Lanczos runs, each from the last one's vector."""
 
     operator: Operator
     tolerance: float
@@ -142,7 +148,15 @@ class _Search:
                 # With outer products the estimate may only be passing zero, on its way up.
                 laplacian = bool(self.relative) and not len(self.operator.left)
                 yield self._lanczos(vector, known, _STEPS_BEFORE_MULTIGRID, _TINY_EIGENVALUE * laplacian)
-            yield self._lobpcg(vector, known)
+            from cutset.core.eigen.lobpcg import with_multigrid
+
+            with one_blas_thread():
+                self.multigrid = self.multigrid or with_multigrid(self.operator)
+            yield self._lobpcg(self.multigrid, vector, known, _MULTIGRID_STEPS)
+        if len(vector) > MAX_DENSE_ORDER:
+            value, residual = self._lanczos(vector, known, _STEPS_BEFORE_FACTORING, 0.0)
+            yield value, residual
+            yield from self._by_factoring(vector, known, value, residual)
         for _ in range(_RESTARTS):
             yield self._lanczos(vector, known, min(10 * len(vector), _MAX_STEPS), 0.0)
 
@@ -158,16 +172,23 @@ class _Search:
         self.size = max(self.size, size)
         return value, residual
 
-    def _lobpcg(self, vector: Floats, known: Floats) -> tuple[float, float]:
-        from cutset.core.eigen.lobpcg import Lobpcg
+    def _by_factoring(
+        self, vector: Floats, known: Floats, value: float, residual: float
+    ) -> Iterator[tuple[float, float]]:
+        """Resolve a cluster of eigenvalues, as of a wheel or an odd cycle, by shifts that close in on it."""
+        from cutset.core.eigen.factoring import WIDEST_FRONT, front
+        from cutset.core.eigen.lobpcg import with_factors
 
+        if front(self.operator.indptr, self.operator.indices) > WIDEST_FRONT:
+            return
+        for _ in range(_SHIFTS):
+            solver = with_factors(self.operator, value + 2 * residual, self.stop)
+            value, residual = self._lobpcg(solver, vector, known, _SOLVES_PER_SHIFT)
+            yield value, residual
+
+    def _lobpcg(self, solver: Lobpcg, vector: Floats, known: Floats, steps: int) -> tuple[float, float]:
+        absolute, relative = self.margin * self.tolerance * self.size, self.margin * self.relative
         with one_blas_thread():
-            self.multigrid = self.multigrid or Lobpcg(self.operator)
-            return self.multigrid.improve(
-                vector,
-                known,
-                absolute=self.margin * self.tolerance * self.size,
-                relative=self.margin * self.relative,
-                steps=_MULTIGRID_STEPS,
-                stop=self.stop,
+            return solver.improve(
+                vector, known, absolute=absolute, relative=relative, steps=steps, stop=self.stop
             )

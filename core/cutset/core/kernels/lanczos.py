@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import stopped
-from cutset.core.kernels.vectors import add_multiple, dot, row_product, set_multiple
+from cutset.core.kernels.vectors import add_multiple, dot, scaled_product, set_multiple
 
 
 @kernel
@@ -23,6 +23,7 @@ def multiply(
     right: Floats,
     scale: Floats,
     factor: float,
+    visits: Indices,
     vector: Floats,
     product: Floats,
     scratch: Floats,
@@ -34,10 +35,8 @@ def multiply(
         for row in range(vector.size):
             scratch[row] = scale[row] * vector[row]
     for row in range(vector.size):
-        outer = factor * scale[row] if scale.size else factor
-        product[row] = (
-            outer * row_product(indptr, indices, weights, row, source) + diagonal[row] * vector[row]
-        )
+        product[row] = diagonal[row] * vector[row]
+    scaled_product(indptr, indices, weights, visits, factor, scale, source, product)
     for term in range(left.shape[0]):
         add_multiple(product, dot(right[term], vector), left[term])
 
@@ -109,6 +108,7 @@ def largest_pair(
     right: Floats,
     scale: Floats,
     factor: float,
+    visits: Indices,
     known: Floats,
     vector: Floats,
     basis: Floats,
@@ -137,7 +137,20 @@ def largest_pair(
     step, steps, next_check, low = 0, 0, 8, -np.inf
     while not stopped(flag):
         current, following = basis[_slot(step, kept)], basis[_slot(step + 1, kept)]
-        multiply(indptr, indices, weights, diagonal, left, right, scale, factor, current, following, scratch)
+        multiply(
+            indptr,
+            indices,
+            weights,
+            diagonal,
+            left,
+            right,
+            scale,
+            factor,
+            visits,
+            current,
+            following,
+            scratch,
+        )
         if step:
             add_multiple(following, -betas[step - 1], basis[_slot(step - 1, kept)])
         alphas[step] = dot(following, current)
@@ -166,7 +179,7 @@ def largest_pair(
             step = kept - 1
     _normalize_outside(known, vector)
     error = basis[0]
-    multiply(indptr, indices, weights, diagonal, left, right, scale, factor, vector, error, scratch)
+    multiply(indptr, indices, weights, diagonal, left, right, scale, factor, visits, vector, error, scratch)
     value = dot(vector, error)
     add_multiple(error, -value, vector)
     return value, np.sqrt(dot(error, error)), size

@@ -68,6 +68,7 @@ def descend(
     indptr: Offsets,
     indices: Indices,
     weights: NDArray[np.float32],
+    visits: Indices,
     inverse: Floats,
     labels: Indices,
     load: Floats,
@@ -76,11 +77,11 @@ def descend(
 ) -> None:
     """Make a forward Gauss–Seidel sweep from zero, and add its residual into `coarse_load` by group.
 
-    `inverse` is 1/d. Both outputs must start at zero.
+    `visits` is the order of the rows, and `inverse` is 1/d. Both outputs must start at zero.
     """
-    for row in range(load.size):
+    for row in visits:
         solution[row] = (load[row] + row_product(indptr, indices, weights, row, solution)) * inverse[row]
-    for row in range(load.size):
+    for row in visits:
         pulled = load[row] + row_product(indptr, indices, weights, row, solution)
         coarse_load[labels[row]] += pulled - solution[row] / inverse[row]
 
@@ -90,6 +91,7 @@ def ascend(
     indptr: Offsets,
     indices: Indices,
     weights: NDArray[np.float32],
+    visits: Indices,
     inverse: Floats,
     labels: Indices,
     load: Floats,
@@ -100,5 +102,5 @@ def ascend(
     for row in range(load.size):
         solution[row] += correction[labels[row]]
     for step in range(load.size):
-        row = np.uint64(load.size - 1 - step)
+        row = visits[load.size - 1 - step]
         solution[row] = (load[row] + row_product(indptr, indices, weights, row, solution)) * inverse[row]

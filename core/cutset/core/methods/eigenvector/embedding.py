@@ -73,7 +73,7 @@ def k_means(points: Floats, stop: Stop) -> Indices:
         if np.count_nonzero(labels != previous) <= order // 10_000:
             break
         members = csc_array((np.ones(order), labels, np.arange(order + 1)), shape=(count, order))
-        centres = members @ points / sizes[:, None]
+        centres = np.asarray(members @ points) / sizes[:, None]
     return labels.astype(np.uint32)
 
 

@@ -10,7 +10,7 @@ from cutset.core.arrays import Floats, Network
 from cutset.core.eigen import Operator, largest, smallest
 from cutset.core.eigen.pairs import with_canonical_sign
 from cutset.core.graph import Graph
-from cutset.core.kernels.levels import depths
+from cutset.core.kernels.levels import depths, strongly_connected
 from cutset.core.kernels.subnetworks import induced_rows
 from cutset.core.methods.bisection import Part
 from cutset.core.methods.eigenvector.source import Source, source_of
@@ -91,35 +91,30 @@ class Laplacian(Matrix):
             operator, count, known=known, tolerance=_ROUND_OFF, relative=tolerance, stop=part.context.stop
         )
         if self.normalized:
-            vectors = np.array([with_canonical_sign(_unit(vector / roots)) for vector in vectors])
+            for vector, value, residual in zip(vectors, values, residuals, strict=True):
+                _scale_back(network, degrees, 1 + value - 2 * loops / degrees, vector, residual)
+            vectors = np.array([with_canonical_sign(_unit(vector)) for vector in vectors])
         return -values, vectors, float(residuals[0]), self.epsilon or 0.0
 
     def _solve_directed(
         self, part: Part, source: Source, count: int, tolerance: float
     ) -> tuple[Any, Floats, float, float]:
-        from scipy.sparse.csgraph import connected_components
-
         from cutset.core.eigen.chains import Chain, slowest_modes
 
         arcs, loops = source.arcs, source.loops[part.vertices]
         if part.network.order < arcs.order:
             arcs = Network(*induced_rows(arcs, part.vertices, part.scratch), *part.network[3:])
-        rates, leaving = as_matrix(arcs), row_sums(arcs.indptr, arcs.weights)
+        leaving = row_sums(arcs.indptr, arcs.weights)
         epsilon = self.epsilon
         if epsilon is None:
-            irreducible = leaving.all() and connected_components(rates, connection="strong")[0] == 1
+            irreducible = leaving.all() and strongly_connected(arcs.indptr, arcs.indices)
             epsilon = 0.0 if irreducible else 1.0
-        jump = epsilon * (leaving.sum() + loops.sum()) / (rates.nnz + np.count_nonzero(loops))
-        jumps = np.full(arcs.order, jump)
-        if self.normalized:
-            degrees = leaving + loops + jump
-            # A row of zeros in I − P is a sink with a loop.
-            degrees[degrees == 0] = 1.0
-            rates.data /= np.repeat(degrees, np.diff(arcs.indptr))
-            jumps /= degrees
-        modes = slowest_modes(
-            Chain(rates, jumps, part.network), count, relative=tolerance, stop=part.context.stop
-        )
+        jump = epsilon * (leaving.sum() + loops.sum()) / (len(arcs.indices) + np.count_nonzero(loops))
+        degrees = leaving + loops + jump if self.normalized else np.ones(arcs.order)
+        # A row of zeros in I − P is a sink with a loop.
+        degrees[degrees == 0] = 1.0
+        chain = Chain(arcs, 1 / degrees, jump / degrees, part.network)
+        modes = slowest_modes(chain, count, relative=tolerance, stop=part.context.stop)
         return modes.values, modes.vectors, float(modes.residuals[0]), epsilon
 
 
@@ -154,6 +149,22 @@ class Adjacency(Matrix):
         details = {"eigenvalue": source.unit * value, "residual": source.unit * float(residuals[skipped])}
         base = vectors[0] if skipped else _constant(network.order)
         return Spectrum(vectors[skipped:], np.abs(values[skipped:]), base, details)
+
+
+def _scale_back(network: Network, degrees: Floats, factors: Floats, vector: Floats, residual: float) -> None:
+    """Turn an eigenvector of the symmetric form into the walk's, in place.
+
+    That divides by the root of the degree, which at a vertex with only very light edges would blow up
+    the error. There the value comes from the neighbours instead: their mean is `factors` times it.
+    """
+    light = np.flatnonzero(degrees < 1e-6 * degrees.mean())
+    vector[light] *= np.abs(vector[light]) > 1000 * residual + 1e-12
+    vector /= np.sqrt(degrees)
+    light = light[np.abs(factors[light]) > 0.5]
+    if len(light):
+        rows: Any = as_matrix(network)[light]
+        for _ in range(10):
+            vector[light] = rows @ vector / (degrees[light] * factors[light])
 
 
 def _two_colours(network: Network) -> Floats | None:

@@ -84,7 +84,7 @@ class SortedVector(Grouping):
         return threshold_gains(run, np.arange(len(members), dtype=np.uint32))
 
     def _labels(self, places: list[int]) -> Indices:
-        steps, labels = np.zeros((2, len(self._order)), np.uint32)
+        steps, labels = np.zeros(len(self._order), np.uint32), np.empty(len(self._order), np.uint32)
         steps[places] = 1
         labels[self._order] = steps.cumsum()
-        return labels  # type: ignore[no-any-return]
+        return labels

@@ -76,6 +76,8 @@ def test_a_solve_that_falls_short_falls_back_or_fails(monkeypatch):
     value = largest(adjacency(nx.path_graph(100)), stop=Stop()).values[0]
     assert value == pytest.approx(2 * np.cos(np.pi / 101))
     monkeypatch.setattr(symmetric, "_MULTIGRID_STEPS", 1)
+    monkeypatch.setattr(symmetric, "_SHIFTS", 0)
+    monkeypatch.setattr(symmetric, "_STEPS_BEFORE_FACTORING", 5)
     with pytest.raises(ConvergenceError, match="2,000 vertices"):
         largest(adjacency(nx.path_graph(2000)), stop=Stop())
 
@@ -108,3 +110,26 @@ def test_blas_stays_pinned_until_the_last_holder_leaves():
         assert threads() == {1}
         second.__exit__(None, None, None)
         assert threads() == {2}
+
+
+def laplacian_pairs(graph, count=1):
+    operator = adjacency(graph)
+    operator = operator._replace(diagonal=-operator.multiply(np.ones(len(graph)), np.empty(len(graph))))
+    known = np.full((1, len(graph)), len(graph) ** -0.5)
+    return largest(operator, count, known=known, tolerance=1e-14, relative=1e-6, stop=Stop())
+
+
+def test_multigrid_resolves_a_long_path_and_the_double_eigenvalue_of_a_grid(monkeypatch):
+    monkeypatch.setattr(symmetric, "_RESTARTS", 0)
+    monkeypatch.setattr(symmetric, "_SHIFTS", 0)
+    values, vectors, _ = laplacian_pairs(nx.path_graph(20_000))
+    assert -values[0] == pytest.approx(4 * np.sin(np.pi / 40_000) ** 2, rel=1e-6)
+    assert vectors[0] == pytest.approx(np.cos(np.pi * np.arange(0.5, 20_000) / 20_000) / 100, abs=1e-7)
+    one = 4 * np.sin(np.pi / 120) ** 2
+    assert -laplacian_pairs(nx.grid_2d_graph(60, 60), 3).values == pytest.approx([one, one, 2 * one])
+
+
+def test_factors_resolve_the_clustered_spectrum_of_a_wheel(monkeypatch):
+    monkeypatch.setattr(symmetric, "_RESTARTS", 0)
+    value = -laplacian_pairs(nx.wheel_graph(5001)).values[0]
+    assert value - 1 == pytest.approx(4 * np.sin(np.pi / 5000) ** 2, rel=0.05)
