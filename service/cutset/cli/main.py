@@ -4,14 +4,20 @@ import sys
 
 import typer
 
+from cutset.cli.backup import backup, restore
+from cutset.cli.cluster import keys, scheduler
 from cutset.cli.compare import compare
+from cutset.cli.compile import compile_kernels
 from cutset.cli.console import report_error
 from cutset.cli.dendrogram import dendrogram
 from cutset.cli.evaluate import evaluate
 from cutset.cli.generate import generate
 from cutset.cli.graph_files import export, inspect
 from cutset.cli.methods import methods
+from cutset.cli.plot import plot
+from cutset.cli.records import batches, graphs, jobs
 from cutset.cli.run import run
+from cutset.cli.schedules import schedules
 from cutset.cli.score import score
 from cutset.cli.serve import serve, worker
 from cutset.cli.submit import submit
@@ -29,6 +35,7 @@ app.command()(submit)
 app.command()(worker)
 app.command()(run)
 app.command()(methods)
+app.command()(plot)
 app.command()(dendrogram)
 app.command()(score)
 app.command()(compare)
@@ -36,6 +43,15 @@ app.command()(generate)
 app.command()(evaluate)
 app.command()(inspect)
 app.command()(export)
+app.command()(scheduler)
+app.command()(keys)
+app.command()(backup)
+app.command()(restore)
+app.command("compile")(compile_kernels)
+app.add_typer(graphs, name="graphs")
+app.add_typer(jobs, name="jobs")
+app.add_typer(batches, name="batches")
+app.add_typer(schedules, name="schedules")
 app.add_typer(token, name="token")
 
 

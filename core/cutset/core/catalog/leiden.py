@@ -8,7 +8,6 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from cutset.core.graph import GraphSize
 from cutset.core.method import Estimate, Method, Number, Params, Parts, Resolution
 
-
 MAX_PINS = 1_000_000
 
 
@@ -48,10 +47,10 @@ class LeidenParams(Params):
     ] = None
     levels: int = Field(1, ge=1, le=16, description="Above 1, also finds communities within communities.")
     min_gain: float = Field(
-        0.1,
+        0.05,
         ge=0,
         le=1,
-        description="With `initial`: the share of its own edge weight that a group must gain to merge or split off.",
+        description="With `initial`: the share of its edge weight that a group must gain to merge or split.",
     )
 
     @property

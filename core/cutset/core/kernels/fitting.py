@@ -5,12 +5,13 @@ import numpy as np
 from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.kernels.heaps import sift_down, sift_up
 from cutset.core.kernels.jit import kernel
-from cutset.core.kernels.neighbourhood import LINK, book, expected, gather
+from cutset.core.kernels.neighbourhood import IN, LINK, OUT, SIZE, book, expected, gather
 from cutset.core.kernels.primitives import stopped, weight_at
 from cutset.core.kernels.room import MEMBERS, PINS, Room, carry, has_room
 
 STRANGERS = 4
 """How many groups of about its own strength a group considers besides its neighbours."""
+GROWTH = 1.25
 
 
 @kernel
@@ -34,16 +35,30 @@ def best_partners(
 
 
 @kernel
-def merge_partners(labels: Indices, movers: Indices, partners: Indices, room: Room, quota: int) -> int:
-    """Merge `movers`, in turn, into their partners' groups, up to `quota` of them. Return how many were.
+def merge_partners(
+    groups: Network,
+    labels: Indices,
+    ledger: Floats,
+    room: Room,
+    movers: Indices,
+    partners: Indices,
+    quota: int,
+) -> int:
+    """Merge `movers`, in turn, into their partners, up to `quota` of them. Return how many were.
 
-    `labels` start as 0..n−1. A group that another has joined waits, since its gain is out of date.
+    `labels` start as 0..n−1. A mover waits if its gain is out of date: if it has grown, or if its
+    partner's group has grown much.
     """
-    merged = 0
+    strength, merged = groups.strength, 0
     for mover in movers:
-        target = labels[partners[mover]]
-        grown = room.held[mover, MEMBERS] > room.loads[mover, MEMBERS]
-        if merged < quota and not grown and has_room(room, mover, target):
+        partner = partners[mover]
+        target = labels[partner]
+        swollen = ledger[target, OUT] + ledger[target, IN] > GROWTH * (
+            strength[partner, 0] + strength[partner, 1]
+        )
+        stale = ledger[mover, SIZE] > 1 or swollen
+        if merged < quota and not stale and has_room(room, mover, target):
+            book(ledger, target, strength[mover, 0], strength[mover, 1], 1.0)
             carry(room, mover, mover, target)
             labels[mover] = target
             merged += 1

@@ -131,7 +131,7 @@ def _merged(
         movers = movers[np.argsort(-gains[movers], kind="stable")].astype(np.uint32)
         # Only the better offers are taken in one round: the rest may improve once these are merged.
         quota = present - count if below < np.inf else max(1, (present - count) // 4)
-        if not merge_partners(labels, movers[: 2 * quota], partners, room, quota):
+        if not merge_partners(network, labels, ledger, room, movers[: 2 * quota], partners, quota):
             break
         present = renumber(labels, singletons(present))
         steps.append(labels)
