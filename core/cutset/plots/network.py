@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cutset.core.arrays import Floats
+from cutset.core.arrays import Floats, Offsets
 from cutset.core.graph import Graph
 from cutset.core.result import Result
 from cutset.plots.layout import place, separate
@@ -33,6 +33,10 @@ _INCHES = 9.0, 6.4
 _FRAME = np.array([500.0, 350.0])
 """The room for the drawing, in typographic points, which are also its data units."""
 _NAME_SIZE = 8
+_SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
+_LEADING_NAMES = 16
+"""These may cover a vertex, though never a name."""
+_NAME_COST = MAX_VERTICES
 
 
 def graph_or_map(result: Result, graph: Graph) -> Picture:
@@ -47,10 +51,12 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
     radii = np.clip(75 / np.sqrt(graph.order), 2.5, 10) * (
         0.45 + 0.75 * np.sqrt(degree / max(degree.max(), 1))
     )
-    points = separate(points, radii + 0.5)
+    points = separate(points, radii + (6 if graph.order <= MAX_NAMED else 0.5))
     weights = entries.data[kept]
     widths = np.clip(22 / np.sqrt(len(source) + 1), 0.3, 1.2) * (0.5 + 1.5 * np.sqrt(_shares(weights)))
-    named = np.argsort(-degree, kind="stable")[: MAX_NAMED if graph.order <= 2 * MAX_NAMED else 16]
+    named = np.argsort(-degree, kind="stable")[
+        : MAX_NAMED if graph.order <= 2 * MAX_NAMED else _LEADING_NAMES
+    ]
     is_row = np.arange(graph.order) < (graph.row_vertices or graph.order)
 
     def paint(figure: Figure, names: list[str]) -> None:
@@ -65,7 +71,7 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
             x, y = points[side].T
             area, shades = scale * radii[side] ** 2, colours(labels[side])
             axes.scatter(x, y, area, shades, marker=marker, edgecolors="white", linewidths=0.6, zorder=3)
-        _write_names(axes, names, points[named], radii[named], always=graph.order <= ALWAYS_NAMED)
+        _write_names(axes, names, named, points, radii, always=graph.order <= ALWAYS_NAMED)
 
     notes = {
         "bipartite": "Circles are rows and squares are columns.",
@@ -113,7 +119,7 @@ def community_map(result: Result, graph: Graph) -> Picture:
             ink = "white" if np.dot(to_rgb(shade), (0.3, 0.59, 0.11)) < 0.58 else INK
             size = np.clip(0.6 * radii[community], 6.5, 13)
             axes.text(x, y, str(community), color=ink, fontsize=size, ha="center", va="center_baseline")
-        _write_names(axes, names, points[: len(names)], radii[: len(names)], always=False)
+        _write_names(axes, names, np.arange(len(names)), points, radii, always=False)
 
     notes = [f"Area shows size. Lines are each one's {LINKS_EACH} heaviest links."]
     if hubs:
@@ -161,20 +167,21 @@ def _canvas(figure: Figure, points: Floats, radii: Floats, result: Result) -> Ax
     return axes
 
 
-def _write_names(axes: Axes, names: Sequence[str], points: Floats, radii: Floats, *, always: bool) -> None:
-    """Write each name above or below its point, the earlier ones first, where it covers no other name."""
-    taken: list[tuple[float, float, float]] = []
+def _write_names(
+    axes: Axes, names: Sequence[str], named: Offsets, points: Floats, radii: Floats, *, always: bool
+) -> None:
+    """Write each name on the side of its point where it covers least. In a crowd, later ones are left out."""
+    # A box is its middle, half its size, and what it costs to cover it.
+    boxes = np.column_stack([points, 0.8 * radii, 0.8 * radii, np.ones(len(points))])
     left, right = axes.get_xlim()
-    for name, (x, y), radius in zip(names, points, radii, strict=True):
-        half = _NAME_SIZE * sum(0.55 if east_asian_width(char) in "WF" else 0.32 for char in name) + 1
-        x = min(max(x, left + half), right - half)
-        rows = [y + sign * (radius + 0.85 * _NAME_SIZE) for sign in (1, -1)]
-        free = [
-            row
-            for row in rows
-            if all(abs(x - u) > half + other or abs(row - v) > 1.3 * _NAME_SIZE for u, v, other in taken)
-        ]
-        if free or always:
-            taken.append((x, row := (free or rows)[0], half))
-            backing = {"facecolor": "white", "alpha": 0.65, "linewidth": 0, "pad": 0.6}
-            axes.text(x, row, name, fontsize=_NAME_SIZE, ha="center", va="center", bbox=backing, zorder=4)
+    for rank, (name, point) in enumerate(zip(names, named, strict=True)):
+        letters = sum(0.55 if east_asian_width(char) in "WF" else 0.31 for char in name)
+        half = _NAME_SIZE * np.array([letters + 0.1, 0.62])
+        places = points[point] + _SIDES * (half + radii[point] + 1.5)
+        places[:, 0] = places[:, 0].clip(left + half[0], right - half[0])
+        costs = (np.abs(places[:, None] - boxes[:, :2]) < half + boxes[:, 2:4]).all(axis=2) @ boxes[:, 4]
+        if always or costs.min() < (_NAME_COST if rank < _LEADING_NAMES else 1):
+            x, y = places[costs.argmin()]
+            boxes = np.vstack([boxes, [x, y, *half, _NAME_COST]])
+            backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.6}
+            axes.text(x, y, name, fontsize=_NAME_SIZE, ha="center", va="center", bbox=backing, zorder=4)

@@ -38,7 +38,10 @@ def plot_sweep(
         for summary, graph in zip(summaries, graphs or [""] * len(summaries), strict=True)
     ]
     values = _values(settings)
-    varied = [name for name in values if len(values[name]) > 1]
+    # Two methods may have different defaults for a parameter of one name, which is no variation.
+    each = [_values(one for one in settings if one["method"] == method) for method in values["method"]]
+    varied = [name for name in values if any(len(own.get(name, ())) > 1 for own in each)]
+    varied += ["method"] * (len(each) > 1)
     if by is None:
         by = min(varied, key=lambda name: (name == "seed", not _numbers(values[name])), default="method")
     elif by not in values:

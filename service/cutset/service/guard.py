@@ -13,6 +13,7 @@ from cutset.service.problems import as_problem
 from cutset.service.settings import Settings, is_loopback
 
 DOCS_ASSETS = "/docs/assets"
+PAGE_ASSETS = "/assets"
 PUBLIC_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
 """Every other path needs a token, so a new route is closed until it is listed here."""
 
@@ -43,7 +44,7 @@ class Guard:
         request, path = Request(scope), scope["path"]
         try:
             _check_browser(request, self._backend.settings)
-            if path not in PUBLIC_PATHS and not path.startswith(f"{DOCS_ASSETS}/"):
+            if path not in PUBLIC_PATHS and not path.startswith((f"{DOCS_ASSETS}/", f"{PAGE_ASSETS}/")):
                 await authenticate(self._backend, request)
         except Exception as error:
             await as_problem(error)(scope, receive, send_marked)

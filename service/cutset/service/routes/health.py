@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 
 from fastapi import APIRouter, Response
-from fastapi.responses import RedirectResponse
 
 from cutset.service.backend import MARKER
 from cutset.service.models import Readiness
@@ -14,11 +13,6 @@ from cutset.workers.running import VERSION
 
 logger = logging.getLogger(__name__)
 router = APIRouter(tags=["health"])
-
-
-@router.get("/", include_in_schema=False)
-async def home() -> Response:
-    return RedirectResponse("/docs")
 
 
 @router.get("/healthz")

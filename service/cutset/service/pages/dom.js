@@ -1,0 +1,48 @@
+// Building elements and formatting values. A string only ever becomes a text node or an attribute.
+
+export function h(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+/** Replace an element's children. Lists are flattened, and null and false are left out. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return element;
+}
+
+let identifiers = 0;
+export const newId = () => `element-${++identifiers}`;
+
+const NONE = "–";
+export const number = (value) =>
+  value == null
+    ? NONE
+    : Number(value).toLocaleString("en", Math.abs(value) < 1 ? { maximumSignificantDigits: 3 } : {});
+export const fixed = (value, digits = 4) => value?.toFixed(digits) ?? NONE;
+export const percent = (value) => (value == null ? NONE : `${(100 * value).toFixed(1)}%`);
+export const counted = (count, one, many) => `${number(count)} ${count === 1 ? one : many}`;
+export const heading = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+export function duration(seconds) {
+  if (seconds < 1) return `${Math.ceil(1000 * seconds)} ms`;
+  if (seconds < 120) return `${seconds.toFixed(1)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function moment(stamp) {
+  const style = { dateStyle: "medium", timeStyle: "short" };
+  return stamp ? h("time", { datetime: stamp, title: stamp }, new Date(stamp).toLocaleString([], style)) : NONE;
+}
+
+/** Users' text, kept from reordering what is around it and from losing its spaces. */
+export const typed = (value) => h("bdi", {}, String(value));
+
+/** The text between backticks, as the service's descriptions have it, in the code font. */
+export const prose = (description = "") =>
+  description.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));

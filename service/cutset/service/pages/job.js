@@ -1,0 +1,80 @@
+// A job: its progress, then its result or why it has none.
+
+import { follow, get, isActive, path, post } from "./api.js";
+import { duration, fixed, h, heading, moment, number } from "./dom.js";
+import { explorer } from "./result.js";
+import * as ui from "./widgets.js";
+
+export async function jobPage({ id, signal }) {
+  const route = path`jobs/${id}`;
+  const job = await get(route, {}, signal);
+  const about = [job.method, " · ", moment(job.created_at), " · ", ui.link("graphs", job.graph, "About the graph")];
+  const head = (state, ...actions) => ui.title(job.graph_name, { state, about, actions });
+  const change = (verb) => () => post(`${route}/${verb}`).then(ui.reload);
+
+  if (isActive(job)) {
+    const state = ui.badge(job.state);
+    const [bar, update] = ui.progress();
+    function show(latest) {
+      if (!latest) return update(ui.AWAY);
+      const { phase, done, compiling } = latest.progress;
+      update(compiling ? "Compiling, which happens only once" : heading(phase), done);
+      state.className = `badge ${(state.textContent = latest.state)}`;
+    }
+    show(job);
+    follow(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
+    const advice = ui.muted("The job goes on if you leave this page.");
+    return [head(state, ui.button("Cancel", change("cancel"))), ui.card("Progress", bar, advice), details(job)];
+  }
+
+  const again = h("a", { class: "button", href: path`#/?like=${job.id}` }, "Change and run");
+  const remove = ui.deleteButton("jobs", job.id, "Delete this job and its result?");
+  if (job.state !== "succeeded") {
+    return [
+      head(ui.badge(job.state), ui.button("Retry", change("retry"), "primary"), again, remove),
+      job.state === "failed" ? ui.failure(job.error) : h("p", { class: "notice" }, "The job was cancelled."),
+      details(job),
+    ];
+  }
+
+  const files = Object.entries({ csv: "Download CSV", parquet: "Download Parquet" }).map(([format, label]) =>
+    ui.download(label, `${job.id}.${format}`, `${route}/result/assignments`, { format }),
+  );
+  files[0].classList.add("primary");
+  const { summary } = job;
+  const figures = {
+    Communities: number(summary.communities),
+    Modularity: fixed(summary.modularity),
+    Cut: number(summary.cut),
+    Vertices: number(summary.vertices),
+    Edges: number(summary.edges),
+    Time: duration(Object.values(summary.timings).reduce((sum, seconds) => sum + seconds, 0)),
+  };
+  const [graph, parts] = await Promise.all([get(path`graphs/${job.graph}`, {}, signal), explorer(job, signal)]);
+  return [
+    head(ui.badge(job.state), files, again, remove),
+    ui.warnings(graph),
+    ui.facts(figures, "figures"),
+    parts,
+    details(job),
+  ];
+}
+
+function details(job) {
+  const record = ui.facts({
+    Id: job.id,
+    Batch: job.batch && ui.link("batches", job.batch),
+    Schedule: job.schedule && ui.link("schedules", job.schedule),
+    "Started from": job.initial_job && ui.link("jobs", job.initial_job),
+    Started: job.started_at && moment(job.started_at),
+    Finished: job.finished_at && moment(job.finished_at),
+    Attempts: job.attempt,
+    Output: job.output,
+  });
+  return h(
+    "div",
+    { class: "columns even" },
+    ui.card("Parameters", ui.settings({ method: job.method, ...job.params, seed: job.seed })),
+    ui.card("Details", record, ui.settings({ labels: job.labels, ...job.summary?.details })),
+  );
+}

@@ -1,0 +1,91 @@
+// The lists of graphs, jobs, batches and schedules.
+
+import { withQuery } from "./api.js";
+import { fixed, h, moment, number, typed } from "./dom.js";
+import * as ui from "./widgets.js";
+
+const created = ["Created", (record) => moment(record.created_at)];
+const state = ["State", (record) => ui.badge(record.state)];
+const firstJob = () => h("a", { href: "#/" }, "Drop a file");
+const reference = () => h("a", { href: "docs" }, "the API");
+
+export const JOB_COLUMNS = [
+  ["Job", (job) => ui.link("jobs", job.id)],
+  ["Graph", (job) => typed(job.graph_name)],
+  ["Method", (job) => job.method],
+  state,
+  ["Communities", (job) => number(job.summary?.communities), "number"],
+  ["Modularity", (job) => fixed(job.summary?.modularity), "number"],
+  created,
+];
+
+const LISTS = {
+  graphs: {
+    title: "Graphs",
+    states: ["importing", "ready", "failed"],
+    advice: () => [firstJob(), " to add the first one."],
+    columns: [
+      ["Name", (graph) => ui.link("graphs", graph.id, graph.name)],
+      state,
+      ["Kind", (graph) => graph.kind],
+      ["Vertices", (graph) => number(graph.vertices), "number"],
+      ["Edges", (graph) => number(graph.edges), "number"],
+      created,
+    ],
+  },
+  jobs: {
+    title: "Jobs",
+    states: ["queued", "running", "cancelling", "succeeded", "failed", "cancelled"],
+    advice: () => [firstJob(), " and choose a method to run the first one."],
+    columns: JOB_COLUMNS,
+  },
+  batches: {
+    title: "Batches",
+    states: ["queued", "running", "succeeded", "failed", "cancelled"],
+    advice: () => [
+      "A batch runs many graphs or settings at once. Start one with ",
+      h("code", {}, "cutset submit"),
+      " or ",
+      reference(),
+      ".",
+    ],
+    columns: [
+      ["Batch", (batch) => ui.link("batches", batch.id, batch.name)],
+      state,
+      ["Jobs", (batch) => number(batch.jobs), "number"],
+      ["Succeeded", (batch) => number(batch.counts.succeeded), "number"],
+      ["Failed", (batch) => number(batch.counts.failed), "number"],
+      created,
+    ],
+  },
+  schedules: {
+    title: "Schedules",
+    advice: () => ["A schedule repeats a job at set times, such as every night. Create one with ", reference(), "."],
+    columns: [
+      ["Schedule", (schedule) => ui.link("schedules", schedule.id, schedule.name)],
+      ["When", (schedule) => [h("code", {}, schedule.cron), ` ${schedule.time_zone}`]],
+      ["Graph", (schedule) => typed(schedule.graph ?? schedule.source)],
+      ["Method", (schedule) => schedule.method],
+      ["Last run", (schedule) => (schedule.last_run ? ui.badge(schedule.last_run.state) : "none yet")],
+      ["Next run", (schedule) => (schedule.suspend ? ui.badge("suspended") : moment(schedule.next_run_at))],
+    ],
+  },
+};
+
+export async function listPage({ section, query, signal }) {
+  const { title, states, advice, columns } = LISTS[section];
+  const list = h("section", { class: "card" });
+  const load = ui.loader(list, (state) => {
+    const nothing = state
+      ? ui.empty(`No ${state} ${section}`, "Choose another state to see the others.")
+      : ui.empty(`No ${section} yet`, advice());
+    return ui.pagedTable({ route: section, query: { state }, columns, nothing, signal });
+  });
+  function filter(state) {
+    history.replaceState(null, "", withQuery(`#/${section}`, { state }));
+    load(state);
+  }
+  await load(query.state);
+  const menu = states && ui.field("State", ui.select([["", "any"], ...states], query.state, filter));
+  return [ui.title(title, { actions: h("div", { class: "controls" }, menu) }), list];
+}

@@ -1,0 +1,106 @@
+// The page of one graph, batch or schedule.
+
+import { follow, get, isActive, path, post } from "./api.js";
+import { counted, h, heading, moment, number, text, typed } from "./dom.js";
+import { JOB_COLUMNS } from "./lists.js";
+import { describeGraph } from "./new-job.js";
+import * as ui from "./widgets.js";
+
+const action = (route, verb, label = heading(verb)) =>
+  ui.button(label, () => post(`${route}/${verb}`).then(ui.reload));
+
+/** A card with a progress bar, which reloads the page when the record ends. */
+function watch(route, record, describe, signal) {
+  const [bar, update] = ui.progress();
+  const show = (latest) => (latest ? update(describe(latest), latest.done) : update(ui.AWAY));
+  show(record);
+  follow(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
+  return ui.card("Progress", bar);
+}
+
+export async function graphPage({ id, signal }) {
+  const graph = await get(path`graphs/${id}`, {}, signal);
+  const ready = graph.state === "ready";
+  const run = h("a", { class: "button primary", href: path`#/?graph=${graph.id}` }, "Run a method");
+  const question = "Delete this graph, with all its jobs and their results?";
+  const actions = [ready && run, ui.deleteButton("graphs", graph.id, question, { cascade: true })];
+  const nothing = ui.empty("No jobs on this graph", ready && "Run a method to find its communities.");
+  const columns = JOB_COLUMNS.filter(([name]) => name !== "Graph");
+  const jobs = await ui.pagedTable({ route: "jobs", query: { graph: graph.id }, columns, nothing, signal });
+  const { warnings, notes = [], ...report } = graph.report ?? graph.options;
+  return [
+    ui.title(graph.name, { state: ui.badge(graph.state), about: ready && describeGraph(graph), actions }),
+    isActive(graph) && watch(path`graphs/${graph.id}`, graph, () => "Reading the file", signal),
+    graph.error && ui.failure(graph.error),
+    ui.warnings(graph),
+    ui.card("Jobs", jobs),
+    ui.card(
+      "How it was read",
+      notes.map((note) => ui.muted(note)),
+      ui.settings({ id: graph.id, source: graph.source, labels: graph.labels, ...report }),
+    ),
+  ];
+}
+
+export async function batchPage({ id, signal }) {
+  const route = path`batches/${id}`;
+  const batch = await get(route, {}, signal);
+  const { counts } = batch;
+  const actions = [
+    ui.download("Download figures", `${batch.id}.csv`, `${route}/results`, { format: "csv" }),
+    counts.succeeded > 0 && ui.download("Download assignments", `${batch.id}.tar`, `${route}/assignments`),
+    counts.failed + counts.cancelled > 0 && action(route, "retry"),
+    isActive(batch) ? action(route, "cancel") : ui.deleteButton("batches", id, "Delete this batch and its results?"),
+  ];
+  const sweep = h("section", { class: "card picture" });
+  const description = "Modularity and the number of communities across the batch.";
+  const drawn = counts.succeeded > 1 && !isActive(batch);
+  if (drawn) {
+    ui.loader(sweep, () => ui.picture(`${route}/plots/sweep`, description, `${id}-sweep`, signal), "Drawing…")();
+  }
+  const query = { batch: id, order: "oldest" };
+  const columns = JOB_COLUMNS.toSpliced(3, 0, ["Parameters", parameters]).slice(0, -1);
+  const jobs = await ui.pagedTable({ route: "jobs", query, columns, nothing: ui.empty("No jobs are left"), signal });
+  const ended = (latest) => `${number(Math.round(latest.done * latest.jobs))} of ${number(latest.jobs)} jobs have ended`;
+  const tally = ["succeeded", "failed", "cancelled"].map((state) => [heading(state), number(counts[state])]);
+  const about = [counted(batch.jobs, "job", "jobs"), " · ", moment(batch.created_at)];
+  return [
+    ui.title(batch.name ?? batch.id, { state: ui.badge(batch.state), about, actions }),
+    isActive(batch)
+      ? watch(route, batch, ended, signal)
+      : ui.facts(Object.fromEntries(tally), "figures"),
+    drawn && sweep,
+    ui.card("Jobs", jobs),
+  ];
+}
+
+function parameters(job) {
+  const given = Object.entries({ ...job.params, seed: job.seed }).filter(([, value]) => value != null);
+  return h("small", {}, given.map(([name, value]) => `${name}=${text(value)}`).join(", "));
+}
+
+export async function schedulePage({ id, signal }) {
+  const route = path`schedules/${id}`;
+  const schedule = await get(route, {}, signal);
+  const { name, next_run_at, last_run, latest_job, created_at, suspend, ...spec } = schedule;
+  const actions = [
+    latest_job && h("a", { class: "button primary", href: path`#/jobs/${latest_job}` }, "Latest result"),
+    action(route, "run", "Run now"),
+    action(route, suspend ? "resume" : "suspend"),
+    ui.deleteButton("schedules", schedule.id, "Delete this schedule? Its jobs and their results stay."),
+  ];
+  const columns = [
+    ["Due", (run) => moment(run.scheduled_at)],
+    ["Trigger", (run) => run.trigger],
+    ["State", (run) => ui.badge(run.state)],
+    ["Job", (run) => run.job && ui.link("jobs", run.job)],
+    ["Reason", (run) => run.reason && typed(run.reason)],
+  ];
+  const nothing = ui.empty("No runs yet", "Choose Run now to try the schedule before its time.");
+  const about = suspend ? "It queues nothing until it is resumed." : ["Next run: ", moment(next_run_at)];
+  return [
+    ui.title(name ?? schedule.id, { state: suspend && ui.badge("suspended"), about, actions }),
+    ui.card("Runs", await ui.pagedTable({ route: `${route}/runs`, columns, nothing, signal })),
+    ui.card("Settings", ui.settings(spec)),
+  ];
+}

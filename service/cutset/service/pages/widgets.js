@@ -1,0 +1,195 @@
+// The pieces that pages are made of.
+
+import { address, constants, get, isActive, path, remove, request, token } from "./api.js";
+import { fill, h, heading, newId, prose, text, typed } from "./dom.js";
+
+export const link = (kind, id, label) => h("a", { href: `#/${kind}/${path`${id}`}` }, typed(label ?? id));
+export const badge = (state) => h("span", { class: `badge ${state}` }, state);
+export const muted = (...content) => h("p", { class: "muted" }, content);
+export const failure = (message) => h("p", { class: "notice error", role: "alert" }, message);
+export const empty = (title, ...advice) => h("div", { class: "empty" }, h("strong", {}, title), muted(advice));
+export const card = (title, ...content) => h("section", { class: "card" }, title && h("h2", {}, title), content);
+export const reload = () => dispatchEvent(new Event("hashchange"));
+
+export function go(kind, id) {
+  location.hash = id == null ? `#/${kind}` : `#/${kind}/${path`${id}`}`;
+}
+
+export function title(name, { state, about, actions } = {}) {
+  const words = h("div", {}, h("div", { class: "row" }, h("h1", {}, typed(name)), state), about && muted(about));
+  return h("div", { class: "title" }, words, h("div", { class: "row" }, actions));
+}
+
+/** Show an error in `place`. A token that is no longer good leads back to signing in. */
+export function report(error, place) {
+  if (error.status === 401) dispatchEvent(new CustomEvent("unauthorized", { detail: error }));
+  else if (error.name !== "AbortError") fill(place, failure(error.message));
+}
+
+/** Return an event listener that runs `act` once at a time, and shows its failure in `place`. */
+export function guarded(act, place = document.getElementById("messages")) {
+  let busy = false;
+  return async (event) => {
+    event.preventDefault();
+    if (busy) return;
+    const source = event.submitter ?? event.currentTarget;
+    // Disabling the button would drop the keyboard's focus.
+    source.ariaBusy = busy = true;
+    fill(place);
+    try {
+      await act(event);
+    } catch (error) {
+      report(error, place);
+      place.scrollIntoView({ block: "nearest" });
+    } finally {
+      source.ariaBusy = busy = false;
+    }
+  };
+}
+
+export const button = (label, act, kind) => h("button", { type: "button", class: kind, onclick: guarded(act) }, label);
+
+export function deleteButton(kind, id, question, query) {
+  const act = async () => {
+    if (!confirm(question)) return;
+    await remove(`${kind}/${path`${id}`}`, query);
+    go(kind);
+  };
+  return button("Delete", act, "danger");
+}
+
+export function download(label, filename, route, query) {
+  const properties = { class: "button", href: address(route, query), download: filename };
+  if (!token()) return h("a", properties, label);
+  // A plain link would not carry the token.
+  const onclick = guarded(async () => {
+    const href = URL.createObjectURL(await (await request("GET", route, { query })).blob());
+    h("a", { href, download: filename }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  });
+  return h("a", { ...properties, onclick }, label);
+}
+
+/** Return a function that fills `place` with what `build` gives. Of overlapping calls, the last one wins. */
+export function loader(place, build, waiting = "Loading…") {
+  let calls = 0;
+  return async function load(...values) {
+    const call = ++calls;
+    place.ariaBusy = true;
+    if (!place.hasChildNodes()) fill(place, h("p", { class: "empty muted" }, waiting));
+    try {
+      const content = await build(...values);
+      if (call === calls) fill(place, content);
+    } catch (error) {
+      if (call !== calls) return;
+      report(error, place);
+      if (![404, 409, 422].includes(error.status)) place.append(button("Try again", () => load(...values)));
+    }
+    if (call === calls) place.ariaBusy = false;
+  };
+}
+
+export async function picture(route, description, filename, signal) {
+  const source = URL.createObjectURL(await (await request("GET", route, { signal })).blob());
+  signal.addEventListener("abort", () => URL.revokeObjectURL(source));
+  const files = ["svg", "png"].map((format) =>
+    download(format.toUpperCase(), `${filename}.${format}`, route, { format }),
+  );
+  const caption = h("figcaption", { class: "row" }, h("span", { class: "muted grow" }, description), files);
+  return h("figure", {}, h("img", { src: source, alt: description }), caption);
+}
+
+export function swatch(community) {
+  const dot = h("span", { class: "swatch" });
+  dot.style.background = constants.palette[community] ?? constants.grey;
+  return dot;
+}
+
+export function field(label, control, help) {
+  control.id = newId();
+  const hint = help && h("small", { id: newId() }, prose(help));
+  if (hint) control.setAttribute("aria-describedby", hint.id);
+  return h("div", { class: "field" }, h("label", { for: control.id }, label), control, hint || null);
+}
+
+/** `options` are values, or pairs of a value and its label. */
+export function select(options, chosen, onchange) {
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  const items = pairs.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+  return h("select", onchange ? { onchange: (event) => onchange(event.target.value) } : {}, items);
+}
+
+export function facts(entries, kind = "facts") {
+  const given = Object.entries(entries).filter(([, value]) => value != null && value !== "");
+  return h(
+    "dl",
+    { class: kind },
+    given.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
+}
+
+/** Facts from a JSON object, without what is unset or empty. */
+export function settings(object) {
+  const given = Object.entries(object).filter(([, value]) => value != null && !["[]", "{}"].includes(text(value)));
+  return facts(Object.fromEntries(given.map(([name, value]) => [heading(name), typed(text(value))])));
+}
+
+/** A column is [heading, item => cell], with "number" as a third entry to align it right. */
+const row = (columns, item) => h("tr", {}, columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item))));
+
+export function table(columns, items) {
+  const head = h("tr", {}, columns.map(([name, , kind]) => h("th", { class: kind, scope: "col" }, name)));
+  const body = h("tbody", {}, items.map((item) => row(columns, item)));
+  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, head), body));
+}
+
+/** A table of a paged list, which grows on request. While a row is active, the table keeps itself fresh. */
+export async function pagedTable({ route, query, columns, nothing, signal, items = (page) => page.items }) {
+  const fetchPage = (page_token) => get(route, { page_size: 25, ...query, page_token }, signal);
+  let page = await fetchPage();
+  if (!items(page).length) return nothing;
+  const shown = table(columns, items(page));
+  const body = shown.querySelector("tbody");
+  let grown = false;
+  const more = button("Show more", async () => {
+    grown = true;
+    page = await fetchPage(page.next_page_token);
+    const rows = items(page).map((item) => row(columns, item));
+    body.append(...rows);
+    if ((more.hidden = !page.next_page_token) && rows.length) {
+      rows[0].tabIndex = -1;
+      rows[0].focus();
+    }
+  });
+  more.hidden = !page.next_page_token;
+
+  async function refresh() {
+    if (grown || !shown.isConnected) return;
+    const fresh = await fetchPage().catch(() => page);
+    if (grown) return;
+    if (!body.contains(document.activeElement)) {
+      fill(body, items((page = fresh)).map((item) => row(columns, item)));
+      more.hidden = !page.next_page_token;
+    }
+    if (items(page).some(isActive)) setTimeout(refresh, 2000);
+  }
+  if (items(page).some(isActive)) setTimeout(refresh, 2000);
+  return [shown, more];
+}
+
+/** A progress bar, and the function that updates it. With no share, it only shows that work goes on. */
+export function progress() {
+  const words = h("p", { role: "status", id: newId() });
+  const bar = h("progress", { "aria-labelledby": words.id });
+  function update(phase, share) {
+    if (words.textContent !== phase) words.textContent = phase;
+    if (!share) bar.removeAttribute("value");
+    else bar.value = share;
+  }
+  return [h("div", { class: "progress" }, words, bar), update];
+}
+
+export const AWAY = "The service cannot be reached. Trying again…";
+
+export const warnings = (graph) =>
+  (graph.report?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, warning));

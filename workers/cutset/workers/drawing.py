@@ -1,0 +1,18 @@
+"""Drawing pictures of stored results. The API sends these to a worker, and never loads matplotlib."""
+
+from collections.abc import Sequence
+
+from cutset.core.result import Summary
+from cutset.io import load_result
+from cutset.plots import find_kind, plot, plot_sweep
+from cutset.workers.graph_cache import open_graph
+from cutset.workers.orders import StoredGraph
+
+
+def draw_result(stored: StoredGraph, location: str, kind: str, format: str) -> bytes:
+    result = load_result(*stored.store.locate(location))
+    return plot(kind, result, open_graph(stored) if find_kind(kind).needs_graph else None).render(format)
+
+
+def draw_sweep(summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str) -> bytes:
+    return plot_sweep(summaries, by=by, graphs=graphs).render(format)
