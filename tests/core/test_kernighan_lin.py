@@ -163,6 +163,15 @@ def test_a_good_initial_partition_in_pieces_is_not_lost_under_k():
     assert result.summary.details["moved"] == 0
 
 
+def test_a_crowd_of_equal_gains_does_not_end_refinement_early():
+    firsts = 3 * np.arange(40_000)
+    paths = Graph.from_edges(np.column_stack([np.tile(firsts + 1, 2), np.concatenate([firsts, firsts + 2])]))
+    initial = np.random.default_rng(0).integers(20, size=paths.order)
+    assert partition(paths, "kernighan-lin", initial=initial, k=20).modularity == pytest.approx(
+        0.95, abs=1e-3
+    )
+
+
 def test_an_untidy_initial_partition_is_counted_and_mended():
     initial = {0: 10**12, 1: 10**12, 5: 10**12, 2: 7, 3: 8, 99: 7}
     result = partition(Graph.from_edges(BARBELL), "kernighan-lin", initial=initial)

@@ -14,6 +14,9 @@ from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import stopped, weight_at
 
 _MOVED = 0xFFFFFFFF
+_SLACK = 0.01
+"""How far short of its estimate a gain may fall and still be taken, in a large network. Every move shifts
+all gains a little, and without this each would send a whole crowd of equal vertices back into the heap."""
 _MAX_RETURNS = 16
 """How often a vertex may go back into the heap in a pass, or a hub would cost its degree squared."""
 
@@ -85,6 +88,7 @@ def multiway_pass(
     """
     indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
     order, scale = labels.size, resolution / network.total
+    slack = _SLACK if order > patience else 0.0
     links = np.zeros(sizes.size)
     touched = np.empty(sizes.size + 2, np.uint32)
     keys = np.empty(order)
@@ -111,12 +115,15 @@ def multiway_pass(
         source, spare = labels[vertex], np.int64(spares[opened])
         gain, target = _best_move(network, labels, sums, scale, vertex, spare, links, touched)
         movable = target != source and (sizes[source] > 1 or (sizes[target] > 0 and not keep_count))
-        if movable and gain < keys[0] - noise and returns[vertex] < _MAX_RETURNS:
+        short = gain < keys[0] - slack * abs(keys[0]) - noise
+        if movable and short and returns[vertex] < _MAX_RETURNS:
             sift_down(keys, members, slots, 0, end, 0, gain, vertex)
             if members[0] != vertex:
                 returns[vertex] += 1
+                # A move that gains is only put off.
+                idle -= gain > noise
                 continue
-        overtaken = gain < min(keys[0] - noise, 0.0)
+        overtaken = short and gain < 0
         end -= 1
         sift_down(keys, members, slots, 0, end, 0, keys[end], np.int64(members[end]))
         slots[vertex] = _MOVED
