@@ -32,7 +32,7 @@ def run(bench: Bench) -> str:
     return (
         "## Leiden\n\n"
         "One thread, beside igraph's `community_leiden` with modularity and 2 iterations. Cutset's time\n"
-        "includes numbering and scoring the result, and each of its communities is checked to be connected.\n\n"
+        "includes numbering and scoring the result. Its communities are checked to be connected.\n\n"
         f"{table(header, rows)}\nGeometric mean: **{geometric_mean(ratios):.1f}× faster**.\n\n"
         + table(["Graph", "Time against a tenth of the edges", "Added peak bytes per edge"], growth)
     )

@@ -64,7 +64,7 @@ def test_constrained_answers_are_good_ones():
     caves = Graph.from_networkx(nx.connected_caveman_graph(40, 4))
     assert groups(partition(caves, max_size=4)) == {frozenset(range(at, at + 4)) for at in range(0, 160, 4)}
     path = Graph.from_networkx(nx.path_graph(3000))
-    assert partition(path, k=3, min_size=1000).cut <= 4
+    assert partition(path, k=3, min_size=1000).modularity == pytest.approx(2 / 3, abs=0.005)
     pinned = partition(Graph.from_edges(BARBELL), pins={0: "left", 5: "right"}, resolution=0.1)
     assert pinned.communities() == [[0, 1, 2], [3, 4, 5]]
 

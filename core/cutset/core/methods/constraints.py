@@ -130,7 +130,7 @@ def _merged(
         movers = np.flatnonzero((gains > -np.inf) & (room.loads[:, MEMBERS] < below))
         movers = movers[np.argsort(-gains[movers], kind="stable")].astype(np.uint32)
         # Only the better offers are taken in one round: the rest may improve once these are merged.
-        quota = present - count if below < np.inf else max(1, (present - count) // 4)
+        quota = max(1, min(present - count, len(movers)) // 4)
         if not merge_partners(network, labels, ledger, room, movers[: 2 * quota], partners, quota):
             break
         present = renumber(labels, singletons(present))
