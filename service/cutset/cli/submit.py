@@ -1,22 +1,27 @@
 """`cutset submit`: upload files, run them as a batch, wait, and fetch the results."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from cutset.cli.connecting import ServiceOptions
 from cutset.cli.console import report_error, say
-from cutset.cli.display import COMPILING, print_summary, progress_bar
+from cutset.cli.display import print_summary, progress_bar
+from cutset.cli.following import ended_jobs
 from cutset.cli.job_options import JobOptions, OutputOptions
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.reading import ReadingOptions
+from cutset.cli.result_options import ResultOptions
 
 if TYPE_CHECKING:
     from cutset.client import Client
     from cutset.core.executor import Progress
-    from cutset.service.models import Batch
+    from cutset.service.models import Job
 
 FILES_PER_REQUEST = 250
 BYTES_PER_REQUEST = 2**28
@@ -28,6 +33,7 @@ def submit(
     files: Annotated[list[Path], Argument(help="Graph files, or folders of them.")],
     job: JobOptions,
     output: OutputOptions,
+    extras: ResultOptions,
     reading: ReadingOptions,
     service: ServiceOptions,
     priority: Annotated[int, Option(min=-1000, max=1000, help="Higher starts first.")] = 0,
@@ -37,38 +43,41 @@ def submit(
 
     A file that fails does not stop the others, and makes the exit status 1. After Ctrl-C the batch goes on.
     """
-    params, initial = job.resolve()
+    params, initial = job.resolve(remote=True)
     reading.resolve()
     if initial is not None:
-        kept = [name for name in ("vertex", "community", "side") if name in initial.column_names]
-        params["initial"] = {name: initial[name].cast("string").to_pylist() for name in kept}
+        params["initial"] = initial
     if job.threads is not None:
         say("note: --threads has no effect here, since the service shares out its own workers")
     listed = list(_expand(files))
     destinations = output.destinations(listed)
+    earlier = extras.resolve(listed, destinations, remote=True)
     readable = [number for number, path in enumerate(listed) if _is_readable(path)]
     if not readable:
         raise Exit(1)
     paths = [listed[number] for number in readable]
-    spec = {"method": job.method, "params": params, "seed": job.seed, "force": job.force}
-    with service.connect() as client:
-        with progress_bar(paths[0].name if len(paths) == 1 else f"{len(paths):,} files") as progress:
-            graphs = _upload(client, paths, reading, progress)
-            batch = client.submit_batch(graphs, **spec, priority=priority, timeout=timeout)
-            try:
-                _wait(client, batch, progress)
-            except KeyboardInterrupt:
-                say(f"The batch {batch.id} goes on without this command.")
-                raise
-        succeeded = _deliver(client, batch.id, paths, [destinations[number] for number in readable], output)
+    subject = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
+    spec: dict[str, Any] = {"method": job.method, "params": params, "seed": job.seed, "force": job.force}
+    with service.connect() as client, TemporaryDirectory() as scratch:
+        with progress_bar(subject) as progress:
+            graphs = _upload(client, list(_as_files(paths, Path(scratch))), reading, progress)
+        batch = client.submit_batch(graphs, **spec, align_to=earlier, priority=priority, timeout=timeout)
+        places, succeeded = ((listed[number], destinations[number]) for number in readable), 0
+        try:
+            for jobs in ended_jobs(client, batch, subject):
+                succeeded += _deliver(client, jobs, list(islice(places, len(jobs))), output, extras)
+        except KeyboardInterrupt:
+            say(f"The batch {batch.id} goes on without this command.")
+            raise
     raise Exit(succeeded < len(listed))
 
 
 def _expand(given: Sequence[Path]) -> Iterator[Path]:
     from cutset.core.errors import InputError
+    from cutset.io.partitioned import is_partitioned
 
     for path in given:
-        if not path.is_dir():
+        if not path.is_dir() or is_partitioned(path):
             yield path
         elif inside := [file for file in sorted(path.iterdir()) if file.name[0] != "." and not file.is_dir()]:
             yield from inside
@@ -76,7 +85,20 @@ def _expand(given: Sequence[Path]) -> Iterator[Path]:
             raise InputError(f"{path}: the folder has no files")
 
 
+def _as_files(paths: Sequence[Path], scratch: Path) -> Iterator[Path]:
+    """Yield the paths, with each folder of Parquet parts joined into one file."""
+    from cutset.io.partitioned import join_parts
+
+    for number, path in enumerate(paths):
+        if path.is_dir():
+            (folder := scratch / str(number)).mkdir()
+            path = join_parts(path, folder / f"{path.resolve().stem}.parquet")
+        yield path
+
+
 def _is_readable(path: Path) -> bool:
+    if path.is_dir():
+        return True
     try:
         if path.exists() and not path.is_file():
             raise OSError("only a regular file can be uploaded")
@@ -108,53 +130,31 @@ def _upload(
     return graphs
 
 
-def _wait(client: "Client", batch: "Batch", progress: "Progress") -> None:
-    from cutset.service.models import ACTIVE, Job, Page
-
-    told = False
-    while (batch := client.batch(batch.id, wait=0.4)).state in ACTIVE:
-        wanted = {
-            "batch": batch.id,
-            "page_size": 1,
-            "state": "running" if batch.counts["running"] else "queued",
-        }
-        for job in client.call(Page[Job], "GET", "jobs", params=wanted).items:
-            if job.progress is not None and job.progress.compiling and not told:
-                say(COMPILING)
-                told = True
-            if job.progress is not None and batch.jobs == 1:
-                progress(job.progress.phase, job.progress.done)
-        if batch.jobs > 1:
-            progress(
-                ", ".join(f"{count:,} {state}" for state, count in batch.counts.items() if count), batch.done
-            )
-
-
 def _deliver(
     client: "Client",
-    batch: str,
-    paths: Sequence[Path],
-    destinations: Sequence[Path | None],
+    jobs: Sequence["Job"],
+    places: Sequence[tuple[Path, Path | None]],
     output: OutputOptions,
+    extras: ResultOptions,
 ) -> int:
-    """Write and print each file's result, or its error. Return how many succeeded."""
-    from cutset.service.models import Graph, Job
+    """Write and print the result or error of each job, given its input and output. Count the successes."""
+    from cutset.core.errors import CutsetError
 
-    graphs = {graph.id: graph for graph in client.each(Graph, "graphs", batch=batch)}
-    jobs = list(client.each(Job, "jobs", batch=batch, order="oldest"))
-    # The archive has the same order as the list.
-    tables = client.batch_assignments(batch)
+    tables = client.batch_assignments(str(jobs[0].batch), jobs=[job.id for job in jobs], columns=extras.column or ())
     succeeded = 0
-    for path, destination, job in zip(paths, destinations, jobs, strict=True):
-        graph = graphs[job.graph]
-        for warning in graph.report.warnings if graph.report else ():
+    for job, (path, destination) in zip(jobs, places, strict=True):
+        for warning in job.warnings:
             say(f"warning: {path.name}: {warning}")
         if job.summary is None:
-            report_error(graph.error or job.error or f"{job.id} was cancelled", path.name)
+            cause = job.error or f"{job.id} was cancelled"
+            report_error(cause.removeprefix(f"the graph {job.graph_name!r} failed to import: "), path.name)
             continue
         try:
+            extras.write_changes(job.summary, partial(client.table, job.id))
             if destination is not None:
-                output.write(next(table for name, table in tables if name == job.id), destination)
+                if (table := next((table for name, table in tables if name == job.id), None)) is None:
+                    raise CutsetError(f"{job.id} was deleted before its result was fetched")
+                output.write(table, destination)
         except OSError as error:
             report_error(error, path.name)
             continue

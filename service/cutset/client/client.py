@@ -1,119 +1,108 @@
-"""The client."""
+"""The client: every resource's methods, and `partition`, which goes from a graph to its result."""
 
 import os
-import tarfile
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import Any, Self, TypeVar
-from urllib.parse import quote
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-from pydantic import BaseModel
-
-from cutset.client.multipart import multipart
-from cutset.client.transport import Transport
-from cutset.io import ReadOptions
-from cutset.service.models import ACTIVE, Batch, Graph, Job, Page
-
-Model = TypeVar("Model", bound=BaseModel)
-
-DEFAULT_URL = "http://127.0.0.1:8000"
-LONG_POLL_SECONDS = 30
+from cutset.client.batches import Batches
+from cutset.client.inputs import RemoteResult, in_memory, job_json
+from cutset.client.jobs import Jobs
+from cutset.client.queries import Queries
+from cutset.client.results import Results
+from cutset.client.schedules import Schedules
+from cutset.client.transport import JobFailed, ServiceError
+from cutset.core.errors import ParameterError
+from cutset.core.executor import Progress, no_progress
+from cutset.core.registry import DEFAULT_METHOD
+from cutset.core.terminal import progress_bar
+from cutset.service.models import Graph, MethodInfo, Readiness
 
 
-class Client:
+class Client(Jobs, Results, Queries, Batches, Schedules):
     """A connection to a service. `url` and `token` default to `CUTSET_URL` and `CUTSET_TOKEN`.
 
     A request that fails for a passing reason (a restart, a full queue) is repeated for `patience` seconds.
     Every other failure is a `ServiceError` with the service's own words.
     """
 
-    def __init__(self, url: str | None = None, *, token: str | None = None, patience: float = 120) -> None:
-        url = url or os.environ.get("CUTSET_URL") or DEFAULT_URL
-        self.transport = Transport(url, token or os.environ.get("CUTSET_TOKEN"), patience)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.transport.close()
-
-    def call(self, model: type[Model], method: str, *path: str, **options: Any) -> Model:
-        """Make any request under /v1, such as `call(Job, "POST", "jobs", job_id, "cancel")`."""
-        return model.model_validate_json(self.transport.request(method, _path(*path), **options).content)
-
-    def each(self, model: type[Model], *path: str, **filters: Any) -> Iterator[Model]:
-        """Yield every item of a list, such as `each(Job, "jobs", state="failed")`."""
-        params = {"page_size": 1000, **filters}
-        while True:
-            page = self.call(Page[model], "GET", *path, params=params)  # type: ignore[valid-type]
-            yield from page.items
-            if page.next_page_token is None:
-                return
-            params["page_token"] = page.next_page_token
-
-    def delete(self, *path: str, **params: Any) -> None:
-        self.transport.request("DELETE", _path(*path), params=params)
-
-    def upload(
+    def partition(
         self,
-        files: Sequence[Path],
-        options: ReadOptions | None = None,
+        graph: Any,
+        method: str = DEFAULT_METHOD,
         *,
-        vertices: Path | None = None,
-        on_sent: Callable[[int], None] = lambda sent: None,
-    ) -> list[Graph]:
-        """Upload files in one request, and return their graphs, which may still be importing."""
-        parts = [("file", path) for path in files] + ([("vertices", vertices)] if vertices else [])
-        params = {} if options is None else options.model_dump(exclude_defaults=True)
-        return self.call(
-            Page[Graph], "POST", "graphs", "bulk", params=params, body=lambda: multipart(parts, on_sent)
-        ).items
+        seed: int = 0,
+        initial: Any = None,
+        align_to: Any = None,
+        force: bool = False,
+        priority: int = 0,
+        timeout: float | None = None,
+        labels: Mapping[str, str] | None = None,
+        options: Mapping[str, Any] | None = None,
+        progress: bool | Progress = True,
+        **params: Any,
+    ) -> RemoteResult:
+        """Do on the service what `cutset.core.partition` does: upload, run, wait, and fetch the result.
 
-    def submit(self, graph: str, **spec: Any) -> Job:
-        """Queue a job. The keywords are the fields of `JobSpec`."""
-        return self.call(Job, "POST", "jobs", json={"graph": graph, **spec})
+        `graph` is anything that `add_graph` takes, read with `options`, or the record of a graph that the
+        service has. `progress` shows a bar in a terminal or a notebook, or is a function to report to.
+        Ctrl-C cancels the job. The graph and the job stay on the service, for queries.
+        """
+        if isinstance(graph, Graph) and options:
+            raise ParameterError("reading options do not apply to a graph that the service already has")
+        local = in_memory(graph, options or {})
+        settings = {"method": method, "seed": seed, "force": force, "priority": priority, "timeout": timeout}
+        starting = {} if initial is None else {"initial": initial}
+        fields = {**settings, "labels": labels or {}, "params": params | starting, "align_to": align_to}
+        fields = job_json(fields, local)
+        with ExitStack() as stack:
+            if progress is True:
+                is_path = isinstance(graph, str | os.PathLike)
+                progress = stack.enter_context(progress_bar(os.fspath(graph) if is_path else method))
+            show = progress or no_progress
+            if local is not None:
+                graph = self.add_graph(local, labels=labels, progress=show)
+            elif not isinstance(graph, Graph):
+                graph = self.add_graph(graph, labels=labels, progress=show, **options or {})
+            job = self.submit(graph, **fields)
+            try:
+                job = self.wait(job.id, progress=progress or None)
+            except KeyboardInterrupt:
+                with suppress(ServiceError):
+                    self.cancel(job.id)
+                raise
+            if job.state != "succeeded":
+                raise JobFailed(job)
+            show("fetching", None)
+            result = self.result(job.id)
+        if local is not None and local.objects is not None and result.vertices.equals(local.keys):
+            return replace(result, objects=local.objects).of(job.id)
+        return result
 
-    def submit_batch(self, graphs: Sequence[str], **spec: Any) -> Batch:
-        """Queue a batch. The keywords are the fields of `BatchSpec`."""
-        return self.call(Batch, "POST", "batches", json={"graphs": list(graphs), **spec})
+    def latest_result(self, schedule: str) -> RemoteResult:
+        """Return the result of the newest of a schedule's runs that has succeeded."""
+        if (job := self.schedule(schedule).latest_job) is None:
+            raise ServiceError(f"the schedule {schedule!r} has no result: none of its runs has succeeded", 409)
+        return self.result(job)
 
-    def job(self, job_id: str, *, wait: float = 0) -> Job:
-        return self.call(Job, "GET", "jobs", job_id, params={"wait": wait})
+    def methods(self) -> list[MethodInfo]:
+        return list(self.each(MethodInfo, "methods", page_size=None))
 
-    def batch(self, batch_id: str, *, wait: float = 0) -> Batch:
-        return self.call(Batch, "GET", "batches", batch_id, params={"wait": wait})
+    def method(self, name: str) -> MethodInfo:
+        return self.call(MethodInfo, "GET", "methods", name)
 
-    def wait(self, job_id: str) -> Job:
-        """Return a job once it has ended."""
-        while (job := self.job(job_id, wait=LONG_POLL_SECONDS)).state in ACTIVE:
-            pass
-        return job
+    def is_alive(self) -> bool:
+        """Say whether the service answers now."""
+        try:
+            return self.transport.request("GET", "/healthz", patient=False).is_success
+        except ServiceError:
+            return False
 
-    def assignments(self, job_id: str) -> pa.Table:
-        """Return a job's table of `vertex` and `community`."""
-        path = _path("jobs", job_id, "result", "assignments")
-        return _read_table(self.transport.request("GET", path, params={"format": "parquet"}).content)
+    def readiness(self) -> Readiness:
+        """Say whether the database, the storage and a worker can be used, and if not, why."""
+        return Readiness.model_validate_json(self.transport.request("GET", "/readyz", accept=[503]).content)
 
-    def batch_assignments(self, batch_id: str) -> Iterator[tuple[str, pa.Table]]:
-        """Yield the id and the assignments of each job of a batch that has succeeded, from one request."""
-        with SpooledTemporaryFile(2**26) as archive:
-            with self.transport.stream("GET", _path("batches", batch_id, "assignments")) as response:
-                for chunk in response.iter_bytes():
-                    archive.write(chunk)
-            archive.seek(0)
-            with tarfile.open(fileobj=archive) as members:
-                for member in members:
-                    if file := members.extractfile(member):
-                        yield member.name.removesuffix(".parquet"), _read_table(file.read())
-
-
-def _path(*parts: str) -> str:
-    return "/".join(["/v1", *(quote(part, safe="") for part in parts)])
-
-
-def _read_table(content: bytes) -> pa.Table:
-    file = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False)
-    return file.read(["vertex", "community", "side"], use_threads=False).replace_schema_metadata()
+    def metrics(self) -> str:
+        """Return the service's metrics, in Prometheus's text format."""
+        return self.transport.request("GET", "/metrics").text

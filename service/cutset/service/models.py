@@ -63,6 +63,10 @@ class JobSettings(Spec):
     params: dict[str, JsonValue] = Field(
         {}, description="See /v1/methods. `initial` is an earlier job's id, or a mapping from id to label."
     )
+    align_to: Name | dict[str, JsonValue] | None = Field(
+        None,
+        description="An earlier job's id, or a partition as for `initial`, whose stable ids to carry on.",
+    )
     seed: Annotated[int, Number] = Field(0, ge=0, le=MAX_SEED)
     priority: Annotated[int, Number] = Field(0, ge=-1000, le=1000, description="Higher starts first.")
     timeout: Annotated[float | None, Number] = Field(
@@ -120,6 +124,11 @@ class Estimate(BaseModel):
     refusal: str | None = Field(description="Why the job would be refused without `force`.")
 
 
+class Parent(BaseModel):
+    job: str
+    community: int
+
+
 class Graph(BaseModel):
     id: str
     name: str
@@ -127,6 +136,7 @@ class Graph(BaseModel):
     error: str | None
     filename: str | None
     source: str | None
+    parent: Parent | None = Field(description="The community that it is a copy of.")
     bytes: int | None = Field(description="The size of the upload.")
     options: dict[str, Any]
     labels: dict[str, str]
@@ -153,6 +163,7 @@ class Job(BaseModel):
     state: JobState
     progress: Progress | None = Field(description="Null once the job has ended.")
     error: str | None
+    warnings: list[str] = Field(description="From the import of its graph: what may not be as meant.")
     graph: str
     graph_name: str
     batch: str | None
@@ -161,6 +172,7 @@ class Job(BaseModel):
     params: dict[str, Any] = Field(description="Every parameter, defaults included.")
     seed: int
     initial_job: str | None
+    align_to_job: str | None
     priority: int
     timeout: float | None
     retries: int

@@ -19,6 +19,7 @@ from cutset.workers.failures import Crashed, Interrupted
 from cutset.workers.pool import Capacity, Lane, Pool, Worker
 from cutset.workers.running import VERSION, exchange, execute_aside, introduce, seal, unseal
 from cutset.workers.security import throwaway_security
+from cutset.workers.spans import exempt_from_spans
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,8 @@ DASK_SETTINGS = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
     "distributed.worker.profile.enabled": False,
+    # ARPACK holds the GIL, so a worker that is silent for minutes may well be working.
+    "distributed.scheduler.worker-ttl": None,
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.admin.tick.interval": "500ms",
@@ -182,6 +185,7 @@ class Cluster:
         client = Client(address, security=security, asynchronous=True, set_as_default=False, timeout=timeout)
         stack.push_async_callback(lambda: asyncio.wait_for(client.close(), 5))
         await client
+        await asyncio.wait_for(client.run_on_scheduler(exempt_from_spans), PATIENCE_SECONDS)
         return client
 
     async def _follow(self, client: Client) -> None:
@@ -200,8 +204,11 @@ class Cluster:
                 for address in greetings.keys() - present.keys():
                     greetings.pop(address).cancel()
                     self.refused = {other: why for other, why in self.refused.items() if other != address}
-                    if address in self._pool.workers:
-                        self._pool.remove(address, Crashed("its worker died, perhaps for lack of memory"))
+                    if worker := self._pool.workers.get(address):
+                        died = Crashed("its worker died, perhaps for lack of memory")
+                        self._pool.remove(
+                            address, died if worker.accepting else Interrupted("its worker left")
+                        )
                 for address, facts in present.items():
                     if address not in greetings:
                         greetings[address] = asyncio.create_task(self._greet(client, address, facts))

@@ -13,7 +13,7 @@ from cutset.core.method import Job
 from cutset.core.registry import find_method
 from cutset.core.run import drive
 from cutset.workers.cluster import Cluster
-from cutset.workers.failures import Crashed, Interrupted, gave_up
+from cutset.workers.failures import Crashed, Interrupted, StorageFailed, gave_up
 from cutset.workers.orders import Finished, JobOrder
 from cutset.workers.pool import Lane
 from cutset.workers.running import Report
@@ -35,7 +35,7 @@ class DaskExecutor:
 
     def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         self.tasks += 1
-        self._send(key, partial(run_part, self._order.without_initial(), key, task, args, kwargs))
+        self._send(key, partial(run_part, self._order.without_partitions(), key, task, args, kwargs))
 
     def as_completed(self) -> Iterator[tuple[str, Any]]:
         for key, (answer, reused) in self._answers():
@@ -74,6 +74,9 @@ class DaskExecutor:
             key, call = self._pending.pop(future)
             self.stop.check()
             error = future.exception()
+            if isinstance(error, StorageFailed):
+                # The dispatcher queues the job again, and waits for the storage to come back.
+                raise error
             if isinstance(error, Crashed):
                 self._crashes[key] += 1
                 if self._crashes[key] > self._order.retries:

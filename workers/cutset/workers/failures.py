@@ -16,6 +16,10 @@ class Crashed(CutsetError):
     """The worker died or the storage failed. The task may be the cause, so its retries are bounded."""
 
 
+class StorageFailed(Crashed):
+    """Reading or writing a file failed, perhaps only for now."""
+
+
 class StorageFull(CutsetError):
     """There is no room left for a file."""
 
@@ -35,7 +39,7 @@ def explain(error: BaseException) -> CutsetError:
         return StorageFull("the disk is full: free some space and try again")
     # The S3 client raises its own errors when it cannot reach the server.
     if isinstance(error, OSError) or type(error).__module__.startswith("botocore"):
-        return Crashed(f"the storage failed: {error}")
+        return StorageFailed(f"the storage failed: {error}")
     logger.error("unexpected error", exc_info=error)
     return InternalError(f"internal error: {type(error).__name__}: {error}")
 

@@ -37,9 +37,10 @@ class Outside:
 class Part:
     """One community of a stored result."""
 
-    graph: "StoredGraph"
-    result: str
+    job_id: str
     community: int
+    stored: "tuple[StoredGraph, str] | None" = None
+    """The job's graph and where its result is, unless the job has been deleted."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class ImportOrder:
     graph_id: str
     number: int
     store: Store
-    origin: Upload | Outside
+    origin: Upload | Outside | Part
     options: ReadOptions
     limits: ReadLimits
     max_source_bytes: int
@@ -83,6 +84,10 @@ class JobOrder:
     retries: int
     checkpoint_seconds: float
     """A task that took this long has its answer stored."""
+    align_to: str | dict[str, Any] | None = None
+    """The earlier run, in the same forms as `initial`."""
+    all_cores: bool = False
+    """Whether, as one task, it may use every core of its worker's host."""
 
     @property
     def attempt(self) -> str:
@@ -99,11 +104,15 @@ class JobOrder:
     def without_initial(self) -> Self:
         return replace(self, initial=None)
 
+    def without_partitions(self) -> Self:
+        return replace(self, initial=None, align_to=None)
+
 
 @dataclass(frozen=True)
 class Imported:
     size: GraphSize
-    report: ImportReport
+    report: ImportReport | None
+    """None for a graph that came from no file."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from distributed import Client
 from cutset.core.errors import CutsetError, Stopped
 from cutset.workers.failures import Crashed, Interrupted
 from cutset.workers.running import Report, exchange, execute, unseal
+from cutset.workers.spans import KEY_PREFIX
 
 logger = logging.getLogger(__name__)
 
@@ -204,7 +205,7 @@ class Pool:
 async def _send(worker: Worker, call: bytes) -> bytes:
     remote = None
     try:
-        remote = worker.client.submit(execute, call, key=f"cutset-{uuid4().hex}", workers=[worker.address])
+        remote = worker.client.submit(execute, call, key=KEY_PREFIX + uuid4().hex, workers=[worker.address])
         reply: bytes = await remote
     except (Exception, asyncio.CancelledError) as error:
         if worker.lost is None:

@@ -9,6 +9,9 @@ from secrets import token_hex
 from typing import Any, BinaryIO
 
 from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+_DISK = LocalFileSystem()
 
 
 def is_local(url: str) -> bool:
@@ -17,8 +20,10 @@ def is_local(url: str) -> bool:
 
 def locate(url: str, options: Mapping[str, Any]) -> tuple[Any, str]:
     """Return the fsspec file system of a path or URL, and the path within it."""
+    if is_local(url):
+        return _DISK, url
     # Other processes write here too, so a remembered listing would be wrong.
-    filesystem, path = url_to_fs(url, **({} if is_local(url) else {**options, "use_listings_cache": False}))
+    filesystem, path = url_to_fs(url, **{**options, "use_listings_cache": False})
     return filesystem, path
 
 

@@ -10,13 +10,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from cutset.core.alignment import align_to
 from cutset.core.compiling import on_compilation
 from cutset.core.executor import Context, ThreadExecutor
 from cutset.core.graph import Graph
 from cutset.core.method import Job, Outcome
 from cutset.core.registry import find_method
 from cutset.core.result import Summary
-from cutset.core.run import conclude, drive
+from cutset.core.run import conclude, drive, usable_cores
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
 from cutset.workers.graph_cache import open_graph
 from cutset.workers.orders import Finished, JobOrder
@@ -34,7 +35,8 @@ def run_whole(order: JobOrder, watch: Watch) -> Finished:
     loading = perf_counter() - started
     method = find_method(order.method)
     watch.progress("partitioning", None)
-    with ThreadExecutor(Context(graph, watch.stop, watch.progress), 1) as executor:
+    threads = usable_cores() if order.all_cores else 1
+    with ThreadExecutor(Context(graph, watch.stop, watch.progress), threads) as executor:
         outcome = drive(method, Job(graph.size, method.resolve(order.params), order.seed, executor, initial))
     outcome = replace(outcome, timings={"load": loading, **outcome.timings})
     return Finished(_store(order, graph, outcome, executor.tasks, watch))
@@ -69,16 +71,22 @@ def conclude_job(order: JobOrder, outcome: Outcome, tasks: int) -> Summary:
 
 
 def load_initial(order: JobOrder) -> pa.Table | None:
-    if isinstance(order.initial, str):
-        earlier = StoredAssignments(*order.graph.store.locate(order.initial))
+    return None if order.initial is None else _load_partition(order, order.initial)
+
+
+def _load_partition(order: JobOrder, given: str | dict[str, Any]) -> pa.Table:
+    if isinstance(given, str):
+        earlier = StoredAssignments(*order.graph.store.locate(given))
         return earlier.slice(0, earlier.num_rows)
-    return None if order.initial is None else pa.table(order.initial)
+    return pa.table(given)
 
 
 def _store(order: JobOrder, graph: Graph, outcome: Outcome, tasks: int, watch: Watch) -> Summary:
     watch.progress("storing", None)
     params = find_method(order.method).resolve(order.params)
     result = conclude(graph, outcome, method=order.method, params=params, seed=order.seed, tasks=tasks)
+    if order.align_to is not None:
+        result = align_to(result, _load_partition(order, order.align_to))
     watch.stop.check()
     store = order.graph.store
     save_result(result, *store.locate(order.location))

@@ -5,19 +5,23 @@ free. When it dies another takes the lease, queues its attempts again, and stops
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from threading import Thread
 from time import monotonic, sleep
 
 from cutset.core.errors import CutsetError, Stopped
-from cutset.service.backend import Backend
+from cutset.service.backend import MARKER, Backend
 from cutset.service.loops.choosing import Chooser
 from cutset.service.loops.loop import Loop
 from cutset.service.loops.runs import Run, claim, launch
 from cutset.service.records import lease, queue
 from cutset.service.records.common import new_id
-from cutset.workers.failures import Interrupted
+from cutset.workers.failures import Interrupted, StorageFailed
+from cutset.workers.logs import attempt_fields
 
 logger = logging.getLogger(__name__)
+
+Ending = queue.JobEnding | queue.ImportEnding
 
 STEP_SECONDS = 0.2
 STOPPING_SECONDS = 3.0
@@ -29,6 +33,8 @@ class Dispatcher(Loop):
         super().__init__("dispatcher", STEP_SECONDS)
         self.leading = False
         self.drain_seconds = backend.settings.drain_seconds
+        self.observers: list[Callable[[Sequence[Ending]], None]] = [_log_endings]
+        """Told of attempts once their endings are committed."""
         self._backend = backend
         self._id = new_id("dispatcher")
         self._chooser = Chooser()
@@ -37,6 +43,7 @@ class Dispatcher(Loop):
         self._renewal_due = 0.0
         self._progress_due = 0.0
         self._in_doubt = True
+        self._storage_probe: Thread | None = None
         backend.database.listeners.append(self.wake)
 
     def drain(self) -> None:
@@ -109,7 +116,23 @@ class Dispatcher(Loop):
             unused += queue.record_import_endings(connection, imports, self._backend.policy)
         self._runs = [run for run in self._runs if run not in ended]
         self._backend.discard(unused, wait=False)
-        _log_endings([*jobs, *imports])
+        endings: list[Ending] = [*jobs, *imports]
+        for observer in self.observers:
+            observer(endings)
+        if self._storage_probe is None and any(isinstance(end.answer, StorageFailed) for end in endings):
+            self._storage_probe = Thread(target=self._await_storage, name="cutset-probe", daemon=True)
+            self._storage_probe.start()
+
+    def _await_storage(self) -> None:
+        """Hold the queue while the storage is down, or every job would spend its retries on one outage."""
+        while self._draining_until is None:
+            sleep(1)
+            try:
+                if self._backend.store.read(MARKER):
+                    break
+            except Exception as error:
+                logger.warning("the queue waits for the storage: %s", error)
+        self._storage_probe = None
 
     def _stop_unwanted(self) -> None:
         if not self._runs:
@@ -128,7 +151,7 @@ class Dispatcher(Loop):
 
     def _start_next(self) -> bool:
         database, capacity = self._backend.database, self._backend.cluster.capacity
-        if len(self._runs) >= capacity.threads:
+        if len(self._runs) >= capacity.threads or self._storage_probe is not None:
             return False
         used = sum(min(run.lane.memory_bytes, capacity.largest_bytes) for run in self._runs)
         with database.read() as connection:
@@ -139,15 +162,19 @@ class Dispatcher(Loop):
             self.leading = lease.holds_lease(connection, self._id)
             orders = claim(connection, self._backend, choice) if self.leading else []
         if orders:
-            self._runs.append(run := launch(self._backend, choice, orders))
+            self._runs.append(run := launch(self._backend, choice, orders, idle=not self._runs))
             run.future.add_done_callback(lambda _: self.wake())
+            # A group ends too soon for its starts to be worth a line each.
+            level = logging.INFO if len(orders) == 1 else logging.DEBUG
+            for order in orders if logger.isEnabledFor(level) else ():
+                record = order.attempt.partition(".")[0]
+                logger.log(level, "%s started", record, extra=attempt_fields(order.attempt))
         return True
 
 
-def _log_endings(endings: Sequence[queue.JobEnding | queue.ImportEnding]) -> None:
+def _log_endings(endings: Sequence[Ending]) -> None:
     for ending in endings:
-        record, _, attempt = ending.order.attempt.partition(".")
-        fields = {record.partition("_")[0]: record, "attempt": int(attempt)}
+        record, fields = ending.order.attempt.partition(".")[0], attempt_fields(ending.order.attempt)
         if isinstance(ending.answer, CutsetError):
             logger.info("%s stopped: %s", record, ending.answer, extra=fields)
         else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Thread
 from time import monotonic
@@ -13,16 +13,18 @@ from sqlalchemy import Connection
 from cutset.core.errors import CutsetError, Stopped
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
+from cutset.service.errors import NotFound
 from cutset.service.loops.choosing import Choice
 from cutset.service.records import queue
 from cutset.service.records.common import AnyRow
 from cutset.service.records.graphs import graph_size
+from cutset.service.records.jobs import find_job
 from cutset.workers.cluster import Cluster
 from cutset.workers.executor import DaskExecutor
 from cutset.workers.failures import Interrupted, explain
 from cutset.workers.groups import run_group
 from cutset.workers.importing import import_one
-from cutset.workers.orders import ImportOrder, JobOrder, Outside, Piece, StoredGraph, Upload
+from cutset.workers.orders import ImportOrder, JobOrder, Outside, Part, Piece, StoredGraph, Upload
 from cutset.workers.pool import Lane
 from cutset.workers.running import Report
 from cutset.workers.tasks import run_whole
@@ -98,12 +100,17 @@ def claim(connection: Connection, backend: Backend, choice: Choice) -> list[Any]
     ids = [row.id for row in choice.rows]
     if choice.imports:
         numbers = queue.claim_imports(connection, ids)
-        return [_import_order(backend, row, numbers[row.id]) for row in choice.rows if row.id in numbers]
+        return [
+            _import_order(connection, backend, row, numbers[row.id])
+            for row in choice.rows
+            if row.id in numbers
+        ]
     claims = queue.claim_jobs(connection, ids)
     return [_job_order(connection, backend, row, claims[row.id]) for row in choice.rows if row.id in claims]
 
 
-def launch(backend: Backend, choice: Choice, orders: list[Any]) -> Run:
+def launch(backend: Backend, choice: Choice, orders: list[Any], *, idle: bool) -> Run:
+    """Hand claimed orders to the cluster, which is `idle` if it has no other work."""
     cluster, attempts = backend.cluster, {order.attempt for order in orders}
     future: Future[list[Any]]
     if choice.imports:
@@ -114,6 +121,8 @@ def launch(backend: Backend, choice: Choice, orders: list[Any]) -> Run:
     limits = {row.id: row.timeout for row in choice.rows}
     timeouts = {order.attempt: limits[order.job_id] for order in orders if limits[order.job_id] is not None}
     if not choice.fans_out:
+        if idle and len(orders) == 1:
+            orders = [replace(orders[0], all_cores=True)]
         future = cluster.submit(lane, partial(run_group, run_whole, orders, backend.store))
         return Run(lane, future, orders, timeouts=timeouts)
     run = Run(lane, Future(), orders, executor=DaskExecutor(cluster, lane, orders[0]), timeouts=timeouts)
@@ -141,13 +150,26 @@ def _job_order(connection: Connection, backend: Backend, row: AnyRow, claimed: A
         row.output and Outside(row.output, settings.output_roots),
         row.retries,
         settings.checkpoint_seconds,
+        claimed.align_to if row.align_to_job is None else queue.result_location(connection, row.align_to_job),
     )
 
 
-def _import_order(backend: Backend, row: AnyRow, number: int) -> ImportOrder:
+def _part(connection: Connection, backend: Backend, job_id: str, community: int) -> Part:
+    try:
+        job = find_job(connection, job_id)
+    except NotFound:
+        return Part(job_id, community)
+    return Part(
+        job_id, community, (StoredGraph(backend.store, job.graph_location, graph_size(job)), job.location)
+    )
+
+
+def _import_order(connection: Connection, backend: Backend, row: AnyRow, number: int) -> ImportOrder:
     settings = backend.settings
-    origin: Upload | Outside
-    if row.source is None:
+    origin: Upload | Outside | Part
+    if row.parent is not None:
+        origin = _part(connection, backend, row.parent["job"], row.parent["community"])
+    elif row.source is None:
         vertices = row.vertex_table and Piece(**row.vertex_table)
         origin = Upload(row.upload, Piece(row.filename, row.upload_offset, row.bytes), vertices)
     else:

@@ -54,6 +54,14 @@ def batch_jobs(connection: Connection, batch_id: str) -> Sequence[AnyRow]:
     return connection.execute(WITH_GRAPH.where(jobs.c.batch == batch_id).order_by(jobs.c.serial)).all()
 
 
+def result_locations(connection: Connection, batch_id: str, only: Sequence[str] | None) -> dict[str, str]:
+    """Return, in order, where each result of a batch is stored."""
+    find_batch(connection, batch_id)
+    which = jobs.c.batch == batch_id if only is None else jobs.c.id.in_(only)
+    rows = connection.execute(select(*jobs.c["id", "batch", "location"]).where(which).order_by(jobs.c.serial))
+    return {row.id: row.location for row in rows if row.location and row.batch == batch_id}
+
+
 def delete_batch(connection: Connection, batch_id: str) -> list[str]:
     """Delete a batch and its jobs, and return the files that are now unused."""
     find_batch(connection, batch_id)

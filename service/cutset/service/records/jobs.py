@@ -26,14 +26,15 @@ from cutset.service.records.tables import graphs, jobs
 Condition = ColumnElement[bool]
 
 WITH_GRAPH = select(
-    *(column for column in jobs.c if column.name != "initial"),
+    *(column for column in jobs.c if column.name not in ("initial", "align_to")),
     graphs.c.name.label("graph_name"),
     graphs.c.state.label("graph_state"),
     graphs.c.error.label("graph_error"),
     graphs.c.location.label("graph_location"),
+    graphs.c.report["warnings"].label("warnings"),
     *graphs.c["vertices", "edges", "kind", "weighted"],
 ).join_from(jobs, graphs)
-"""A job with what is known of its graph, and without its initial partition, which may be large."""
+"""A job with what is known of its graph, and without the partitions it was given, which may be large."""
 
 _WAITING: dict[str, Any] = {
     "state": "queued",
@@ -67,7 +68,7 @@ def create_jobs(
 ) -> list[str]:
     """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
     _check_room(connection, len(targets) * len(plans), policy)
-    for earlier in {plan.initial_job for plan in plans if plan.initial_job is not None}:
+    for earlier in {job for plan in plans for job in plan.earlier_jobs}:
         succeeded_job(connection, earlier)
     shared = {
         **settings.model_dump(include={"priority", "timeout", "force", "labels"}),
@@ -84,6 +85,8 @@ def create_jobs(
             "seed": plan.seed,
             "initial": plan.initial,
             "initial_job": plan.initial_job,
+            "align_to": plan.align_to,
+            "align_to_job": plan.align_to_job,
         }
         for plan in plans
     ]
@@ -103,8 +106,8 @@ def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy,
     changes = []
     for row in rows:
         try:
-            if row.initial_job is not None:
-                succeeded_job(connection, row.initial_job)
+            for earlier in filter(None, (row.initial_job, row.align_to_job)):
+                succeeded_job(connection, earlier)
             method = find_method(row.method)
             plan = Plan(method, method.resolve(row.params), row.seed)
             standing = _standing(
@@ -164,9 +167,10 @@ def delete_jobs(connection: Connection, which: Condition) -> list[str]:
         raise Conflict(f"{active.id} is {active.state}: cancel it, or wait for it to end")
     other = jobs.alias()
     doomed = select(jobs.c.id).where(which)
-    dependent = select(other).where(other.c.initial_job.in_(doomed), other.c.state.in_(ACTIVE)).limit(1)
-    if needing := connection.execute(dependent).first():
-        raise Conflict(f"{needing.id} has yet to finish, and starts from the result of {needing.initial_job}")
+    for earlier, need in ((other.c.initial_job, "starts from"), (other.c.align_to_job, "is aligned to")):
+        dependent = select(other.c.id, earlier).where(earlier.in_(doomed), other.c.state.in_(ACTIVE))
+        if needing := connection.execute(dependent.limit(1)).first():
+            raise Conflict(f"{needing.id} has yet to finish, and {need} the result of {needing[1]}")
     return list(filter(None, connection.scalars(jobs.delete().where(which).returning(jobs.c.location))))
 
 
@@ -176,7 +180,7 @@ def as_job(row: AnyRow) -> Job:
         progress = Progress(phase="queued" if row.admitted else "importing the graph")
     elif row.state in ACTIVE:
         progress = row.progress or Progress(phase="starting")
-    return Job.model_validate({**row._mapping, "progress": progress})
+    return Job.model_validate({**row._mapping, "progress": progress, "warnings": row.warnings or []})
 
 
 def _check_room(connection: Connection, more: int, policy: Policy) -> None:

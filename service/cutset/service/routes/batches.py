@@ -1,19 +1,16 @@
 """/v1/batches"""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
-from cutset.service.backend import Backend
 from cutset.service.batch_results import assignments_archive, results_table
 from cutset.service.downloads import DOCUMENTED, attachment, download
 from cutset.service.models import ACTIVE, Batch, BatchSpec, BatchState, Name, Page
 from cutset.service.planning import plan_batch
 from cutset.service.records import batches as records
-from cutset.service.records.common import AnyRow
 from cutset.service.records.idempotency import once
 from cutset.service.records.jobs import cancel_jobs, retry_jobs
 from cutset.service.records.tables import jobs
@@ -89,7 +86,8 @@ def get_results(
     exact: Exact = False,
 ) -> Response:
     """Get one table with a row per job: its graph, method, parameters, state and figures."""
-    table = results_table(_jobs(backend, batch_id))
+    with backend.database.read() as connection:
+        table = results_table(records.batch_jobs(connection, batch_id))
     if format == "json":
         return Response(
             to_json({"items": table.to_pylist(), "next_page_token": None}), media_type="application/json"
@@ -102,16 +100,16 @@ def get_results(
     response_class=Response,
     responses={200: {"content": {"application/x-tar": {}}}},
 )
-def get_assignments(batch_id: str, backend: UseBackend) -> Response:
+def get_assignments(
+    batch_id: str,
+    backend: UseBackend,
+    job: Annotated[list[str] | None, Query(max_length=1000, description="Only this job; repeatable.")] = None,
+) -> Response:
     """Get a tar archive with the file `JOB.parquet` for each job that has succeeded."""
-    results = {job.id: job.location for job in _jobs(backend, batch_id) if job.state == "succeeded"}
+    with backend.database.read() as connection:
+        results = records.result_locations(connection, batch_id, job)
     return attachment(assignments_archive(backend.store, results), f"{batch_id}.tar", "application/x-tar")
 
 
 def _describe(connection: Connection, batch_id: str) -> Batch:
     return records.as_batch(connection, records.find_batch(connection, batch_id))
-
-
-def _jobs(backend: Backend, batch_id: str) -> Sequence[AnyRow]:
-    with backend.database.read() as connection:
-        return records.batch_jobs(connection, batch_id)
