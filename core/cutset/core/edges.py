@@ -126,8 +126,8 @@ def assemble(
     from cutset.core.kernels.rows import fill_rows
 
     # Read-only arrays, as Arrow gives, would compile the kernel a second time.
-    source, target, weights = (np.require(array, requirements="CW") for array in (source, target, weights))
-    return Csr(*fill_rows(order, source, target, weights, not directed)), loops
+    edges: list[Any] = [np.require(array, requirements=["C", "W"]) for array in (source, target, weights)]
+    return Csr(*fill_rows(order, edges[0], edges[1], edges[2], not directed)), loops
 
 
 def _sorted_rows(order: int, source: Indices, target: Indices, weights: Floats, *, mirror: bool) -> Csr:

@@ -1,7 +1,7 @@
 """Vertex ids: their types, their canonical order and their positions."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +11,12 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Indices
 from cutset.core.errors import InputError, LimitError
 
+if TYPE_CHECKING:
+    from cutset.core.text_codes import TextCodes
+
 MAX_VERTICES = 2**31 - 1
 _SLICE = 2**20
+_WAITING_TEXT_BYTES = 2**25
 Item = TypeVar("Item")
 
 
@@ -71,44 +75,53 @@ class Numbering:
         self._text: list[tuple[int, pa.Array]] = []
         self._text_bytes = 0
         self._codes: list[tuple[int, NDArray[Any]]] = []
-        self._dictionary: pa.Array | None = None
+        self._table: TextCodes | None = None
 
     def add(self, column: int, chunk: pa.Array) -> None:
         if not len(chunk):
             return
-        if self._dictionary is None and pa.types.is_integer(chunk.type):
+        if not self._text_bytes and pa.types.is_integer(chunk.type):
             values = chunk.to_numpy()
             narrow = chunk.type == pa.int64() and values.min() >= 0 and values.max() < 2**31
             self._integers.append((column, values.astype(np.int32) if narrow else values))
             return
-        if self._dictionary is None:
-            self._dictionary = pa.array([], pa.large_string())
-            for earlier, values in _drain(self._integers):
-                self.add(earlier, pa.array(values))
-        self._text.append((column, chunk.cast(pa.large_string())))
-        self._text_bytes += chunk.nbytes
-        # Each encoding hashes the known ids again, so it waits until they are a small part of the work.
-        if self._text_bytes > max(2**25, 6 * self._dictionary.nbytes):
-            self._encode_text()
+        for earlier, values in _drain(self._integers):
+            self._add_text(earlier, pa.array(values))
+        self._add_text(column, chunk)
 
     def finish(self) -> tuple[pa.Array, list[Indices]]:
         """Return the distinct ids in sorted order, and each column as positions among them."""
-        if self._dictionary is not None:
-            self._encode_text()
+        if self._table is not None:
+            dictionary, self._table = self._table.dictionary(), None
         elif self._integers:
             lowest = min(int(values.min()) for _, values in self._integers)
             span = max(int(values.max()) for _, values in self._integers) + 1
-            kind = np.uint64 if span > 2**63 else np.int64
             if lowest >= 0 and span <= 2 * sum(len(values) for _, values in self._integers) + 2**12:
                 return self._finish_dense(span)
-            self._encode(
-                [(column, pa.array(values.astype(kind))) for column, values in _drain(self._integers)]
+            kind = np.uint64 if span > 2**63 else np.int64
+            dictionary = self._encode(
+                [
+                    (column, pa.array(values.astype(kind, copy=False)))
+                    for column, values in _drain(self._integers)
+                ]
             )
-        dictionary = pa.array([], pa.int64()) if self._dictionary is None else self._dictionary
+        else:
+            dictionary = self._encode(list(_drain(self._text)))
         order = pc.sort_indices(dictionary).to_numpy()
         rank = np.empty(len(order), np.uint32)
         rank[order] = np.arange(len(order), dtype=np.uint32)
         return self._positions(dictionary.take(order), rank, self._codes)
+
+    def _add_text(self, column: int, chunk: pa.Array) -> None:
+        self._text.append((column, chunk.cast(pa.large_string())))
+        self._text_bytes += self._text[-1][1].nbytes
+        # A little text is left to Arrow at the end, which needs no kernel compiled.
+        if self._text_bytes > _WAITING_TEXT_BYTES:
+            from cutset.core.text_codes import TextCodes
+
+            self._table = self._table or TextCodes()
+            self._codes += [(own, self._table.encode(texts)) for own, texts in _drain(self._text)]
+            _check_count(self._table.count)
 
     def _finish_dense(self, span: int) -> tuple[pa.Array, list[Indices]]:
         present = np.zeros(span, bool)
@@ -123,8 +136,7 @@ class Numbering:
     def _positions(
         self, ids: pa.Array, rank: Indices | int, chunks: list[tuple[int, NDArray[Any]]]
     ) -> tuple[pa.Array, list[Indices]]:
-        if len(ids) > MAX_VERTICES:
-            raise LimitError(f"a graph can have at most {MAX_VERTICES:,} vertices")
+        _check_count(len(ids))
         lengths = [sum(len(codes) for own, codes in chunks if own == index) for index in range(self._columns)]
         positions, filled = [np.empty(length, np.uint32) for length in lengths], [0] * self._columns
         for column, codes in _drain(chunks):
@@ -133,17 +145,19 @@ class Numbering:
             filled[column] = place.stop
         return ids, positions
 
-    def _encode_text(self) -> None:
-        chunks, self._text, self._text_bytes = self._text, [], 0
-        self._encode(chunks)
+    def _encode(self, chunks: list[tuple[int, pa.Array]]) -> pa.Array:
+        """Record the chunks' codes, and return the ids that they stand for."""
+        if not chunks:
+            return pa.array([], pa.int64())
+        encoded = pa.chunked_array([chunk for _, chunk in chunks]).dictionary_encode().chunks
+        for (column, _), codes in zip(chunks, encoded, strict=True):
+            self._codes.append((column, codes.indices.to_numpy()))
+        return encoded[-1].dictionary
 
-    def _encode(self, chunks: list[tuple[int, pa.Array]]) -> None:
-        if chunks:
-            known = [self._dictionary] if self._dictionary else []
-            encoded = pa.chunked_array(known + [chunk for _, chunk in chunks]).dictionary_encode().chunks
-            self._dictionary = encoded[-1].dictionary
-            for (column, _), codes in zip(chunks, encoded[len(known) :], strict=True):
-                self._codes.append((column, codes.indices.to_numpy()))
+
+def _check_count(count: int) -> None:
+    if count > MAX_VERTICES:
+        raise LimitError(f"a graph can have at most {MAX_VERTICES:,} vertices")
 
 
 def _drain(items: list[Item]) -> Iterator[Item]:
@@ -163,7 +177,7 @@ def order_objects(objects: Iterable[Any]) -> tuple[pa.Array, NDArray[np.object_]
         isinstance(item, int | np.integer) and not isinstance(item, bool) and -(2**63) <= item < 2**63
         for item in items
     )
-    keys = pa.array(items, pa.int64()) if whole else pa.array(map(_as_text, items), pa.large_string())
+    keys = pa.array(items, pa.int64()) if whole else pa.array(map(as_text, items), pa.large_string())
     order = pc.sort_indices(keys).to_numpy()
     keys = keys.take(order)
     clashes = keys[1:].filter(pc.equal(keys[1:], keys[:-1]))
@@ -172,7 +186,8 @@ def order_objects(objects: Iterable[Any]) -> tuple[pa.Array, NDArray[np.object_]
     return keys, np.fromiter(items, object, len(items))[order]
 
 
-def _as_text(item: object) -> str:
+def as_text(item: object) -> str:
+    """Return the text that stands for a Python id in Arrow and in the service."""
     # A set prints in hash order, which differs between processes.
     if isinstance(item, frozenset):
         return "{" + ", ".join(sorted(map(repr, item))) + "}"

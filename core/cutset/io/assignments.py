@@ -1,6 +1,7 @@
 """Reading a partition: Cutset's own result files, and other tables of a vertex and its label."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cutset.core.errors import InputError
+from cutset.core.result import NEXT_STABLE_ID, STABLE_ID
 from cutset.io.faults import listed, naming
 from cutset.io.guard import unguard
 from cutset.io.keyed import ID_NAMES, KeyedTable, read_keyed
@@ -21,13 +23,13 @@ _LABEL_NAMES = (
     *("community", "cluster", "part", "partition", "membership", "modularityclass"),
     *("communityid", "clusterid", "group", "class", "label"),
 )
-_OWN_HEADERS = (b"vertex,community\n", b"vertex,community,side\n")
+_OWN_HEADER = re.compile(rb"vertex,community(,[a-z0-9_]+)*\n")
 
 
 def read_assignment(
     path: str | os.PathLike[str], *, filename: str | None = None, limits: ReadLimits | None = None
 ) -> pa.Table:
-    """Return a file's table of `vertex`, `community` and, if it has one, `side`.
+    """Return a file's table of `vertex`, `community` and, if it has them, `side` and stable ids.
 
     A table with other names, or none, must have just the two columns. An empty label becomes null.
     """
@@ -47,6 +49,9 @@ def read_assignment(
         columns = {"vertex": table.ids(vertex), "community": labels}
         if (side := table.find(["side"])) is not None:
             columns["side"] = table.columns[side]
+        for key in (STABLE_ID, NEXT_STABLE_ID):
+            if key in table.names and len(table.names) > 2:
+                columns[key] = table.columns[table.names.index(key)]
         return pa.table({key: _narrow(values) for key, values in columns.items()})
 
 
@@ -55,10 +60,10 @@ def _read_own_csv(path: Path) -> KeyedTable | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
-        header = file.readline(100)
-    if header.replace(b'"', b"") not in _OWN_HEADERS:
+        header = file.readline(1000)
+    if not _OWN_HEADER.fullmatch(names := header.replace(b'"', b"")):
         return None
-    text = dict.fromkeys(("vertex", "community", "side"), pa.large_string())
+    text = dict.fromkeys(names.decode().strip().split(","), pa.large_string())
     try:
         table = pyarrow.csv.read_csv(
             pa.OSFile(str(path)),

@@ -57,7 +57,8 @@ def detect_format(source: Source) -> Format:
     top = source.head[: 2**14].decode(source.encoding, "replace").lstrip("\ufeff \t\r\n")
     top = top.replace("\r\n", "\n").replace("\r", "\n")
     for kind, opening in _OPENINGS.items():
-        if re.match(opening, top, re.IGNORECASE):
+        # Ids may start with brackets, so JSON is not looked for in a file that is named as a table.
+        if re.match(opening, top, re.IGNORECASE) and (kind != "json" or source.suffix not in _TABLE_SUFFIXES):
             return kind
     if re.match(r"<(\?xml|!doctype|html)", top, re.IGNORECASE) and source.suffix not in (".graphml", ".gexf"):
         raise InputError("line 1: this is a web page or XML, but neither GraphML nor GEXF")
@@ -74,10 +75,14 @@ def _is_metis(top: str, suffix: str) -> bool:
     lines = [text for text in top.split("\n") if not text.lstrip().startswith("%")]
     if not lines or not (header := HEADER.fullmatch(lines[0])):
         return False
-    if suffix == ".graph":
-        return True
-    # Under another name, the lines must be too ragged for a table, or add up to the header's counts.
+    vertices, edges, flags = int(header[1]), int(header[2]), (header[3] or "").zfill(3)
     widths = [len(text.split()) for text in lines[1:-1]]
-    if len(set(widths) - {0}) > 2 and re.fullmatch(r"[\d\s]*", "".join(lines)):
+    if suffix == ".graph":
+        # Two neighbours for every vertex would make as many edges as vertices.
+        return set(widths) != {2} or header[3] is not None or vertices in (edges, len(widths))
+    # Under another name, the lines must be too ragged for a table, or add up to the header's counts.
+    kinds = len(set(widths) - {0})
+    if kinds > 2 and re.fullmatch(r"[\d\s.]*", "".join(lines)):
         return True
-    return len(set(widths) - {0}) > 1 and (len(widths), sum(widths)) == (int(header[1]), 2 * int(header[2]))
+    words = 2 * edges * (1 + int(flags[2])) + vertices * flags[:2].count("1")
+    return kinds > 1 and (len(widths), sum(widths)) == (vertices, words)

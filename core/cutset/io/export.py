@@ -15,7 +15,7 @@ from cutset.core.edges import edge_blocks
 from cutset.core.errors import InputError, ParameterError, unknown_name
 from cutset.core.graph import Graph
 from cutset.io.faults import shown
-from cutset.io.tables.values import as_ids
+from cutset.io.tables.values import as_ids, can_be_text
 from cutset.io.writing import Destination, whole_or_nothing
 
 EXPORT_FORMATS = ("graphml", "gexf")
@@ -65,7 +65,7 @@ def export_graph(graph: Graph, partition: Any, destination: Destination, *, form
 
 
 def _is_flat(values: pa.Array | None) -> bool:
-    return values is not None and not pa.types.is_nested(values.type) and "binary" not in str(values.type)
+    return values is not None and can_be_text(values.type)
 
 
 def _is_own_label(values: pa.Array | None, shown_labels: pa.Array) -> bool:
@@ -85,7 +85,8 @@ def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, p
     yield f'{_DECLARATION}<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     yield '  <key id="label" for="node" attr.name="label" attr.type="string"/>\n'
     for key, (name, values) in enumerate(columns.items()):
-        yield f'  <key id="d{key}" for="node" attr.name="{_escaped_name(name)}" attr.type="{_type(values)}"/>\n'
+        name = _escaped_name(name)
+        yield f'  <key id="d{key}" for="node" attr.name="{name}" attr.type="{_type(values)}"/>\n'
     yield '  <key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
     yield f'  <graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
     for part in _chunks(len(ids)):

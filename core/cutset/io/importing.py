@@ -18,6 +18,7 @@ from cutset.io.detection import detect_format
 from cutset.io.draft import Draft
 from cutset.io.faults import counted, listed, naming
 from cutset.io.options import Format, ReadLimits, ReadOptions
+from cutset.io.partitioned import is_partitioned
 from cutset.io.report import ImportReport
 from cutset.io.source import Source, check_vertices, open_source
 
@@ -108,6 +109,8 @@ def _read(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> Dr
         with open_folder(path, limits) as table:
             draft = read_edges(table, options)
         draft.facts["format"] = "parquet"
+        if not is_partitioned(path) and len(list(path.iterdir())) > 1:
+            draft.warnings.append("the files in the folder are read as parts of one graph")
         return draft
     with open_source(path, name, limits, options.encoding) as source:
         kind = options.format or detect_format(source)
@@ -142,7 +145,7 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
         draft.weights = (
             None if draft.weights is None else np.concatenate([draft.weights, draft.weights[back]])
         )
-        draft.notes.append(f"an arc each way stands for {counted(np.count_nonzero(back), 'undirected edge')}")
+        draft.notes.append(f"an arc each way stands for {counted(int(back.sum()), 'undirected edge')}")
     pa.default_memory_pool().release_unused()
     graph = Graph.from_positions(
         draft.ids,

@@ -31,7 +31,7 @@ def settle_direction(draft: Draft) -> Draft:
     rows, columns, values = draft.source, draft.target, draft.weights
     shape = len(draft.ids), len(draft.ids)
     matrix = csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape=shape)
-    draft.directed = bool((matrix != matrix.T).nnz)
+    draft.directed = bool((matrix - matrix.T).count_nonzero())
     if not draft.directed:
         upper = rows <= columns
         draft.source, draft.target = rows[upper], columns[upper]

@@ -32,26 +32,38 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    directed: bool | None = Field(None, description="Whether edges have a direction.")
-    bipartite: bool = Field(False, description="Sources and targets are separate sets of vertices.")
-    format: Format | None = Field(None, description="The file's format.")
-    source_column: str | None = Field(None, description="The column of sources: a name, or a number from 1.")
-    target_column: str | None = Field(None, description="The column of targets: a name, or a number from 1.")
-    weight_column: str | None = Field(None, description="The column or edge attribute that holds weights.")
-    weighted: bool | None = Field(None, description="False ignores the file's weights; true requires some.")
-    header: bool | None = Field(None, description="Whether a table's first row names its columns.")
+    directed: bool | None = Field(default=None, description="Whether edges have a direction.")
+    bipartite: bool = Field(default=False, description="Sources and targets are separate sets of vertices.")
+    format: Format | None = Field(default=None, description="The file's format.")
+    source_column: str | None = Field(
+        default=None, description="The column of sources: a name, or a number from 1."
+    )
+    target_column: str | None = Field(
+        default=None, description="The column of targets: a name, or a number from 1."
+    )
+    weight_column: str | None = Field(
+        default=None, description="The column or edge attribute that holds weights."
+    )
+    weighted: bool | None = Field(
+        default=None, description="False ignores the file's weights; true requires some."
+    )
+    header: bool | None = Field(default=None, description="Whether a table's first row names its columns.")
     duplicates: Literal["sum", "max", "mean", "error"] | None = Field(
-        None, description="How to merge rows of the same edge."
+        default=None, description="How to merge rows of the same edge."
     )
-    delimiter: str | None = Field(None, description="What separates cells: a character, tab or space.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of weights.")
-    encoding: str | None = Field(None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252.")
-    skip_lines: int = Field(0, ge=0, description="How many lines to skip at the top of a table.")
-    sheet: str | None = Field(None, description="The sheet of a workbook that holds the edges.")
+    delimiter: str | None = Field(
+        default=None, description="What separates cells: a character, tab or space."
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark of weights.")
+    encoding: str | None = Field(
+        default=None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
+    skip_lines: int = Field(default=0, ge=0, description="How many lines to skip at the top of a table.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook that holds the edges.")
     vertex_ids: Literal["id", "label"] | None = Field(
-        None, description="What identifies a vertex in a format that gives it both an id and a label."
+        default=None, description="What identifies a vertex in a format that gives it both an id and a label."
     )
-    vertex_column: str | None = Field(None, description="The column of ids in the vertex table.")
+    vertex_column: str | None = Field(default=None, description="The column of ids in the vertex table.")
 
     @field_validator("delimiter")
     @classmethod
@@ -100,8 +112,14 @@ class ReadLimits(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    max_decompressed_bytes: int = Field(64 * 2**30, gt=0, description="The size of a file once unpacked.")
-    max_expansion: int = Field(
-        200, gt=0, description="How many times its packed size a file may unpack to, once past 256 MiB."
+    max_decompressed_bytes: int = Field(
+        default=64 * 2**30, gt=0, description="The size of a file once unpacked."
     )
-    max_vertices: int = Field(500_000_000, gt=0, description="The vertices that a file has or declares.")
+    max_expansion: int = Field(
+        default=200,
+        gt=0,
+        description="How many times its packed size a file may unpack to, once past 256 MiB.",
+    )
+    max_vertices: int = Field(
+        default=500_000_000, gt=0, description="The vertices that a file has or declares."
+    )

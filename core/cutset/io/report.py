@@ -12,8 +12,8 @@ class ImportReport(BaseModel):
     format: str
     compression: str | None = None
     encoding: str | None = None
-    delimiter: str | None = Field(None, description="A space stands for any run of spaces and tabs.")
-    header: bool | None = Field(None, description="Whether a table's first row named its columns.")
+    delimiter: str | None = Field(default=None, description="A space stands for any run of spaces and tabs.")
+    header: bool | None = Field(default=None, description="Whether a table's first row named its columns.")
     source_column: str | None = None
     target_column: str | None = None
     weight_column: str | None = None
@@ -22,7 +22,9 @@ class ImportReport(BaseModel):
     edges: int = Field(description="Distinct edges after merging, loops included.")
     directed: bool
     bipartite: bool
-    row_vertices: int | None = Field(None, description="In a bipartite graph, how many vertices are rows.")
+    row_vertices: int | None = Field(
+        default=None, description="In a bipartite graph, how many vertices are rows."
+    )
     weighted: bool
     loops: int
     isolated_vertices: int
@@ -31,7 +33,9 @@ class ImportReport(BaseModel):
     rows: int = Field(description="The edge records read.")
     merged_rows: int = Field(description="Rows folded into another row of the same edge.")
     zero_weight_rows: int = Field(description="Rows that gave vertices but no edge.")
-    skipped_lines: int = Field(0, description="Titles, comments and empty rows in a table.")
+    skipped_lines: int = Field(default=0, description="Titles, comments and empty rows in a table.")
     vertex_attributes: list[str] = []
-    warnings: list[str] = Field([], description="What may not be as meant, with the option that changes it.")
-    notes: list[str] = Field([], description="Other decisions that were taken from the file.")
+    warnings: list[str] = Field(
+        default=[], description="What may not be as meant, with the option that changes it."
+    )
+    notes: list[str] = Field(default=[], description="Other decisions that were taken from the file.")

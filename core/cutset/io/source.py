@@ -102,7 +102,13 @@ class Source:
     @cached_property
     def head(self) -> bytes:
         """The start of the unpacked file."""
-        return self._unpacked().read(HEAD_BYTES)
+        stream = self._unpacked()
+        head = stream.read(HEAD_BYTES)
+        # What unpacks this well is measured first, so that a bomb is refused before any of it is parsed.
+        if self.compression and len(head) == HEAD_BYTES > self._file.tell() * self.limits.max_expansion // 4:
+            while stream.read(BLOCK_BYTES):
+                pass
+        return head
 
     @cached_property
     def encoding(self) -> str:

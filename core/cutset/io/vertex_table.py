@@ -14,7 +14,7 @@ from cutset.io.keyed import ID_NAMES, KeyedTable, read_keyed
 from cutset.io.options import ReadLimits, ReadOptions
 from cutset.io.tables.columns import find_column, plain
 from cutset.io.tables.layout import Layout
-from cutset.io.tables.values import WeightParser, as_attribute
+from cutset.io.tables.values import WeightParser, as_attribute, can_be_text
 from cutset.io.vertices import add_vertices
 
 
@@ -51,9 +51,10 @@ def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, 
     added, unlisted = len(draft.ids) - before, len(draft.ids) - len(ids)
     if before and added == len(ids):
         raise InputError(
-            f"none of the ids in column {shown(table.names[key])} is a vertex of the graph; set --vertex-column"
+            f"no id in the column {shown(table.names[key])} is a vertex of the graph; set --vertex-column"
         )
-    draft.notes.append(f"the vertex table adds {added:,} vertices without edges")
+    if added:
+        draft.notes.append(f"{added:,} of the vertices in the vertex table have no edges")
     if unlisted:
         draft.warnings.append(f"the vertex table has no row for {unlisted:,} of the vertices")
 
@@ -67,7 +68,7 @@ def _id_column(table: KeyedTable, draft: Draft, options: ReadOptions) -> int:
     known = draft.ids.cast(pa.large_string())
 
     def matches(index: int) -> int:
-        if pa.types.is_nested(table.columns[index].type):
+        if not can_be_text(table.columns[index].type):
             return 0
         return int(pc.is_in(known, table.columns[index].cast(pa.large_string())).true_count)
 
@@ -78,7 +79,7 @@ def _attribute(table: KeyedTable, index: int, options: ReadOptions) -> pa.Array:
     cells = table.columns[index]
     if plain(table.names[index]) != "weight":
         return cells if table.typed else as_attribute(cells)
-    if pa.types.is_nested(cells.type) or pa.types.is_temporal(cells.type):
+    if not can_be_text(cells.type) or pa.types.is_temporal(cells.type):
         raise InputError(f"vertex weights must be numbers, not {cells.type}")
     parser, faults = WeightParser(options.decimal, delimiter=table.delimiter), table.faults
     weights = parser.parse(cells, table.lines, faults)

@@ -93,8 +93,8 @@ def _merge_sides(draft: Draft, ids: pa.Array, side: pa.Array | None) -> tuple[pa
 
 
 def _standard_names(attributes: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
-    """Spell `name` and `weight` one way, and keep attributes apart from the columns that identify a vertex."""
-    renamed = {}
+    """Spell `name` and `weight` one way, and keep clear of the columns that identify a vertex."""
+    renamed: dict[str, pa.Array] = {}
     for name, values in attributes.items():
         if plain(name) in ("name", "weight") and plain(name) not in {*attributes, *renamed}:
             name = plain(name)

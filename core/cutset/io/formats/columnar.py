@@ -17,7 +17,7 @@ from cutset.io.source import Source, check_unpacked
 from cutset.io.tables.columns import choose_columns
 from cutset.io.tables.edges import EdgeTable
 from cutset.io.tables.layout import SAMPLE_LINES
-from cutset.io.tables.values import as_ids, is_text
+from cutset.io.tables.values import as_ids, can_be_text, is_text
 
 _BATCH_ROWS = 2**18
 
@@ -115,8 +115,9 @@ def read_edges(table: TypedTable, options: ReadOptions) -> Draft:
 
     def sample(index: int) -> list[str]:
         first = next(filter(len, table.batches([names[index]], SAMPLE_LINES)), None)
-        values = [] if first is None else first[0][:SAMPLE_LINES].to_pylist()
-        return ["" if value is None else str(value) for value in values]
+        if first is None or not can_be_text(first[0].type):
+            return []
+        return list(plain_type(first[0][:SAMPLE_LINES]).cast(pa.large_string()).fill_null("").to_pylist())
 
     columns = choose_columns(names, options, sample)
     edges, row = EdgeTable(columns, options, unit="row"), 1

@@ -136,7 +136,7 @@ def _read_rows(items: Iterator[Item], options: ReadOptions, unit: str) -> Draft:
 
 
 def _read_node_link(document: dict[str, Any], options: ReadOptions) -> Draft:
-    graph = next((part for key in ("elements", "graph") if _is_graph(part := document.get(key))), document)
+    graph = next((document[key] for key in ("elements", "graph") if _is_graph(document.get(key))), document)
     if not _is_graph(graph):
         raise InputError('expected a graph with "nodes" and "edges" or "links"')
     nodes = graph.get("nodes", [])

@@ -19,7 +19,7 @@ from cutset.io.source import Source
 from cutset.io.tables.cells import WHITESPACE, Shape, map_batches
 from cutset.io.tables.values import WeightParser, as_positions
 
-_BANNER = re.compile(r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+([\w-]+)\s*")
+_BANNER = re.compile(r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(\w{1,20})\s+([\w-]{1,20})\s*")
 
 
 def read(source: Source, options: ReadOptions) -> Draft:

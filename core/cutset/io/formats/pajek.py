@@ -82,7 +82,7 @@ class _Reader:
     def _add_vertex(self, line: int, text: str) -> None:
         if not (vertex := _VERTEX.match(text)) or not 1 <= int(vertex[1]) <= self.count:
             raise InputError(
-                f"line {line}: expected a vertex number from 1 to {self.count:,} and a label, not {shown(text)}"
+                f"line {line}: expected a number from 1 to {self.count:,} and a label, not {shown(text)}"
             )
         if int(vertex[1]) in self.labels:
             raise InputError(f"line {line}: the vertex {vertex[1]} is declared twice")

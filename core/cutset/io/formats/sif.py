@@ -13,7 +13,7 @@ from cutset.io.vertices import add_vertices
 def read(source: Source, options: ReadOptions) -> Draft:
     # As in Cytoscape, names may hold spaces if the file has any tabs.
     tabbed = any(b"\t" in block.data for block in source.blocks())
-    sources, targets, alone, faults = [], [], {}, Faults()
+    sources, targets, alone, faults = [], [], dict[str, None](), Faults()
     for line, text in source.lines():
         cells = [cell.strip() for cell in text.rstrip().split("\t")] if tabbed else text.split()
         if not any(cells) or text.startswith("# "):

@@ -30,7 +30,7 @@ Blocks = Callable[[], Iterable[Block]]
 
 _KONECT = re.compile(r"% *(sym|asym|bip)\b[ ,]*(\w*)")
 _DECLARED_EDGES = re.compile(r"# *Nodes: *\d+ +Edges: *(\d{1,18})\s*|% *(\d{1,18}) +\d+ +\d+\s*", re.ASCII)
-_NETWORKX_ROW = re.compile(rb"(?m)\A(?:#.*\n)*.+[ \t,;]\{(?:'.*)?\}$")
+_NETWORKX_ROW = re.compile(rb"(?m)\A(?:#.*\n)*.+[ \t,;]\{(?:'.*)?\}\r?$")
 
 
 def read(source: Source, options: ReadOptions) -> Draft:
@@ -62,6 +62,7 @@ def read_table(blocks: Blocks, options: ReadOptions) -> Draft:
     )
     draft.facts["delimiter"] = layout.delimiter
     draft.notes[:0] = layout.notes
+    draft.warnings[:0] = layout.warnings
     return draft
 
 
@@ -88,7 +89,22 @@ def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
         raise InputError(
             f"line {line}: {listed(first)} could be a header or an edge; set --header or --no-header"
         )
+    if _starts_with_counts(draft, first):
+        raise InputError(
+            f"line {line}: {listed(first)} could be the numbers of vertices and edges, or an edge; "
+            "set --skip-lines or --no-header"
+        )
     return draft
+
+
+def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
+    """Whether the first row gives the number of rows below it, after the number of their vertices."""
+    rows = len(draft.source) - 1
+    if rows < 10 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
+        return False
+    ids = draft.ids.to_numpy()
+    highest = max(ids[draft.source[1:]].max(), ids[draft.target[1:]].max())
+    return highest < rows and first[0] in (str(highest), str(highest + 1))
 
 
 def _names_a_weight(layout: Layout, row: int) -> bool:

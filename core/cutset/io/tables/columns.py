@@ -80,7 +80,8 @@ def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
     exact = [plain(name) for name in names]
     for keys in (exact, [_FILLER.sub("", name) for name in exact]):
         for source, target in _ENDS:
-            if source in keys and target in keys:
+            # After other columns, a bare start and end are times.
+            if source in keys and target in keys and (source != "start" or "start" not in exact[1:]):
                 return keys.index(source), keys.index(target)
     return None
 
@@ -131,7 +132,7 @@ def choose_columns(
     names: Sequence[str], options: ReadOptions, sample: Callable[[int], list[str]], *, named: bool = True
 ) -> EdgeColumns:
     """Decide an edge table's columns. `sample` gives a column's first values as text."""
-    source, target = _choose_ends(names, options, named=named)
+    source, target = _choose_ends(names, options, sample, named=named)
     free = [index for index in range(len(names)) if index not in (source, target)]
     columns = EdgeColumns(names, source, target, find_weight(names, free, options))
     if len(set(columns.used)) < len(columns.used):
@@ -145,7 +146,9 @@ def choose_columns(
     return columns
 
 
-def _choose_ends(names: Sequence[str], options: ReadOptions, *, named: bool) -> tuple[int, int]:
+def _choose_ends(
+    names: Sequence[str], options: ReadOptions, sample: Callable[[int], list[str]], *, named: bool
+) -> tuple[int, int]:
     source, target, weight = (
         None if wanted is None else find_column(names, wanted)
         for wanted in (options.source_column, options.target_column, options.weight_column)
@@ -169,12 +172,29 @@ def _choose_ends(names: Sequence[str], options: ReadOptions, *, named: bool) -> 
         raise InputError(
             f"an edge needs a source and a target, but the columns are only {listed(list(names))}"
         )
+    if not known and source is None and target is None and len(others) > 2:
+        _check_first_two(names, others[:3], sample)
     if known and source is None and target is not None:
         others = others[:1]
     elif known and source is not None:
         others = others[-1:]
     source = others.pop(0) if source is None else source
     return source, others[0] if target is None else target
+
+
+def _check_first_two(names: Sequence[str], three: list[int], sample: Callable[[int], list[str]]) -> None:
+    """Refuse to take the first two columns as the ends if one shares ids only with the third."""
+    first, second, third = (set(sample(index)) - {""} for index in three)
+    if first & second:
+        return
+    numbered_rows = plain(names[three[0]]) == "id"
+    for index, values in zip(three, (first, second), strict=False):
+        if any(numbered_rows or not is_number(value) for value in values & third):
+            usual, other = listed([names[three[0]], names[three[1]]]), listed([names[index], names[three[2]]])
+            raise InputError(
+                f"the ends of an edge could be the columns {usual} or {other}; "
+                "set --source-column and --target-column, or --format"
+            )
 
 
 def _is_beside_the_point(name: str) -> bool:
@@ -202,6 +222,14 @@ def _consider_unnamed_weight(
         ]
     else:
         candidates = [index for index in free[:1] if numeric(index)]
+        if (
+            free
+            and not candidates
+            and any(re.match(r"\W?\d+(?![-/:\d])", value) for value in sample(free[0]))
+        ):
+            columns.warnings.append(
+                f"column {free[0] + 1} is not used as the weight: it is not plain numbers"
+            )
     if required and len(candidates) != 1:
         raise InputError("no one column is clearly the weight; set --weight-column")
     if required or (candidates and not named and not _are_timestamps(sample(candidates[0]))):

@@ -31,6 +31,7 @@ class Layout:
     """The comments above it."""
     known_header: bool = False
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def width(self) -> int:
@@ -77,7 +78,7 @@ def find_layout(
         layout.drop_titles(known)
     elif rows:
         layout.drop_titles(_count_titles(layout))
-        _adopt_comments(layout, comments, recognize)
+        _adopt_comments(layout, comments, recognize, headless=header is False)
     return layout
 
 
@@ -97,6 +98,7 @@ def _top(lines: Iterator[tuple[int, str]]) -> tuple[list[tuple[int, str]], list[
     for line, text in lines:
         if text.lstrip(" \t").startswith(MARKERS):
             comments.append((line, text))
+            del comments[SAMPLE_LINES:-SAMPLE_LINES]
         elif text.strip(' \t,;"'):
             return comments, list(islice(chain([(line, text)], lines), SAMPLE_LINES))
     return comments, []
@@ -136,6 +138,8 @@ def _choose_delimiter(lines: list[str], recognize: Recognizer) -> str:
         body = lines[1:] or lines
         if best == "," and all(map(_DECIMAL_COMMAS.fullmatch, body)) and ", " not in whole:
             return WHITESPACE
+        if best == "\t" and " # " in whole:
+            return WHITESPACE
         if best == "\t" and all(is_number(word) for text in body for word in text.split()):
             inner_spaces = any(" " in cell.strip() for text in body for cell in text.split("\t"))
             return WHITESPACE if inner_spaces else best
@@ -150,9 +154,8 @@ def _is_header(row: Row, layout: Layout, recognize: Recognizer) -> bool:
 
 def _are_data(above: list[Row], below: list[Row]) -> bool:
     ids = {cell for row in below for cell in row.cells[:2] if cell}
-    return all(len(row.cells) == len(below[0].cells) for row in above) and all(
-        all(row.cells[:2]) and ids.intersection(row.cells[:2]) for row in above
-    )
+    shaped = [row.cells[:2] for row in above if len(row.cells) == len(below[0].cells) and all(row.cells[:2])]
+    return len(shaped) == len(above) and any(map(ids.intersection, shaped))
 
 
 def _count_titles(layout: Layout) -> int:
@@ -167,7 +170,9 @@ def _count_titles(layout: Layout) -> int:
     return min(_TITLE_LINES, len(rows) - 1)
 
 
-def _adopt_comments(layout: Layout, comments: list[tuple[int, str]], recognize: Recognizer) -> None:
+def _adopt_comments(
+    layout: Layout, comments: list[tuple[int, str]], recognize: Recognizer, *, headless: bool
+) -> None:
     """Take back the last comments if they are a header, or rows whose ids start like a comment."""
     width = layout.width
     marked_ids = {cell[0] for row in layout.rows for cell in row.cells[:2] if cell.startswith(MARKERS)}
@@ -178,8 +183,14 @@ def _adopt_comments(layout: Layout, comments: list[tuple[int, str]], recognize: 
             layout.known_header = True
             return
         cells = next(split_rows([(line, text.replace('"', "'"))], layout.delimiter)).cells
-        if len(cells) != width or cells[0][:1] not in marked_ids:
+        if len(cells) != width:
             return
+        if cells[0][:1] not in marked_ids:
+            if not any(cell in row.cells for cell in cells[1:2] for row in layout.rows):
+                return
+            if not headless:
+                layout.warnings.append(f"line {line} is skipped as a comment; --no-header reads it as a row")
+                return
         layout.rows.insert(0, Row(line, split_line(text, layout.delimiter)))
 
 

@@ -32,6 +32,14 @@ def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
+def can_be_text(kind: pa.DataType) -> bool:
+    """Whether each value of a type has a plain form as text."""
+    if pa.types.is_dictionary(kind):
+        return can_be_text(kind.value_type)
+    tests = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_string_view, is_text)
+    return any(test(kind) for test in tests) and not pa.types.is_interval(kind)
+
+
 def as_ids(cells: pa.Array) -> pa.Array:
     """Return text cells as int64 if that loses nothing of how each is written, and otherwise unchanged."""
     if not len(cells) or cells.null_count:
@@ -168,7 +176,7 @@ def _numbers(cells: pa.Array, decimal: str) -> Floats:
         cells = pc.replace_substring_regex(cells, " ?%$", "")
     cells = pc.if_else(pc.match_substring_regex(cells, f"^(?:{_PLAIN})$", ignore_case=True), cells, "nan")
     numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(percent.to_numpy(zero_copy_only=False), numbers / 100, numbers)
+    return np.asarray(np.where(percent.to_numpy(zero_copy_only=False), numbers / 100, numbers))
 
 
 def _check_weights(weights: Floats, cells: pa.Array, lines: Lines, faults: Faults) -> None:

@@ -1,0 +1,78 @@
+"""/v1/graphs/{id}/export and /v1/jobs/{id}/result/export"""
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from secrets import token_hex
+from time import time
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from cutset.service.backend import Backend
+from cutset.service.downloads import attachment
+from cutset.service.errors import Conflict
+from cutset.service.records.graphs import find_graph, graph_size
+from cutset.service.routes.common import UseBackend
+from cutset.workers.exporting import export_stored
+from cutset.workers.orders import StoredGraph
+from cutset.workers.pool import Lane
+
+router = APIRouter(tags=["exports"])
+Format = Literal["graphml", "gexf"]
+
+MEDIA_TYPES = {"graphml": "application/graphml+xml", "gexf": "application/gexf+xml"}
+QUEUED_FROM = 1_000_000
+"""Vertices plus edges. A larger export waits for a worker's memory, as a job does."""
+_BYTES_EACH = 100
+_BLOCK_BYTES = 2**20
+_DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
+
+
+@router.get("/graphs/{graph}/export", response_class=StreamingResponse, responses=_DOCUMENTED)
+async def export_graph(graph: str, backend: UseBackend, format: Format = "graphml") -> StreamingResponse:
+    """Get the graph with its vertices' attributes, for Gephi or Cytoscape."""
+    name, stored = await run_in_threadpool(_find_ready, backend, graph)
+    return await _export(backend, stored, None, name, format)
+
+
+@router.get("/jobs/{job_id}/result/export", response_class=StreamingResponse, responses=_DOCUMENTED)
+async def export_result(job_id: str, backend: UseBackend, format: Format = "graphml") -> StreamingResponse:
+    """Get the graph with each vertex's community, for Gephi or Cytoscape."""
+    result = await run_in_threadpool(backend.result, job_id)
+    return await _export(backend, result.graph, result.location, job_id, format)
+
+
+def _find_ready(backend: Backend, graph: str) -> tuple[str, StoredGraph]:
+    with backend.database.read() as connection:
+        row = find_graph(connection, graph)
+    if row.state != "ready":
+        raise Conflict(f"the graph {row.id} is not ready: its state is {row.state}")
+    return row.id, StoredGraph(backend.store, row.location, graph_size(row))
+
+
+async def _export(
+    backend: Backend, graph: StoredGraph, result: str | None, name: str, format: Format
+) -> StreamingResponse:
+    # Named as an upload is, so that the janitor removes the file if this request cannot.
+    location = f"uploads/{int(time())}-{token_hex(10)}"
+    task = partial(export_stored, graph, result, format, location)
+    size = graph.size.vertices + graph.size.edges
+    if size < QUEUED_FROM:
+        await backend.cluster.call(task)
+    else:
+        lane = Lane([location], memory_bytes=_BYTES_EACH * size)
+        await asyncio.wrap_future(backend.cluster.submit(lane, task))
+    chunks = _read_once(backend, location)
+    return await run_in_threadpool(attachment, chunks, f"{name}.{format}", MEDIA_TYPES[format])
+
+
+def _read_once(backend: Backend, location: str) -> Iterator[bytes]:
+    filesystem, path = backend.store.locate(location)
+    try:
+        with filesystem.open(path, "rb") as file:
+            yield from iter(partial(file.read, _BLOCK_BYTES), b"")
+    finally:
+        backend.store.discard([location])

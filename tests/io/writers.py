@@ -1,0 +1,150 @@
+"""Writing a graph in each format with other people's code, or by the letter of the format."""
+
+import csv
+import json
+from dataclasses import dataclass
+from xml.sax.saxutils import quoteattr
+
+import networkx as nx
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet as pq
+import scipy.io
+import scipy.sparse
+
+HEADER = ("source", "target", "weight")
+
+
+def edges_of(graph):
+    """Return a graph's weights by pair of ids. Undirected pairs are sets."""
+    matrix, ids = graph.to_scipy().tocoo(), graph.ids.tolist()
+    pair = tuple if graph.directed else frozenset
+    return {pair((ids[u], ids[v])): w for u, v, w in zip(*matrix.coords, matrix.data.tolist(), strict=True)}
+
+
+def undirected(rows):
+    return {frozenset(row[:2]): row[2] if len(row) > 2 else 1 for row in rows}
+
+
+def saved(folder, name, content):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+@dataclass
+class Sample:
+    vertices: list
+    rows: list
+    directed: bool = False
+
+    def networkx(self):
+        graph = nx.DiGraph() if self.directed else nx.Graph()
+        graph.add_nodes_from(self.vertices)
+        graph.add_weighted_edges_from(self.rows)
+        return graph
+
+    def table(self):
+        return pa.table(list(map(list, zip(*self.rows, strict=True))), names=HEADER)
+
+    def matrix(self):
+        return nx.to_numpy_array(self.networkx(), self.vertices)
+
+
+def delimited(delimiter):
+    def write(sample, path):
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=delimiter).writerows([HEADER, *sample.rows])
+
+    return write
+
+
+def json_lines(sample, path):
+    path.write_text("".join(json.dumps(dict(zip(HEADER, row, strict=True))) + "\n" for row in sample.rows))
+
+
+def workbook(sheets, path):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        for cell in (cell for row in sheet for cell in row if isinstance(cell.value, str)):
+            cell.data_type = "s"
+    book.save(path)
+    return path
+
+
+def labelled_matrix(sample, path):
+    rows = ([name, *row] for name, row in zip(sample.vertices, sample.matrix().tolist(), strict=True))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["", *sample.vertices], *rows])
+
+
+def pajek(sample, path):
+    number = {vertex: place for place, vertex in enumerate(sample.vertices, 1)}
+    lines = [f"*Vertices {len(number)}", *(f'{place} "{vertex}"' for vertex, place in number.items())]
+    lines += [
+        "*Arcs" if sample.directed else "*Edges",
+        *(f"{number[u]} {number[v]} {w}" for u, v, w in sample.rows),
+    ]
+    path.write_text("\n".join(lines), encoding="utf-8")
+
+
+def gexf(sample, path):
+    nodes = "".join(f"<node id={quoteattr(str(vertex))}/>\n" for vertex in sample.vertices)
+    edges = "".join(
+        f'<edge source={quoteattr(str(u))} target={quoteattr(str(v))} weight="{w}"/>\n'
+        for u, v, w in sample.rows
+    )
+    kind = "directed" if sample.directed else "undirected"
+    graph = f'<graph defaultedgetype="{kind}"><nodes>{nodes}</nodes><edges>{edges}</edges></graph>'
+    path.write_text(f"<gexf>{graph}</gexf>", encoding="utf-8")
+
+
+def metis(sample, path):
+    lines = [
+        " ".join(f"{other + 1} {weight}" for other, weight in enumerate(row) if weight)
+        for row in sample.matrix().tolist()
+    ]
+    path.write_text("\n".join([f"{len(lines)} {len(sample.rows)} 001", *lines, ""]))
+
+
+TABLES = {
+    "commas.csv": delimited(","),
+    "semicolons.csv": delimited(";"),
+    "tabs.tsv": delimited("\t"),
+    "spaces.txt": delimited(" "),
+    "rows.jsonl": json_lines,
+    "book.xlsx": lambda sample, path: workbook({"Sheet": [HEADER, *sample.rows]}, path),
+    "table.parquet": lambda sample, path: pq.write_table(sample.table(), path),
+    "table.arrow": lambda sample, path: pyarrow.feather.write_feather(sample.table(), path),
+}
+"""Formats that hold neither a direction nor a vertex without edges."""
+
+DOCUMENTS = {
+    "graph.gml": lambda sample, path: nx.write_gml(sample.networkx(), path),
+    "graph.graphml": lambda sample, path: nx.write_graphml_xml(sample.networkx(), path),
+    "graph.gexf": gexf,
+    "graph.net": pajek,
+    "graph.json": lambda sample, path: path.write_text(json.dumps(nx.node_link_data(sample.networkx()))),
+    "adjacency.json": lambda sample, path: path.write_text(json.dumps(nx.adjacency_data(sample.networkx()))),
+    "labelled.csv": labelled_matrix,
+}
+
+NUMBERED = {
+    "sparse.mtx": (1, lambda sample, path: scipy.io.mmwrite(path, scipy.sparse.coo_array(sample.matrix()))),
+    "dense.mtx": (1, lambda sample, path: scipy.io.mmwrite(path, sample.matrix())),
+    "matrix.npz": (
+        0,
+        lambda sample, path: scipy.sparse.save_npz(path, scipy.sparse.csr_array(sample.matrix())),
+    ),
+    "bare.txt": (0, lambda sample, path: np.savetxt(path, sample.matrix())),
+    "mesh.graph": (1, metis),
+}
+"""Formats whose vertices are only numbers, with the first number."""
+
+WRITERS = TABLES | DOCUMENTS | {name: write for name, (_, write) in NUMBERED.items()}
