@@ -16,10 +16,7 @@ def run(bench: Bench) -> str:
         if "undirected" not in method.takes:
             continue
         note("planted", method.name)
-        contenders = [Contender(method.name)]
-        # Compile the kernels first, so that the times are those of the method.
-        evaluate(contenders, models, graphs=1, threads=1)
-        points = evaluate(contenders, models, graphs=graphs, threads=1)
+        points = evaluate([Contender(method.name)], models, graphs=graphs, threads=1)
         cells = [f"{point.fraction_correct:.3f} ± {point.standard_error:.3f}" for point in points]
         rows.append(
             [f"`{method.name}`", *cells, duration(sum(point.seconds for point in points) / len(points))]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -65,3 +67,9 @@ def test_the_seed_decides_the_graph():
 def test_impossible_models_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         PlantedModel(**options)
+
+
+def test_a_graph_that_cannot_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10**8))
+    with pytest.raises(InputError, match="GB to draw"):
+        planted_partition(4, vertices=10**6)

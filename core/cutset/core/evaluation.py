@@ -46,6 +46,7 @@ class Point:
     nmi: float
     communities: float
     seconds: float
+    """The median, since the first run may also compile kernels."""
 
 
 def evaluate(
@@ -103,6 +104,8 @@ def evaluate(
 
 
 def _point(method: str, z_out: float, runs: np.ndarray) -> Point:
-    correct, agreement, communities, seconds = runs.mean(axis=0).tolist()
+    correct, agreement, communities, _ = runs.mean(axis=0).tolist()
     error = float(runs[:, 0].std(ddof=1) / np.sqrt(len(runs))) if len(runs) > 1 else None
-    return Point(method, z_out, len(runs), correct, error, agreement, communities, seconds)
+    return Point(
+        method, z_out, len(runs), correct, error, agreement, communities, float(np.median(runs[:, 3]))
+    )

@@ -5,6 +5,7 @@ from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -60,6 +61,11 @@ class PlantedModel:
 
     def sample(self, seed: int = 0) -> Planted:
         """Draw a graph, in time linear in its size. Ids are 0..n−1, in an order that hides the groups."""
+        need, memory = 60 * self.edges + 100 * self.vertices, psutil.virtual_memory().total
+        if need > memory:
+            raise LimitError(
+                f"this graph needs {need / 1e9:,.1f} GB to draw, and there is {memory / 1e9:,.1f} GB"
+            )
         random = np.random.default_rng(random_state(seed, "planted"))
         inside, outside = (wanted / room if wanted else 0.0 for wanted, room in self._demands())
         vertex = np.arange(self.vertices)

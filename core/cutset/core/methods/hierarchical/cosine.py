@@ -65,7 +65,7 @@ def _twin_classes(matrix: Matrix, vertices: Indices) -> tuple[Offsets, Offsets, 
     """Return each row's class of twins, each class's first row, and each row's cosine with a twin."""
     apart = matrix.copy()
     apart.data[matrix.indices == np.repeat(vertices, np.diff(matrix.indptr))] = 0.0
-    own = np.asarray((matrix - apart).sum(axis=1))
+    own: Floats = np.asarray((matrix - apart).sum(axis=1))
     # Two random projections tell rows apart as well as a hash of 100 bits would.
     marks = np.asarray(apart @ np.random.default_rng(0).random((matrix.shape[1], 2)))
     order = np.lexsort((own, *marks.T))
