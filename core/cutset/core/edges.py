@@ -53,15 +53,27 @@ def merge_edges(
     directed: bool,
     duplicates: Duplicates | None,
     name: Callable[[int], object],
+    overwrite: bool = False,
 ) -> tuple[Csr, Floats, Merging]:
     """Return the adjacency, each vertex's loop weight, and what was merged.
 
     The answer does not depend on the order of the rows, to the last bit. `name` gives a vertex's id.
+    `overwrite` lets the arrays be used as scratch space, which lowers the peak of memory.
     """
     if duplicates is not None and duplicates not in get_args(Duplicates):
         raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
-    source, target, weights, merging = _distinct_edges(source, target, weights, directed, duplicates, name)
-    return *assemble(order, source, target, weights, directed=directed), merging
+    first, second, merged, merging = _distinct_edges(source, target, weights, directed, duplicates, name)
+    if overwrite:
+        first, second = _moved(first, source), _moved(second, target)
+        merged = merged if merged is None or weights is None else _moved(merged, weights)
+    return *assemble(order, first, second, merged, directed=directed), merging
+
+
+def _moved(values: NDArray[Any], room: NDArray[Any]) -> NDArray[Any]:
+    if not room.flags.writeable:
+        return values
+    room[: len(values)] = values
+    return room[: len(values)]
 
 
 def _distinct_edges(
@@ -91,17 +103,26 @@ def _distinct_edges(
                 f"the edge {name(one)!r}–{name(other)!r} is repeated ({repeat.sum()} repeated rows in all); "
                 "set duplicates to sum, max or mean to merge them"
             )
-        starts = np.flatnonzero(np.concatenate([[True], ~repeat]))
-        keys = keys[starts]
+        first = np.concatenate([[True], ~repeat])
+        keys = keys[first]
         is_loop = np.equal(*_ends(keys))
         mirrored = (
             duplicates is None
             and 0 < 2 * reciprocal == np.count_nonzero(source != target) == 2 * np.count_nonzero(~is_loop)
             and (weights is None or np.array_equal(weights[1:][reverse], weights[:-1][reverse]))
         )
-        weights = _combine(weights, starts, len(turned), duplicates or "sum")
+        # Only the edges that repeat need arithmetic, and often they are few.
+        shared = ~first | np.concatenate([repeat, [False]])
+        combined = _combine(
+            None if weights is None else weights[shared],
+            np.flatnonzero(first[shared]),
+            int(np.count_nonzero(shared)),
+            duplicates or "sum",
+        )
+        weights = np.ones(len(keys)) if weights is None else weights[first]
+        weights[shared[first]] = combined
         if mirrored:
-            weights[~is_loop] /= 2
+            np.divide(weights, 2, out=weights, where=~is_loop)
     merging = Merging(rows, rows - len(turned), len(turned) - len(keys), reciprocal, bool(mirrored))
     return *_ends(keys), weights, merging
 

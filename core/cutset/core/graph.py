@@ -65,8 +65,12 @@ class Graph:
         directed: bool = False,
         row_vertices: int | None = None,
         duplicates: Duplicates | None = None,
+        overwrite: bool = False,
     ) -> Graph:
-        """Build a graph from distinct, sorted `ids` and rows that give positions among them."""
+        """Build a graph from distinct, sorted `ids` and rows that give positions among them.
+
+        `overwrite` gives up the three arrays as scratch space.
+        """
         if not len(ids):
             raise InputError("the graph is empty: it has no vertices")
         if directed and row_vertices is not None:
@@ -79,6 +83,7 @@ class Graph:
             directed=directed,
             duplicates=duplicates,
             name=lambda position: ids[position].as_py(),
+            overwrite=overwrite,
         )
         if pa.types.is_large_string(ids.type) and ids.nbytes < 2**31:
             ids = ids.cast(pa.string())

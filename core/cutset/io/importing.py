@@ -155,6 +155,7 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
         directed=directed,
         row_vertices=draft.row_vertices,
         duplicates=options.duplicates,
+        overwrite=True,
     )
     _explain_merging(graph, draft, options)
     _warn_of_lookalikes(draft)
