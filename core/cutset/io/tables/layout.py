@@ -147,9 +147,10 @@ def _choose_delimiter(lines: list[str], recognize: Recognizer) -> str:
 
 
 def _is_header(row: Row, layout: Layout, recognize: Recognizer) -> bool:
+    if not recognize(row.cells):
+        return False
     # A sentence such as "Calls from Ann to Bob" has the words of a header, but not the table's width.
-    fits = layout.delimiter != WHITESPACE or len(row.cells) in (layout.width, layout.width - 1)
-    return fits and bool(recognize(row.cells))
+    return layout.delimiter != WHITESPACE or len(row.cells) in (layout.width, layout.width - 1)
 
 
 def _are_data(above: list[Row], below: list[Row]) -> bool:
