@@ -1,5 +1,6 @@
 """Real services, schedulers and workers as processes on loopback, and short ways to drive them."""
 
+import ctypes
 import json
 import os
 import re
@@ -21,6 +22,7 @@ from cutset.service.settings import Settings
 from cutset.workers.security import new_keys
 from tests.support import BARBELL
 
+_LIBC = ctypes.CDLL(None)
 PATIENCE = 120
 ENDLESS = {"method": "annealing", "params": {"sweeps": 10_000_000, "restarts": 1}, "force": True}
 """On `ring()`, a job that runs until it is stopped."""
@@ -90,6 +92,12 @@ def fresh_settings(kind, folder):
     engine.dispose()
 
 
+def _die_with_parent():
+    """Die with the thread that starts this process, so that killing the tests leaves nothing running."""
+    set_parent_death_signal = 1
+    _LIBC.prctl(set_parent_death_signal, int(signal.SIGKILL))
+
+
 class Process:
     """A Python module run in a process group of its own, with its output in a file."""
 
@@ -112,6 +120,7 @@ class Process:
                 stdout=file,
                 stderr=file,
                 start_new_session=True,
+                preexec_fn=_die_with_parent if sys.platform == "linux" else None,
             )
 
     def expect(self, pattern):

@@ -2,20 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import Future
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
+from time import monotonic
 from typing import Any, ParamSpec, TypeVar
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, Scheduler
 from distributed.security import Security
 
 from cutset.workers.failures import Crashed, Interrupted
+from cutset.workers.node import DASK_SETTINGS, ROLL_CALL_SECONDS, Node, keep_workers
 from cutset.workers.pool import Capacity, Lane, Pool, Worker
 from cutset.workers.running import VERSION, exchange, execute_aside, introduce, seal, unseal
 from cutset.workers.security import throwaway_security
@@ -26,28 +28,9 @@ logger = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
-ROLL_CALL_SECONDS = 0.25
 PATIENCE_SECONDS = 30
-
-DASK_SETTINGS = {
-    # Dask's HTTP servers cannot be turned off, so they are given nothing to serve.
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.worker.preload": ["cutset.workers.running"],
-    # Tasks hold their own memory, so spilling frees none and pausing never ends.
-    "distributed.worker.memory.target": False,
-    "distributed.worker.memory.spill": False,
-    "distributed.worker.memory.pause": False,
-    "distributed.worker.profile.enabled": False,
-    # ARPACK holds the GIL, so a worker that is silent for minutes may well be working.
-    "distributed.scheduler.worker-ttl": None,
-    "distributed.scheduler.work-stealing": False,
-    "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.admin.tick.interval": "500ms",
-    "distributed.admin.tick.limit": "1h",
-    "distributed.admin.large-graph-warning-threshold": "1TB",
-    "distributed.admin.low-level-log-length": 100,
-}
+START_SECONDS = 120
+"""How long the service waits for its first workers before it opens without them."""
 
 
 @dataclass(frozen=True)
@@ -167,20 +150,7 @@ class Cluster:
             address, security = plan.address, plan.security
         else:
             security = throwaway_security()
-            local = LocalCluster(
-                n_workers=plan.workers,
-                threads_per_worker=1,
-                memory_limit=plan.memory_bytes,
-                local_directory=str(plan.scratch),
-                host="127.0.0.1",
-                security=security,
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.ERROR,
-                asynchronous=True,
-            )
-            await stack.enter_async_context(local)
-            address = local.scheduler_address
+            address = await stack.enter_async_context(_embedded(plan, security))
         timeout = 3 if isinstance(plan, External) else PATIENCE_SECONDS
         client = Client(address, security=security, asynchronous=True, set_as_default=False, timeout=timeout)
         stack.push_async_callback(lambda: asyncio.wait_for(client.close(), 5))
@@ -190,7 +160,7 @@ class Cluster:
 
     async def _follow(self, client: Client) -> None:
         """Keep the pool in step with the scheduler's workers, until either side goes."""
-        scheduler = None
+        scheduler, start_by = None, monotonic() + START_SECONDS
         greetings: dict[str, asyncio.Task[None]] = {}
         try:
             while not self._closing.is_set():
@@ -215,10 +185,10 @@ class Cluster:
                     elif address in self._pool.workers:
                         self._pool.workers[address].accepting = facts["status"] == "running"
                 self._pool.review()
-                if not self._settled.is_set() and greetings:
-                    await asyncio.wait(greetings.values(), timeout=PATIENCE_SECONDS)
-                self._settled.set()
-                await self._pause(ROLL_CALL_SECONDS)
+                expected = self.plan.workers if isinstance(self.plan, Embedded) else len(present)
+                if len(self._pool.workers) + len(self.refused) >= expected or monotonic() > start_by:
+                    self._settled.set()
+                await self._pause(ROLL_CALL_SECONDS if self._settled.is_set() else 0.05)
         finally:
             for greeting in greetings.values():
                 greeting.cancel()
@@ -255,3 +225,27 @@ class Cluster:
 async def _call_aside(worker: Worker, sealed: bytes) -> bytes:
     replies = await worker.client.run(execute_aside, sealed, workers=[worker.address])
     return bytes(replies[worker.address])
+
+
+@asynccontextmanager
+async def _embedded(plan: Embedded, security: Security) -> AsyncIterator[str]:
+    """Run a scheduler and its workers. `LocalCluster` would drop for good a worker that restarts slowly."""
+    async with Scheduler(
+        host="127.0.0.1",
+        port=0,
+        protocol="tls",
+        security=security,
+        dashboard=False,
+        dashboard_address="127.0.0.1:0",
+        local_directory=str(plan.scratch),
+    ) as scheduler:
+        node = Node(
+            scheduler.address, security, plan.workers, plan.memory_bytes, plan.scratch, "127.0.0.1", 0
+        )
+        grace: asyncio.Future[float] = asyncio.Future()
+        workers = asyncio.create_task(keep_workers(node, grace))
+        try:
+            yield scheduler.address
+        finally:
+            grace.set_result(0)
+            await workers

@@ -1,4 +1,4 @@
-"""A host's worker processes for an external scheduler: what `cutset worker` runs."""
+"""A host's worker processes, for the embedded cluster and for `cutset worker`."""
 
 import asyncio
 import logging
@@ -13,10 +13,30 @@ import dask
 from distributed import Nanny, Status, Worker
 from distributed.security import Security
 
-from cutset.workers.cluster import DASK_SETTINGS, ROLL_CALL_SECONDS
 from cutset.workers.running import seal
 
 logger = logging.getLogger(__name__)
+
+ROLL_CALL_SECONDS = 0.25
+"""How often the service asks the scheduler which workers there are."""
+
+DASK_SETTINGS = {
+    # Dask's HTTP servers cannot be turned off, so they are given nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.preload": ["cutset.workers.running"],
+    # Tasks hold their own memory, so spilling frees none and pausing never ends.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.large-graph-warning-threshold": "1TB",
+    "distributed.admin.low-level-log-length": 100,
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +63,11 @@ async def run_node(node: Node) -> None:
 
     loop.add_signal_handler(signal.SIGINT, end, 0)
     loop.add_signal_handler(signal.SIGTERM, end, node.drain_seconds)
+    await keep_workers(node, grace)
+
+
+async def keep_workers(node: Node, grace: asyncio.Future[float]) -> None:
+    """Keep the workers running until `grace` gives the seconds that their tasks have left."""
     await asyncio.gather(*(_keep_worker(node, grace) for _ in range(node.processes)))
 
 
@@ -64,7 +89,7 @@ async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
         life: asyncio.Future[Any] = asyncio.create_task(_live(nanny, node.scheduler))
         await asyncio.wait([life, grace], return_when=asyncio.FIRST_COMPLETED)
         with suppress(Exception):
-            if grace.done() and nanny.status == Status.running:
+            if grace.done() and grace.result() and nanny.status == Status.running:
                 await asyncio.wait_for(_drain(nanny), grace.result())
         life.cancel()
         with suppress(Exception):
