@@ -52,6 +52,11 @@ def compare(first: Any, second: Any, *, side: Side | None = None) -> Comparison:
     tables = [_on_side(as_assignment(partition), side) for partition in (first, second)]
     # Ids are looked up in the table that tells sides apart, if only one does.
     known = max(tables, key=lambda table: "side" in table.column_names)
+    sideless = any("side" not in table.column_names for table in tables)
+    if sideless and "side" in known.column_names and len(known["vertex"].unique()) < len(known):
+        raise InputError(
+            "rows and columns share ids, and one partition has no side column: set side to row or column"
+        )
     one, other = (align(known, table) for table in tables)
     shared = one.listed & other.listed
     count = int(np.count_nonzero(shared))
