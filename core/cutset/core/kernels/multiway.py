@@ -123,7 +123,7 @@ def multiway_pass(
                 # A move that gains is only put off.
                 idle -= gain > noise
                 continue
-        overtaken = short and gain < 0
+        overtaken = short and gain < 0 and returns[vertex] == _MAX_RETURNS
         end -= 1
         sift_down(keys, members, slots, 0, end, 0, keys[end], np.int64(members[end]))
         slots[vertex] = _MOVED
