@@ -1,6 +1,5 @@
 """`cutset serve` and `cutset worker`: the long-running processes."""
 
-import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -26,15 +25,16 @@ def serve(
 ) -> None:
     """Run the service, with its own workers unless given a scheduler.
 
-    Each option is also a CUTSET_* variable; docs/api.md lists them all. Once it can take requests it prints
+    Each option is also a CUTSET_* variable; docs/operations.md lists them all. Once it takes requests it prints
     its URL. SIGTERM lets running jobs finish for a while, and Ctrl-C does not. Either way, jobs that were
     running go on at the next start.
     """
     from cutset.service.server import Server
     from cutset.service.settings import Settings
+    from cutset.workers.logs import start_logging
 
     settings = Settings.load(host=host, port=port, data=data, scheduler=scheduler, **asdict(cluster))
-    _start_logging()
+    start_logging()
     Server(settings, lambda url: print(f"Cutset is serving at {url}", flush=True)).serve_until_stopped()
 
 
@@ -65,6 +65,7 @@ def worker(
 
     from cutset.core.run import usable_cores
     from cutset.service.settings import Settings
+    from cutset.workers.logs import start_logging
     from cutset.workers.node import Node, run_node
     from cutset.workers.security import security_from_files
 
@@ -73,11 +74,5 @@ def worker(
     scratch = (scratch or user_cache_path("cutset") / "scratch").resolve()
     scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
     processes, memory = settings.workers or usable_cores(), int(settings.worker_memory or MEMORY_LIMIT)
-    _start_logging()
+    start_logging()
     asyncio.run(run_node(Node(address, security, processes, memory, scratch, host, settings.drain_seconds)))
-
-
-def _start_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("cutset").setLevel(logging.INFO)
-    logging.getLogger("distributed").setLevel(logging.ERROR)

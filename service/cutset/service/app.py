@@ -7,14 +7,32 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 
-from cutset.service import problems
+from cutset.service import monitoring, problems
 from cutset.service.authentication import bearer, check_exposure
 from cutset.service.backend import Backend
+from cutset.service.etags import ResultTags
 from cutset.service.guard import DOCS_ASSETS, Guard
+from cutset.service.latest import LatestResults
 from cutset.service.loops.dispatcher import Dispatcher
 from cutset.service.loops.janitor import Janitor
 from cutset.service.loops.loop import Loop
-from cutset.service.routes import batches, comparisons, dendrograms, graphs, health, jobs, methods, results
+from cutset.service.loops.timekeeper import Timekeeper
+from cutset.service.routes import (
+    batches,
+    comparisons,
+    dendrograms,
+    exports,
+    graphs,
+    health,
+    jobs,
+    methods,
+    pages,
+    plots,
+    queries,
+    results,
+    schedules,
+    subgraphs,
+)
 from cutset.service.routes.common import refuse_unknown_query
 from cutset.service.settings import Settings
 from cutset.workers.running import VERSION
@@ -23,9 +41,14 @@ VERSIONED_ROUTERS: list[APIRouter] = [
     graphs.router,
     jobs.router,
     results.router,
+    exports.router,
+    queries.router,
+    subgraphs.router,
+    plots.router,
     dendrograms.router,
     comparisons.router,
     batches.router,
+    schedules.router,
     methods.router,
 ]
 
@@ -38,6 +61,7 @@ def create_app(settings: Settings) -> FastAPI:
     loops: list[Loop] = [
         dispatcher,
         Janitor(backend),
+        Timekeeper(backend),
     ]
 
     @asynccontextmanager
@@ -65,10 +89,16 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: f"{route.tags[0] if route.tags else 'docs'}_{route.name}",
     )
     app.state.backend, app.state.dispatcher = backend, dispatcher
+    app.add_middleware(ResultTags, backend=backend)
+    app.add_middleware(LatestResults, backend=backend)
     app.add_middleware(Guard, backend=backend)
+    app.state.metrics = monitoring.Metrics(backend, dispatcher)
+    app.add_middleware(monitoring.Observer, metrics=app.state.metrics)
     problems.handle_errors(app)
     checks = [Depends(bearer), Depends(refuse_unknown_query)]
     for router in VERSIONED_ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=checks, responses=problems.DOCUMENTED)
     app.include_router(health.router)
+    app.include_router(monitoring.router, dependencies=[Depends(bearer)])
+    app.include_router(pages.router)
     return app

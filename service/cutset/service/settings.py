@@ -2,7 +2,7 @@
 
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ByteSize, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
@@ -44,6 +44,9 @@ class Settings(BaseSettings):
     max_batch_size: int = Field(50_000, gt=0)
     max_queue_length: int = Field(200_000, gt=0)
     max_schedules: int = Field(10_000, gt=0)
+
+    log_format: Literal["json", "text"] | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     retries: int = Field(3, ge=0, le=100)
     lease_seconds: float = Field(10, gt=0)

@@ -8,6 +8,7 @@ from typing import TypeVar
 from cutset.core.compiling import on_compilation
 from cutset.core.errors import CutsetError
 from cutset.workers.failures import Interrupted, explain
+from cutset.workers.logs import about
 from cutset.workers.orders import ImportOrder, JobOrder
 from cutset.workers.running import Watch, watched
 from cutset.workers.storage import Store
@@ -36,7 +37,8 @@ def run_group(
                 with on_compilation(watch.compiling):
                     answers.append(run(order, watch))
             except Exception as error:
-                answers.append(explain(error))
+                with about(order.attempt):
+                    answers.append(explain(error))
                 store.discard([order.location])
             watch.retire()
     store.flush(

@@ -16,6 +16,7 @@ from distributed.system import MEMORY_LIMIT
 
 from cutset.core.executor import Stop
 from cutset.workers.failures import explain
+from cutset.workers.logs import start_logging
 
 VERSION = version("cutset")
 
@@ -114,3 +115,4 @@ def dask_setup(worker: Any) -> None:
     """Leave signals to the parent process, which lets tasks finish first. Dask calls this on start-up."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    start_logging()

@@ -10,6 +10,8 @@ from cutset.service.firing import check_spec, current_time, run_now
 from cutset.service.models import Name, Page
 from cutset.service.records import schedules as records
 from cutset.service.records.idempotency import once
+from cutset.service.records.jobs import cancel_jobs
+from cutset.service.records.tables import jobs
 from cutset.service.routes.common import IdempotencyKey, Paging, UseBackend, ticket
 from cutset.service.schedule_models import RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
 
@@ -80,6 +82,14 @@ def run_schedule(
         run = records.find_run(connection, started)
     response.headers["Location"] = f"/v1/jobs/{run.job}"
     return run
+
+
+@router.post("/{schedule}/cancel")
+def cancel_runs(schedule: str, backend: UseBackend) -> Schedule:
+    """Cancel the runs that have not ended. Later ones still start."""
+    with backend.database.write() as connection:
+        cancel_jobs(connection, jobs.c.schedule == records.find_schedule(connection, schedule).id)
+        return _describe(connection, schedule)
 
 
 @router.get("/{schedule}/runs")
