@@ -106,7 +106,27 @@ def _takes_arcs(size: GraphSize, params: EigenvectorParams) -> bool:
 
 
 def _estimate(size: GraphSize, params: EigenvectorParams) -> Estimate:
-    return Estimate(100 * size.edges + 500 * size.vertices, size.edges * 1e-6 * log2(params.k or 256))
+    order, arcs = size.vertices, _takes_arcs(size, params)
+    solve = 6e-7 * size.edges + 2e-6 * order
+    if arcs and isinstance(params, FiedlerParams) and not params.normalized:
+        # Hubs stretch the spectrum, and no preconditioner makes up for it.
+        solve *= 8
+    parts = params.k or min(order, 128)
+    # Lanczos keeps up to 400 vectors, within a fixed allowance.
+    memory = (110 if size.kind == "directed" else 50) * size.edges + 300 * order + min(3200 * order, 2**27)
+    seconds = 4e-7 * size.edges * bool(params.refine)
+    for strategy in strategies_of(size, params):
+        if strategy == "recursive":
+            # Thresholds that ignore balance peel off small groups, each for the price of a solve.
+            levels = max(log2(parts), 1) * (1 if params.split in ("sweep", "median") else 6)
+            seconds += solve * min(levels, parts - 1)
+        elif strategy == "sorted":
+            seconds += 2 * solve
+        else:
+            vectors = params.k or min(order, MOST_ESTIMATED_PARTS)
+            seconds += solve * (vectors - 1) + 1e-7 * order * vectors**2
+            memory += (72 if arcs else 40) * order * vectors
+    return Estimate(memory, seconds)
 
 
 def _fans_out(size: GraphSize, params: EigenvectorParams) -> bool:

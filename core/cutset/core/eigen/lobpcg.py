@@ -18,7 +18,7 @@ _PATIENCE = 100
 """If so many steps gain little, the preconditioner is not worth its cost."""
 
 
-def with_multigrid(operator: Operator) -> "Lobpcg":
+def with_multigrid(operator: Operator, stop: Stop) -> "Lobpcg":
     """Return a solver for an operator M whose `factor` is positive.
 
     For the least σ that makes it diagonally dominant, σ − M without its outer products is a scaled
@@ -28,7 +28,9 @@ def with_multigrid(operator: Operator) -> "Lobpcg":
     network = _sparse_part(operator)
     # Neighbours come close together in memory, and groups come out compact.
     place = breadth_first(network.indptr, network.indices, 0)
+    stop.check()
     rows = induced_rows(network, place, np.zeros(len(place), np.uint32))
+    stop.check()
     left, right = (terms.take(place, 1) if len(terms) else terms for terms in (operator.left, operator.right))
     scale = operator.scale[place] if len(operator.scale) else operator.scale
     moved = Operator(

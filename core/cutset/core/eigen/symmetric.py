@@ -151,7 +151,7 @@ class _Search:
             from cutset.core.eigen.lobpcg import with_multigrid
 
             with one_blas_thread():
-                self.multigrid = self.multigrid or with_multigrid(self.operator)
+                self.multigrid = self.multigrid or with_multigrid(self.operator, self.stop)
             yield self._lobpcg(self.multigrid, vector, known, _MULTIGRID_STEPS)
         if len(vector) > MAX_DENSE_ORDER:
             value, residual = self._lanczos(vector, known, _STEPS_BEFORE_FACTORING, 0.0)
