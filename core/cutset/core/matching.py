@@ -2,8 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
 
 Counts = NDArray[np.int64]
 
@@ -35,6 +33,22 @@ def heaviest_matching(rows: Counts, columns: Counts, weights: Counts) -> int:
     return total
 
 
+def greedy_matching(rows: Counts, columns: Counts, weights: Counts) -> NDArray[np.bool_]:
+    """Mark the cells taken from the heaviest down, skipping any that shares a row or a column with one."""
+    if not len(weights):
+        return np.zeros(0, bool)
+    taken = _dominant(rows, columns, weights)
+    rest = np.flatnonzero(~np.isin(rows, rows[taken]) & ~np.isin(columns, columns[taken]))
+    rest = rest[np.argsort(-weights[rest], kind="stable")]
+    used_rows, used_columns = set(), set()
+    for cell, row, column in zip(rest.tolist(), rows[rest].tolist(), columns[rest].tolist(), strict=True):
+        if row not in used_rows and column not in used_columns:
+            taken[cell] = True
+            used_rows.add(row)
+            used_columns.add(column)
+    return taken
+
+
 def _dominant(rows: Counts, columns: Counts, weights: Counts) -> NDArray[np.bool_]:
     """Mark cells that some best matching holds: each outweighs its row's and its column's rivals together."""
     leads, rivals = np.ones(len(weights), bool), np.zeros_like(weights)
@@ -52,6 +66,9 @@ def _dominant(rows: Counts, columns: Counts, weights: Counts) -> NDArray[np.bool
 
 def _least_cover(rows: Counts, columns: Counts) -> tuple[Counts, Counts]:
     """Return the fewest rows and columns that hold all the cells (König's theorem)."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
+
     row_names, rows = np.unique(rows, return_inverse=True)
     column_names, columns = np.unique(columns, return_inverse=True)
     root = len(row_names)

@@ -9,6 +9,7 @@ from typing import Any
 
 import psutil
 
+from cutset.core import alignment
 from cutset.core.assignment import as_assignment
 from cutset.core.errors import ParameterError
 from cutset.core.estimates import check_feasible
@@ -31,6 +32,7 @@ def partition(
     seed: int = 0,
     threads: int | None = None,
     initial: Any = None,
+    align_to: Any = None,
     force: bool = False,
     progress: Progress = no_progress,
     stop: Stop | None = None,
@@ -40,8 +42,9 @@ def partition(
 
     The same graph, parameters and seed give the same labels on any number of `threads` (by default,
     one per core). `initial` is a partition to start from: a result, a mapping from id to label, a table
-    of `vertex` and `community`, or labels aligned with `graph.ids`. `force` runs a job that is estimated
-    not to fit in memory or in a day.
+    of `vertex` and `community`, or labels aligned with `graph.ids`. `align_to` is an earlier run, in the
+    same forms, whose stable ids are carried on. `force` runs a job that is estimated not to fit in memory or
+    in a day.
 
     >>> partition(Graph.from_edges([(0, 1), (2, 3)])).communities()
     [[0, 1], [2, 3]]
@@ -58,9 +61,11 @@ def partition(
     if not force:
         check_feasible(chosen, graph.size, resolved, memory_bytes=psutil.virtual_memory().total)
     start = None if initial is None else as_assignment(initial, graph)
+    earlier = None if align_to is None else as_assignment(align_to, graph)
     with ThreadExecutor(Context(graph, stop or Stop(), progress), threads) as executor:
         outcome = drive(chosen, Job(graph.size, resolved, seed, executor, start))
-    return conclude(graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks)
+    result = conclude(graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks)
+    return result if earlier is None else alignment.align_to(result, earlier)
 
 
 def drive(method: Method[Any], job: Job[Any]) -> Outcome:

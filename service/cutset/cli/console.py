@@ -4,8 +4,12 @@ import sys
 
 
 def printable(text: str) -> str:
-    """Escape control characters, so that an id or a file name cannot steer the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    """Return text that is safe to print. Most is, and then the library need not be loaded."""
+    if text.isprintable():
+        return text
+    from cutset.core import terminal
+
+    return terminal.printable(text)
 
 
 def say(message: str) -> None:

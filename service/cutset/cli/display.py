@@ -1,9 +1,8 @@
 """Progress bars and summaries."""
 
 import json
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,33 +15,10 @@ if TYPE_CHECKING:
 COMPILING = "Compiling kernels. This happens once; later runs start at once."
 
 
-@contextmanager
-def progress_bar(subject: str) -> Iterator["Progress"]:
-    """Yield a function that shows a phase and its share done, if stderr is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda phase, done: None
-        return
-    from rich import progress
-    from rich.console import Console
+def progress_bar(subject: str) -> AbstractContextManager["Progress"]:
+    from cutset.core import terminal
 
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        bar.add_task(printable(subject), total=None)
-        task = bar.tasks[0]
-
-        def show(phase: str, done: float | None) -> None:
-            # `update` cannot take a total away again, and a full bar would stop the clock.
-            task.total = None if done is None else 1.0
-            bar.update(task.id, description=printable(f"{subject}: {phase}"), completed=min(done or 0, 0.999))
-
-        yield show
+    return terminal.progress_bar(subject)
 
 
 @contextmanager
@@ -74,6 +50,7 @@ def print_summary(
         "communities": f"{summary.communities:,}",
         "modularity": "none: no edges" if summary.modularity is None else f"{summary.modularity:.6f}",
         "cut": f"{summary.cut:,.10g}",
+        "changes": summary.alignment and summary.alignment.describe(),
         "details": _pairs(summary.details),
         "time": f"{total:.3f} s in {summary.tasks:,} task{'s' * (summary.tasks != 1)}",
         **more,

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from cutset.cli.result_options import read_partition
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -48,7 +50,7 @@ class JobOptions:
     ] = None
     force: Annotated[bool, Option("--force", help="Run a job that is estimated not to fit.")] = False
 
-    def resolve(self) -> tuple[dict[str, Any], "pa.Table | None"]:
+    def resolve(self, *, remote: bool = False) -> tuple[dict[str, Any], "pa.Table | str | None"]:
         """Check the method and parameters. Return those given, and the partition of `initial=FILE`."""
         from cutset.core.registry import find_method
         from cutset.io import read_assignment
@@ -60,7 +62,7 @@ class JobOptions:
             known = [name for name in ("vertex", "community", "side") if name in pins.column_names]
             params["pins"] = pins.select(known).drop_null().to_pylist()
         method.resolve(params)
-        return params, None if initial is None else read_assignment(Path(str(initial)))
+        return params, None if initial is None else read_partition(str(initial), remote=remote)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from cutset.cli.display import compilation_notice, print_summary, progress_bar
 from cutset.cli.job_options import JobOptions, OutputOptions
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.reading import ReadingOptions
+from cutset.cli.result_options import ResultOptions
 
 
 @with_option_groups
@@ -18,6 +19,7 @@ def run(
     files: Annotated[list[Path], Argument(help="Graph files.")],
     job: JobOptions,
     output: OutputOptions,
+    extras: ResultOptions,
     reading: ReadingOptions,
     keep: Annotated[
         Path | None, Option(metavar="FILE.zip", help="Keep the whole result, for `cutset dendrogram`.")
@@ -31,6 +33,8 @@ def run(
 
     params, initial = job.resolve()
     reading.resolve()
+    destinations = output.destinations(files)
+    earlier = extras.resolve(files, destinations)
     if keep is not None and (len(files) > 1 or keep.suffix != ".zip" or keep.resolve() == files[0].resolve()):
         raise ParameterError("--keep takes one input, and the name of a .zip file other than that input")
 
@@ -46,13 +50,15 @@ def run(
                 seed=job.seed,
                 threads=job.threads,
                 initial=initial,
+                align_to=earlier,
                 force=job.force,
                 progress=progress,
                 **params,
             )
+            extras.write_changes(result.summary, result.tables.__getitem__)
             if destination is not None:
                 progress("writing", None)
-                output.write(result.to_arrow(), destination)
+                output.write(result.to_arrow(extras.column or ()), destination)
             if keep is not None:
                 from cutset.io.dendrograms import save_archive
 
@@ -63,7 +69,7 @@ def run(
 
     failed = False
     with compilation_notice():
-        for path, destination in zip(files, output.destinations(files), strict=True):
+        for path, destination in zip(files, destinations, strict=True):
             try:
                 run_file(path, destination)
             except (CutsetError, OSError) as error:

@@ -140,7 +140,9 @@ def _deliver(
     """Write and print the result or error of each job, given its input and output. Count the successes."""
     from cutset.core.errors import CutsetError
 
-    tables = client.batch_assignments(str(jobs[0].batch), jobs=[job.id for job in jobs], columns=extras.column or ())
+    tables = client.batch_assignments(
+        str(jobs[0].batch), jobs=[job.id for job in jobs], columns=extras.column or ()
+    )
     succeeded = 0
     for job, (path, destination) in zip(jobs, places, strict=True):
         for warning in job.warnings:

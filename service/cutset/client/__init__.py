@@ -1,6 +1,7 @@
 """A Python client for the service."""
 
 from cutset.client.client import Client
-from cutset.client.transport import ServiceError
+from cutset.client.inputs import RemoteResult
+from cutset.client.transport import JobFailed, ServiceError
 
-__all__ = ["Client", "ServiceError"]
+__all__ = ["Client", "JobFailed", "RemoteResult", "ServiceError"]

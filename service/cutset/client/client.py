@@ -83,7 +83,9 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
     def latest_result(self, schedule: str) -> RemoteResult:
         """Return the result of the newest of a schedule's runs that has succeeded."""
         if (job := self.schedule(schedule).latest_job) is None:
-            raise ServiceError(f"the schedule {schedule!r} has no result: none of its runs has succeeded", 409)
+            raise ServiceError(
+                f"the schedule {schedule!r} has no result: none of its runs has succeeded", 409
+            )
         return self.result(job)
 
     def methods(self) -> list[MethodInfo]:

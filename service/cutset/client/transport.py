@@ -1,6 +1,7 @@
 """Requests that are retried when that is safe, and problems raised as errors."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from time import monotonic, sleep
 from typing import Any
@@ -9,6 +10,7 @@ from uuid import uuid4
 import httpx
 
 from cutset.core.errors import CutsetError, ParameterError
+from cutset.service.models import Job
 
 RETRIED_STATUSES = (429, 502, 503, 504)
 
@@ -19,6 +21,14 @@ class ServiceError(CutsetError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class JobFailed(ServiceError):
+    """A job that was waited for failed or was cancelled."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(f"{job.id} was cancelled" if job.error is None else f"{job.id} failed: {job.error}")
+        self.job = job
 
 
 class Transport:
@@ -63,6 +73,7 @@ class Transport:
     def request(
         self, method: str, path: str, *, body: Callable[[], dict[str, Any]] = dict, **options: Any
     ) -> httpx.Response:
+        """Beside httpx's options: an idempotency `key`, statuses to `accept`, and `patient=False`."""
         return self._send(method, path, body, options, stream=False)
 
     def _send(
@@ -75,7 +86,10 @@ class Transport:
         stream: bool,
     ) -> httpx.Response:
         # One key for all tries, so that a request whose answer was lost creates nothing twice.
-        headers = {"Idempotency-Key": uuid4().hex} if method == "POST" else {}
+        headers = {"Idempotency-Key": options.pop("key", None) or uuid4().hex} if method == "POST" else {}
+        accepted, patience = [*options.pop("accept", ())], self._patience * options.pop("patient", True)
+        if "json" in options:
+            headers["Content-Type"], options["content"] = "application/json", _as_json(options.pop("json"))
         params = {name: value for name, value in options.pop("params", {}).items() if value is not None}
         deadline, pause = None, 0.1
         while True:
@@ -87,7 +101,7 @@ class Transport:
             try:
                 response = self._http.send(request, stream=stream)
                 self._reached = True
-                if response.is_success:
+                if response.is_success or response.status_code in accepted:
                     return response
                 error = _refusal(response)
                 if response.status_code not in RETRIED_STATUSES:
@@ -98,11 +112,31 @@ class Transport:
                 error = ServiceError(f"cannot reach the service at {self.url}: {cause}")
                 if not self._reached and isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
                     raise ServiceError(f"{error}. Is `cutset serve` running?") from cause
-            deadline = deadline or monotonic() + self._patience
+            deadline = deadline or monotonic() + patience
             if monotonic() + pause > deadline:
                 raise error
+            if method == "DELETE":
+                # The try whose answer was lost may have done the work.
+                accepted.append(404)
             sleep(pause)
             pause = min(2 * pause, 2)
+
+
+def _as_json(body: Any) -> bytes:
+    def plain(value: Any) -> Any:
+        # NumPy's numbers and arrays, as a sweep made with `linspace` has.
+        return (
+            value.tolist()
+            if hasattr(value, "tolist")
+            else dict(value)
+            if isinstance(value, Mapping)
+            else list(value)
+        )
+
+    try:
+        return json.dumps(body, default=plain, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise ParameterError(f"the request holds a value that JSON cannot: {error}") from None
 
 
 def _refusal(response: httpx.Response) -> ServiceError:

@@ -5,23 +5,25 @@ transactions take turns across replicas, so a fire time is used once, whoever se
 """
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
 from sqlalchemy import Connection, select
 
+from cutset.core.alignment import NO_EARLIER_RUN
 from cutset.core.errors import CutsetError, ParameterError
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.cron import Cron
 from cutset.service.database import shared_clock
 from cutset.service.errors import Conflict, QueueFull
-from cutset.service.planning import plan_job
+from cutset.service.planning import Plan, plan_job
 from cutset.service.records.common import AnyRow, new_id, now
 from cutset.service.records.graphs import create_graphs, find_graph
 from cutset.service.records.jobs import cancel_jobs, create_jobs, succeeded_job
-from cutset.service.records.schedules import active_job, spec_of, update_schedule
+from cutset.service.records.schedules import active_job, latest_job, spec_of, update_schedule
 from cutset.service.records.tables import jobs, schedule_runs, schedules
 from cutset.service.schedule_models import ScheduleSpec
 
@@ -41,8 +43,11 @@ def check_spec(connection: Connection, backend: Backend, spec: ScheduleSpec) -> 
         raise ParameterError("a schedule takes either `graph` or `source`")
     if spec.options is not None and spec.source is None:
         raise ParameterError("`options` say how to read a `source`, and this schedule has a `graph`")
-    if (earlier := plan_job(spec).initial_job) is not None:
+    plan = plan_job(spec)
+    for earlier in plan.earlier_jobs:
         succeeded_job(connection, earlier)
+    if spec.warm_start and not plan.method.takes_initial:
+        raise ParameterError(f"{spec.method} does not take an initial partition, so it has no warm start")
     _checked_output(backend, spec, now())
     if spec.source is not None:
         backend.check_source(spec.source)
@@ -119,7 +124,7 @@ def _forbidden(connection: Connection, schedule: str, spec: ScheduleSpec) -> str
 def _start(
     connection: Connection, backend: Backend, schedule: str, spec: ScheduleSpec, time: datetime
 ) -> dict[str, Any]:
-    plan, policy, imported = plan_job(spec), backend.policy, None
+    plan, policy, imported = _following(spec, latest_job(connection, schedule)), backend.policy, None
     output = _checked_output(backend, spec, time)
     if spec.concurrency_policy == "replace":
         cancel_jobs(connection, jobs.c.schedule == schedule)
@@ -138,6 +143,16 @@ def _start(
     (job,) = create_jobs(connection, [graph], [plan], spec, policy, output=output)
     connection.execute(jobs.update().where(jobs.c.id == job).values(schedule=schedule))
     return {"job": job, "imported": imported}
+
+
+def _following(spec: ScheduleSpec, latest: str | None) -> Plan:
+    """Plan a run. The spec's own `initial` and `align_to` serve until there is a latest result to follow."""
+    plan = plan_job(spec)
+    if spec.warm_start and latest is not None:
+        plan = replace(plan, initial=None, initial_job=latest)
+    if spec.align and latest is not None:
+        return replace(plan, align_to=None, align_to_job=latest)
+    return replace(plan, align_to=NO_EARLIER_RUN) if spec.align and spec.align_to is None else plan
 
 
 def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str | None:

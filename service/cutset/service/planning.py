@@ -1,14 +1,16 @@
 """From a request to jobs: checking their parameters, expanding a batch, and judging what will fit."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import inf, prod
 from typing import Any, Literal
 
+import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, StrictInt, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
+from cutset.core.alignment import earlier_ids
 from cutset.core.errors import LimitError, ParameterError
 from cutset.core.estimates import check_feasible, estimate
 from cutset.core.graph import GraphSize
@@ -31,6 +33,13 @@ class Plan:
     seed: int
     initial: dict[str, list[Any]] | None = None
     initial_job: str | None = None
+    align_to: dict[str, list[Any]] | None = None
+    align_to_job: str | None = None
+
+    @property
+    def earlier_jobs(self) -> set[str]:
+        """The jobs whose results it needs."""
+        return {job for job in (self.initial_job, self.align_to_job) if job is not None}
 
 
 class _InitialColumns(BaseModel):
@@ -39,13 +48,15 @@ class _InitialColumns(BaseModel):
     vertex: list[str]
     community: list[str | None]
     side: list[Literal["row", "column"]] | None = None
+    stable_id: list[int | None] | None = None
+    next_stable_id: list[int | None] | None = None
 
 
 _INITIAL_MAPPING: TypeAdapter[dict[str, int | str]] = TypeAdapter(dict[str, StrictInt | str])
 
 
 def plan_job(settings: JobSettings) -> Plan:
-    return _plan(settings.method, settings.params, settings.seed)
+    return replace(_plan(settings.method, settings.params, settings.seed), **_alignment(settings))
 
 
 def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
@@ -60,7 +71,7 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
     size = len(spec.graphs) * sum(prod(map(len, grid.values())) for grid in grids)
     if size > max_batch_size:
         raise LimitError(f"the batch has {size:,} jobs, and the limit is {max_batch_size:,}")
-    plans, initial_rows = [], 0
+    plans, initial_rows, alignment = [], 0, _alignment(spec)
     for entry, grid in zip(entries, grids, strict=True):
         fixed = {**spec.params, **entry.params}
         if both := fixed.keys() & grid.keys():
@@ -70,8 +81,9 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
             seed = params.pop("seed") if "seed" in grid else spec.seed
             if type(seed) is not int or not 0 <= seed <= MAX_SEED:
                 raise ParameterError(f"a seed must be a whole number from 0 to {MAX_SEED}, not {seed!r}")
-            plans.append(plan := _plan(entry.method, params, seed))
-            initial_rows += len(spec.graphs) * len(plan.initial["vertex"]) if plan.initial else 0
+            plans.append(plan := replace(_plan(entry.method, params, seed), **alignment))
+            given = filter(None, (plan.initial, plan.align_to))
+            initial_rows += len(spec.graphs) * sum(len(columns["vertex"]) for columns in given)
             if initial_rows > MAX_INITIAL_ROWS:
                 raise LimitError(
                     f"the jobs' initial partitions have over {MAX_INITIAL_ROWS:,} rows in all: "
@@ -114,7 +126,19 @@ def _plan(name: str, given: dict[str, Any], seed: int) -> Plan:
     return Plan(method, params, seed, initial=_initial_columns(initial))
 
 
-def _initial_columns(initial: Any) -> dict[str, list[Any]]:
+def _alignment(settings: JobSettings) -> dict[str, Any]:
+    """Return the fields of a plan that say what it is aligned to."""
+    if settings.align_to is None or isinstance(settings.align_to, str):
+        return {"align_to_job": settings.align_to}
+    try:
+        columns = _initial_columns(settings.align_to, "align_to")
+        earlier_ids(pa.table(columns))
+    except (OverflowError, UnicodeError) as error:
+        raise ParameterError(f"align_to holds a value that cannot be stored: {error}") from None
+    return {"align_to": columns}
+
+
+def _initial_columns(initial: Any, name: str = "initial") -> dict[str, list[Any]]:
     """Return a partition as columns of text, which is how ids of any type are matched to a graph's."""
     try:
         if isinstance(initial, dict) and isinstance(initial.get("vertex"), list):
@@ -126,7 +150,7 @@ def _initial_columns(initial: Any) -> dict[str, list[Any]]:
         columns = {}
     if len({len(column) for column in columns.values()}) != 1 or not columns["vertex"]:
         raise ParameterError(
-            "initial must be a job's id, a mapping from id to label, or lists `vertex` and `community` "
+            f"{name} must be a job's id, a mapping from id to label, or lists `vertex` and `community` "
             "of one length, and not empty"
         )
     return columns

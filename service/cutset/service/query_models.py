@@ -20,6 +20,11 @@ class Contents(BaseModel):
     tables: list[str]
 
 
+class Plot(BaseModel):
+    kind: str
+    description: str
+
+
 class VertexQuery(Spec):
     ids: list[StrictInt | str] = Field(max_length=MAX_IDS)
     side: Side | None = Field(None, description="In a bipartite graph, look only among rows or columns.")

@@ -33,6 +33,8 @@ class ScheduleSpec(JobSettings):
     concurrency_policy: Literal["forbid", "allow", "replace"] = Field(
         "forbid", description="If an earlier run has not ended: skip this one, run both, or cancel that one."
     )
+    align: bool = Field(True, description="Carry stable ids on from the latest result.")
+    warm_start: bool = Field(False, description="Start from the latest result, so that fewer vertices move.")
     suspend: bool = False
     starting_deadline_seconds: Annotated[float | None, Number] = Field(
         None, ge=1, le=1e9, description="Skip a run that cannot be queued this soon after its time."

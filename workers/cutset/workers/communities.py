@@ -1,5 +1,7 @@
 """The tasks that need a whole result and its graph: indexing it, and cutting a community out."""
 
+from contextlib import suppress
+
 from cutset.core.communities import community_subgraph
 from cutset.core.errors import InputError
 from cutset.core.graph import Graph
@@ -20,8 +22,10 @@ def index_result(graph: StoredGraph, location: str) -> None:
 
 
 def cut_out(part: Part) -> Graph:
-    try:
-        result = load_result(*part.graph.store.locate(part.result))
-        return community_subgraph(open_graph(part.graph), result, part.community)
-    except FileNotFoundError:
-        raise InputError("the job was deleted before its community was copied") from None
+    with suppress(FileNotFoundError):
+        if part.stored is not None:
+            whole, location = part.stored
+            return community_subgraph(
+                open_graph(whole), load_result(*whole.store.locate(location)), part.community
+            )
+    raise InputError(f"{part.job_id} was deleted before its community was copied")

@@ -5,9 +5,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cutset.core.errors import InputError, LimitError
-from cutset.io import import_graph, save_graph
+from cutset.core.graph import Graph
+from cutset.io import ImportReport, import_graph, save_graph
+from cutset.workers.communities import cut_out
 from cutset.workers.graph_cache import release_graph
-from cutset.workers.orders import Imported, ImportOrder, Outside, Piece, Upload
+from cutset.workers.orders import Imported, ImportOrder, Outside, Part, Piece, Upload
 from cutset.workers.roots import under_roots
 from cutset.workers.running import Watch, worker_folder
 from cutset.workers.storage import is_local, locate
@@ -16,8 +18,16 @@ _BLOCK_BYTES = 2**23
 
 
 def import_one(order: ImportOrder, watch: Watch) -> Imported:
+    origin = order.origin
+    graph, report = (cut_out(origin), None) if isinstance(origin, Part) else _read(order, origin)
+    watch.stop.check()
+    save_graph(graph, *order.store.locate(order.location))
+    return Imported(graph.size, report)
+
+
+def _read(order: ImportOrder, origin: Upload | Outside) -> tuple[Graph, ImportReport]:
     release_graph()
-    origin, vertices, vertices_name = order.origin, None, None
+    vertices, vertices_name = None, None
     with TemporaryDirectory(dir=worker_folder()) as temporary:
         folder = Path(temporary)
         if isinstance(origin, Outside):
@@ -31,7 +41,7 @@ def import_one(order: ImportOrder, watch: Watch) -> Imported:
             if origin.vertices is not None:
                 vertices = _fetch_piece(order, origin, origin.vertices, folder / "vertices")
                 vertices_name = origin.vertices.filename
-        graph, report = import_graph(
+        return import_graph(
             path,
             order.options,
             filename=filename,
@@ -39,9 +49,6 @@ def import_one(order: ImportOrder, watch: Watch) -> Imported:
             vertices=vertices,
             vertices_filename=vertices_name,
         )
-    watch.stop.check()
-    save_graph(graph, *order.store.locate(order.location))
-    return Imported(graph.size, report)
 
 
 def _fetch_piece(order: ImportOrder, upload: Upload, piece: Piece, target: Path) -> Path:

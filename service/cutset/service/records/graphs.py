@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from cutset.core.graph import GraphSize
 from cutset.io import ReadOptions
 from cutset.service.errors import Conflict, NotFound, QueueFull
-from cutset.service.models import Graph, GraphState, Page
+from cutset.service.models import Graph, GraphState, Page, Parent
 from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.orders import Upload
@@ -17,14 +17,14 @@ from cutset.workers.orders import Upload
 
 def create_graphs(
     connection: Connection,
-    origins: Sequence[Upload | str],
+    origins: Sequence[Upload | Parent | str],
     options: ReadOptions,
     *,
     name: str | None,
     labels: dict[str, str],
     max_queue_length: int,
 ) -> list[str]:
-    """Record uploads or source URIs, already checked, as graphs that wait to be imported."""
+    """Record uploads, communities or source URIs, already checked, as graphs that wait to be imported."""
     waiting = connection.execute(select(func.count()).where(graphs.c.state == "importing")).scalar_one()
     if waiting + len(origins) > max_queue_length:
         raise QueueFull(f"{waiting:,} graphs are waiting to be imported; the limit is {max_queue_length:,}")
@@ -107,7 +107,9 @@ def as_graph(row: AnyRow) -> Graph:
     return Graph.model_validate({**row._mapping, "directed": row.kind and row.kind == "directed"})
 
 
-def _origin_columns(origin: Upload | str, name: str | None) -> dict[str, Any]:
+def _origin_columns(origin: Upload | Parent | str, name: str | None) -> dict[str, Any]:
+    if isinstance(origin, Parent):
+        return {"name": name, "parent": origin.model_dump(), "upload": ""}
     if isinstance(origin, str):
         return {"name": name or origin.rstrip("/").rpartition("/")[2][:512], "source": origin, "upload": ""}
     return {

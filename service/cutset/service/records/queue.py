@@ -67,7 +67,7 @@ def claim_jobs(connection: Connection, ids: Collection[str]) -> dict[str, AnyRow
     claim = claim.values(
         state="running", attempt=jobs.c.attempt + 1, started_at=now(), progress=None, workers=0
     )
-    rows = connection.execute(claim.returning(jobs.c.id, jobs.c.attempt, jobs.c.initial))
+    rows = connection.execute(claim.returning(jobs.c.id, jobs.c.attempt, jobs.c.initial, jobs.c.align_to))
     return {row.id: row for row in rows}
 
 
@@ -78,7 +78,7 @@ def claim_imports(connection: Connection, ids: Collection[str]) -> dict[str, int
 
 
 def result_location(connection: Connection, job_id: str) -> str:
-    """Return where an active job's initial partition is. It cannot be deleted meanwhile."""
+    """Return where a result that an active job needs is. It cannot be deleted meanwhile."""
     return str(connection.execute(select(jobs.c.location).where(jobs.c.id == job_id)).scalar_one())
 
 

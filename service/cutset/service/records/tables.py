@@ -78,6 +78,7 @@ graphs = Table(
     Column("error", Text),
     Column("filename", Text),
     Column("source", Text),
+    Column("parent", Json),
     Column("options", Json, nullable=False),
     # Where the request's files are stored, end to end; empty for a source.
     Column("upload", Text, nullable=False),
@@ -114,6 +115,8 @@ jobs = Table(
     Column("seed", BigInteger, nullable=False),
     Column("initial", Json),
     Column("initial_job", Text),
+    Column("align_to", Json),
+    Column("align_to_job", Text),
     Column("priority", Integer, nullable=False),
     Column("timeout", Double),
     Column("retries", Integer, nullable=False),
@@ -144,6 +147,7 @@ jobs = Table(
     Index("jobs_by_batch_state", "batch", "state", "serial"),
     Index("jobs_by_method", "method", "serial"),
     Index("jobs_by_initial", "initial_job"),
+    Index("jobs_by_align_to", "align_to_job"),
 )
 
 idempotency_keys = Table(

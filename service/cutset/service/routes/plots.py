@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel
 
 from cutset.core.errors import InputError
 from cutset.core.result import Summary
@@ -14,6 +13,7 @@ from cutset.service.backend import Backend
 from cutset.service.errors import Conflict, NotFound
 from cutset.service.indexes import open_assignments
 from cutset.service.models import Page
+from cutset.service.query_models import Plot
 from cutset.service.records.batches import batch_jobs
 from cutset.service.routes.common import UseBackend
 from cutset.workers.drawing import draw_result, draw_sweep
@@ -27,11 +27,6 @@ _DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 # A browser treats an SVG file that is opened by itself as a page of this site.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
-
-
-class Plot(BaseModel):
-    kind: str
-    description: str
 
 
 @router.get("/jobs/{job_id}/result/plots")

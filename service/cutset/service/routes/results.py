@@ -24,7 +24,10 @@ RowsPerPage = Annotated[int, Query(ge=1, le=100_000, description="For JSON.")]
 
 @router.get("")
 def get_summary(job_id: str, backend: UseBackend) -> Summary:
-    """Get the result's figures. It is a 409 until the job has succeeded."""
+    """Get the result's figures. It is a 409 until the job has succeeded.
+
+    This route and all below it also answer at `/v1/schedules/{schedule}/result`, for the latest result.
+    """
     with backend.database.read() as connection:
         return Summary.model_validate(succeeded_job(connection, job_id).summary)
 

@@ -1,0 +1,86 @@
+"""The client's methods for batches."""
+
+import tarfile
+from collections.abc import Iterator, Mapping, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import Any, Unpack
+
+import pyarrow as pa
+
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, read_table, url_path
+from cutset.client.inputs import job_json
+from cutset.client.jobs import GLANCE_SECONDS, JobFields, graph_id
+from cutset.core.executor import Progress
+from cutset.core.result import KEY_COLUMNS, chosen_columns
+from cutset.service.models import ACTIVE, Batch, BatchState, Graph
+
+
+class Batches(Connection):
+    def submit_batch(
+        self,
+        graphs: Sequence[str | Graph],
+        *,
+        name: str | None = None,
+        methods: Sequence[str | Mapping[str, Any]] | None = None,
+        grid: Mapping[str, Sequence[Any]] | None = None,
+        idempotency_key: str | None = None,
+        **fields: Unpack[JobFields],
+    ) -> Batch:
+        """Queue a job for each graph, method and point of the grid."""
+        points = {parameter: list(values) for parameter, values in (grid or {}).items()}
+        body = {"graphs": list(map(graph_id, graphs)), "name": name, "methods": methods, "grid": points}
+        return self.call(Batch, "POST", "batches", json=body | job_json(fields), key=idempotency_key)
+
+    def batch(self, batch_id: str, *, wait: float = 0) -> Batch:
+        return self.call(Batch, "GET", "batches", batch_id, params={"wait": wait})
+
+    def batches(
+        self, *, state: BatchState | None = None, name: str | None = None, **listing: Unpack[Listing]
+    ) -> Iterator[Batch]:
+        return self.each(Batch, "batches", state=state, name=name, **listing)
+
+    def wait_for_batch(self, batch_id: str, *, progress: Progress | None = None) -> Batch:
+        """Return a batch once all its jobs have ended, however they did."""
+        seconds = GLANCE_SECONDS if progress else LONG_POLL_SECONDS
+        while (batch := self.batch(batch_id, wait=seconds)).state in ACTIVE:
+            if progress is not None:
+                progress(batch.state, batch.done)
+        return batch
+
+    def cancel_batch(self, batch_id: str) -> Batch:
+        return self.call(Batch, "POST", "batches", batch_id, "cancel")
+
+    def retry_batch(self, batch_id: str) -> Batch:
+        """Queue its failed and cancelled jobs again."""
+        return self.call(Batch, "POST", "batches", batch_id, "retry")
+
+    def delete_batch(self, batch_id: str) -> None:
+        self.delete("batches", batch_id)
+
+    def batch_results(self, batch_id: str) -> pa.Table:
+        """Return a row per job: its graph, method, parameters, state and figures."""
+        return self._table("batches", batch_id, "results")
+
+    def batch_assignments(
+        self, batch_id: str, *, jobs: Sequence[str] | None = None, columns: str | Sequence[str] = ()
+    ) -> Iterator[tuple[str, pa.Table]]:
+        """Yield the id and assignments of a batch's jobs that have succeeded, in order, from one request."""
+        path = url_path("batches", batch_id, "assignments")
+        with SpooledTemporaryFile(2**26) as archive:
+            with self.transport.stream("GET", path, params={"job": jobs}) as response:
+                for chunk in response.iter_bytes():
+                    archive.write(chunk)
+            archive.seek(0)
+            with tarfile.open(fileobj=archive) as members:
+                for member in members:
+                    if file := members.extractfile(member):
+                        yield member.name.removesuffix(".parquet"), _chosen(read_table(file.read()), columns)
+
+    def plot_sweep(self, batch_id: str, *, by: str | None = None, format: str = "svg") -> bytes:
+        """Return the picture of modularity and the number of communities across a batch."""
+        return self._content("batches", batch_id, "plots", "sweep", by=by, format=format)
+
+
+def _chosen(rows: pa.Table, columns: str | Sequence[str]) -> pa.Table:
+    further = [name for name in rows.column_names if name not in KEY_COLUMNS]
+    return rows.drop_columns(list({*further} - {*chosen_columns(further, columns)}))

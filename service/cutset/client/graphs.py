@@ -1,0 +1,103 @@
+"""The client's methods for graphs."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Unpack
+
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, label_pairs
+from cutset.client.inputs import as_files, write_table
+from cutset.client.multipart import multipart
+from cutset.client.transport import ServiceError
+from cutset.core.executor import Progress, no_progress
+from cutset.io import ReadOptions, export_format
+from cutset.service.models import Graph, GraphState, Page
+
+
+class Graphs(Connection):
+    def add_graph(
+        self,
+        graph: Any,
+        *,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        vertices: Any = None,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> Graph:
+        """Upload a path, a Graph, a networkx graph, a SciPy sparse matrix, or an Arrow or pandas edge table.
+
+        `vertices` is a vertex table or its path, and `options` are the fields of `ReadOptions`.
+        Returns once the graph is ready, and raises if its import fails.
+        """
+        with TemporaryDirectory() as scratch:
+            files = as_files(graph, options, Path(scratch))
+            if vertices is not None and not isinstance(vertices, str | os.PathLike):
+                vertices = write_table(vertices, Path(scratch) / "vertices.parquet")
+            table = files.vertices if vertices is None else Path(vertices)
+            parts = [("file", files.edges), *([("vertices", table)] if table else [])]
+            size = max(1, sum(path.stat().st_size for _, path in parts))
+            params = {"name": name, "labels": labels, **files.options.model_dump(exclude_defaults=True)}
+            progress("uploading", 0)
+            added = self.call(
+                Graph,
+                "POST",
+                "graphs",
+                params=label_pairs(params),
+                body=lambda: multipart(parts, lambda sent: progress("uploading", sent / size)),
+            )
+        progress("importing", None)
+        return self._ready(added)
+
+    def import_graph(
+        self, source: str, *, name: str | None = None, labels: Mapping[str, str] | None = None, **options: Any
+    ) -> Graph:
+        """Have the service read a URI under one of its roots. Returns and raises as `add_graph` does."""
+        body = {"source": source, "name": name, "labels": dict(labels or {}), **options}
+        return self._ready(self.call(Graph, "POST", "graphs", json=body))
+
+    def upload(
+        self,
+        files: Sequence[Path],
+        options: ReadOptions | None = None,
+        *,
+        vertices: Path | None = None,
+        on_sent: Callable[[int], None] = lambda sent: None,
+    ) -> list[Graph]:
+        """Upload many files in one request, and return their graphs, which may still be importing."""
+        parts = [("file", Path(path)) for path in files] + ([("vertices", vertices)] if vertices else [])
+        params = {} if options is None else options.model_dump(exclude_defaults=True)
+        return self.call(
+            Page[Graph], "POST", "graphs", "bulk", params=params, body=lambda: multipart(parts, on_sent)
+        ).items
+
+    def graph(self, graph: str, *, wait: float = 0) -> Graph:
+        """Get a graph by its id, or the newest of a name. `wait` is how long to wait for its import."""
+        return self.call(Graph, "GET", "graphs", graph, params={"wait": wait})
+
+    def graphs(
+        self,
+        *,
+        state: GraphState | None = None,
+        name: str | None = None,
+        batch: str | None = None,
+        **listing: Unpack[Listing],
+    ) -> Iterator[Graph]:
+        return self.each(Graph, "graphs", state=state, name=name, batch=batch, **listing)
+
+    def export_graph(self, graph: str, path: str | os.PathLike[str]) -> None:
+        """Write a graph as a .graphml or .gexf file."""
+        self._save(path, "graphs", graph, "export", format=export_format(path))
+
+    def delete_graph(self, graph: str, *, cascade: bool = False) -> None:
+        """Delete a graph, and with `cascade` its jobs."""
+        # Repeated under a name, the request would delete the next newest graph too.
+        self.delete("graphs", self.graph(graph).id, cascade=cascade)
+
+    def _ready(self, graph: Graph) -> Graph:
+        while graph.state == "importing":
+            graph = self.graph(graph.id, wait=LONG_POLL_SECONDS)
+        if graph.state == "failed":
+            raise ServiceError(str(graph.error), 422)
+        return graph

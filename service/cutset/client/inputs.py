@@ -1,0 +1,147 @@
+"""Turning what a program holds, a graph or a partition, into what the service takes."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cutset.core import Graph, InputError, ParameterError, Result
+from cutset.core.alignment import EARLIER_COLUMNS
+from cutset.core.assignment import as_assignment
+from cutset.core.edges import edge_blocks
+from cutset.core.ids import id_column
+from cutset.io import ReadOptions, read_assignment
+from cutset.service import models
+
+_BLOCK = 2**20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RemoteResult(Result):
+    """The library's result, which also knows the job that made it."""
+
+    job_id: str = field(default="", init=False)
+    """Empty in a changed copy, which is no longer what the job holds."""
+
+    def of(self, job_id: str) -> Self:
+        object.__setattr__(self, "job_id", job_id)
+        return self
+
+
+@dataclass(frozen=True)
+class Files:
+    """A graph as the files and options of an upload."""
+
+    edges: Path
+    options: ReadOptions
+    vertices: Path | None = None
+
+
+def in_memory(given: Any, options: Mapping[str, Any]) -> Graph | None:
+    """Return a Graph, a networkx graph or a SciPy matrix as a Graph, and None for anything else."""
+    if isinstance(given, Graph) or hasattr(given, "is_multigraph"):
+        _only(options, (), given)
+        return given if isinstance(given, Graph) else Graph.from_networkx(given)
+    if hasattr(given, "tocsr"):
+        _only(options, ("directed", "bipartite"), given)
+        return Graph.from_scipy(given, **options)
+    return None
+
+
+def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> Files:
+    """Return a path, a table or a graph in memory as files, written into `scratch` if need be."""
+    if (graph := in_memory(given, options)) is not None:
+        return _graph_files(graph, scratch)
+    checked = ReadOptions.checked(**options)
+    if not isinstance(given, str | os.PathLike):
+        return Files(write_table(given, scratch / "table.parquet"), checked)
+    if (path := Path(given)).is_dir():
+        from cutset.io.partitioned import join_parts
+
+        path = join_parts(path, scratch / f"{path.resolve().stem}.parquet")
+    return Files(path, checked)
+
+
+def write_table(given: Any, path: Path) -> Path:
+    if not isinstance(given, Mapping) and not hasattr(given, "columns"):
+        raise InputError(
+            "expected a path, a Graph, a networkx graph, a SciPy sparse matrix or a table, "
+            f"not a {type(given).__name__}: see the Graph.from_* methods"
+        )
+    try:
+        # A data frame's index would become one more column, and be taken for the weights.
+        table = (
+            pa.Table.from_pandas(given, preserve_index=False) if hasattr(given, "iloc") else pa.table(given)
+        )
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise InputError(f"the table cannot be sent: {error}") from error
+    pq.write_table(table, path)
+    return path
+
+
+def partition_json(given: Any, graph: Graph | None = None) -> str | dict[str, list[Any]]:
+    """Return a job's id, or else the columns of a partition in a file or in memory."""
+    if isinstance(given, str):
+        return given
+    if isinstance(given, models.Job):
+        return given.id
+    if isinstance(given, RemoteResult) and given.job_id:
+        return given.job_id
+    if isinstance(given, os.PathLike):
+        given = read_assignment(given)
+    elif isinstance(given, dict) and isinstance(given.get("vertex"), list):
+        given = pa.table(given)
+    table = as_assignment(given, graph)
+    columns = {name: table[name] for name in EARLIER_COLUMNS if name in table.column_names}
+    columns["vertex"] = id_column(columns["vertex"])
+    return {name: values.cast(pa.large_string()).to_pylist() for name, values in columns.items()}
+
+
+def job_json(fields: Mapping[str, Any], graph: Graph | None = None) -> dict[str, Any]:
+    """Return the fields of a job, a batch or a schedule with their partitions as JSON."""
+    body = dict(fields)
+    if body.get("align_to") is not None:
+        body["align_to"] = partition_json(body["align_to"], graph)
+    if (initial := (body.get("params") or {}).get("initial")) is not None:
+        body["params"] = {**body["params"], "initial": partition_json(initial, graph)}
+    return body
+
+
+def _graph_files(graph: Graph, scratch: Path) -> Files:
+    ids = graph.vertices["vertex"].combine_chunks()
+    schema = pa.schema({"source": ids.type, "target": ids.type, "weight": pa.float64()})
+    with pq.ParquetWriter(scratch / "graph.parquet", schema) as writer:
+        for source, target, weights in edge_blocks(
+            graph.adjacency, graph.loops, _BLOCK, directed=graph.directed
+        ):
+            writer.write_table(pa.table([ids.take(source), ids.take(target), weights], schema=schema))
+    vertices = None
+    if graph.vertices.num_columns > graph.keys.num_columns or _has_isolated_vertex(graph):
+        vertices = write_table(graph.vertices, scratch / "vertices.parquet")
+    options = ReadOptions(
+        directed=graph.directed,
+        bipartite=graph.kind == "bipartite",
+        source_column="source",
+        target_column="target",
+        weight_column="weight",
+        vertex_column=None if vertices is None else "vertex",
+    )
+    return Files(scratch / "graph.parquet", options, vertices)
+
+
+def _has_isolated_vertex(graph: Graph) -> bool:
+    touched = (np.diff(graph.adjacency.indptr) > 0) | (graph.loops > 0)
+    if graph.directed:
+        touched[graph.adjacency.indices] = True
+    return not touched.all()
+
+
+def _only(options: Mapping[str, Any], allowed: tuple[str, ...], given: object) -> None:
+    for name in options:
+        if name not in allowed:
+            raise ParameterError(f"the reading option {name!r} does not apply to a {type(given).__name__}")

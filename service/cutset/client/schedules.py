@@ -1,0 +1,71 @@
+"""The client's methods for schedules."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, Unpack
+
+from cutset.client.connection import Connection, Listing
+from cutset.client.inputs import job_json
+from cutset.client.jobs import JobFields
+from cutset.service.schedule_models import RunState, Schedule, ScheduleRun
+
+
+class ScheduleFields(JobFields, total=False):
+    """The fields of `ScheduleSpec`."""
+
+    name: str | None
+    cron: str
+    time_zone: str
+    graph: str | None
+    source: str | None
+    options: Mapping[str, Any] | None
+    output: str | None
+    concurrency_policy: Literal["forbid", "allow", "replace"]
+    align: bool
+    warm_start: bool
+    suspend: bool
+    starting_deadline_seconds: float | None
+    keep_runs: int | None
+
+
+class Schedules(Connection):
+    """A schedule is named by its id or its name."""
+
+    def create_schedule(self, **fields: Unpack[ScheduleFields]) -> Schedule:
+        """Queue a job at each time of `cron`, on a `source` read afresh or the newest `graph` of a name."""
+        return self.call(Schedule, "POST", "schedules", json=job_json(fields))
+
+    def schedule(self, schedule: str) -> Schedule:
+        return self.call(Schedule, "GET", "schedules", schedule)
+
+    def schedules(
+        self, *, name: str | None = None, suspend: bool | None = None, **listing: Unpack[Listing]
+    ) -> Iterator[Schedule]:
+        return self.each(Schedule, "schedules", name=name, suspend=suspend, **listing)
+
+    def change_schedule(self, schedule: str, **fields: Unpack[ScheduleFields]) -> Schedule:
+        """Replace the fields that are given."""
+        # A request that renames it could not be repeated under the old name.
+        return self.call(Schedule, "PATCH", "schedules", self.schedule(schedule).id, json=job_json(fields))
+
+    def suspend_schedule(self, schedule: str) -> Schedule:
+        return self.call(Schedule, "POST", "schedules", schedule, "suspend")
+
+    def resume_schedule(self, schedule: str) -> Schedule:
+        return self.call(Schedule, "POST", "schedules", schedule, "resume")
+
+    def run_schedule(self, schedule: str) -> ScheduleRun:
+        """Start a run now."""
+        return self.call(ScheduleRun, "POST", "schedules", schedule, "run")
+
+    def cancel_runs(self, schedule: str) -> Schedule:
+        """Cancel the runs that have not ended."""
+        return self.call(Schedule, "POST", "schedules", schedule, "cancel")
+
+    def runs(
+        self, schedule: str, *, state: RunState | None = None, **listing: Unpack[Listing]
+    ) -> Iterator[ScheduleRun]:
+        return self.each(ScheduleRun, "schedules", schedule, "runs", state=state, **listing)
+
+    def delete_schedule(self, schedule: str, *, cascade: bool = False) -> None:
+        """Delete a schedule, and with `cascade` its jobs and the graphs that it imported."""
+        self.delete("schedules", schedule, cascade=cascade)
