@@ -25,7 +25,7 @@ def serve(
 ) -> None:
     """Run the service, with its own workers unless given a scheduler.
 
-    Each option is also a CUTSET_* variable; docs/operations.md lists them all. Once it takes requests it prints
+    Each option is also a CUTSET_* variable; docs/operations.md lists them all. When it is ready it prints
     its URL. SIGTERM lets running jobs finish for a while, and Ctrl-C does not. Either way, jobs that were
     running go on at the next start.
     """
