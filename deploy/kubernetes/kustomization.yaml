@@ -1,0 +1,18 @@
+# It needs the secrets cutset-settings and cutset-tls. See docs/deployment.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: cutset
+resources: [namespace.yaml, api.yaml, scheduler.yaml, worker.yaml]
+images:
+  - name: cutset
+    newTag: 0.1.0
+configMapGenerator:
+  - name: cutset-cluster
+    literals:
+      - CUTSET_SCHEDULER=tls://cutset-scheduler:8786
+      - CUTSET_TLS_CA=/tls/tls.crt
+      - CUTSET_TLS_CERT=/tls/tls.crt
+      - CUTSET_TLS_KEY=/tls/tls.key
+patches:
+  - path: pod.yaml
+    target: {kind: Deployment}
