@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.primitives import weight_at
-from cutset.core.kernels.vectors import row_product
+from cutset.core.kernels.vectors import RUN, fetch_row, row_product
 
 _STRONG = 0.3
 _FREE = 2**32 - 1
@@ -79,9 +79,11 @@ def descend(
 
     `visits` is the order of the rows, and `inverse` is 1/d. Both outputs must start at zero.
     """
-    for row in visits:
+    for step, row in enumerate(visits):
+        fetch_row(indptr, indices, weights, step + RUN)
         solution[row] = (load[row] + row_product(indptr, indices, weights, row, solution)) * inverse[row]
-    for row in visits:
+    for step, row in enumerate(visits):
+        fetch_row(indptr, indices, weights, step + RUN)
         pulled = load[row] + row_product(indptr, indices, weights, row, solution)
         coarse_load[labels[row]] += pulled - solution[row] / inverse[row]
 
@@ -102,5 +104,6 @@ def ascend(
     for row in range(load.size):
         solution[row] += correction[labels[row]]
     for step in range(load.size):
+        fetch_row(indptr, indices, weights, load.size - step - RUN)
         row = visits[load.size - 1 - step]
         solution[row] = (load[row] + row_product(indptr, indices, weights, row, solution)) * inverse[row]

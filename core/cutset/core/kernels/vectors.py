@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.kernels.jit import inline, kernel
+from cutset.core.kernels.primitives import prefetch
 
+RUN = 256
 _LONG_ROW = 63
 
 
@@ -64,23 +66,34 @@ def row_product(
     return even + odd
 
 
+@inline
+def fetch_row(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int) -> None:
+    """Start loading a row of the next run. Taken by length, rows defeat the processor's own prefetching."""
+    entry = indptr[np.uint64(max(min(row, indptr.size - 1), 0))]
+    prefetch(indices, entry)
+    prefetch(indices, entry + 16)
+    if weights.size:
+        prefetch(weights, entry)
+        prefetch(weights, entry + 16)
+
+
 @kernel
 def rows_by_length(indptr: Offsets) -> Indices:
-    """Return the rows, sorted by length within each run of 256.
+    """Return the rows, sorted by length within each run of `RUN`.
 
     A row's loop then ends where the processor expects, which halves the time of a product on a graph
     of uneven degrees, and the runs are short enough to keep memory access in order.
     """
     order = indptr.size - 1
     visits, cursor = np.empty(order, np.uint32), np.empty(_LONG_ROW + 2, np.int64)
-    for start in range(0, order, 256):
+    for start in range(0, order, RUN):
         for length in range(_LONG_ROW + 2):
             cursor[length] = 0 if length else start
-        for row in range(start, min(start + 256, order)):
+        for row in range(start, min(start + RUN, order)):
             cursor[min(indptr[row + 1] - indptr[row], _LONG_ROW) + 1] += 1
         for length in range(_LONG_ROW):
             cursor[length + 1] += cursor[length]
-        for row in range(start, min(start + 256, order)):
+        for row in range(start, min(start + RUN, order)):
             length = min(indptr[row + 1] - indptr[row], _LONG_ROW)
             visits[cursor[length]] = row
             cursor[length] += 1
@@ -100,6 +113,7 @@ def scaled_product(
 ) -> None:
     """Add factor · diag(scale) · rows · vector to `product`. An empty `scale` or `visits` is the identity."""
     for step in range(product.size):
+        fetch_row(indptr, indices, weights, step + RUN)
         row = visits[step] if visits.size else np.uint32(step)
         outer = factor * scale[row] if scale.size else factor
         product[row] += outer * row_product(indptr, indices, weights, row, vector)
