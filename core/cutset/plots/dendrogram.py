@@ -77,6 +77,8 @@ def dendrogram(result: Result) -> Picture:
     top = float(linkage[:, 2].max(initial=0)) or 1.0
     cut = float(np.concatenate([[0], linkage[:, 2], [1.06 * top]])[made : made + 2].mean())
     drawing = lay_out(linkage, merges_made=made, cut=cut, smallest=smallest)
+    lowest = min([cut, *(x for line in drawing.lines for x, _ in line if x > 0)])
+    left = 0.0 if smallest == 1 else max(lowest - 0.4, 0.0)
     positions = np.flatnonzero(tree.is_leaf())
     labels = result.labels[positions]
     shades = [_TRUNK if leaf < 0 else colours([labels[leaf]])[0] for leaf in drawing.owners]
@@ -89,13 +91,13 @@ def dendrogram(result: Result) -> Picture:
         axes.axvline(cut, color=INK, linestyle="--", linewidth=0.9)
         tips = names or [counted(size, "vertex", "vertices") for size in drawing.tips]
         axes.set_yticks(range(len(tips)), tips, fontsize=7.5)
-        axes.set(xlim=(0, 1.06 * top), ylim=(len(tips) - 0.3, -0.7))
         if smallest > 1:
             powers = range(int(top) + 1)
             axes.set_xticks([top - power for power in powers], [short_number(10**power) for power in powers])
             axes.set_xlabel("Communities left")
         else:
             axes.set_xlabel("Merge number" if result.summary.method == "girvan-newman" else "Dissimilarity")
+        axes.set(xlim=(left, max(1.06 * top - 0.06 * left, 1.01 * cut)), ylim=(len(tips) - 0.3, -0.7))
         axes.set_title(f"Cut into {counted(k, 'community', 'communities')}")
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)

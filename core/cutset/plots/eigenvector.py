@@ -9,12 +9,14 @@ from cutset.core.arrays import Offsets
 from cutset.core.result import Result
 from cutset.plots.lettering import vertex_names
 from cutset.plots.picture import Picture
-from cutset.plots.style import GREY, INK, PALETTE, colours, count_axis, describe
+from cutset.plots.style import GREY, INK, PALETTE, colours, count_axis, describe, short_number
 
 MAX_POINTS = 1500
 MAX_NAMED = 80
 MAX_CUTS = 24
 STRIP_BINS = 300
+OUTLIER_RATIO = 30
+"""A vector that sits on a few vertices would look flat on a linear scale."""
 STRAY_SHARE = 0.1
 """Refinement moves some vertices across a cut. It counts as one while they are this share of a side."""
 
@@ -39,6 +41,7 @@ def eigenvector(result: Result) -> Picture:
     order = np.lexsort((result.columns["order"], result.columns["vector"]))
     values, labels, count = result.columns["vector"][order], result.labels[order], len(order)
     cuts = find_cuts(labels)
+    typical, largest = np.quantile(np.abs(values), (0.9, 1))
     shown = np.linspace(0, count - 1, min(count, MAX_POINTS)).round().astype(np.int64)
     bins, shades = min(count, STRIP_BINS), len(PALETTE) + 1
     places = np.arange(count) * bins // count * shades + np.minimum(labels, shades - 1)
@@ -57,8 +60,13 @@ def eigenvector(result: Result) -> Picture:
                 place - 0.5, color=INK, linestyle="--", linewidth=0.9, label=None if number else "Cut"
             )
         if len(cuts):
-            axes.legend(loc="upper left")
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
         axes.set_ylabel("Entry of the eigenvector")
+        if 0 < OUTLIER_RATIO * typical < largest:
+            axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(typical, largest / 1e8))))
+            axes.yaxis.set_major_formatter(short_number)
+            axes.set_ylabel("Entry of the eigenvector, on a logarithmic scale")
+            axes.autoscale(axis="y")
         axes.grid(axis="y")
         image = to_rgba_array([*PALETTE, GREY])[strip]
         below.imshow(image, extent=(-0.5, count - 0.5, 1, 0), aspect="auto", interpolation="none")

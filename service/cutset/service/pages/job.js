@@ -37,9 +37,10 @@ export async function jobPage({ id, signal }) {
     ];
   }
 
-  const files = Object.entries({ csv: "Download CSV", parquet: "Download Parquet" }).map(([format, label]) =>
+  const files = Object.entries({ csv: "Download CSV", parquet: "Parquet" }).map(([format, label]) =>
     ui.download(label, `${job.id}.${format}`, `${route}/result/assignments`, { format }),
   );
+  files.push(ui.download("GraphML", `${job.id}.graphml`, `${route}/result/export`));
   files[0].classList.add("primary");
   const { summary } = job;
   const figures = {
@@ -66,6 +67,7 @@ function details(job) {
     Batch: job.batch && ui.link("batches", job.batch),
     Schedule: job.schedule && ui.link("schedules", job.schedule),
     "Started from": job.initial_job && ui.link("jobs", job.initial_job),
+    "Aligned to": job.align_to_job && ui.link("jobs", job.align_to_job),
     Started: job.started_at && moment(job.started_at),
     Finished: job.finished_at && moment(job.finished_at),
     Attempts: job.attempt,

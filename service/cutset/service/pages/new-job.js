@@ -46,39 +46,44 @@ function graphChooser(graphs, chosen, signal) {
 
   function show(graph) {
     const name = ui.link("graphs", graph.id, graph.name);
-    const about = graph.state === "ready" ? describeGraph(graph) : graph.state;
-    fill(status, h("p", { class: "notice success" }, name, h("br"), about), ui.warnings(graph));
+    fill(status, h("p", { class: "notice success" }, name, h("br"), describeGraph(graph)), ui.warnings(graph));
     return graph;
   }
 
   function choose(graph) {
-    importing?.abort();
-    file = null;
-    again.hidden = true;
-    pending = graph && show(graph);
-    if (!graph) fill(status);
-  }
-
-  async function read(signal) {
-    const [bar, update] = ui.progress();
-    fill(status, bar);
-    update(`Uploading ${file.name}`, 0);
-    let graph = await upload(file, readOptions(), (share) => update(`Uploading ${file.name}`, share), signal);
-    const reading = (record) => update(record ? `Reading ${record.name}` : ui.AWAY);
-    reading(graph);
-    if (isActive(graph)) graph = await follow(path`graphs/${graph.id}`, reading, signal);
-    if (graph.state === "ready") return show(graph);
-    advanced.open = true;
-    throw new Error(graph.error);
+    [file, again.hidden] = [null, true];
+    start(graph && (() => graph));
   }
 
   function send(dropped) {
     if (!dropped) return;
+    [file, sentOptions, again.hidden, existing.value] = [dropped, JSON.stringify(readOptions()), false, ""];
+    start((update, signal) => {
+      const sending = (share) => update(`Uploading ${dropped.name}`, share);
+      sending(0);
+      return upload(dropped, readOptions(), sending, signal);
+    });
+  }
+
+  /** Give up on the graph before, and wait for the one that `obtain` gives, if any. */
+  function start(obtain) {
     importing?.abort();
     importing = new AbortController();
-    [file, sentOptions, again.hidden, existing.value] = [dropped, JSON.stringify(readOptions()), false, ""];
-    pending = read(AbortSignal.any([signal, importing.signal]));
-    pending.catch((error) => ui.report(error, status));
+    fill(status);
+    pending = obtain ? read(obtain, AbortSignal.any([signal, importing.signal])) : null;
+    pending?.catch((error) => ui.report(error, status));
+  }
+
+  async function read(obtain, signal) {
+    const [bar, update] = ui.progress();
+    fill(status, bar);
+    let graph = await obtain(update, signal);
+    const reading = (record) => update(record ? `Reading ${record.name}` : ui.AWAY);
+    reading(graph);
+    if (isActive(graph)) graph = await follow(path`graphs/${graph.id}`, reading, signal);
+    if (graph.state === "ready") return show(graph);
+    advanced.open ||= Boolean(file);
+    throw new Error(graph.error);
   }
 
   async function ready() {
@@ -107,7 +112,10 @@ function graphChooser(graphs, chosen, signal) {
   });
 
   const known = chosen && !graphs.some((graph) => graph.id === chosen.id) ? [chosen, ...graphs] : graphs;
-  const names = known.map((graph) => [graph.id, `${graph.name} (${counted(graph.edges, "edge", "edges")})`]);
+  const names = known.map((graph) => [
+    graph.id,
+    graph.edges == null ? graph.name : `${graph.name} (${counted(graph.edges, "edge", "edges")})`,
+  ]);
   const existing = ui.select([["", "none"], ...names], chosen?.id, (id) =>
     choose(known.find((graph) => graph.id === id)),
   );
