@@ -146,7 +146,9 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
             None if draft.weights is None else np.concatenate([draft.weights, draft.weights[back]])
         )
         draft.notes.append(f"an arc each way stands for {counted(int(back.sum()), 'undirected edge')}")
-    pa.default_memory_pool().release_unused()
+    # After a small file there is little to give back, and the next would only fault the same pages in again.
+    if len(draft.source) > 100_000:
+        pa.default_memory_pool().release_unused()
     graph = Graph.from_positions(
         draft.ids,
         draft.source,
