@@ -80,6 +80,8 @@ def test_a_table_as_people_save_it_gives_the_clean_graph(read, text):
         ("node1,node2\nnode2,node3\n", ["node1", "node2", "node3"]),
         ("node1,node2\na,b\n", ["a", "b"]),
         ("node1,node2,start,end\na,b,1,2\n", ["a", "b"]),
+        ("user,item,stars\nu,10,4\nv,11,5\n", ["10", "11", "u", "v"]),
+        ("source,target,weight\nsource,target,2\n", ["source", "target"]),
         ("a,b\n", ["a", "b"]),
         ("1 2\t5\n2 3\t5\n", [1, 2, 3]),
     ],
@@ -104,6 +106,8 @@ def test_a_first_row_is_data_if_it_recurs_however_late(read):
         ("0 1 2\n1 0 3\n4 5 0\n", "--format", {"format": "edgelist"}, [(0, 1, 5)]),
         ("2 10\n" + "0 1\n" * 10, "--skip-lines", {"skip_lines": 1}, [(0, 1, 10)]),
         ("a pp b\nb pp c\n", "--target-column", {"target_column": 3}, [("a", "b"), ("b", "c")]),
+        ("id,a,b\n1,1,2\n2,2,3\n", "'a', 'b'", {"source_column": 2, "target_column": 3}, [(1, 2), (2, 3)]),
+        (",0,1\n0,5,6\n1,6,7\n2,7,8\n", "--format", {"format": "edgelist"}, [(5, 6), (6, 7), (7, 8)]),
         ("a:b\nb:c\n", "--delimiter", {"delimiter": ":"}, [("a", "b"), ("b", "c")]),
     ],
 )

@@ -15,6 +15,7 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
+import numpy as np
 import psutil
 import pyarrow as pa
 
@@ -153,7 +154,7 @@ class Source:
                     )
                 data = data if data.endswith(b"\n") else data + b"\n"
                 yield Block(line, data)
-                line += data.count(b"\n")
+                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)

@@ -19,6 +19,9 @@ from cutset.io.tables.layout import Layout
 from cutset.io.tables.shapes import NO_ENTRY, find_margins
 from cutset.io.tables.values import WeightParser, as_ids, check_ids
 
+_NARROW = 30
+"""Fewer columns than this, with no empty corner above them, might be those of an edge table."""
+
 
 def read_matrix(blocks: Iterable[Block], layout: Layout, options: ReadOptions) -> Draft:
     has_names, has_labels, width = find_margins(layout, options)
@@ -63,6 +66,8 @@ def read_matrix(blocks: Iterable[Block], layout: Layout, options: ReadOptions) -
         draft = _named(pa.concat_arrays(labels) if labels else None, names, (height, count), entries, options)
     else:
         draft = numbered_matrix((height, count), *entries, options, base=0)
+    if draft.row_vertices and options.format != "matrix" and count < _NARROW and (first[0] or not has_names):
+        draft.warnings.append("the table is read as a matrix; --format edgelist reads its rows as edges")
     draft.facts |= {"format": "matrix", "header": has_names}
     return draft
 

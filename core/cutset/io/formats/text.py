@@ -179,7 +179,9 @@ def _drop_repeated_headers(batch: Batch, columns: EdgeColumns) -> None:
     """Leave out the headers of files that were joined end to end."""
     repeated = pc.equal(batch.columns[0], columns.names[columns.source])
     if repeated.true_count:
-        kept = pc.invert(pc.and_(repeated, pc.equal(batch.columns[1], columns.names[columns.target])))
+        for cells, index in zip(batch.columns, columns.used, strict=True):
+            repeated = pc.and_(repeated, pc.equal(cells, columns.names[index]))
+        kept = pc.invert(repeated)
         batch.columns = [cells.filter(kept) for cells in batch.columns]
         batch.lines = np.asarray(batch.lines)[kept.to_numpy(zero_copy_only=False)]
         batch.skipped += kept.false_count

@@ -155,21 +155,27 @@ def _split_regular(block: Block, shape: Shape, columns: Sequence[int]) -> Batch 
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted, check_utf8=False
             ),
         )
     except pa.ArrowInvalid:
         return None
+    if not len(table):
+        return None
     cells = [table[names[index]].chunk(0) for index in columns]
     if delimiter != WHITESPACE and (
         b" " in data or (delimiter != "\t" and b"\t" in data) or not data.isascii()
     ):
         cells = [pc.utf8_trim_whitespace(column) for column in cells]
-    if is_empty(cells[0]).any() or (quoted and len(table) != np.count_nonzero(codes == ord("\n"))):
+    count = int(np.count_nonzero(breaks := codes == ord("\n")))
+    lines: Lines = range(block.line, block.line + count)
+    if len(table) < count:
+        lines = block.line + np.flatnonzero(np.diff(np.flatnonzero(breaks), prepend=-1) > 1)
+    if len(table) != len(lines) or is_empty(cells[0]).any():
         return None
-    return Batch(cells, range(block.line, block.line + len(table)))
+    return Batch(cells, lines, count - len(table))
 
 
 def _has_comment(data: bytes) -> bool:

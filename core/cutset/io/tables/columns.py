@@ -185,10 +185,10 @@ def _choose_ends(
 def _check_first_two(names: Sequence[str], three: list[int], sample: Callable[[int], list[str]]) -> None:
     """Refuse to take the first two columns as the ends if one shares ids only with the third."""
     first, second, third = (set(sample(index)) - {""} for index in three)
-    if first & second:
+    numbered_rows = plain(names[three[0]]) == "id" and len(first) == len(sample(three[0]))
+    if first & second and not numbered_rows:
         return
-    numbered_rows = plain(names[three[0]]) == "id"
-    for index, values in zip(three, (first, second), strict=False):
+    for index, values in ((three[1], second), (three[0], first)):
         if any(numbered_rows or not is_number(value) for value in values & third):
             usual, other = listed([names[three[0]], names[three[1]]]), listed([names[index], names[three[2]]])
             raise InputError(
@@ -197,12 +197,14 @@ def _check_first_two(names: Sequence[str], three: list[int], sample: Callable[[i
             )
 
 
+def is_time_name(name: str) -> bool:
+    return _TIMES.search(plain(name)) is not None
+
+
 def _is_beside_the_point(name: str) -> bool:
     """Whether a column is a row number, a weight or a time, and so not an end of the edge."""
     key = plain(name)
-    return (
-        key in ("", "index", "unnamed0", "edgeid", "type") or is_weight_name(name) or bool(_TIMES.search(key))
-    )
+    return key in ("", "index", "unnamed0", "edgeid", "type") or is_weight_name(name) or is_time_name(name)
 
 
 def _consider_unnamed_weight(
@@ -217,7 +219,7 @@ def _consider_unnamed_weight(
             index
             for index in free
             if plain(columns.names[index]) not in ("", "id", "index")
-            and not _TIMES.search(plain(columns.names[index]))
+            and not is_time_name(columns.names[index])
             and numeric(index)
         ]
     else:

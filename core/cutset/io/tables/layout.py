@@ -202,7 +202,9 @@ def has_header(layout: Layout, id_columns: int) -> bool | None:
     if not rest or (first[0] and ids.intersection(first[:id_columns])):
         return False
     if not first[0]:
-        return all(layout.column(0, header=True)) and not ids.intersection(first[1:id_columns])
+        below = layout.column(0, header=True)
+        numbered = len(first) > id_columns and below == [str(number) for number in range(len(below))]
+        return numbered or (all(below) and not ids.intersection(first[1:id_columns]))
     numeric = []
     for index, cell in enumerate(first):
         below = [value for value in layout.column(index, header=True) if value]

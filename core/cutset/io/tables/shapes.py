@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cutset.core.errors import InputError
 from cutset.io.options import ReadOptions
-from cutset.io.tables.columns import find_numbered_ends, is_weight_name
+from cutset.io.tables.columns import find_numbered_ends, is_time_name, is_weight_name
 from cutset.io.tables.layout import SAMPLE_LINES, Layout
 from cutset.io.tables.values import is_number
 
@@ -53,13 +53,16 @@ def is_matrix(layout: Layout, options: ReadOptions) -> bool:
     entries = [cell for cells in rows[1:] for cell in cells[1:40]]
     if width < 3 or 4 * sum(map(_is_entry, entries)) < 3 * len(entries):
         return False
+    # pandas writes a table of edges whose columns have no names just as it writes a narrow matrix.
+    if rows[0] in (["", "0", "1"], ["", "0", "1", "2"]) and len(rows) != width:
+        raise InputError(_EITHER)
     if has_names and _overlap(labels, names) and len(set(labels)) == len(labels):
         return True
     if layout.known_header:
         return False
     if has_names and _overlap([cells[-1] for cells in rows[1:]], names[:-1]) and not _is_entry(rows[1][-1]):
         raise InputError("the matrix must have the names of its rows in its first column, not its last")
-    if has_names and width < 6 and (any(map(is_weight_name, names)) or find_numbered_ends(rows[0])):
+    if has_names and width < 6 and (any(map(_is_about_an_edge, names)) or find_numbered_ends(rows[0])):
         return False
     if not has_labels:
         return _bare_numbers_are_matrix([cells for cells in rows[has_names:] if len(cells) == width], width)
@@ -69,11 +72,17 @@ def is_matrix(layout: Layout, options: ReadOptions) -> bool:
     sparse = 5 * sum(map(_is_zero, entries)) >= len(entries)
     if width > 3 and (sparse or width > 5 or not all(map(str.isdigit, second))):
         return True
-    if not has_names or (width == 3 and all(map(is_number, labels))):
+    if not has_names:
         return False
     if not rows[0][0] or len(rows[0]) < width:
         return True
+    if width == 3:
+        return False
     raise InputError(_EITHER)
+
+
+def _is_about_an_edge(name: str) -> bool:
+    return is_weight_name(name) or is_time_name(name)
 
 
 def _is_entry(cell: str) -> bool:
