@@ -72,6 +72,8 @@ def run(
         for path, destination in zip(files, destinations, strict=True):
             try:
                 run_file(path, destination)
+            except BrokenPipeError:
+                raise
             except (CutsetError, OSError) as error:
                 report_error(error, path.name)
                 failed = True
