@@ -191,7 +191,7 @@ class Graph:
                 ids, source, target, entries.data, directed=bool(directed), row_vertices=height
             )
         if directed is None:
-            directed = bool((entries != entries.T).nnz)
+            directed = bool((entries - entries.T).count_nonzero())
         return cls.from_positions(
             pa.array(np.arange(height)), source, target, entries.data, directed=directed
         )
