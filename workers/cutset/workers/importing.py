@@ -1,7 +1,11 @@
 """The task that turns an uploaded file or a source into a stored graph."""
 
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from threading import get_ident
 from typing import Any
 
 from cutset.core.errors import InputError, LimitError
@@ -28,8 +32,7 @@ def import_one(order: ImportOrder, watch: Watch) -> Imported:
 def _read(order: ImportOrder, origin: Upload | Outside) -> tuple[Graph, ImportReport]:
     release_graph()
     vertices, vertices_name = None, None
-    with TemporaryDirectory(dir=worker_folder()) as temporary:
-        folder = Path(temporary)
+    with _empty_folder() as folder:
         if isinstance(origin, Outside):
             path = _fetch_source(order, origin, folder / "graph")
             filename = origin.uri.rstrip("/").rpartition("/")[2]
@@ -49,6 +52,18 @@ def _read(order: ImportOrder, origin: Upload | Outside) -> tuple[Graph, ImportRe
             vertices=vertices,
             vertices_filename=vertices_name,
         )
+
+
+@contextmanager
+def _empty_folder() -> Iterator[Path]:
+    """Lend this thread's folder. Making and removing one costs a tenth of a small import."""
+    folder = worker_folder() / f"import-{get_ident()}"
+    folder.mkdir(exist_ok=True)
+    try:
+        yield folder
+    finally:
+        for path in folder.iterdir():
+            (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
 
 def _fetch_piece(order: ImportOrder, upload: Upload, piece: Piece, target: Path) -> Path:

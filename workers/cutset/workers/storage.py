@@ -1,6 +1,8 @@
 """The folder or bucket that holds uploads, graphs, results and checkpoints."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,6 +14,8 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 _DISK = LocalFileSystem()
+_FLUSH_TOGETHER_FROM = 8
+"""Flushing a small entry's files one by one takes longer than its job, so many share one flush."""
 
 
 def is_local(url: str) -> bool:
@@ -111,6 +115,9 @@ class Store:
         if not is_local(self.root):
             return
         entries = [Path(self.url(name)) for name in names]
+        if len(entries) >= _FLUSH_TOGETHER_FROM and sys.platform == "linux":
+            _flush_filesystem(self.root)
+            return
         flush_files(file for entry in entries if entry.is_dir() for file in entry.iterdir())
         flush_files([*entries, *{entry.parent for entry in entries}])
 
@@ -122,3 +129,12 @@ def flush_files(paths: Iterable[Path]) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _flush_filesystem(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(number := ctypes.get_errno(), os.strerror(number), folder)
+    finally:
+        os.close(descriptor)
