@@ -36,7 +36,8 @@ _ROTATION = 0.2
 _THIN_FRONT = 150
 """Up to this, factoring costs less than more products would."""
 _QUICK_PRODUCTS = 100
-_PRODUCTS_BEFORE_FACTORING = 600
+_COSTLY_FACTORS = 1200
+"""Factors that cost more products than this belong to a chain that mixes, whose rim can be trusted."""
 _SHIFTS = 5
 _SOLVES_PER_SHIFT = 60
 _MAX_SOLVES = 1500
@@ -136,8 +137,12 @@ def _attempts(chain: Chain, count: int, allowed: Allowed, stop: Stop) -> Iterato
     yield from unless_rotating(_QUICK_PRODUCTS * count)
     widest = front(chain.links.indptr, chain.links.indices)
     if widest <= WIDEST_FRONT:
-        if widest > _THIN_FRONT:
-            yield from unless_rotating(_PRODUCTS_BEFORE_FACTORING * count)
+        # Products go on until they have cost about what the factors would.
+        worth = widest**3 // (4 * len(chain.arcs.indices) + 160 * order)
+        if worth > _COSTLY_FACTORS:
+            yield from (vectors for _, vectors in direct.run(worth, stop))
+        elif widest > _THIN_FRONT:
+            yield from unless_rotating(_COSTLY_FACTORS // 2 * count)
         for inverse in islice(_inverses(chain, count, allowed, stop), _SHIFTS):
             yield from _purified(inverse, _SOLVES_PER_SHIFT + 20 * count, stop)
         yield from _purified(inverse, _MAX_SOLVES, stop)
