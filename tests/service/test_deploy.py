@@ -15,8 +15,10 @@ import psutil
 import pytest
 import typer
 import yaml
+from typer.testing import CliRunner
 
 from cutset.cli.main import app
+from cutset.core.registry import METHODS
 from cutset.service.settings import Settings
 from cutset.workers.running import VERSION
 from tests.service.harness import PATIENCE, as_csv, only_on, ring, until
@@ -88,3 +90,8 @@ def test_the_local_script_runs_a_cluster_and_leaves_nothing_running(settings, tm
 def alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
+
+
+def test_the_compile_command_reads_every_format_and_runs_every_method():
+    output = CliRunner().invoke(app, ["compile"], catch_exceptions=False).output
+    assert {line.partition(":")[0] for line in output.splitlines()} >= {"readers", *METHODS}

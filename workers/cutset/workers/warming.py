@@ -14,8 +14,10 @@ import pyarrow.parquet as pq
 from scipy.sparse import csr_array, save_npz
 
 from cutset.core import Graph, ParameterError, partition
+from cutset.core.dendrogram import Dendrogram
 from cutset.core.method import Method
 from cutset.core.registry import METHODS
+from cutset.core.text_codes import TextCodes
 from cutset.io import export_graph, read_graph
 from cutset.io.options import FORMATS
 
@@ -33,7 +35,7 @@ _TEXTS = {
     "sif": "a pp b\n",
     "json": '{"nodes": [{"id": 1}, {"id": 2}], "links": [{"source": 1, "target": 2}]}',
 }
-_SETTINGS: list[dict[str, Any]] = [{}, {"k": 2}, {"k": 3}, {"k": 9}, {"min_size": 12}, {"max_size": 5}]
+_SETTINGS: list[dict[str, Any]] = [{}, {"k": 2}, {"k": 3}, {"k": 9}, {"k": 3, "min_size": 33, "max_size": 34}]
 _LARGE = ("leiden", "spectral-modularity", "kernighan-lin", "fiedler", "markov")
 """The methods that take other paths on a large mesh."""
 
@@ -42,6 +44,14 @@ def exercises() -> Iterator[tuple[str, Callable[[], None]]]:
     yield "readers", _read_every_format
     for name, method in METHODS.items():
         yield name, partial(_run, method)
+    yield "rare paths", _take_rare_paths
+
+
+def _take_rare_paths() -> None:
+    # Only a file with many megabytes of text ids reaches these, and a table that grows.
+    TextCodes().encode(pa.array(np.arange(100_000)).cast(pa.large_string()))
+    star = Graph.from_networkx(nx.star_graph(100))
+    Dendrogram.of(partition(star, "hierarchical", threads=1, include_self=False)).linkage()
 
 
 def _read_every_format() -> None:
