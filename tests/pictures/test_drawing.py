@@ -88,6 +88,11 @@ def test_control_characters_are_escaped_and_long_names_shortened():
     assert legible("a" * 100 + "z" * 100, ()) == "a" * 20 + "…" + "z" * 19
 
 
+def test_long_names_leave_the_matrix_its_room():
+    figure = picture_of("adjacency", triangles(["东京" * 30 + letter for letter in "abcdef"])).figure()
+    assert figure.axes[0].get_window_extent().width > 3 * figure.dpi
+
+
 @pytest.mark.parametrize("matrix", ["adjacency", "laplacian", "transition"])
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("order", [30, 2 * matrices.BINS])

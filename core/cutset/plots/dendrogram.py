@@ -78,7 +78,7 @@ def dendrogram(result: Result) -> Picture:
     cut = float(np.concatenate([[0], linkage[:, 2], [1.06 * top]])[made : made + 2].mean())
     drawing = lay_out(linkage, merges_made=made, cut=cut, smallest=smallest)
     lowest = min([cut, *(x for line in drawing.lines for x, _ in line if x > 0)])
-    left = 0.0 if smallest == 1 else max(lowest - 0.4, 0.0)
+    left = -0.005 * top if smallest == 1 else max(lowest - 0.4, 0.0)
     positions = np.flatnonzero(tree.is_leaf())
     labels = result.labels[positions]
     shades = [_TRUNK if leaf < 0 else colours([labels[leaf]])[0] for leaf in drawing.owners]
@@ -111,7 +111,7 @@ def dendrogram(result: Result) -> Picture:
     names = vertex_names(result.vertices, positions[drawing.leaves]) if smallest == 1 else []
     note = f"Branches of fewer than {smallest:,} vertices are left out." if smallest > 1 else ""
     inches = 9.0, max(4.6, 1.6 + 0.115 * len(drawing.tips))
-    return Picture("Dendrogram", paint, names, describe(result.summary, note), inches)
+    return Picture("Dendrogram", paint, names, describe(result.summary, note), inches, growth=(7.5, 0))
 
 
 def _follow(pointers: Offsets) -> Offsets:

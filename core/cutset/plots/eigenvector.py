@@ -82,4 +82,6 @@ def eigenvector(result: Result) -> Picture:
     if len(cuts) < min(result.summary.communities - 1, MAX_CUTS):
         note = "Communities that share a stretch were parted by further vectors, or by refinement."
     names = vertex_names(result.vertices, order) if count <= MAX_NAMED else []
-    return Picture("Sorted eigenvector", paint, names, describe(result.summary, note), (9, 5.4))
+    return Picture(
+        "Sorted eigenvector", paint, names, describe(result.summary, note), (9, 5.4), growth=(0, 8)
+    )

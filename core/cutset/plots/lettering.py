@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
-from unicodedata import category
+from unicodedata import category, east_asian_width
 
 import pyarrow as pa
 
@@ -25,6 +25,11 @@ def legible(name: str, missing: Collection[str]) -> str:
     return "".join(
         ascii(char)[1:-1] if category(char) in _UNPRINTABLE or char in missing else char for char in name
     )
+
+
+def ems(name: str) -> float:
+    """Estimate a name's width, in units of its font size."""
+    return sum(1.05 if east_asian_width(char) in "WF" else 0.62 for char in name)
 
 
 def choose_fonts(names: Iterable[str]) -> tuple[list[str], set[str]]:

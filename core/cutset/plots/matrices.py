@@ -94,7 +94,8 @@ def panels(matrix: Matrix, result: Result, graph: Graph) -> list[Panel]:
 
     for source, target, weights in arcs(graph):
         if split:
-            source, target, weights = (part[source < split] for part in (source, target, weights))
+            kept = source < split
+            source, target, weights = source[kept], target[kept], weights[kept]
         add(source, target, weights / strength[source] if matrix == "transition" else weights)
     if matrix == "laplacian":
         # Rows add up to 0, so the diagonal follows from the rest and nothing has to cancel.
@@ -143,7 +144,7 @@ def _picture(matrix: Matrix, result: Result, graph: Graph) -> Picture:
     each = [f"{size / min(size, BINS):,.{0 if size > 10 * BINS else 1}f}" for size in (height, width)]
     note = f"A cell covers about {each[0]} × {each[1]} vertices." if binned else ""
     names = vertex_names(result.vertices, np.arange(graph.order)) if named else []
-    return Picture(_TITLES[matrix], paint, names, describe(result.summary, note), (10, 5.4))
+    return Picture(_TITLES[matrix], paint, names, describe(result.summary, note), (10, 5.4), growth=(13, 6.5))
 
 
 def _colouring(cells: Floats, *, signed: bool) -> tuple[Colormap, Normalize]:

@@ -1,7 +1,6 @@
 """The graph coloured by community, and the map of communities."""
 
 from collections.abc import Sequence
-from unicodedata import east_asian_width
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ from cutset.core.arrays import Floats, Offsets
 from cutset.core.graph import Graph
 from cutset.core.result import Result
 from cutset.plots.layout import place, separate
-from cutset.plots.lettering import vertex_names
+from cutset.plots.lettering import ems, vertex_names
 from cutset.plots.matrices import arcs, row_sums
 from cutset.plots.picture import Picture
 from cutset.plots.style import GREY, INK, PALETTE, colours, describe
@@ -175,8 +174,7 @@ def _write_names(
     boxes = np.column_stack([points, 0.8 * radii, 0.8 * radii, np.ones(len(points))])
     left, right = axes.get_xlim()
     for rank, (name, point) in enumerate(zip(names, named, strict=True)):
-        letters = sum(0.55 if east_asian_width(char) in "WF" else 0.31 for char in name)
-        half = _NAME_SIZE * np.array([letters + 0.1, 0.62])
+        half = _NAME_SIZE * np.array([ems(name) / 2 + 0.1, 0.62])
         places = points[point] + _SIDES * (half + radii[point] + 1.5)
         places[:, 0] = places[:, 0].clip(left + half[0], right - half[0])
         costs = (np.abs(places[:, None] - boxes[:, :2]) < half + boxes[:, 2:4]).all(axis=2) @ boxes[:, 4]

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.io.writing import whole_or_nothing
-from cutset.plots.lettering import choose_fonts, legible
+from cutset.plots.lettering import choose_fonts, ems, legible
 from cutset.plots.style import SETTINGS
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _METADATA: dict[str, dict[str, Any]] = {
     "png": {"Software": None},
     "pdf": {"CreationDate": None},
 }
+_POINTS_PER_INCH = 72
 # Matplotlib reads its settings from one table per process, both while building and while saving.
 _matplotlib = Lock()
 
@@ -49,6 +50,8 @@ class Picture:
     """All of the users' text in the picture."""
     caption: str = ""
     inches: tuple[float, float] = (9.0, 5.0)
+    growth: tuple[float, float] = (0.0, 0.0)
+    """The points that width and height gain per em of the longest name, so that names squeeze nothing."""
 
     def render(self, format: str = "svg") -> bytes:
         """Return the picture as `svg`, `png` or `pdf`."""
@@ -84,15 +87,16 @@ class Picture:
 
         with _matplotlib:
             families, missing = choose_fonts(self.names)
+            names = [legible(name, () if viewer_has_fonts else missing) for name in self.names]
+            longest = max(map(ems, names), default=0) / _POINTS_PER_INCH
+            size = self.inches[0] + self.growth[0] * longest, self.inches[1] + self.growth[1] * longest
             base = [families[0], "sans-serif"]
             settings = {**SETTINGS, "font.family": [*families, "sans-serif"]}
             with style.context(["default", settings]), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Glyph .* missing from font")
-                figure = Figure(figsize=self.inches, layout="constrained")
+                figure = Figure(figsize=size, layout="constrained")
                 figure.suptitle(self.title, x=0.012, ha="left", size=12, weight="bold", family=base)
                 if self.caption:
                     figure.supxlabel(self.caption, x=0.012, ha="left", fontsize=8.5, alpha=0.75)
-                self.paint(
-                    figure, [legible(name, () if viewer_has_fonts else missing) for name in self.names]
-                )
+                self.paint(figure, names)
                 yield figure

@@ -100,7 +100,9 @@ def plot_sweep(
         notes.append(f"The first {len(shown)} of {len(curves):,} curves are shown.")
     if not numeric and len(categories) < len(values[by]):
         notes.append(f"The first {len(categories)} of {len(values[by]):,} values are shown.")
-    return Picture(f"Sweep over {by}", paint, texts, " ".join(notes), (9, 5.8))
+    return Picture(
+        f"Sweep over {by}", paint, texts, " ".join(notes), (9, 5.8), growth=(8.5, 0 if numeric else 7)
+    )
 
 
 def _values(settings: Iterable[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
