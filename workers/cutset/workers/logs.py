@@ -60,7 +60,9 @@ def start_logging() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("cutset").setLevel((os.environ.get("CUTSET_LOG_LEVEL") or "info").upper())
-    dask_logger = logging.getLogger("distributed")
-    dask_logger.handlers.clear()
-    dask_logger.propagate = True
-    dask_logger.setLevel(logging.ERROR)
+    # Dask gives these handlers of their own, which would write in another format.
+    for name in ("distributed", "distributed.client", "distributed.gc", "tornado", "tornado.application"):
+        foreign = logging.getLogger(name)
+        foreign.handlers.clear()
+        foreign.propagate = True
+        foreign.setLevel(max(foreign.level, logging.ERROR))
