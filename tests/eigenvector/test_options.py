@@ -110,6 +110,15 @@ def test_k_splits_the_giant_and_shares_out_the_crumbs(method, strategy):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_split_that_gains_little_still_comes_before_a_small_component(strategy):
+    giant = nx.complete_graph(40)
+    giant.add_edges_from([(0, 40), (40, 41), (41, 42), (42, 40)])
+    graph = Graph.from_networkx(nx.disjoint_union(giant, nx.complete_graph(5)))
+    result = partition(graph, "markov", k=2, strategy=strategy, split="gap")
+    assert result.communities() == [list(range(40)), list(range(40, 48))]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
 def test_k_goes_to_the_split_that_gains_most_not_to_the_heaviest_component(strategy):
     graph = Graph.from_networkx(nx.disjoint_union(nx.complete_graph(10), chain_of_cliques(2)))
     result = partition(graph, "markov", k=3, strategy=strategy, refine=False)

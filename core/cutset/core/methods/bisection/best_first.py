@@ -35,7 +35,7 @@ class BestFirst:
         self._unranked = [roots.block(piece) for piece in range(opened)]
         self._rounds = 0
         self._volumes = roots.sums.sum(axis=1)
-        self._opening_gains = plan.resolution * opening_gains(self._volumes, k)
+        self._opening_gains = plan.resolution * opening_gains(self._volumes, k, plan.small_component)
 
     def run(self) -> Layout:
         """Return the layout: the k parts, and after them the roots that are left over."""
@@ -93,10 +93,11 @@ class BestFirst:
             self._known.update(divisions)
 
 
-def opening_gains(volumes: Floats, k: int) -> Floats:
-    """Return what each root gains by being one of k parts instead of left over."""
+def opening_gains(volumes: Floats, k: int, small: float) -> Floats:
+    """Return what each root gains by being one of k parts instead of left over; 0 if it is `small`."""
     # A root left over shares a part, which holds about a (k − 1)th of the rest of the graph.
     shares: Floats = volumes / (volumes.sum() or 1.0)
+    shares[shares * k < small] = 0.0
     return 2 * shares * (1 - shares) / max(k - 1, 1)
 
 

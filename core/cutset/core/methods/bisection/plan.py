@@ -51,3 +51,5 @@ class Plan:
     local_order: bool = False
     """Number a large graph's parts breadth-first, so that neighbours are close in memory. For rules that
     need neither `Part.vertices` ascending nor the rows of `Part.network` sorted."""
+    small_component: float = 0.0
+    """A component below this share of a mean part's weight becomes a part only when no split gains."""

@@ -21,7 +21,7 @@ from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect, 
 from cutset.core.methods.bisection.finishing import Labels
 from cutset.core.methods.eigenvector.embedding import Embedding
 from cutset.core.methods.eigenvector.matrices import Adjacency, Laplacian, Matrix
-from cutset.core.methods.eigenvector.one_solve import group_components
+from cutset.core.methods.eigenvector.one_solve import SMALL_COMPONENT, group_components
 from cutset.core.methods.eigenvector.sorted_vector import SortedVector
 from cutset.core.methods.eigenvector.thresholds import place_of, sorting_order
 from cutset.core.metrics import tally
@@ -99,7 +99,9 @@ def _partition(job: Job[Any], matrix: Matrix) -> Outcome:
 def _by_strategy(job: Job[Any], matrix: Matrix, strategy: str) -> Outcome:
     if strategy == "recursive":
         resolution = _WEIGHT_ALONE if matrix.avoiding else 1.0
-        return bisect(job, Plan(ByVector(matrix, job.params), job.params.k, resolution))
+        return bisect(
+            job, Plan(ByVector(matrix, job.params), job.params.k, resolution, small_component=SMALL_COMPONENT)
+        )
     job.executor.progress("solving", None)
     kind = SortedVector if strategy == "sorted" else Embedding
     return run_task(job.executor, strategy, group_components, kind, matrix, job.params, job.seed)

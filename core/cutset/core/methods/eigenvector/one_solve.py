@@ -21,6 +21,9 @@ from cutset.core.methods.bisection.layout import Pieces, find_pieces
 from cutset.core.methods.eigenvector.matrices import Matrix, Spectrum
 from cutset.core.methods.eigenvector.thresholds import ranks_in
 
+SMALL_COMPONENT = 0.05
+"""As in `Plan`. A vector may cut off only a few vertices, and that is still the answer asked for."""
+
 
 class Grouping(ABC):
     """The ways to group one component of two or more vertices."""
@@ -104,7 +107,7 @@ def _share_out(
     if len(pieces.sums) == 1 and k > 1:
         return {0: solve(0).into(k)}
     volumes = pieces.sums.sum(axis=1)
-    openings = opening_gains(volumes, k)
+    openings = opening_gains(volumes, k, SMALL_COMPONENT)
     groupings: dict[int, Grouping] = {}
     found: dict[int, Indices] = {}
     offers: list[tuple[float, int, int, float, Indices]] = []
