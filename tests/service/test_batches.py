@@ -59,6 +59,7 @@ def test_a_batch_is_graphs_times_methods_times_the_grid(service):
         ({"grid": {"resolution": [1]}, "params": {"resolution": 2}}, "both"),
         ({"grid": {name: list(range(1000)) for name in "abc"}}, "1,000,000,000 jobs"),
         ({"methods": ["leiden", "louvain"]}, "louvain"),
+        ({"methods": [{"metod": "leiden"}]}, "methods.0: unknown field 'metod'"),
         ({"methods": ["leiden"], "method": "leiden"}, "not both"),
     ],
 )

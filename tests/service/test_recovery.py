@@ -2,20 +2,23 @@
 
 import resource
 import signal
+from functools import cache
 from pathlib import Path
 
 import networkx as nx
 import psutil
+from sqlalchemy import make_url
 
 from cutset.core import Graph, partition
 from cutset.workers.running import VERSION
-from tests.service.harness import ENDLESS, only_on, refusal, ring, until
+from tests.service.harness import ENDLESS, PATIENCE, only_on, refusal, required, ring, until
 
 EDGES = list(nx.gnm_random_graph(300, 1500, seed=1).edges())
-LONG = {"restarts": 8, "sweeps": 15_000}
+LONG = {"restarts": 16, "sweeps": 20_000}
 """Long enough to be interrupted between its first task and its last."""
 
 
+@cache
 def undisturbed():
     result = partition(Graph.from_edges(EDGES), "annealing", **LONG)
     return dict(zip(result.ids.tolist(), result.labels.tolist(), strict=True))
@@ -45,7 +48,7 @@ def test_an_embedded_service_goes_on_after_a_kill_and_stops_cleanly(launcher):
     service.process.kill()
     assert gone(children)
 
-    service = launcher.serve()
+    service = launcher.serve(drain_seconds=PATIENCE)
     job = service.finish(job)
     assert job["attempt"] == 2 and 1 <= job["reused_tasks"] <= job["summary"]["tasks"]
     assert service.labels(job) == undisturbed()
@@ -99,6 +102,40 @@ def test_a_full_disk_fails_only_what_does_not_fit(launcher):
     assert "disk is full" in refusal(service.http.post("/v1/graphs", content=b"1 2\n" * 2**22), 507)
     until(lambda: service.files() <= before)
     service.run(small)
+
+
+@only_on("sqlite-disk")
+def test_the_queue_waits_out_a_storage_outage_and_shows_compilation(launcher, tmp_path):
+    service = launcher.serve({"CUTSET_CACHE_DIR": str(tmp_path / "kernels")}, workers=1)
+    graph = service.upload()
+    storage = Path(service.store.root)
+    moved = storage.rename(tmp_path / "moved")
+    storage.touch()
+    jobs = [service.submit(graph, retries=1, seed=seed) for seed in range(3)]
+    service.expect(r"(?s)(the queue waits for the storage.*){3}")
+    assert service.http.get("/readyz").json()["checks"]["storage"] != "ok"
+    assert {service.job(job)["state"] for job in jobs} == {"queued"}
+    storage.unlink()
+    moved.rename(storage)
+    until(lambda: service.job(jobs[0])["progress"]["compiling"])
+    for job in jobs:
+        service.finish(job)
+
+
+@only_on("postgresql-s3")
+def test_a_job_outlives_a_database_outage(launcher):
+    import psycopg
+
+    service = launcher.serve(workers=1)
+    job, name = under_way(service), make_url(launcher.settings["database_url"]).database
+    with psycopg.connect(required("CUTSET_TEST_POSTGRES"), autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name])
+        assert "database" in refusal(service.http.get("/v1/jobs"), 503)
+        service.expect("the dispatcher failed")
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+    job = service.finish(job)
+    assert job["attempt"] == 1 and service.labels(job) == undisturbed()
 
 
 @only_on("postgresql-s3")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -59,7 +60,9 @@ def as_problem(error: Exception) -> Response:
             return as_problem(error.__cause__)
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return problem(422, "; ".join(dict.fromkeys(map(_describe, error.errors()[:5]))))
+        # Where text or an object may stand, a faulty object is not also blamed for not being text.
+        faults = [fault for fault in error.errors() if not _is_other_member(fault)] or error.errors()
+        return problem(422, "; ".join(dict.fromkeys(map(_describe, faults[:5]))))
     if isinstance(error, ClientDisconnect):
         return problem(400, "the request was cut short")
     if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
@@ -90,13 +93,17 @@ def handle_errors(app: FastAPI) -> None:
         app.add_exception_handler(kind, respond)
 
 
+def _is_other_member(fault: Mapping[str, Any]) -> bool:
+    return fault["loc"][-1:] in [("str",), ("constrained-str",)] and isinstance(fault.get("input"), dict)
+
+
 def _describe(error: Mapping[str, Any]) -> str:
     if error["type"] == "json_invalid":
         return f"the body is not JSON: {error['ctx']['error']} at character {error['loc'][-1]}"
     if isinstance(error.get("input"), bytes):
         return "the body must be JSON, sent with Content-Type: application/json"
-    # In a location, the names of a union's members are the parts that are not plain words.
-    parts = [str(part) for part in error["loc"] if str(part).isidentifier() or isinstance(part, int)]
+    # A location also names the member of a union, by its type.
+    parts = [part for part in map(str, error["loc"]) if re.fullmatch(r"(?!str$|int$)[a-z0-9_]+", part)]
     where = ".".join(parts[1:] if parts[:1] in (["body"], ["query"]) else parts)
     message: str = error["msg"].removeprefix("Value error, ")
     if error["type"] == "missing":

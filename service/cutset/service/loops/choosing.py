@@ -20,6 +20,7 @@ GROUP_SECONDS = 0.5
 GROUP_UPLOAD_BYTES = 4 * 2**20
 GROUPED_TIMEOUT_SECONDS = 60
 """The jobs of a group share one clock, which is only fair to a timeout that is far longer than a group."""
+LOOK_AHEAD = 2 * GROUP_SIZE
 SHARES_CONSIDERED = 16
 IMPORT_BYTES_PER_BYTE = 8
 """The memory that an import is assumed to take, for each byte of the upload."""
@@ -50,7 +51,7 @@ class Chooser:
 
     def _jobs(self, connection: Connection, capacity: Capacity, free_bytes: float) -> Choice | None:
         blocked = False
-        shares = waiting_jobs(connection, self._last_share, 2 * GROUP_SIZE)
+        shares = waiting_jobs(connection, self._last_share, LOOK_AHEAD)
         for rows in islice(shares, SHARES_CONSIDERED):
             # While a job waits for memory only quick ones may pass it, or its turn might never come.
             for start, row in enumerate(rows):
@@ -63,7 +64,7 @@ class Chooser:
         return None
 
     def _imports(self, connection: Connection, capacity: Capacity, free_bytes: float) -> Choice | None:
-        for rows in islice(waiting_imports(connection, self._last_upload, 2 * GROUP_SIZE), SHARES_CONSIDERED):
+        for rows in islice(waiting_imports(connection, self._last_upload, LOOK_AHEAD), SHARES_CONSIDERED):
             sizes = [GROUP_UPLOAD_BYTES if row.bytes is None or row.crashes else row.bytes for row in rows]
             count = _group_length(sizes, GROUP_UPLOAD_BYTES, capacity)
             need = IMPORT_BYTES_PER_BYTE * max(row.bytes or 0 for row in rows[:count])
@@ -75,7 +76,7 @@ class Chooser:
 
 def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -> Choice:
     # Fanning out shortens one job but not a batch that can keep every thread busy anyway.
-    crowded = rows[0].batch is not None and len(rows) > capacity.threads
+    crowded = rows[0].batch is not None and len(rows) > min(capacity.threads, GROUP_SIZE)
 
     def groups(row: AnyRow) -> bool:
         return (
@@ -96,9 +97,7 @@ def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -
 
 def _group_length(costs: Sequence[float], budget: float, capacity: Capacity) -> int:
     """Return how many items fit in the budget, leaving a part of a short queue for the other threads."""
-    most = min(
-        GROUP_SIZE, ceil(len(costs) / min(capacity.threads, 2 if len(costs) > GROUP_SIZE else len(costs)))
-    )
+    most = GROUP_SIZE if len(costs) == LOOK_AHEAD else min(GROUP_SIZE, ceil(len(costs) / capacity.threads))
     total = 0.0
     for count, cost in enumerate(costs[:most]):
         total += cost
