@@ -9,6 +9,7 @@ import pytest
 
 from cutset.core import Graph, InputError, partition
 from cutset.core.alignment import NO_EARLIER_RUN, align_to
+from cutset.core.dendrogram.tree import recut
 from cutset.core.matching import greedy_matching
 from cutset.io import read_assignment, write_assignments
 from tests.support import BARBELL
@@ -78,6 +79,11 @@ def test_labels_that_cannot_be_ids_are_numbered(labels):
 def test_a_bad_stable_id_is_refused():
     with pytest.raises(InputError, match="stable_id must be a whole number"):
         align_to(found("ab"), pa.table({"vertex": ["a"], "community": [0], "stable_id": ["x"]}))
+
+
+def test_another_cut_of_a_dendrogram_has_no_stale_ids():
+    result = recut(partition(Graph.from_edges(BARBELL), "hierarchical", align_to={0: 5}), 3)
+    assert (result.stable_ids, result.summary.alignment, "moved" in result.tables) == (None, None, False)
 
 
 def test_sides_are_followed_apart():

@@ -86,6 +86,13 @@ def test_figures_without_edges_or_without_modularity_are_null():
     assert community_figures(clique, partition(clique))["modularity_share"].to_pylist() == [None]
 
 
+def test_a_bipartite_community_keeps_its_sides_even_if_it_has_only_one():
+    graph = Graph.from_scipy(np.array([[1, 2, 0], [0, 0, 0]]))
+    result = partition(graph)
+    for number, members in enumerate(result.communities()):
+        assert partition(community_subgraph(graph, result, number), k=1).communities() == [members]
+
+
 def test_another_graph_or_an_unknown_community_is_refused():
     graph = Graph.from_edges(BARBELL)
     with pytest.raises(InputError, match="another graph"):

@@ -34,6 +34,24 @@ def test_a_lost_answer_is_asked_for_again_under_the_same_key(tmp_path):
     assert len(seen) == 3 and set(seen) == {(seen[0][0], True)}
 
 
+def test_a_delete_whose_answer_was_lost_is_not_an_error():
+    script = [None, 404, 404]
+
+    class Forgetful(BaseHTTPRequestHandler):
+        def do_DELETE(self):
+            if status := script.pop(0):
+                self.send_response(status)
+                self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Forgetful) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        with Client(f"http://127.0.0.1:{server.server_port}") as client:
+            client.delete_job("job")
+            with pytest.raises(ServiceError, match="404"):
+                client.delete_job("job")
+        server.shutdown()
+
+
 def test_a_service_that_was_never_there_is_reported_at_once():
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))

@@ -98,6 +98,9 @@ def test_what_is_unknown_is_named(service):
         assert name in refusal(service.http.get(path), 404)
     for query in ("vertices?id=0&side=row", "vertices", "communities?sort=colour", "communities?min_cut=nan"):
         refusal(service.http.get(f"{result}/{query}"), 422)
+    for ids, status in [("[true]", 422), ("[1.5]", 422), ('["\\ud800"], "skip_unknown": true', 422)]:
+        headers = {"Content-Type": "application/json"}
+        refusal(service.http.post(f"{result}/vertices", content=f'{{"ids": {ids}}}', headers=headers), status)
     assert "min_size" in refusal(service.http.get(f"{result}/communities?minsize=1"), 422)
 
 

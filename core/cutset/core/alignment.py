@@ -19,7 +19,6 @@ LEAST_SHARED = 0.3
 """A community can take over an earlier one's id only if they share this much of the smaller of the two."""
 MAX_STABLE_ID = 2**52
 """With room to count on, below the integers that JSON readers and spreadsheets round."""
-EARLIER_COLUMNS = ("vertex", "community", "side", STABLE_ID, NEXT_STABLE_ID)
 NO_EARLIER_RUN: dict[str, list[Any]] = {"vertex": [], "community": []}
 """The columns to align the first run of a series to."""
 
@@ -53,8 +52,8 @@ def align_to(result: Result, earlier: Any) -> Result:
     new_ids[fresh] = next_id + np.arange(len(fresh))
 
     comes_from, goes_to = matched | (2 * counts > new_sizes[new]), matched | (2 * counts > old_sizes[old])
-    born = np.setdiff1d(np.arange(len(new_ids)), new[comes_from])
-    ended = np.setdiff1d(np.arange(len(old_ids)), old[goes_to])
+    born = np.flatnonzero(np.bincount(new[comes_from], minlength=len(new_ids)) == 0)
+    ended = np.flatnonzero(np.bincount(old[goes_to], minlength=len(old_ids)) == 0)
     split, parts = _several(old[comes_from], new_ids[new[comes_from]])
     merged, sources = _several(new[goes_to], old_ids[old[goes_to]])
     events = {
@@ -68,7 +67,7 @@ def align_to(result: Result, earlier: Any) -> Result:
         for kind, columns in events.items()
     )
 
-    differs = old_ids[before] != new_ids[after]
+    differs = np.flatnonzero(old_ids.take(before) != new_ids.take(after))
     moved = result.vertices.take(shared[differs])
     moved = moved.append_column("before", pa.array(old_ids[before[differs]]))
     moved = moved.append_column("after", pa.array(new_ids[after[differs]]))

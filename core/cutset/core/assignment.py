@@ -67,10 +67,13 @@ def align(vertices: pa.Table, assignment: pa.Table) -> Aligned:
             ours, theirs = _with_side(ours, vertices), _with_side(theirs, assignment)
         elif len(ours.unique()) < len(ours):
             raise InputError("rows and columns of this graph share ids, so the partition needs a side column")
+    if ours.equals(theirs) and _ascending(ours):
+        names, given = _named_labels(assignment["community"])
+        return Aligned(given, np.ones(len(vertices), bool), 0, names)
     found = pc.index_in(theirs, value_set=ours.combine_chunks())
     known = found.is_valid()
     positions = found.filter(known).to_numpy()
-    names, (given,) = number_ids([assignment["community"].filter(known).cast(pa.large_string())])
+    names, given = _named_labels(assignment["community"].filter(known))
     labels = np.zeros(len(vertices), np.uint32)
     labels[positions] = given
     clashes = positions[labels[positions] != given]
@@ -80,6 +83,19 @@ def align(vertices: pa.Table, assignment: pa.Table) -> Aligned:
     listed[positions] = True
     labels[~listed] = len(names) + np.arange(np.count_nonzero(~listed))
     return Aligned(labels, listed, found.null_count, names)
+
+
+def _ascending(ids: pa.ChunkedArray) -> bool:
+    """Whether each id is above the one before, as in a graph, which shows that none is repeated."""
+    return bool(pc.all(pc.less(ids[:-1], ids[1:])).as_py())
+
+
+def _named_labels(labels: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
+    """Return the distinct labels as sorted text, and each one's place there. 7 and "7" then start alike."""
+    is_integer = pa.types.is_integer(labels.type)
+    distinct, (places,) = number_ids([labels if is_integer else labels.cast(pa.large_string())])
+    names, (ranks,) = number_ids([distinct.cast(pa.large_string())])
+    return names, ranks.take(places)
 
 
 def _with_side(ids: pa.ChunkedArray, table: pa.Table) -> pa.ChunkedArray:

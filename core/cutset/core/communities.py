@@ -11,7 +11,7 @@ from cutset.core.edges import Merging, assemble, edge_blocks
 from cutset.core.errors import InputError
 from cutset.core.graph import Graph
 from cutset.core.metrics import tally
-from cutset.core.result import STABLE_ID, Result
+from cutset.core.result import NEXT_STABLE_ID, STABLE_ID, Result
 
 _BLOCK = 2**22
 
@@ -64,6 +64,7 @@ def community_members(graph: Graph, result: Result) -> pa.Table:
             np.add.at(internal, end, inside)
     order = np.lexsort((-internal, labels))
     members = result.to_arrow()
+    members = members.select([name for name in members.column_names if name != NEXT_STABLE_ID])
     members = members.append_column("internal_degree", pa.array(internal))
     return members.append_column("degree", pa.array(degree)).take(order)
 

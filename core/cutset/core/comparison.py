@@ -97,11 +97,19 @@ def overlaps(first: ArrayLike, second: ArrayLike) -> Overlaps:
         raise InputError(
             f"expected two lists of labels of one length, not shapes {one.shape} and {other.shape}"
         )
-    _, row, row_sizes = np.unique(one, return_inverse=True, return_counts=True)
-    _, column, column_sizes = np.unique(other, return_inverse=True, return_counts=True)
+    (row, row_sizes), (column, column_sizes) = _numbered(one), _numbered(other)
     cells, counts = np.unique(row * len(column_sizes) + column, return_counts=True)
     rows, columns = np.divmod(cells, len(column_sizes))
     return Overlaps(rows, columns, counts, row_sizes, column_sizes)
+
+
+def _numbered(labels: NDArray[Any]) -> tuple[Counts, Counts]:
+    """Return labels numbered from 0 in sorted order, and each one's count. Small integers need no sorting."""
+    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
+        labels = labels.astype(np.int64, copy=False)
+        sizes = np.bincount(labels)
+        return labels if sizes.all() else (np.cumsum(sizes > 0) - 1)[labels], sizes[sizes > 0]
+    return np.unique(labels, return_inverse=True, return_counts=True)[1:]
 
 
 def _on_side(table: pa.Table, side: Side | None) -> pa.Table:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from cutset.core.notebook import result_html
 STABLE_ID = "stable_id"
 NEXT_STABLE_ID = "next_stable_id"
 """The first stable id not yet given out. As a column, it makes a CSV file enough to align the next run."""
+REPORT_TABLES = ("changes", "moved")
 KEY_COLUMNS = ("vertex", "community", "side")
 _SHOWN = re.compile(rf"level_\d+|{STABLE_ID}|{NEXT_STABLE_ID}")
 
@@ -120,6 +121,17 @@ class Result:
                 column = pa.FixedSizeListArray.from_arrays(column, values.shape[1])
             table = table.append_column(name, column)
         return table
+
+    def unaligned(self) -> Self:
+        """Return the result without its stable ids and their report, which hold only for these labels."""
+        return replace(
+            self,
+            summary=self.summary.model_copy(update={"alignment": None}),
+            columns={
+                name: self.columns[name] for name in self.columns if name not in (STABLE_ID, NEXT_STABLE_ID)
+            },
+            tables={name: self.tables[name] for name in self.tables if name not in REPORT_TABLES},
+        )
 
     def communities(self) -> list[list[Any]]:
         """Return each community's ids, largest first. A bipartite graph's are (side, id) pairs."""

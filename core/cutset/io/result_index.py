@@ -19,7 +19,7 @@ from fsspec import AbstractFileSystem
 
 from cutset.core.communities import community_figures, community_links, community_members
 from cutset.core.graph import Graph
-from cutset.core.result import NEXT_STABLE_ID, Result
+from cutset.core.result import Result
 from cutset.io.stored_table import StoredTable
 
 INDEX_LAYOUT = 1
@@ -47,9 +47,7 @@ def write_index(
     first_member = np.cumsum(sizes) - sizes
     members = community_members(graph, result)
     central = members["vertex"].take(first_member)
-    write(
-        "members", members.select([n for n in members.column_names if n not in ("community", NEXT_STABLE_ID)])
-    )
+    write("members", members.drop_columns("community"))
     del members
     links = community_links(graph, result)
     write("links", links)

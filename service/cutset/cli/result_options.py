@@ -59,11 +59,12 @@ class ResultOptions:
             return
         from pydantic_core import to_json
 
+        from cutset.core.result import REPORT_TABLES
         from cutset.io.writing import whole_or_nothing
 
         report = {
             "alignment": summary.alignment,
-            **{name: table(name).to_pylist() for name in ("changes", "moved")},
+            **{name: table(name).to_pylist() for name in REPORT_TABLES},
         }
         self.changes.parent.mkdir(parents=True, exist_ok=True)
         with whole_or_nothing(self.changes) as file:

@@ -1,7 +1,7 @@
 """Turning what a program holds, a graph or a partition, into what the service takes."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutset.core import Graph, InputError, ParameterError, Result
-from cutset.core.alignment import EARLIER_COLUMNS
 from cutset.core.assignment import as_assignment
 from cutset.core.edges import edge_blocks
 from cutset.core.ids import id_column
+from cutset.core.result import KEY_COLUMNS, NEXT_STABLE_ID, STABLE_ID
 from cutset.io import ReadOptions, read_assignment
 from cutset.service import models
 
@@ -84,7 +84,9 @@ def write_table(given: Any, path: Path) -> Path:
     return path
 
 
-def partition_json(given: Any, graph: Graph | None = None) -> str | dict[str, list[Any]]:
+def partition_json(
+    given: Any, graph: Graph | None = None, names: Sequence[str] = KEY_COLUMNS
+) -> str | dict[str, list[Any]]:
     """Return a job's id, or else the columns of a partition in a file or in memory."""
     if isinstance(given, str):
         return given
@@ -97,7 +99,7 @@ def partition_json(given: Any, graph: Graph | None = None) -> str | dict[str, li
     elif isinstance(given, dict) and isinstance(given.get("vertex"), list):
         given = pa.table(given)
     table = as_assignment(given, graph)
-    columns = {name: table[name] for name in EARLIER_COLUMNS if name in table.column_names}
+    columns = {name: table[name] for name in names if name in table.column_names}
     columns["vertex"] = id_column(columns["vertex"])
     return {name: values.cast(pa.large_string()).to_pylist() for name, values in columns.items()}
 
@@ -106,7 +108,7 @@ def job_json(fields: Mapping[str, Any], graph: Graph | None = None) -> dict[str,
     """Return the fields of a job, a batch or a schedule with their partitions as JSON."""
     body = dict(fields)
     if body.get("align_to") is not None:
-        body["align_to"] = partition_json(body["align_to"], graph)
+        body["align_to"] = partition_json(body["align_to"], graph, (*KEY_COLUMNS, STABLE_ID, NEXT_STABLE_ID))
     if (initial := (body.get("params") or {}).get("initial")) is not None:
         body["params"] = {**body["params"], "initial": partition_json(initial, graph)}
     return body

@@ -134,7 +134,7 @@ def _as_json(body: Any) -> bytes:
         )
 
     try:
-        return json.dumps(body, default=plain, allow_nan=False).encode()
+        return json.dumps(body, default=plain, allow_nan=False, separators=(",", ":")).encode()
     except (TypeError, ValueError) as error:
         raise ParameterError(f"the request holds a value that JSON cannot: {error}") from None
 

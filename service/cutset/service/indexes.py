@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from cutset.io import StoredAssignments
 from cutset.io.result_index import ResultIndex
 from cutset.service.backend import Backend
+from cutset.service.errors import NotFound
 from cutset.workers.communities import index_result
 
 REMEMBERED_RESULTS = 32
@@ -30,17 +31,27 @@ async def open_index(backend: Backend, job_id: str) -> ResultIndex:
     except FileNotFoundError:
         if job_id not in _building:
             _building[job_id] = asyncio.create_task(_build(backend, job_id))
+            _building[job_id].add_done_callback(lambda _: _building.pop(job_id))
     # Requests share one build, which goes on if the one that began it is dropped.
     await asyncio.shield(_building[job_id])
     return await run_in_threadpool(stored)
 
 
 async def _build(backend: Backend, job_id: str) -> None:
+    result = await run_in_threadpool(backend.result, job_id)
     try:
-        result = await run_in_threadpool(backend.result, job_id)
         await backend.cluster.call(index_result, result.graph, result.location)
     finally:
-        del _building[job_id]
+        await run_in_threadpool(_check_still_there, backend, job_id, result.location)
+
+
+def _check_still_there(backend: Backend, job_id: str, location: str) -> None:
+    """A job that was deleted meanwhile is a 404, and must not leave its index behind."""
+    try:
+        backend.result(job_id)
+    except NotFound:
+        backend.discard([location])
+        raise
 
 
 @lru_cache(REMEMBERED_RESULTS)

@@ -1,13 +1,15 @@
 """What queries on a result take and give. The client shares these, as it does `models`."""
 
-from typing import Generic, Literal
+from typing import Annotated, Generic, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
 
 from cutset.core.comparison import Side
 from cutset.service.models import Assignment, Item, Labels, Name, Page, Spec
 
 MAX_IDS = 100_000
+# With a constraint, pydantic also refuses text that is not valid Unicode, which JSON could not give back.
+VertexId = Annotated[str, StringConstraints(min_length=0)]
 Figure = Literal["size", "internal_weight", "cut", "conductance", "modularity", "modularity_share"]
 
 
@@ -26,7 +28,7 @@ class Plot(BaseModel):
 
 
 class VertexQuery(Spec):
-    ids: list[StrictInt | str] = Field(max_length=MAX_IDS)
+    ids: list[StrictInt | VertexId] = Field(max_length=MAX_IDS)
     side: Side | None = Field(None, description="In a bipartite graph, look only among rows or columns.")
     columns: list[str] = Field([], description="Further values per vertex, or `all`.")
     skip_unknown: bool = Field(False, description="List unknown ids in `unknown`, in place of a 404.")

@@ -115,7 +115,7 @@ class Dendrogram:
 
 def recut(result: Result, k: int) -> Result:
     """Return what the result's job would have given with this `k`, without running it again."""
-    tree = Dendrogram.of(result)
+    tree, result = Dendrogram.of(result), result.unaligned()
     labels = tree.labels(k)
     level: dict[str, Any] = tree.levels.slice(k - 1, 1).to_pylist()[0]
     summary = result.summary.model_copy(update={**level, "params": {**result.summary.params, "k": int(k)}})
