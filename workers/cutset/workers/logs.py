@@ -66,3 +66,5 @@ def start_logging() -> None:
         foreign.handlers.clear()
         foreign.propagate = True
         foreign.setLevel(max(foreign.level, logging.ERROR))
+    # It logs a traceback for each lost connection, which the cluster reports in a line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)

@@ -1,0 +1,224 @@
+"""The service under faults, under load and with age. It drives real processes with the tests' harness."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from benchmarks.harness import Bench, duration, note, table, timed
+from cutset.core.registry import METHODS
+from cutset.io import ReadOptions
+from cutset.service.backend import Backend
+from cutset.service.loops.choosing import Chooser
+from cutset.service.loops.runs import claim
+from cutset.service.models import BatchSpec
+from cutset.service.planning import plan_batch
+from cutset.service.records.batches import create_batch, list_batches
+from cutset.service.records.common import Listing
+from cutset.service.records.graphs import create_graphs
+from cutset.service.records.jobs import list_jobs
+from cutset.service.records.tables import graphs, jobs
+from cutset.service.settings import Settings
+from cutset.workers.pool import Capacity
+from tests.service.faults import run_with_faults
+from tests.service.harness import ENDLESS, Launcher, Service, fresh_settings, ring
+
+STORES = {"sqlite-disk": "SQLite and a folder", "postgresql-s3": "PostgreSQL and S3"}
+
+
+def run(bench: Bench) -> str:
+    subprocess.run([sys.executable, "-m", "cutset.cli", "compile"], check=True)
+    kinds = list(STORES) if "CUTSET_TEST_POSTGRES" in os.environ else ["sqlite-disk"]
+    with _launcher(bench, "sqlite-disk") as launcher:
+        service = launcher.serve(workers=os.cpu_count())
+        sections = [_memory(bench, service), _status(bench, service), _cancel(bench, service)]
+    return "\n".join(["## Operations\n", _faults(bench, kinds[-1]), *sections, _scale(bench, kinds)])
+
+
+@contextmanager
+def _launcher(bench: Bench, kind: str) -> Iterator[Launcher]:
+    with (
+        TemporaryDirectory(dir=bench.cache) as temporary,
+        fresh_settings(kind, folder := Path(temporary).resolve()) as settings,
+        Launcher(folder, settings) as launcher,
+    ):
+        yield launcher
+
+
+def _faults(bench: Bench, kind: str) -> str:
+    count, kills = (40, 4) if bench.quick else (500, 20)
+    replicas = 1 if kind == "sqlite-disk" else 2
+    with _launcher(bench, kind) as launcher:
+        damage = run_with_faults(launcher, jobs=count, kills=kills, replicas=replicas)
+    note(damage)
+    figures = {
+        "Accepted": damage.accepted,
+        "Recorded": damage.recorded,
+        "Succeeded": damage.succeeded,
+        "Same labels": damage.same_labels,
+        "Took another attempt": damage.rerun,
+        "Changed after ending": damage.changed,
+        "Stray files": damage.stray_files,
+    }
+    victims = ", ".join(f"{victim} {times}" for victim, times in damage.kills.items())
+    return f"""### Faults
+
+{count} jobs of four methods, on {STORES[kind]}, with {"two replicas" if replicas > 1 else "one replica"}, a
+scheduler and two workers. While jobs were being sent and run there were {kills} `kill -9`s ({victims}), each
+followed by a restart. Labels are compared with those of the library, undisturbed.
+
+{table(list(figures), [list(figures.values())])}"""
+
+
+def _memory(bench: Bench, service: Service) -> str:
+    size = 100 if bench.quick else 2000
+    graph, rows = service.upload(ring(16, 8)), []
+    for batch in range(6):
+        service.finish(
+            service.post("/v1/batches", {"graphs": [graph["id"]], "grid": {"seed": [*range(size)]}})
+        )
+        workers = max(worker.memory_info().rss for worker in service.worker_processes())
+        api = psutil.Process(service.process.pid).memory_info().rss
+        rows.append([f"{batch * size:,}", f"{api / 2**20:.0f} MiB", f"{workers / 2**20:.0f} MiB"])
+        note(*rows[-1])
+    return f"""### Memory
+
+Resident memory of an embedded service after each batch of {size:,} small `leiden` jobs, counted from the
+end of one such batch.
+
+{table(["Further jobs", "API, dispatcher and scheduler", "Largest worker"], rows)}"""
+
+
+def _status(bench: Bench, service: Service) -> str:
+    graph, count = service.upload(ring()), 200 if bench.quick else 2000
+    path = f"/v1/jobs/{service.run(graph)['id']}"
+
+    def percentiles() -> Any:
+        return np.percentile([timed(service.get, path)[0] for _ in range(count)], [50, 99])
+
+    found = {"Idle": percentiles()}
+    endless = [service.submit(graph, **ENDLESS) for _ in range(service.settings["workers"])]
+    for job in endless:
+        service.computing(job)
+    found["Every worker in a long job"] = percentiles()
+    for job in endless:
+        service.cancel(job)
+    batch = service.post("/v1/batches", {"graphs": [graph["id"]], "grid": {"seed": [*range(10 * count)]}})
+    found["Every worker in a batch of small jobs"] = percentiles()
+    service.post(f"/v1/batches/{batch['id']}/cancel")
+    service.finish(batch, "cancelled")
+    rows = [
+        [name, duration(middle), duration(tail), f"{tail / found['Idle'][1]:.1f}×"]
+        for name, (middle, tail) in found.items()
+    ]
+    note(rows)
+    return f"""### Status requests
+
+{count:,} requests for one job, in a row. There is a worker for each core, so the API and the client
+compete with them.
+
+{table(["", "Median", "p99", "p99 against idle"], rows)}"""
+
+
+def _cancel(bench: Bench, service: Service) -> str:
+    def upload(name: str, **options: Any) -> Any:
+        sink = pa.BufferOutputStream()
+        pq.write_table(pa.table(list(bench.edges(name).T[:2]), ["source", "target"]), sink)
+        return service.upload(sink.getvalue().to_pybytes(), f"{name}.parquet", name=name, **options)
+
+    large, delays = ("lfr-1M", [0.1]) if bench.quick else ("lfr-10M", [0.1, 0.7, 2])
+    special = dict.fromkeys(["girvan-newman", "hierarchical"], upload("lfr-1M"))
+    usual, special["coclustering"], rows = upload(large), upload(large, bipartite=True), []
+    for name, method in METHODS.items():
+        graph, seconds = special.get(name, usual), []
+        # Many parts keep the eigenvector methods busy for long enough.
+        params = {"k": 16} if "strategy" in method.params.model_fields else {}
+        for delay in delays:
+            job = service.submit(graph, method=name, params=params, force=True)
+            service.computing(job)
+            time.sleep(delay)
+            started = time.perf_counter()
+            service.post(f"/v1/jobs/{job['id']}/cancel")
+            if service.get(f"/v1/jobs/{job['id']}", wait=60)["state"] == "cancelled":
+                seconds.append(time.perf_counter() - started)
+        rows.append([f"`{name}`", graph["name"], len(seconds), duration(max(seconds)) if seconds else "-"])
+        note(*rows[-1])
+    return f"""### Cancelling
+
+From the request until the job is `cancelled`, which it is only once its tasks have left the workers. Each
+method is cancelled {", ".join(map(str, delays))} s into its work, unless it has finished by then.
+
+{table(["Method", "Graph", "Cancels", "Slowest"], rows)}"""
+
+
+def _scale(bench: Bench, kinds: list[str]) -> str:
+    sizes, rows = (1000, 5000 if bench.quick else 100_000), []
+    for kind in kinds:
+        with (
+            _launcher(bench, kind) as launcher,
+            closing(Backend.open(Settings(**launcher.settings))) as backend,
+        ):
+            few, many = _timings(backend, sizes[0]), _timings(backend, sizes[1] - sizes[0])
+        for name, seconds in few.items():
+            ratio = f"{many[name] / seconds:.1f}×"
+            rows.append([STORES[kind].split()[0], name, duration(seconds), duration(many[name]), ratio])
+            note(*rows[-1])
+    return f"""### Many records
+
+Jobs in batches of 100, half of them queued. The median of 25 calls, without HTTP. A claim chooses the
+next group of jobs and commits it.
+
+{table(["Database", "", *(f"{size:,} jobs" for size in sizes), "Ratio"], rows)}"""
+
+
+def _timings(backend: Backend, more: int) -> dict[str, float]:
+    """Add that many jobs, and time each query."""
+    database, chooser = backend.database, Chooser()
+    with database.write() as connection:
+        (graph,) = create_graphs(connection, ["/g"], ReadOptions(), name=None, labels={}, max_queue_length=1)
+        size = {"vertices": 128, "edges": 1000, "kind": "undirected", "weighted": False}
+        connection.execute(graphs.update().values(state="ready", location="graphs/none", **size))
+        spec = BatchSpec(graphs=[graph], grid={"seed": [*range(100)]}, labels={"team": "a"})
+        plans = plan_batch(spec, max_batch_size=100)
+        batches = [create_batch(connection, spec, plans, backend.policy) for _ in range(more // 100)]
+        connection.execute(jobs.update().where(jobs.c.seed < 50).values(state="cancelled"))
+        connection.exec_driver_sql("ANALYZE" if connection.dialect.name == "postgresql" else "SELECT 1")
+
+    def listing(query: Callable[..., Any], page: Listing, **filters: Any) -> float:
+        with database.read() as connection:
+            return timed(query, connection, page, **filters)[0]
+
+    def claiming() -> float:
+        started = time.perf_counter()
+        with database.read() as connection:
+            choice = chooser.choose(connection, Capacity(2, 2, 2**40, 2**40), 0)
+        with database.write() as connection:
+            claim(connection, backend, choice)
+        seconds = time.perf_counter() - started
+        with database.write() as connection:
+            connection.execute(jobs.update().where(jobs.c.state == "running").values(state="queued"))
+        return seconds
+
+    calls = {
+        "List 100 jobs": partial(listing, list_jobs, Listing()),
+        "… that are queued": partial(listing, list_jobs, Listing(), state="queued"),
+        "… in a state that none has": partial(listing, list_jobs, Listing(), state="failed"),
+        "… of one batch": partial(listing, list_jobs, Listing(), batch=batches[0]),
+        "… with a common label": partial(listing, list_jobs, Listing(labels=[("team", "a")])),
+        "… with a label that none has": partial(listing, list_jobs, Listing(labels=[("team", "b")])),
+        "List 10 batches": partial(listing, list_batches, Listing(size=10)),
+        "Claim": claiming,
+    }
+    return {name: median(call() for _ in range(25)) for name, call in calls.items()}
