@@ -64,3 +64,14 @@ def test_components_agree_with_networkx(seed):
     pieces, count = split_components(network.indptr, network.indices, labels)
     found = [set(np.flatnonzero(pieces == piece)) for piece in range(count)]
     assert found == sorted(nx.connected_components(graph), key=min)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_directed_network_is_the_matrix_plus_its_transpose(seed):
+    random = np.random.default_rng(seed)
+    matrix = random.choice([1, 1 / (1 + seed % 2)], (12, 12)) * (random.random((12, 12)) < seed / 19)
+    network = Graph.from_scipy(matrix, directed=True).network
+    assert network.strength == pytest.approx(np.column_stack([matrix.sum(axis=1), matrix.sum(axis=0)]))
+    np.fill_diagonal(matrix, 0)
+    assert as_matrix(network).has_canonical_format
+    assert as_matrix(network).toarray() == pytest.approx(matrix + matrix.T)

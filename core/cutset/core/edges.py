@@ -148,7 +148,13 @@ def assemble(
 
     # Read-only arrays, as Arrow gives, would compile the kernel a second time.
     edges: list[Any] = [np.require(array, requirements=["C", "W"]) for array in (source, target, weights)]
-    return Csr(*fill_rows(order, edges[0], edges[1], edges[2], not directed)), loops
+    entries = (len(source) - np.count_nonzero(is_loop)) * (1 if directed else 2)
+    # NumPy asks for huge pages and Numba does not, which matters for rows that are read at random.
+    rows = Csr(
+        np.zeros(order + 2, np.int64), np.empty(entries, np.uint32), np.empty(entries * bool(len(weights)))
+    )
+    fill_rows(edges[0], edges[1], edges[2], not directed, rows)
+    return rows._replace(indptr=rows.indptr[:-1]), loops
 
 
 def _sorted_rows(order: int, source: Indices, target: Indices, weights: Floats, *, mirror: bool) -> Csr:

@@ -36,11 +36,19 @@ def build_network(graph: Graph) -> Network:
     outgoing = row_sums(indptr, weights)
     strength = np.zeros((graph.order, 2))
     if graph.directed:
-        matrix = as_matrix(Network(indptr, indices, weights, strength, 0.0))
-        strength[:, 0], strength[:, 1] = outgoing + loops, matrix.sum(axis=0) + loops
-        both = (matrix + matrix.T).tocsr()
-        indptr, indices = both.indptr.astype(np.int64), both.indices.astype(np.uint32)
-        weights = both.data.astype(np.float32)
+        from cutset.core.kernels.arcs import add_reverse_arcs
+
+        strength[:, 0], strength[:, 1] = outgoing + loops, loops
+        room = 2 * len(indices)
+        both = Network(
+            np.zeros_like(indptr), np.empty(room, np.uint32), np.empty(room, np.float32), strength, 0.0
+        )
+        add_reverse_arcs(indptr, indices, weights, both)
+        indptr, indices, weights = (
+            both.indptr,
+            both.indices[: both.indptr[-1]],
+            both.weights[: both.indptr[-1]],
+        )
     elif graph.row_vertices is not None:
         rows = graph.row_vertices
         strength[:rows, 0], strength[rows:, 1] = outgoing[:rows], outgoing[rows:]

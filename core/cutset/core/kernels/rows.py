@@ -2,27 +2,26 @@
 
 import numpy as np
 
-from cutset.core.arrays import Csr, Floats, Indices, Offsets
+from cutset.core.arrays import Csr, Floats, Indices
 from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.primitives import prefetch
 
 
 @kernel
-def fill_rows(
-    order: int, source: Indices, target: Indices, weights: Floats, mirror: bool
-) -> tuple[Offsets, Indices, Floats]:
-    """Lay sorted, distinct edges out as rows, without loops. `mirror` needs source ≤ target."""
+def fill_rows(source: Indices, target: Indices, weights: Floats, mirror: bool, rows: Csr) -> None:
+    """Lay sorted, distinct edges out as `rows`, without loops. `mirror` needs source ≤ target.
+
+    `rows.indptr` starts as zeros, and has one more than it will need.
+    """
+    cursor, indices, values = rows
     # Row v is counted at v + 2, so that v + 1 serves as its cursor and finishes as its end.
-    cursor = np.zeros(order + 2, np.int64)
     for edge in range(source.size):
         if source[edge] != target[edge]:
             cursor[source[edge] + 2] += 1
             if mirror:
                 cursor[target[edge] + 2] += 1
-    for vertex in range(order + 1):
+    for vertex in range(cursor.size - 1):
         cursor[vertex + 1] += cursor[vertex]
-    indices = np.empty(cursor[order + 1], np.uint32)
-    values = np.empty(indices.size if weights.size else 0, np.float64)
     for edge in range(source.size):
         # Mirrored entries land all over the arrays, so their places are fetched some edges ahead.
         if mirror and edge + 32 < source.size:
@@ -40,7 +39,6 @@ def fill_rows(
                 if weights.size:
                     values[slot] = weights[edge]
                 one, other = other, one
-    return cursor[: order + 1], indices, values
 
 
 @kernel
