@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 
-from tests.service.harness import ring
+from tests.service.harness import only_on, ring
 
 EXAMPLES = 12
 
 
+# PostgreSQL refuses more values than SQLite does.
+@only_on("postgresql-s3" if "CUTSET_TEST_POSTGRES" in os.environ else "sqlite-disk")
 def test_no_request_is_a_server_error(launcher, tmp_path):
     # It has no source or output roots, so no made-up URI is ever opened.
     service = launcher.serve(workers=1, max_batch_size=20, log_level="debug")

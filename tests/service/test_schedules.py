@@ -1,9 +1,11 @@
+import json
 from datetime import datetime, timedelta
 from uuid import uuid4
 
 import pytest
 
 from cutset.io import read_assignment
+from cutset.service.schedule_models import ScheduleSpec
 from tests.service.harness import ENDLESS, as_csv, only_on, refusal, ring, until
 from tests.support import BARBELL
 
@@ -101,3 +103,18 @@ def test_each_time_is_accounted_for_once_across_replicas_and_a_crash(launcher):
         expected += timedelta(seconds=run["fire_times"])
     started = {third.finish({"id": run["job"]})["id"] for run in runs if run["job"]}
     assert started == {job["id"] for job in third.get("/v1/jobs", page_size=1000)["items"]}
+
+
+def test_awkward_values_in_any_field_are_stored_or_refused(service):
+    graph = service.upload()["id"]
+    path = create(service, graph=graph, suspend=True)
+    values = [None, "", "\0", "\ud800", "9" * 500, 2**70, -1, 1e308, True, [], {"a": "\0"}, {"a": "\ud800"}]
+    changes = [{name: value} for name in ScheduleSpec.model_fields if name != "suspend" for value in values]
+    changes += [{"params": {"pins": [value]}} for value in ("\0", "\ud800")]
+    for change in changes:
+        headers = {"Content-Type": "application/json"}
+        response = service.http.patch(path, content=json.dumps(change), headers=headers)
+        assert response.status_code < 500, (change, response.text)
+        assert service.http.get("/v1/schedules", params={"label": "a=b"}).status_code == 200, change
+    assert service.get(path)["graph"] == graph
+    service.http.delete(path)
