@@ -37,7 +37,9 @@ export function duration(seconds) {
 
 export function moment(stamp) {
   const style = { dateStyle: "medium", timeStyle: "short" };
-  return stamp ? h("time", { datetime: stamp, title: stamp }, new Date(stamp).toLocaleString([], style)) : NONE;
+  return stamp
+    ? h("time", { datetime: stamp, title: stamp }, new Date(stamp).toLocaleString([], style))
+    : NONE;
 }
 
 /** Users' text, kept from reordering what is around it and from losing its spaces. */

@@ -8,7 +8,13 @@ import * as ui from "./widgets.js";
 export async function jobPage({ id, signal }) {
   const route = path`jobs/${id}`;
   const job = await get(route, {}, signal);
-  const about = [job.method, " · ", moment(job.created_at), " · ", ui.link("graphs", job.graph, "About the graph")];
+  const about = [
+    job.method,
+    " · ",
+    moment(job.created_at),
+    " · ",
+    ui.link("graphs", job.graph, "About the graph"),
+  ];
   const head = (state, ...actions) => ui.title(job.graph_name, { state, about, actions });
   const change = (verb) => () => post(`${route}/${verb}`).then(ui.reload);
 
@@ -24,7 +30,11 @@ export async function jobPage({ id, signal }) {
     show(job);
     follow(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
     const advice = ui.muted("The job goes on if you leave this page.");
-    return [head(state, ui.button("Cancel", change("cancel"))), ui.card("Progress", bar, advice), details(job)];
+    return [
+      head(state, ui.button("Cancel", change("cancel"))),
+      ui.card("Progress", bar, advice),
+      details(job),
+    ];
   }
 
   const again = h("a", { class: "button", href: path`#/?like=${job.id}` }, "Change and run");
@@ -51,7 +61,10 @@ export async function jobPage({ id, signal }) {
     Edges: number(summary.edges),
     Time: duration(Object.values(summary.timings).reduce((sum, seconds) => sum + seconds, 0)),
   };
-  const [graph, parts] = await Promise.all([get(path`graphs/${job.graph}`, {}, signal), explorer(job, signal)]);
+  const [graph, parts] = await Promise.all([
+    get(path`graphs/${job.graph}`, {}, signal),
+    explorer(job, signal),
+  ]);
   return [
     head(ui.badge(job.state), files, again, remove),
     ui.warnings(graph),

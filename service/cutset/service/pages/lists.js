@@ -60,7 +60,11 @@ const LISTS = {
   },
   schedules: {
     title: "Schedules",
-    advice: () => ["A schedule repeats a job at set times, such as every night. Create one with ", reference(), "."],
+    advice: () => [
+      "A schedule repeats a job at set times, such as every night. Create one with ",
+      reference(),
+      ".",
+    ],
     columns: [
       ["Schedule", (schedule) => ui.link("schedules", schedule.id, schedule.name)],
       ["When", (schedule) => [h("code", {}, schedule.cron), ` ${schedule.time_zone}`]],

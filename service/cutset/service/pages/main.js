@@ -54,7 +54,9 @@ function route() {
 
 function errorPage({ status, message }) {
   const missing = status === 404;
-  const onward = missing ? h("a", { class: "button", href: "#/jobs" }, "See the jobs") : ui.button("Try again", route);
+  const onward = missing
+    ? h("a", { class: "button", href: "#/jobs" }, "See the jobs")
+    : ui.button("Try again", route);
   return [ui.title(missing ? "Not found" : "This page cannot be shown"), ui.failure(message), onward];
 }
 
@@ -82,7 +84,7 @@ function askForToken(refusal) {
       { class: "card narrow", onsubmit: ui.guarded(signIn, problems) },
       h("h1", {}, "Sign in"),
       ui.field("Token", secret, "Whoever runs this service can make you one with `cutset token create`."),
-      h("label", { class: "row" }, remember, "Remember it in this browser, and not only in this tab"),
+      h("label", { class: "row" }, remember, "Remember it in this browser"),
       problems,
       h("button", { class: "primary large" }, "Sign in"),
     ),

@@ -46,7 +46,11 @@ function graphChooser(graphs, chosen, signal) {
 
   function show(graph) {
     const name = ui.link("graphs", graph.id, graph.name);
-    fill(status, h("p", { class: "notice success" }, name, h("br"), describeGraph(graph)), ui.warnings(graph));
+    fill(
+      status,
+      h("p", { class: "notice success" }, name, h("br"), describeGraph(graph)),
+      ui.warnings(graph),
+    );
     return graph;
   }
 

@@ -50,25 +50,36 @@ export async function batchPage({ id, signal }) {
     ui.download("Download figures", `${batch.id}.csv`, `${route}/results`, { format: "csv" }),
     counts.succeeded > 0 && ui.download("Download assignments", `${batch.id}.tar`, `${route}/assignments`),
     counts.failed + counts.cancelled > 0 && action(route, "retry"),
-    isActive(batch) ? action(route, "cancel") : ui.deleteButton("batches", id, "Delete this batch and its results?"),
+    isActive(batch)
+      ? action(route, "cancel")
+      : ui.deleteButton("batches", id, "Delete this batch and its results?"),
   ];
   const sweep = h("section", { class: "card picture" });
   const description = "Modularity and the number of communities across the batch.";
   const drawn = counts.succeeded > 1 && !isActive(batch);
   if (drawn) {
-    ui.loader(sweep, () => ui.picture(`${route}/plots/sweep`, description, `${id}-sweep`, signal), "Drawing…")();
+    ui.loader(
+      sweep,
+      () => ui.picture(`${route}/plots/sweep`, description, `${id}-sweep`, signal),
+      "Drawing…",
+    )();
   }
   const query = { batch: id, order: "oldest" };
   const columns = JOB_COLUMNS.toSpliced(3, 0, ["Parameters", parameters]).slice(0, -1);
-  const jobs = await ui.pagedTable({ route: "jobs", query, columns, nothing: ui.empty("No jobs are left"), signal });
-  const ended = (latest) => `${number(Math.round(latest.done * latest.jobs))} of ${number(latest.jobs)} jobs have ended`;
+  const jobs = await ui.pagedTable({
+    route: "jobs",
+    query,
+    columns,
+    nothing: ui.empty("No jobs are left"),
+    signal,
+  });
+  const ended = (latest) =>
+    `${number(Math.round(latest.done * latest.jobs))} of ${number(latest.jobs)} jobs have ended`;
   const tally = ["succeeded", "failed", "cancelled"].map((state) => [heading(state), number(counts[state])]);
   const about = [counted(batch.jobs, "job", "jobs"), " · ", moment(batch.created_at)];
   return [
     ui.title(batch.name ?? batch.id, { state: ui.badge(batch.state), about, actions }),
-    isActive(batch)
-      ? watch(route, batch, ended, signal)
-      : ui.facts(Object.fromEntries(tally), "figures"),
+    isActive(batch) ? watch(route, batch, ended, signal) : ui.facts(Object.fromEntries(tally), "figures"),
     drawn && sweep,
     ui.card("Jobs", jobs),
   ];

@@ -30,9 +30,17 @@ function gallery(job, route, plots, signal) {
   const draw = ({ kind, description }) =>
     ui.picture(`${route}/plots/${kind}`, description, `${job.id}-${kind}`, signal);
   const drawn = new Map();
-  const load = ui.loader(panel, async (plot) => drawn.get(plot) ?? drawn.set(plot, await draw(plot)).get(plot), "Drawing…");
+  const load = ui.loader(
+    panel,
+    async (plot) => drawn.get(plot) ?? drawn.set(plot, await draw(plot)).get(plot),
+    "Drawing…",
+  );
   const tabs = plots.map((plot, place) =>
-    h("button", { role: "tab", id: newId(), "aria-controls": panel.id, onclick: () => open(place) }, heading(plot.kind)),
+    h(
+      "button",
+      { role: "tab", id: newId(), "aria-controls": panel.id, onclick: () => open(place) },
+      heading(plot.kind),
+    ),
   );
 
   function open(chosen) {
@@ -59,17 +67,28 @@ function gallery(job, route, plots, signal) {
 function search(route, mention, openCommunity, signal) {
   const answer = h("div", { role: "status" });
   const input = h("input", { type: "search", required: true, autocomplete: "off", spellcheck: "false" });
-  const load = ui.loader(answer, async (id) => {
-    const { items } = await get(`${route}/vertices`, { id, skip_unknown: true }, signal);
-    if (!items.length) {
-      const advice = ". An id must match exactly, in case and spaces too.";
-      return h("p", { class: "notice warning" }, "There is no vertex ", h("strong", {}, typed(id)), advice);
-    }
-    openCommunity(items[0].community);
-    return items.map(({ vertex, side, community }) =>
-      h("p", { class: "notice" }, side && `The ${side} `, h("strong", {}, typed(vertex)), " is in community ", mention(community)),
-    );
-  }, "Searching…");
+  const load = ui.loader(
+    answer,
+    async (id) => {
+      const { items } = await get(`${route}/vertices`, { id, skip_unknown: true }, signal);
+      if (!items.length) {
+        const advice = ". An id must match exactly, in case and spaces too.";
+        return h("p", { class: "notice warning" }, "There is no vertex ", h("strong", {}, typed(id)), advice);
+      }
+      openCommunity(items[0].community);
+      return items.map(({ vertex, side, community }) =>
+        h(
+          "p",
+          { class: "notice" },
+          side && `The ${side} `,
+          h("strong", {}, typed(vertex)),
+          " is in community ",
+          mention(community),
+        ),
+      );
+    },
+    "Searching…",
+  );
   function onsubmit(event) {
     event.preventDefault();
     load(input.value);
@@ -107,7 +126,11 @@ function communities(job, route, mention, signal) {
   const order = ui.select(Object.keys(ORDERS), "Largest", load);
   const least = h("input", { type: "number", min: 1, placeholder: 1, oninput: load });
   load();
-  const controls = [h("h2", { class: "grow" }, "Communities"), ui.field("Order", order), ui.field("Least size", least)];
+  const controls = [
+    h("h2", { class: "grow" }, "Communities"),
+    ui.field("Order", order),
+    ui.field("Least size", least),
+  ];
   return ui.card(null, h("div", { class: "row controls" }, controls), list);
 }
 

@@ -21,7 +21,8 @@ export function schemaFields(schema, given = {}) {
 
 function controlFor(property, value) {
   const kinds = (property.anyOf ?? [property]).filter((kind) => kind.type !== "null");
-  const choicesOf = (kind) => kind.enum ?? ("const" in kind ? [kind.const] : kind.type === "boolean" && [true, false]);
+  const choicesOf = (kind) =>
+    kind.enum ?? ("const" in kind ? [kind.const] : kind.type === "boolean" && [true, false]);
   const choices = kinds.flatMap((kind) => choicesOf(kind) || []);
   const shown = value == null ? "" : text(value);
   if (kinds.every(choicesOf)) {
@@ -35,7 +36,11 @@ function controlFor(property, value) {
   if (structured) return [control, () => parsed(control)];
   // Numbers are sent as typed, so that none is rounded and a mistake is refused in the service's words.
   if (!choices.length) return [control, () => control.value];
-  const list = h("datalist", { id: newId() }, choices.map((choice) => h("option", { value: choice })));
+  const list = h(
+    "datalist",
+    { id: newId() },
+    choices.map((choice) => h("option", { value: choice })),
+  );
   control.setAttribute("list", list.id);
   return [control, () => control.value, list];
 }

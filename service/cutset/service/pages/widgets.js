@@ -7,8 +7,10 @@ export const link = (kind, id, label) => h("a", { href: `#/${kind}/${path`${id}`
 export const badge = (state) => h("span", { class: `badge ${state}` }, state);
 export const muted = (...content) => h("p", { class: "muted" }, content);
 export const failure = (message) => h("p", { class: "notice error", role: "alert" }, message);
-export const empty = (title, ...advice) => h("div", { class: "empty" }, h("strong", {}, title), muted(advice));
-export const card = (title, ...content) => h("section", { class: "card" }, title && h("h2", {}, title), content);
+export const empty = (title, ...advice) =>
+  h("div", { class: "empty" }, h("strong", {}, title), muted(advice));
+export const card = (title, ...content) =>
+  h("section", { class: "card" }, title && h("h2", {}, title), content);
 export const reload = () => dispatchEvent(new Event("hashchange"));
 
 export function go(kind, id) {
@@ -16,7 +18,12 @@ export function go(kind, id) {
 }
 
 export function title(name, { state, about, actions } = {}) {
-  const words = h("div", {}, h("div", { class: "row" }, h("h1", {}, typed(name)), state), about && muted(about));
+  const words = h(
+    "div",
+    {},
+    h("div", { class: "row" }, h("h1", {}, typed(name)), state),
+    about && muted(about),
+  );
   return h("div", { class: "title" }, words, h("div", { class: "row" }, actions));
 }
 
@@ -47,7 +54,8 @@ export function guarded(act, place = document.getElementById("messages")) {
   };
 }
 
-export const button = (label, act, kind) => h("button", { type: "button", class: kind, onclick: guarded(act) }, label);
+export const button = (label, act, kind) =>
+  h("button", { type: "button", class: kind, onclick: guarded(act) }, label);
 
 export function deleteButton(kind, id, question, query) {
   const act = async () => {
@@ -130,16 +138,31 @@ export function facts(entries, kind = "facts") {
 
 /** Facts from a JSON object, without what is unset or empty. */
 export function settings(object) {
-  const given = Object.entries(object).filter(([, value]) => value != null && !["[]", "{}"].includes(text(value)));
+  const given = Object.entries(object).filter(
+    ([, value]) => value != null && !["[]", "{}"].includes(text(value)),
+  );
   return facts(Object.fromEntries(given.map(([name, value]) => [heading(name), typed(text(value))])));
 }
 
 /** A column is [heading, item => cell], with "number" as a third entry to align it right. */
-const row = (columns, item) => h("tr", {}, columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item))));
+const row = (columns, item) =>
+  h(
+    "tr",
+    {},
+    columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item))),
+  );
 
 export function table(columns, items) {
-  const head = h("tr", {}, columns.map(([name, , kind]) => h("th", { class: kind, scope: "col" }, name)));
-  const body = h("tbody", {}, items.map((item) => row(columns, item)));
+  const head = h(
+    "tr",
+    {},
+    columns.map(([name, , kind]) => h("th", { class: kind, scope: "col" }, name)),
+  );
+  const body = h(
+    "tbody",
+    {},
+    items.map((item) => row(columns, item)),
+  );
   return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, head), body));
 }
 
@@ -168,7 +191,10 @@ export async function pagedTable({ route, query, columns, nothing, signal, items
     const fresh = await fetchPage().catch(() => page);
     if (grown) return;
     if (!body.contains(document.activeElement)) {
-      fill(body, items((page = fresh)).map((item) => row(columns, item)));
+      fill(
+        body,
+        items((page = fresh)).map((item) => row(columns, item)),
+      );
       more.hidden = !page.next_page_token;
     }
     if (items(page).some(isActive)) setTimeout(refresh, 2000);
