@@ -117,7 +117,7 @@ def test_retries_are_bounded_and_spent_only_by_the_one_to_blame(stage):
     graph = stage.graph(SMALL)
     job, others = stage.job(graph, retries=1), [stage.job(graph) for _ in range(3)]
     stage.end(stage.start(job), Interrupted("restart"))
-    assert stage.choose() == [job, others[0]]
+    assert stage.choose() == [job, *others]
     for _ in range(2):
         stage.end(stage.start(job), Crashed("died"), alone=False)
     assert stage.choose() == [job]

@@ -21,6 +21,8 @@ GROUP_UPLOAD_BYTES = 4 * 2**20
 GROUPED_TIMEOUT_SECONDS = 60
 """The jobs of a group share one clock, which is only fair to a timeout that is far longer than a group."""
 LOOK_AHEAD = 2 * GROUP_SIZE
+UNDIVIDED = 16
+"""So few tiny items are done sooner in one task than shared among several."""
 SHARES_CONSIDERED = 16
 IMPORT_BYTES_PER_BYTE = 8
 """The memory that an import is assumed to take, for each byte of the upload."""
@@ -98,6 +100,8 @@ def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -
 def _group_length(costs: Sequence[float], budget: float, capacity: Capacity) -> int:
     """Return how many items fit in the budget, leaving a part of a short queue for the other threads."""
     most = GROUP_SIZE if len(costs) == LOOK_AHEAD else min(GROUP_SIZE, ceil(len(costs) / capacity.threads))
+    if sum(costs[:UNDIVIDED]) <= budget / 20:
+        most = max(most, min(len(costs), UNDIVIDED))
     total = 0.0
     for count, cost in enumerate(costs[:most]):
         total += cost
