@@ -146,3 +146,7 @@ def test_the_commands_align_and_write_further_columns(service, tmp_path, monkeyp
     ]:
         cutset(BARBELL, *arguments, "--out", "out.parquet")
         assert pq.read_schema(tmp_path / "out.parquet").names == ["vertex", "community", *more]
+    arguments = [command, "graph.csv", "--column", "typo", "--out", "kept.parquet"]
+    ran = CliRunner().invoke(app, arguments, env={"CUTSET_URL": service.url})
+    assert ran.exit_code == 1 and "unknown column 'typo'" in ran.stderr
+    assert len(pq.read_table(tmp_path / "kept.parquet")) == 6

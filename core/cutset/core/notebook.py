@@ -18,14 +18,7 @@ def result_html(result: "Result") -> str:
     """Return the figures and the largest communities as two tables."""
     summary = result.summary
     settings = ", ".join(f"{name}={value}" for name, value in summary.params.items() if value is not None)
-    figures = {
-        "graph": f"{summary.vertices:,} vertices, {summary.edges:,} edges, {summary.modularity_form}",
-        "method": f"{summary.method} ({_short(settings, 200)}), seed {summary.seed}",
-        "communities": f"{summary.communities:,}",
-        "modularity": "none: no edges" if summary.modularity is None else f"{summary.modularity:.6f}",
-        "cut": f"{summary.cut:,.10g}",
-        "changes": summary.alignment and summary.alignment.describe(),
-    }
+    figures = summary.describe(f"{_short(settings, 200)}, seed={summary.seed}")
     stable, ids = result.stable_ids, result.vertices["vertex"]
     rows = [_row("th", ["community", *["stable id"] * (stable is not None), "size", "members"])]
     for community in range(min(summary.communities, SHOWN_COMMUNITIES)):
@@ -40,7 +33,7 @@ def result_html(result: "Result") -> str:
     # The classes keep MathJax from reading an id such as $x$ as a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
-        f"<table>{''.join(_row('td', pair) for pair in figures.items() if pair[1])}</table>"
+        f"<table>{''.join(_row('td', pair) for pair in figures.items())}</table>"
         f"<table>{''.join(rows)}</table>{f'<p>and {rest:,} more</p>' if rest > 0 else ''}</div>"
     )
 

@@ -65,6 +65,17 @@ class Summary(BaseModel):
     details: dict[str, Any] = Field(description="Figures that are particular to the method.")
     alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
 
+    def describe(self, settings: str) -> dict[str, str]:
+        """Return the main figures as text for people, with `settings` beside the method's name."""
+        return {
+            "graph": f"{self.vertices:,} vertices, {self.edges:,} edges, {self.modularity_form}",
+            "method": f"{self.method} ({settings})",
+            "communities": f"{self.communities:,}",
+            "modularity": "none: no edges" if self.modularity is None else f"{self.modularity:.6f}",
+            "cut": f"{self.cut:,.10g}",
+            **({} if self.alignment is None else {"changes": self.alignment.describe()}),
+        }
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -158,6 +169,12 @@ def chosen_columns(available: Collection[str], asked: str | Sequence[str]) -> li
         if name != "all" and name not in available:
             raise unknown_name("column", name, available)
     return [name for name in available if "all" in names or name in names or _SHOWN.fullmatch(name)]
+
+
+def select_columns(rows: pa.Table, asked: str | Sequence[str]) -> pa.Table:
+    """Return what `Result.to_arrow(asked)` would, from a table that has all of a result's columns."""
+    further = [name for name in rows.column_names if name not in KEY_COLUMNS]
+    return rows.drop_columns(list({*further} - {*chosen_columns(further, asked)}))
 
 
 def _as_array(column: pa.ChunkedArray) -> Any:

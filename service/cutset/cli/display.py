@@ -45,12 +45,7 @@ def print_summary(
     settings = {**summary.params, "seed": summary.seed}
     total = sum(summary.timings.values())
     lines = {
-        "graph": f"{summary.vertices:,} vertices, {summary.edges:,} edges, {summary.modularity_form}",
-        "method": f"{summary.method} ({_pairs(settings)})",
-        "communities": f"{summary.communities:,}",
-        "modularity": "none: no edges" if summary.modularity is None else f"{summary.modularity:.6f}",
-        "cut": f"{summary.cut:,.10g}",
-        "changes": summary.alignment and summary.alignment.describe(),
+        **summary.describe(_pairs(settings)),
         "details": _pairs(summary.details),
         "time": f"{total:.3f} s in {summary.tasks:,} task{'s' * (summary.tasks != 1)}",
         **more,

@@ -53,6 +53,17 @@ class ResultOptions:
                 raise ParameterError(f"--changes would overwrite the input {self.changes}")
         return None if self.align_to is None else read_partition(self.align_to, remote=remote)
 
+    def write(self, rows: "pa.Table", save: Callable[["pa.Table"], None]) -> None:
+        """Save the columns that were asked for, out of `rows`. A wrong one must not cost the labels."""
+        from cutset.core.errors import ParameterError
+        from cutset.core.result import select_columns
+
+        try:
+            save(select_columns(rows, self.column or ()))
+        except ParameterError as error:
+            save(select_columns(rows, ()))
+            raise ParameterError(f"{error}; the result was written without --column") from None
+
     def write_changes(self, summary: "Summary", table: Callable[[str], "pa.Table"]) -> None:
         """Write the report, if it was asked for. `table` gets one of the result's tables by name."""
         if self.changes is None:

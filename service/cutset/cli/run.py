@@ -1,5 +1,6 @@
 """`cutset run`: partition files on this machine, with no server."""
 
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated
@@ -58,7 +59,7 @@ def run(
             extras.write_changes(result.summary, result.tables.__getitem__)
             if destination is not None:
                 progress("writing", None)
-                output.write(result.to_arrow(extras.column or ()), destination)
+                extras.write(result.to_arrow("all"), partial(output.write, destination=destination))
             if keep is not None:
                 from cutset.io.dendrograms import save_archive
 

@@ -138,11 +138,9 @@ def _deliver(
     extras: ResultOptions,
 ) -> int:
     """Write and print the result or error of each job, given its input and output. Count the successes."""
-    from cutset.core.errors import CutsetError
+    from cutset.core.errors import CutsetError, ParameterError
 
-    tables = client.batch_assignments(
-        str(jobs[0].batch), jobs=[job.id for job in jobs], columns=extras.column or ()
-    )
+    tables = client.batch_assignments(str(jobs[0].batch), jobs=[job.id for job in jobs], columns="all")
     succeeded = 0
     for job, (path, destination) in zip(jobs, places, strict=True):
         for warning in job.warnings:
@@ -156,8 +154,8 @@ def _deliver(
             if destination is not None:
                 if (table := next((table for name, table in tables if name == job.id), None)) is None:
                     raise CutsetError(f"{job.id} was deleted before its result was fetched")
-                output.write(table, destination)
-        except OSError as error:
+                extras.write(table, partial(output.write, destination=destination))
+        except (OSError, ParameterError) as error:
             report_error(error, path.name)
             continue
         more: dict[str, Any] = {"job": job.id, "workers": job.workers}

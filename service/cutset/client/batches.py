@@ -11,7 +11,7 @@ from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, rea
 from cutset.client.inputs import job_json
 from cutset.client.jobs import GLANCE_SECONDS, JobFields, graph_id
 from cutset.core.executor import Progress
-from cutset.core.result import KEY_COLUMNS, chosen_columns
+from cutset.core.result import select_columns
 from cutset.service.models import ACTIVE, Batch, BatchState, Graph
 
 
@@ -74,13 +74,11 @@ class Batches(Connection):
             with tarfile.open(fileobj=archive) as members:
                 for member in members:
                     if file := members.extractfile(member):
-                        yield member.name.removesuffix(".parquet"), _chosen(read_table(file.read()), columns)
+                        yield (
+                            member.name.removesuffix(".parquet"),
+                            select_columns(read_table(file.read()), columns),
+                        )
 
     def plot_sweep(self, batch_id: str, *, by: str | None = None, format: str = "svg") -> bytes:
         """Return the picture of modularity and the number of communities across a batch."""
         return self._content("batches", batch_id, "plots", "sweep", by=by, format=format)
-
-
-def _chosen(rows: pa.Table, columns: str | Sequence[str]) -> pa.Table:
-    further = [name for name in rows.column_names if name not in KEY_COLUMNS]
-    return rows.drop_columns(list({*further} - {*chosen_columns(further, columns)}))
