@@ -102,7 +102,7 @@ end of one such batch.
 
 
 def _status(bench: Bench, service: Service) -> str:
-    graph, count = service.upload(ring()), 200 if bench.quick else 2000
+    graph, count = service.upload(ring()), 500 if bench.quick else 2000
     path = f"/v1/jobs/{service.run(graph)['id']}"
 
     def percentiles() -> Any:

@@ -1,6 +1,7 @@
 """What runs inside a worker process: each task's envelope, and the board that its jobs are watched on."""
 
 import asyncio
+import os
 import pickle
 import signal
 import socket
@@ -116,3 +117,5 @@ def dask_setup(worker: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     start_logging()
+    # With a job on every core, requests would otherwise wait their turn for one.
+    os.nice(10)
