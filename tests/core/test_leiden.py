@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from cutset.core import Graph, partition
+from cutset.core.kernels import locality
 from cutset.core.kernels.components import split_components
 from cutset.core.kernels.contraction import contract
 from cutset.core.network import as_matrix
@@ -75,3 +76,20 @@ def test_a_directed_network_is_the_matrix_plus_its_transpose(seed):
     np.fill_diagonal(matrix, 0)
     assert as_matrix(network).has_canonical_format
     assert as_matrix(network).toarray() == pytest.approx(matrix + matrix.T)
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_a_scattered_graph_is_renumbered_and_comes_back_under_its_ids(monkeypatch, warm):
+    monkeypatch.setattr(locality, "LARGE_ORDER", 100)
+    monkeypatch.setattr(locality, "NEAR", 10)
+    ids = np.random.default_rng(0).permutation(1205).tolist()
+    caves = nx.connected_caveman_graph(100, 12).edges
+    graph = Graph.from_edges([(ids[u], ids[v], 2 + u % 2) for u, v in caves], vertices=ids)
+    local, origins = locality.localised(graph.network)
+    assert (as_matrix(local) != as_matrix(graph.network)[origins][:, origins]).nnz == 0
+    assert local.strength.tolist() == graph.network.strength[origins].tolist()
+    expected = {frozenset(ids[at : at + 12]) for at in range(0, 1200, 12)} | {
+        frozenset([one]) for one in ids[1200:]
+    }
+    initial = {vertex: min(cave) for cave in expected for vertex in cave} if warm else None
+    assert groups(partition(graph, resolution=2, initial=initial)) == expected

@@ -66,6 +66,21 @@ def test_a_stop_ends_kernels_that_would_run_for_hours():
         partition(graph, "annealing", sweeps=10**7, force=True, stop=stop)
 
 
+def test_a_refused_job_leaves_the_stop_unset():
+    stop = Stop()
+    with pytest.raises(ParameterError):
+        partition(karate(), k=2, max_size=1, stop=stop)
+    assert partition(karate(), stop=stop).summary.communities == 4
+
+
+def test_a_list_of_communities_is_a_partition():
+    best = partition(karate(), "annealing")
+    for initial in (best.communities(), list(map(set, best.communities()))):
+        assert partition(karate(), initial=initial).labels.tolist() == best.labels.tolist()
+    with pytest.raises(InputError, match="in two communities"):
+        partition(karate(), initial=[{1, 2}, {2, 3}])
+
+
 def test_a_failed_task_stops_the_others():
     def task(context, fail):
         if fail:

@@ -1,6 +1,6 @@
 """Partitions that users bring: a table of `vertex` and `community`, matched to a graph by id."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +35,15 @@ class Aligned:
 
 
 def as_assignment(partition: Any, graph: Graph | None = None) -> pa.Table:
-    """Return a result, a table, a mapping from id to label, or labels aligned with `graph`, as a table."""
+    """Return a partition as a table of `vertex` and `community`.
+
+    It is a result, a table, a mapping from id to label, a list of communities as networkx has them,
+    or labels aligned with `graph`.
+    """
+    if isinstance(partition, list | tuple) and partition and isinstance(partition[0], list | Set):
+        members = [(vertex, label) for label, community in enumerate(partition) for vertex in community]
+        if len(partition := dict(members)) < len(members):
+            raise InputError("the partition lists a vertex in two communities")
     if isinstance(partition, Result):
         return partition.to_arrow()
     if isinstance(partition, Mapping):

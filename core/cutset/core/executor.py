@@ -126,9 +126,14 @@ class ThreadExecutor:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is not None:
-            self._context.stop.set()
+        stop = self._context.stop
+        ours = kind is not None and not stop.flag[0]
+        if ours:
+            stop.set()
         self._pool.shutdown(cancel_futures=True)
+        if ours:
+            # The flag is the caller's, who may pass it to another job.
+            stop.flag[0] = 0
 
     def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         self._context.stop.check()

@@ -13,4 +13,4 @@ def by_falling_size(labels: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
     np.minimum.at(first, labels, np.arange(len(labels)))
     rank = np.empty(len(sizes), np.int64)
     rank[np.lexsort((first, -sizes))] = np.arange(len(sizes))
-    return rank[labels]
+    return rank.take(labels)

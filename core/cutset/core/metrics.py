@@ -97,7 +97,7 @@ def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
     own: Indices = np.require(labels, np.uint32, ["C", "W"])
     # Only the rows' side of a bipartite graph is walked, so that each edge is one arc.
     walked = graph.order if graph.row_vertices is None else graph.row_vertices
-    sums = rows.tally(graph.adjacency, walked, own, count)
+    sums = rows.tally(graph.adjacency, walked, own, count, graph.kind == "undirected")
     inside, leaving, entering = (part / 2 for part in sums) if graph.kind == "undirected" else sums
     return Tally(inside + np.bincount(own, graph.loops, count), leaving, entering, graph.directed)
 

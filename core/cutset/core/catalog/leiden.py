@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from cutset.core.graph import GraphSize
+from cutset.core.ids import as_text
 from cutset.core.method import Estimate, Method, Number, Params, Parts, Resolution
 
 MAX_PINS = 1_000_000
@@ -22,7 +23,7 @@ class Pin(Params):
 def _as_pins(value: Any) -> Any:
     """Take a mapping from id to group name as well as a list of pins."""
     if isinstance(value, Mapping):
-        return [{"vertex": str(vertex), "community": str(name)} for vertex, name in value.items()]
+        return [{"vertex": as_text(vertex), "community": str(name)} for vertex, name in value.items()]
     return value
 
 

@@ -33,8 +33,8 @@ def visiting_order(order: int, state: Random) -> Indices:
     visits = np.empty(order, np.uint32)
     end = 0
     for window in windows:
-        start = end
-        for vertex in range(window * WINDOW, min(order, (window + 1) * WINDOW)):
+        start, first = end, int(window) * WINDOW
+        for vertex in range(first, min(order, first + WINDOW)):
             visits[end] = vertex
             end += 1
         shuffle(visits[start:end], state)

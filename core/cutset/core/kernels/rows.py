@@ -4,7 +4,7 @@ import numpy as np
 
 from cutset.core.arrays import Csr, Floats, Indices
 from cutset.core.kernels.jit import kernel
-from cutset.core.kernels.primitives import prefetch
+from cutset.core.kernels.primitives import prefetch, weight_at
 
 
 @kernel
@@ -42,8 +42,13 @@ def fill_rows(source: Indices, target: Indices, weights: Floats, mirror: bool, r
 
 
 @kernel
-def tally(adjacency: Csr, rows: int, labels: Indices, count: int) -> tuple[Floats, Floats, Floats]:
-    """Over the first `rows` rows, total the entries inside, leaving and entering each community."""
+def tally(
+    adjacency: Csr, rows: int, labels: Indices, count: int, mirrored: bool
+) -> tuple[Floats, Floats, Floats]:
+    """Over the first `rows` rows, total the entries inside, leaving and entering each community.
+
+    If the rows are `mirrored`, what enters is what leaves.
+    """
     indptr, indices, weights = adjacency
     inside, leaving, entering = (
         np.zeros(count, np.float64),
@@ -53,14 +58,14 @@ def tally(adjacency: Csr, rows: int, labels: Indices, count: int) -> tuple[Float
     for vertex in range(rows):
         own = labels[vertex]
         kept = lost = 0.0
-        for entry in range(indptr[vertex], indptr[vertex + 1]):
-            weight = weights[entry] if weights.size else 1.0
-            other = labels[indices[entry]]
-            if other == own:
-                kept += weight
-            else:
-                lost += weight
-                entering[other] += weight
+        for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
+            if entry + np.uint64(64) < np.uint64(indices.size):
+                prefetch(labels, indices[entry + np.uint64(64)])
+            weight, other = weight_at(weights, entry), labels[indices[entry]]
+            kept += weight * (other == own)
+            lost += weight * (other != own)
+            if not mirrored:
+                entering[other] += weight * (other != own)
         inside[own] += kept
         leaving[own] += lost
-    return inside, leaving, entering
+    return inside, leaving, leaving if mirrored else entering

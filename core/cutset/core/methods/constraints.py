@@ -127,8 +127,8 @@ def _merged(
         by_strength = np.lexsort((network.strength.sum(axis=1), room.loads[:, PINS])).astype(np.uint32)
         ledger = open_ledger(network, labels, present)
         partners, gains = best_partners(network, ledger, room, by_strength, optimiser.resolution)
-        movers = np.flatnonzero((gains > -np.inf) & (room.loads[:, MEMBERS] < below))
-        movers = movers[np.argsort(-gains[movers], kind="stable")].astype(np.uint32)
+        offers = np.flatnonzero((gains > -np.inf) & (room.loads[:, MEMBERS] < below))
+        movers = offers[np.argsort(-gains[offers], kind="stable")].astype(np.uint32)
         # Only the better offers are taken in one round: the rest may improve once these are merged.
         quota = max(1, min(present - count, len(movers)) // 4)
         if not merge_partners(network, labels, ledger, room, movers[: 2 * quota], partners, quota):

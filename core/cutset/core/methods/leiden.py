@@ -7,13 +7,17 @@ refinement is greedy. Splitting the final communities into components keeps them
 
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
+from cutset.core.arrays import Indices
 from cutset.core.catalog.leiden import LeidenParams
 from cutset.core.executor import Context, run_task
+from cutset.core.kernels.locality import localised
 from cutset.core.method import Job, Outcome
 from cutset.core.methods.multilevel import Optimiser, find_communities
 from cutset.core.methods.starting import starting_labels
+from cutset.core.network import build_network
 from cutset.core.seeds import random_state
 
 CYCLES = {"fast": 1, "standard": 3}
@@ -34,7 +38,7 @@ def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table 
 
         labels = constrained_communities(context, params, optimiser, cycles, start)
     else:
-        labels = find_communities(graph.network, optimiser, cycles, start, context.progress)
+        labels = _communities(context, optimiser, cycles, start)
     if params.levels == 1:
         return Outcome(labels, details)
     from cutset.core.methods.nesting import nested_levels
@@ -42,3 +46,16 @@ def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table 
     columns = nested_levels(context, cold, cycles, labels, params.levels)
     counts = {f"{name}_communities": int(level.max()) + 1 for name, level in columns.items()}
     return Outcome(labels, details | counts, columns)
+
+
+def _communities(context: Context, optimiser: Optimiser, cycles: int, start: Indices | None) -> Indices:
+    # A network that the graph has not cached is not kept, so that a renumbered copy takes its place.
+    network, origins = localised(vars(context.graph).get("network") or build_network(context.graph))
+    if origins is None:
+        return find_communities(network, optimiser, cycles, start, context.progress)
+    found = find_communities(
+        network, optimiser, cycles, None if start is None else start[origins], context.progress
+    )
+    labels = np.empty_like(found)
+    labels[origins] = found
+    return labels
