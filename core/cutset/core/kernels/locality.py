@@ -21,11 +21,9 @@ def localised(network: Network) -> tuple[Network, Indices | None]:
     entries = np.linspace(0, len(indices) - 1, 1000).astype(np.int64)
     if np.median(np.abs(np.searchsorted(indptr, entries) - indices[entries])) < NEAR:
         return network, None
-    indptr, indices, weights, strength = (np.empty_like(array) for array in network[:4])
-    local, origins = (
-        Network(indptr, indices, weights, strength, network.total),
-        np.empty(network.order, np.uint32),
-    )
+    weights, strength = np.empty_like(network.weights), np.empty_like(network.strength)
+    local = Network(np.empty_like(indptr), np.empty_like(indices), weights, strength, network.total)
+    origins = np.empty(network.order, np.uint32)
     numbers = np.full(network.order, network.order, np.uint32)
     return (local, origins) if _copy_breadth_first(network, local, origins, numbers) else (network, None)
 
