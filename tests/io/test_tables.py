@@ -90,6 +90,69 @@ def test_ids_come_back_as_they_went_in(read, text, ids):
     assert read(text)[0].ids.tolist() == ids
 
 
+PATH = [(1, 2), (2, 3)]
+NAMED = [("a", "b"), ("b", "c")]
+WEIGHTED = [(1, 2, 4), (2, 3, 5)]
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        (",user,friend\n0,1,2\n1,2,3\n", PATH),
+        ('"","userId","movieId","rating"\n"1",1,2,4\n"2",2,3,5\n', PATH),
+        ("Donor,Candidate,Amount\na,b,4\nb,c,5\n", NAMED),
+        ("created_by,assigned_to,priority\na,b,4\nb,c,5\n", NAMED),
+        ("createdAt,caller,callee\n7,a,b\n8,b,c\n", NAMED),
+        ("0,1,2\n0.0,1.0,0.0\n1.0,0.0,1.0\n0.0,1.0,0.0\n", [(0, 1), (1, 2)]),
+        ("#node1\tnode2\tfusion\tcombined_score\n1\t2\t0\t4\n2\t3\t9\t5\n", WEIGHTED),
+        ("# node1 node2 year weight\n1 2 1999 4\n2 3 2001 5\n", WEIGHTED),
+        ("#\tSource\tTarget\n1\t1\t2\n2\t2\t3\n", PATH),
+        ("1 -- 2\n2 -- 3\n", PATH),
+        ("1 - 2 4\n2 - 3 5\n", WEIGHTED),
+        ("1082040961 1 2\n1082155839 2 3\n", PATH),
+        ("1.10,1.1,1\n1.1,1.2,2\n1.2,1.3,3\n", [("1.10", "1.1", 1), ("1.1", "1.2", 2), ("1.2", "1.3", 3)]),
+        ("(0, 0) (0, 1) {}\n", [("(0, 0)", "(0, 1)")]),
+        ("0 1 2\n0 2 3\n0 3 1\n0 4 4\n", [(0, 1, 2), (0, 2, 3), (0, 3, 1), (0, 4, 4)]),
+        ("1,\t2\n2,\t3\n", PATH),
+        ("a|b|1,5\nb|c|2,5\n", [("a", "b", 1.5), ("b", "c", 2.5)]),
+        ("1 2 {'Weight': 4}\n2 3 {'Weight': 5}\n", WEIGHTED),
+        ("0,1\na,b\nb,c\n", NAMED),
+        ("(1, 2)\n(2, 3)\n", PATH),
+        ("('a', 'b'),\n('b', 'c')\n", NAMED),
+        ("\ufefffrom,to\n1,2\n\ufefffrom,to\n2,3\n", PATH),
+        ("\ufeffuser,friend\n1,2\n\ufeffuser,friend\n2,3\n", PATH),
+    ],
+)
+def test_what_surrounds_the_edges_is_not_read_as_ids(read, text, edges):
+    assert edges_of(read(text)[0]) == undirected(edges)
+
+
+def test_arcs_are_read_from_arrows_types_and_transition_matrices(read):
+    assert edges_of(read("1 -> 2\n2 -> 3\n")[0]) == {(1, 2): 1, (2, 3): 1}
+    assert edges_of(read("from,to,type\n1,2,Directed\n2,3,Mutual\n")[0]) == {(1, 2): 1, (2, 3): 1, (3, 2): 1}
+    arcs = {(0, 0): 0.9, (0, 1): 0.1, (1, 1): 0.5, (1, 2): 0.5, (2, 0): 1}
+    assert edges_of(read("0.9,0.1,0\n0,0.5,0.5\n1,0,0\n")[0]) == arcs
+
+
+@pytest.mark.parametrize("order", [4, 9, 70])
+def test_numbers_above_a_square_name_its_columns(read, order):
+    rows = [range(order), *([int(abs(u - v) == 1) for v in range(order)] for u in range(order))]
+    graph, _ = read("".join(",".join(map(str, row)) + "\n" for row in rows))
+    assert edges_of(graph) == undirected([(u, u + 1) for u in range(order - 1)])
+
+
+@pytest.mark.parametrize("key", ["capacity", "weight"])
+def test_a_networkx_attribute_can_be_named_as_the_weight(read, key):
+    graph, report = read(f"1 2 {{'{key}': 4}}\n2 3 {{'km': 1, '{key}': 5}}\n", weight_column=key)
+    assert (edges_of(graph), report.weight_column) == (undirected(WEIGHTED), key)
+
+
+def test_ids_in_a_vertex_table_of_one_column_keep_their_spaces(tmp_path):
+    people = saved(tmp_path, "people.csv", "id\nJohn Smith\nAnn Lee\nBo Li\n")
+    graph = read_graph(saved(tmp_path, "edges.csv", "from,to\nJohn Smith,Ann Lee\n"), vertices=people)
+    assert graph.ids.tolist() == ["Ann Lee", "Bo Li", "John Smith"]
+
+
 def test_a_first_row_is_data_if_it_recurs_however_late(read):
     for body in (range(200), (f"v{number}" for number in range(200))):
         graph, report = read("x,y\n" + "".join(f"{end},{end}0\n" for end in body) + "y,5\n")
@@ -108,6 +171,16 @@ def test_a_first_row_is_data_if_it_recurs_however_late(read):
         ("a pp b\nb pp c\n", "--target-column", {"target_column": 3}, [("a", "b"), ("b", "c")]),
         ("id,a,b\n1,1,2\n2,2,3\n", "'a', 'b'", {"source_column": 2, "target_column": 3}, [(1, 2), (2, 3)]),
         (",0,1\n0,5,6\n1,6,7\n2,7,8\n", "--format", {"format": "edgelist"}, [(5, 6), (6, 7), (7, 8)]),
+        (",boss,aide\n0,5,6\n1,6,7\n", "--format", {"format": "edgelist"}, [(5, 6), (6, 7)]),
+        ("a|1,b|2\nb|2,c|3\n", "--delimiter", {"delimiter": ","}, [("a|1", "b|2"), ("b|2", "c|3")]),
+        ("# from to\n1 5 6\n2 6 7\n", "--header", {"header": True}, [(5, 6), (6, 7)]),
+        ("3 3\n0 1\n1 2\n2 0\n", "--skip-lines", {"skip_lines": 1}, [(0, 1), (1, 2), (0, 2)]),
+        (
+            "20 1 2\n40 2 3\n40 3 1\n60 1 4\n",
+            "could be a time",
+            {"source_column": 2, "target_column": 3, "weighted": False},
+            [(1, 2), (2, 3), (1, 3), (1, 4)],
+        ),
         ("a:b\nb:c\n", "--delimiter", {"delimiter": ":"}, [("a", "b"), ("b", "c")]),
     ],
 )

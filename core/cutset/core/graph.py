@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Csr, Floats, Indices, Network
 from cutset.core.edges import Duplicates, Merging, merge_edges
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.ids import common_type, number_ids, order_objects
+from cutset.core.ids import join_sides, number_ids, order_objects
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -122,8 +122,7 @@ class Graph:
         if bipartite:
             rows, (source, _) = number_ids([table[source_column], vertices])
             columns, (target,) = number_ids([table[target_column]])
-            sides = common_type([pa.chunked_array([rows]), pa.chunked_array([columns])])
-            ids = pa.concat_arrays([side.combine_chunks() for side in sides])
+            ids = join_sides(rows, columns)
             row_vertices = len(rows)
             target += np.uint32(row_vertices)
         else:

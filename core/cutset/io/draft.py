@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.ids import Numbering, common_type
+from cutset.core.ids import Numbering, join_sides
 
 
 @dataclass
@@ -65,8 +65,3 @@ def bipartite_draft(
 ) -> Draft:
     """Build a draft from each side's sorted ids and from positions within each side."""
     return Draft(join_sides(rows, columns), source, target + np.uint32(len(rows)), weights, len(rows))
-
-
-def join_sides(rows: pa.Array, columns: pa.Array) -> pa.Array:
-    sides = common_type([pa.chunked_array([rows]), pa.chunked_array([columns])])
-    return pa.concat_arrays([side.combine_chunks() for side in sides])

@@ -146,7 +146,8 @@ class Source:
                 # A quoted cell may hold line breaks, and must not be cut in two.
                 if '"' in text and text.count('"') % 2:
                     text += "".join(_until_quote_closes(reader))
-                data = (text.removeprefix("\ufeff") if line == 1 else text).encode()
+                # Files that were joined end to end have a byte-order mark each.
+                data = text.removeprefix("\ufeff").replace("\n\ufeff", "\n").encode()
                 if (place := data.find(0)) >= 0:
                     line += data.count(b"\n", 0, place)
                     raise InputError(

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from cutset.core.arrays import Floats, Indices
 from cutset.core.errors import InputError
 from cutset.core.graph import SIDES
-from cutset.core.ids import common_type, number_ids
-from cutset.io.draft import Draft, join_sides
+from cutset.core.ids import common_type, join_sides, number_ids
+from cutset.io.draft import Draft
 from cutset.io.faults import shown
 from cutset.io.tables.columns import plain
 from cutset.io.tables.values import is_text

@@ -19,6 +19,7 @@ from cutset.io.tables.columns import (
     choose_columns,
     find_ends,
     find_numbered_ends,
+    find_weight,
     is_weight_name,
 )
 from cutset.io.tables.edges import EdgeTable
@@ -28,18 +29,56 @@ from cutset.io.tables.values import as_ids, is_number
 
 Blocks = Callable[[], Iterable[Block]]
 
-_KONECT = re.compile(r"% *(sym|asym|bip)\b[ ,]*(\w*)")
+_KONECT = re.compile(r"% *(sym|asym|bip)\b")
 _DECLARED_EDGES = re.compile(r"# *Nodes: *\d+ +Edges: *(\d{1,18})\s*|% *(\d{1,18}) +\d+ +\d+\s*", re.ASCII)
 _NETWORKX_ROW = re.compile(rb"(?m)\A(?:#.*\n)*.+[ \t,;]\{(?:'.*)?\}\r?$")
+_NUMBER_KEY = re.compile(rb"'([^'\n]*)': (?:np\.\w+\()?[-\d]")
+_TUPLE = re.compile(rb"(?m)^[ \t]*\(([^()\n,]+,[^()\n]+)\),?[ \t]*$")
+_SINGLE_QUOTED = re.compile(rb"""(?m)(^|, ?)'([^'"\n]*)'(?=,|$)""")
+_TUPLE_ENDS = re.compile(rb'(?m)^(\([^()"\n]*\)) (\([^()"\n]*\)) ')
+_TOP_BYTES = 2**12
 
 
 def read(source: Source, options: ReadOptions) -> Draft:
     delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
     blocks: Blocks = source.blocks
-    if _NETWORKX_ROW.match(source.head, 0, 2**12):
-        blocks = lambda: _without_dictionaries(source.blocks(), options)  # noqa: E731
-    draft = read_table(blocks, options.model_copy(update={"delimiter": delimiter}))
+    top = source.head[:_TOP_BYTES].removeprefix(b"\xef\xbb\xbf").splitlines()
+    rows = [text for text in top if text.strip() and not text.startswith(b"#")]
+    if rows and all(map(_TUPLE.fullmatch, rows[:-1] or rows)):
+        blocks = lambda: _without_parentheses(source.blocks())  # noqa: E731
+    options = options.model_copy(update={"delimiter": delimiter})
+    if _NETWORKX_ROW.match(source.head, 0, _TOP_BYTES):
+        draft = _read_networkx(source, options)
+    else:
+        draft = read_table(blocks, options)
     draft.facts["encoding"] = source.encoding
+    return draft
+
+
+def _read_networkx(source: Source, options: ReadOptions) -> Draft:
+    """Read rows that end in a dictionary of attributes, which stand for further columns."""
+    keys = [key.decode(errors="replace") for key in dict.fromkeys(_NUMBER_KEY.findall(source.head))]
+    if options.weight_column == "3":
+        options = options.model_copy(update={"weight_column": None})
+    index = find_weight(keys, range(len(keys)), options)
+    if index is None and options.weighted:
+        if len(keys) != 1:
+            raise InputError("no one attribute is clearly the weight; set --weight-column")
+        index = 0
+    if _TUPLE_ENDS.match(source.head):
+        options = options.model_copy(update={"delimiter": " "})
+    name = "weight" if index is None else keys[index]
+    draft = read_table(
+        lambda: _without_dictionaries(source.blocks(), name),
+        options.model_copy(update={"weight_column": None if index is None else "3", "format": "edgelist"}),
+    )
+    draft.facts["ignored_columns"] = [key for key in keys if key != name]
+    weighted = index is not None or (draft.weights is not None and (draft.weights != 1).any())
+    draft.facts["weight_column"] = name if weighted else None
+    if not weighted and keys and options.weighted is not False:
+        draft.warnings.append(
+            f"the numbers in {listed(keys)} are not used as weights; --weight-column uses them"
+        )
     return draft
 
 
@@ -100,11 +139,11 @@ def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
 def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
     """Whether the first row gives the number of rows below it, after the number of their vertices."""
     rows = len(draft.source) - 1
-    if rows < 10 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
+    if rows < 3 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
         return False
     ids = draft.ids.to_numpy()
     highest = max(ids[draft.source[1:]].max(), ids[draft.target[1:]].max())
-    return highest < rows and first[0] in (str(highest), str(highest + 1))
+    return first[0] == str(highest + 1) or (highest < rows and first[0] == str(highest))
 
 
 def _names_a_weight(layout: Layout, row: int) -> bool:
@@ -177,9 +216,10 @@ def _headerless_width(layout: Layout) -> int:
 
 def _drop_repeated_headers(batch: Batch, columns: EdgeColumns) -> None:
     """Leave out the headers of files that were joined end to end."""
-    repeated = pc.equal(batch.columns[0], columns.names[columns.source])
+    name = columns.names[columns.source]
+    repeated = pc.or_(pc.equal(batch.columns[0], name), pc.equal(batch.columns[0], f"#{name}"))
     if repeated.true_count:
-        for cells, index in zip(batch.columns, columns.used, strict=True):
+        for cells, index in zip(batch.columns[1:], columns.used[1:], strict=True):
             repeated = pc.and_(repeated, pc.equal(cells, columns.names[index]))
         kept = pc.invert(repeated)
         batch.columns = [cells.filter(kept) for cells in batch.columns]
@@ -187,13 +227,18 @@ def _drop_repeated_headers(batch: Batch, columns: EdgeColumns) -> None:
         batch.skipped += kept.false_count
 
 
-def _without_dictionaries(blocks: Iterable[Block], options: ReadOptions) -> Iterator[Block]:
+def _without_parentheses(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Turn tuples as Python prints them into rows of CSV."""
+    for line, data in blocks:
+        yield Block(line, _SINGLE_QUOTED.sub(rb'\1"\2"', _TUPLE.sub(rb"\1", data)))
+
+
+def _without_dictionaries(blocks: Iterable[Block], name: str) -> Iterator[Block]:
     """Replace the `{'weight': 4}` that networkx writes after each edge with the weight alone."""
-    name = re.escape(options.weight_column or "weight").encode()
-    weight = re.compile(rb"'%s': (?:np\.\w+\()?([^,)}]*)" % name)
+    weight = re.compile(rb"'%s': (?:np\.\w+\()?([^,)}]*)" % re.escape(name).encode())
 
     def replace(dictionary: re.Match[bytes]) -> bytes:
         return found[1] if (found := weight.search(dictionary[0])) else b"1"
 
     for line, data in blocks:
-        yield Block(line, re.sub(rb"(?m)\{(?:'.*)?\}$", replace, data))
+        yield Block(line, re.sub(rb"(?m)\{(?:'.*)?\}$", replace, _TUPLE_ENDS.sub(rb'"\1" "\2" ', data)))

@@ -41,7 +41,14 @@ _WEIGHTS = [
     {"combinedscore"},
     {"value", "count", "score", "strength", "w", "wt", "freq", "frequency", "similarity", "intensity"},
 ]
-_TIMES = re.compile(r"time|date|year|^ts$|epoch|created")
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+_TIMES = re.compile(
+    r"(?:unix|start|end|date|event|birth)?(?:time|timestamp|date|year)s?|ts|epoch|created(?:at|on)?"
+)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].*)?")
+ONE_WAY = ("directed", "->", "-->", "=>", "→")
+TWO_WAY = ("undirected", "mutual", "--", "-", "<->", "↔")
+_ARROWS = {kind for kind in (*ONE_WAY, *TWO_WAY) if not kind.isalpha()}
 
 
 @dataclass
@@ -132,22 +139,59 @@ def choose_columns(
     names: Sequence[str], options: ReadOptions, sample: Callable[[int], list[str]], *, named: bool = True
 ) -> EdgeColumns:
     """Decide an edge table's columns. `sample` gives a column's first values as text."""
-    source, target = _choose_ends(names, options, sample, named=named)
-    free = [index for index in range(len(names)) if index not in (source, target)]
+    arrow = 1 if len(names) > 2 and are_arrows(sample(1)) else None
+    passed = arrow
+    if not (named or arrow or options.source_column or options.target_column) and len(names) > 2:
+        passed = 0 if _starts_with_times(sample, bipartite=options.bipartite) else None
+    source, target = _choose_ends(names, options, sample, passed, named=named)
+    free = [index for index in range(len(names)) if index not in (source, target, passed)]
     columns = EdgeColumns(names, source, target, find_weight(names, free, options))
+    if arrow not in (source, target):
+        columns.direction = arrow
     if len(set(columns.used)) < len(columns.used):
         raise ParameterError("the source, the target and the weight must be different columns")
     for index in free:
         if named and plain(names[index]) == "type" and index != columns.weight:
             kinds = {value.lower() for value in sample(index)} - {""}
-            columns.direction = index if kinds and kinds <= {"directed", "undirected"} else None
+            columns.direction = index if kinds and kinds <= {*ONE_WAY, *TWO_WAY} else None
     if columns.weight is None and options.weighted is not False:
         _consider_unnamed_weight(columns, free, sample, named=named, required=bool(options.weighted))
     return columns
 
 
+def are_arrows(values: list[str]) -> bool:
+    """Whether a column holds only what is drawn between the ends of an edge, as in `1 -> 2`."""
+    return bool(values) and _ARROWS.issuperset(values)
+
+
+def _starts_with_times(sample: Callable[[int], list[str]], *, bipartite: bool) -> bool:
+    """Whether rows with no header are a time and two ends. Refuses those that read well both ways."""
+    times = sample(0)
+    first, second, third = (set(sample(index)) for index in range(3))
+    if not times or first & (second | third):
+        return False
+    if all(map(_DATE.fullmatch, times)):
+        return not all(map(is_number, third)) or bool(second & third)
+    if bipartite or not all(map(str.isdecimal, times)):
+        return False
+    alike = 3 * len(second & third) >= max(len(second), len(third))
+    unix = _are_timestamps(times) and not any(len(value) > 7 and value.isdecimal() for value in second)
+    if unix and alike:
+        return True
+    if unix or (alike and min(len(first), len(third)) > 2 and times == sorted(times, key=float)):
+        raise InputError(
+            "column 1 could be a time or the source of an edge; set --source-column and --target-column"
+        )
+    return False
+
+
 def _choose_ends(
-    names: Sequence[str], options: ReadOptions, sample: Callable[[int], list[str]], *, named: bool
+    names: Sequence[str],
+    options: ReadOptions,
+    sample: Callable[[int], list[str]],
+    passed: int | None,
+    *,
+    named: bool,
 ) -> tuple[int, int]:
     source, target, weight = (
         None if wanted is None else find_column(names, wanted)
@@ -162,7 +206,7 @@ def _choose_ends(
                 raise InputError(
                     f"two columns are named {shown(name)}; set --source-column and --target-column"
                 )
-    others = [index for index in known or range(len(names)) if index not in (source, target, weight)]
+    others = [index for index in known or range(len(names)) if index not in (source, target, weight, passed)]
     if named and not known and len(others) > 2:
         likely = [index for index in others if not _is_beside_the_point(names[index])]
         others = likely if len(likely) >= 2 else others
@@ -198,7 +242,17 @@ def _check_first_two(names: Sequence[str], three: list[int], sample: Callable[[i
 
 
 def is_time_name(name: str) -> bool:
-    return _TIMES.search(plain(name)) is not None
+    words = _words(name)
+    return any(map(_TIMES.fullmatch, words)) and words[-1] not in ("by", "for", "id")
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column is named like one of ids: "user", "movieId"."""
+    return _words(name)[-1:] == ["id"] or re.fullmatch(f"(?:{_THINGS})+", plain(name)) is not None
+
+
+def _words(name: str) -> list[str]:
+    return [word.casefold() for word in _WORDS.findall(name)]
 
 
 def _is_beside_the_point(name: str) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cutset.io.draft import Draft, EdgeCollector
 from cutset.io.faults import Faults, shown
 from cutset.io.options import ReadOptions
-from cutset.io.tables.columns import EdgeColumns
+from cutset.io.tables.columns import ONE_WAY, TWO_WAY, EdgeColumns
 from cutset.io.tables.values import Lines, WeightParser, check_ids
 
 
@@ -49,9 +49,9 @@ class EdgeTable:
 
     def _add_directions(self, cells: pa.Array, lines: Lines) -> None:
         kinds = pc.utf8_lower(cells.cast(pa.string()).fill_null(""))
-        codes = pc.index_in(kinds, pa.array(["directed", "undirected", "mutual", ""]))
+        codes = pc.index_in(kinds, pa.array([*ONE_WAY, *TWO_WAY, ""]))
         if codes.null_count:
             row = pc.index(codes.is_null(), True).as_py()
             cause = f"the type {shown(cells[row].as_py())} is neither Directed nor Undirected"
             self.faults.add("type", int(lines[row]), cause, codes.null_count)
-        self._undirected.append(codes.fill_null(0).to_numpy() > 0)
+        self._undirected.append(codes.fill_null(0).to_numpy() >= len(ONE_WAY))

@@ -11,6 +11,7 @@ from cutset.core.errors import InputError
 from cutset.io.faults import shown
 from cutset.io.source import Block
 from cutset.io.tables.cells import MARKERS, WHITESPACE, Row, Shape, blocks_from, split_line, split_rows
+from cutset.io.tables.columns import find_numbered_ends, is_weight_name
 from cutset.io.tables.values import is_number
 
 SAMPLE_LINES = 64
@@ -67,6 +68,9 @@ def find_layout(
         recognize = _never
     if delimiter is None:
         delimiter = _choose_delimiter([text for _, text in sample if text.strip()], recognize)
+        # Under a header of one name, spaces belong to the ids.
+        if delimiter == WHITESPACE and len(top := sample[0][1].split()) == 1 and recognize(top):
+            delimiter = ","
     rows = _sample_rows(sample, delimiter)
     layout = Layout(delimiter, rows, [text for _, text in comments])
     known = next(
@@ -78,8 +82,13 @@ def find_layout(
         layout.drop_titles(known)
     elif rows:
         layout.drop_titles(_count_titles(layout))
-        _adopt_comments(layout, comments, recognize, headless=header is False)
+        _adopt_comments(layout, comments, recognize, header=header)
     return layout
+
+
+def counts_up(cells: list[str]) -> bool:
+    """Whether cells count from 0 or from 1."""
+    return any(cells == [str(start + step) for step in range(len(cells))] for start in (0, 1))
 
 
 def _never(_: Sequence[str]) -> bool:
@@ -134,8 +143,11 @@ def _choose_delimiter(lines: list[str], recognize: Recognizer) -> str:
             # A title or a short header disagrees under the right delimiter too.
             scores[mark] = (named and 2 * agreeing >= len(rows), min(agreeing, max(len(rows) - 1, 2)))
     best = max(scores, key=scores.__getitem__, default=",")
+    body = lines[1:] or lines
+    tied = [mark for mark in scores if mark != WHITESPACE and scores[mark] == scores[best]]
+    if len(tied) > 1 and scores[best][1]:
+        best = _break_tie(tied, body)
     if scores.get(WHITESPACE) == scores.get(best):
-        body = lines[1:] or lines
         if best == "," and all(map(_DECIMAL_COMMAS.fullmatch, body)) and ", " not in whole:
             return WHITESPACE
         if best == "\t" and " # " in whole:
@@ -144,6 +156,24 @@ def _choose_delimiter(lines: list[str], recognize: Recognizer) -> str:
             inner_spaces = any(" " in cell.strip() for text in body for cell in text.split("\t"))
             return WHITESPACE if inner_spaces else best
     return best
+
+
+def _break_tie(tied: list[str], lines: list[str]) -> str:
+    """Return the delimiter that leaves none of the others inside an id."""
+
+    def is_clean(mark: str, *, prose: bool) -> bool:
+        ids = [cell for text in lines for cell in split_line(text, mark)[:2] if not is_number(cell)]
+        text = "\n".join(ids).replace(", ", " ") if prose else "\n".join(ids)
+        return not any(other in text for other in tied if other != mark)
+
+    for prose in (False, True):
+        if clean := [mark for mark in tied if is_clean(mark, prose=prose)]:
+            tied = clean
+            break
+    # Ids hold commas and bars, but hardly ever tabs.
+    if len(tied) == 1 or tied[0] == "\t":
+        return tied[0]
+    raise InputError(f"the cells could be separated by {' or '.join(map(repr, tied))}; set --delimiter")
 
 
 def _is_header(row: Row, layout: Layout, recognize: Recognizer) -> bool:
@@ -172,14 +202,13 @@ def _count_titles(layout: Layout) -> int:
 
 
 def _adopt_comments(
-    layout: Layout, comments: list[tuple[int, str]], recognize: Recognizer, *, headless: bool
+    layout: Layout, comments: list[tuple[int, str]], recognize: Recognizer, *, header: bool | None
 ) -> None:
     """Take back the last comments if they are a header, or rows whose ids start like a comment."""
     width = layout.width
     marked_ids = {cell[0] for row in layout.rows for cell in row.cells[:2] if cell.startswith(MARKERS)}
     for line, text in reversed(comments):
-        names = split_line(text.lstrip("#%/ \t"), layout.delimiter)
-        if len(names) == width and recognize(names):
+        if header is not False and (names := _marked_header(layout, line, text, recognize, header=header)):
             layout.rows.insert(0, Row(line, names))
             layout.known_header = True
             return
@@ -189,15 +218,42 @@ def _adopt_comments(
         if cells[0][:1] not in marked_ids:
             if not any(cell in row.cells for cell in cells[1:2] for row in layout.rows):
                 return
-            if not headless:
+            if header is not False:
                 layout.warnings.append(f"line {line} is skipped as a comment; --no-header reads it as a row")
                 return
         layout.rows.insert(0, Row(line, split_line(text, layout.delimiter)))
 
 
+def _marked_header(
+    layout: Layout, line: int, text: str, recognize: Recognizer, *, header: bool | None
+) -> list[str] | None:
+    """Return the names in a comment, if it is the table's header."""
+    names = split_line(text.lstrip("#%/ \t"), layout.delimiter)
+    ids = {cell for row in layout.rows for cell in row.cells[:2]}
+    hashtags = any(cell.startswith(MARKERS) for cell in (*ids, *names))
+    likely = find_numbered_ends(names) or any(map(is_weight_name, names[2:]))
+    known = recognize(names) or (likely and not hashtags and ids.isdisjoint(names))
+    if len(names) == layout.width:
+        return names if known else None
+    if len(names) != layout.width - 1 or len(names) < 2 or split_line(text, layout.delimiter)[0] != "#":
+        return None
+    # The mark itself may head a column of row numbers.
+    numbered = counts_up(layout.column(0, header=False))
+    if layout.delimiter != WHITESPACE:
+        return ["", *names] if known or numbered else None
+    if known and numbered and header is None:
+        raise InputError(
+            f"line {line}: '#' could head a column of row numbers or start a comment; "
+            "set --header or --no-header"
+        )
+    return ["", *names] if known and numbered else None
+
+
 def has_header(layout: Layout, id_columns: int) -> bool | None:
     """Whether a first row of unknown names is a header. None if the sample cannot tell."""
-    first, rest = layout.rows[0].cells, layout.rows[1:]
+    first = layout.rows[0].cells
+    # Files that were joined end to end repeat their header.
+    rest = [row for row in layout.rows if row.cells != first]
     ids = {cell for row in rest for cell in row.cells[:id_columns]}
     if not rest or (first[0] and ids.intersection(first[:id_columns])):
         return False
@@ -205,9 +261,12 @@ def has_header(layout: Layout, id_columns: int) -> bool | None:
         below = layout.column(0, header=True)
         numbered = len(first) > id_columns and below == [str(number) for number in range(len(below))]
         return numbered or (all(below) and not ids.intersection(first[1:id_columns]))
+    # pandas numbers the columns that have no names.
+    if first[0] == "0" and counts_up(first) and not any(map(is_number, ids)):
+        return True
     numeric = []
     for index, cell in enumerate(first):
-        below = [value for value in layout.column(index, header=True) if value]
+        below = [value for row in rest for value in row.cells[index : index + 1] if value]
         if cell and below and 10 * sum(map(is_number, below)) >= 8 * len(below):
             numeric.append(is_number(cell))
     if numeric:

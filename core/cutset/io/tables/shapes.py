@@ -1,11 +1,12 @@
 """Telling a matrix from a list of edges, by a table's first rows."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cutset.core.errors import InputError
 from cutset.io.options import ReadOptions
-from cutset.io.tables.columns import find_numbered_ends, is_time_name, is_weight_name
-from cutset.io.tables.layout import SAMPLE_LINES, Layout
+from cutset.io.tables.columns import are_arrows, find_numbered_ends, is_id_name, is_time_name, is_weight_name
+from cutset.io.tables.layout import SAMPLE_LINES, Layout, counts_up
 from cutset.io.tables.values import is_number
 
 NO_ENTRY = ("", "-", "NA")
@@ -36,8 +37,24 @@ def find_margins(layout: Layout, options: ReadOptions) -> Margins:
     recurring = len(below) > 1 and below[: len(first) - 1] == first[1 : len(below) + 1]
     if distinct and all(below) and (first[:1] == [""] or (recurring and not is_number(first[0]))):
         return Margins(True, True, width)
+    if not text_below and _has_numbers_as_names(layout, width):
+        return Margins(True, False, width)
     text_above = 2 * sum(map(_is_entry, first[1:])) < len(first) - 1
     return Margins(bool(options.header) or text_above, text_below, width)
+
+
+def _has_numbers_as_names(layout: Layout, width: int) -> bool:
+    """Whether the first row gives whole numbers as the names of the columns of a square matrix."""
+    first, *rows = (row.cells[:width] for row in layout.rows)
+    if len(set(first)) < width or not all(map(str.isdecimal, first)):
+        return False
+    if counts_up(first) and width > _WIDEST_EDGE_LIST:
+        return True
+    if len(rows) != min(width, SAMPLE_LINES - 1) or any(len(cells) < width for cells in rows):
+        return False
+    hollow = all(_is_zero(cells[index]) for index, cells in enumerate(rows))
+    decimals = all("." in cell for cells in rows for cell in cells)
+    return hollow or decimals or (counts_up(first) and width > 4)
 
 
 def is_matrix(layout: Layout, options: ReadOptions) -> bool:
@@ -46,6 +63,8 @@ def is_matrix(layout: Layout, options: ReadOptions) -> bool:
         return True
     chosen = options.source_column or options.target_column or options.weight_column
     if chosen or options.format == "edgelist" or layout.width < 3 or len(layout.rows) < 2:
+        return False
+    if layout.width < 5 and are_arrows(layout.column(1, header=False)):
         return False
     has_names, has_labels, width = find_margins(layout, options)
     rows = [row.cells[:width] for row in layout.rows]
@@ -69,6 +88,13 @@ def is_matrix(layout: Layout, options: ReadOptions) -> bool:
     second = [cell for cells in rows[has_names:] for cell in cells[1:2]]
     if len(set(labels)) < len(labels) or not all(map(_is_entry, second)):
         return False
+    if has_names and width <= _WIDEST_EDGE_LIST and all(map(str.isdecimal, labels)):
+        # The labels may be the row index that pandas and R write before a table of edges.
+        if is_id_name(names[0]) and width < 7 and not all(map(is_id_name, names[2:] or ["-"])):
+            return False
+        ends = [cell for cells in rows[1:] for cell in cells[1:3]]
+        if all(map(str.isdecimal, ends)) and len(set(ends)) > 2 and not all(map(is_number, names)):
+            raise InputError(_EITHER)
     sparse = 5 * sum(map(_is_zero, entries)) >= len(entries)
     if width > 3 and (sparse or width > 5 or not all(map(str.isdigit, second))):
         return True
@@ -98,6 +124,14 @@ def _overlap(labels: list[str], names: list[str]) -> bool:
     return len(shared) > 1 and 2 * len(shared) > min(len(labels), len(names))
 
 
+def _are_shares(rows: Iterable[Sequence[str]]) -> bool:
+    """Whether each row adds up to 1, but for rounding, as in a transition matrix."""
+    try:
+        return all(abs(sum(float(cell.replace(",", ".")) for cell in cells) - 1) < 0.021 for cells in rows)
+    except ValueError:
+        return False
+
+
 def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
     if not rows:
         return False
@@ -106,11 +140,15 @@ def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
     ends = {cell for cells in rows for cell in cells[:2]}
     zeros = sum(_is_zero(cell) for cells in rows for cell in cells)
     if len(rows) == width:
+        fractions = not all(map(str.isdigit, ends))
+        if fractions and (_are_shares(rows) or _are_shares(zip(*rows, strict=True))):
+            return True
         symmetric = rows == [list(column) for column in zip(*rows, strict=True)]
         hollow = all(_is_zero(rows[index][index]) for index in range(width))
         if (zeros and len({cell for cells in rows for cell in cells}) <= 2) or (symmetric and hollow):
             return True
-        if symmetric or hollow:
+        small = all(cell.startswith("0") or cell in ("1", "1.0") for cell in ends)
+        if symmetric or hollow or (fractions and (small or zeros >= width)):
             raise InputError(_EITHER)
         return False
     if len(ends) <= 2 and len(rows) > 4 and any(_is_zero(cells[2]) for cells in rows):
