@@ -1,6 +1,7 @@
 """Checking where a command will write, before it does any work or writes any other file."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -12,3 +13,13 @@ def check_destination(path: Path) -> None:
         raise ParameterError(f"{path} is a folder, not a file")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise ParameterError(f"{path}: {path.parent} is not a folder that can be written to")
+
+
+def check_inputs_survive(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse to write over a file that the command reads."""
+    from cutset.core.errors import ParameterError
+
+    read = {path.resolve() for path in filter(None, inputs)}
+    for path in filter(None, outputs):
+        if path.resolve() in read:
+            raise ParameterError(f"the output would overwrite the input {path}")

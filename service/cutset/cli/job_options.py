@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from cutset.cli.destinations import check_inputs_survive
 from cutset.cli.result_options import read_partition
 
 if TYPE_CHECKING:
@@ -50,6 +51,11 @@ class JobOptions:
     ] = None
     force: Annotated[bool, Option("--force", help="Run a job that is estimated not to fit.")] = False
 
+    @property
+    def pins_file(self) -> Path | None:
+        pins = parse_params(self.param or ()).get("pins")
+        return Path(pins) if isinstance(pins, str) else None
+
     def resolve(self, *, remote: bool = False) -> tuple[dict[str, Any], "pa.Table | str | None"]:
         """Check the method and parameters. Return those given, and the partition of `initial=FILE`."""
         from cutset.core.registry import find_method
@@ -57,8 +63,8 @@ class JobOptions:
 
         method, params = find_method(self.method), parse_params(self.param or ())
         initial = params.pop("initial", None) if method.takes_initial else None
-        if isinstance(params.get("pins"), str):
-            pins = read_assignment(Path(params["pins"]))
+        if self.pins_file is not None:
+            pins = read_assignment(self.pins_file)
             known = [name for name in ("vertex", "community", "side") if name in pins.column_names]
             params["pins"] = pins.select(known).drop_null().to_pylist()
         method.resolve(params)
@@ -96,10 +102,7 @@ class OutputOptions:
             paths = [out / f"{name}.parquet" for name in _distinct_names(inputs)]
         else:
             raise ParameterError(f"--out must be a .parquet or .csv file, or a folder, not {out}")
-        sources = {path.resolve() for path in inputs}
-        for path in paths:
-            if path.resolve() in sources:
-                raise ParameterError(f"--out would overwrite the input {path}")
+        check_inputs_survive(paths, inputs)
         return list(paths)
 
     def write(self, assignments: "pa.Table", destination: Path) -> None:

@@ -181,7 +181,7 @@ def delete_graphs(
     *,
     service: ServiceOptions,
 ) -> None:
-    """Delete graphs that have no jobs. That also cancels an import."""
+    """Delete graphs that have no jobs. An import that is running goes on, and is then discarded."""
     GRAPHS.delete(service, ids, cascade=cascade)
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from cutset.cli.console import report_error
+from cutset.cli.destinations import check_inputs_survive
 from cutset.cli.display import compilation_notice, print_summary, progress_bar
 from cutset.cli.job_options import JobOptions, OutputOptions
 from cutset.cli.option_groups import with_option_groups
@@ -35,6 +36,7 @@ def run(
     params, initial = job.resolve()
     reading.resolve()
     destinations = output.destinations(files)
+    check_inputs_survive([*destinations, extras.changes, keep], [reading.vertices, job.pins_file])
     earlier = extras.resolve(files, destinations)
     if keep is not None and (len(files) > 1 or keep.suffix != ".zip" or keep.resolve() == files[0].resolve()):
         raise ParameterError("--keep takes one input, and the name of a .zip file other than that input")

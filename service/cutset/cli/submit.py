@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option
 
 from cutset.cli.connecting import ServiceOptions
 from cutset.cli.console import report_error, say
+from cutset.cli.destinations import check_inputs_survive
 from cutset.cli.display import print_summary, progress_bar
 from cutset.cli.following import ended_jobs
 from cutset.cli.job_options import JobOptions, OutputOptions
@@ -43,6 +44,8 @@ def submit(
 
     A file that fails does not stop the others, and makes the exit status 1. After Ctrl-C the batch goes on.
     """
+    from cutset.client.transport import ServiceError
+
     params, initial = job.resolve(remote=True)
     reading.resolve()
     if initial is not None:
@@ -51,6 +54,7 @@ def submit(
         say("note: --threads has no effect here, since the service shares out its own workers")
     listed = list(_expand(files))
     destinations = output.destinations(listed)
+    check_inputs_survive([*destinations, extras.changes], [reading.vertices, job.pins_file])
     earlier = extras.resolve(listed, destinations, remote=True)
     readable = [number for number, path in enumerate(listed) if _is_readable(path)]
     if not readable:
@@ -66,7 +70,7 @@ def submit(
         try:
             for jobs in ended_jobs(client, batch, subject):
                 succeeded += _deliver(client, jobs, list(islice(places, len(jobs))), output, extras)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, ServiceError):
             say(f"The batch {batch.id} goes on without this command.")
             raise
     raise Exit(succeeded < len(listed))

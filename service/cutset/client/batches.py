@@ -67,9 +67,7 @@ class Batches(Connection):
         """Yield the id and assignments of a batch's jobs that have succeeded, in order, from one request."""
         path = url_path("batches", batch_id, "assignments")
         with SpooledTemporaryFile(2**26) as archive:
-            with self.transport.stream("GET", path, params={"job": jobs}) as response:
-                for chunk in response.iter_bytes():
-                    archive.write(chunk)
+            self.transport.download(path, archive, params={"job": jobs})
             archive.seek(0)
             with tarfile.open(fileobj=archive) as members:
                 for member in members:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from time import monotonic, sleep
-from typing import Any
+from typing import IO, Any
 from uuid import uuid4
 
 import httpx
@@ -29,6 +29,10 @@ class JobFailed(ServiceError):
     def __init__(self, job: Job) -> None:
         super().__init__(f"{job.id} was cancelled" if job.error is None else f"{job.id} failed: {job.error}")
         self.job = job
+
+
+class _CutShort(ServiceError):
+    """A response's body ended early."""
 
 
 class Transport:
@@ -66,9 +70,27 @@ class Transport:
         try:
             yield response
         except httpx.TransportError as error:
-            raise ServiceError(f"the download from {self.url} was cut short: {error}") from error
+            raise _CutShort(f"the download from {self.url} was cut short: {error}") from error
         finally:
             response.close()
+
+    def download(self, path: str, file: IO[bytes], **options: Any) -> None:
+        """Fill a file with a response's body, starting again if it is cut short."""
+        deadline, pause = None, 0.1
+        while True:
+            file.seek(0)
+            file.truncate()
+            try:
+                with self.stream("GET", path, **options) as response:
+                    for chunk in response.iter_bytes():
+                        file.write(chunk)
+                return
+            except _CutShort:
+                deadline = deadline or monotonic() + self._patience
+                if monotonic() + pause > deadline:
+                    raise
+            sleep(pause)
+            pause = min(2 * pause, 2)
 
     def request(
         self, method: str, path: str, *, body: Callable[[], dict[str, Any]] = dict, **options: Any

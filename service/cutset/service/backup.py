@@ -21,7 +21,7 @@ from cutset.core.errors import CutsetError, ParameterError
 from cutset.service.backend import MARKER, Backend
 from cutset.service.database import Database
 from cutset.service.records.lease import lease_is_open
-from cutset.service.records.tables import deployment, graphs, jobs, metadata
+from cutset.service.records.tables import deployment, graphs, jobs, label_index, metadata
 from cutset.service.settings import Settings
 from cutset.workers.storage import Store, flush_files, writing
 
@@ -29,7 +29,7 @@ ROUNDS = 20
 COPYING_THREADS = 8
 _BLOCK_BYTES = 2**23
 # The target keeps its own identity, so it cannot be paired with the source's storage and sweep it.
-_TABLES = [table for table in metadata.sorted_tables if table is not deployment]
+_TABLES = [table for table in metadata.sorted_tables if table not in (deployment, label_index)]
 
 
 @dataclass(frozen=True)

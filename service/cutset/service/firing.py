@@ -26,6 +26,7 @@ from cutset.service.records.jobs import cancel_jobs, create_jobs, succeeded_job
 from cutset.service.records.schedules import active_job, latest_job, spec_of, update_schedule
 from cutset.service.records.tables import jobs, schedule_runs, schedules
 from cutset.service.schedule_models import ScheduleSpec
+from cutset.workers.roots import lies_within
 
 MAX_COUNTED = 100_000
 """Missed times are counted up to here, since every other writer waits meanwhile."""
@@ -37,13 +38,17 @@ def current_time(connection: Connection) -> datetime:
     return datetime.fromtimestamp(shared_clock(connection), UTC)
 
 
-def check_spec(connection: Connection, backend: Backend, spec: ScheduleSpec) -> None:
-    """Refuse a schedule whose runs could never start."""
+def check_spec(
+    connection: Connection, backend: Backend, spec: ScheduleSpec, latest: str | None = None
+) -> None:
+    """Refuse a schedule whose runs could never start. `latest` is the job that its next run would follow."""
+    if spec.name is not None and ("/" in spec.name or spec.name in (".", "..")):
+        raise ParameterError("a schedule's name goes in URLs, so it cannot hold a slash, or be . or ..")
     if (spec.graph is None) == (spec.source is None):
         raise ParameterError("a schedule takes either `graph` or `source`")
     if spec.options is not None and spec.source is None:
         raise ParameterError("`options` say how to read a `source`, and this schedule has a `graph`")
-    plan = plan_job(spec)
+    plan = _following(spec, latest)
     for earlier in plan.earlier_jobs:
         succeeded_job(connection, earlier)
     if spec.warm_start and not plan.method.takes_initial:
@@ -162,7 +167,7 @@ def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str
     output = spec.output.replace("{time}", _stamp(time)).replace("{date}", local.date().isoformat())
     if unknown := re.search(r"\{.*?\}", output):
         raise ParameterError(f"an output may hold {{time}} and {{date}}, and not {unknown[0]}")
-    if spec.source is not None and f"{output}/".startswith(f"{spec.source.rstrip('/')}/"):
+    if spec.source is not None and lies_within(output, spec.source):
         raise ParameterError("the output would be written over the source, or into it")
     backend.check_output(output)
     return output

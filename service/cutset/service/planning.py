@@ -83,11 +83,12 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
                 raise ParameterError(f"a seed must be a whole number from 0 to {MAX_SEED}, not {seed!r}")
             plans.append(plan := replace(_plan(entry.method, params, seed), **alignment))
             given = filter(None, (plan.initial, plan.align_to))
-            initial_rows += len(spec.graphs) * sum(len(columns["vertex"]) for columns in given)
+            pins = len(getattr(plan.params, "pins", None) or ())
+            initial_rows += len(spec.graphs) * (pins + sum(len(columns["vertex"]) for columns in given))
             if initial_rows > MAX_INITIAL_ROWS:
                 raise LimitError(
-                    f"the jobs' initial partitions have over {MAX_INITIAL_ROWS:,} rows in all: "
-                    "name an earlier job instead"
+                    f"the jobs' pins and initial partitions have over {MAX_INITIAL_ROWS:,} rows in all: "
+                    "name an earlier job instead, or split the batch"
                 )
     return plans
 
@@ -119,17 +120,22 @@ def _plan(name: str, given: dict[str, Any], seed: int) -> Plan:
         return Plan(method, params, seed)
     if not method.takes_initial:
         raise ParameterError(f"{name} does not take an initial partition")
-    if isinstance(initial, dict) and list(initial) == ["job"] and _JOB_ID.fullmatch(str(initial["job"])):
-        initial = initial["job"]
-    if isinstance(initial, str):
-        return Plan(method, params, seed, initial_job=initial)
+    if (job := _named_job(initial)) is not None:
+        return Plan(method, params, seed, initial_job=job)
     return Plan(method, params, seed, initial=_initial_columns(initial))
+
+
+def _named_job(given: Any) -> str | None:
+    """Return the job that `ID` or `{"job": ID}` names, or None for a partition."""
+    if isinstance(given, dict) and list(given) == ["job"] and _JOB_ID.fullmatch(str(given["job"])):
+        given = given["job"]
+    return given if isinstance(given, str) else None
 
 
 def _alignment(settings: JobSettings) -> dict[str, Any]:
     """Return the fields of a plan that say what it is aligned to."""
-    if settings.align_to is None or isinstance(settings.align_to, str):
-        return {"align_to_job": settings.align_to}
+    if (job := _named_job(settings.align_to)) is not None or settings.align_to is None:
+        return {"align_to_job": job}
     try:
         columns = _initial_columns(settings.align_to, "align_to")
         earlier_ids(pa.table(columns))

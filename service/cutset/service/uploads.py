@@ -33,10 +33,15 @@ class Received:
     digest: str = ""
 
 
+def new_upload_location() -> str:
+    """Name a passing file. The time in its name tells the janitor when it may be removed."""
+    return f"uploads/{int(time())}-{token_hex(10)}"
+
+
 async def receive_files(request: Request, store: Store, filename: str | None, *, max_files: int) -> Received:
     """Store a raw or multipart body. If this raises, nothing is left."""
     allow_upload(request)
-    received = Received(f"uploads/{int(time())}-{token_hex(10)}")
+    received = Received(new_upload_location())
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind == b"multipart/form-data":
         contents = _Form(received, max_files).contents(request, options.get(b"boundary"))

@@ -109,11 +109,15 @@ class Cluster:
         )
         return answer
 
+    def require_worker(self) -> None:
+        """Refuse a request that would otherwise wait for a worker to join."""
+        if not self._pool.workers:
+            raise Interrupted("no worker is connected")
+
     async def _call(self, sealed: bytes) -> bytes:
         async with self._spare_threads:
+            self.require_worker()
             workers = self._pool.workers.values()
-            if not workers:
-                raise Interrupted("no worker is connected")
             try:
                 return await _call_aside(min(workers, key=lambda worker: worker.used_bytes), sealed)
             except Exception as error:

@@ -28,6 +28,11 @@ class InternalError(CutsetError):
     """A fault in Cutset. The log has the traceback."""
 
 
+def is_storage_error(error: BaseException) -> bool:
+    # The S3 client raises its own errors when it cannot reach the server.
+    return isinstance(error, OSError) or type(error).__module__.startswith("botocore")
+
+
 def explain(error: BaseException) -> CutsetError:
     """Return any error as one of Cutset's, without the traceback that would keep a task's arrays alive."""
     if isinstance(error, CutsetError):
@@ -37,8 +42,7 @@ def explain(error: BaseException) -> CutsetError:
         return CutsetError("the worker ran out of memory")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return StorageFull("the disk is full: free some space and try again")
-    # The S3 client raises its own errors when it cannot reach the server.
-    if isinstance(error, OSError) or type(error).__module__.startswith("botocore"):
+    if is_storage_error(error):
         return StorageFailed(f"the storage failed: {error}")
     logger.error("unexpected error", exc_info=error)
     return InternalError(f"internal error: {type(error).__name__}: {error}")

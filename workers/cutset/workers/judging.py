@@ -44,6 +44,13 @@ def assignments_at(store: Store, location: str, k: int) -> pa.Table:
     return recut(_result(store, location), k).to_arrow()
 
 
+def assignments_page(store: Store, location: str, k: int, start: int, size: int) -> tuple[pa.Table, int]:
+    """Return some rows of a cut, and how many it has in all."""
+    rows = assignments_at(store, location, k)
+    # A slice would be pickled with the whole of its buffers.
+    return rows.take(pa.array(range(start, min(start + size, len(rows))), pa.int64())), len(rows)
+
+
 def _result(store: Store, location: str) -> Result:
     return load_result(*store.locate(location))
 

@@ -25,6 +25,12 @@ def under_roots(uri: str, roots: Sequence[str], *, setting: str) -> str:
     return resolved
 
 
+def lies_within(uri: str, other: str) -> bool:
+    """Say whether `uri` is `other` or inside it, however each is spelt."""
+    inner, outer = _resolve(uri) or uri, _resolve(other) or other
+    return f"{inner}/".startswith(f"{outer.rstrip('/')}/")
+
+
 def _resolve(uri: str) -> str | None:
     uri = uri.removeprefix("file://")
     # fsspec reads "::" as a chain of file systems, and "?" as the start of options.

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from cutset.core.alignment import align_to
 from cutset.core.compiling import on_compilation
+from cutset.core.errors import CutsetError
 from cutset.core.executor import Context, ThreadExecutor
 from cutset.core.graph import Graph
 from cutset.core.method import Job, Outcome
@@ -19,6 +20,7 @@ from cutset.core.registry import find_method
 from cutset.core.result import Summary
 from cutset.core.run import conclude, drive, usable_cores
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
+from cutset.workers.failures import is_storage_error
 from cutset.workers.graph_cache import open_graph
 from cutset.workers.orders import Finished, JobOrder
 from cutset.workers.roots import under_roots
@@ -93,6 +95,12 @@ def _store(order: JobOrder, graph: Graph, outcome: Outcome, tasks: int, watch: W
     if order.output is not None:
         url = under_roots(order.output.uri, order.output.roots, setting="CUTSET_OUTPUT_ROOTS")
         watch.stop.check()
-        with writing(url, store.options) as file:
-            write_assignments(result.to_arrow(), file, format=assignment_format(order.output.uri))
+        try:
+            with writing(url, store.options) as file:
+                write_assignments(result.to_arrow(), file, format=assignment_format(order.output.uri))
+        except Exception as error:
+            if not is_storage_error(error):
+                raise
+            # The place is the user's choice, so it must not pause the queue as the service's storage would.
+            raise CutsetError(f"cannot write the output {order.output.uri}: {error}") from error
     return result.summary

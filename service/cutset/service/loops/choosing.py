@@ -69,11 +69,18 @@ class Chooser:
         for rows in islice(waiting_imports(connection, self._last_upload, LOOK_AHEAD), SHARES_CONSIDERED):
             sizes = [GROUP_UPLOAD_BYTES if row.bytes is None or row.crashes else row.bytes for row in rows]
             count = _group_length(sizes, GROUP_UPLOAD_BYTES, capacity)
-            need = IMPORT_BYTES_PER_BYTE * max(row.bytes or 0 for row in rows[:count])
+            need = max(_import_bytes(row, capacity) for row in rows[:count])
             if min(need, capacity.largest_bytes) <= free_bytes:
                 self._last_upload = rows[0].upload
                 return Choice(rows[:count], need, imports=True)
         return None
+
+
+def _import_bytes(row: AnyRow, capacity: Capacity) -> float:
+    """A source or a subgraph has no size until a worker opens it, so it takes one thread's share."""
+    if row.bytes is None:
+        return capacity.memory_bytes / max(capacity.threads, 1)
+    return float(IMPORT_BYTES_PER_BYTE * row.bytes)
 
 
 def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -> Choice:

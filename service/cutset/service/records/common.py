@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Row, Select, Table, bindparam
 
 from cutset.service.errors import NotFound
+from cutset.service.records.tables import label_index
 
+_INDEXED_LABELS = 4
 Item = TypeVar("Item")
 AnyRow = Row[*tuple[Any, ...]]
 AnySelect = Select[*tuple[Any, ...]]
@@ -54,10 +56,16 @@ def fetch_page(
 ) -> tuple[Sequence[AnyRow], str | None]:
     """Return a page of rows and the next page's token. Each of `equal` that is set filters by a column."""
     serial = table.c.serial
-    query = query.where(
-        *(table.c[name] == value for name, value in equal.items() if value is not None),
-        *(table.c.labels[key].as_string() == value for key, value in listing.labels),
-    )
+    query = query.where(*(table.c[name] == value for name, value in equal.items() if value is not None))
+    # A join for each of many labels would pass SQLite's limit, and the first few narrow the list enough.
+    for key, value in listing.labels[_INDEXED_LABELS:]:
+        query = query.where(table.c.labels[key].as_string() == value)
+    for key, value in listing.labels[:_INDEXED_LABELS]:
+        label = label_index.alias().c
+        query = query.where(label.kind == table.name, label.key == key, label.value == value)
+        query = query.where(label.serial == table.c.serial)
+        # In the index's own order, a common label needs no sort.
+        serial = label.serial
     if listing.after is not None:
         query = query.where(serial > listing.after if listing.oldest_first else serial < listing.after)
     query = query.order_by(serial if listing.oldest_first else serial.desc()).limit(listing.size + 1)

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -21,6 +22,7 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Text(TypeDecorator[str]):
@@ -28,10 +30,9 @@ class Text(TypeDecorator[str]):
 
     impl = String
     cache_ok = True
-    _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
     def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
-        return value and self._UNSTORABLE.sub("\ufffd", value)
+        return value and _UNSTORABLE.sub("\ufffd", value)
 
 
 class Moment(TypeDecorator[datetime]):
@@ -47,6 +48,24 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class QueriedJson(TypeDecorator[Any]):
+    """JSON that SQL looks into. PostgreSQL stores a NUL in JSON, but then fails every query of that value."""
+
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Any) -> Any:
+        return _storable(to_jsonable_python(value))
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_storable, value))
+    return _UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value
+
+
 Json = JSON(none_as_null=True)
 
 
@@ -55,7 +74,7 @@ def identity() -> tuple[Column[Any], ...]:
     return (
         Column("serial", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
         Column("id", Text, nullable=False, unique=True),
-        Column("labels", Json, nullable=False),
+        Column("labels", QueriedJson, nullable=False),
         Column("created_at", Moment, nullable=False),
     )
 
@@ -93,7 +112,7 @@ graphs = Table(
     Column("edges", BigInteger),
     Column("kind", Text),
     Column("weighted", Boolean),
-    Column("report", Json),
+    Column("report", QueriedJson),
     Column("finished_at", Moment),
     Index("graphs_by_name", "name", "serial"),
     Index("graphs_by_state", "state", "serial"),
@@ -149,6 +168,17 @@ jobs = Table(
     Index("jobs_by_initial", "initial_job"),
     Index("jobs_by_align_to", "align_to_job"),
 )
+
+label_index = Table(
+    "label_index",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("serial", BigInteger, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    Index("records_by_label", "kind", "key", "value", "serial", unique=True),
+)
+"""A row for each label of each record, whose table is `kind`. Only the database's triggers write to it."""
 
 idempotency_keys = Table(
     "idempotency_keys",

@@ -3,11 +3,10 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from cutset.service.batch_results import assignments_archive, results_table
-from cutset.service.downloads import DOCUMENTED, attachment, download
+from cutset.service.downloads import DOCUMENTED, as_json, attachment, download
 from cutset.service.models import ACTIVE, Batch, BatchSpec, BatchState, Name, Page
 from cutset.service.planning import plan_batch
 from cutset.service.records import batches as records
@@ -89,9 +88,7 @@ def get_results(
     with backend.database.read() as connection:
         table = results_table(records.batch_jobs(connection, batch_id))
     if format == "json":
-        return Response(
-            to_json({"items": table.to_pylist(), "next_page_token": None}), media_type="application/json"
-        )
+        return as_json({"items": table.to_pylist(), "next_page_token": None})
     return download(table, batch_id, format, exact=exact)
 
 

@@ -12,9 +12,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic_core import from_json
 from sqlalchemy import Connection
 
-from cutset.core.errors import unknown_name
+from cutset.core.errors import InputError, unknown_name
 from cutset.service.backend import Backend
 from cutset.service.models import LABEL_KEY
 from cutset.service.records.common import Listing
@@ -69,6 +70,13 @@ def ticket(route: str, key: str | None, *content: Any) -> Ticket:
         return Ticket(route, None, "")
     plain = [item.model_dump() if isinstance(item, BaseModel) else item for item in content]
     return Ticket(route, key, sha256(json.dumps(plain, sort_keys=True, default=repr).encode()).hexdigest())
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return from_json(body)
+    except ValueError as error:
+        raise InputError(f"the body is not JSON: {error}") from None
 
 
 def validated(model: type[Model], fields: dict[str, Any]) -> Model:

@@ -6,13 +6,12 @@ from anyio import CancelScope
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
-from pydantic_core import from_json
 
 from cutset.core.comparison import Comparison, Side
 from cutset.core.errors import InputError
 from cutset.service.backend import Backend
 from cutset.service.models import Name, Spec
-from cutset.service.routes.common import UseBackend, validated
+from cutset.service.routes.common import UseBackend, parse_json, validated
 from cutset.service.uploads import receive_files
 from cutset.workers import judging
 
@@ -51,10 +50,7 @@ async def compare(
     is_json = request.headers.get("content-type", "").lower().startswith("application/json")
     if not is_json or query.filename is not None:
         return await _with_reference(request, backend, query)
-    try:
-        fields = from_json(await request.body())
-    except ValueError as error:
-        raise InputError(f"the body is not JSON: {error}") from None
+    fields = parse_json(await request.body())
     if not isinstance(fields, dict):
         raise InputError("a JSON body must be an object that names the jobs `first` and `second`")
     spec = validated(TwoResults, query.model_dump(exclude_none=True) | fields)

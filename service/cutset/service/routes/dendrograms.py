@@ -8,10 +8,10 @@ from fastapi.concurrency import run_in_threadpool
 from cutset.core.result import Summary
 from cutset.io.dendrograms import TreeFormat
 from cutset.service.backend import StoredResult
-from cutset.service.downloads import DOCUMENTED, MEDIA_TYPES, attachment
+from cutset.service.downloads import DOCUMENTED, MEDIA_TYPES, as_json, attachment, download, page_of
 from cutset.service.models import Assignment, Page
 from cutset.service.routes.common import Exact, PageToken, UseBackend
-from cutset.service.routes.results import RowsPerPage, assignments_response
+from cutset.service.routes.results import RowsPerPage
 from cutset.workers import judging
 
 router = APIRouter(prefix="/jobs/{job_id}/result/dendrogram", tags=["dendrograms"])
@@ -59,7 +59,10 @@ async def get_assignments(
     page_token: PageToken = None,
 ) -> Response:
     """Get each vertex's community at this k: as one file, or as pages of JSON."""
-    rows = await backend.cluster.call(judging.assignments_at, backend.store, stored.location, k)
-    return await run_in_threadpool(
-        assignments_response, rows, f"{job_id}-{k}", format, exact, page_size, page_token
-    )
+    cut = backend.store, stored.location, k
+    if format != "json":
+        rows = await backend.cluster.call(judging.assignments_at, *cut)
+        return await run_in_threadpool(download, rows, f"{job_id}-{k}", format, exact=exact)
+    start = int(page_token or 0)
+    rows, total = await backend.cluster.call(judging.assignments_page, *cut, start, page_size)
+    return await run_in_threadpool(lambda: as_json(page_of(rows, start, total)))

@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Iterator
 from functools import partial
-from secrets import token_hex
-from time import time
 from typing import Any, Literal
 
 from fastapi import APIRouter
@@ -13,9 +11,9 @@ from fastapi.responses import StreamingResponse
 
 from cutset.service.backend import Backend
 from cutset.service.downloads import attachment
-from cutset.service.errors import Conflict
-from cutset.service.records.graphs import find_graph, graph_size
-from cutset.service.routes.common import UseBackend
+from cutset.service.records.graphs import graph_size, ready_graph
+from cutset.service.routes.common import UseBackend, read
+from cutset.service.uploads import new_upload_location
 from cutset.workers.exporting import export_stored
 from cutset.workers.orders import StoredGraph
 from cutset.workers.pool import Lane
@@ -34,8 +32,9 @@ _DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for k
 @router.get("/graphs/{graph}/export", response_class=StreamingResponse, responses=_DOCUMENTED)
 async def export_graph(graph: str, backend: UseBackend, format: Format = "graphml") -> StreamingResponse:
     """Get the graph with its vertices' attributes, for Gephi or Cytoscape."""
-    name, stored = await run_in_threadpool(_find_ready, backend, graph)
-    return await _export(backend, stored, None, name, format)
+    row = await read(backend, partial(ready_graph, reference=graph))
+    stored = StoredGraph(backend.store, row.location, graph_size(row))
+    return await _export(backend, stored, None, row.id, format)
 
 
 @router.get("/jobs/{job_id}/result/export", response_class=StreamingResponse, responses=_DOCUMENTED)
@@ -45,24 +44,17 @@ async def export_result(job_id: str, backend: UseBackend, format: Format = "grap
     return await _export(backend, result.graph, result.location, job_id, format)
 
 
-def _find_ready(backend: Backend, graph: str) -> tuple[str, StoredGraph]:
-    with backend.database.read() as connection:
-        row = find_graph(connection, graph)
-    if row.state != "ready":
-        raise Conflict(f"the graph {row.id} is not ready: its state is {row.state}")
-    return row.id, StoredGraph(backend.store, row.location, graph_size(row))
-
-
 async def _export(
     backend: Backend, graph: StoredGraph, result: str | None, name: str, format: Format
 ) -> StreamingResponse:
     # Named as an upload is, so that the janitor removes the file if this request cannot.
-    location = f"uploads/{int(time())}-{token_hex(10)}"
+    location = new_upload_location()
     task = partial(export_stored, graph, result, format, location)
     size = graph.size.vertices + graph.size.edges
     if size < QUEUED_FROM:
         await backend.cluster.call(task)
     else:
+        backend.cluster.require_worker()
         lane = Lane([location], memory_bytes=_BYTES_EACH * size)
         await asyncio.wrap_future(backend.cluster.submit(lane, task))
     chunks = _read_once(backend, location)

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
-from pydantic_core import from_json
 
 from cutset.core.errors import CutsetError, InputError
 from cutset.io import ReadOptions
@@ -25,6 +24,7 @@ from cutset.service.routes.common import (
     Paging,
     UseBackend,
     Wait,
+    parse_json,
     poll,
     split_labels,
     ticket,
@@ -134,10 +134,7 @@ def delete_graph(
 
 
 def _record_source(backend: Backend, body: bytes, query: UploadQuery, key: str | None) -> Graph:
-    try:
-        fields = from_json(body)
-    except ValueError as error:
-        raise InputError(f"the body is not JSON: {error}") from None
+    fields = parse_json(body)
     if not isinstance(fields, dict) or "source" not in fields:
         raise InputError("a JSON body must name a `source`; to upload a JSON file, give its `filename`")
     given = query.model_dump(exclude_defaults=True, exclude={"wait", "label"})

@@ -121,7 +121,7 @@ def _change(backend: Backend, schedule: str, changes: dict[str, Any]) -> Schedul
         spec = ScheduleSpec.model_validate({**row.spec, **changes})
         # A schedule whose graph or roots have gone can still be suspended.
         if changes.keys() != {"suspend"}:
-            check_spec(connection, backend, spec)
+            check_spec(connection, backend, spec, records.latest_job(connection, row.id))
         records.change_schedule(connection, row, spec, current_time(connection))
         return _describe(connection, row.id)
 
