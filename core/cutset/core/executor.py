@@ -5,9 +5,11 @@ the driver runs in the dispatcher and the tasks on workers, so a task is a modul
 arguments and answer can be pickled. Its answer depends on nothing else, and it may run twice.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
@@ -106,6 +108,29 @@ def map_tasks(
         answers[key] = answer
         executor.progress(phase, len(answers) / len(keys))
     return [answers[key] for key in keys]
+
+
+class InlineExecutor:
+    """Runs tasks one by one on the caller's thread, where nothing else needs it and jobs may be tiny."""
+
+    def __init__(self, context: Context) -> None:
+        self.tasks = 0
+        self._context = context
+        self._waiting: deque[tuple[str, Callable[[], Any]]] = deque()
+
+    def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+        self.tasks += 1
+        self._waiting.append((key, partial(task, self._context, *args, **kwargs)))
+
+    def as_completed(self) -> Iterator[tuple[str, Any]]:
+        while self._waiting:
+            key, call = self._waiting.popleft()
+            answer = call()
+            self._context.stop.check()
+            yield key, answer
+
+    def progress(self, phase: str, done: float | None) -> None:
+        self._context.progress(phase, done)
 
 
 class ThreadExecutor:

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from hashlib import sha256
 from time import perf_counter
@@ -13,7 +13,7 @@ import pyarrow as pa
 from cutset.core.alignment import align_to
 from cutset.core.compiling import on_compilation
 from cutset.core.errors import CutsetError
-from cutset.core.executor import Context, ThreadExecutor
+from cutset.core.executor import Context, Executor, InlineExecutor, ThreadExecutor
 from cutset.core.graph import Graph
 from cutset.core.method import Job, Outcome
 from cutset.core.registry import find_method
@@ -37,8 +37,11 @@ def run_whole(order: JobOrder, watch: Watch) -> Finished:
     loading = perf_counter() - started
     method = find_method(order.method)
     watch.progress("partitioning", None)
-    threads = usable_cores() if order.all_cores else 1
-    with ThreadExecutor(Context(graph, watch.stop, watch.progress), threads) as executor:
+    context = Context(graph, watch.stop, watch.progress)
+    with ExitStack() as stack:
+        executor: Executor = InlineExecutor(context)
+        if order.all_cores:
+            executor = stack.enter_context(ThreadExecutor(context, usable_cores()))
         outcome = drive(method, Job(graph.size, method.resolve(order.params), order.seed, executor, initial))
     outcome = replace(outcome, timings={"load": loading, **outcome.timings})
     return Finished(_store(order, graph, outcome, executor.tasks, watch))

@@ -30,6 +30,7 @@ Answer = TypeVar("Answer")
 WHITESPACE = " "
 MARKERS = ("#", "%", "//")
 """What starts a comment above a table. Inside one, it must stand apart, since "#ai" may be an id."""
+_SMALL_BYTES = 2**16
 _COMMENT = r"[ \t]*(?:[#%]+|//)(?: |$)"
 _is_comment = re.compile(_COMMENT).match
 _words = re.compile(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+').findall
@@ -149,13 +150,32 @@ def _split_regular(block: Block, shape: Shape, columns: Sequence[int]) -> Batch 
         data = data.replace(b"\t", b" ")
     elif quoted and (b' "' in data or data.count(b'"') % 2):
         return None
+    small = len(data) < _SMALL_BYTES and not quoted
+    cells = (_cut if small else _parse)(data, shape, columns)
+    if cells is None:
+        return None
+    rows = len(cells[0])
+    if delimiter != WHITESPACE and (
+        b" " in data or (delimiter != "\t" and b"\t" in data) or not data.isascii()
+    ):
+        cells = [pc.utf8_trim_whitespace(column) for column in cells]
+    count = int(np.count_nonzero(breaks := codes == ord("\n")))
+    lines: Lines = range(block.line, block.line + count)
+    if rows < count:
+        lines = block.line + np.flatnonzero(np.diff(np.flatnonzero(breaks), prepend=-1) > 1)
+    if rows != len(lines) or is_empty(cells[0]).any():
+        return None
+    return Batch(cells, lines, count - rows)
+
+
+def _parse(data: bytes, shape: Shape, columns: Sequence[int]) -> list[pa.Array] | None:
     names = [str(index) for index in range(shape.width)]
     wanted = [names[index] for index in dict.fromkeys(columns)]
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ParseOptions(delimiter=shape.delimiter),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted, check_utf8=False
             ),
@@ -164,18 +184,18 @@ def _split_regular(block: Block, shape: Shape, columns: Sequence[int]) -> Batch 
         return None
     if not len(table):
         return None
-    cells = [table[names[index]].chunk(0) for index in columns]
-    if delimiter != WHITESPACE and (
-        b" " in data or (delimiter != "\t" and b"\t" in data) or not data.isascii()
-    ):
-        cells = [pc.utf8_trim_whitespace(column) for column in cells]
-    count = int(np.count_nonzero(breaks := codes == ord("\n")))
-    lines: Lines = range(block.line, block.line + count)
-    if len(table) < count:
-        lines = block.line + np.flatnonzero(np.diff(np.flatnonzero(breaks), prepend=-1) > 1)
-    if len(table) != len(lines) or is_empty(cells[0]).any():
+    return [table[names[index]].chunk(0) for index in columns]
+
+
+def _cut(data: bytes, shape: Shape, columns: Sequence[int]) -> list[pa.Array] | None:
+    """Do as `_parse` on a few rows with no quotes. Arrow's reader would spend longer waking its thread."""
+    mark = shape.delimiter.encode()
+    codes = np.frombuffer(data, np.uint8)
+    ends_line = codes[(codes == mark[0]) | (codes == ord("\n"))] == ord("\n")
+    if len(ends_line) != shape.width * ends_line.sum() or not ends_line[shape.width - 1 :: shape.width].all():
         return None
-    return Batch(cells, lines, count - len(table))
+    flat = pc.split_pattern(pa.array([data[:-1].replace(b"\n", mark)], pa.string()), shape.delimiter).values
+    return [flat.take(np.arange(index, len(flat), shape.width)) for index in columns]
 
 
 def _has_comment(data: bytes) -> bool:
