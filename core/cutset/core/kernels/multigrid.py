@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.kernels.jit import kernel
+from cutset.core.kernels.lengths import RUN
 from cutset.core.kernels.primitives import weight_at
-from cutset.core.kernels.vectors import RUN, fetch_row, row_product
+from cutset.core.kernels.vectors import fetch_row, row_product
 
 _STRONG = 0.3
 _FREE = 2**32 - 1

@@ -14,6 +14,8 @@ OUT, IN, SIZE = 1, 2, 3
 
 CACHED_VERTICES = 10_000
 """Up to this many vertices, the arrays stay in cache and prefetching only costs time."""
+FAR_VERTICES = 90_000
+"""From this many, it also pays to prefetch what lies at the other end of each edge."""
 
 
 def open_ledger(network: Network, labels: Indices, rows: int) -> Floats:
@@ -105,6 +107,8 @@ def look_ahead(
             prefetch(weights, first)
             prefetch(weights, first + 15)
         prefetch(ledger, ledger.shape[1] * labels[vertex])
+        if labels.size < FAR_VERTICES:
+            return
         vertex = visits[np.uint64(place + 8)]
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
             prefetch(labels, indices[entry])

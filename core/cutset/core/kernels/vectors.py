@@ -7,10 +7,8 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.kernels.jit import inline, kernel
+from cutset.core.kernels.lengths import RUN, sort_runs
 from cutset.core.kernels.primitives import prefetch
-
-RUN = 256
-_LONG_ROW = 63
 
 
 @kernel
@@ -77,27 +75,8 @@ def fetch_row(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int
         prefetch(weights, entry + 16)
 
 
-@kernel
 def rows_by_length(indptr: Offsets) -> Indices:
-    """Return the rows, sorted by length within each run of `RUN`.
-
-    A row's loop then ends where the processor expects, which halves the time of a product on a graph
-    of uneven degrees, and the runs are short enough to keep memory access in order.
-    """
-    order = indptr.size - 1
-    visits, cursor = np.empty(order, np.uint32), np.empty(_LONG_ROW + 2, np.int64)
-    for start in range(0, order, RUN):
-        for length in range(_LONG_ROW + 2):
-            cursor[length] = 0 if length else start
-        for row in range(start, min(start + RUN, order)):
-            cursor[min(indptr[row + 1] - indptr[row], _LONG_ROW) + 1] += 1
-        for length in range(_LONG_ROW):
-            cursor[length + 1] += cursor[length]
-        for row in range(start, min(start + RUN, order)):
-            length = min(indptr[row + 1] - indptr[row], _LONG_ROW)
-            visits[cursor[length]] = row
-            cursor[length] += 1
-    return visits
+    return sort_runs(indptr, np.arange(len(indptr) - 1, dtype=np.uint32))
 
 
 @kernel

@@ -30,7 +30,8 @@ def leiden(job: Job[LeidenParams]) -> Outcome:
 def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
     graph, cycles = context.graph, CYCLES[params.effort]
     optimiser = cold = Optimiser(params.resolution, random_state(seed, "leiden"), context.stop)
-    start, details = (None, {}) if initial is None else starting_labels(graph, initial)
+    # A disconnected group needs no splitting first: its pieces move apart, or are parted at the end.
+    start, details = (None, {}) if initial is None else starting_labels(graph, initial, connected=False)
     if start is not None:
         optimiser = replace(cold, group_margin=params.min_gain)
     if params.constrained:

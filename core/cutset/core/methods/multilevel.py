@@ -9,6 +9,7 @@ from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.executor import Progress, Stop, no_progress
 from cutset.core.kernels.components import split_components
 from cutset.core.kernels.contraction import contract, group, renumber
+from cutset.core.kernels.lengths import RUN, sort_runs
 from cutset.core.kernels.moving import find_unsettled, move_vertices, refine_communities, visiting_order
 from cutset.core.kernels.neighbourhood import open_ledger
 from cutset.core.kernels.primitives import Random
@@ -25,6 +26,11 @@ ROUND_OFF = 1e-9
 
 def singletons(order: int) -> Indices:
     return np.arange(order, dtype=np.uint32)
+
+
+def _predictable(network: Network, visits: Indices) -> Indices:
+    # In a small network, sorting by degree would undo the shuffle on which restarts rely.
+    return sort_runs(network.indptr, visits) if network.order > 16 * RUN else visits
 
 
 @dataclass(frozen=True)
@@ -102,7 +108,7 @@ class Optimiser:
             network,
             labels,
             ledger,
-            visiting_order(network.order, self.random),
+            _predictable(network, visiting_order(network.order, self.random)),
             waiting,
             self.room(labels, len(ledger)),
             self.resolution,
@@ -118,7 +124,7 @@ class Optimiser:
         """Split the communities into pieces, numbered so that those of one community are together."""
         count = renumber(labels, singletons(network.order))
         visits = group(labels, count, visiting_order(network.order, self.random))[1]
-        pieces = singletons(network.order)
+        visits, pieces = _predictable(network, visits), singletons(network.order)
         ledger = open_ledger(network, pieces, network.order)
         refine_communities(network, labels, pieces, ledger, visits, self.resolution, self.stop.flag)
         self.stop.check()

@@ -27,6 +27,8 @@ from cutset.core.methods.eigenvector.thresholds import place_of, sorting_order
 from cutset.core.metrics import tally
 from cutset.core.symmetry import symmetrize_used
 
+INNER_TOLERANCE = 1e-3
+"""Enough for a vector that the result does not keep, and whose split will be refined."""
 _WEIGHT_ALONE = 1e9
 """A resolution at which the cut counts for nothing, so that the heaviest parts are split first."""
 
@@ -67,7 +69,10 @@ class ByVector(SplitRule):
         return self.matrix.source(graph).network
 
     def split(self, part: Part) -> Split:
-        spectrum = self.matrix.solve(part, 1, self.params.tolerance)
+        tolerance = self.params.tolerance
+        if self.params.refine and not part.is_component:
+            tolerance = max(tolerance, INNER_TOLERANCE)
+        spectrum = self.matrix.solve(part, 1, tolerance)
         vector = spectrum.vectors[0]
         order = sorting_order(vector)
         split = "sweep" if self.params.split is None else self.params.split
