@@ -3,6 +3,7 @@
 import gc
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from types import FrameType
 
@@ -46,6 +47,8 @@ class Server(uvicorn.Server):
         if self.started and not self.should_exit:
             # The modules' objects never die, and scanning them would stall a request for a tenth of a second.
             gc.freeze()
+            # By default a request waits 5 ms for a busy dispatcher each time that it changes threads.
+            sys.setswitchinterval(0.0005)
             self._on_ready(self.url)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -84,7 +84,7 @@ class Cluster:
     def submit(self, lane: Lane, call: Callable[[], Answer]) -> Future[Answer]:
         """Run `call` as a Dask task when a worker has room. Every error is a `CutsetError`."""
         future: Future[Answer] = Future()
-        self._loop.call_soon_threadsafe(self._pool.submit, lane, seal(call), future)
+        self._loop.call_soon_threadsafe(self._pool.submit, lane, call, future)
         return future
 
     def stop(self, lane: Lane, attempt: str) -> None:

@@ -7,7 +7,7 @@ memory in use, are decided here and never by a queue inside Dask. All but `Lane`
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from distributed import Client
 
 from cutset.core.errors import CutsetError, Stopped
 from cutset.workers.failures import Crashed, Interrupted
-from cutset.workers.running import Report, exchange, execute, unseal
+from cutset.workers.running import Report, exchange, execute, seal, unseal
 from cutset.workers.spans import KEY_PREFIX
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,8 @@ class Lane:
     reports: dict[str, Report] = field(default_factory=dict)
     stopping: dict[str, float] = field(default_factory=dict)
     """When each attempt was asked to stop."""
-    waiting: deque[tuple[bytes, Future[Any]]] = field(default_factory=deque)
+    waiting: deque[tuple[Callable[[], Any], Future[Any]]] = field(default_factory=deque)
+    """Not pickled until they are sent, since many may share one large argument."""
     running: int = 0
 
     @property
@@ -115,7 +116,7 @@ class Pool:
         )
         self._assign()
 
-    def submit(self, lane: Lane, call: bytes, future: Future[Any]) -> None:
+    def submit(self, lane: Lane, call: Callable[[], Any], future: Future[Any]) -> None:
         if lane.stopped:
             future.set_exception(Stopped("the job was stopped"))
             return
@@ -164,9 +165,9 @@ class Pool:
         ]
         return min(fitting, key=lambda worker: (len(worker.tasks), worker.last_used), default=None)
 
-    async def _run(self, worker: Worker, lane: Lane, call: bytes, future: Future[Any]) -> None:
+    async def _run(self, worker: Worker, lane: Lane, call: Callable[[], Any], future: Future[Any]) -> None:
         try:
-            future.set_result(unseal(await _send(worker, call)))
+            future.set_result(unseal(await _send(worker, seal(call))))
         except Exception as error:
             future.set_exception(error)
         finally:
