@@ -51,6 +51,8 @@ class Context:
     graph: Graph
     stop: Stop = field(default_factory=Stop)
     progress: Progress = no_progress
+    threads: int = 1
+    """How many threads a task may use if it is its job's only one. No answer may depend on it."""
 
 
 class Executor(Protocol):

@@ -62,7 +62,7 @@ def partition(
         check_feasible(chosen, graph.size, resolved, memory_bytes=psutil.virtual_memory().total)
     start = None if initial is None else as_assignment(initial, graph)
     earlier = None if align_to is None else as_assignment(align_to, graph)
-    with ThreadExecutor(Context(graph, stop or Stop(), progress), threads) as executor:
+    with ThreadExecutor(Context(graph, stop or Stop(), progress, threads), threads) as executor:
         outcome = drive(chosen, Job(graph.size, resolved, seed, executor, start))
     result = conclude(graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks)
     return result if earlier is None else alignment.align_to(result, earlier)

@@ -37,11 +37,11 @@ def run_whole(order: JobOrder, watch: Watch) -> Finished:
     loading = perf_counter() - started
     method = find_method(order.method)
     watch.progress("partitioning", None)
-    context = Context(graph, watch.stop, watch.progress)
+    context = Context(graph, watch.stop, watch.progress, usable_cores() if order.all_cores else 1)
     with ExitStack() as stack:
         executor: Executor = InlineExecutor(context)
         if order.all_cores:
-            executor = stack.enter_context(ThreadExecutor(context, usable_cores()))
+            executor = stack.enter_context(ThreadExecutor(context, context.threads))
         outcome = drive(method, Job(graph.size, method.resolve(order.params), order.seed, executor, initial))
     outcome = replace(outcome, timings={"load": loading, **outcome.timings})
     return Finished(_store(order, graph, outcome, executor.tasks, watch))
