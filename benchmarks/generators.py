@@ -1,7 +1,16 @@
 """Large graphs with about a given number of edges. Ids and rows are shuffled, so that order gives no help."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from scipy.spatial import Delaunay, KDTree
+
+ROWS_PER_PART = 2_500_000
 
 
 def lfr(edges: int) -> np.ndarray:
@@ -34,6 +43,51 @@ def delaunay(edges: int) -> np.ndarray:
     """The Delaunay triangulation of uniform points in a square."""
     triangles = Delaunay(np.random.default_rng(1).random((edges // 3, 2))).simplices
     return _shuffled(np.concatenate([triangles[:, :2], triangles[:, 1:], triangles[:, ::2]]))
+
+
+def lfr_parts(edges: int, cache: Path) -> Path:
+    """Return a folder of Parquet files that hold a graph of `lfr`'s degrees, community sizes and mixing.
+
+    It is drawn a few communities at a time, so memory grows only with the vertices. Ids are scattered
+    64-bit integers, and each file is a random sample of the distinct edges.
+    """
+    folder = cache / f"lfr-parts-{edges / 1e6:g}M"
+    if folder.exists():
+        return folder
+    random, order, parts = np.random.default_rng(1), edges // 10, -(-edges // ROWS_PER_PART)
+    ids = random.permutation(order) * 1000 + random.integers(1000, size=order)
+    with TemporaryDirectory(dir=cache) as scratch:
+        for keys in _lfr_blocks(order, random):
+            # Equal edges meet in one file, where they are merged.
+            homes = (keys % 1_000_003) % parts
+            for part in range(parts):
+                with Path(scratch, f"{part}.keys").open("ab") as file:
+                    keys[homes == part].tofile(file)
+        Path(scratch, "parts").mkdir()
+        for part in range(parts):
+            keys = random.permutation(np.unique(np.fromfile(Path(scratch, f"{part}.keys"), np.int64)))
+            rows = pa.table({"source": ids[keys >> 32], "target": ids[keys & 0xFFFFFFFF]})
+            pq.write_table(rows, Path(scratch, "parts", f"part-{part:04}.parquet"), use_dictionary=False)
+        Path(scratch, "parts").rename(folder)
+    return folder
+
+
+def _lfr_blocks(order: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield edges as keys: the ends inside a community are paired at random, and the rest by degree."""
+    # Loops and repeats take a few per cent of the ends inside communities, so more are drawn.
+    degrees = 1 / random.uniform(1 / 200, 1 / 6, order)
+    sizes = (50 * 40 ** random.random(order // 50)).astype(np.int64)
+    community = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes * (sizes.cumsum() - sizes < order))
+    reach = degrees.cumsum()
+    starts = np.searchsorted(community, community[:order:250_000])
+    for start, end in pairwise([*starts, order]):
+        vertices = np.arange(start, end)
+        inner = np.repeat(vertices, random.poisson(0.72 * degrees[start:end]))
+        inner = inner[np.argsort(community[inner] + random.random(len(inner)))][: len(inner) // 2 * 2]
+        outer = np.repeat(vertices, random.poisson(0.14 * degrees[start:end]))
+        far = random.permutation(np.searchsorted(reach, np.sort(random.uniform(0, reach[-1], len(outer)))))
+        one, other = np.append(inner[::2], outer), np.append(inner[1::2], far)
+        yield (np.minimum(one, other) << 32 | np.maximum(one, other))[one != other]
 
 
 def _shuffled(rows: np.ndarray) -> np.ndarray:
