@@ -25,6 +25,8 @@ from cutset.io import (
     save_graph,
     save_result,
     stored,
+    stored_graph,
+    stored_table,
     write_assignments,
 )
 from tests.io.writers import edges_of, saved
@@ -149,13 +151,13 @@ def test_a_stored_graph_is_the_same_graph(monkeypatch, tmp_path, kind, weighted)
     assert (loaded.vertices, loaded.size, loaded.merging) == (graph.vertices, graph.size, graph.merging)
     for ours, theirs in zip((*loaded.adjacency, loaded.loops), (*graph.adjacency, graph.loops), strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
-    monkeypatch.setattr(stored, "GRAPH_LAYOUT", 2)
+    monkeypatch.setattr(stored_graph, "GRAPH_LAYOUT", 2)
     with pytest.raises(CutsetError, match="layout 1"):
         load_graph(*place)
 
 
 def test_a_stored_result_is_read_whole_or_in_pages(monkeypatch, tmp_path):
-    monkeypatch.setattr(stored, "VERTICES_PER_GROUP", 4)
+    monkeypatch.setattr(stored_table, "VERTICES_PER_GROUP", 4)
     extras = {
         "columns": {"vectors": np.arange(12.0).reshape(6, 2)},
         "tables": {"a/b": pa.table({"q": [0.5]})},

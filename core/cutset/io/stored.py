@@ -1,17 +1,14 @@
 """The layouts in which graphs and results are kept, on any fsspec filesystem.
 
-A graph is a folder of two Parquet files. `vertices.parquet` is `Graph.vertices`, and `edges.parquet`
-has the distinct edges in sorted order, as positions in it. A result is a folder with
-`assignments.parquet`, in the same order, and a file for each further table. The layout's version and
-the figures that are not tabular are JSON in the Parquet metadata of the file that is written last.
+A graph is a folder, which `stored_graph` describes. A result is a folder with `assignments.parquet`,
+in the order of the graph's vertices, and a file for each further table. The layout's version and the
+figures that are not tabular are JSON in the Parquet metadata of the file that is written last.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import asdict
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -20,17 +17,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from cutset.core.edges import Merging, assemble, edge_blocks
-from cutset.core.errors import CutsetError, unknown_name
+from cutset.core.edges import assemble, edge_blocks
+from cutset.core.errors import unknown_name
 from cutset.core.graph import Graph
 from cutset.core.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, Summary, chosen_columns
-from cutset.io.stored_table import FACTS_KEY, StoredTable, read_facts
+from cutset.io.stored_graph import EDGES_PER_GROUP, GraphFiles, write_edge_file, write_vertices
+from cutset.io.stored_table import StoredTable, checked_layout, read_facts, write_stored
 
-GRAPH_LAYOUT = 1
 RESULT_LAYOUT = 1
-VERTICES_PER_GROUP = 2**15
-"""Small enough that reading one row group to answer a query takes about a millisecond."""
-EDGES_PER_GROUP = 2**20
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -38,66 +32,46 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def save_graph(graph: Graph, filesystem: AbstractFileSystem, path: str) -> None:
     """Store a graph in the folder `path`."""
     filesystem.makedirs(path, exist_ok=True)
-    fields = [("source", pa.uint32()), ("target", pa.uint32()), ("weight", pa.float64())]
-    schema = pa.schema(pa.field(*field, nullable=False) for field in fields[: 2 + graph.size.weighted])
-    with (
-        filesystem.open(f"{path}/edges.parquet", "wb") as file,
-        pq.ParquetWriter(
-            file,
-            schema,
-            compression="none",
-            use_dictionary=["weight"],
-            column_encoding=dict.fromkeys(("source", "target"), "DELTA_BINARY_PACKED"),
-        ) as writer,
-    ):
-        for block in edge_blocks(graph.adjacency, graph.loops, EDGES_PER_GROUP, directed=graph.directed):
-            writer.write_batch(pa.record_batch(list(block[: len(schema)]), schema=schema))
-    facts = {
-        "layout": GRAPH_LAYOUT,
-        "edge_files": ["edges.parquet"],
-        "edges": graph.size.edges,
-        "weighted": graph.size.weighted,
-        "directed": graph.directed,
-        "row_vertices": graph.row_vertices,
-        "merging": asdict(graph.merging),
-    }
-    _write(graph.vertices, filesystem, f"{path}/vertices.parquet", facts)
+    blocks = edge_blocks(graph.adjacency, graph.loops, EDGES_PER_GROUP, directed=graph.directed)
+    write_vertices(
+        filesystem,
+        path,
+        graph.vertices,
+        [write_edge_file(filesystem, path, "edges.parquet", blocks, weighted=graph.size.weighted)],
+        directed=graph.directed,
+        row_vertices=graph.row_vertices,
+        merging=graph.merging,
+    )
 
 
 def load_graph(filesystem: AbstractFileSystem, path: str) -> Graph:
-    """Load a graph that `save_graph` stored."""
-    with _open(filesystem, f"{path}/vertices.parquet") as file:
-        facts, vertices = _facts(file, GRAPH_LAYOUT), _read(file)
-    kinds = [np.uint32, np.uint32, np.float64][: 2 + facts["weighted"]]
-    columns: list[Any] = [np.empty(facts["edges"], kind) for kind in kinds]
-    filled = 0
-    for name in facts["edge_files"]:
-        with _open(filesystem, f"{path}/{name}") as file:
-            for group in range(file.num_row_groups):
-                rows = file.read_row_group(group, use_threads=False)
-                for column, values in zip(columns, rows.columns, strict=True):
-                    column[filled : filled + len(rows)] = values.to_numpy()
-                filled += len(rows)
-    if filled != facts["edges"]:
-        raise CutsetError(f"the stored graph is damaged: it has {filled:,} of {facts['edges']:,} edges")
-    weights = columns[2] if facts["weighted"] else None
-    adjacency, loops = assemble(len(vertices), columns[0], columns[1], weights, directed=facts["directed"])
-    merging = Merging(**facts["merging"])
-    return Graph(vertices, adjacency, loops, facts["directed"], facts["row_vertices"], merging)
+    """Load the whole of a stored graph."""
+    stored = GraphFiles(filesystem, path)
+    size, filled = stored.size, 0
+    source, target = np.empty(size.edges, np.uint32), np.empty(size.edges, np.uint32)
+    weights = np.empty(size.edges) if size.weighted else None
+    for block in stored.edges():
+        span = slice(filled, filled := filled + len(block.source))
+        source[span], target[span] = block.source, block.target
+        if weights is not None:
+            weights[span] = block.weights
+    adjacency, loops = assemble(size.vertices, source, target, weights, directed=stored.directed)
+    vertices = stored.vertices.read()
+    return Graph(vertices, adjacency, loops, stored.directed, stored.row_vertices, stored.merging)
 
 
 def save_result(result: Result, filesystem: AbstractFileSystem, path: str) -> None:
     """Store a result in the folder `path`."""
     filesystem.makedirs(path, exist_ok=True)
     for name, table in result.tables.items():
-        _write(table, filesystem, _table_path(path, name))
+        write_stored(table, filesystem, _table_path(path, name))
     facts = {
         "layout": RESULT_LAYOUT,
         "summary": result.summary.model_dump(mode="json"),
         "columns": list(result.columns),
         "tables": list(result.tables),
     }
-    _write(result.to_arrow("all"), filesystem, f"{path}/assignments.parquet", facts)
+    write_stored(result.to_arrow("all"), filesystem, f"{path}/assignments.parquet", facts)
 
 
 def load_result(filesystem: AbstractFileSystem, path: str) -> Result:
@@ -130,7 +104,7 @@ class StoredAssignments:
 
     def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
         self._table = StoredTable(filesystem, f"{path}/assignments.parquet")
-        facts = _checked(self._table.facts, RESULT_LAYOUT)
+        facts = checked_layout(self._table.facts, RESULT_LAYOUT)
         self.summary = Summary.model_validate(facts["summary"])
         self.extra_columns: list[str] = facts["columns"]
         self.tables: list[str] = facts["tables"]
@@ -172,14 +146,6 @@ def _table_path(path: str, name: str) -> str:
     return f"{path}/table-{quote(name, safe='')}.parquet"
 
 
-def _write(table: pa.Table, filesystem: AbstractFileSystem, path: str, facts: Any = None) -> None:
-    if facts is not None:
-        table = table.replace_schema_metadata({FACTS_KEY: json.dumps(facts)})
-    repeating = [name for name in table.column_names if name != "vertex"]
-    with filesystem.open(path, "wb") as file:
-        pq.write_table(table, file, row_group_size=VERTICES_PER_GROUP, use_dictionary=repeating)
-
-
 @contextmanager
 def _open(filesystem: AbstractFileSystem, path: str) -> Iterator[pq.ParquetFile]:
     with filesystem.open(path, "rb") as file:
@@ -191,10 +157,4 @@ def _read(file: pq.ParquetFile) -> pa.Table:
 
 
 def _facts(file: pq.ParquetFile, layout: int) -> dict[str, Any]:
-    return _checked(read_facts(file.metadata), layout)
-
-
-def _checked(facts: dict[str, Any], layout: int) -> dict[str, Any]:
-    if facts.get("layout") != layout:
-        raise CutsetError(f"the stored data has layout {facts.get('layout')}; this version reads {layout}")
-    return facts
+    return checked_layout(read_facts(file.metadata), layout)

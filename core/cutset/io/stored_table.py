@@ -1,4 +1,4 @@
-"""Reading a few rows of a stored Parquet file, without the rest."""
+"""Writing a stored Parquet file, and reading a few of its rows without the rest."""
 
 import json
 from bisect import bisect_left, bisect_right
@@ -14,7 +14,25 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 from numpy.typing import NDArray
 
+from cutset.core.errors import CutsetError
+
 FACTS_KEY = b"cutset"
+VERTICES_PER_GROUP = 2**15
+"""Small enough that reading one row group to answer a query takes about a millisecond."""
+
+
+def write_stored(table: pa.Table, filesystem: AbstractFileSystem, path: str, facts: Any = None) -> None:
+    if facts is not None:
+        table = table.replace_schema_metadata({FACTS_KEY: json.dumps(facts)})
+    repeating = [name for name in table.column_names if name != "vertex"]
+    with filesystem.open(path, "wb") as file:
+        pq.write_table(table, file, row_group_size=VERTICES_PER_GROUP, use_dictionary=repeating)
+
+
+def checked_layout(facts: dict[str, Any], layout: int) -> dict[str, Any]:
+    if facts.get("layout") != layout:
+        raise CutsetError(f"the stored data has layout {facts.get('layout')}; this version reads {layout}")
+    return facts
 
 
 def read_facts(metadata: pq.FileMetaData) -> dict[str, Any]:
@@ -58,9 +76,20 @@ class StoredTable:
         ]
         return self._joined(parts, columns).take(np.argsort(order))
 
-    def scan(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """Yield all rows, a row group at a time."""
-        return self._read(range(len(self._groups)), columns)
+    def scan(
+        self, columns: Sequence[str] | None = None, *, start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield the rows from `start` up to `stop`, a row group at a time."""
+        start, stop = max(start, 0), self.num_rows if stop is None else min(stop, self.num_rows)
+        groups = range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, stop))
+        for group, rows in zip(groups, self._read(groups, columns), strict=True):
+            first = self._starts[group]
+            yield rows[max(start - first, 0) : stop - first]
+
+    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
+        """Return all rows, each column in one piece."""
+        with self._open() as file:
+            return file.read(columns, use_threads=False).replace_schema_metadata().combine_chunks()
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         return (batch for table in self.scan() for batch in table.to_batches())
