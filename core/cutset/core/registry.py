@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cutset.core.catalog import annealing, bisection, dendrograms, eigenvector, leiden
+from cutset.core.catalog import annealing, bisection, dendrograms, eigenvector, ensemble, leiden
 from cutset.core.errors import unknown_name
 from cutset.core.method import Method
 
@@ -13,6 +13,7 @@ METHODS: dict[str, Method[Any]] = {
     for family in (
         leiden,
         annealing,
+        ensemble,
         bisection,
         eigenvector,
         dendrograms,
