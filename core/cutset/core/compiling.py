@@ -1,5 +1,6 @@
-"""Telling the user that kernels are being compiled, without importing Numba to listen for it."""
+"""What surrounds the compiling of kernels, and needs no import of Numba."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -19,3 +20,15 @@ def on_compilation(listener: Callable[[], None]) -> Iterator[None]:
 def announce_compilation() -> None:
     for listener in tuple(_listeners):
         listener()
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Hold off the garbage collector, which would take a fifth of the compiler's time and free little."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

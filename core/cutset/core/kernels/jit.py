@@ -15,10 +15,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
-from cutset.core.compiling import announce_compilation
+from cutset.core.compiling import announce_compilation, collection_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,14 +35,14 @@ def kernel(function: Function) -> Function:
         return cast(Function, dispatcher)
     configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     finally:
         numba.config.CACHE_DIR = configured
     compile_unlocked = dispatcher.compile
 
     def compile_locked(signature: Any) -> Any:
         # Numba's own lock comes first, as it does when a caller is being compiled.
-        with global_compiler_lock, FileLock(folder / f"{function.__name__}.lock"):
+        with global_compiler_lock, FileLock(folder / f"{function.__name__}.lock"), collection_paused():
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked
@@ -73,6 +75,14 @@ def _cache_folder(filename: str) -> Path | None:
     except OSError:
         return None
     return folder if os.access(folder, os.W_OK) else None
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler and SciPy. A finished kernel needs only the runtime.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
