@@ -8,7 +8,7 @@ import pytest
 from scipy.cluster.hierarchy import is_valid_linkage
 
 from cutset.cli.evaluate import parse_values
-from cutset.cli.main import main
+from cutset.cli.main import run_command
 from cutset.core import partition
 from cutset.core.planted import PlantedModel
 from cutset.io import read_assignment, read_graph
@@ -22,7 +22,7 @@ def command(tmp_path, monkeypatch, capsys):
     def run(line, *more, fails=False):
         monkeypatch.setattr(sys, "argv", ["cutset", *line.split(), *more])
         with pytest.raises(SystemExit) as stop:
-            main()
+            run_command()
         output, errors = capsys.readouterr()
         assert bool(stop.value.code) == fails, errors
         return errors.splitlines()[-1] if fails else output

@@ -1,6 +1,8 @@
 """Messages for the person at the terminal. They go to stderr, so that stdout holds only results."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def printable(text: str) -> str:
@@ -14,6 +16,23 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def saying_warnings(logger_name: str) -> Iterator[None]:
+    """Print what a part of the library logs."""
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(f"warning: {record.getMessage()}")
+
+    logger, handler = logging.getLogger(logger_name), Handler()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def report_error(error: BaseException | str, subject: str | None = None) -> None:

@@ -59,7 +59,7 @@ def export(
         raise ParameterError(f"--out would overwrite the input {out}")
     assignment = None if partition is None else read_assignment(partition)
     with compilation_notice():
-        graph, _ = reading.load(file)
+        graph = reading.load(file)
     out.parent.mkdir(parents=True, exist_ok=True)
     without = export_graph(graph, assignment, out, format=kind)
     remark = f"; the partition leaves out {without:,} of the vertices" if partition and without else ""

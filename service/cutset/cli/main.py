@@ -15,6 +15,7 @@ from cutset.cli.generate import generate
 from cutset.cli.graph_files import export, inspect
 from cutset.cli.methods import methods
 from cutset.cli.plot import plot
+from cutset.cli.process import prepare_process
 from cutset.cli.records import batches, graphs, jobs
 from cutset.cli.run import run
 from cutset.cli.schedules import schedules
@@ -56,6 +57,12 @@ app.add_typer(token, name="token")
 
 
 def main() -> None:
+    prepare_process()
+    run_command()
+
+
+def run_command() -> None:
+    """Run the command line, and report a failure that is not a bug in one line."""
     try:
         app()
     except Exception as error:

@@ -84,7 +84,7 @@ def plot(
     else:
         with compilation_notice(), progress_bar(kind) as progress:
             progress("reading", None)
-            graph = None if file is None else reading.load(file)[0]
+            graph = None if file is None else reading.load(file)
             picture = _picture(kind, graph, result, _grid_points(grid or []), by, job, progress)
             progress("drawing", None)
             content = picture.render(format)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from cutset.cli.console import say
+from cutset.cli.console import saying_warnings
 
 if TYPE_CHECKING:
     from cutset.core import Graph
-    from cutset.io import ImportReport, ReadOptions
+    from cutset.io import ReadOptions
 
 
 def _option(flags: str, text: str, metavar: str | None = None) -> Any:
@@ -65,15 +65,11 @@ class ReadingOptions:
         del options["vertices"]
         return ReadOptions.checked(**options)
 
-    def load(self, path: Path) -> tuple["Graph", "ImportReport"]:
+    def load(self, path: Path) -> "Graph":
         """Read a graph file under these options, with its table of vertices, and show any warnings."""
-        from cutset.io import import_graph
+        from cutset.io import read_graph
 
-        graph, report = import_graph(path, self.resolve(), vertices=self.vertices)
-        show_warnings(report)
-        return graph, report
-
-
-def show_warnings(report: "ImportReport") -> None:
-    for warning in report.warnings:
-        say(f"warning: {report.filename}: {warning}")
+        with saying_warnings("cutset.io"):
+            return read_graph(
+                path, vertices=self.vertices, **self.resolve().model_dump(exclude_defaults=True)
+            )

@@ -45,7 +45,7 @@ def run(
         with progress_bar(path.name) as progress:
             progress("reading", None)
             started = perf_counter()
-            graph, _ = reading.load(path)
+            graph = reading.load(path)
             seconds = perf_counter() - started
             result = partition(
                 graph,

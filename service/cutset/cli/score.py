@@ -26,7 +26,7 @@ def score(
 
     assignment = read_assignment(partition)
     with compilation_notice():
-        scores = metrics.score(reading.load(graph)[0], assignment, resolution=resolution)
+        scores = metrics.score(reading.load(graph), assignment, resolution=resolution)
     if scores.missing:
         say(f"{partition} omits {scores.missing:,} of the graph's vertices; each is scored as alone")
     if scores.unknown:

@@ -1,0 +1,27 @@
+"""Settings for a process that is Cutset's own. The library makes none of them in its caller's."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+OBJECTS_PER_COLLECTION = 100_000
+"""At Python's 700, scanning what the imports create is a fifth of a short run."""
+
+
+class _WithoutPandas:
+    """Arrow imports pandas, where it is installed, only to ask whether a list is a series."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the cutset command does not load pandas", name=name)
+
+
+def prepare_process() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
+    # The solvers use one BLAS thread, and NumPy and SciPy would each start one per core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    # Python would otherwise scan every object several times on its way out.
+    atexit.register(gc.freeze)

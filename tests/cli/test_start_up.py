@@ -1,0 +1,47 @@
+"""What keeps start-up short is what is not imported."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import BARBELL, cutset
+
+SERVICE = {"dask", "distributed", "fastapi", "httpx", "matplotlib", "networkx", "rich", "sqlalchemy"}
+
+
+def imported_by(*arguments):
+    script = """
+import atexit, sys
+from cutset.cli.main import main
+atexit.register(lambda: print(*sys.modules))
+main()
+"""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return set(done.stdout.splitlines()[-1].split())
+
+
+@pytest.fixture
+def barbell(tmp_path):
+    path = tmp_path / "barbell.csv"
+    path.write_text("source,target\n" + "".join(f"{u},{v}\n" for u, v in BARBELL))
+    return path
+
+
+def test_help_imports_no_library_but_the_parser():
+    assert not imported_by("--help") & {"cutset.core", "numba", "numpy", "pyarrow", "pydantic", *SERVICE}
+
+
+def test_a_run_with_cached_kernels_imports_neither_a_compiler_nor_pandas(barbell, tmp_path):
+    imported_by("run", barbell)
+    modules = imported_by("run", barbell, "--out", tmp_path / "out.csv")
+    assert "cutset.core.methods.leiden" in modules
+    assert not modules & {"numba.np.arraymath", "pandas", "scipy.linalg", "scipy.sparse", *SERVICE}
+
+
+def test_a_run_shows_what_the_reader_warns_of(tmp_path):
+    (path := tmp_path / "arcs.csv").write_text("source,target\n1,2\n2,1\n2,3\n")
+    done = cutset("run", path)
+    (warning,) = (line for line in done.stderr.splitlines() if "--directed" in line)
+    assert warning.startswith(f"warning: {path}: read as undirected")
