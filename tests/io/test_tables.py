@@ -127,6 +127,44 @@ def test_what_surrounds_the_edges_is_not_read_as_ids(read, text, edges):
     assert edges_of(read(text)[0]) == undirected(edges)
 
 
+@pytest.mark.parametrize(
+    ("text", "arcs"),
+    [
+        ("1 <- 2\n3 <- 2\n", {(2, 1): 1, (2, 3): 1}),
+        ("1 ← b 3\n2 <-- b 4\n", {("b", "1"): 3, ("b", "2"): 4}),
+        ("a -> b\nc <- b\na <=> d\n", {("a", "b"): 1, ("b", "c"): 1, ("a", "d"): 1, ("d", "a"): 1}),
+    ],
+)
+def test_an_arrow_may_point_backward(read, text, arcs):
+    assert edges_of(read(text)[0]) == arcs
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("0.9 0.1\n0.2 0.8\n", {(0, 0): 0.9, (0, 1): 0.1, (1, 0): 0.2, (1, 1): 0.8}),
+        ("0,2.5\n2.5,0\n", undirected([(0, 1, 2.5)])),
+        ("a,b\n0,2.5\n2.5,0\n", undirected([("a", "b", 2.5)])),
+        ("a,0,2.5\nb,2.5,0\n", undirected([("a", "b", 2.5)])),
+        ("0 1\n1 0\n", undirected([(0, 1)])),
+        ("0 1\n1 2\n", undirected([(0, 1), (1, 2)])),
+        ("source,target\n0,5\n5,0\n", undirected([(0, 5)])),
+    ],
+)
+def test_two_rows_of_two_numbers_are_a_matrix_only_if_they_are_no_ids(read, text, edges):
+    assert edges_of(read(text)[0]) == edges
+
+
+@pytest.mark.parametrize(
+    "text", ["0 5\n5 0\n", "1 1\n1 0\n", "1.5 3\n3 2\n", "a b\n0 1\n1 0\n", "a 0 1\nb 1 0\n"]
+)
+def test_two_rows_that_read_both_ways_need_a_format(read, text):
+    with pytest.raises(InputError, match="a matrix or a list of edges"):
+        read(text)
+    assert read(text, format="matrix")[0].order == 2
+    assert read(text, format="edgelist")[1].format == "edgelist"
+
+
 def test_arcs_are_read_from_arrows_types_and_transition_matrices(read):
     assert edges_of(read("1 -> 2\n2 -> 3\n")[0]) == {(1, 2): 1, (2, 3): 1}
     assert edges_of(read("from,to,type\n1,2,Directed\n2,3,Mutual\n")[0]) == {(1, 2): 1, (2, 3): 1, (3, 2): 1}

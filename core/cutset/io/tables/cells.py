@@ -30,7 +30,6 @@ Answer = TypeVar("Answer")
 WHITESPACE = " "
 MARKERS = ("#", "%", "//")
 """What starts a comment above a table. Inside one, it must stand apart, since "#ai" may be an id."""
-_SMALL_BYTES = 2**16
 _COMMENT = r"[ \t]*(?:[#%]+|//)(?: |$)"
 _is_comment = re.compile(_COMMENT).match
 _words = re.compile(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+').findall
@@ -150,8 +149,7 @@ def _split_regular(block: Block, shape: Shape, columns: Sequence[int]) -> Batch 
         data = data.replace(b"\t", b" ")
     elif quoted and (b' "' in data or data.count(b'"') % 2):
         return None
-    small = len(data) < _SMALL_BYTES and not quoted
-    cells = (_cut if small else _parse)(data, shape, columns)
+    cells = _parse(data, shape, columns)
     if cells is None:
         return None
     rows = len(cells[0])
@@ -185,17 +183,6 @@ def _parse(data: bytes, shape: Shape, columns: Sequence[int]) -> list[pa.Array] 
     if not len(table):
         return None
     return [table[names[index]].chunk(0) for index in columns]
-
-
-def _cut(data: bytes, shape: Shape, columns: Sequence[int]) -> list[pa.Array] | None:
-    """Do as `_parse` on a few rows with no quotes. Arrow's reader would spend longer waking its thread."""
-    mark = shape.delimiter.encode()
-    codes = np.frombuffer(data, np.uint8)
-    ends_line = codes[(codes == mark[0]) | (codes == ord("\n"))] == ord("\n")
-    if len(ends_line) != shape.width * ends_line.sum() or not ends_line[shape.width - 1 :: shape.width].all():
-        return None
-    flat = pc.split_pattern(pa.array([data[:-1].replace(b"\n", mark)], pa.string()), shape.delimiter).values
-    return [flat.take(np.arange(index, len(flat), shape.width)) for index in columns]
 
 
 def _has_comment(data: bytes) -> bool:

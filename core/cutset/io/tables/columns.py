@@ -47,8 +47,10 @@ _TIMES = re.compile(
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].*)?")
 ONE_WAY = ("directed", "->", "-->", "=>", "→")
-TWO_WAY = ("undirected", "mutual", "--", "-", "<->", "↔")
-_ARROWS = {kind for kind in (*ONE_WAY, *TWO_WAY) if not kind.isalpha()}
+BACKWARD = ("<-", "<--", "<=", "←")
+TWO_WAY = ("undirected", "mutual", "--", "-", "---", "<->", "<-->", "<=>", "↔")
+DIRECTIONS = (*ONE_WAY, *BACKWARD, *TWO_WAY)
+_ARROWS = {kind for kind in DIRECTIONS if not kind.isalpha()}
 
 
 @dataclass
@@ -153,7 +155,7 @@ def choose_columns(
     for index in free:
         if named and plain(names[index]) == "type" and index != columns.weight:
             kinds = {value.lower() for value in sample(index)} - {""}
-            columns.direction = index if kinds and kinds <= {*ONE_WAY, *TWO_WAY} else None
+            columns.direction = index if kinds and kinds.issubset(DIRECTIONS) else None
     if columns.weight is None and options.weighted is not False:
         _consider_unnamed_weight(columns, free, sample, named=named, required=bool(options.weighted))
     return columns

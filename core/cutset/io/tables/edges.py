@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cutset.core.ids import common_type
 from cutset.io.draft import Draft, EdgeCollector
 from cutset.io.faults import Faults, shown
 from cutset.io.options import ReadOptions
-from cutset.io.tables.columns import ONE_WAY, TWO_WAY, EdgeColumns
+from cutset.io.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
 from cutset.io.tables.values import Lines, WeightParser, check_ids
 
 
@@ -30,7 +31,7 @@ class EdgeTable:
         check_ids([source, target], ["source", "target"], lines, self.faults)
         weights = None if self._columns.weight is None else self._weights.parse(rest[0], lines, self.faults)
         if self._columns.direction is not None:
-            self._add_directions(rest[-1], lines)
+            source, target = _turned(source, target, self._add_directions(rest[-1], lines))
         if not self.faults:
             self._collector.add(source, target, weights)
 
@@ -47,11 +48,22 @@ class EdgeTable:
             draft.notes.append("weights are read with a decimal comma")
         return draft
 
-    def _add_directions(self, cells: pa.Array, lines: Lines) -> None:
+    def _add_directions(self, cells: pa.Array, lines: Lines) -> NDArray[np.bool_]:
+        """Record which rows are undirected, and return which point backward."""
         kinds = pc.utf8_lower(cells.cast(pa.string()).fill_null(""))
-        codes = pc.index_in(kinds, pa.array([*ONE_WAY, *TWO_WAY, ""]))
+        codes = pc.index_in(kinds, pa.array([*DIRECTIONS, ""]))
         if codes.null_count:
             row = pc.index(codes.is_null(), True).as_py()
             cause = f"the type {shown(cells[row].as_py())} is neither Directed nor Undirected"
             self.faults.add("type", int(lines[row]), cause, codes.null_count)
-        self._undirected.append(codes.fill_null(0).to_numpy() >= len(ONE_WAY))
+        places: NDArray[np.int32] = codes.fill_null(0).to_numpy()
+        self._undirected.append(places >= len(ONE_WAY) + len(BACKWARD))
+        return (places >= len(ONE_WAY)) & ~self._undirected[-1]
+
+
+def _turned(source: pa.Array, target: pa.Array, backward: NDArray[np.bool_]) -> tuple[pa.Array, pa.Array]:
+    if not backward.any():
+        return source, target
+    ends = common_type([pa.chunked_array([source]), pa.chunked_array([target])])
+    source, target = (end.combine_chunks() for end in ends)
+    return pc.if_else(backward, target, source), pc.if_else(backward, source, target)

@@ -1,5 +1,6 @@
 """Telling a matrix from a list of edges, by a table's first rows."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from cutset.io.tables.values import is_number
 NO_ENTRY = ("", "-", "NA")
 _EITHER = "the table could be a matrix or a list of edges; set --format to matrix or edgelist"
 _WIDEST_EDGE_LIST = 12
+_WHOLE = re.compile(r"[+-]?\d+(?:\.0*)?")
 
 
 class Margins(NamedTuple):
@@ -62,7 +64,11 @@ def is_matrix(layout: Layout, options: ReadOptions) -> bool:
     if options.format == "matrix":
         return True
     chosen = options.source_column or options.target_column or options.weight_column
-    if chosen or options.format == "edgelist" or layout.width < 3 or len(layout.rows) < 2:
+    if chosen or options.format == "edgelist" or len(layout.rows) < 2:
+        return False
+    if _is_two_by_two(layout, options):
+        return True
+    if layout.width < 3:
         return False
     if layout.width < 5 and are_arrows(layout.column(1, header=False)):
         return False
@@ -105,6 +111,33 @@ def is_matrix(layout: Layout, options: ReadOptions) -> bool:
     if width == 3:
         return False
     raise InputError(_EITHER)
+
+
+def _is_two_by_two(layout: Layout, options: ReadOptions) -> bool:
+    """Whether a table is a matrix of two vertices that is named on one side at most. Two edges look alike."""
+    rows = [row.cells for row in layout.rows]
+    if layout.known_header or len(rows) > 3 or len({len(cells) for cells in rows}) > 1:
+        return False
+    names: list[str] = []
+    if len(rows) == 3:
+        names = rows.pop(0)
+    elif layout.width == 3:
+        names, rows = [cells[0] for cells in rows], [cells[1:] for cells in rows]
+    cells = [*rows[0], *rows[1]]
+    if len(cells) != 4 or not all(map(is_number, cells)) or any(map(is_number, names)):
+        return False
+    if len(set(names)) < len(names) or find_numbered_ends(names) or (options.header and not names):
+        return False
+    whole = all(_WHOLE.fullmatch(cell) for cell in cells)
+    one_link = _is_zero(cells[0]) and _is_zero(cells[3]) and cells[1] == cells[2]
+    if not whole and (one_link or _are_shares(rows)):
+        return True
+    # As edges or as a matrix, this is one edge from 0 to 1.
+    if cells == ["0", "1", "1", "0"] and not names:
+        return False
+    if one_link or set(cells) == {"0", "1"} or (not whole and layout.width == 2):
+        raise InputError(_EITHER)
+    return False
 
 
 def _is_about_an_edge(name: str) -> bool:
