@@ -62,16 +62,16 @@ def scaled_weights(graph: Graph) -> tuple[float, NDArray[np.float32], Floats]:
     """Return the weight of the heaviest edge, and the edges' and loops' weights as shares of it."""
     exact = graph.adjacency.weights
     scale = exact.max() if len(exact) else 1.0
-    weights = _rounded(exact, scale) if len(exact) and exact.min() < scale else np.empty(0, np.float32)
+    weights = as_shares(exact, scale) if len(exact) and exact.min() < scale else np.empty(0, np.float32)
     loops = np.zeros(graph.order)
     if graph.loops.any():
         # Beside a loop this heavy the other edges count for nothing, and squares of it stay finite.
         looped = graph.loops > 0
-        loops[looped] = _rounded(np.minimum(graph.loops[looped] / 1e30, scale) * 1e30, scale)
+        loops[looped] = as_shares(np.minimum(graph.loops[looped] / 1e30, scale) * 1e30, scale)
     return float(scale), weights, loops
 
 
-def _rounded(weights: Floats, scale: float) -> NDArray[np.float32]:
+def as_shares(weights: Floats, scale: float) -> NDArray[np.float32]:
     rounded = np.divide(weights, scale, out=np.empty(len(weights), np.float32))
     return np.maximum(rounded, np.finfo(np.float32).tiny, out=rounded)
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from cutset.core.graph import GraphSize
 from cutset.core.ids import as_text
 from cutset.core.method import Estimate, Method, Number, Params, Parts, Resolution
+from cutset.core.sharding import MAX_SHARDS
 
 MAX_PINS = 1_000_000
 
@@ -53,6 +54,25 @@ class LeidenParams(Params):
         le=1,
         description="With `initial`: the share of its edge weight that a group must gain to merge or split.",
     )
+    shards: Annotated[
+        int | None,
+        Field(
+            ge=1,
+            le=MAX_SHARDS,
+            description="Above 1, works on the graph in this many parts. Unset, the service does so if it must.",
+        ),
+        Number,
+    ] = None
+
+    @property
+    def sharded(self) -> bool:
+        return (self.shards or 1) > 1
+
+    @property
+    def unshardable(self) -> list[str]:
+        """The options that are set and need the whole graph in one task."""
+        names = [name for name in ("k", "min_size", "max_size", "pins") if getattr(self, name)]
+        return names + ["levels"] * (self.levels > 1)
 
     @property
     def constrained(self) -> bool:
@@ -62,6 +82,8 @@ class LeidenParams(Params):
     def _check_sizes(self) -> Self:
         if self.min_size and self.max_size and self.min_size > self.max_size:
             raise ValueError(f"min_size={self.min_size} is above max_size={self.max_size}")
+        if self.sharded and self.unshardable:
+            raise ValueError(f"{self.unshardable[0]} needs the whole graph, so it cannot go with shards")
         return self
 
 

@@ -24,6 +24,10 @@ CYCLES = {"fast": 1, "standard": 3}
 
 
 def leiden(job: Job[LeidenParams]) -> Outcome:
+    if job.params.sharded:
+        from cutset.core.methods.sharded.driver import in_process
+
+        return in_process(job)
     return run_task(job.executor, "leiden", _solve, job.params, job.seed, job.initial)
 
 

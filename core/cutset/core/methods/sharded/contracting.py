@@ -1,0 +1,98 @@
+"""Contraction in two steps: each piece contracts its own rows, and each new piece adds up its parts."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from cutset.core.arrays import Indices
+from cutset.core.kernels.contraction import contract
+from cutset.core.methods.sharded.levels import (
+    Level,
+    Piece,
+    Rows,
+    even_bounds,
+    join_rows,
+    load_labels,
+    sampling_step,
+    store_piece,
+)
+from cutset.core.methods.sharded.local import localise
+from cutset.core.methods.sharded.moving import State, looked_up
+from cutset.core.methods.sharded.site import Array, Crew, Desk, Parcels, Shelf, deal
+from cutset.core.sharding import WAVES, load_of, piece_load
+
+Part = tuple[Indices, Rows]
+"""Rows, and the community that each is of. The entries name communities too."""
+
+
+def contract_level(crew: Crew, level: Level, state: State) -> Level:
+    """Return the level in which each community is one vertex."""
+    most = piece_load(crew.size, crew.shards)
+    shards = min(-(-load_of(level.vertices, level.entries) // (WAVES * most)), crew.shards)
+    bounds = crew.one(_choose_bounds, level, state, WAVES * shards)
+    shelves = crew.map(_contract_piece, [(piece, state, bounds) for piece in level.pieces])
+    calls = zip(deal(shelves), bounds, strict=False)
+    pieces = crew.map(_add_parts, [(*call, state.count, most, sampling_step(crew)) for call in calls])
+    crew.discard(*shelves)
+    return Level(pieces, level.total)
+
+
+def _choose_bounds(desk: Desk, level: Level, state: State, pieces: int) -> list[int]:
+    """Balance the new pieces by their members' load, which is the most that they can have."""
+    sample = np.concatenate([piece.sample(desk) for piece in level.pieces])
+    return even_bounds(load_labels(desk, state.labels)[sample], state.count, pieces)
+
+
+def _contract_piece(desk: Desk, piece: Piece, state: State, bounds: list[int]) -> Shelf:
+    labels = load_labels(desk, state.labels)
+    own = labels[piece.first : piece.first + piece.vertices]
+    names, rows = _contracted(piece.rows(desk), piece.first, own, labels, state.count)
+
+    def records() -> Iterator[list[Array]]:
+        for start, end in pairwise(np.searchsorted(names, np.array(bounds, np.uint32))):
+            indptr = rows.indptr[start : end + 1]
+            span = slice(indptr[0], indptr[-1])
+            yield [
+                names[start:end],
+                indptr - indptr[0],
+                rows.indices[span],
+                rows.weights[span],
+                rows.strength[start:end],
+            ]
+
+    return desk.save(records())
+
+
+def _add_parts(desk: Desk, parcels: Parcels, first: int, count: int, most: int, step: int) -> Piece:
+    parts: list[Part] = []
+    waiting = 0
+    for record in parcels:
+        names, *columns = desk.load(record)
+        parts.append((names, Rows(*columns)))
+        # A giant community may get a long row from every piece.
+        if (waiting := waiting + len(parts[-1][1].indices)) > 2 * most:
+            parts, waiting = [_added(parts, count)], 0
+    return store_piece(desk, first, _added(parts, count)[1], step)
+
+
+def _added(parts: list[Part], count: int) -> Part:
+    """Give up the parts for their sum."""
+    own, rows = np.concatenate([names for names, _ in parts]), join_rows([rows for _, rows in parts])
+    parts.clear()
+    # No entry is as high as `count`, so none is taken for one of the rows.
+    return _contracted(rows, count, own, np.arange(count, dtype=np.uint32), count)
+
+
+def _contracted(rows: Rows, first: int, own: Indices, labels: Indices, count: int) -> Part:
+    network, local, names = localise(rows, first, own, labels, count, 1.0)
+    coarse = contract(network, local, len(names))
+    present = np.zeros(len(names), bool)
+    present[local[: len(own)]] = True
+    kept = np.flatnonzero(present)
+    return names[kept], Rows(
+        np.append(coarse.indptr[kept], coarse.indptr[-1]),
+        looked_up(names, coarse.indices),
+        coarse.weights,
+        coarse.strength[kept, : rows.strength.shape[1]],
+    )

@@ -1,0 +1,39 @@
+"""How large the parts of a sharded run are. Only the graph's size and the number of shards decide."""
+
+from cutset.core.graph import GraphSize
+
+WAVES = 4
+"""A shard has this many pieces. One piece of each shard moves at a time, against the others' labels."""
+MAX_SHARDS = 1024
+VERTEX_LOAD = 2
+"""A vertex takes the memory and time of this many entries."""
+
+BYTES_PER_LOAD = 90
+"""In a piece each of whose entries leads to another community."""
+BYTES_BESIDE_A_PIECE = 16
+"""For each vertex of the graph: its label, its community's totals, and the community that confines it."""
+BYTES_PER_VERTEX = 52
+"""In the tasks that hold no piece: numbering, scoring and indexing the communities."""
+BYTES_PER_MATCHED_VERTEX = 200
+"""In the tasks that match the vertices to those of an earlier partition."""
+SMALL_BYTES = 2**24
+"""Every worker has this much to spare."""
+
+
+def load_of(vertices: int, entries: int) -> int:
+    return entries + VERTEX_LOAD * vertices
+
+
+def piece_load(size: GraphSize, shards: int) -> int:
+    return -(-load_of(size.vertices, 2 * size.edges) // (WAVES * shards))
+
+
+def task_bytes(size: GraphSize, shards: int) -> int:
+    """Return the most memory that a task of a sharded run takes."""
+    moving = BYTES_PER_LOAD * piece_load(size, shards) + BYTES_BESIDE_A_PIECE * size.vertices
+    return max(moving, BYTES_PER_VERTEX * size.vertices, SMALL_BYTES)
+
+
+def fits_whole(vertices: int, entries: int, size: GraphSize, shards: int) -> bool:
+    """Tell whether one task can finish a contracted network, in the memory that a piece takes."""
+    return 24 * entries + 150 * vertices <= max(BYTES_PER_LOAD * piece_load(size, shards), SMALL_BYTES)
