@@ -1,5 +1,6 @@
 """Start a service on a free port, submit the graphs of this folder, print the results, and stop it."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -11,10 +12,11 @@ EXAMPLES = Path(__file__).parent
 
 
 def main() -> int:
-    files = sorted(path.name for path in EXAMPLES.glob("*.csv") if ".labels." not in path.name)
+    files = sorted(path.name for path in EXAMPLES.glob("*.csv"))
+    quiet = {"CUTSET_LOG_LEVEL": "warning", **os.environ}
     with TemporaryDirectory() as data:
         command = [*CUTSET, "serve", "--port", "0", "--data", data, "--workers", "2"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=quiet) as service:
             try:
                 announcement = service.stdout.readline()
                 if not announcement:

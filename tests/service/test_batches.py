@@ -151,3 +151,17 @@ def test_the_client_raises_the_service_s_own_words(service, tmp_path):
         with pytest.raises(ServiceError, match="did you mean 'leiden'") as raised:
             client.submit(graph.id, method="lieden")
     assert raised.value.status == 422
+
+
+def test_submit_compares_methods_and_scores_them_against_known_labels(service, tmp_path):
+    (tmp_path / "bad.csv").write_text("a,b,1\nb,c,-1\n")
+    (tmp_path / "good.csv").write_text(as_csv(BARBELL))
+    (tmp_path / "good.labels.txt").write_text("".join(f"{vertex} {vertex // 3}\n" for vertex in range(6)))
+    methods = "-m", "leiden k=6", "-m", f"leiden initial={tmp_path / 'good.labels.txt'}"
+    done = cutset("submit", tmp_path, *methods, "--name", "trial", "--url", service.url, "--json")
+    assert done.returncode == 1 and done.stderr.count("error: bad.csv") == 1
+    alone, started = map(json.loads, done.stdout.splitlines())
+    assert (alone["communities"], started["nmi"]) == (6, pytest.approx(1))
+    assert started["details"]["initial_missing"] == 0
+    batch = service.get(f"/v1/batches/{service.job({'id': alone['job']})['batch']}")
+    assert (batch["name"], batch["jobs"]) == ("trial", 4) and batch["id"] in done.stderr

@@ -48,10 +48,14 @@ def print_summary(
         **summary.describe(_pairs(settings)),
         "details": _pairs(summary.details),
         "time": f"{total:.3f} s in {summary.tasks:,} task{'s' * (summary.tasks != 1)}",
-        **more,
+        **{name: _figure(value) for name, value in more.items()},
     }
     text = [name, *(f"  {label:<12} {value}" for label, value in lines.items() if value)]
     print("\n".join(map(printable, text)), flush=True)
+
+
+def _figure(value: Any) -> Any:
+    return f"{value:.6f}" if isinstance(value, float) else value
 
 
 def _pairs(values: dict[str, Any]) -> str:

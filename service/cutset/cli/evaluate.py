@@ -11,12 +11,12 @@ from typer import Option
 from cutset.cli.destinations import check_destination
 from cutset.cli.display import compilation_notice, progress_bar
 from cutset.cli.figures import AsJson
-from cutset.cli.job_options import parse_params
+from cutset.cli.job_options import parse_method
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.planted_options import PlantedOptions
 
 if TYPE_CHECKING:
-    from cutset.core.evaluation import Contender, Point
+    from cutset.core.evaluation import Point
 
 DEFAULT_METHODS = ("leiden", "annealing", "spectral-modularity", "girvan-newman")
 MAX_VALUES = 1000
@@ -56,7 +56,8 @@ def evaluate(
     from cutset.io import assignment_format, write_assignments
     from cutset.plots import picture_format
 
-    contenders = [_contender(text, param or ()) for text in dict.fromkeys(method or DEFAULT_METHODS)]
+    chosen = dict.fromkeys(method or DEFAULT_METHODS)
+    contenders = [evaluation.Contender(*parse_method(text, param or ())) for text in chosen]
     values = [planted.degree * step / 16 for step in range(9)] if z_out is None else parse_values(z_out)
     models = [planted.model(value) for value in sorted(set(values))]
     for path, check in ((out, assignment_format), (plot, picture_format)):
@@ -105,13 +106,6 @@ def parse_values(text: str) -> list[float]:
             raise ParameterError(f"--z-out can have at most {MAX_VALUES:,} values")
         values += [round(first + step * number, 10) for number in range(count)]
     return values
-
-
-def _contender(text: str, shared: Sequence[str]) -> "Contender":
-    from cutset.core.evaluation import Contender
-
-    name, *settings = text.split() or [""]
-    return Contender(name, parse_params(shared) | parse_params(settings))
 
 
 def _print_table(points: Sequence["Point"], width: int) -> None:

@@ -1,6 +1,7 @@
 """The options that `run` and `submit` share: what to run, and where the results go."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,14 +36,43 @@ def parse_params(settings: Sequence[str]) -> dict[str, Any]:
     return params
 
 
+def parse_method(text: str, shared: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """Read a method with any parameters of its own, as in `fiedler k=4`. They override the `shared` ones."""
+    name, *settings = text.split() or [""]
+    return name, parse_params(shared) | parse_params(settings)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One `--method`, checked, with the files that its parameters name already read."""
+
+    name: str
+    """As it was given, with its own parameters."""
+    method: str
+    params: dict[str, Any]
+    initial: "pa.Table | str | None"
+    pins_file: Path | None
+
+    def subject(self, path: Path, choices: Sequence["Choice"]) -> str:
+        """Return what a message calls this method's run on a file."""
+        return path.name if len(choices) == 1 else f"{path.name} with {self.name}"
+
+
 @dataclass(frozen=True)
 class JobOptions:
     method: Annotated[
-        str, Option("--method", "-m", metavar="NAME", help="One of those that `cutset methods` lists.")
-    ] = "leiden"
+        list[str] | None,
+        Option(
+            "--method",
+            "-m",
+            metavar="NAME",
+            help="One that `cutset methods` lists, with any parameters of its own, as in 'fiedler k=4'. "
+            "Repeat it to compare methods.  [default: leiden]",
+        ),
+    ] = None
     param: Annotated[
         list[str] | None,
-        Option("--param", "-p", metavar="NAME=VALUE", help="A parameter of the method; repeatable."),
+        Option("--param", "-p", metavar="NAME=VALUE", help="A parameter of every method; repeatable."),
     ] = None
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same labels.")] = 0
     threads: Annotated[
@@ -51,24 +81,29 @@ class JobOptions:
     ] = None
     force: Annotated[bool, Option("--force", help="Run a job that is estimated not to fit.")] = False
 
-    @property
-    def pins_file(self) -> Path | None:
-        pins = parse_params(self.param or ()).get("pins")
-        return Path(pins) if isinstance(pins, str) else None
+    def resolve(self, *, remote: bool = False) -> list[Choice]:
+        """Check each method and its parameters."""
+        from cutset.core.registry import DEFAULT_METHOD
 
-    def resolve(self, *, remote: bool = False) -> tuple[dict[str, Any], "pa.Table | str | None"]:
-        """Check the method and parameters. Return those given, and the partition of `initial=FILE`."""
+        names = dict.fromkeys(" ".join(text.split()) for text in self.method or [DEFAULT_METHOD])
+        return [self._choice(name, remote) for name in names]
+
+    def _choice(self, name: str, remote: bool) -> Choice:
         from cutset.core.registry import find_method
-        from cutset.io import read_assignment
 
-        method, params = find_method(self.method), parse_params(self.param or ())
-        initial = params.pop("initial", None) if method.takes_initial else None
-        if self.pins_file is not None:
-            pins = read_assignment(self.pins_file)
-            known = [name for name in ("vertex", "community", "side") if name in pins.column_names]
+        chosen, params = parse_method(name, self.param or ())
+        method = find_method(chosen)
+        given = params.pop("initial", None) if method.takes_initial else None
+        pins_file = Path(params["pins"]) if isinstance(params.get("pins"), str) else None
+        if pins_file is not None:
+            from cutset.io import read_assignment
+
+            pins = read_assignment(pins_file)
+            known = [column for column in ("vertex", "community", "side") if column in pins.column_names]
             params["pins"] = pins.select(known).drop_null().to_pylist()
         method.resolve(params)
-        return params, None if initial is None else read_partition(str(initial), remote=remote)
+        initial = None if given is None else read_partition(str(given), remote=remote)
+        return Choice(name, chosen, params, initial, pins_file)
 
 
 @dataclass(frozen=True)
@@ -79,7 +114,7 @@ class OutputOptions:
             "--out",
             "-o",
             metavar="PATH",
-            help="A .parquet or .csv file; or a folder, for a Parquet file per input.",
+            help="A .parquet or .csv file; or a folder, for a Parquet file per result.",
         ),
     ] = None
     exact: Annotated[
@@ -87,19 +122,22 @@ class OutputOptions:
     ] = False
     as_json: Annotated[bool, Option("--json", help="Print each summary as one line of JSON.")] = False
 
-    def destinations(self, inputs: Sequence[Path]) -> list[Path | None]:
-        """Return where each input's result goes. Call it before any work, since it refuses a bad `--out`."""
+    def destinations(self, inputs: Sequence[Path], choices: Sequence[Choice]) -> list[Path | None]:
+        """Return where each result goes, by input and then by method. It refuses a bad `--out`."""
         from cutset.core.errors import ParameterError
 
-        out = self.out
+        out, results = self.out, len(inputs) * len(choices)
         if out is None:
-            return [None] * len(inputs)
+            return [None] * results
         if out.suffix.lower() in RESULT_SUFFIXES and not out.is_dir():
-            if len(inputs) > 1:
-                raise ParameterError(f"--out must be a folder for {len(inputs)} inputs, not the file {out}")
+            if results > 1:
+                raise ParameterError(f"--out must be a folder for {results} results, not the file {out}")
             paths = [out]
-        elif out.is_dir() or (not out.exists() and (len(inputs) > 1 or not out.suffix)):
-            paths = [out / f"{name}.parquet" for name in _distinct_names(inputs)]
+        elif out.is_dir() or (not out.exists() and (results > 1 or not out.suffix)):
+            endings = _method_endings(choices)
+            paths = [
+                out / f"{name}{ending}.parquet" for name in _distinct_names(inputs) for ending in endings
+            ]
         else:
             raise ParameterError(f"--out must be a .parquet or .csv file, or a folder, not {out}")
         check_inputs_survive(paths, inputs)
@@ -115,6 +153,16 @@ class OutputOptions:
                 f"{destination}: {guarded:,} ids that a spreadsheet would run got a leading apostrophe "
                 "(--exact turns this off)"
             )
+
+
+def _method_endings(choices: Sequence[Choice]) -> list[str]:
+    """Return what tells apart the files of one graph's results."""
+    if len(choices) == 1:
+        return [""]
+    endings = ["." + re.sub(r"[^\w.=-]+", "_", choice.name)[:100] for choice in choices]
+    if len({ending.casefold() for ending in endings}) == len(endings):
+        return endings
+    return [f".{number}-{choice.method}" for number, choice in enumerate(choices, 1)]
 
 
 def _distinct_names(inputs: Sequence[Path]) -> list[str]:

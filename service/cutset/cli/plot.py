@@ -65,11 +65,15 @@ def plot(
     for wrong, message in (
         (sweep and (job_id or result), "a sweep takes --batch, or a graph file and --grid"),
         (not sweep and (batch_id or grid or by), "--batch, --grid and --by are for a sweep"),
+        (not sweep and len(job.method or ()) > 1, "only a sweep can show several methods"),
         (remote and (file or result or grid), "give either files, or --job or --batch"),
         (remote and reading != ReadingOptions(), "reading options are for a graph file"),
         ((remote or result) and runs_method, "--method, --param and --seed cannot change a finished result"),
         (not (remote or file or result), "give a graph file, --result, --job or --batch"),
-        (sweep and not (remote or grid), "a sweep needs values to try, such as --grid resolution=0.5,1,2"),
+        (
+            sweep and not (remote or grid or len(job.method or ()) > 1),
+            "a sweep needs values to try, such as --grid resolution=0.5,1,2",
+        ),
         (any(path and path.resolve() == out.resolve() for path in (file, result)), "--out is an input"),
     ):
         if wrong:
@@ -109,19 +113,20 @@ def _picture(
         return plots.plot(kind, _read_result(result, graph), graph)
     assert graph is not None
     # Every point is checked before any is run.
-    runs = [(each, *each.resolve()) for each in (_at_point(job, point) for point in points)]
+    jobs = [_at_point(job, point) for point in points]
+    runs = [(each, choice) for each in jobs for choice in each.resolve()]
     results = (
         partition(
             graph,
-            each.method,
+            choice.method,
             seed=each.seed,
             threads=each.threads,
-            initial=initial,
+            initial=choice.initial,
             force=each.force,
             progress=progress,
-            **params,
+            **choice.params,
         )
-        for each, params, initial in runs
+        for each, choice in runs
     )
     return plots.plot_sweep(results, by=by) if kind == "sweep" else plots.plot(kind, next(results), graph)
 
@@ -139,7 +144,7 @@ def _at_point(job: JobOptions, point: dict[str, Any]) -> JobOptions:
     params = [
         f"{name}={json.dumps(value)}" for name, value in point.items() if name not in ("method", "seed")
     ]
-    method, seed = str(point.get("method", job.method)), point.get("seed", job.seed)
+    method, seed = [str(point["method"])] if "method" in point else job.method, point.get("seed", job.seed)
     return replace(job, method=method, seed=seed, param=[*(job.param or ()), *params])
 
 

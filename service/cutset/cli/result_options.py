@@ -47,8 +47,8 @@ class ResultOptions:
         if self.column and None in destinations:
             raise ParameterError("--column adds to the file of --out, and there is none")
         if self.changes is not None:
-            if self.align_to is None or len(inputs) > 1 or self.changes.suffix.lower() != ".json":
-                raise ParameterError("--changes takes the name of a .json file, --align-to, and one input")
+            if self.align_to is None or len(destinations) > 1 or self.changes.suffix.lower() != ".json":
+                raise ParameterError("--changes takes a .json file, --align-to, one input and one method")
             if self.changes.resolve() in (inputs[0].resolve(), Path(self.align_to).resolve()):
                 raise ParameterError(f"--changes would overwrite the input {self.changes}")
         return None if self.align_to is None else read_partition(self.align_to, remote=remote)

@@ -1,5 +1,7 @@
 """`cutset run`: partition files on this machine, with no server."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -9,16 +11,18 @@ from typer import Argument, Exit, Option
 
 from cutset.cli.console import report_error
 from cutset.cli.destinations import check_inputs_survive
-from cutset.cli.display import compilation_notice, print_summary, progress_bar
-from cutset.cli.job_options import JobOptions, OutputOptions
+from cutset.cli.display import compilation_notice, progress_bar
+from cutset.cli.folders import find_graphs
+from cutset.cli.job_options import Choice, JobOptions, OutputOptions
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.reading import ReadingOptions
 from cutset.cli.result_options import ResultOptions
+from cutset.cli.scoreboard import Scoreboard
 
 
 @with_option_groups
 def run(
-    files: Annotated[list[Path], Argument(help="Graph files.")],
+    files: Annotated[list[Path], Argument(help="Graph files, or folders of them.")],
     job: JobOptions,
     output: OutputOptions,
     extras: ResultOptions,
@@ -31,32 +35,56 @@ def run(
 
     A file that fails does not stop the others, and makes the exit status 1.
     """
-    from cutset.core import CutsetError, ParameterError, partition
+    from cutset.core import CutsetError, Graph, ParameterError, partition
 
-    params, initial = job.resolve()
+    choices = job.resolve()
     reading.resolve()
-    destinations = output.destinations(files)
-    check_inputs_survive([*destinations, extras.changes, keep], [reading.vertices, job.pins_file])
+    files, labels = find_graphs(files)
+    destinations = output.destinations(files, choices)
+    read = [reading.vertices, *labels.values(), *(choice.pins_file for choice in choices)]
+    check_inputs_survive([*destinations, extras.changes, keep], read)
     earlier = extras.resolve(files, destinations)
-    if keep is not None and (len(files) > 1 or keep.suffix != ".zip" or keep.resolve() == files[0].resolve()):
-        raise ParameterError("--keep takes one input, and the name of a .zip file other than that input")
+    if keep and (len(destinations) > 1 or keep.suffix != ".zip" or keep.resolve() == files[0].resolve()):
+        raise ParameterError("--keep takes one input, one method, and a .zip file other than that input")
+    board = Scoreboard(labels, results=len(destinations), as_json=output.as_json)
+    failures: list[str] = []
 
-    def run_file(path: Path, destination: Path | None) -> None:
+    @contextmanager
+    def going_on(subject: str) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except (CutsetError, OSError) as error:
+            report_error(error, subject)
+            failures.append(subject)
+
+    def run_file(path: Path, places: list[Path | None]) -> None:
         with progress_bar(path.name) as progress:
             progress("reading", None)
             started = perf_counter()
             graph = reading.load(path)
             seconds = perf_counter() - started
+        # Methods are compared by their own times.
+        timings = {"read": seconds} if len(choices) == 1 else {}
+        for choice, destination in zip(choices, places, strict=True):
+            with going_on(choice.subject(path, choices)):
+                run_method(path, graph, choice, destination, timings)
+
+    def run_method(
+        path: Path, graph: Graph, choice: Choice, destination: Path | None, timings: dict[str, float]
+    ) -> None:
+        with progress_bar(choice.subject(path, choices)) as progress:
             result = partition(
                 graph,
-                job.method,
+                choice.method,
                 seed=job.seed,
                 threads=job.threads,
-                initial=initial,
+                initial=choice.initial,
                 align_to=earlier,
                 force=job.force,
                 progress=progress,
-                **params,
+                **choice.params,
             )
             extras.write_changes(result.summary, result.tables.__getitem__)
             if destination is not None:
@@ -67,17 +95,11 @@ def run(
 
                 keep.parent.mkdir(parents=True, exist_ok=True)
                 save_archive(result, keep)
-        summary = result.summary.model_copy(update={"timings": {"read": seconds, **result.summary.timings}})
-        print_summary(str(path), summary, as_json=output.as_json, written=destination)
+        summary = result.summary.model_copy(update={"timings": timings | result.summary.timings})
+        board.add(path, choice.name, summary, result.to_arrow, written=destination)
 
-    failed = False
-    with compilation_notice():
-        for path, destination in zip(files, destinations, strict=True):
-            try:
-                run_file(path, destination)
-            except BrokenPipeError:
-                raise
-            except (CutsetError, OSError) as error:
-                report_error(error, path.name)
-                failed = True
-    raise Exit(failed)
+    with compilation_notice(), board:
+        for number, path in enumerate(files):
+            with going_on(path.name):
+                run_file(path, destinations[number * len(choices) : (number + 1) * len(choices)])
+    raise Exit(bool(failures))

@@ -1,8 +1,9 @@
 """`cutset submit`: upload files, run them as a batch, wait, and fetch the results."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,14 +13,18 @@ from typer import Argument, Exit, Option
 from cutset.cli.connecting import ServiceOptions
 from cutset.cli.console import report_error, say
 from cutset.cli.destinations import check_inputs_survive
-from cutset.cli.display import print_summary, progress_bar
+from cutset.cli.display import progress_bar
+from cutset.cli.folders import find_graphs
 from cutset.cli.following import ended_jobs
-from cutset.cli.job_options import JobOptions, OutputOptions
+from cutset.cli.job_options import Choice, JobOptions, OutputOptions
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.reading import ReadingOptions
 from cutset.cli.result_options import ResultOptions
+from cutset.cli.scoreboard import Scoreboard
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from cutset.client import Client
     from cutset.core.executor import Progress
     from cutset.service.models import Job
@@ -27,6 +32,16 @@ if TYPE_CHECKING:
 FILES_PER_REQUEST = 250
 BYTES_PER_REQUEST = 2**28
 """Workers import one request's files while the next is sent."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    """What a job of the batch runs, and where its result goes."""
+
+    path: Path
+    choice: Choice
+    subject: str
+    destination: Path | None
 
 
 @with_option_groups
@@ -37,6 +52,7 @@ def submit(
     extras: ResultOptions,
     reading: ReadingOptions,
     service: ServiceOptions,
+    name: Annotated[str | None, Option(metavar="TEXT", help="A name for the batch.")] = None,
     priority: Annotated[int, Option(min=-1000, max=1000, help="Higher starts first.")] = 0,
     timeout: Annotated[float | None, Option(min=0.001, help="The seconds that each job may run.")] = None,
 ) -> None:
@@ -46,47 +62,47 @@ def submit(
     """
     from cutset.client.transport import ServiceError
 
-    params, initial = job.resolve(remote=True)
+    choices = job.resolve(remote=True)
     reading.resolve()
-    if initial is not None:
-        params["initial"] = initial
     if job.threads is not None:
         say("note: --threads has no effect here, since the service shares out its own workers")
-    listed = list(_expand(files))
-    destinations = output.destinations(listed)
-    check_inputs_survive([*destinations, extras.changes], [reading.vertices, job.pins_file])
+    listed, labels = find_graphs(files)
+    destinations = output.destinations(listed, choices)
+    read = [reading.vertices, *labels.values(), *(choice.pins_file for choice in choices)]
+    check_inputs_survive([*destinations, extras.changes], read)
     earlier = extras.resolve(listed, destinations, remote=True)
-    readable = [number for number, path in enumerate(listed) if _is_readable(path)]
-    if not readable:
+    paths = list(filter(_is_readable, listed))
+    if not paths:
         raise Exit(1)
-    paths = [listed[number] for number in readable]
+    readable = set(paths)
+    places = (
+        _Place(path, choice, choice.subject(path, choices), destination)
+        for (path, choice), destination in zip(product(listed, choices), destinations, strict=True)
+        if path in readable
+    )
     subject = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
-    spec: dict[str, Any] = {"method": job.method, "params": params, "seed": job.seed, "force": job.force}
-    with service.connect() as client, TemporaryDirectory() as scratch:
+    spec: dict[str, Any] = {"seed": job.seed, "force": job.force, "priority": priority, "timeout": timeout}
+    methods = [
+        {
+            "method": choice.method,
+            "params": choice.params | ({} if choice.initial is None else {"initial": choice.initial}),
+        }
+        for choice in choices
+    ]
+    board, succeeded = Scoreboard(labels, results=len(destinations), as_json=output.as_json), 0
+    with service.connect() as client, TemporaryDirectory() as scratch, board:
         with progress_bar(subject) as progress:
             graphs = _upload(client, list(_as_files(paths, Path(scratch))), reading, progress)
-        batch = client.submit_batch(graphs, **spec, align_to=earlier, priority=priority, timeout=timeout)
-        places, succeeded = ((listed[number], destinations[number]) for number in readable), 0
+        batch = client.submit_batch(graphs, name=name, methods=methods, align_to=earlier, **spec)
+        if batch.jobs > 1:
+            say(f"{batch.jobs:,} jobs are queued: {service.url.rstrip('/')}/#/batches/{batch.id}")
         try:
             for jobs in ended_jobs(client, batch, subject):
-                succeeded += _deliver(client, jobs, list(islice(places, len(jobs))), output, extras)
+                succeeded += _deliver(client, jobs, list(islice(places, len(jobs))), output, extras, board)
         except (KeyboardInterrupt, ServiceError):
             say(f"The batch {batch.id} goes on without this command.")
             raise
-    raise Exit(succeeded < len(listed))
-
-
-def _expand(given: Sequence[Path]) -> Iterator[Path]:
-    from cutset.core.errors import InputError
-    from cutset.io.partitioned import is_partitioned
-
-    for path in given:
-        if not path.is_dir() or is_partitioned(path):
-            yield path
-        elif inside := [file for file in sorted(path.iterdir()) if file.name[0] != "." and not file.is_dir()]:
-            yield from inside
-        else:
-            raise InputError(f"{path}: the folder has no files")
+    raise Exit(succeeded < len(destinations))
 
 
 def _as_files(paths: Sequence[Path], scratch: Path) -> Iterator[Path]:
@@ -137,32 +153,42 @@ def _upload(
 def _deliver(
     client: "Client",
     jobs: Sequence["Job"],
-    places: Sequence[tuple[Path, Path | None]],
+    places: Sequence[_Place],
     output: OutputOptions,
     extras: ResultOptions,
+    board: Scoreboard,
 ) -> int:
-    """Write and print the result or error of each job, given its input and output. Count the successes."""
+    """Write and print the result or error of each job. Count the successes."""
     from cutset.core.errors import CutsetError, ParameterError
 
     tables = client.batch_assignments(str(jobs[0].batch), jobs=[job.id for job in jobs], columns="all")
-    succeeded = 0
-    for job, (path, destination) in zip(jobs, places, strict=True):
-        for warning in job.warnings:
-            say(f"warning: {path.name}: {warning}")
+
+    def fetch(job_id: str) -> "pa.Table":
+        if (table := next((table for name, table in tables if name == job_id), None)) is None:
+            raise CutsetError(f"{job_id} was deleted before its result was fetched")
+        return table
+
+    succeeded, graph = 0, None
+    for job, place in zip(jobs, places, strict=True):
+        # What is wrong with a file is said once, however many methods it has.
+        is_first, graph = job.graph != graph, job.graph
+        for warning in job.warnings if is_first else ():
+            say(f"warning: {place.path.name}: {warning}")
         if job.summary is None:
             cause = job.error or f"{job.id} was cancelled"
-            report_error(cause.removeprefix(f"the graph {job.graph_name!r} failed to import: "), path.name)
+            unread = cause.removeprefix(f"the graph {job.graph_name!r} failed to import: ")
+            if unread == cause or is_first:
+                report_error(unread, place.subject if unread == cause else place.path.name)
             continue
+        assignments = cache(partial(fetch, job.id))
         try:
             extras.write_changes(job.summary, partial(client.table, job.id))
-            if destination is not None:
-                if (table := next((table for name, table in tables if name == job.id), None)) is None:
-                    raise CutsetError(f"{job.id} was deleted before its result was fetched")
-                extras.write(table, partial(output.write, destination=destination))
+            if place.destination is not None:
+                extras.write(assignments(), partial(output.write, destination=place.destination))
         except (OSError, ParameterError) as error:
-            report_error(error, path.name)
+            report_error(error, place.subject)
             continue
-        more: dict[str, Any] = {"job": job.id, "workers": job.workers}
-        print_summary(str(path), job.summary, as_json=output.as_json, written=destination, **more)
+        more: dict[str, Any] = {"written": place.destination, "job": job.id, "workers": job.workers}
+        board.add(place.path, place.choice.name, job.summary, assignments, **more)
         succeeded += 1
     return succeeded

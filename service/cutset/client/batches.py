@@ -28,7 +28,8 @@ class Batches(Connection):
     ) -> Batch:
         """Queue a job for each graph, method and point of the grid."""
         points = {parameter: list(values) for parameter, values in (grid or {}).items()}
-        body = {"graphs": list(map(graph_id, graphs)), "name": name, "methods": methods, "grid": points}
+        chosen = methods and [method if isinstance(method, str) else job_json(method) for method in methods]
+        body = {"graphs": list(map(graph_id, graphs)), "name": name, "methods": chosen, "grid": points}
         return self.call(Batch, "POST", "batches", json=body | job_json(fields), key=idempotency_key)
 
     def batch(self, batch_id: str, *, wait: float = 0) -> Batch:
