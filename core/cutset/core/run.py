@@ -72,8 +72,9 @@ def drive(method: Method[Any], job: Job[Any]) -> Outcome:
     """Run a method's driver, on whichever executor the job has."""
     started = perf_counter()
     outcome: Outcome = resolve_name(method.driver)(job)
-    timings = {**outcome.timings, "partition": perf_counter() - started}
-    return replace(outcome, timings=timings)
+    # Phases are added up to give a job's time, so this one is what the method's own leave over.
+    rest = max(perf_counter() - started - sum(outcome.timings.values()), 0.0)
+    return replace(outcome, timings={**outcome.timings, "partition": rest})
 
 
 def conclude(graph: Graph, outcome: Outcome, *, method: str, params: Params, seed: int, tasks: int) -> Result:
