@@ -40,8 +40,12 @@ def check_weights(weights: Floats, place: Callable[[int], str] = lambda row: f"r
             f"not negative, and {len(bad)} of {len(weights)} are not"
         )
     with np.errstate(over="ignore"):
-        if not np.isfinite(2 * weights.sum()):
-            raise InputError("the weights are too large to add up: divide them all by one factor")
+        check_total(float(weights.sum()))
+
+
+def check_total(weight: float) -> None:
+    if not np.isfinite(2 * weight):
+        raise InputError("the weights are too large to add up: divide them all by one factor")
 
 
 def merge_edges(
@@ -62,7 +66,7 @@ def merge_edges(
     """
     if duplicates is not None and duplicates not in get_args(Duplicates):
         raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
-    first, second, merged, merging = _distinct_edges(source, target, weights, directed, duplicates, name)
+    first, second, merged, merging = distinct_edges(source, target, weights, directed, duplicates, name)
     if overwrite:
         first, second = _moved(first, source), _moved(second, target)
         merged = merged if merged is None or weights is None else _moved(merged, weights)
@@ -76,7 +80,7 @@ def _moved(values: NDArray[Any], room: NDArray[Any]) -> NDArray[Any]:
     return room[: len(values)]
 
 
-def _distinct_edges(
+def distinct_edges(
     source: Indices,
     target: Indices,
     weights: Floats | None,
@@ -84,6 +88,7 @@ def _distinct_edges(
     duplicates: Duplicates | None,
     name: Callable[[int], object],
 ) -> tuple[Indices, Indices, Floats | None, Merging]:
+    """Merge rows into sorted, distinct edges. The weights are None if they were, and no row repeats."""
     rows = len(source)
     if weights is not None:
         check_weights(weights)
@@ -99,10 +104,7 @@ def _distinct_edges(
     if repeat.any():
         if duplicates == "error":
             one, other = divmod(int(keys[repeat.argmax()]), 2**32)
-            raise InputError(
-                f"the edge {name(one)!r}–{name(other)!r} is repeated ({repeat.sum()} repeated rows in all); "
-                "set duplicates to sum, max or mean to merge them"
-            )
+            raise repeated_edge(name(one), name(other), int(repeat.sum()))
         first = np.concatenate([[True], ~repeat])
         keys = keys[first]
         is_loop = np.equal(*_ends(keys))
@@ -125,6 +127,13 @@ def _distinct_edges(
             np.divide(weights, 2, out=weights, where=~is_loop)
     merging = Merging(rows, rows - len(turned), len(turned) - len(keys), reciprocal, bool(mirrored))
     return *_ends(keys), weights, merging
+
+
+def repeated_edge(one: object, other: object, repeats: int) -> InputError:
+    return InputError(
+        f"the edge {one!r}–{other!r} is repeated ({repeats} repeated rows in all); "
+        "set duplicates to sum, max or mean to merge them"
+    )
 
 
 def _ends(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:

@@ -71,10 +71,7 @@ class Graph:
 
         `overwrite` gives up the three arrays as scratch space.
         """
-        if not len(ids):
-            raise InputError("the graph is empty: it has no vertices")
-        if directed and row_vertices is not None:
-            raise InputError("a graph cannot be both directed and bipartite")
+        check_shape(len(ids), directed=directed, row_vertices=row_vertices)
         adjacency, loops, merging = merge_edges(
             len(ids),
             source,
@@ -85,13 +82,7 @@ class Graph:
             name=lambda position: ids[position].as_py(),
             overwrite=overwrite,
         )
-        if pa.types.is_large_string(ids.type) and ids.nbytes < 2**31:
-            ids = ids.cast(pa.string())
-        vertices = pa.table({"vertex": ids})
-        if row_vertices is not None:
-            side = (np.arange(len(ids)) >= row_vertices).astype(np.int8)
-            vertices = vertices.append_column("side", pa.array(SIDES).take(side))
-        return cls(vertices, adjacency, loops, directed, row_vertices, merging)
+        return cls(key_table(ids, row_vertices), adjacency, loops, directed, row_vertices, merging)
 
     @classmethod
     def from_arrow(
@@ -247,6 +238,25 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({self.order:,} vertices, {self.size.edges:,} edges, {self.kind})"
+
+
+def check_shape(order: int, *, directed: bool, row_vertices: int | None) -> None:
+    if not order:
+        raise InputError("the graph is empty: it has no vertices")
+    if directed and row_vertices is not None:
+        raise InputError("a graph cannot be both directed and bipartite")
+
+
+def key_table(ids: pa.Array, row_vertices: int | None) -> pa.Table:
+    """Return the columns that identify each vertex."""
+    if pa.types.is_large_string(ids.type) and ids.nbytes < 2**31:
+        ids = ids.cast(pa.string())
+    keys = pa.table({"vertex": ids})
+    if row_vertices is None:
+        return keys
+    side = np.zeros(len(ids), np.int8)
+    side[row_vertices:] = 1
+    return keys.append_column("side", pa.array(SIDES).take(side))
 
 
 def _as_weights(values: Any) -> Floats:

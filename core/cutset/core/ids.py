@@ -112,10 +112,7 @@ class Numbering:
             )
         else:
             dictionary = self._encode(list(_drain(self._text)))
-        order = pc.sort_indices(dictionary).to_numpy()
-        rank = np.empty(len(order), np.uint32)
-        rank[order] = np.arange(len(order), dtype=np.uint32)
-        return self._positions(dictionary.take(order), rank, self._codes)
+        return self._positions(*sort_ids(dictionary), self._codes)
 
     def _add_text(self, column: int, chunk: pa.Array) -> None:
         self._text.append((column, chunk.cast(pa.large_string())))
@@ -126,7 +123,7 @@ class Numbering:
 
             self._table = self._table or TextCodes()
             self._codes += [(own, self._table.encode(texts)) for own, texts in _drain(self._text)]
-            _check_count(self._table.count)
+            check_count(self._table.count)
 
     def _finish_dense(self, span: int) -> tuple[pa.Array, list[Indices]]:
         present = np.zeros(span, bool)
@@ -141,7 +138,7 @@ class Numbering:
     def _positions(
         self, ids: pa.Array, rank: Indices | int, chunks: list[tuple[int, NDArray[Any]]]
     ) -> tuple[pa.Array, list[Indices]]:
-        _check_count(len(ids))
+        check_count(len(ids))
         lengths = [sum(len(codes) for own, codes in chunks if own == index) for index in range(self._columns)]
         positions, filled = [np.empty(length, np.uint32) for length in lengths], [0] * self._columns
         for column, codes in _drain(chunks):
@@ -160,7 +157,15 @@ class Numbering:
         return encoded[-1].dictionary
 
 
-def _check_count(count: int) -> None:
+def sort_ids(distinct: pa.Array) -> tuple[pa.Array, Indices]:
+    """Return the ids in canonical order, and where each one went."""
+    order = pc.sort_indices(distinct).to_numpy().astype(np.uint32)
+    rank = np.empty(len(order), np.uint32)
+    rank[order] = np.arange(len(order), dtype=np.uint32)
+    return distinct.take(order), rank
+
+
+def check_count(count: int) -> None:
     if count > MAX_VERTICES:
         raise LimitError(f"a graph can have at most {MAX_VERTICES:,} vertices")
 

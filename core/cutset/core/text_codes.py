@@ -11,6 +11,8 @@ from cutset.core.arrays import Indices
 from cutset.core.kernels.interning import intern, rehash
 
 _STEP = 2**15
+_LARGE_TABLE = 2**24
+"""From so many slots, memory matters more than short probes."""
 
 
 class TextCodes:
@@ -36,6 +38,10 @@ class TextCodes:
             self.count = intern(part, data, self._seed, *table, hashes, codes[first : first + _STEP])
         return codes
 
+    @property
+    def text_bytes(self) -> int:
+        return int(self._starts[self.count])
+
     def dictionary(self) -> pa.Array:
         """Return the texts in order of their codes."""
         return pa.LargeStringArray.from_buffers(
@@ -45,7 +51,8 @@ class TextCodes:
     def _make_room(self, size: int) -> None:
         self._pool = _at_least(self._pool, int(self._starts[self.count]) + size)
         self._starts = _at_least(self._starts, self.count + _STEP + 1)
-        if 2 * (self.count + _STEP) > len(self._slots) < 2**32:
+        load = 1 / 2 if len(self._slots) < _LARGE_TABLE else 2 / 3
+        if self.count + _STEP > load * len(self._slots) and len(self._slots) < 2**32:
             old, self._slots = self._slots, np.zeros(2 * len(self._slots), np.uint64)
             rehash(old, self._slots)
 

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from cutset.core.edges import Merging
 from cutset.core.errors import InputError, ParameterError
-from cutset.core.graph import Graph
+from cutset.core.graph import Graph, GraphSize
 from cutset.io.detection import detect_format
 from cutset.io.draft import Draft
 from cutset.io.faults import counted, listed, naming
@@ -89,6 +91,20 @@ def _import(
     vertices: Location | None,
     vertices_name: str | None,
 ) -> tuple[Graph, Draft]:
+    draft = read_draft(path, name, options, limits, vertices, vertices_name)
+    with naming(name):
+        return _build(draft, options), draft
+
+
+def read_draft(
+    path: Location,
+    name: str,
+    options: ReadOptions,
+    limits: ReadLimits,
+    vertices: Location | None,
+    vertices_name: str | None,
+) -> Draft:
+    """Read a file's rows, and any vertex table."""
     with naming(name):
         draft = _read(Path(path), name, options, limits)
     if vertices is not None:
@@ -99,7 +115,7 @@ def _import(
             add_vertex_table(draft, Path(vertices), vertices_name, options, limits)
     with naming(name):
         check_vertices(len(draft.ids), limits)
-        return _build(draft, options), draft
+    return draft
 
 
 def _read(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> Draft:
@@ -113,10 +129,7 @@ def _read(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> Dr
             draft.warnings.append("the files in the folder are read as parts of one graph")
         return draft
     with open_source(path, name, limits, options.encoding) as source:
-        kind = options.format or detect_format(source)
-        # These say what a table means, and a workbook holds one as well as text does.
-        if kind in ("matrix", "edgelist") and source.head.startswith(b"PK\x03\x04"):
-            kind = "xlsx"
+        kind = format_of(source, options)
         reader: Callable[[Source, ReadOptions], Draft] = import_module(
             f"cutset.io.formats.{_READERS[kind]}"
         ).read
@@ -125,7 +138,14 @@ def _read(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> Dr
     return draft
 
 
-def _build(draft: Draft, options: ReadOptions) -> Graph:
+def format_of(source: Source, options: ReadOptions) -> Format:
+    kind = options.format or detect_format(source)
+    # These say what a table means, and a workbook holds one as well as text does.
+    return "xlsx" if kind in ("matrix", "edgelist") and source.head.startswith(b"PK\x03\x04") else kind
+
+
+def apply_options(draft: Draft, options: ReadOptions) -> bool:
+    """Make a draft's rows what the options ask for, and return whether they are arcs."""
     bipartite = draft.row_vertices is not None
     if options.bipartite and not bipartite and len(draft.ids):
         raise ParameterError(f"--bipartite does not apply to this {draft.facts['format']} file")
@@ -134,18 +154,15 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
     if options.weighted is False:
         draft.weights = None if draft.weights is None else (draft.weights > 0).astype(np.float64)
     directed = bool(draft.directed and not bipartite) if options.directed is None else options.directed
-    draft.facts["rows"] = len(draft.source)
+    draft.facts["rows"] = draft.rows
     if directed and draft.two_way is not None:
-        back = draft.two_way & (draft.source != draft.target)
-        ends = (
-            np.concatenate([draft.source, draft.target[back]]),
-            np.concatenate([draft.target, draft.source[back]]),
-        )
-        draft.source, draft.target = ends
-        draft.weights = (
-            None if draft.weights is None else np.concatenate([draft.weights, draft.weights[back]])
-        )
-        draft.notes.append(f"an arc each way stands for {counted(int(back.sum()), 'undirected edge')}")
+        added = draft.add_reverse_arcs()
+        draft.notes.append(f"an arc each way stands for {counted(added, 'undirected edge')}")
+    return directed
+
+
+def _build(draft: Draft, options: ReadOptions) -> Graph:
+    directed = apply_options(draft, options)
     # After a small file there is little to give back, and the next would only fault the same pages in again.
     if len(draft.source) > 100_000:
         pa.default_memory_pool().release_unused()
@@ -159,16 +176,19 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
         duplicates=options.duplicates,
         overwrite=True,
     )
-    _explain_merging(graph, draft, options)
+    return replace(graph, vertices=conclude(draft, graph.vertices, graph.merging, options))
+
+
+def conclude(draft: Draft, keys: pa.Table, merging: Merging, options: ReadOptions) -> pa.Table:
+    """Add the last notes and warnings to a draft that has been merged, and return its table of vertices."""
+    _explain_merging(merging, draft, options)
     _warn_of_lookalikes(draft)
-    vertices = graph.vertices
     for name, values in draft.attributes.items():
-        vertices = vertices.append_column(name, values)
-    return replace(graph, vertices=vertices)
+        keys = keys.append_column(name, values)
+    return keys
 
 
-def _explain_merging(graph: Graph, draft: Draft, options: ReadOptions) -> None:
-    merging = graph.merging
+def _explain_merging(merging: Merging, draft: Draft, options: ReadOptions) -> None:
     if merging.mirrored:
         draft.notes.append("every edge is listed once in each direction, and counts once")
     elif merging.merged:
@@ -202,20 +222,41 @@ def _report(name: str, graph: Graph, draft: Draft) -> ImportReport:
 
     indptr, indices = (graph.network if graph.directed else graph.adjacency)[:2]
     components, count = split_components(indptr, indices, np.zeros(graph.order, np.uint32))
+    return make_report(
+        name,
+        draft,
+        graph.size,
+        graph.merging,
+        loops=int(np.count_nonzero(graph.loops)),
+        isolated=int(np.count_nonzero((indptr[1:] == indptr[:-1]) & (graph.loops == 0))),
+        component_sizes=np.bincount(components, minlength=count),
+    )
+
+
+def make_report(
+    name: str,
+    draft: Draft,
+    size: GraphSize,
+    merging: Merging,
+    *,
+    loops: int,
+    isolated: int,
+    component_sizes: NDArray[Any],
+) -> ImportReport:
     return ImportReport(
         filename=name,
-        vertices=graph.order,
-        edges=graph.size.edges,
-        directed=graph.directed,
-        bipartite=graph.kind == "bipartite",
-        row_vertices=graph.row_vertices,
-        weighted=graph.size.weighted,
-        loops=int(np.count_nonzero(graph.loops)),
-        isolated_vertices=int(np.count_nonzero((indptr[1:] == indptr[:-1]) & (graph.loops == 0))),
-        components=count,
-        largest_component=int(np.bincount(components).max()),
-        merged_rows=graph.merging.merged,
-        zero_weight_rows=graph.merging.zero_weight,
+        vertices=size.vertices,
+        edges=size.edges,
+        directed=size.kind == "directed",
+        bipartite=size.kind == "bipartite",
+        row_vertices=draft.row_vertices,
+        weighted=size.weighted,
+        loops=loops,
+        isolated_vertices=isolated,
+        components=int(np.count_nonzero(component_sizes)),
+        largest_component=int(component_sizes.max()),
+        merged_rows=merging.merged,
+        zero_weight_rows=merging.zero_weight,
         vertex_attributes=list(draft.attributes),
         warnings=draft.warnings,
         notes=draft.notes,

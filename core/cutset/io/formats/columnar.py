@@ -20,6 +20,8 @@ from cutset.io.tables.layout import SAMPLE_LINES
 from cutset.io.tables.values import as_ids, can_be_text, is_text
 
 _BATCH_ROWS = 2**18
+_BUFFER_BYTES = 2**20
+"""Without a buffer Arrow reads a whole row group at once, however large."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class TypedTable:
     schema: pa.Schema
     batches: Callable[[Sequence[str], int], Iterator[pa.RecordBatch]]
     """Reads the named columns, in batches of at most about so many rows."""
+    rows: int | None = None
+    """How many rows it has, if the file says."""
 
     def read(self) -> pa.Table:
         return pa.Table.from_batches(self.batches(self.schema.names, _BATCH_ROWS), self.schema)
@@ -43,11 +47,12 @@ def open_table(source: Source) -> Iterator[TypedTable]:
     with source.seekable() as file, _refusing_damage():
         start = file.read(6)
         if start.startswith(b"PAR1") or source.suffix == ".parquet":
-            parquet = pq.ParquetFile(file, pre_buffer=False)
+            parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
             _check_size([parquet.metadata], file.seek(0, 2), source.limits)
             yield TypedTable(
                 parquet.schema_arrow,
                 lambda names, rows: parquet.iter_batches(rows, columns=names, use_threads=False),
+                parquet.metadata.num_rows,
             )
             return
 
@@ -100,12 +105,25 @@ def open_folder(folder: Path, limits: ReadLimits) -> Iterator[TypedTable]:
         dataset = pyarrow.dataset.dataset(
             list(map(str, paths)), schema, partitioning="hive", partition_base_dir=str(folder)
         )
-        yield TypedTable(
-            schema,
-            lambda names, rows: dataset.to_batches(
-                columns=list(names), batch_size=rows, batch_readahead=1, fragment_readahead=1
-            ),
-        )
+
+        def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+            # Arrow's scanner would read ahead of a slow consumer without bound.
+            for fragment in dataset.get_fragments():
+                keys = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
+                with pq.ParquetFile(fragment.path, pre_buffer=False, buffer_size=_BUFFER_BYTES) as part:
+                    own = [name for name in names if name in part.schema_arrow.names]
+                    for batch in part.iter_batches(rows, columns=own):
+                        columns = [
+                            batch[name].cast(schema.field(name).type)
+                            if name in own
+                            else pa.repeat(
+                                pa.scalar(keys.get(name)).cast(schema.field(name).type), len(batch)
+                            )
+                            for name in names
+                        ]
+                        yield pa.record_batch(columns, schema=pa.schema(map(schema.field, names)))
+
+        yield TypedTable(schema, batches, sum(part.num_rows for part in parts))
 
 
 def read_edges(table: TypedTable, options: ReadOptions) -> Draft:

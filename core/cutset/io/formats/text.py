@@ -124,7 +124,7 @@ def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
         if pa.types.is_integer(draft.ids.type) or not pc.is_in(draft.ids, pa.array(first[:2])).true_count:
             return draft
     draft = _read_edges(blocks, layout, options, header=False)
-    if header is None and not _first_row_recurs(draft):
+    if header is None and not any(draft.first_ends().values()):
         raise InputError(
             f"line {line}: {listed(first)} could be a header or an edge; set --header or --no-header"
         )
@@ -138,11 +138,11 @@ def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
 
 def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
     """Whether the first row gives the number of rows below it, after the number of their vertices."""
-    rows = len(draft.source) - 1
+    rows = draft.rows - 1
     if rows < 3 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
         return False
-    ids = draft.ids.to_numpy()
-    highest = max(ids[draft.source[1:]].max(), ids[draft.target[1:]].max())
+    only_first = [end for end, recurs in draft.first_ends().items() if not recurs]
+    highest = np.delete(draft.ids.to_numpy(), only_first).max()
     return first[0] == str(highest + 1) or (highest < rows and first[0] == str(highest))
 
 
@@ -159,11 +159,6 @@ def _drop_group_names(layout: Layout) -> None:
     upper = len(layout.rows) > 2 and not any(map(is_number, layout.rows[0].cells))
     if upper and _names_a_weight(layout, 1) and not _names_a_weight(layout, 0):
         layout.drop_titles(1)
-
-
-def _first_row_recurs(draft: Draft) -> bool:
-    first = draft.source[0], draft.target[0]
-    return any((ends[1:] == end).any() for ends in (draft.source, draft.target) for end in first)
 
 
 def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header: bool) -> Draft:
@@ -191,10 +186,10 @@ def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header:
     if konect:
         draft.directed = konect[1] == "asym"
     for declared in filter(None, map(_DECLARED_EDGES.fullmatch, layout.comments)):
-        if (count := int(declared[1] or declared[2])) > len(draft.source):
+        if (count := int(declared[1] or declared[2])) > draft.rows:
             draft.warnings.append(
                 f"the file may be cut short: a comment gives {counted(count, 'edge')}, "
-                f"but it has {counted(len(draft.source), 'row')}"
+                f"but it has {counted(draft.rows, 'row')}"
             )
     return draft
 

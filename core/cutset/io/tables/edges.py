@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutset.core.ids import common_type
-from cutset.io.draft import Draft, EdgeCollector
+from cutset.io.draft import Draft, new_collector
 from cutset.io.faults import Faults, shown
 from cutset.io.options import ReadOptions
 from cutset.io.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
@@ -21,26 +21,27 @@ class EdgeTable:
     ) -> None:
         self.faults = Faults(unit)
         self._columns = columns
-        self._collector = EdgeCollector(bipartite=options.bipartite)
+        self._collector = new_collector(bipartite=options.bipartite)
         self._weights = WeightParser(options.decimal, delimiter=delimiter)
-        self._undirected: list[NDArray[np.bool_]] = []
 
     def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
         """Take a chunk of the columns in `EdgeColumns.used`. Ids are integers or text."""
         source, target, *rest = cells
         check_ids([source, target], ["source", "target"], lines, self.faults)
         weights = None if self._columns.weight is None else self._weights.parse(rest[0], lines, self.faults)
+        undirected = None
         if self._columns.direction is not None:
-            source, target = _turned(source, target, self._add_directions(rest[-1], lines))
+            undirected, backward = self._directions(rest[-1], lines)
+            source, target = _turned(source, target, backward)
         if not self.faults:
-            self._collector.add(source, target, weights)
+            self._collector.add(source, target, weights, undirected)
+        in_doubt = not self._weights.settle(self.faults)
+        self._collector.end_chunk(in_doubt=in_doubt)
 
     def finish(self) -> Draft:
         self._weights.finish(self.faults)
         self.faults.check()
         draft = self._collector.finish()
-        if self._undirected:
-            draft.declare_direction(np.concatenate(self._undirected))
         draft.facts |= self._columns.facts()
         draft.warnings += self._columns.warnings
         draft.notes += self._columns.notes
@@ -48,8 +49,8 @@ class EdgeTable:
             draft.notes.append("weights are read with a decimal comma")
         return draft
 
-    def _add_directions(self, cells: pa.Array, lines: Lines) -> NDArray[np.bool_]:
-        """Record which rows are undirected, and return which point backward."""
+    def _directions(self, cells: pa.Array, lines: Lines) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Return which rows are undirected, and which point backward."""
         kinds = pc.utf8_lower(cells.cast(pa.string()).fill_null(""))
         codes = pc.index_in(kinds, pa.array([*DIRECTIONS, ""]))
         if codes.null_count:
@@ -57,8 +58,8 @@ class EdgeTable:
             cause = f"the type {shown(cells[row].as_py())} is neither Directed nor Undirected"
             self.faults.add("type", int(lines[row]), cause, codes.null_count)
         places: NDArray[np.int32] = codes.fill_null(0).to_numpy()
-        self._undirected.append(places >= len(ONE_WAY) + len(BACKWARD))
-        return (places >= len(ONE_WAY)) & ~self._undirected[-1]
+        undirected = places >= len(ONE_WAY) + len(BACKWARD)
+        return undirected, (places >= len(ONE_WAY)) & ~undirected
 
 
 def _turned(source: pa.Array, target: pa.Array, backward: NDArray[np.bool_]) -> tuple[pa.Array, pa.Array]:

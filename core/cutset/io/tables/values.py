@@ -127,8 +127,15 @@ class WeightParser:
         _check_weights(weights, cells, lines, faults)
         return np.asarray(weights)
 
+    def settle(self, faults: Faults) -> bool:
+        """Fill in the doubtful values if the convention is known by now. Return whether none are left."""
+        if self.decimal is not None:
+            self.finish(faults)
+        return not self._doubtful
+
     def finish(self, faults: Faults) -> None:
-        for weights, cells, lines in self._doubtful:
+        doubtful, self._doubtful = self._doubtful, []
+        for weights, cells, lines in doubtful:
             if self.decimal is None:
                 row = pc.index(pc.match_substring_regex(cells, "[.,]"), True).as_py()
                 cause = f"the weight {shown(cells[row].as_py())} has two readings; set --decimal to . or ,"
