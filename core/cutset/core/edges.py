@@ -198,13 +198,19 @@ def edge_blocks(
             yield source, target, weights
 
 
+def edge_keys(source: Indices, target: Indices, *, directed: bool) -> NDArray[np.uint64]:
+    """Return a word for each row that is the same for all rows of an edge, and sorts as edges do."""
+    keys = (source if directed else np.minimum(source, target)).astype(np.uint64)
+    keys <<= np.uint64(32)
+    keys |= target if directed else np.maximum(source, target)
+    return keys
+
+
 def _sorted_keys(
     source: Indices, target: Indices, weights: Floats | None, *, directed: bool
 ) -> tuple[NDArray[np.uint64], Floats | None]:
     """Sort the rows as single words: first end, second end, and a bit for rows that were turned round."""
-    keys = (source if directed else np.minimum(source, target)).astype(np.uint64)
-    keys <<= np.uint64(32)
-    keys |= target if directed else np.maximum(source, target)
+    keys = edge_keys(source, target, directed=directed)
     keys <<= np.uint64(1)
     if not directed:
         keys |= source > target

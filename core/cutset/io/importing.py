@@ -176,16 +176,20 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
         duplicates=options.duplicates,
         overwrite=True,
     )
-    return replace(graph, vertices=conclude(draft, graph.vertices, graph.merging, options))
+    explain(draft, draft.ids, graph.merging, options)
+    return replace(graph, vertices=with_attributes(graph.vertices, draft))
 
 
-def conclude(draft: Draft, keys: pa.Table, merging: Merging, options: ReadOptions) -> pa.Table:
-    """Add the last notes and warnings to a draft that has been merged, and return its table of vertices."""
-    _explain_merging(merging, draft, options)
-    _warn_of_lookalikes(draft)
+def with_attributes(keys: pa.Table, draft: Draft) -> pa.Table:
     for name, values in draft.attributes.items():
         keys = keys.append_column(name, values)
     return keys
+
+
+def explain(draft: Draft, ids: pa.Array, merging: Merging, options: ReadOptions) -> None:
+    """Add the last notes and warnings to a draft whose rows have been merged."""
+    _explain_merging(merging, draft, options)
+    _warn_of_lookalikes(draft, ids)
 
 
 def _explain_merging(merging: Merging, draft: Draft, options: ReadOptions) -> None:
@@ -203,12 +207,12 @@ def _explain_merging(merging: Merging, draft: Draft, options: ReadOptions) -> No
         )
 
 
-def _warn_of_lookalikes(draft: Draft) -> None:
+def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
     """Point out ids that a person would take for one. They stay apart, since ids are never changed."""
-    if pa.types.is_integer(draft.ids.type) or len(draft.ids) > _MOST_IDS_COMPARED:
+    if pa.types.is_integer(ids.type) or len(ids) > _MOST_IDS_COMPARED:
         return
     spellings: dict[str, str] = {}
-    for name in draft.ids.to_pylist():
+    for name in ids.to_pylist():
         key = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0")
         if spellings.setdefault(key, name) != name:
             draft.warnings.append(
