@@ -30,9 +30,13 @@ def test_labels_and_prose_in_a_folder_are_not_graphs(tmp_path, capsys):
     fill(tmp_path, "mail.graph mail-eu.txt.gz mail-eu.labels.txt v1.2.csv v1.2_truth.tsv lost-labels.txt")
     fill(tmp_path, "README notes.md labels.csv relabels.csv .hidden")
     graphs, labels = find_graphs([tmp_path])
-    assert [
-        path.name for path in graphs
-    ] == "labels.csv mail-eu.txt.gz mail.graph relabels.csv v1.2.csv".split()
+    assert [path.name for path in graphs] == [
+        "labels.csv",
+        "mail-eu.txt.gz",
+        "mail.graph",
+        "relabels.csv",
+        "v1.2.csv",
+    ]
     assert {graph.name: file.name for graph, file in labels.items()} == {
         "mail-eu.txt.gz": "mail-eu.labels.txt",
         "v1.2.csv": "v1.2_truth.tsv",

@@ -216,5 +216,6 @@ def tour_of_schedules(client, graph, folder):
     client.wait(run.job)
     assert client.latest_result(schedule).stable_ids.tolist() == [0, 0, 0, 1, 1, 1]
     assert [entry.id for entry in client.runs(schedule)] == [run.id]
+    assert [entry.figures.size for entry in client.timeline(schedule, 1)] == [3]
     assert list(client.schedules(name=schedule[1:])) == [client.cancel_runs(schedule)]
     client.delete_schedule(schedule, cascade=True)

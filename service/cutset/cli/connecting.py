@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from cutset.client import Client
 
 
+def absolute(uri: str) -> str:
+    """Return a URL as it is, and a path in full, since the service has a working folder of its own."""
+    return uri if "://" in uri else str(Path(uri).absolute())
+
+
 @dataclass(frozen=True)
 class ServiceOptions:
     url: Annotated[str, Option(envvar="CUTSET_URL", help="The service.")] = "http://127.0.0.1:8000"

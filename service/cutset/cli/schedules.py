@@ -1,16 +1,22 @@
 """`cutset schedules`"""
 
-from typing import Annotated, Any
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from cutset.cli.connecting import ServiceOptions
+from cutset.cli.connecting import ServiceOptions, absolute
+from cutset.cli.console import say
+from cutset.cli.display import progress_bar
 from cutset.cli.figures import AsJson
 from cutset.cli.job_options import parse_params
 from cutset.cli.listing import print_record, print_rows
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.reading import ReadingOptions
 from cutset.cli.records import Ids, ListOptions, Resource, State
+
+if TYPE_CHECKING:
+    from cutset.service.schedule_models import TimelineEntry
 
 SCHEDULES = Resource(
     "schedules",
@@ -20,7 +26,7 @@ SCHEDULES = Resource(
 RUNS = Resource(
     "schedules",
     "schedule_models.ScheduleRun",
-    ["scheduled_at", "trigger", "fire_times", "state", "job", "reason"],
+    ["scheduled_at", "trigger", "state", "job", "communities", "modularity", "alignment.moved", "reason"],
 )
 One = Annotated[str, Argument(metavar="ID", help="The schedule's id or name.")]
 
@@ -53,6 +59,9 @@ def create(
         float | None, Option(help="Skip a run that is later than this.")
     ] = None,
     keep_runs: Annotated[int | None, Option(help="Delete older runs.  [default: keep all]")] = None,
+    warm_start: Annotated[
+        bool, Option("--warm-start", help="Start from the latest result, so that fewer vertices move.")
+    ] = False,
     suspend: Annotated[bool, Option("--suspend", help="Create it suspended.")] = False,
     field: Annotated[
         list[str] | None,
@@ -75,9 +84,9 @@ def create(
         "cron": cron,
         "time_zone": time_zone,
         "graph": graph,
-        "source": source,
+        "source": source and absolute(source),
         "options": reading.resolve().model_dump(exclude_defaults=True) or None,
-        "output": output,
+        "output": output and absolute(output),
         "method": method,
         "params": parse_params(param or ()),
         "seed": seed,
@@ -85,6 +94,7 @@ def create(
         "starting_deadline_seconds": starting_deadline_seconds,
         "keep_runs": keep_runs,
         "suspend": suspend,
+        "warm_start": warm_start,
     }
     body = {name: value for name, value in spec.items() if value is not None} | parse_params(field or ())
     with service.connect() as client:
@@ -116,10 +126,69 @@ def list_schedules(*, options: ListOptions, service: ServiceOptions) -> None:
 
 @schedules.command()
 @with_option_groups
-def run(schedule: One, *, as_json: AsJson = False, service: ServiceOptions) -> None:
+def run(
+    schedule: One,
+    wait: Annotated[bool, Option("--wait", help="Return when it has ended, with 1 if it failed.")] = False,
+    *,
+    as_json: AsJson = False,
+    service: ServiceOptions,
+) -> None:
     """Start a run now, even if the schedule is suspended."""
     with service.connect() as client:
-        print_rows([RUNS.call(client, "POST", schedule, "run")], RUNS.columns, as_json=as_json)
+        started = client.run_schedule(schedule)
+        if wait:
+            with progress_bar(schedule) as progress:
+                client.wait(str(started.job), progress=progress)
+            started = next((entry for entry in client.runs(schedule) if entry.id == started.id), started)
+    print_rows([started.model_dump()], RUNS.columns, as_json=as_json)
+    raise Exit(wait and started.state != "succeeded")
+
+
+@schedules.command()
+@with_option_groups
+def follow(
+    schedule: One,
+    stable_id: Annotated[int | None, Argument(min=0, help="The community's stable id.")] = None,
+    vertex: Annotated[
+        str | None, Option(metavar="ID", help="Or the community that has this vertex in the latest result.")
+    ] = None,
+    side: Annotated[Literal["row", "column"] | None, Option(help="Its side, in a bipartite graph.")] = None,
+    limit: Annotated[int, Option(min=0, help="The most runs to list, newest first. 0 lists all.")] = 25,
+    *,
+    as_json: AsJson = False,
+    service: ServiceOptions,
+) -> None:
+    """Follow one community from run to run: its size, who moved, and its splits and merges."""
+    from cutset.core.errors import ParameterError
+
+    if (stable_id is None) == (vertex is None):
+        raise ParameterError("give either a stable id or --vertex")
+    with service.connect() as client:
+        if stable_id is None:
+            latest = client.schedule(schedule).latest_job
+            found = {} if latest is None else client.vertex(latest, vertex, side=side).model_dump()
+            if (stable_id := found.get("stable_id")) is None:
+                raise ParameterError(f"the schedule {schedule!r} has no latest result with stable ids")
+            say(f"{vertex} is in the community with the stable id {stable_id}.")
+        entries = islice(client.timeline(schedule, stable_id), limit or None)
+        rows = (entry.model_dump() | ({} if as_json else {"events": _events(entry)}) for entry in entries)
+        figures = (f"figures.{name}" for name in ("community", "size", "conductance", "central"))
+        print_rows(rows, ["scheduled_at", *figures, "moved_in", "moved_out", "events"], as_json=as_json)
+
+
+def _events(entry: "TimelineEntry") -> str | None:
+    def ids(numbers: list[int]) -> str:
+        return ", ".join(map(str, numbers))
+
+    return (
+        "; ".join(
+            f"{ids(event.before)} {event.kind} into {ids(event.after)}"
+            if event.before and event.after
+            else event.kind
+            for event in entry.events
+        )
+        or None
+    )
 
 
 @schedules.command()

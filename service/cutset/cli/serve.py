@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cutset.cli.connecting import ClusterOptions
+from cutset.cli.connecting import ClusterOptions, absolute
 from cutset.cli.option_groups import with_option_groups
 
 
@@ -19,6 +19,14 @@ def serve(
     data: Annotated[Path | None, Option(help="Where records and files go.  [default: cutset-data]")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler to join, in place of its own workers.")
+    ] = None,
+    source_roots: Annotated[
+        list[str] | None,
+        Option("--source-root", metavar="FOLDER", help="A folder or URL that sources may be in; repeatable."),
+    ] = None,
+    output_roots: Annotated[
+        list[str] | None,
+        Option("--output-root", metavar="FOLDER", help="One that outputs may be written in; repeatable."),
     ] = None,
     *,
     cluster: ClusterOptions,
@@ -33,7 +41,9 @@ def serve(
     from cutset.service.settings import Settings
     from cutset.workers.logs import start_logging
 
-    settings = Settings.load(host=host, port=port, data=data, scheduler=scheduler, **asdict(cluster))
+    given = {"source_roots": source_roots, "output_roots": output_roots}
+    roots = {name: tuple(map(absolute, uris)) for name, uris in given.items() if uris}
+    settings = Settings.load(host=host, port=port, data=data, scheduler=scheduler, **roots, **asdict(cluster))
     start_logging()
     Server(settings, lambda url: print(f"Cutset is serving at {url}", flush=True)).serve_until_stopped()
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack
 from cutset.client.connection import Connection, Listing
 from cutset.client.inputs import job_json
 from cutset.client.jobs import JobFields
-from cutset.service.schedule_models import RunState, Schedule, ScheduleRun
+from cutset.service.schedule_models import RunState, Schedule, ScheduleRun, TimelineEntry
 
 
 class ScheduleFields(JobFields, total=False):
@@ -65,6 +65,13 @@ class Schedules(Connection):
         self, schedule: str, *, state: RunState | None = None, **listing: Unpack[Listing]
     ) -> Iterator[ScheduleRun]:
         return self.each(ScheduleRun, "schedules", schedule, "runs", state=state, **listing)
+
+    def timeline(
+        self, schedule: str, stable_id: int, *, order: Literal["newest", "oldest"] = "newest"
+    ) -> Iterator[TimelineEntry]:
+        """Yield a community's figures, and what happened to it, in each run."""
+        path = "schedules", schedule, "timeline", str(stable_id)
+        return self.each(TimelineEntry, *path, order=order, page_size=25)
 
     def delete_schedule(self, schedule: str, *, cascade: bool = False) -> None:
         """Delete a schedule, and with `cascade` its jobs and the graphs that it imported."""

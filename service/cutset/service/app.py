@@ -32,6 +32,7 @@ from cutset.service.routes import (
     results,
     schedules,
     subgraphs,
+    timelines,
 )
 from cutset.service.routes.common import refuse_unknown_query
 from cutset.service.settings import Settings
@@ -49,6 +50,7 @@ VERSIONED_ROUTERS: list[APIRouter] = [
     comparisons.router,
     batches.router,
     schedules.router,
+    timelines.router,
     methods.router,
 ]
 

@@ -78,6 +78,8 @@ def as_problem(error: Exception) -> Response:
 
 def handle_errors(app: FastAPI) -> None:
     async def respond(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException) and error.status_code == 404 and "route" not in request.scope:
+            return problem(404, f"there is no route {request.scope['path']!r}: /docs lists the routes")
         return as_problem(error)
 
     # Only `Exception` is raised again once it has been answered, which also drops the connection.

@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cutset.core.method import Number
+from cutset.core.result import Alignment
 from cutset.io import ReadOptions
 from cutset.service.models import JobSettings, JobState, Name, Spec, Uri
+from cutset.service.query_models import Community
 
 RunState = Literal[JobState, "skipped", "deleted"]
 
@@ -62,8 +64,31 @@ class ScheduleRun(BaseModel):
     last_scheduled_at: datetime = Field(description="The last of those times.")
     job: str | None
     reason: str | None = Field(description="Why it was skipped, or failed.")
+    communities: int | None = Field(description="Of its result, as are `modularity` and `alignment`.")
+    modularity: float | None
+    alignment: Alignment | None
     created_at: datetime
     finished_at: datetime | None
+
+
+class Change(BaseModel):
+    """A row of a result's table `changes`. `before` and `after` hold stable ids."""
+
+    kind: Literal["born", "ended", "split", "merged"]
+    before: list[int]
+    after: list[int]
+    size: int
+
+
+class TimelineEntry(BaseModel):
+    """One community in one run of a schedule."""
+
+    scheduled_at: datetime
+    job: str
+    figures: Community | None = Field(description="Null if the run has no community with this stable id.")
+    moved_in: int = Field(description="Vertices that were in another community in the run before.")
+    moved_out: int = Field(description="Vertices that it had in the run before, and another has now.")
+    events: list[Change] = Field(description="Those that it took part in.")
 
 
 class Schedule(ScheduleSpec):

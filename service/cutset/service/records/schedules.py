@@ -10,7 +10,7 @@ from cutset.core.errors import LimitError
 from cutset.service.cron import Cron
 from cutset.service.errors import Conflict
 from cutset.service.models import ACTIVE, Page
-from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now
+from cutset.service.records.common import AnyRow, AnySelect, Listing, fetch_one, fetch_page, new_id, now
 from cutset.service.records.graphs import delete_graph
 from cutset.service.records.jobs import Condition, delete_jobs
 from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
@@ -19,9 +19,9 @@ from cutset.service.schedule_models import RunState, Schedule, ScheduleRun, Sche
 _RUN_STATE = case(
     (schedule_runs.c.job.is_(None), schedule_runs.c.outcome), else_=func.coalesce(jobs.c.state, "deleted")
 )
-_RUNS = select(schedule_runs, _RUN_STATE.label("state"), jobs.c.error, jobs.c.finished_at).outerjoin_from(
-    schedule_runs, jobs, jobs.c.id == schedule_runs.c.job
-)
+_RUNS = select(
+    schedule_runs, _RUN_STATE.label("state"), *jobs.c["error", "finished_at", "summary"]
+).outerjoin_from(schedule_runs, jobs, jobs.c.id == schedule_runs.c.job)
 
 
 def create_schedule(connection: Connection, spec: ScheduleSpec, moment: datetime, *, limit: int) -> str:
@@ -65,6 +65,18 @@ def list_runs(
     connection: Connection, schedule: str, listing: Listing, *, state: RunState | None = None
 ) -> Page[ScheduleRun]:
     query = _RUNS if state is None else _RUNS.where(_RUN_STATE.in_([state]))
+    return _page_of_runs(connection, query, schedule, listing)
+
+
+def list_aligned_runs(connection: Connection, schedule: str, listing: Listing) -> Page[ScheduleRun]:
+    """List the runs whose results have stable ids."""
+    aligned = jobs.c.summary["alignment", "kept"].as_integer().is_not(None)
+    return _page_of_runs(connection, _RUNS.where(jobs.c.state == "succeeded", aligned), schedule, listing)
+
+
+def _page_of_runs(
+    connection: Connection, query: AnySelect, schedule: str, listing: Listing
+) -> Page[ScheduleRun]:
     rows, token = fetch_page(connection, query, schedule_runs, listing, schedule=schedule)
     return Page(items=[_as_run(row) for row in rows], next_page_token=token)
 
@@ -139,7 +151,8 @@ def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
 
 
 def _as_run(row: AnyRow) -> ScheduleRun:
-    return ScheduleRun.model_validate({**row._mapping, "reason": row.reason or row.error})
+    figures = {name: (row.summary or {}).get(name) for name in ("communities", "modularity", "alignment")}
+    return ScheduleRun.model_validate({**row._mapping, **figures, "reason": row.reason or row.error})
 
 
 def _spec_columns(connection: Connection, schedule: str, spec: ScheduleSpec) -> dict[str, Any]:
