@@ -6,6 +6,8 @@ from fastapi.testclient import TestClient
 from cutset.core.errors import CutsetError
 from cutset.service import backup
 from cutset.service.app import create_app
+from cutset.service.database import Database
+from cutset.service.records.tokens import all_tokens, create_token, token_state
 from cutset.service.settings import Settings
 from tests.service.harness import ENDLESS, Launcher, Process, as_csv, fresh_settings, only_on, ring
 from tests.support import BARBELL
@@ -50,6 +52,17 @@ def idle(settings):
     with closing(app.state.backend):
         http = TestClient(app, base_url="http://127.0.0.1")
         yield http, [http.post("/v1/graphs?filename=a.csv", content=as_csv(BARBELL)).json() for _ in range(3)]
+
+
+@pytest.mark.parametrize(("keep", "state"), [(False, "revoked"), (True, "active")])
+def test_a_restore_revives_no_token_unless_asked(settings, tmp_path, keep, state):
+    with closing(Database.open(Settings(**settings))) as database, database.write() as connection:
+        create_token(connection, "leaked", "read-write", None)
+    backup.back_up(Settings(**settings), tmp_path / "backup")
+    backup.restore(new := Settings(data=tmp_path / "new"), tmp_path / "backup", keep_tokens=keep)
+    for data, expected in ((new.data, state), (tmp_path / "backup", "active")):
+        with closing(Database.open(Settings(data=data))) as database, database.read() as connection:
+            assert [token_state(row) for row in all_tokens(connection)] == [expected]
 
 
 def test_a_deletion_during_a_backup_leaves_it_whole(idle, settings, tmp_path, monkeypatch):

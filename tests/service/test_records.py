@@ -147,7 +147,7 @@ def test_a_job_that_cannot_fit_is_refused_at_once_or_when_its_import_ends(stage)
     assert stage.choose() == [forced] and stage.choose(used=1) is None
 
 
-def test_the_janitor_removes_only_what_no_record_names(stage, finished):
+def test_the_janitor_removes_only_what_no_record_names(stage, finished, monkeypatch):
     store, tail = stage.backend.store, "0" * 20
     graph = stage.graph(SMALL)
     stage.graph(upload=f"uploads/2-{tail}")
@@ -157,15 +157,20 @@ def test_the_janitor_removes_only_what_no_record_names(stage, finished):
     stage.end(final := stage.start(done), finished)
     current = stage.start(running)
     kept = [f"graphs/{graph}.1", final.location, current.location, current.checkpoints, "results/notes"]
-    orphans = [f"graphs/graph_{tail}.1", stale.location, final.checkpoints, f"results/job_{tail}.1"]
-    for name in kept + orphans:
+    unknown = [f"graphs/graph_{tail}.1", f"results/job_{tail}.1"]
+    for name in [*kept, *unknown, stale.location, final.checkpoints]:
         store.write(f"{name}/file", b"x")
     kept += [f"uploads/2-{tail}", f"uploads/{int(time())}-{tail}"]
     for name in (*kept[-2:], f"uploads/1-{tail}"):
         store.write(name, b"x")
     Janitor(stage.backend).step()
     areas = "uploads", "graphs", "results", "checkpoints"
-    assert {name for area in areas for name in store.entries(area)} == set(kept)
+    # What has no record at all may be the work of a newer database than this one.
+    assert {name for area in areas for name in store.entries(area)} == {*kept, *unknown}
+    for days, left in ((29, unknown), (31, [])):
+        monkeypatch.setattr("cutset.service.loops.janitor.time", lambda days=days: time() + days * 24 * 3600)
+        Janitor(stage.backend).step()
+        assert {name for area in areas[1:] for name in store.entries(area)} == {*kept[:-2], *left}
 
 
 def test_storage_cannot_be_given_to_another_database(stage, settings, tmp_path):

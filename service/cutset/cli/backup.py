@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from cutset.cli.console import report_error, say
 from cutset.cli.tokens import Data
@@ -20,12 +20,21 @@ def backup(folder: Annotated[Path, Argument(help="A new folder.")], data: Data =
     _report(back_up(Settings.load(data=data), folder), f"Backed up to {folder}")
 
 
-def restore(folder: Annotated[Path, Argument(help="What `cutset backup` wrote.")], data: Data = None) -> None:
+def restore(
+    folder: Annotated[Path, Argument(help="What `cutset backup` wrote.")],
+    data: Data = None,
+    keep_tokens: Annotated[
+        bool, Option("--keep-tokens", help="Let its tokens work, even those revoked since.")
+    ] = False,
+) -> None:
     """Copy a backup into an empty database and storage, of any kind, before the service starts."""
     from cutset.service import backup
     from cutset.service.settings import Settings
 
-    _report(backup.restore(Settings.load(data=data), folder), f"Restored from {folder}")
+    copied = backup.restore(Settings.load(data=data), folder, keep_tokens=keep_tokens)
+    if copied.counts["tokens"] and not keep_tokens:
+        say("The backup's tokens come back revoked: make new ones with `cutset token create`.")
+    _report(copied, f"Restored from {folder}")
 
 
 def _report(copied: "Copied", what: str) -> None:

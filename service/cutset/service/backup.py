@@ -22,6 +22,7 @@ from cutset.service.backend import MARKER, Backend
 from cutset.service.database import Database
 from cutset.service.records.lease import lease_is_open
 from cutset.service.records.tables import deployment, graphs, jobs, label_index, metadata
+from cutset.service.records.tokens import revoke_all_tokens
 from cutset.service.settings import Settings
 from cutset.workers.storage import Store, flush_files, writing
 
@@ -56,8 +57,11 @@ def back_up(settings: Settings, folder: Path) -> Copied:
     return copied
 
 
-def restore(settings: Settings, folder: Path) -> Copied:
-    """Copy a backup into a deployment that is empty and stopped. Its records appear in one transaction."""
+def restore(settings: Settings, folder: Path, *, keep_tokens: bool = False) -> Copied:
+    """Copy a backup into a deployment that is empty and stopped. Its records appear in one transaction.
+
+    A backup cannot know which tokens were revoked after it, so all come back revoked, unless `keep_tokens`.
+    """
     if not (folder / "cutset.db").is_file() or not (folder / "storage" / MARKER).is_file():
         raise ParameterError(f"{folder} is not a backup: it must hold cutset.db and storage/{MARKER}")
     with TemporaryDirectory() as temporary, _opened(settings) as target:
@@ -67,6 +71,9 @@ def restore(settings: Settings, folder: Path) -> Copied:
         for file in folder.glob("cutset.db*"):
             shutil.copyfile(file, Path(temporary, file.name))
         with _opened(_local(Path(temporary), storage=folder / "storage")) as source:
+            if not keep_tokens:
+                with source.database.write() as connection:
+                    revoke_all_tokens(connection)
             return _copy(source, target)
 
 

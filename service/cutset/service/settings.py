@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     tls_key: Path | None = None
     workers: int | None = Field(None, ge=1, le=1024)
     worker_memory: ByteSize | None = Field(None, gt=0)
+    shard_imports_from: ByteSize | None = Field(None, gt=0)
 
     max_upload_bytes: ByteSize = Field(ByteSize(16 * 2**30), gt=0)
     max_json_bytes: ByteSize = Field(ByteSize(64 * 2**20), gt=0)
@@ -54,6 +55,7 @@ class Settings(BaseSettings):
     stop_seconds: float = Field(10, gt=0)
     checkpoint_seconds: float = Field(0.25, ge=0)
     janitor_seconds: float = Field(3600, gt=0)
+    orphan_days: float = Field(30, ge=0)
 
     @field_validator("allowed_hosts", "source_roots", "output_roots", mode="before")
     @classmethod

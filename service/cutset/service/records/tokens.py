@@ -41,6 +41,10 @@ def revoke_token(connection: Connection, reference: str) -> None:
     connection.execute(live.values(revoked_at=now()))
 
 
+def revoke_all_tokens(connection: Connection) -> None:
+    connection.execute(tokens.update().where(tokens.c.revoked_at.is_(None)).values(revoked_at=now()))
+
+
 def token_state(row: AnyRow) -> Literal["active", "expired", "revoked"]:
     if row.revoked_at is not None:
         return "revoked"
