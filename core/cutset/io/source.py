@@ -123,6 +123,22 @@ class Source:
             sample = sample[: 2 * len(sample[::2].rstrip(bytes(range(128, 256)))) - 2]
         return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
 
+    def likely_size(self) -> float:
+        """Return the bytes once unpacked, supposing that the whole file packs as well as its start."""
+        packed = os.fstat(self._file.fileno()).st_size
+        if self._member is not None:
+            return self._member.file_size
+        if self.head.startswith(_SIGNATURES["zip"]):
+            with self.seekable() as archive:
+                return sum(member.file_size for member in self.members(archive))
+        if len(self.head) < HEAD_BYTES:
+            return len(self.head)
+        return (
+            len(self._unpacked().read(HEAD_BYTES)) * packed / self._file.tell()
+            if self.compression
+            else packed
+        )
+
     def stream(self) -> IO[bytes]:
         """Return the unpacked bytes from the start."""
         return io.BytesIO(self.head) if len(self.head) < HEAD_BYTES else self._unpacked()
@@ -218,6 +234,12 @@ def check_unpacked(size: int, packed: int, limits: ReadLimits) -> None:
 def check_vertices(count: int, limits: ReadLimits) -> None:
     if count > limits.max_vertices:
         raise LimitError(f"{count:,} vertices are more than the limit of {limits.max_vertices:,}")
+
+
+def is_packed(start: bytes) -> bool:
+    """Whether a file that starts so is compressed, as a whole or in its columns."""
+    columnar = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+    return any(start.startswith(marks) for marks in (*_SIGNATURES.values(), columnar))
 
 
 def is_document(members: list[zipfile.ZipInfo]) -> bool:

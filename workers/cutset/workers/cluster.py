@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from distributed.security import Security
 
 from cutset.workers.failures import Crashed, Interrupted
 from cutset.workers.node import DASK_SETTINGS, ROLL_CALL_SECONDS, Node, keep_workers
-from cutset.workers.pool import Capacity, Lane, Pool, Worker
+from cutset.workers.pool import Capacity, Lane, Pool, Together, Worker
 from cutset.workers.running import VERSION, exchange, execute_aside, introduce, seal, unseal
 from cutset.workers.security import throwaway_security
 from cutset.workers.spans import exempt_from_spans
@@ -85,6 +85,17 @@ class Cluster:
         """Run `call` as a Dask task when a worker has room. Every error is a `CutsetError`."""
         future: Future[Answer] = Future()
         self._loop.call_soon_threadsafe(self._pool.submit, lane, call, future)
+        return future
+
+    def submit_together(
+        self, lane: Lane, work: Callable[[Client, list[str]], Awaitable[Answer]], *, most: int
+    ) -> Future[Answer]:
+        """Give `work` a thread on each of up to `most` workers, for Dask tasks that it submits itself.
+
+        It starts as soon as one worker has room, with all that have room then. Losing one ends it.
+        """
+        future: Future[Answer] = Future()
+        self._loop.call_soon_threadsafe(self._pool.submit, lane, Together(work, most), future)
         return future
 
     def stop(self, lane: Lane, attempt: str) -> None:

@@ -7,6 +7,8 @@ from cutset.core.errors import CutsetError
 
 logger = logging.getLogger(__name__)
 
+DISK_FULL = "the disk is full: free some space and try again"
+
 
 class Interrupted(CutsetError):
     """The task was cut off through no fault of its own, and can run again for free."""
@@ -41,7 +43,7 @@ def explain(error: BaseException) -> CutsetError:
     if isinstance(error, MemoryError):
         return CutsetError("the worker ran out of memory")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return StorageFull("the disk is full: free some space and try again")
+        return StorageFull(DISK_FULL)
     if is_storage_error(error):
         return StorageFailed(f"the storage failed: {error}")
     logger.error("unexpected error", exc_info=error)

@@ -3,55 +3,135 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import get_ident
 from typing import Any
 
-from cutset.core.errors import InputError, LimitError
+from cutset.core.errors import CutsetError, InputError, LimitError
 from cutset.core.graph import Graph
 from cutset.io import ImportReport, import_graph, save_graph
+from cutset.io.draft import collecting
+from cutset.io.sharded.folder import Folder
+from cutset.io.sharded.need import (
+    BoundedCollector,
+    Outgrown,
+    import_need,
+    is_surely_under,
+    vertex_table_bytes,
+)
+from cutset.io.sharded.spilling import Allowance, Spilled, spill
 from cutset.workers.communities import cut_out
-from cutset.workers.graph_cache import release_graph
+from cutset.workers.graph_cache import keep_graph, release_graph
+from cutset.workers.memory import BASE_BYTES, check_room, free_memory, usable_bytes
 from cutset.workers.orders import Imported, ImportOrder, Outside, Part, Piece, Upload
 from cutset.workers.roots import under_roots
 from cutset.workers.running import Watch, worker_folder
 from cutset.workers.storage import is_local, locate
 
+IMPORT_BYTES_PER_BYTE = 8
+"""The memory that an import is assumed to take for each byte of its file, until the file is opened."""
+MERGING_BYTES_PER_BYTE = 6
+"""The memory that merging takes, for each byte of the rows."""
 _BLOCK_BYTES = 2**23
+_UNRESERVED_BYTES = 2**27
+"""So little memory is not worth going back to the dispatcher for."""
+_READING_BYTES = 2**25
+_MOST_PIECE_ROWS = 2**21
 
 
-def import_one(order: ImportOrder, watch: Watch) -> Imported:
+class NeedsMemory(CutsetError):
+    """The import is to be run again, with more memory set aside for it."""
+
+    @property
+    def memory_bytes(self) -> float:
+        return float(self.args[0])
+
+
+def import_one(order: ImportOrder, watch: Watch) -> Imported | Spilled:
+    """Store the graph, or take the first step of importing it in shards."""
     origin = order.origin
-    graph, report = (cut_out(origin), None) if isinstance(origin, Part) else _read(order, origin)
+    found = (cut_out(origin), None) if isinstance(origin, Part) else _read(order, origin, watch)
+    if isinstance(found, Spilled):
+        free_memory()
+        return found
+    graph, report = found
     watch.stop.check()
     save_graph(graph, *order.store.locate(order.location))
+    keep_graph(order.location, graph)
     return Imported(graph.size, report)
 
 
-def _read(order: ImportOrder, origin: Upload | Outside) -> tuple[Graph, ImportReport]:
+def folder_of(order: ImportOrder) -> Folder:
+    return Folder(*order.store.locate(order.location))
+
+
+def piece_rows(order: ImportOrder) -> int:
+    """Return how many rows a sharded import handles at a time."""
+    return int(min(max(_in_memory_bytes(order) / 256, 256), _MOST_PIECE_ROWS))
+
+
+def _in_memory_bytes(order: ImportOrder) -> float:
+    return min(usable_bytes(order.worker_bytes), order.shard_from_bytes)
+
+
+def _reserve(order: ImportOrder, need: float) -> None:
+    if min(need, order.worker_bytes) > max(order.reserved_bytes, _UNRESERVED_BYTES):
+        raise NeedsMemory(min(BASE_BYTES + need, order.worker_bytes))
+
+
+def _read(order: ImportOrder, origin: Upload | Outside, watch: Watch) -> tuple[Graph, ImportReport] | Spilled:
     release_graph()
-    vertices, vertices_name = None, None
+    vertices = None
     with _empty_folder() as folder:
         if isinstance(origin, Outside):
             path = _fetch_source(order, origin, folder / "graph")
-            filename = origin.uri.rstrip("/").rpartition("/")[2]
+            name = origin.uri.rstrip("/").rpartition("/")[2]
         else:
-            path, filename = (
-                _fetch_piece(order, origin, origin.graph, folder / "graph"),
-                origin.graph.filename,
-            )
-            if origin.vertices is not None:
-                vertices = _fetch_piece(order, origin, origin.vertices, folder / "vertices")
-                vertices_name = origin.vertices.filename
-        return import_graph(
-            path,
-            order.options,
-            filename=filename,
-            limits=order.limits,
-            vertices=vertices,
-            vertices_filename=vertices_name,
-        )
+            path, name = _fetch_piece(order, origin, origin.graph, folder / "graph"), origin.graph.filename
+            if (listed := origin.vertices) is not None:
+                vertices = _fetch_piece(order, origin, listed, folder / "vertices"), listed.filename
+        return _import(order, path, name, vertices, watch)
+
+
+def _import(
+    order: ImportOrder, path: Path, name: str, vertices: tuple[Path, str] | None, watch: Watch
+) -> tuple[Graph, ImportReport] | Spilled:
+    """Import in memory if that is estimated to fit, or else in shards if the format allows it."""
+    options, limits, room = order.options, order.limits, _in_memory_bytes(order)
+    table, table_name = vertices or (None, None)
+    whole = partial(
+        import_graph,
+        path,
+        options,
+        filename=name,
+        limits=limits,
+        vertices=table,
+        vertices_filename=table_name,
+    )
+    if all(is_surely_under(file, min(room, _UNRESERVED_BYTES)) for file in (path, table) if file):
+        return whole()
+    need = import_need(path, name, options, limits)
+    listing = vertex_table_bytes(*vertices, limits) if vertices else 0
+    check_room(f"reading the vertex table {table_name}", listing, order.worker_bytes, "leave out some of it")
+    total = need.memory_bytes + listing
+    if not need.divisible:
+        advice = "convert it to an edge list in Parquet or CSV, which is imported in shards"
+        check_room(f"{name}: importing this {need.format} file", total, order.worker_bytes, advice)
+        _reserve(order, total)
+        return whole()
+    _reserve(order, total)
+    if total <= room:
+        with suppress(Outgrown), collecting(partial(BoundedCollector, room - listing)):
+            return whole()
+        _reserve(order, room)
+    free_memory()
+    spare = max(usable_bytes(order.worker_bytes) - _READING_BYTES, _READING_BYTES)
+    allowance = Allowance(piece_rows(order), spare)
+    return (
+        spill(path, name, options, limits, vertices, folder_of(order), allowance, watch.stop.check) or whole()
+    )
 
 
 @contextmanager
@@ -89,8 +169,10 @@ def _fetch_source(order: ImportOrder, source: Outside, target: Path) -> Path:
         for name in files:
             under_roots(name, source.roots, setting="CUTSET_SOURCE_ROOTS")
         return Path(path)
-    if sum(facts["size"] for facts in files.values()) > order.max_source_bytes:
+    if (size := sum(facts["size"] for facts in files.values())) > order.max_source_bytes:
         raise LimitError(f"{source.uri} is over the limit of {order.max_source_bytes:,} bytes")
+    # Asking now spares most large sources a second download.
+    _reserve(order, 2 * IMPORT_BYTES_PER_BYTE * size)
     for name, facts in files.items():
         inside = Path(name).relative_to(path)
         if ".." not in inside.parts and not name.endswith("/"):

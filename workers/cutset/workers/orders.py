@@ -1,6 +1,7 @@
 """What the dispatcher tells a worker, and what it hears back. Orders name files and never hold a graph."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, Self
 
 from cutset.core.graph import GraphSize
@@ -52,6 +53,13 @@ class ImportOrder:
     options: ReadOptions
     limits: ReadLimits
     max_source_bytes: int
+    worker_bytes: float = inf
+    """The memory of the largest worker."""
+    reserved_bytes: float = inf
+    """What the dispatcher has set aside. An import that needs more comes back to ask for it."""
+    shard_from_bytes: float = inf
+    """A table that needs more is imported in shards, even if it would fit."""
+    retries: int = 0
 
     @property
     def attempt(self) -> str:

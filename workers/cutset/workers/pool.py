@@ -7,9 +7,9 @@ memory in use, are decided here and never by a queue inside Dask. All but `Lane`
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
@@ -27,6 +27,17 @@ logger = logging.getLogger(__name__)
 EXCHANGE_SECONDS = 0.2
 
 
+@dataclass(frozen=True)
+class Together:
+    """Work that holds several workers, and is given their addresses to run tasks of its own on."""
+
+    work: Callable[[Client, list[str]], Awaitable[Any]]
+    most: int
+
+
+Call = Callable[[], Any] | Together
+
+
 @dataclass(eq=False)
 class Lane:
     """The tasks of one job, or the one task of a group. Other threads may read it."""
@@ -40,7 +51,7 @@ class Lane:
     reports: dict[str, Report] = field(default_factory=dict)
     stopping: dict[str, float] = field(default_factory=dict)
     """When each attempt was asked to stop."""
-    waiting: deque[tuple[Callable[[], Any], Future[Any]]] = field(default_factory=deque)
+    waiting: deque[tuple[Call, Future[Any]]] = field(default_factory=deque)
     """Not pickled until they are sent, since many may share one large argument."""
     running: int = 0
 
@@ -116,7 +127,7 @@ class Pool:
         )
         self._assign()
 
-    def submit(self, lane: Lane, call: Callable[[], Any], future: Future[Any]) -> None:
+    def submit(self, lane: Lane, call: Call, future: Future[Any]) -> None:
         if lane.stopped:
             future.set_exception(Stopped("the job was stopped"))
             return
@@ -144,12 +155,21 @@ class Pool:
             if lane.waiting:
                 self._lanes[lane] = None
             lane.running += 1
-            lane.workers.add(worker.address)
-            worker.last_used = monotonic()
-            lane.started = lane.started or worker.last_used
-            worker.tasks[asyncio.create_task(self._run(worker, lane, call, future))] = lane
+            lane.started = lane.started or monotonic()
+            crew = [worker]
+            task = asyncio.create_task(self._run(crew, lane, call, future))
+            for member in crew:
+                lane.workers.add(member.address)
+                member.last_used = monotonic()
+                member.tasks[task] = lane
+                if (
+                    isinstance(call, Together)
+                    and len(crew) < call.most
+                    and (other := self._place(lane, crew))
+                ):
+                    crew.append(other)
 
-    def _place(self, lane: Lane) -> Worker | None:
+    def _place(self, lane: Lane, taken: Collection[Worker] = ()) -> Worker | None:
         """Return the idlest worker with room. A forced job that fits nowhere gets the largest to itself."""
         need = min(lane.memory_bytes, self.capacity.largest_bytes)
         used: dict[str, float] = {}
@@ -159,22 +179,30 @@ class Pool:
             worker
             for worker in self.workers.values()
             if worker.accepting
+            and worker not in taken
             and len(worker.tasks) < worker.threads
             and worker.used_bytes + need <= worker.memory_bytes
             and used[worker.host] + need <= worker.host_memory_bytes
         ]
-        return min(fitting, key=lambda worker: (len(worker.tasks), worker.last_used), default=None)
+        # Of those, the one that ran last has its kernels loaded, and perhaps the graph.
+        return min(fitting, key=lambda worker: (len(worker.tasks), -worker.last_used), default=None)
 
-    async def _run(self, worker: Worker, lane: Lane, call: Callable[[], Any], future: Future[Any]) -> None:
+    async def _run(self, crew: list[Worker], lane: Lane, call: Call, future: Future[Any]) -> None:
         try:
-            future.set_result(unseal(await _send(worker, seal(call))))
+            if isinstance(call, Together):
+                async with _minding_losses(crew):
+                    answer = await call.work(crew[0].client, [worker.address for worker in crew])
+            else:
+                answer = unseal(await _send(crew[0], seal(call)))
+            future.set_result(answer)
         except Exception as error:
             future.set_exception(error)
         finally:
             lane.running -= 1
             if not lane.running:
                 lane.reports = {}
-            del worker.tasks[asyncio.current_task()]  # type: ignore[arg-type]
+            for worker in crew:
+                del worker.tasks[asyncio.current_task()]  # type: ignore[arg-type]
             self._assign()
 
     async def _watch(self, worker: Worker) -> None:
@@ -204,19 +232,28 @@ class Pool:
 
 
 async def _send(worker: Worker, call: bytes) -> bytes:
-    remote = None
-    try:
+    async with _minding_losses([worker]):
         remote = worker.client.submit(execute, call, key=KEY_PREFIX + uuid4().hex, workers=[worker.address])
-        reply: bytes = await remote
+        try:
+            reply: bytes = await remote
+        finally:
+            remote.release()
+    return reply
+
+
+@asynccontextmanager
+async def _minding_losses(crew: list[Worker]) -> AsyncIterator[None]:
+    """Turn Dask's errors into the reason that a task was lost."""
+    try:
+        yield
+    except CutsetError:
+        raise
     except (Exception, asyncio.CancelledError) as error:
-        if worker.lost is None:
+        if not any(worker.lost for worker in crew):
             # Dask often reports a loss just before it is known whether the worker or the scheduler went.
             with suppress(asyncio.CancelledError):
                 await asyncio.sleep(2)
-        if worker.client.status != "running":
+        if crew[0].client.status != "running":
             raise Interrupted("the scheduler was lost") from None
-        raise worker.lost or Crashed(f"the task was lost: {type(error).__name__}: {error}") from None
-    finally:
-        if remote is not None:
-            remote.release()
-    return reply
+        unknown = Crashed(f"the task was lost: {type(error).__name__}: {error}")
+        raise next((worker.lost for worker in crew if worker.lost), unknown) from None

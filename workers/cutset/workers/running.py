@@ -77,8 +77,12 @@ def execute(call: bytes) -> bytes:
 
     As bytes, neither is searched by Dask for keys and collections, nor logged with the storage's credentials.
     """
+    return reply(lambda: pickle.loads(call)())
+
+
+def reply(call: Callable[[], Any]) -> bytes:
     try:
-        return pickle.dumps((pickle.loads(call)(), None), pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps((call(), None), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
         return pickle.dumps((None, explain(error)))
 

@@ -9,9 +9,11 @@ from sqlalchemy import Connection
 
 from cutset.core.errors import InputError
 from cutset.core.registry import find_method
+from cutset.core.sharding import is_sharded
 from cutset.service.records.common import AnyRow
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.queue import waiting_imports, waiting_jobs
+from cutset.workers.importing import IMPORT_BYTES_PER_BYTE
 from cutset.workers.pool import Capacity
 
 GROUP_SIZE = 64
@@ -24,8 +26,6 @@ LOOK_AHEAD = 2 * GROUP_SIZE
 UNDIVIDED = 16
 """So few tiny items are done sooner in one task than shared among several."""
 SHARES_CONSIDERED = 16
-IMPORT_BYTES_PER_BYTE = 8
-"""The memory that an import is assumed to take, for each byte of the upload."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Chooser:
 
 
 def _import_bytes(row: AnyRow, capacity: Capacity) -> float:
-    """A source or a subgraph has no size until a worker opens it, so it takes one thread's share."""
+    """A source or a subgraph starts with one thread's share. The worker asks for what it then estimates."""
     if row.bytes is None:
         return capacity.memory_bytes / max(capacity.threads, 1)
     return float(IMPORT_BYTES_PER_BYTE * row.bytes)
@@ -95,6 +95,7 @@ def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -
             # After a crash a job runs alone, which shows whether it was the cause.
             and not row.crashes
             and (crowded or not _fans_out(row))
+            and not is_sharded(row.params)
         )
 
     if not groups(rows[0]):

@@ -140,12 +140,17 @@ class Dispatcher(Loop):
         cluster = self._backend.cluster
         with self._backend.database.read() as connection:
             cancelling = queue.cancelling_jobs(connection)
+            # A group's imports end too soon to be worth asking after.
+            alone = [run.imports[0].graph_id for run in self._runs if len(run.imports) == 1]
+            deleted = queue.deleted_graphs(connection, alone)
         leaving = not self.leading or monotonic() > (self._draining_until or float("inf"))
         for run in self._runs:
             run.stop_overdue(cluster)
             for order in run.jobs:
                 if order.job_id in cancelling:
                     run.stop(cluster, order.attempt, Stopped("it was cancelled"))
+            if run.imports and run.imports[0].graph_id in deleted:
+                run.stop(cluster, run.imports[0].attempt, Stopped("its graph was deleted"))
             for attempt in run.lane.attempts if leaving else ():
                 run.stop(cluster, attempt, Interrupted("its dispatcher is leaving"))
 

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import inf
 from threading import Thread
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
 from cutset.core.errors import CutsetError, Stopped
+from cutset.core.sharding import is_sharded
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.errors import NotFound
@@ -23,11 +25,14 @@ from cutset.workers.cluster import Cluster
 from cutset.workers.executor import DaskExecutor
 from cutset.workers.failures import Interrupted, explain
 from cutset.workers.groups import run_group
-from cutset.workers.importing import import_one
 from cutset.workers.orders import ImportOrder, JobOrder, Outside, Part, Piece, StoredGraph, Upload
 from cutset.workers.pool import Lane
 from cutset.workers.running import Report
+from cutset.workers.sharded_import import start_imports
 from cutset.workers.tasks import run_whole
+
+if TYPE_CHECKING:
+    from cutset.workers.sharded.jobs import ShardedJob
 
 
 @dataclass(eq=False)
@@ -37,7 +42,7 @@ class Run:
     """An answer or an error for each order."""
     jobs: Sequence[JobOrder] = ()
     imports: Sequence[ImportOrder] = ()
-    executor: DaskExecutor | None = None
+    executor: "DaskExecutor | ShardedJob | None" = None
     timeouts: dict[str, float] = field(default_factory=dict)
     reasons: dict[str, CutsetError] = field(default_factory=dict)
     """Why each attempt that was stopped was stopped."""
@@ -115,8 +120,8 @@ def launch(backend: Backend, choice: Choice, orders: list[Any], *, idle: bool) -
     future: Future[list[Any]]
     if choice.imports:
         lane = Lane(attempts, 0, choice.memory_bytes)
-        future = cluster.submit(lane, partial(run_group, import_one, orders, backend.store))
-        return Run(lane, future, imports=orders)
+        orders = [replace(order, reserved_bytes=choice.memory_bytes) for order in orders]
+        return Run(lane, start_imports(cluster, lane, orders), imports=orders)
     lane = Lane(attempts, choice.rows[0].priority, choice.memory_bytes)
     limits = {row.id: row.timeout for row in choice.rows}
     timeouts = {order.attempt: limits[order.job_id] for order in orders if limits[order.job_id] is not None}
@@ -125,12 +130,20 @@ def launch(backend: Backend, choice: Choice, orders: list[Any], *, idle: bool) -
             orders = [replace(orders[0], all_cores=True)]
         future = cluster.submit(lane, partial(run_group, run_whole, orders, backend.store))
         return Run(lane, future, orders, timeouts=timeouts)
-    run = Run(lane, Future(), orders, executor=DaskExecutor(cluster, lane, orders[0]), timeouts=timeouts)
+    run = Run(lane, Future(), orders, executor=_executor(cluster, lane, orders[0]), timeouts=timeouts)
     Thread(target=_drive, args=[run.executor, run.future], name=orders[0].attempt, daemon=True).start()
     return run
 
 
-def _drive(executor: DaskExecutor, future: Future[list[Any]]) -> None:
+def _executor(cluster: Cluster, lane: Lane, order: JobOrder) -> "DaskExecutor | ShardedJob":
+    if not is_sharded(order.params):
+        return DaskExecutor(cluster, lane, order)
+    from cutset.workers.sharded.jobs import ShardedJob
+
+    return ShardedJob(cluster, lane, order)
+
+
+def _drive(executor: "DaskExecutor | ShardedJob", future: Future[list[Any]]) -> None:
     try:
         future.set_result([executor.run_job()])
     except Exception as error:
@@ -176,4 +189,17 @@ def _import_order(connection: Connection, backend: Backend, row: AnyRow, number:
         origin = Outside(row.source, settings.source_roots)
     limits = settings.read_limits
     options = ReadOptions.model_construct(**row.options)
-    return ImportOrder(row.id, number, backend.store, origin, options, limits, int(settings.max_upload_bytes))
+    worker_bytes = backend.cluster.largest_bytes or inf
+    return ImportOrder(
+        row.id,
+        number,
+        backend.store,
+        origin,
+        options,
+        limits,
+        int(settings.max_upload_bytes),
+        worker_bytes,
+        # If the estimate was too low and the import killed its worker, the next try is sharded.
+        shard_from_bytes=min(settings.shard_imports_from or inf, worker_bytes / 8 if row.crashes else inf),
+        retries=settings.retries,
+    )

@@ -6,12 +6,13 @@ raises the record's attempt number, and only that attempt may then write to it.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, Connection, Table, func, select
+from sqlalchemy import Column, Connection, Table, bindparam, func, select
 
 from cutset.core.errors import CutsetError
-from cutset.service.records.common import AnyRow, chunks, now, update_each
+from cutset.service.records.common import AnyRow, AnySelect, chunks, now, update_each
 from cutset.service.records.graphs import spent_uploads
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, requeue_jobs
 from cutset.service.records.tables import graphs, jobs
@@ -22,6 +23,34 @@ _RUNNABLE = (jobs.c.state == "queued") & (jobs.c.admitted == True)  # noqa: E712
 _STARTED = jobs.c.state.in_(["running", "cancelling"])
 _UNCLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == False)  # noqa: E712
 _CLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == True)  # noqa: E712
+
+
+def _turns(column: Column[str], where: Condition) -> Sequence[AnySelect]:
+    """Return the queries for a column's least value, for its next, and for its next up to a bound."""
+    least = select(func.min(column)).where(where)
+    following = least.where(column > bindparam("after"))
+    return least, following, following.where(column <= bindparam("until"))
+
+
+# Building a statement takes several times as long as running it, and every job waits for these.
+_IDS: Any = bindparam("ids", expanding=True)
+_TOP_PRIORITY = select(jobs.c.priority).where(_RUNNABLE).order_by(jobs.c.priority.desc()).limit(1)
+_FIRST = _RUNNABLE & (jobs.c.priority == bindparam("top"))
+_SHARES, _UPLOADS = _turns(jobs.c.share, _FIRST), _turns(graphs.c.upload, _UNCLAIMED)
+_SHARE_SERIALS = (
+    select(jobs.c.serial).where(_FIRST, jobs.c.share == bindparam("turn")).order_by(jobs.c.serial)
+)
+_SHARE_HEAD = WITH_GRAPH.where(
+    jobs.c.serial.in_(_SHARE_SERIALS.limit(bindparam("most")).correlate(None))
+).order_by(jobs.c.serial)
+_ATTEMPTS = select(*jobs.c["id", "attempt", "state", "crashes", "retries"]).where(jobs.c.id.in_(_IDS))
+_CLAIM = (
+    jobs.update()
+    .where(jobs.c.id.in_(_IDS))
+    .values(state="running", attempt=jobs.c.attempt + 1, progress=None, workers=0)
+    .returning(jobs.c.id, jobs.c.attempt, jobs.c.initial, jobs.c.align_to)
+)
+_CANCELLING = select(jobs.c.id).where(jobs.c.state == "cancelling")
 
 
 @dataclass(frozen=True)
@@ -42,33 +71,22 @@ class ImportEnding:
 
 def waiting_jobs(connection: Connection, after: str, limit: int) -> Iterator[Sequence[AnyRow]]:
     """Yield the first jobs of each share at the top priority, starting with the share after `after`."""
-    top = connection.scalar(
-        select(jobs.c.priority).where(_RUNNABLE).order_by(jobs.c.priority.desc()).limit(1)
-    )
-    if top is not None:
-        first = _RUNNABLE & (jobs.c.priority == top)
-        for share in _in_turn(connection, jobs.c.share, first, after):
-            serials = select(jobs.c.serial).where(first, jobs.c.share == share).order_by(jobs.c.serial)
-            query = WITH_GRAPH.where(jobs.c.serial.in_(serials.limit(limit).correlate(None)))
-            yield connection.execute(query.order_by(jobs.c.serial)).all()
+    if (top := connection.scalar(_TOP_PRIORITY)) is not None:
+        for share in _in_turn(connection, _SHARES, after, top=top):
+            yield connection.execute(_SHARE_HEAD, {"top": top, "turn": share, "most": limit}).all()
 
 
 def waiting_imports(connection: Connection, after: str, limit: int) -> Iterator[Sequence[AnyRow]]:
     """Yield the first graphs of each upload, starting with the upload after `after`."""
-    for upload in _in_turn(connection, graphs.c.upload, _UNCLAIMED, after):
+    for upload in _in_turn(connection, _UPLOADS, after):
         query = select(graphs).where(_UNCLAIMED, graphs.c.upload == upload)
         yield connection.execute(query.order_by(graphs.c.serial).limit(limit)).all()
 
 
 def claim_jobs(connection: Connection, ids: Collection[str]) -> dict[str, AnyRow]:
     """Start a new attempt at those that are still queued. Return its number and what it starts from."""
-    queued = connection.execute(select(jobs.c.id, jobs.c.state).where(jobs.c.id.in_(ids)))
-    claim = jobs.update().where(jobs.c.id.in_([row.id for row in queued if row.state == "queued"]))
-    claim = claim.values(
-        state="running", attempt=jobs.c.attempt + 1, started_at=now(), progress=None, workers=0
-    )
-    rows = connection.execute(claim.returning(jobs.c.id, jobs.c.attempt, jobs.c.initial, jobs.c.align_to))
-    return {row.id: row for row in rows}
+    queued = [row.id for row in connection.execute(_ATTEMPTS, {"ids": list(ids)}) if row.state == "queued"]
+    return {row.id: row for row in connection.execute(_CLAIM, {"ids": queued, "started_at": now()})}
 
 
 def claim_imports(connection: Connection, ids: Collection[str]) -> dict[str, int]:
@@ -83,7 +101,13 @@ def result_location(connection: Connection, job_id: str) -> str:
 
 
 def cancelling_jobs(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(jobs.c.id).where(jobs.c.state == "cancelling")))
+    return set(connection.scalars(_CANCELLING))
+
+
+def deleted_graphs(connection: Connection, ids: Collection[str]) -> set[str]:
+    if not ids:
+        return set()
+    return set(ids) - set(connection.scalars(select(graphs.c.id).where(graphs.c.id.in_(ids))))
 
 
 def record_progress(connection: Connection, reports: Sequence[tuple[JobOrder, dict[str, Any]]]) -> None:
@@ -146,16 +170,16 @@ def recover(connection: Connection, own: Collection[str]) -> list[str]:
     return [*strays, *imports.values()]
 
 
-def _in_turn(connection: Connection, column: Column[str], where: Condition, after: str) -> Iterator[str]:
-    """Yield the distinct values of `column` once round, starting above `after`."""
-    least = select(func.min(column)).where(where)
+def _in_turn(connection: Connection, turns: Sequence[AnySelect], after: str, **given: Any) -> Iterator[str]:
+    """Yield the distinct values of the column of `turns` once round, starting above `after`."""
+    least, following, bounded = turns
     value: str | None = after
-    while (value := connection.scalar(least.where(column > value))) is not None:
+    while (value := connection.scalar(following, {**given, "after": value})) is not None:
         yield value
-    value = connection.scalar(least)
+    value = connection.scalar(least, given)
     while value is not None:
         yield value
-        value = connection.scalar(least.where(column > value, column <= after))
+        value = connection.scalar(bounded, {**given, "after": value, "until": after})
 
 
 def _unnamed(connection: Connection, table: Table, written: dict[str, str]) -> list[str]:
@@ -163,18 +187,22 @@ def _unnamed(connection: Connection, table: Table, written: dict[str, str]) -> l
     named = {
         location
         for chunk in chunks(written.values())
-        for location in connection.scalars(select(table.c.location).where(table.c.id.in_(chunk)))
+        for location in connection.scalars(_locations(table), {"ids": chunk})
     }
     return [location for location in written if location not in named]
 
 
+@cache
+def _locations(table: Table) -> AnySelect:
+    return select(table.c.location).where(table.c.id.in_(_IDS))
+
+
 def _current_jobs(connection: Connection, orders: Sequence[JobOrder]) -> dict[str, AnyRow]:
     """Return, by attempt, the records that are being run."""
-    query = select(*jobs.c["id", "attempt", "state", "crashes", "retries"])
     return {
         f"{row.id}.{row.attempt}": row
         for chunk in chunks(order.job_id for order in orders)
-        for row in connection.execute(query.where(jobs.c.id.in_(chunk)))
+        for row in connection.execute(_ATTEMPTS, {"ids": chunk})
         if row.state in ("running", "cancelling")
     }
 

@@ -1,0 +1,129 @@
+"""Estimating, before a file is read, the memory that importing it in one process takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from cutset.core.errors import CutsetError
+from cutset.io.draft import EdgeCollector
+from cutset.io.faults import naming
+from cutset.io.formats.columnar import TypedTable, open_folder, open_table
+from cutset.io.importing import format_of
+from cutset.io.options import Format, ReadLimits, ReadOptions
+from cutset.io.source import Source, is_packed, open_source
+from cutset.io.tables.columns import find_ends
+from cutset.io.tables.layout import find_layout
+from cutset.io.tables.shapes import is_matrix
+
+ROW_BYTES = 72
+"""For a row of two ids, with its share of the vertices."""
+_WEIGHT_BYTES = 40
+_MOST_BYTES_PER_BYTE = 30
+_VERTEX_TABLE_BYTES_PER_BYTE = 8
+_BYTES_PER_BYTE: dict[Format, float] = {
+    "arrow": 5,
+    "gexf": 3,
+    "gml": 8,
+    "graphml": 3,
+    "json": 10,
+    "jsonl": 3,
+    "matrix": 6,
+    "metis": 8,
+    "mtx": 6,
+    "npz": 6,
+    "pajek": 8,
+    "parquet": 6,
+    "sif": 8,
+    "xlsx": 3,
+}
+"""The peak of memory for each byte of an unpacked file."""
+
+
+@dataclass(frozen=True)
+class Need:
+    memory_bytes: float
+    format: Format
+    divisible: bool
+    """Whether the file can be imported in shards."""
+
+
+class Outgrown(CutsetError):
+    """A table turned out to have more rows than its start suggested, and than memory holds."""
+
+
+class BoundedCollector(EdgeCollector):
+    """Gathers rows as usual, as long as they fit in `memory_bytes`."""
+
+    def __init__(self, memory_bytes: float, *, bipartite: bool) -> None:
+        super().__init__(bipartite=bipartite)
+        self._room = memory_bytes
+
+    def add(self, source: pa.Array, target: pa.Array, weights: Any, undirected: Any = None) -> None:
+        self._room -= len(source) * _row_bytes(weighted=weights is not None)
+        if self._room < 0:
+            raise Outgrown("the table has more rows than memory holds")
+        super().add(source, target, weights, undirected)
+
+
+def is_surely_under(path: Path, memory_bytes: float) -> bool:
+    """Whether a file is too small to be worth an estimate. A packed one may hold anything."""
+    if not path.is_file() or path.stat().st_size * _MOST_BYTES_PER_BYTE > memory_bytes:
+        return False
+    with path.open("rb") as file:
+        return not is_packed(file.read(10))
+
+
+def import_need(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> Need:
+    """Judge a graph file by its footer or its first megabytes."""
+    with naming(name):
+        if path.is_dir():
+            with open_folder(path, limits) as table:
+                return _typed_need(table, options)
+        with open_source(path, name, limits, options.encoding) as source:
+            kind = format_of(source, options)
+            if kind in ("csv", "tsv", "edgelist"):
+                return _text_need(source, options)
+            if kind == "parquet" and source.compression is None:
+                with open_table(source) as table:
+                    return _typed_need(table, options)
+            return Need(_BYTES_PER_BYTE[kind] * source.likely_size(), kind, kind in ("parquet", "arrow"))
+
+
+def vertex_table_bytes(path: Path, name: str, limits: ReadLimits) -> float:
+    """A vertex table is always read whole."""
+    with naming(name), open_source(path, name, limits, None) as source:
+        return _VERTEX_TABLE_BYTES_PER_BYTE * source.likely_size()
+
+
+def _row_bytes(*, weighted: bool) -> int:
+    return ROW_BYTES + _WEIGHT_BYTES * weighted
+
+
+def _typed_need(table: TypedTable, options: ReadOptions) -> Need:
+    weighted = len(table.schema) > 2 and options.weighted is not False
+    return Need((table.rows or 0) * _row_bytes(weighted=weighted), "parquet", divisible=True)
+
+
+def _text_need(source: Source, options: ReadOptions) -> Need:
+    size, head = source.likely_size(), source.head
+    rows = size * (max(head.count(b"\n"), head.count(b"\r")) + 1) / max(len(head), 1)
+    try:
+        layout = find_layout(
+            source.blocks(),
+            find_ends,
+            delimiter=options.delimiter,
+            skip_lines=options.skip_lines,
+            header=options.header,
+        )
+        if layout.rows and is_matrix(layout, options):
+            return Need(_BYTES_PER_BYTE["matrix"] * size, "matrix", divisible=False)
+        weighted = bool(layout.rows) and layout.width > 2
+    except CutsetError:
+        # The reader has more ways to understand a table, and the last word on one that it cannot.
+        weighted = True
+    # Long ids take room of their own, though most of them recur.
+    return Need(
+        rows * _row_bytes(weighted=weighted and options.weighted is not False) + size / 4, "edgelist", True
+    )
