@@ -6,12 +6,6 @@ from pathlib import Path
 
 from cutset.cli.console import say
 
-_LABELS = re.compile(r"(.+?)[._-](?:labels|(?:ground[_-]?)?truth)(?:\.\w+)*", re.IGNORECASE)
-_PROSE = re.compile(
-    r"(?:readme|licen[cs]e|copying|citation)(?:\.\w+)?|.*\.(?:md|rst|html|pdf|bib|png|jpe?g|svg|py|ipynb|sh)",
-    re.IGNORECASE,
-)
-
 
 def find_graphs(given: Sequence[Path]) -> tuple[list[Path], dict[Path, Path]]:
     """Return the graphs, and the file of known labels of each that has one beside it.
@@ -19,11 +13,13 @@ def find_graphs(given: Sequence[Path]) -> tuple[list[Path], dict[Path, Path]]:
     A table of labels reads as an edge table too, and only its name tells the two apart. So a file that is
     named on the command line is a graph, unless the graph that it labels is named with it.
     """
+    from cutset.io.companions import LABELS, PROSE
+
     listed = [(file, file != path) for path in given for file in _files(path)]
-    labelling = {file: match[1] for file, _ in listed if (match := _LABELS.fullmatch(file.name))}
+    labelling = {file: match[1] for file, _ in listed if (match := LABELS.fullmatch(file.name))}
     by_stem: dict[Path, list[Path]] = {}
     for file, _ in listed if labelling else ():
-        if file not in labelling and not _PROSE.fullmatch(file.name):
+        if file not in labelling and not PROSE.fullmatch(file.name):
             for dot in re.finditer(r"(?<=.)\.", file.name):
                 by_stem.setdefault(file.parent / file.name[: dot.start()], []).append(file)
     graphs, labels, others = [], {}, []
@@ -31,7 +27,7 @@ def find_graphs(given: Sequence[Path]) -> tuple[list[Path], dict[Path, Path]]:
         if file in labelling and (owners := by_stem.get(file.parent / labelling[file])):
             labels |= dict.fromkeys(owners, file)
             say(f"note: {file.name} is taken as the known labels of {owners[0].name}, and not as a graph")
-        elif in_folder and (file in labelling or _PROSE.fullmatch(file.name)):
+        elif in_folder and (file in labelling or PROSE.fullmatch(file.name)):
             others.append(file.name)
         else:
             graphs.append(file)

@@ -25,7 +25,7 @@ class ScheduleSpec(JobSettings):
     cron: Name = Field(
         description="Five fields, six with seconds first, or a word such as @daily.", examples=["30 2 * * *"]
     )
-    time_zone: Name = Field("UTC", examples=["Europe/Paris"])
+    time_zone: Name = Field("UTC", description="An IANA name.", examples=["Europe/Paris"])
     graph: Name | None = Field(None, description="A name, for the newest graph that has it, or an id.")
     source: Uri | None = Field(None, description="A URI that each run reads afresh.")
     options: SourceOptions | None = Field(None, description="How to read `source`.")

@@ -7,7 +7,6 @@ import * as ui from "./widgets.js";
 const created = ["Created", (record) => moment(record.created_at)];
 const state = ["State", (record) => ui.badge(record.state)];
 const firstJob = () => h("a", { href: "#/" }, "Drop a file");
-const reference = () => h("a", { href: "docs" }, "the API");
 
 export const JOB_COLUMNS = [
   ["Job", (job) => ui.link("jobs", job.id)],
@@ -42,13 +41,8 @@ const LISTS = {
   batches: {
     title: "Batches",
     states: ["queued", "running", "succeeded", "failed", "cancelled"],
-    advice: () => [
-      "A batch runs many graphs or settings at once. Start one with ",
-      h("code", {}, "cutset submit"),
-      " or ",
-      reference(),
-      ".",
-    ],
+    form: ["New batch", "#/new-batch"],
+    advice: () => "A batch runs many graphs, methods or settings at once, and compares them.",
     columns: [
       ["Batch", (batch) => ui.link("batches", batch.id, batch.name)],
       state,
@@ -60,11 +54,8 @@ const LISTS = {
   },
   schedules: {
     title: "Schedules",
-    advice: () => [
-      "A schedule repeats a job at set times, such as every night. Create one with ",
-      reference(),
-      ".",
-    ],
+    form: ["New schedule", "#/new-schedule"],
+    advice: () => "A schedule repeats a job at set times, such as every night.",
     columns: [
       ["Schedule", (schedule) => ui.link("schedules", schedule.id, schedule.name)],
       ["When", (schedule) => [h("code", {}, schedule.cron), ` ${schedule.time_zone}`]],
@@ -77,7 +68,7 @@ const LISTS = {
 };
 
 export async function listPage({ section, query, signal }) {
-  const { title, states, advice, columns } = LISTS[section];
+  const { title, states, form, advice, columns } = LISTS[section];
   const list = h("section", { class: "card" });
   const load = ui.loader(list, (state) => {
     const nothing = state
@@ -91,5 +82,6 @@ export async function listPage({ section, query, signal }) {
   }
   await load(query.state);
   const menu = states && ui.field("State", ui.select([["", "any"], ...states], query.state, filter));
-  return [ui.title(title, { actions: h("div", { class: "controls" }, menu) }), list];
+  const create = form && h("a", { class: "button primary", href: form[1] }, form[0]);
+  return [ui.title(title, { actions: [h("div", { class: "controls" }, menu), create] }), list];
 }

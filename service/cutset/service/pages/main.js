@@ -4,13 +4,16 @@ import { forgetToken, keepToken, request, token } from "./api.js";
 import { fill, h } from "./dom.js";
 import { jobPage } from "./job.js";
 import { listPage } from "./lists.js";
+import { newBatch } from "./new-batch.js";
 import { newJob } from "./new-job.js";
+import { newSchedule } from "./new-schedule.js";
 import { batchPage, graphPage, schedulePage } from "./records.js";
 import * as ui from "./widgets.js";
 
 const RECORD_PAGES = new Map(
   Object.entries({ graphs: graphPage, jobs: jobPage, batches: batchPage, schedules: schedulePage }),
 );
+const FORMS = new Map(Object.entries({ "": newJob, "new-batch": newBatch, "new-schedule": newSchedule }));
 const main = document.querySelector("main");
 const signOut = document.getElementById("sign-out");
 let visit;
@@ -45,10 +48,10 @@ function route() {
   }
   show((signal) => {
     const query = Object.fromEntries(new URLSearchParams(search));
-    if (!section) return newJob({ query, signal });
+    if (FORMS.has(section)) return FORMS.get(section)({ query, signal });
     if (!RECORD_PAGES.has(section)) return errorPage({ status: 404, message: "there is no such page" });
     if (!id) return listPage({ section, query, signal });
-    return RECORD_PAGES.get(section)({ id: decodeURIComponent(id), signal });
+    return RECORD_PAGES.get(section)({ id: decodeURIComponent(id), query, signal });
   });
 }
 

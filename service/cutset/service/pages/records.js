@@ -1,7 +1,9 @@
 // The page of one graph, batch or schedule.
 
 import { follow, get, isActive, path, post } from "./api.js";
-import { counted, h, heading, moment, number, text, typed } from "./dom.js";
+import { follower } from "./changes.js";
+import { MOST_JOBS, comparison } from "./comparison.js";
+import { counted, fixed, h, heading, moment, number, text, typed } from "./dom.js";
 import { JOB_COLUMNS } from "./lists.js";
 import { describeGraph } from "./new-job.js";
 import * as ui from "./widgets.js";
@@ -23,7 +25,8 @@ export async function graphPage({ id, signal }) {
   const ready = graph.state === "ready";
   const run = h("a", { class: "button primary", href: path`#/?graph=${graph.id}` }, "Run a method");
   const question = "Delete this graph, with all its jobs and their results?";
-  const actions = [ready && run, ui.deleteButton("graphs", graph.id, question, { cascade: true })];
+  const repeat = h("a", { class: "button", href: path`#/new-schedule?graph=${graph.name}` }, "Schedule");
+  const actions = [ready && [run, repeat], ui.deleteButton("graphs", graph.id, question, { cascade: true })];
   const nothing = ui.empty("No jobs on this graph", ready && "Run a method to find its communities.");
   const columns = JOB_COLUMNS.filter(([name]) => name !== "Graph");
   const jobs = await ui.pagedTable({ route: "jobs", query: { graph: graph.id }, columns, nothing, signal });
@@ -65,7 +68,7 @@ export async function batchPage({ id, signal }) {
     )();
   }
   const query = { batch: id, order: "oldest" };
-  const columns = JOB_COLUMNS.toSpliced(3, 0, ["Parameters", parameters]).slice(0, -1);
+  const columns = JOB_COLUMNS.toSpliced(3, 0, ["Parameters, or why it failed", parameters]).slice(0, -1);
   const jobs = await ui.pagedTable({
     route: "jobs",
     query,
@@ -80,17 +83,19 @@ export async function batchPage({ id, signal }) {
   return [
     ui.title(batch.name ?? batch.id, { state: ui.badge(batch.state), about, actions }),
     isActive(batch) ? watch(route, batch, ended, signal) : ui.facts(Object.fromEntries(tally), "figures"),
+    drawn && batch.jobs <= MOST_JOBS && (await comparison(route, signal)),
     drawn && sweep,
     ui.card("Jobs", jobs),
   ];
 }
 
 function parameters(job) {
+  if (job.error) return h("small", {}, typed(job.error));
   const given = Object.entries({ ...job.params, seed: job.seed }).filter(([, value]) => value != null);
   return h("small", {}, given.map(([name, value]) => `${name}=${text(value)}`).join(", "));
 }
 
-export async function schedulePage({ id, signal }) {
+export async function schedulePage({ id, query, signal }) {
   const route = path`schedules/${id}`;
   const schedule = await get(route, {}, signal);
   const { name, next_run_at, last_run, latest_job, created_at, suspend, ...spec } = schedule;
@@ -105,12 +110,19 @@ export async function schedulePage({ id, signal }) {
     ["Trigger", (run) => run.trigger],
     ["State", (run) => ui.badge(run.state)],
     ["Job", (run) => run.job && ui.link("jobs", run.job)],
+    ["Communities", (run) => number(run.communities), "number"],
+    ["Modularity", (run) => fixed(run.modularity), "number"],
+    ["Vertices moved", (run) => number(run.alignment?.moved), "number"],
     ["Reason", (run) => run.reason && typed(run.reason)],
   ];
   const nothing = ui.empty("No runs yet", "Choose Run now to try the schedule before its time.");
   const about = suspend ? "It queues nothing until it is resumed." : ["Next run: ", moment(next_run_at)];
   return [
     ui.title(name ?? schedule.id, { state: suspend && ui.badge("suspended"), about, actions }),
+    last_run &&
+      isActive(last_run) &&
+      watch(path`jobs/${last_run.job}`, last_run, () => "A run is under way", signal),
+    latest_job && schedule.align && follower(schedule, query.follow, signal),
     ui.card("Runs", await ui.pagedTable({ route: `${route}/runs`, columns, nothing, signal })),
     ui.card("Settings", ui.settings(spec)),
   ];

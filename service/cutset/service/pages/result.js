@@ -1,26 +1,32 @@
 // Exploring a result: its pictures, its communities and their members, and the search for a vertex.
 
 import { get, path, post } from "./api.js";
+import { changeReport, timelineAddress } from "./changes.js";
 import { counted, fixed, h, heading, newId, number, percent, typed } from "./dom.js";
 import * as ui from "./widgets.js";
 
 export async function explorer(job, signal) {
   const route = path`jobs/${job.id}/result`;
   const detail = h("section", { class: "card", tabindex: -1, "aria-label": "The chosen community" });
-  const load = ui.loader(detail, (community) => communityDetail(route, community, mention, signal));
+  const load = ui.loader(detail, (community) => communityDetail(job, route, community, mention, signal));
+  const open = (community) => load(community).then(() => detail.focus());
 
   /** Return a button that opens a community. */
   function mention(community) {
-    const onclick = () => load(community).then(() => detail.focus());
+    const onclick = () => open(community);
     const properties = { class: "plain", "aria-label": `Community ${community}`, onclick };
     return h("button", properties, ui.swatch(community), community);
   }
   const plots = await get(`${route}/plots`, {}, signal);
   load(0);
+  const { alignment } = job.summary;
+  // A schedule's first run is aligned to nothing, and all of it is new.
+  const changes =
+    alignment?.kept + alignment?.moved + alignment?.removed > 0 && changeReport(job, route, open, signal);
   return h(
     "div",
     { class: "columns" },
-    h("div", {}, gallery(job, route, plots.items, signal), communities(job, route, mention, signal)),
+    h("div", {}, gallery(job, route, plots.items, signal), changes, communities(job, route, mention, signal)),
     h("div", {}, search(route, mention, load, signal), detail),
   );
 }
@@ -111,6 +117,7 @@ function communities(job, route, mention, signal) {
   const list = h("div");
   const columns = [
     ["Community", (row) => mention(row.community)],
+    ...(job.summary.alignment ? [["Stable id", (row) => row.stable_id]] : []),
     ["Most central", (row) => typed(row.central)],
     ["Size", (row) => number(row.size), "number"],
     ["Internal weight", (row) => number(row.internal_weight), "number"],
@@ -134,7 +141,7 @@ function communities(job, route, mention, signal) {
   return ui.card(null, h("div", { class: "row controls" }, controls), list);
 }
 
-async function communityDetail(route, community, mention, signal) {
+async function communityDetail(job, route, community, mention, signal) {
   const own = `${route}/communities/${community}`;
   const columns = [
     ["Member", (row) => [typed(row.vertex), row.side && h("small", {}, ` ${row.side}`)]],
@@ -164,6 +171,9 @@ async function communityDetail(route, community, mention, signal) {
   return [
     h("h2", {}, ui.swatch(community), `Community ${community}`),
     ui.muted(about.join(" · ")),
+    job.schedule &&
+      figures.stable_id != null &&
+      h("a", { href: timelineAddress(job.schedule, figures.stable_id) }, "Follow it from run to run"),
     members,
     h("h3", {}, "Heaviest links"),
     links.items.length ? ui.table(linkColumns, links.items) : ui.muted("No edge leaves this community."),

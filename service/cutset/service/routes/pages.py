@@ -7,9 +7,11 @@ from fastapi import APIRouter, Response
 
 from cutset.core.registry import DEFAULT_METHOD
 from cutset.io import ReadOptions
+from cutset.io.companions import LABELS, PROSE
 from cutset.plots.style import GREY, PALETTE
 from cutset.service.errors import NotFound
 from cutset.service.guard import PAGE_ASSETS
+from cutset.service.schedule_models import ScheduleSpec
 
 router = APIRouter(include_in_schema=False)
 
@@ -49,6 +51,8 @@ def get_constants() -> dict[str, Any]:
     return {
         "default_method": DEFAULT_METHOD,
         "read_options": ReadOptions.model_json_schema(),
+        "not_graphs": [LABELS.pattern, PROSE.pattern],
+        "schedule": ScheduleSpec.model_json_schema(),
         "palette": PALETTE,
         "grey": GREY,
     }
