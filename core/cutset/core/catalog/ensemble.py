@@ -1,13 +1,19 @@
 """The entry for `ensemble`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from cutset.core.graph import GraphSize
 from cutset.core.method import Estimate, Method, Number, Params, Resolution
 
+Step = Literal["first", "run", "recombine", "mutate", "cross"]
+"""What a round does."""
+
+MAX_ROUNDS = 10**9
 POPULATION = 16
+ELDERS = 4
+"""How many leaders of earlier populations are kept."""
 AHEAD = 8
 """How many rounds may run at once. It shapes the search, so it cannot follow the number of threads."""
 
@@ -16,7 +22,11 @@ class EnsembleParams(Params):
     resolution: Resolution = 1.0
     rounds: Annotated[
         int | None,
-        Field(ge=1, le=10**9, description="Stop after this many rounds, each a task that makes a partition."),
+        Field(
+            ge=1,
+            le=MAX_ROUNDS,
+            description="Stop after this many rounds, each a task that makes a partition.",
+        ),
         Number,
     ] = None
     time_limit: Annotated[
@@ -52,5 +62,6 @@ METHODS = (
         _estimate,
         # On a smaller graph a round takes less time than sending it to a worker.
         fans_out=lambda size, params: size.edges >= 2000 and params.rounds != 1,
+        takes_initial=True,
     ),
 )

@@ -1,83 +1,108 @@
 """The search as a sequence of rounds, each a task.
 
-Round r is planned from the answers of the rounds up to r − `AHEAD`, and answers are taken in in order.
+Answers are taken in in the order of their rounds, and round r is planned as round r − `AHEAD` is taken in.
 So several rounds run at once with no barrier, and yet the state after r rounds depends only on r.
 """
 
-from dataclasses import dataclass, field
+from math import inf
 from time import time
 
 import numpy as np
 import pyarrow as pa
 
-from cutset.core.catalog.ensemble import AHEAD, POPULATION, EnsembleParams, default_rounds
-from cutset.core.errors import Stopped
-from cutset.core.executor import Context, Stop, run_task
+from cutset.core.catalog.ensemble import AHEAD, MAX_ROUNDS, POPULATION, EnsembleParams, default_rounds
+from cutset.core.executor import run_task
 from cutset.core.method import Job, Outcome
 from cutset.core.methods.ensemble.agreement import confidence
-from cutset.core.methods.ensemble.breeding import recombine
-from cutset.core.methods.ensemble.population import Member, Packed, Population, pack, unpack
-from cutset.core.methods.multilevel import Optimiser, find_communities
-from cutset.core.metrics import tally
+from cutset.core.methods.ensemble.population import Member, Packed, Population, unpack
+from cutset.core.methods.ensemble.rounds import Answer, Round, play
 from cutset.core.seeds import random_state
+
+TRACED_ROUNDS = 1000
+"""After these, the trace keeps only the rounds that find a new best, and the last."""
 
 
 def ensemble(job: Job[EnsembleParams]) -> Outcome:
-    params, executor = job.params, job.executor
-    deadline = time() + (params.time_limit or np.inf)
-    last = params.rounds or (10**9 if params.time_limit else default_rounds(job.size))
-    population, runs, answers = Population(), [], {}
-    planned = done = improved = 0
-
-    def plan() -> None:
-        nonlocal planned
-        if planned < last and (time() < deadline or not planned):
-            random = random_state(job.seed, "round", planned)
-            parents = population.parents(np.random.default_rng(random)) if planned >= POPULATION else []
-            executor.submit(str(planned), _round, params, random, parents, deadline if planned else np.inf)
-            planned += 1
-
+    search = _Search(job)
     for _ in range(AHEAD):
-        plan()
-    for key, answer in executor.as_completed():
-        answers[int(key)] = answer
-        while answers.get(done) is not None:
-            child = answers.pop(done)
-            if done < POPULATION:
-                runs.append(child.labels)
-            if not done or child.modularity > population.members[0].modularity:
-                improved = done
-            population.admit(child)
-            done += 1
-            if not params.rounds and not params.time_limit and done > 2 * improved + 24:
-                last = planned
-            plan()
-        executor.progress("ensemble", done / last)
-    best = population.members[0].labels
-    shares = run_task(executor, f"confidence-{done}", confidence, best, runs)
-    return Outcome(unpack(best), {"rounds": done}, {"confidence": shares})
+        search.plan()
+    job.executor.progress("ensemble", 0.0)
+    answers: dict[int, Answer | None] = {}
+    for key, answer in job.executor.as_completed():
+        answers[int(key.removeprefix("round-"))] = answer
+        # A round that met the deadline leaves a gap, and no later one counts.
+        while (due := answers.pop(search.done, None)) is not None:
+            search.take(due)
+            search.plan()
+        job.executor.progress("ensemble", search.share_done())
+    return search.outcome()
 
 
-class Deadline(Stop):
-    def __init__(self, stop: Stop, deadline: float) -> None:
-        self.flag, self._deadline = stop.flag, deadline
+class _Search:
+    best: Member
 
-    def check(self) -> None:
-        super().check()
-        if time() > self._deadline:
-            raise Stopped("the time is up")
+    def __init__(self, job: Job[EnsembleParams]) -> None:
+        params = job.params
+        self.job, self.started = job, time()
+        self.deadline = self.started + (params.time_limit or inf)
+        self.open_ended = not params.rounds and not params.time_limit
+        self.last = default_rounds(job.size) if self.open_ended else params.rounds or MAX_ROUNDS
+        self.planned = self.done = self.best_round = 0
+        self.stalled = False
+        self.population = Population()
+        self.runs: list[Packed] = []
+        self.trace: list[tuple[int, str, float, float, float]] = []
+        self.details: dict[str, int] = {}
 
+    def plan(self) -> None:
+        """Submit the next round, if there is to be one. The first has no deadline: there must be an answer."""
+        job, first = self.job, not self.planned
+        if self.planned >= self.last or (time() > self.deadline and not first):
+            return
+        choices = np.random.default_rng(random_state(job.seed, "plan", self.planned))
+        plan = Round(
+            *self.population.plan(choices),
+            job.params.resolution,
+            random_state(job.seed, "round", self.planned),
+            inf if first else self.deadline,
+            job.initial if first else None,
+        )
+        job.executor.submit(f"round-{self.planned}", play, plan)
+        self.planned += 1
 
-def _round(context: Context, params: EnsembleParams, random, parents: list[Packed], deadline: float):
-    network, stop = context.graph.network, Deadline(context.stop, deadline)
-    optimiser = Optimiser(params.resolution, random.copy(), stop)
-    try:
-        stop.check()
-        if parents:
-            labels = recombine(network, optimiser, [unpack(parent) for parent in parents])
+    def take(self, answer: Answer) -> None:
+        step, child, details = answer
+        self.population.take(self.done, child)
+        self.details |= details
+        if self.done > TRACED_ROUNDS and self.done != self.best_round:
+            self.trace.pop()
+        self.done += 1
+        if self.done == 1 or child.modularity > self.best.modularity:
+            self.best, self.best_round = child, self.done
+        independent = step == "run" or (step == "first" and self.job.initial is None)
+        if independent and len(self.runs) < POPULATION:
+            self.runs.append(child.labels)
+        self.trace.append((self.done, step, time() - self.started, child.modularity, self.best.modularity))
+        if self.open_ended and self.planned < self.last and self.done >= 2 * self.best_round + 2 * POPULATION:
+            self.last, self.stalled = self.planned, True
+
+    def share_done(self) -> float:
+        spent = (time() - self.started) / (self.deadline - self.started or inf)
+        return min(max(self.done / self.last, spent), 1.0)
+
+    def outcome(self) -> Outcome:
+        labels = self.best.labels
+        if len(self.runs) > 1:
+            shares = run_task(self.job.executor, f"confidence-{self.done}", confidence, labels, self.runs)
         else:
-            labels = find_communities(network, optimiser, 3)
-    except Stopped:
-        context.stop.check()
-        return None
-    return Member(round(tally(context.graph, labels).modularity(params.resolution) or 0.0, 10), pack(labels))
+            # One run cannot say how steady it is.
+            shares = np.full(len(labels), np.nan)
+        details = {
+            "rounds": self.done,
+            "best_round": self.best_round,
+            "stopped_by": "time_limit" if self.done < self.last else "stall" if self.stalled else "rounds",
+            "confidence_runs": len(self.runs),
+        }
+        names = ["round", "step", "seconds", "modularity", "best_modularity"]
+        trace = pa.table(list(map(list, zip(*self.trace, strict=True))), names=names)
+        return Outcome(unpack(labels), details | self.details, {"confidence": shares}, {"trace": trace})

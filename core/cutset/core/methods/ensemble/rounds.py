@@ -1,0 +1,75 @@
+"""One round, as the task that runs it."""
+
+from time import time
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cutset.core.arrays import Flags, Indices, Network
+from cutset.core.catalog.ensemble import Step
+from cutset.core.errors import Stopped
+from cutset.core.executor import Context, Stop
+from cutset.core.kernels.primitives import Random
+from cutset.core.methods.ensemble.breeding import STEPS
+from cutset.core.methods.ensemble.population import Member, Packed, pack, unpack
+from cutset.core.methods.multilevel import Optimiser
+from cutset.core.methods.starting import starting_labels
+from cutset.core.metrics import tally
+
+SAMPLED_EDGES = 16_384
+
+
+class Round(NamedTuple):
+    step: Step
+    parents: list[Packed]
+    resolution: float
+    random: Random
+    deadline: float
+    """When to give up, by the wall clock, which is the only one that hosts share."""
+    initial: pa.Table | None
+
+
+class Answer(NamedTuple):
+    step: Step
+    child: Member
+    details: dict[str, int]
+
+
+class _StopOrDeadline(Stop):
+    """The job's stop, which between kernels also raises once a deadline has passed."""
+
+    def __init__(self, stop: Stop, deadline: float) -> None:
+        self.flag, self._deadline = stop.flag, deadline
+
+    def check(self) -> None:
+        super().check()
+        if time() > self._deadline:
+            raise Stopped("the time limit has passed")
+
+
+def play(context: Context, plan: Round) -> Answer | None:
+    """Return the round's partition, or None if the deadline came first."""
+    graph, stop = context.graph, _StopOrDeadline(context.stop, plan.deadline)
+    details: dict[str, int] = {}
+    try:
+        stop.check()
+        parents = [unpack(parent) for parent in plan.parents]
+        if plan.initial is not None:
+            start, details = starting_labels(graph, plan.initial)
+            parents = [start]
+        # The stream is copied because a task may run twice.
+        optimiser = Optimiser(plan.resolution, plan.random.copy(), stop)
+        labels = STEPS[plan.step](graph.network, optimiser, parents)
+    except Stopped:
+        context.stop.check()
+        return None
+    # Rounded, so that round-off does not choose between equally good partitions.
+    modularity = round(tally(graph, labels).modularity(plan.resolution) or 0.0, 10)
+    return Answer(plan.step, Member(modularity, pack(labels), _sampled_cuts(graph.network, labels)), details)
+
+
+def _sampled_cuts(network: Network, labels: Indices) -> Flags:
+    entries = np.arange(0, len(network.indices), len(network.indices) // SAMPLED_EDGES + 1)
+    sources = np.searchsorted(network.indptr, entries, side="right") - 1
+    return np.packbits(labels.take(sources) != labels.take(network.indices.take(entries)))
