@@ -16,7 +16,7 @@ from tests.support import BARBELL, groups, karate
 
 GENERAL = [name for name, method in METHODS.items() if "undirected" in method.takes]
 WITH_K = [name for name in GENERAL if "k" in METHODS[name].params.model_fields]
-CHOOSING = [name for name in GENERAL if name not in ("kernighan-lin", "adjacency")]
+CHOOSING = [name for name in GENERAL if name not in ("kernighan-lin", "adjacency", "balanced")]
 """The methods that choose their own number of communities."""
 MAXIMISING = ["leiden", "annealing", "ensemble", "spectral-modularity"]
 TRIANGLES = {frozenset({0, 1, 2}), frozenset({3, 4, 5})}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cutset.core.catalog import annealing, bisection, dendrograms, eigenvector, ensemble, leiden
+from cutset.core.catalog import annealing, balanced, bisection, dendrograms, eigenvector, ensemble, leiden
 from cutset.core.errors import unknown_name
 from cutset.core.method import Method
 
@@ -16,6 +16,7 @@ METHODS: dict[str, Method[Any]] = {
         ensemble,
         bisection,
         eigenvector,
+        balanced,
         dendrograms,
     )
     for method in family.METHODS

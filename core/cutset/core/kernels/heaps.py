@@ -65,3 +65,30 @@ def deal(loads: Floats, weights: Floats) -> Indices:
         parts[item] = members[0]
         sift_down(keys, members, slots, 0, count, 0, keys[0] - weights[item], np.int64(members[0]))
     return parts
+
+
+@inline
+def place(
+    keys: Floats,
+    members: Indices,
+    slots: Indices,
+    base: int,
+    end: int,
+    at: Position,
+    key: float,
+    vertex: Position,
+) -> None:
+    """Give `vertex` a key: a member at the position `at`, or a newcomer if `at` is `end`."""
+    if at == end or key >= keys[np.uint64(at)]:
+        sift_up(keys, members, slots, base, at, key, vertex)
+    else:
+        sift_down(keys, members, slots, base, end, at, key, vertex)
+
+
+@inline
+def pop(keys: Floats, members: Indices, slots: Indices, base: int, end: int) -> np.uint32:
+    """Remove and return the top of the heap that ends before `end`."""
+    top: np.uint32 = members[np.uint64(base)]
+    last = np.uint64(end - 1)
+    sift_down(keys, members, slots, base, end - 1, base, keys[last], np.int64(members[last]))
+    return top

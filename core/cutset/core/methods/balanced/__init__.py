@@ -1,0 +1,1 @@
+"""`balanced`: k parts of nearly equal weight, with the least cut."""

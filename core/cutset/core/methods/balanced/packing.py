@@ -1,0 +1,92 @@
+"""Meeting the promises that refinement alone cannot: no part overloaded, and none empty.
+
+A light vertex always fits in the lightest part. So the balance can be met if and only if the heavy vertices
+can be packed, which is bin packing: it is tried by exchanges, and then by a bounded exhaustive search.
+"""
+
+import numpy as np
+
+from cutset.core.arrays import Floats, Indices, Network
+from cutset.core.errors import ParameterError
+from cutset.core.executor import Stop
+from cutset.core.kernels.cut_packing import exchange
+from cutset.core.kernels.primitives import Random
+from cutset.core.methods.balanced.goal import Goal
+from cutset.core.methods.bisection.parts import attach_to_lightest
+from cutset.core.network import row_sums
+
+_SEARCH_STEPS = 2_000_000
+
+
+def pack(goal: Goal, labels: Indices, state: Random, stop: Stop) -> None:
+    """Relabel heavy vertices, in place, so that they alone overload no part; or refuse the job."""
+    lightest_load = (goal.total - goal.limit - 1) // (goal.k - 1)
+    heavy = np.flatnonzero(goal.weights > goal.limit - lightest_load)
+    weights = goal.weights[heavy]
+    parts, settled = None, _too_many(weights, goal)
+    for start in () if settled else (labels[heavy], attach_to_lightest(np.zeros(goal.k), weights)):
+        rooms = goal.limit - np.bincount(start, weights, goal.k).astype(np.float64)
+        fits = exchange(weights, start, rooms, min(10 * len(heavy) ** 2, 100_000), state, stop.flag)
+        stop.check()
+        if fits:
+            labels[heavy] = start
+            return
+    if not settled:
+        parts, settled = _search(weights, goal, stop)
+    if parts is None:
+        enough = goal.imbalance_for(goal.loads(attach_to_lightest(np.zeros(goal.k), goal.weights)).max())
+        verdict = "there is no way" if settled else "a long search found no way"
+        raise ParameterError(
+            f"{verdict} to share the vertex weights among k={goal.k} parts of at most "
+            f"{goal.limit * goal.unit:.10g} each; imbalance={enough} would do"
+        )
+    labels[heavy] = parts
+
+
+def _too_many(weights: Floats, goal: Goal) -> bool:
+    """Return whether, for some j, the j + 1 lightest of the jk + 1 heaviest overload the part they share."""
+    sums = np.append(0, np.sort(weights)[::-1].cumsum())
+    shared = np.arange((len(weights) - 1) // goal.k + 1)
+    return bool((sums[shared * goal.k + 1] - sums[shared * goal.k - shared] > goal.limit).any())
+
+
+def _search(weights: Floats, goal: Goal, stop: Stop) -> tuple[Indices | None, bool]:
+    """Try every packing, heaviest first. Return one if it is found, and whether the answer is certain."""
+    ranks = np.argsort(-weights, kind="stable")
+    sizes, rooms = weights[ranks].tolist(), [goal.limit] * goal.k
+    spare = goal.limit * goal.k - sum(sizes)
+    chosen: list[int] = []
+    part = 0
+    for step in range(_SEARCH_STEPS // (1 + goal.k // 50)):
+        if step % 1000 == 0:
+            stop.check()
+        if len(chosen) == len(sizes):
+            return np.array(chosen, np.uint32)[ranks.argsort()], True
+        if part == goal.k:
+            if not chosen:
+                return None, True
+            part = chosen.pop()
+            spare += rooms[part] * (rooms[part] < sizes[-1])
+            rooms[part] += sizes[len(chosen)]
+        else:
+            left = rooms[part] - sizes[len(chosen)]
+            wasted = left * (left < sizes[-1])
+            # Parts with equal room are interchangeable, so only the first is tried.
+            if left >= 0 and wasted <= spare and rooms.index(rooms[part]) == part:
+                rooms[part], spare = left, spare - wasted
+                chosen.append(part)
+                part = -1
+        part += 1
+    return None, False
+
+
+def fill_empty_parts(network: Network, labels: Indices, sizes: Indices) -> None:
+    """Give each part of size 0, in place, the most loosely held vertex that another can spare."""
+    sources = np.repeat(np.arange(network.order), np.diff(network.indptr))
+    inside = labels[sources] == labels[network.indices]
+    held = row_sums(network.indptr, inside * network.weights if len(network.weights) else inside)
+    loosest = np.argsort(held, kind="stable")
+    keepers = np.zeros(len(sizes), np.int64)
+    np.maximum.at(keepers, labels[loosest], np.arange(network.order))
+    empty = np.flatnonzero(sizes == 0)
+    labels[np.delete(loosest, keepers[sizes > 0])[: len(empty)]] = empty

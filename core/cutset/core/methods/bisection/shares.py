@@ -1,0 +1,102 @@
+"""Splitting into k parts whose shares are set beforehand.
+
+A block that is to be q parts is bisected into blocks of ⌊q/2⌋ and ⌈q/2⌉, until the rule would rather make
+all of a block's parts at once. No choice depends on another block, so blocks and their attempts are tasks.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from cutset.core.arrays import Indices, Network
+from cutset.core.executor import Context
+from cutset.core.graph import Graph
+from cutset.core.method import Job
+from cutset.core.methods.bisection.parts import Block, Part, whole_part
+
+Attempt = TypeVar("Attempt")
+Quotas = tuple[int, ...]
+"""How many of the final parts each group of a division is to become."""
+
+
+class ShareRule(ABC, Generic[Attempt]):
+    """How to divide a part by quotas. It travels to tasks, so it must pickle."""
+
+    @abstractmethod
+    def network(self, graph: Graph) -> Network:
+        """Return the network that is divided. Every task asks for it once."""
+
+    @abstractmethod
+    def bisects(self, vertices: int, parts: int) -> bool:
+        """Return whether a block is first cut in two, and not into all its parts at once."""
+
+    @abstractmethod
+    def attempts(self, quotas: Quotas) -> int:
+        """Return how many independent attempts a division gets."""
+
+    @abstractmethod
+    def attempt(self, part: Part, quotas: Quotas, number: int) -> Attempt:
+        """Divide a part, which may be in pieces."""
+
+    @abstractmethod
+    def combine(self, part: Part, quotas: Quotas, attempts: list[Attempt]) -> Indices:
+        """Return each vertex's group, given all attempts in order."""
+
+    def divide(self, part: Part, quotas: Quotas) -> Indices:
+        """Make all attempts here, and combine them."""
+        attempts = [self.attempt(part, quotas, number) for number in range(self.attempts(quotas))]
+        return self.combine(part, quotas, attempts)
+
+
+def split_into_shares(job: Job[Any], rule: ShareRule[Any], k: int) -> Indices:
+    """Return each vertex's part. A block's `start` is the number of its first part. A part may be empty."""
+    executor, order = job.executor, job.size.vertices
+    labels = np.zeros(order, np.uint32)
+    waiting: dict[str, tuple[Block, Quotas, dict[str, Any]]] = {}
+
+    def submit(block: Block, parts: int) -> int:
+        """Start on a block, and return how many vertices that leaves unsettled."""
+        if parts == 1 or len(block.vertices) < 2:
+            labels[block.vertices] = block.start
+            return 0
+        quotas = (
+            (parts // 2, parts - parts // 2) if rule.bisects(len(block.vertices), parts) else (1,) * parts
+        )
+        name = f"share-{block.start}-{parts}"
+        waiting[name] = block, quotas, {}
+        if rule.attempts(quotas) == 1:
+            executor.submit(name, _on_block, rule, job.seed, block, "divide", quotas)
+        else:
+            for number in range(rule.attempts(quotas)):
+                executor.submit(
+                    f"{name}.{number}", _on_block, rule, job.seed, block, "attempt", quotas, number
+                )
+        return len(block.vertices)
+
+    unsettled = submit(Block(0, np.arange(order, dtype=np.uint32)), k)
+    for key, answer in executor.as_completed():
+        name, _, number = key.partition(".")
+        block, quotas, attempts = waiting[name]
+        if number:
+            attempts[number] = answer
+            if len(attempts) == rule.attempts(quotas):
+                ordered = [attempts[number] for number in sorted(attempts)]
+                executor.submit(name, _on_block, rule, job.seed, block, "combine", quotas, ordered)
+            continue
+        del waiting[name]
+        unsettled -= len(block.vertices)
+        if len(quotas) == sum(quotas):
+            labels[block.vertices] = block.start + answer
+        else:
+            unsettled += submit(Block(block.start, block.vertices[answer == 0]), quotas[0])
+            unsettled += submit(Block(block.start + quotas[0], block.vertices[answer == 1]), quotas[1])
+        executor.progress("splitting", 1 - unsettled / order)
+    return labels
+
+
+def _on_block(
+    context: Context, rule: ShareRule[Any], seed: int, block: Block, step: str, *arguments: Any
+) -> Any:
+    whole = whole_part(context, rule.network(context.graph), seed)
+    return getattr(rule, step)(whole.within(block.vertices, block.start), *arguments)
