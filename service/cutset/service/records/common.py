@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from itertools import islice
 from secrets import token_hex
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Row, Select, Table, bindparam
+from sqlalchemy import Connection, Row, Select, Table, Update, bindparam
 
 from cutset.service.errors import NotFound
 from cutset.service.records.tables import label_index
@@ -44,8 +45,8 @@ def chunks(items: Iterable[Item], size: int = 2000) -> Iterator[list[Item]]:
         yield chunk
 
 
-def fetch_one(connection: Connection, query: AnySelect, kind: str, name: str) -> AnyRow:
-    row = connection.execute(query).first()
+def fetch_one(connection: Connection, query: AnySelect, kind: str, name: str, **given: Any) -> AnyRow:
+    row = connection.execute(query, given).first()
     if row is None:
         raise NotFound(f"there is no {kind} {name!r}")
     return row
@@ -79,4 +80,9 @@ def update_each(connection: Connection, table: Table, changes: Iterable[tuple[st
     for record, values in changes:
         alike.setdefault(tuple(values), []).append({"record": record, **values})
     for rows in alike.values():
-        connection.execute(table.update().where(table.c.id == bindparam("record")), rows)
+        connection.execute(_update_one(table), rows)
+
+
+@cache
+def _update_one(table: Table) -> Update:
+    return table.update().where(table.c.id == bindparam("record"))

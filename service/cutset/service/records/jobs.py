@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.registry import find_method
@@ -35,6 +35,9 @@ WITH_GRAPH = select(
     *graphs.c["vertices", "edges", "kind", "weighted"],
 ).join_from(jobs, graphs)
 """A job with what is known of its graph, and without the partitions it was given, which may be large."""
+_ONE_JOB = WITH_GRAPH.where(jobs.c.id == bindparam("job"))
+_QUEUED = select(jobs.c.serial).where(jobs.c.state == "queued").limit(1)
+_FIRST_QUEUED, _LAST_QUEUED = _QUEUED.order_by(jobs.c.serial), _QUEUED.order_by(jobs.c.serial.desc())
 
 _WAITING: dict[str, Any] = {
     "state": "queued",
@@ -120,7 +123,7 @@ def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy,
 
 
 def find_job(connection: Connection, job_id: str) -> AnyRow:
-    return fetch_one(connection, WITH_GRAPH.where(jobs.c.id == job_id), "job", job_id)
+    return fetch_one(connection, _ONE_JOB, "job", job_id, job=job_id)
 
 
 def succeeded_job(connection: Connection, job_id: str) -> AnyRow:
@@ -188,9 +191,7 @@ def _check_room(connection: Connection, more: int, policy: Policy) -> None:
     if more > limit:
         raise InputError(f"{more:,} jobs are more than the queue can ever hold: its limit is {limit:,}")
     # Serial numbers bound the count from above, and cost nothing however long the queue is.
-    queued = select(jobs.c.serial).where(jobs.c.state == "queued").limit(1)
-    first = connection.scalar(queued.order_by(jobs.c.serial)) or 0
-    last = connection.scalar(queued.order_by(jobs.c.serial.desc())) or -1
+    first, last = connection.scalar(_FIRST_QUEUED) or 0, connection.scalar(_LAST_QUEUED) or -1
     if last - first + 1 + more > limit:
         waiting = connection.execute(select(func.count()).where(jobs.c.state == "queued")).scalar_one()
         if waiting + more > limit:
