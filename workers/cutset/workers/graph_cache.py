@@ -19,6 +19,8 @@ from cutset.workers.storage import flush_files, writing
 
 MAPPED_FROM = 100_000
 """Vertices plus edges. A smaller graph loads from Parquet in a few milliseconds."""
+KEPT_UP_TO = 20_000_000
+"""Vertices plus edges. A larger graph is held only as the mapped copy, which the system can reclaim."""
 CACHE_BYTES = 20 * 2**30
 _ARRAYS = (*Csr._fields, "loops")
 
@@ -35,6 +37,13 @@ def open_graph(stored: StoredGraph) -> Graph:
         graph = load_graph(*stored.store.locate(stored.location)) if small else _shared(stored)
         _latest[stored.location] = graph
     return graph
+
+
+def keep_graph(location: str, graph: Graph) -> None:
+    """Hold on to a graph that was just stored, whose first job is likely to follow."""
+    release_graph()
+    if graph.size.vertices + graph.size.edges <= KEPT_UP_TO:
+        _latest[location] = graph
 
 
 def release_graph() -> None:
