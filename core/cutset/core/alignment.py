@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,22 @@ MAX_STABLE_ID = 2**52
 NO_EARLIER_RUN: dict[str, list[Any]] = {"vertex": [], "community": []}
 """The columns to align the first run of a series to."""
 
+Flows = tuple[Counts, Counts, Counts]
+
+
+class Following(NamedTuple):
+    """How a run's communities follow from an earlier run's."""
+
+    stable_ids: Counts
+    """One for each community."""
+    next_id: int
+    changes: pa.Table
+    alignment: Alignment
+
+    def columns(self, labels: Counts) -> dict[str, Counts]:
+        """Return the further columns of vertices that have these labels."""
+        return {STABLE_ID: self.stable_ids[labels], NEXT_STABLE_ID: np.full(len(labels), self.next_id)}
+
 
 def align_to(result: Result, earlier: Any) -> Result:
     """Return `result` with a `stable_id` for each vertex, and the tables `changes` and `moved`.
@@ -38,11 +54,22 @@ def align_to(result: Result, earlier: Any) -> Result:
     started = perf_counter()
     table, next_id = earlier_ids(as_assignment(earlier))
     old_ids, old_sizes = np.unique(table["community"].to_numpy(), return_counts=True)
-    new_sizes = np.bincount(result.labels)
-    shared, before = _earlier_labels(result.vertices, table, old_ids)
+    shared, before = earlier_labels(result.vertices, table, old_ids)
     after = result.labels[shared]
-    old, new, counts = _flows(before, after)
+    found = follow(old_ids, old_sizes, np.bincount(result.labels), flows(before, after), next_id)
+    moved = moved_rows(result.vertices, shared, old_ids.take(before), found.stable_ids.take(after))
+    timings = {**result.summary.timings, "align": perf_counter() - started}
+    return replace(
+        result,
+        summary=result.summary.model_copy(update={"alignment": found.alignment, "timings": timings}),
+        columns={**result.columns, **found.columns(result.labels)},
+        tables={**result.tables, "changes": found.changes, "moved": moved},
+    )
 
+
+def follow(old_ids: Counts, old_sizes: Counts, new_sizes: Counts, cells: Flows, next_id: int) -> Following:
+    """Match the communities of two runs, given their `flows`."""
+    old, new, counts = cells
     close = np.flatnonzero(counts >= LEAST_SHARED * np.minimum(old_sizes[old], new_sizes[new]))
     matched = np.zeros(len(counts), bool)
     matched[close[greedy_matching(old[close], new[close], counts[close])]] = True
@@ -66,30 +93,23 @@ def align_to(result: Result, earlier: Any) -> Result:
         pa.table([pa.repeat(kind, len(columns[0])), *columns], names=["kind", "before", "after", "size"])
         for kind, columns in events.items()
     )
-
-    differs = np.flatnonzero(old_ids.take(before) != new_ids.take(after))
-    moved = result.vertices.take(shared[differs])
-    moved = moved.append_column("before", pa.array(old_ids[before[differs]]))
-    moved = moved.append_column("after", pa.array(new_ids[after[differs]]))
+    shared, kept = int(counts.sum()), int(counts[matched].sum())
     alignment = Alignment(
-        kept=len(shared) - len(moved),
-        moved=len(moved),
-        added=len(result.labels) - len(shared),
-        removed=len(table) - len(shared),
+        kept=kept,
+        moved=shared - kept,
+        added=int(new_sizes.sum()) - shared,
+        removed=int(old_sizes.sum()) - shared,
         continued=len(new_ids) - len(fresh),
         **{kind: len(columns[0]) for kind, columns in events.items()},
     )
-    ids = {
-        STABLE_ID: new_ids[result.labels],
-        NEXT_STABLE_ID: np.full(len(result.labels), next_id + len(fresh)),
-    }
-    timings = {**result.summary.timings, "align": perf_counter() - started}
-    return replace(
-        result,
-        summary=result.summary.model_copy(update={"alignment": alignment, "timings": timings}),
-        columns={**result.columns, **ids},
-        tables={**result.tables, "changes": changes, "moved": moved},
-    )
+    return Following(new_ids, next_id + len(fresh), changes, alignment)
+
+
+def moved_rows(vertices: pa.Table, shared: Counts, before: Counts, after: Counts) -> pa.Table:
+    """Return those of the `shared` vertices whose stable ids differ, with both ids."""
+    differs = np.flatnonzero(before != after)
+    moved = vertices.take(shared[differs]).append_column("before", pa.array(before[differs]))
+    return moved.append_column("after", pa.array(after[differs]))
 
 
 def earlier_ids(table: pa.Table) -> tuple[pa.Table, int]:
@@ -124,7 +144,7 @@ def _whole_numbers(column: pa.ChunkedArray) -> Counts | None:
     return values if values.min(initial=0) >= 0 and values.max(initial=0) <= MAX_STABLE_ID else None
 
 
-def _earlier_labels(vertices: pa.Table, earlier: pa.Table, old_ids: Counts) -> tuple[Counts, Counts]:
+def earlier_labels(vertices: pa.Table, earlier: pa.Table, old_ids: Counts) -> tuple[Counts, Counts]:
     """Return the positions of the vertices that both runs have, and each one's place among `old_ids`."""
     if not len(earlier):
         return np.empty(0, np.int64), np.empty(0, np.int64)
@@ -133,7 +153,7 @@ def _earlier_labels(vertices: pa.Table, earlier: pa.Table, old_ids: Counts) -> t
     return shared, np.searchsorted(old_ids, found.names.cast(pa.int64()).to_numpy())[found.labels[shared]]
 
 
-def _flows(before: Counts, after: Counts) -> tuple[Counts, Counts, Counts]:
+def flows(before: Counts, after: Counts) -> Flows:
     """Return each pair of an earlier and a later community that share vertices, and how many."""
     if not len(before):
         return before, after, before

@@ -69,12 +69,10 @@ def align(vertices: pa.Table, assignment: pa.Table) -> Aligned:
     """
     if assignment["community"].null_count:
         assignment = assignment.filter(assignment["community"].is_valid())
-    ours, theirs = common_type([id_column(vertices["vertex"]), id_column(assignment["vertex"])])
-    if "side" in vertices.column_names:
-        if "side" in assignment.column_names:
-            ours, theirs = _with_side(ours, vertices), _with_side(theirs, assignment)
-        elif len(ours.unique()) < len(ours):
-            raise InputError("rows and columns of this graph share ids, so the partition needs a side column")
+    ours, theirs = comparable_keys(vertices, assignment)
+    sideless = "side" in vertices.column_names and "side" not in assignment.column_names
+    if sideless and len(ours.unique()) < len(ours):
+        raise InputError("rows and columns of this graph share ids, so the partition needs a side column")
     if ours.equals(theirs) and _ascending(ours):
         names, given = _named_labels(assignment["community"])
         return Aligned(given, np.ones(len(vertices), bool), 0, names)
@@ -91,6 +89,14 @@ def align(vertices: pa.Table, assignment: pa.Table) -> Aligned:
     listed[positions] = True
     labels[~listed] = len(names) + np.arange(np.count_nonzero(~listed))
     return Aligned(labels, listed, found.null_count, names)
+
+
+def comparable_keys(one: pa.Table, other: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """Return two tables' vertices in one type, and with their sides if both tables have them."""
+    ours, theirs = common_type([id_column(one["vertex"]), id_column(other["vertex"])])
+    if "side" in one.column_names and "side" in other.column_names:
+        return _with_side(ours, one), _with_side(theirs, other)
+    return ours, theirs
 
 
 def _ascending(ids: pa.ChunkedArray) -> bool:

@@ -1,5 +1,6 @@
 """What a result says about each community: its figures, its members, its links and its subgraph."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -7,13 +8,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats, Indices
 from cutset.core.edges import Merging, assemble, edge_blocks
 from cutset.core.errors import InputError
 from cutset.core.graph import Graph
-from cutset.core.metrics import tally
+from cutset.core.metrics import Tally, tally
 from cutset.core.result import NEXT_STABLE_ID, STABLE_ID, Result
 
 _BLOCK = 2**22
+
+Blocks = Iterable[tuple[Indices, Indices, Floats]]
+Labels = NDArray[Any]
 
 
 def community_figures(graph: Graph, result: Result) -> pa.Table:
@@ -28,8 +33,15 @@ def community_figures(graph: Graph, result: Result) -> pa.Table:
     [0.25, 0.25]
     """
     labels = _labels(graph, result)
-    sums = tally(graph, labels)
-    sizes = np.bincount(labels)
+    figures = figures_table(tally(graph, labels), np.bincount(labels))
+    if STABLE_ID not in result.columns:
+        return figures
+    stable_ids = np.empty(len(figures), np.int64)
+    stable_ids[labels] = result.columns[STABLE_ID]
+    return figures.append_column(STABLE_ID, pa.array(stable_ids))
+
+
+def figures_table(sums: Tally, sizes: NDArray[np.int64]) -> pa.Table:
     terms = sums.modularity_terms()
     # Round-off leaves a Q of zero a little off it, and shares of that would be noise.
     whole = terms.sum() if abs(terms.sum()) > 1e-12 else np.nan
@@ -43,9 +55,6 @@ def community_figures(graph: Graph, result: Result) -> pa.Table:
         "modularity": terms,
         "modularity_share": terms / whole,
     }
-    if STABLE_ID in result.columns:
-        columns[STABLE_ID] = np.empty_like(sizes)
-        columns[STABLE_ID][labels] = result.columns[STABLE_ID]
     return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
 
 
@@ -56,17 +65,25 @@ def community_members(graph: Graph, result: Result) -> pa.Table:
     the part of it that stays in the community. Ties are in order of id.
     """
     labels = _labels(graph, result)
-    degree, internal = np.zeros((2, graph.order))
-    for source, target, weights in edge_blocks(graph.adjacency, graph.loops, _BLOCK, directed=graph.directed):
+    degree, internal = degrees(_blocks(graph), labels)
+    return members_table(result.to_arrow(), degree, internal).take(np.lexsort((-internal, labels)))
+
+
+def degrees(blocks: Blocks, labels: Labels) -> Floats:
+    """Return each vertex's degree along these edges, and in a second row its degree in its community."""
+    sums = np.zeros((2, len(labels)))
+    for source, target, weights in blocks:
         inside = weights * (labels[source] == labels[target])
         for end in (source, target):
-            np.add.at(degree, end, weights)
-            np.add.at(internal, end, inside)
-    order = np.lexsort((-internal, labels))
-    members = result.to_arrow()
-    members = members.select([name for name in members.column_names if name != NEXT_STABLE_ID])
+            np.add.at(sums[0], end, weights)
+            np.add.at(sums[1], end, inside)
+    return sums
+
+
+def members_table(rows: pa.Table, degree: Floats, internal: Floats) -> pa.Table:
+    members = rows.select([name for name in rows.column_names if name != NEXT_STABLE_ID])
     members = members.append_column("internal_degree", pa.array(internal))
-    return members.append_column("degree", pa.array(degree)).take(order)
+    return members.append_column("degree", pa.array(degree))
 
 
 def community_links(graph: Graph, result: Result) -> pa.Table:
@@ -74,19 +91,26 @@ def community_links(graph: Graph, result: Result) -> pa.Table:
 
     Unless the graph is directed, each pair is listed once, with the lower number as its source.
     """
-    labels = _labels(graph, result)
+    pairs, weight, edges = link_totals(_blocks(graph), _labels(graph, result), directed=graph.directed)
+    return links_table(pairs, weight, edges).take(np.argsort(-weight, kind="stable"))
+
+
+def link_totals(blocks: Blocks, labels: Labels, *, directed: bool) -> tuple[Labels, Floats, Labels]:
+    """Return the pairs of communities that the edges join, as sorted words, with their weight and edges."""
     keys, totals = [np.empty(0, np.int64)], [np.empty(0)]
-    for source, target, weights in edge_blocks(graph.adjacency, graph.loops, _BLOCK, directed=graph.directed):
+    for source, target, weights in blocks:
         one, other = labels[source], labels[target]
-        if not graph.directed:
+        if not directed:
             one, other = np.minimum(one, other), np.maximum(one, other)
         crossing = one != other
-        keys.append(one[crossing] << 32 | other[crossing])
+        keys.append(one[crossing].astype(np.int64) << 32 | other[crossing])
         totals.append(weights[crossing])
     pairs, which, edges = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
-    weight = np.bincount(which, np.concatenate(totals)).astype(np.float64)
-    links = pa.table({"source": pairs >> 32, "target": pairs & 0xFFFFFFFF, "weight": weight, "edges": edges})
-    return links.take(np.argsort(-weight, kind="stable"))
+    return pairs, np.bincount(which, np.concatenate(totals)).astype(np.float64), edges
+
+
+def links_table(pairs: Labels, weight: Floats, edges: Labels) -> pa.Table:
+    return pa.table({"source": pairs >> 32, "target": pairs & 0xFFFFFFFF, "weight": weight, "edges": edges})
 
 
 def community_subgraph(graph: Graph, result: Result, community: int) -> Graph:
@@ -95,26 +119,50 @@ def community_subgraph(graph: Graph, result: Result, community: int) -> Graph:
     kept = np.flatnonzero(inside)
     if not len(kept):
         raise InputError(no_such_community(community, result.summary.communities))
-    position = np.cumsum(inside, dtype=np.uint32) - np.uint32(1)
-    blocks = [(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0))]
-    for source, target, weights in edge_blocks(graph.adjacency, graph.loops, _BLOCK, directed=graph.directed):
-        within = inside[source] & inside[target]
-        blocks.append((position[source[within]], position[target[within]], weights[within]))
-    source, target, weights = map(np.concatenate, zip(*blocks, strict=True))
-    adjacency, loops = assemble(len(kept), source, target, weights, directed=graph.directed)
-    return replace(
-        graph,
-        vertices=graph.vertices.take(kept),
-        adjacency=adjacency,
-        loops=loops,
-        row_vertices=None if graph.row_vertices is None else int(np.searchsorted(kept, graph.row_vertices)),
-        merging=Merging(rows=len(source)),
-        objects=None if graph.objects is None else graph.objects[kept],
+    part = subgraph(
+        inside,
+        graph.vertices.take(kept),
+        _blocks(graph),
+        directed=graph.directed,
+        row_vertices=graph.row_vertices,
     )
+    return part if graph.objects is None else replace(part, objects=graph.objects[kept])
+
+
+def subgraph(
+    inside: NDArray[np.bool_],
+    vertices: pa.Table,
+    blocks: Iterable[tuple[Indices, Indices, Floats | None]],
+    *,
+    directed: bool,
+    row_vertices: int | None,
+    check: Callable[[int], None] = lambda edges: None,
+) -> Graph:
+    """Return the part of a graph that is `inside`, given its rows of `vertices` and all the graph's edges.
+
+    `check` is told after each block how many edges are held, and may raise.
+    """
+    position = np.cumsum(inside, dtype=np.uint32)
+    position -= np.uint32(1)
+    kept, count = [(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0))], 0
+    for source, target, weights in blocks:
+        within = np.flatnonzero(inside[source] & inside[target])
+        own = np.ones(len(within)) if weights is None else weights[within]
+        kept.append((position[source[within]], position[target[within]], own))
+        check(count := count + len(within))
+    source, target, weights = map(np.concatenate, zip(*kept, strict=True))
+    kept.clear()
+    adjacency, loops = assemble(len(vertices), source, target, weights, directed=directed)
+    rows = None if row_vertices is None else int(np.count_nonzero(inside[:row_vertices]))
+    return Graph(vertices, adjacency, loops, directed, rows, Merging(rows=count))
 
 
 def no_such_community(community: object, count: int) -> str:
     return f"there is no community {community!r}: the result has {count:,}, numbered from 0"
+
+
+def _blocks(graph: Graph) -> Blocks:
+    return edge_blocks(graph.adjacency, graph.loops, _BLOCK, directed=graph.directed)
 
 
 def _labels(graph: Graph, result: Result) -> NDArray[np.int64]:

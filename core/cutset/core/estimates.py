@@ -1,34 +1,58 @@
 """Predicting what a job needs, and refusing one that cannot finish."""
 
+from math import inf
 from typing import Any
 
+from cutset.core.catalog.leiden import LeidenParams
 from cutset.core.errors import LimitError
 from cutset.core.graph import GraphSize
 from cutset.core.method import Estimate, Method, Params
 from cutset.core.registry import DEFAULT_METHOD, METHODS
+from cutset.core.sharding import fewest_shards
 
 MAX_SECONDS = 24 * 3600.0
 
 
 def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
-    """Return the job's memory, the loaded graph included, and its time on one core."""
+    """Return the job's memory, the loaded graph included, and its time on one core.
+
+    The memory of a sharded job is that of one task.
+    """
     own = method.estimate(size, params)
+    if isinstance(params, LeidenParams) and params.sharded:
+        return own
     entries = size.edges * (1 if size.kind == "directed" else 2)
     graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
     return Estimate(graph_bytes + own.memory_bytes, own.seconds)
 
 
-def check_feasible(method: Method[Any], size: GraphSize, params: Params, *, memory_bytes: float) -> None:
+def fit_shards(method: Method[Any], size: GraphSize, params: Params, memory_bytes: float) -> Params:
+    """Return the parameters with `shards` resolved, if it is unset and the job needs more memory."""
+    if not isinstance(params, LeidenParams) or params.shards or params.unshardable:
+        return params
+    whole = estimate(method, size, params).memory_bytes
+    if whole <= memory_bytes:
+        return params
+    return params.model_copy(update={"shards": fewest_shards(size, memory_bytes)})
+
+
+def check_feasible(
+    method: Method[Any], size: GraphSize, params: Params, *, memory_bytes: float, may_shard: bool = False
+) -> None:
     """Refuse a job estimated to need more than `memory_bytes` or a day, and name a method that would do."""
     excess = _excess(estimate(method, size, params), memory_bytes)
     if excess is None:
         return
-    fitting = [
-        other.name
-        for other in sorted(METHODS.values(), key=lambda other: other.name != DEFAULT_METHOD)
-        if size.kind in other.takes and not _excess(estimate(other, size, other.resolve({})), memory_bytes)
-    ]
-    advice = f"{fitting[0]} with its defaults would fit" if fitting else "no method would fit"
+
+    def fits(other: Method[Any]) -> bool:
+        defaults = fit_shards(other, size, other.resolve({}), memory_bytes if may_shard else inf)
+        return size.kind in other.takes and not _excess(estimate(other, size, defaults), memory_bytes)
+
+    others = sorted(METHODS.values(), key=lambda other: other.name != DEFAULT_METHOD)
+    fitting = next(filter(fits, others), None)
+    advice = f"{fitting.name} with its defaults would fit" if fitting else "no method would fit"
+    if may_shard and isinstance(params, LeidenParams) and params.unshardable:
+        advice = f"{params.unshardable[0]} needs the whole graph on one worker, and {advice}"
     raise LimitError(
         f"{method.name} on {size.vertices:,} vertices and {size.edges:,} edges is estimated to need "
         f"{excess}; {advice}. Set force to run it anyway"

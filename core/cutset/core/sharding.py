@@ -1,5 +1,9 @@
 """How large the parts of a sharded run are. Only the graph's size and the number of shards decide."""
 
+from bisect import bisect_left
+from collections.abc import Mapping
+from typing import Any
+
 from cutset.core.graph import GraphSize
 
 WAVES = 4
@@ -14,10 +18,13 @@ BYTES_BESIDE_A_PIECE = 16
 """For each vertex of the graph: its label, its community's totals, and the community that confines it."""
 BYTES_PER_VERTEX = 52
 """In the tasks that hold no piece: numbering, scoring and indexing the communities."""
-BYTES_PER_MATCHED_VERTEX = 200
-"""In the tasks that match the vertices to those of an earlier partition."""
 SMALL_BYTES = 2**24
 """Every worker has this much to spare."""
+
+
+def is_sharded(params: Mapping[str, Any]) -> bool:
+    """Tell whether a job's resolved parameters, as its record or summary has them, ask for shards."""
+    return bool((params.get("shards") or 1) > 1)
 
 
 def load_of(vertices: int, entries: int) -> int:
@@ -32,6 +39,12 @@ def task_bytes(size: GraphSize, shards: int) -> int:
     """Return the most memory that a task of a sharded run takes."""
     moving = BYTES_PER_LOAD * piece_load(size, shards) + BYTES_BESIDE_A_PIECE * size.vertices
     return max(moving, BYTES_PER_VERTEX * size.vertices, SMALL_BYTES)
+
+
+def fewest_shards(size: GraphSize, memory_bytes: float) -> int:
+    """Return the fewest shards whose tasks fit in this memory, or else the fewest that need the least."""
+    enough = max(memory_bytes, task_bytes(size, MAX_SHARDS))
+    return 2 + bisect_left(range(2, MAX_SHARDS), True, key=lambda shards: task_bytes(size, shards) <= enough)
 
 
 def fits_whole(vertices: int, entries: int, size: GraphSize, shards: int) -> bool:

@@ -8,19 +8,19 @@ They follow from the result and its graph, so they are written only when first n
 - `communities`: the figures, and where each community's rows start in `members` and `neighbours`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
+from numpy.typing import NDArray
 
 from cutset.core.communities import community_figures, community_links, community_members
 from cutset.core.graph import Graph
 from cutset.core.result import Result
-from cutset.io.stored_table import StoredTable
+from cutset.io.stored_table import StoredTable, write_blocks
 
 INDEX_LAYOUT = 1
 ROWS_PER_GROUP = 2**13
@@ -28,40 +28,46 @@ _PLACES = ["first_member", "first_link"]
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
 """The least and the greatest value that each named figure may have."""
+Create = Callable[[str], AbstractContextManager[IO[bytes]]]
+"""Opens a file in the result's folder that appears only whole."""
 
 
-def write_index(
-    graph: Graph, result: Result, create: Callable[[str], AbstractContextManager[IO[bytes]]]
-) -> None:
-    """Write the index through `create`, which opens a file in the result's folder that appears only whole."""
-
-    def write(name: str, table: pa.Table) -> None:
-        repeating = [column for column in table.column_names if column not in ("vertex", "central", *_PLACES)]
-        with create(_filename(name)) as file:
-            pq.write_table(
-                table, file, row_group_size=ROWS_PER_GROUP, use_dictionary=repeating, write_statistics=False
-            )
-
+def write_index(graph: Graph, result: Result, create: Create) -> None:
     figures = community_figures(graph, result)
     sizes = figures["size"].to_numpy()
-    first_member = np.cumsum(sizes) - sizes
     members = community_members(graph, result)
-    central = members["vertex"].take(first_member)
-    write("members", members.drop_columns("community"))
+    central = members["vertex"].take(np.cumsum(sizes) - sizes)
+    write_part("members", [members.drop_columns("community")], create)
     del members
     links = community_links(graph, result)
-    write("links", links)
+    write_part("links", [links], create)
     ends = np.column_stack([links["source"], links["target"]]).ravel()
-    write("neighbours", links.take(np.argsort(ends, kind="stable") // 2))
-    counts = np.bincount(ends, minlength=len(sizes))
+    write_part("neighbours", [links.take(np.argsort(ends, kind="stable") // 2)], create)
+    write_communities(figures, central, np.bincount(ends, minlength=len(sizes)), create)
+
+
+def write_part(name: str, blocks: Iterable[pa.Table], create: Create) -> None:
+    with create(_filename(name)) as file:
+        write_blocks(blocks, file, ROWS_PER_GROUP, ["vertex", "central", *_PLACES], write_statistics=False)
+
+
+def write_communities(
+    figures: pa.Table, central: pa.ChunkedArray, links: NDArray[np.int64], create: Create
+) -> None:
+    """Write the last file, which readers take to mean that the others are there."""
+    sizes = figures["size"].to_numpy()
     more = {
         "central": central,
-        "links": counts,
-        "first_member": first_member,
-        "first_link": np.cumsum(counts) - counts,
+        "links": links,
+        "first_member": np.cumsum(sizes) - sizes,
+        "first_link": np.cumsum(links) - links,
     }
-    # Readers take this file to mean that the others are there.
-    write("communities", pa.table(dict(zip(figures.column_names, figures.columns, strict=True)) | more))
+    columns = dict(zip(figures.column_names, figures.columns, strict=True))
+    write_part("communities", [pa.table(columns | more)], create)
+
+
+def open_part(filesystem: AbstractFileSystem, path: str, name: str) -> StoredTable:
+    return StoredTable(filesystem, f"{path}/{_filename(name)}")
 
 
 class ResultIndex:
@@ -69,8 +75,7 @@ class ResultIndex:
 
     def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
         self.communities, self._members, self._neighbours, self.links = (
-            StoredTable(filesystem, f"{path}/{_filename(name)}")
-            for name in ("communities", "members", "neighbours", "links")
+            open_part(filesystem, path, name) for name in ("communities", "members", "neighbours", "links")
         )
         self.figures = [name for name in self.communities.schema.names if name not in _PLACES]
 

@@ -6,23 +6,32 @@ figures that are not tabular are JSON in the Parquet metadata of the file that i
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from itertools import islice
 from typing import Any, Self
 from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
+from numpy.typing import NDArray
 
 from cutset.core.edges import assemble, edge_blocks
 from cutset.core.errors import unknown_name
 from cutset.core.graph import Graph
 from cutset.core.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, Summary, chosen_columns
 from cutset.io.stored_graph import EDGES_PER_GROUP, GraphFiles, write_edge_file, write_vertices
-from cutset.io.stored_table import StoredTable, checked_layout, read_facts, write_stored
+from cutset.io.stored_table import (
+    VERTICES_PER_GROUP,
+    StoredTable,
+    checked_layout,
+    read_facts,
+    write_stored_blocks,
+)
 
 RESULT_LAYOUT = 1
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,19}")
@@ -62,16 +71,29 @@ def load_graph(filesystem: AbstractFileSystem, path: str) -> Graph:
 
 def save_result(result: Result, filesystem: AbstractFileSystem, path: str) -> None:
     """Store a result in the folder `path`."""
+    tables = {name: [table] for name, table in result.tables.items()}
+    save_result_rows(result.summary, [result.to_arrow("all")], list(result.columns), tables, filesystem, path)
+
+
+def save_result_rows(
+    summary: Summary,
+    rows: Iterable[pa.Table],
+    columns: list[str],
+    tables: Mapping[str, Iterable[pa.Table]],
+    filesystem: AbstractFileSystem,
+    path: str,
+) -> None:
+    """Store a result whose rows, with these further `columns`, and whose tables come in blocks."""
     filesystem.makedirs(path, exist_ok=True)
-    for name, table in result.tables.items():
-        write_stored(table, filesystem, _table_path(path, name))
+    for name, blocks in tables.items():
+        write_stored_blocks(blocks, filesystem, _table_path(path, name))
     facts = {
         "layout": RESULT_LAYOUT,
-        "summary": result.summary.model_dump(mode="json"),
-        "columns": list(result.columns),
-        "tables": list(result.tables),
+        "summary": summary.model_dump(mode="json"),
+        "columns": columns,
+        "tables": list(tables),
     }
-    write_stored(result.to_arrow("all"), filesystem, f"{path}/assignments.parquet", facts)
+    write_stored_blocks(rows, filesystem, f"{path}/assignments.parquet", facts)
 
 
 def load_result(filesystem: AbstractFileSystem, path: str) -> Result:
@@ -133,6 +155,18 @@ class StoredAssignments:
         else:
             keys = {key for key in keys if not _SURROGATE.search(key)}
         return self._table.find(keys, self.schema.names)
+
+    def take(self, rows: NDArray[np.int64]) -> pa.Table:
+        """Return the rows of these numbers, in the order given."""
+        return self._table.take(rows, self.schema.names)
+
+    def near(self, ids: pa.ChunkedArray, length: int) -> Iterator[pa.Table]:
+        """Yield, about `length` at a time, rows that include those of these vertices."""
+        groups = self._table.scan(self.schema.names)
+        if pa.types.is_integer(ids.type) == pa.types.is_integer(self.schema.field("vertex").type):
+            groups = self._table.between(pc.min(ids).as_py(), pc.max(ids).as_py(), self.schema.names)
+        while some := list(islice(groups, -(-length // VERTICES_PER_GROUP))):
+            yield pa.concat_tables(some)
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """Yield all rows, a row group at a time."""

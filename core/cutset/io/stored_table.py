@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,11 +23,32 @@ VERTICES_PER_GROUP = 2**15
 
 
 def write_stored(table: pa.Table, filesystem: AbstractFileSystem, path: str, facts: Any = None) -> None:
-    if facts is not None:
-        table = table.replace_schema_metadata({FACTS_KEY: json.dumps(facts)})
-    repeating = [name for name in table.column_names if name != "vertex"]
+    write_stored_blocks([table], filesystem, path, facts)
+
+
+def write_stored_blocks(
+    blocks: Iterable[pa.Table], filesystem: AbstractFileSystem, path: str, facts: Any = None
+) -> None:
     with filesystem.open(path, "wb") as file:
-        pq.write_table(table, file, row_group_size=VERTICES_PER_GROUP, use_dictionary=repeating)
+        write_blocks(blocks, file, VERTICES_PER_GROUP, ["vertex"], facts)
+
+
+def write_blocks(
+    blocks: Iterable[pa.Table],
+    file: IO[bytes],
+    group_rows: int,
+    distinct: Sequence[str],
+    facts: Any = None,
+    **options: Any,
+) -> None:
+    """Write one or more tables as one Parquet file. The `distinct` columns gain nothing by a dictionary."""
+    following = iter(blocks)
+    first = next(following)
+    schema = first.schema if facts is None else first.schema.with_metadata({FACTS_KEY: json.dumps(facts)})
+    repeating = [name for name in schema.names if name not in distinct]
+    with pq.ParquetWriter(file, schema, use_dictionary=repeating, **options) as writer:
+        for block in chain([first], filter(len, following)):
+            writer.write_table(block, group_rows)
 
 
 def checked_layout(facts: dict[str, Any], layout: int) -> dict[str, Any]:
@@ -108,6 +130,12 @@ class StoredTable:
             for inside, table in zip(candidates.values(), self._read(candidates, columns), strict=True)
         ]
         return self._joined(parts, columns)
+
+    def between(self, least: Any, most: Any, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """Yield the row groups whose first column may have a value in this range."""
+        ranges = enumerate(self._ranges)
+        groups = [group for group, (low, high) in ranges if low is None or (low <= most and least <= high)]
+        return self._read(groups, columns)
 
     @cached_property
     def _ranges(self) -> list[tuple[Any, Any]]:

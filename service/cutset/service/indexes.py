@@ -6,10 +6,13 @@ from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
 
+from cutset.core.result import Summary
+from cutset.core.sharding import is_sharded
 from cutset.io import StoredAssignments
 from cutset.io.result_index import ResultIndex
-from cutset.service.backend import Backend
+from cutset.service.backend import Backend, StoredResult
 from cutset.service.errors import NotFound
+from cutset.service.uploads import new_upload_location
 from cutset.workers.communities import index_result
 
 REMEMBERED_RESULTS = 32
@@ -40,9 +43,21 @@ async def open_index(backend: Backend, job_id: str) -> ResultIndex:
 async def _build(backend: Backend, job_id: str) -> None:
     result = await run_in_threadpool(backend.result, job_id)
     try:
-        await backend.cluster.call(index_result, result.graph, result.location)
+        summary = (await run_in_threadpool(open_assignments, backend, job_id)).summary
+        if is_sharded(summary.params):
+            await run_in_threadpool(_build_in_shards, backend, result, summary)
+        else:
+            await backend.cluster.call(index_result, result.graph, result.location)
     finally:
         await run_in_threadpool(_check_still_there, backend, job_id, result.location)
+
+
+def _build_in_shards(backend: Backend, result: StoredResult, summary: Summary) -> None:
+    from cutset.workers.sharded.indexing import index_in_shards
+
+    # Named as an upload is, so that the janitor removes the scratch files if this process cannot.
+    scratch, retries = new_upload_location(), backend.settings.retries
+    index_in_shards(backend.cluster, result.graph, result.location, summary, scratch, retries)
 
 
 def _check_still_there(backend: Backend, job_id: str, location: str) -> None:

@@ -12,12 +12,13 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from cutset.core.alignment import earlier_ids
 from cutset.core.errors import LimitError, ParameterError
-from cutset.core.estimates import check_feasible, estimate
+from cutset.core.estimates import check_feasible, estimate, fit_shards
 from cutset.core.graph import GraphSize
 from cutset.core.method import Method, Params
 from cutset.core.registry import find_method
 from cutset.core.seeds import MAX_SEED
 from cutset.service.models import BatchMethod, BatchSpec, JobSettings
+from cutset.workers.memory import usable_bytes
 
 MAX_INITIAL_ROWS = 10_000_000
 """Over all the jobs of a batch, since each job's record holds its own copy."""
@@ -93,16 +94,23 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
     return plans
 
 
+def fitted(method: Method[Any], params: Params, size: GraphSize, memory_bytes: float | None) -> Params:
+    """Return the parameters with which the job runs on workers of this much memory."""
+    return fit_shards(method, size, params, usable_bytes(memory_bytes or inf))
+
+
 def admit(
     method: Method[Any], params: Params, size: GraphSize, *, force: bool, memory_bytes: float | None
 ) -> dict[str, Any]:
     """Return the columns that let a job run, or raise the reason that it cannot."""
     method.check_graph(size, params)
+    params = fitted(method, params, size, memory_bytes)
     if not force:
-        check_feasible(method, size, params, memory_bytes=memory_bytes or inf)
+        check_feasible(method, size, params, memory_bytes=usable_bytes(memory_bytes or inf), may_shard=True)
     need = estimate(method, size, params)
     return {
         "admitted": True,
+        "params": params.model_dump(mode="json"),
         "estimated_memory_bytes": int(min(need.memory_bytes, 2**62)),
         "estimated_seconds": need.seconds,
     }

@@ -2,11 +2,18 @@
 
 from collections.abc import Sequence
 
+from cutset.core.graph import GraphSize
 from cutset.core.result import Summary
 from cutset.io import load_result
 from cutset.plots import find_kind, plot, plot_sweep
 from cutset.workers.graph_cache import open_graph
 from cutset.workers.orders import StoredGraph
+
+
+def drawing_bytes(size: GraphSize, kind: str) -> int:
+    """Return the memory that a picture takes, with the result and any graph that it is drawn from."""
+    per_edge, per_vertex = (40 if size.weighted else 20, 120) if find_kind(kind).needs_graph else (0, 48)
+    return per_edge * size.edges + per_vertex * size.vertices
 
 
 def draw_result(stored: StoredGraph, location: str, kind: str, format: str) -> bytes:

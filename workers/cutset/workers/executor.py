@@ -20,47 +20,30 @@ from cutset.workers.running import Report
 from cutset.workers.tasks import conclude_job, load_initial, run_part
 
 
-class DaskExecutor:
-    def __init__(self, cluster: Cluster, lane: Lane, order: JobOrder) -> None:
+class ClusterExecutor:
+    """Sends tasks to the workers, and sends again those that are lost with one."""
+
+    def __init__(self, cluster: Cluster, lane: Lane, attempt: str, retries: int) -> None:
         self.tasks = 0
-        self.reused_tasks = 0
         self.report = Report()
         self.stop = Stop()
         self._cluster = cluster
         self._lane = lane
-        self._order = order
+        self._attempt = attempt
+        self._retries = retries
         self._pending: dict[Future[Any], tuple[str, Callable[[], Any]]] = {}
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
         self._crashes: Counter[str] = Counter()
-
-    def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
-        self.tasks += 1
-        self._send(key, partial(run_part, self._order.without_partitions(), key, task, args, kwargs))
-
-    def as_completed(self) -> Iterator[tuple[str, Any]]:
-        for key, (answer, reused) in self._answers():
-            self.reused_tasks += reused
-            yield key, answer
 
     def progress(self, phase: str, done: float | None) -> None:
         self.stop.check()
         self.report = Report(phase, done)
 
-    def run_job(self) -> Finished:
-        """Drive the method from this thread, then have a worker score and store the result."""
-        order = self._order
-        method = find_method(order.method)
-        try:
-            job = Job(order.graph.size, method.resolve(order.params), order.seed, self, load_initial(order))
-            outcome = drive(method, job)
-            self.progress("storing", None)
-            self._send("conclusion", partial(conclude_job, order.without_initial(), outcome, self.tasks))
-            return Finished(dict(self._answers())["conclusion"], self.reused_tasks)
-        finally:
-            # The job must not count as ended while its tasks still hold workers.
-            if self._pending:
-                self._cluster.stop(self._lane, order.attempt)
-                wait(self._pending)
+    def _end_tasks(self) -> None:
+        """The job must not count as ended while its tasks still hold workers."""
+        if self._pending:
+            self._cluster.stop(self._lane, self._attempt)
+            wait(self._pending)
 
     def _send(self, key: str, call: Callable[[], Any]) -> None:
         self.stop.check()
@@ -79,9 +62,38 @@ class DaskExecutor:
                 raise error
             if isinstance(error, Crashed):
                 self._crashes[key] += 1
-                if self._crashes[key] > self._order.retries:
+                if self._crashes[key] > self._retries:
                     raise CutsetError(gave_up(error, self._crashes[key]))
             if isinstance(error, Crashed | Interrupted):
                 self._send(key, call)
             else:
                 yield key, future.result()
+
+
+class DaskExecutor(ClusterExecutor):
+    def __init__(self, cluster: Cluster, lane: Lane, order: JobOrder) -> None:
+        super().__init__(cluster, lane, order.attempt, order.retries)
+        self.reused_tasks = 0
+        self._order = order
+
+    def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+        self.tasks += 1
+        self._send(key, partial(run_part, self._order.without_partitions(), key, task, args, kwargs))
+
+    def as_completed(self) -> Iterator[tuple[str, Any]]:
+        for key, (answer, reused) in self._answers():
+            self.reused_tasks += reused
+            yield key, answer
+
+    def run_job(self) -> Finished:
+        """Drive the method from this thread, then have a worker score and store the result."""
+        order = self._order
+        method = find_method(order.method)
+        try:
+            job = Job(order.graph.size, method.resolve(order.params), order.seed, self, load_initial(order))
+            outcome = drive(method, job)
+            self.progress("storing", None)
+            self._send("conclusion", partial(conclude_job, order.without_initial(), outcome, self.tasks))
+            return Finished(dict(self._answers())["conclusion"], self.reused_tasks)
+        finally:
+            self._end_tasks()

@@ -1,9 +1,14 @@
 """How much of a worker's memory a task can use, and refusing work that needs more."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import pyarrow as pa
 
 from cutset.core.errors import LimitError
 from cutset.workers.graph_cache import release_graph
+
+Answer = TypeVar("Answer")
 
 BASE_BYTES = 250e6
 """What a worker takes with its libraries and kernels loaded."""
@@ -28,3 +33,8 @@ def free_memory() -> None:
     """Give back what earlier tasks left in this process."""
     release_graph()
     pa.default_memory_pool().release_unused()
+
+
+def call_afresh(call: Callable[[], Answer]) -> Answer:
+    free_memory()
+    return call()

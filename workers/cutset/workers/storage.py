@@ -32,8 +32,8 @@ def locate(url: str, options: Mapping[str, Any]) -> tuple[Any, str]:
 
 
 @contextmanager
-def writing(url: str, options: Mapping[str, Any]) -> Iterator[BinaryIO]:
-    """Write a file that appears whole and durable, or not at all."""
+def writing(url: str, options: Mapping[str, Any], *, durable: bool = True) -> Iterator[BinaryIO]:
+    """Write a file that appears whole or not at all. Only a `durable` one survives a power cut."""
     if not is_local(url):
         filesystem, path = locate(url, options)
         remote = filesystem.open(path, "wb", autocommit=False)
@@ -54,9 +54,9 @@ def writing(url: str, options: Mapping[str, Any]) -> Iterator[BinaryIO]:
     try:
         with partial.open("wb") as file:
             yield file
-        flush_files([partial])
+        flush_files([partial] * durable)
         partial.replace(target)
-        flush_files([target.parent])
+        flush_files([target.parent] * durable)
     finally:
         partial.unlink(missing_ok=True)
 

@@ -13,19 +13,20 @@ import pyarrow as pa
 from cutset.core.alignment import align_to
 from cutset.core.compiling import on_compilation
 from cutset.core.errors import CutsetError
-from cutset.core.executor import Context, Executor, InlineExecutor, ThreadExecutor
+from cutset.core.executor import Context, Executor, InlineExecutor, Stop, ThreadExecutor
 from cutset.core.graph import Graph
 from cutset.core.method import Job, Outcome
 from cutset.core.registry import find_method
 from cutset.core.result import Summary
 from cutset.core.run import conclude, drive, usable_cores
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
+from cutset.io.writing import Rows
 from cutset.workers.failures import is_storage_error
 from cutset.workers.graph_cache import open_graph
-from cutset.workers.orders import Finished, JobOrder
+from cutset.workers.orders import Finished, JobOrder, Outside
 from cutset.workers.roots import under_roots
 from cutset.workers.running import VERSION, Watch, watched
-from cutset.workers.storage import writing
+from cutset.workers.storage import Store, writing
 
 
 def run_whole(order: JobOrder, watch: Watch) -> Finished:
@@ -96,14 +97,18 @@ def _store(order: JobOrder, graph: Graph, outcome: Outcome, tasks: int, watch: W
     store = order.graph.store
     save_result(result, *store.locate(order.location))
     if order.output is not None:
-        url = under_roots(order.output.uri, order.output.roots, setting="CUTSET_OUTPUT_ROOTS")
-        watch.stop.check()
-        try:
-            with writing(url, store.options) as file:
-                write_assignments(result.to_arrow(), file, format=assignment_format(order.output.uri))
-        except Exception as error:
-            if not is_storage_error(error):
-                raise
-            # The place is the user's choice, so it must not pause the queue as the service's storage would.
-            raise CutsetError(f"cannot write the output {order.output.uri}: {error}") from error
+        write_output(order.output, store, result.to_arrow(), watch.stop)
     return result.summary
+
+
+def write_output(output: Outside, store: Store, rows: Rows, stop: Stop) -> None:
+    url = under_roots(output.uri, output.roots, setting="CUTSET_OUTPUT_ROOTS")
+    stop.check()
+    try:
+        with writing(url, store.options) as file:
+            write_assignments(rows, file, format=assignment_format(output.uri))
+    except Exception as error:
+        if not is_storage_error(error):
+            raise
+        # The place is the user's choice, so it must not pause the queue as the service's storage would.
+        raise CutsetError(f"cannot write the output {output.uri}: {error}") from error

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from cutset.core.graph import GraphSize
 from cutset.core.ids import as_text
 from cutset.core.method import Estimate, Method, Number, Params, Parts, Resolution
-from cutset.core.sharding import MAX_SHARDS
+from cutset.core.sharding import MAX_SHARDS, task_bytes
 
 MAX_PINS = 1_000_000
 
@@ -59,7 +59,7 @@ class LeidenParams(Params):
         Field(
             ge=1,
             le=MAX_SHARDS,
-            description="Above 1, works on the graph in this many parts. Unset, the service does so if it must.",
+            description="Above 1, works on the graph in this many parts. Unset, the service decides.",
         ),
         Number,
     ] = None
@@ -90,6 +90,8 @@ class LeidenParams(Params):
 def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     per_edge = 60 if size.kind == "directed" else 36 if size.weighted else 28
     seconds = (size.edges + 2 * size.vertices) * (1e-7 if params.effort == "fast" else 2e-7)
+    if params.sharded:
+        return Estimate(task_bytes(size, params.shards or 1), 3 * seconds)
     memory = per_edge * size.edges + 100 * size.vertices
     if params.constrained or params.levels > 1:
         memory *= 2
@@ -103,6 +105,7 @@ METHODS = (
         LeidenParams,
         "cutset.core.methods.leiden:leiden",
         _estimate,
+        fans_out=lambda size, params: params.sharded,
         takes_initial=True,
     ),
 )

@@ -17,9 +17,14 @@ def starting_labels(
     Unknown ids are ignored, omitted vertices start alone, and if `connected`, a disconnected group is split.
     """
     aligned = align(graph.keys, initial)
-    if not aligned.listed.any():
-        raise InputError("no id in the initial partition is a vertex of the graph")
+    details = starting_details(graph.order, aligned.missing, aligned.unknown)
     labels = aligned.labels
     if connected:
         labels, _ = split_components(graph.network.indptr, graph.network.indices, labels)
-    return labels, {"initial_unknown": aligned.unknown, "initial_missing": aligned.missing}
+    return labels, details
+
+
+def starting_details(order: int, missing: int, unknown: int) -> dict[str, int]:
+    if missing == order:
+        raise InputError("no id in the initial partition is a vertex of the graph")
+    return {"initial_unknown": unknown, "initial_missing": missing}

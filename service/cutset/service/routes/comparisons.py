@@ -1,5 +1,7 @@
 """/v1/comparisons"""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from anyio import CancelScope
@@ -10,6 +12,7 @@ from pydantic import Field
 from cutset.core.comparison import Comparison, Side
 from cutset.core.errors import InputError
 from cutset.service.backend import Backend
+from cutset.service.calls import call_in_room
 from cutset.service.models import Name, Spec
 from cutset.service.routes.common import UseBackend, parse_json, validated
 from cutset.service.uploads import receive_files
@@ -17,6 +20,7 @@ from cutset.workers import judging
 
 router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 
+_BYTES_PER_VERTEX = 200
 _SIDE = "Compare only this side of a bipartite graph."
 
 
@@ -54,10 +58,14 @@ async def compare(
     if not isinstance(fields, dict):
         raise InputError("a JSON body must be an object that names the jobs `first` and `second`")
     spec = validated(TwoResults, query.model_dump(exclude_none=True) | fields)
-    first, second = [
-        (await run_in_threadpool(backend.result, job)).location for job in (spec.first, spec.second)
-    ]
-    return await backend.cluster.call(judging.compare_results, backend.store, first, second, spec.side)
+    first, second = [await run_in_threadpool(backend.result, job) for job in (spec.first, spec.second)]
+    call = partial(judging.compare_results, backend.store, first.location, second.location, spec.side)
+    return await _compared(backend, call, max(first.graph.size.vertices, second.graph.size.vertices))
+
+
+async def _compared(backend: Backend, call: Callable[[], Comparison], vertices: int) -> Comparison:
+    work, advice = f"comparing partitions of {vertices:,} vertices", "download them for `cutset compare`"
+    return await call_in_room(backend.cluster, call, _BYTES_PER_VERTEX * vertices, work, advice)
 
 
 async def _with_reference(request: Request, backend: Backend, query: ReferenceQuery) -> Comparison:
@@ -69,7 +77,7 @@ async def _with_reference(request: Request, backend: Backend, query: ReferenceQu
         if len(received.files) != 1 or received.vertices is not None:
             raise InputError("the request must have one file: a table of vertex and community")
         first = await run_in_threadpool(backend.result, query.first)
-        return await backend.cluster.call(
+        call = partial(
             judging.compare_upload,
             backend.store,
             first.location,
@@ -78,6 +86,7 @@ async def _with_reference(request: Request, backend: Backend, query: ReferenceQu
             backend.settings.read_limits,
             query.side,
         )
+        return await _compared(backend, call, first.graph.size.vertices)
     finally:
         with CancelScope(shield=True):
             await run_in_threadpool(backend.discard, [received.location])

@@ -11,9 +11,10 @@ from cutset.core.method import Method
 from cutset.core.registry import METHODS, find_method
 from cutset.service.errors import NotFound
 from cutset.service.models import Estimate, EstimateSpec, MethodInfo, Page
-from cutset.service.planning import admit, plan_job
+from cutset.service.planning import admit, fitted, plan_job
 from cutset.service.records.graphs import graph_size, ready_graph
 from cutset.service.routes.common import UseBackend
+from cutset.workers.memory import usable_bytes
 
 router = APIRouter(tags=["methods"])
 
@@ -46,13 +47,14 @@ def estimate_job(spec: EstimateSpec, backend: UseBackend) -> Estimate:
         admit(plan.method, plan.params, size, force=False, memory_bytes=available)
     except InputError as error:
         refusal = str(error)
-    need = estimate(plan.method, size, plan.params)
+    params = fitted(plan.method, plan.params, size, available)
+    need = estimate(plan.method, size, params)
     return Estimate(
         method=plan.method.name,
-        params=plan.params.model_dump(mode="json"),
+        params=params.model_dump(mode="json"),
         memory_bytes=int(need.memory_bytes),
         seconds=need.seconds,
-        available_bytes=None if available is None else int(available),
+        available_bytes=None if available is None else int(usable_bytes(available)),
         fits=refusal is None,
         refusal=refusal,
     )

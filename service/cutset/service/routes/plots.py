@@ -1,6 +1,7 @@
 """/v1/jobs/{id}/result/plots and /v1/batches/{id}/plots/sweep"""
 
 from collections import Counter
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Response
@@ -10,13 +11,14 @@ from cutset.core.errors import InputError
 from cutset.core.result import Summary
 from cutset.plots import KINDS, available_kinds, find_kind
 from cutset.service.backend import Backend
+from cutset.service.calls import call_in_room
 from cutset.service.errors import Conflict, NotFound
 from cutset.service.indexes import open_assignments
 from cutset.service.models import Page
 from cutset.service.query_models import Plot
 from cutset.service.records.batches import batch_jobs
 from cutset.service.routes.common import UseBackend
-from cutset.workers.drawing import draw_result, draw_sweep
+from cutset.workers.drawing import draw_result, draw_sweep, drawing_bytes
 
 router = APIRouter(tags=["plots"])
 
@@ -51,9 +53,10 @@ async def get_plot(
     except InputError as error:
         raise NotFound(str(error)) from None
     result = await run_in_threadpool(backend.result, job_id)
-    return _image(
-        await backend.cluster.call(draw_result, result.graph, result.location, kind, format), format
-    )
+    call, size = partial(draw_result, result.graph, result.location, kind, format), result.graph.size
+    work = f"the {kind} picture of {size.vertices:,} vertices and {size.edges:,} edges"
+    advice = "draw the subgraph of one community"
+    return _image(await call_in_room(backend.cluster, call, drawing_bytes(size, kind), work, advice), format)
 
 
 @router.get("/batches/{batch_id}/plots/sweep", response_class=Response, responses=_DOCUMENTED)

@@ -9,13 +9,14 @@ import pyarrow as pa
 from cutset.core.arrays import Indices, Network
 from cutset.core.catalog.leiden import LeidenParams
 from cutset.core.executor import Context, run_task
+from cutset.core.kernels.contraction import renumber
 from cutset.core.method import Job, Outcome
 from cutset.core.methods.leiden import CYCLES
-from cutset.core.methods.multilevel import ROUND_OFF, WORTHWHILE_GAIN, Optimiser, find_communities
+from cutset.core.methods.multilevel import ROUND_OFF, WORTHWHILE_GAIN, Optimiser, find_communities, singletons
 from cutset.core.methods.sharded.connecting import split_communities
 from cutset.core.methods.sharded.contracting import contract_level
 from cutset.core.methods.sharded.levels import Level, distribute, join_rows, load_labels
-from cutset.core.methods.sharded.moving import Rules, State, move, open_state
+from cutset.core.methods.sharded.moving import Rules, State, close_gaps, move, open_state
 from cutset.core.methods.sharded.site import Crew, Desk, MemorySite, Record
 from cutset.core.methods.starting import starting_labels
 from cutset.core.seeds import random_state
@@ -28,7 +29,9 @@ SETTLED_GAIN = 3e-4
 """A round of refinement that raises Q by less than this is the last."""
 STALLED_GAIN = 1e-7
 """Clusters that gain no more than this are not worth another level."""
-PROMISING_GAIN = 0.0
+PROMISING_GAIN = 0.001
+EXTRA = 0
+WORTH = 0.002
 
 
 def in_process(job: Job[LeidenParams]) -> Outcome:
@@ -36,7 +39,7 @@ def in_process(job: Job[LeidenParams]) -> Outcome:
     site, start, details = run_task(job.executor, "site", _prepare, job.initial)
     crew = Crew(job.executor, site, job.size, job.params.shards or 1)
     record, figures = sharded_leiden(
-        crew, job.params, job.seed, None if start is None else crew.one(_keep, start)
+        crew, job.params, job.seed, None if start is None else crew.one(keep_start, start)
     )
     return Outcome(crew.one(load_labels, record), details | figures | {"bytes_moved": crew.bytes_moved})
 
@@ -47,7 +50,10 @@ def _prepare(context: Context, initial: pa.Table | None) -> tuple[MemorySite, In
     return MemorySite(graph), *start
 
 
-def _keep(desk: Desk, labels: Indices) -> Record:
+def keep_start(desk: Desk, labels: Indices) -> Record:
+    """Store labels to start from, numbered so that it does not matter what their groups were called."""
+    close_gaps(labels, int(labels.max()) + 1)
+    renumber(labels, singletons(len(labels)))
     return desk.keep(labels)
 
 
@@ -60,13 +66,13 @@ def sharded_leiden(
     search = _Search(crew, params, seed, ROUND_OFF if start is None else max(params.min_gain, ROUND_OFF))
     if start is None:
         state, gain = search.merge(level, 0)
-        cycles = CYCLES[params.effort] - 1 if gain > PROMISING_GAIN else 0
+        cycles = CYCLES[params.effort] + EXTRA - 1 if gain > PROMISING_GAIN else 0
     else:
         state, _ = search.settle(level, crew.one(open_state, level, start), 0)
         cycles = CYCLES[params.effort]
     for _ in range(cycles):
         state, gain = search.regroup(level, state, 0)
-        if gain < WORTHWHILE_GAIN:
+        if gain < WORTH:
             break
     crew.executor.progress("connecting", None)
     labels = split_communities(crew, level, state.labels)

@@ -1,0 +1,1 @@
+"""Sharded jobs on the cluster: their scratch files, their results and their indexes."""
