@@ -52,7 +52,7 @@ class Scoreboard:
         if not self._as_table:
             print_summary(str(path), summary, as_json=self._as_json, written=written, **more)
             return
-        seconds = round(sum(summary.timings.values()), 3)
+        seconds = round(sum(summary.timings.values()), 4)
         figures = {name: getattr(summary, name) for name in _COLUMNS if name in type(summary).model_fields}
         self._rows.append(
             figures | more | {"path": path, "graph": path.name, "method": method, "seconds": seconds}

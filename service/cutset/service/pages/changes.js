@@ -78,7 +78,7 @@ export function follower(schedule, first, signal) {
   const by = ui.select(["Stable id", "Vertex"], first == null ? "Vertex" : "Stable id");
   const columns = [
     ["Run", (entry) => h("a", { href: path`#/jobs/${entry.job}` }, moment(entry.scheduled_at))],
-    ["Number", (entry) => number(entry.figures?.community), "number"],
+    ["Community", (entry) => number(entry.figures?.community), "number"],
     ["Size", (entry) => number(entry.figures?.size), "number"],
     ["Moved in", (entry) => number(entry.moved_in), "number"],
     ["Moved out", (entry) => number(entry.moved_out), "number"],

@@ -76,7 +76,14 @@ function graphsChooser(graphs, signal) {
     return ticked.map(({ id }) => id);
   }
   const advanced = h("details", {}, h("summary", {}, "Reading options"), options);
-  return [ui.card("1. Graphs", zone, list, status, advanced), chosen];
+  const onchange = (event) => entries.forEach(({ box, id }) => id && (box.checked = event.target.checked));
+  const all = h(
+    "label",
+    { class: "row muted" },
+    h("input", { type: "checkbox", onchange }),
+    "All stored graphs",
+  );
+  return [ui.card("1. Graphs", zone, graphs.length > 1 && all, list, status, advanced), chosen];
 }
 
 const BATCH = {
