@@ -2,14 +2,22 @@
 
 from contextlib import suppress
 
-from cutset.core.communities import community_subgraph
+import numpy as np
+
+from cutset.core.communities import no_such_community, subgraph
 from cutset.core.errors import InputError
 from cutset.core.graph import Graph
-from cutset.io import load_result
+from cutset.io import StoredAssignments, load_result
 from cutset.io.result_index import write_index
-from cutset.workers.graph_cache import open_graph
+from cutset.io.stored_graph import GraphFiles
+from cutset.workers.graph_cache import open_graph, release_graph
+from cutset.workers.memory import check_room
 from cutset.workers.orders import Part, StoredGraph
+from cutset.workers.running import Watch
 from cutset.workers.storage import writing
+
+_COPY_BYTES_PER_EDGE = 64
+_COPY_BYTES_PER_VERTEX = 96
 
 
 def index_result(graph: StoredGraph, location: str) -> None:
@@ -21,11 +29,34 @@ def index_result(graph: StoredGraph, location: str) -> None:
     )
 
 
-def cut_out(part: Part) -> Graph:
+def cut_out(part: Part, worker_bytes: float, watch: Watch) -> Graph:
     with suppress(FileNotFoundError):
         if part.stored is not None:
-            whole, location = part.stored
-            return community_subgraph(
-                open_graph(whole), load_result(*whole.store.locate(location)), part.community
-            )
+            return _read_community(*part.stored, part.community, worker_bytes, watch)
     raise InputError(f"{part.job_id} was deleted before its community was copied")
+
+
+def _read_community(
+    whole: StoredGraph, location: str, community: int, worker_bytes: float, watch: Watch
+) -> Graph:
+    """Read the graph a part at a time, since it may be far larger than this worker's memory."""
+    release_graph()
+    files, result = (
+        GraphFiles(*whole.store.locate(whole.location)),
+        StoredAssignments(*whole.store.locate(location)),
+    )
+    inside = np.concatenate([batch["community"].to_numpy() == community for batch in result.to_batches()])
+    if not len(kept := np.flatnonzero(inside)):
+        raise InputError(no_such_community(community, result.summary.communities))
+
+    def check(edges: int) -> None:
+        watch.stop.check()
+        need = _COPY_BYTES_PER_EDGE * edges + _COPY_BYTES_PER_VERTEX * len(kept) + 5 * len(inside)
+        work = f"copying community {community}, which has at least {edges:,} edges,"
+        check_room(work, need, worker_bytes, "run the job at a higher resolution")
+
+    check(0)
+    vertices = files.vertices.take(kept)
+    return subgraph(
+        inside, vertices, files.edges(), directed=files.directed, row_vertices=files.row_vertices, check=check
+    )

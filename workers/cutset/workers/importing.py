@@ -52,7 +52,11 @@ class NeedsMemory(CutsetError):
 def import_one(order: ImportOrder, watch: Watch) -> Imported | Spilled:
     """Store the graph, or take the first step of importing it in shards."""
     origin = order.origin
-    found = (cut_out(origin), None) if isinstance(origin, Part) else _read(order, origin, watch)
+    found: tuple[Graph, ImportReport | None] | Spilled
+    if isinstance(origin, Part):
+        found = cut_out(origin, order.worker_bytes, watch), None
+    else:
+        found = _read(order, origin, watch)
     if isinstance(found, Spilled):
         free_memory()
         return found

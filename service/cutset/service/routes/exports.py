@@ -15,6 +15,7 @@ from cutset.service.records.graphs import graph_size, ready_graph
 from cutset.service.routes.common import UseBackend, read
 from cutset.service.uploads import new_upload_location
 from cutset.workers.exporting import export_stored
+from cutset.workers.memory import check_room
 from cutset.workers.orders import StoredGraph
 from cutset.workers.pool import Lane
 
@@ -24,7 +25,8 @@ Format = Literal["graphml", "gexf"]
 MEDIA_TYPES = {"graphml": "application/graphml+xml", "gexf": "application/gexf+xml"}
 QUEUED_FROM = 1_000_000
 """Vertices plus edges. A larger export waits for a worker's memory, as a job does."""
-_BYTES_EACH = 100
+_BYTES_PER_EDGE = 48
+_BYTES_PER_VERTEX = 300
 _BLOCK_BYTES = 2**20
 _DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
 
@@ -50,12 +52,15 @@ async def _export(
     # Named as an upload is, so that the janitor removes the file if this request cannot.
     location = new_upload_location()
     task = partial(export_stored, graph, result, format, location)
-    size = graph.size.vertices + graph.size.edges
-    if size < QUEUED_FROM:
+    size = graph.size
+    if size.vertices + size.edges < QUEUED_FROM:
         await backend.cluster.call(task)
     else:
         backend.cluster.require_worker()
-        lane = Lane([location], memory_bytes=_BYTES_EACH * size)
+        need = _BYTES_PER_VERTEX * size.vertices + _BYTES_PER_EDGE * size.edges
+        work = f"exporting {size.vertices:,} vertices and {size.edges:,} edges"
+        check_room(work, need, backend.cluster.largest_bytes, "export the subgraph of one community")
+        lane = Lane([location], memory_bytes=need)
         await asyncio.wrap_future(backend.cluster.submit(lane, task))
     chunks = _read_once(backend, location)
     return await run_in_threadpool(attachment, chunks, f"{name}.{format}", MEDIA_TYPES[format])
