@@ -1,6 +1,7 @@
 """Scores of a partition, from the graph's exact weights."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from cutset.core.arrays import Floats, Indices
 from cutset.core.assignment import align, as_assignment
 from cutset.core.errors import InputError, ParameterError
 from cutset.core.graph import Graph, Kind
+from cutset.core.team import ALONE, SHARE, Team, even_ranges
 
 
 class Scores(BaseModel):
@@ -87,7 +89,7 @@ class Tally:
         return np.asarray(boundary / np.where(smaller > 0, smaller, np.nan))
 
 
-def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
+def tally(graph: Graph, labels: NDArray[np.integer[Any]], team: Team = ALONE) -> Tally:
     """Add up the graph's edges by community. `labels` holds one number from 0 per vertex."""
     from cutset.core.kernels import rows
 
@@ -97,8 +99,14 @@ def tally(graph: Graph, labels: NDArray[np.integer[Any]]) -> Tally:
     own: Indices = np.require(labels, np.uint32, ["C", "W"])
     # Only the rows' side of a bipartite graph is walked, so that each edge is one arc.
     walked = graph.order if graph.row_vertices is None else graph.row_vertices
-    sums = rows.tally(graph.adjacency, walked, own, count, graph.kind == "undirected")
-    inside, leaving, entering = (part / 2 for part in sums) if graph.kind == "undirected" else sums
+    indptr, mirrored = graph.adjacency.indptr[: walked + 1], graph.kind == "undirected"
+    # The ranges do not depend on the team, and so neither does the order of the sums.
+    ranges = even_ranges(indptr, max(1, min(16, int(indptr[-1]) // (3 * SHARE), graph.order // count)))
+    parts = team.map(
+        lambda part: rows.tally(graph.adjacency, *ranges[part], own, count, mirrored), len(ranges)
+    )
+    sums = [reduce(np.add, column) for column in zip(*parts, strict=True)]
+    inside, leaving, entering = (part / 2 for part in sums) if mirrored else sums
     return Tally(inside + np.bincount(own, graph.loops, count), leaving, entering, graph.directed)
 
 

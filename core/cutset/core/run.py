@@ -21,6 +21,7 @@ from cutset.core.metrics import tally
 from cutset.core.registry import DEFAULT_METHOD, find_method
 from cutset.core.result import Result, Summary
 from cutset.core.seeds import MAX_SEED
+from cutset.core.team import Team
 
 MAX_THREADS = 1024
 
@@ -59,12 +60,15 @@ def partition(
     if initial is not None and not chosen.takes_initial:
         raise ParameterError(f"{method} does not take an initial partition")
     if not force:
-        check_feasible(chosen, graph.size, resolved, memory_bytes=psutil.virtual_memory().total)
+        size = graph.size_with_components() if chosen.estimates_by_component else graph.size
+        check_feasible(chosen, size, resolved, memory_bytes=psutil.virtual_memory().total)
     start = None if initial is None else as_assignment(initial, graph)
     earlier = None if align_to is None else as_assignment(align_to, graph)
     with ThreadExecutor(Context(graph, stop or Stop(), progress, threads), threads) as executor:
         outcome = drive(chosen, Job(graph.size, resolved, seed, executor, start))
-    result = conclude(graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks)
+    result = conclude(
+        graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks, threads=threads
+    )
     return result if earlier is None else alignment.align_to(result, earlier)
 
 
@@ -77,11 +81,14 @@ def drive(method: Method[Any], job: Job[Any]) -> Outcome:
     return replace(outcome, timings={**outcome.timings, "partition": rest})
 
 
-def conclude(graph: Graph, outcome: Outcome, *, method: str, params: Params, seed: int, tasks: int) -> Result:
+def conclude(
+    graph: Graph, outcome: Outcome, *, method: str, params: Params, seed: int, tasks: int, threads: int = 1
+) -> Result:
     """Number and score an outcome's communities."""
     started = perf_counter()
     labels = by_falling_size(outcome.labels)
-    sums = tally(graph, labels)
+    with Team(threads) as team:
+        sums = tally(graph, labels, team)
     summary = Summary(
         vertices=graph.order,
         edges=graph.size.edges,

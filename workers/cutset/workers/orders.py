@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from cutset.core.graph import GraphSize
 from cutset.core.result import Summary
+from cutset.core.run import usable_cores
 from cutset.io import ImportReport, ReadLimits, ReadOptions
 from cutset.workers.storage import Store
 
@@ -96,6 +97,11 @@ class JobOrder:
     """The earlier run, in the same forms as `initial`."""
     all_cores: bool = False
     """Whether, as one task, it may use every core of its worker's host."""
+
+    @property
+    def threads(self) -> int:
+        """How many threads it may use on the worker that reads this."""
+        return usable_cores() if self.all_cores else 1
 
     @property
     def attempt(self) -> str:

@@ -18,7 +18,7 @@ from cutset.core.graph import Graph
 from cutset.core.method import Job, Outcome
 from cutset.core.registry import find_method
 from cutset.core.result import Summary
-from cutset.core.run import conclude, drive, usable_cores
+from cutset.core.run import conclude, drive
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
 from cutset.io.writing import Rows
 from cutset.workers.failures import is_storage_error
@@ -38,7 +38,7 @@ def run_whole(order: JobOrder, watch: Watch) -> Finished:
     loading = perf_counter() - started
     method = find_method(order.method)
     watch.progress("partitioning", None)
-    context = Context(graph, watch.stop, watch.progress, usable_cores() if order.all_cores else 1)
+    context = Context(graph, watch.stop, watch.progress, order.threads)
     with ExitStack() as stack:
         executor: Executor = InlineExecutor(context)
         if order.all_cores:
@@ -90,7 +90,9 @@ def _load_partition(order: JobOrder, given: str | dict[str, Any]) -> pa.Table:
 def _store(order: JobOrder, graph: Graph, outcome: Outcome, tasks: int, watch: Watch) -> Summary:
     watch.progress("storing", None)
     params = find_method(order.method).resolve(order.params)
-    result = conclude(graph, outcome, method=order.method, params=params, seed=order.seed, tasks=tasks)
+    result = conclude(
+        graph, outcome, method=order.method, params=params, seed=order.seed, tasks=tasks, threads=order.threads
+    )
     if order.align_to is not None:
         result = align_to(result, _load_partition(order, order.align_to))
     watch.stop.check()

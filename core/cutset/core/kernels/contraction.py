@@ -5,23 +5,34 @@ import numpy as np
 from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.neighbourhood import CACHED_VERTICES, LINK, gather, look_ahead
+from cutset.core.team import ALONE, Team, even_ranges
 
 
-def contract(network: Network, labels: Indices, count: int) -> Network:
+def contract(network: Network, labels: Indices, count: int, team: Team = ALONE) -> Network:
     """Return the network of the communities 0..count−1. Its rows are not sorted."""
     starts, members = group(labels, count, np.arange(len(labels), dtype=np.uint32))
+    strength = np.zeros((count, 2))
+    ranges = even_ranges(starts, team.worth(len(network.indices)))
     # Pages past the last entry written are never touched, so the generous bound costs no memory.
-    bound = min(len(network.indices), count * count)
-    coarse = Network(
-        np.zeros(count + 1, np.int64),
-        np.empty(bound + 1, np.uint32),
-        np.empty(bound + 1, np.float32),
-        np.zeros((count, 2)),
-        network.total,
-    )
-    _fill(network, labels, starts, members, np.zeros((count, 1)), coarse)
-    entries = coarse.indptr[-1]
-    return coarse._replace(indices=coarse.indices[:entries], weights=coarse.weights[:entries])
+    bound = min(len(network.indices), count * count) + 1
+
+    def fill(part: int) -> Network:
+        first, end = ranges[part]
+        entries = np.empty(bound, np.uint32), np.empty(bound, np.float32)
+        rows = Network(np.zeros(end - first + 1, np.int64), *entries, strength[first:end], network.total)
+        fill_coarse_rows(network, labels, starts[first : end + 1], members, first, np.zeros((count, 1)), rows)
+        return rows
+
+    parts = team.map(fill, len(ranges))
+    indptr, indices, weights, _, _ = parts[0]
+    if len(parts) > 1:
+        offsets = np.cumsum([0, *(rows.indptr[-1] for rows in parts)])
+        indptr = np.concatenate(
+            [[0], *(rows.indptr[1:] + at for rows, at in zip(parts, offsets, strict=False))]
+        )
+        for rows, start, end in zip(parts[1:], offsets[1:], offsets[2:], strict=False):
+            indices[start:end], weights[start:end] = rows.indices[: end - start], rows.weights[: end - start]
+    return Network(indptr, indices[: indptr[-1]], weights[: indptr[-1]], strength, network.total)
 
 
 @kernel
@@ -60,14 +71,23 @@ def renumber(labels: Indices, vertices: Indices) -> int:
 
 
 @kernel
-def _fill(
-    network: Network, labels: Indices, starts: Offsets, members: Indices, ledger: Floats, coarse: Network
+def fill_coarse_rows(
+    network: Network,
+    labels: Indices,
+    starts: Offsets,
+    members: Indices,
+    first: int,
+    ledger: Floats,
+    coarse: Network,
 ) -> None:
-    """Write the rows and strengths of `coarse`, whose entry arrays have a spare slot."""
+    """Write a row of `coarse` for each run of `members`, the communities from `first` on.
+
+    Its strengths and `ledger` start as zeros, and its entry arrays have a spare slot.
+    """
     indptr, indices, weights, strength, _ = network
     touched = np.empty(len(ledger) + 1, np.uint32)
     entries = np.uint64(0)
-    for community in range(len(ledger)):
+    for community in range(starts.size - 1):
         count = 0
         for place in range(starts[community], starts[community + 1]):
             if labels.size > CACHED_VERTICES:
@@ -81,5 +101,5 @@ def _fill(
             coarse.indices[entries] = other
             coarse.weights[entries] = ledger[other, LINK]
             ledger[other, LINK] = 0.0
-            entries += np.uint64(other != community)
+            entries += np.uint64(other != first + community)
         coarse.indptr[community + 1] = entries

@@ -7,7 +7,7 @@ so that the loads of parts are exact in any order of addition.
 import numpy as np
 
 from cutset.core.arrays import Flags, Indices, Network
-from cutset.core.kernels.contraction import _fill, group
+from cutset.core.kernels.contraction import fill_coarse_rows, group
 from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.neighbourhood import LINK, gather
 from cutset.core.kernels.primitives import Random, random_below, stopped
@@ -30,11 +30,12 @@ def contract_serially(network: Network, labels: Indices, count: int) -> Network:
     indptr = np.zeros(count + 1, np.int64)
     indices, weights = np.empty(bound + 1, np.uint32), np.empty(bound + 1, np.float32)
     strength = np.zeros((count, 2))
-    _fill(
+    fill_coarse_rows(
         network,
         labels,
         starts,
         members,
+        0,
         np.zeros((count, 1)),
         Network(indptr, indices, weights, strength, 1.0),
     )

@@ -6,8 +6,8 @@ from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.neighbourhood import (
     CACHED_VERTICES,
-    LINK,
     SIZE,
+    best_community,
     book,
     expected,
     gather,
@@ -15,7 +15,7 @@ from cutset.core.kernels.neighbourhood import (
     score_of_staying,
 )
 from cutset.core.kernels.primitives import Random, prefetch, shuffle, stopped, weight_at
-from cutset.core.kernels.room import Room, can_spare, carry, has_room
+from cutset.core.kernels.room import Room, can_spare, carry
 
 WINDOW = 8192
 
@@ -42,19 +42,25 @@ def visiting_order(order: int, state: Random) -> Indices:
 
 
 @kernel
-def find_unsettled(network: Network, labels: Indices, ledger: Floats, resolution: float) -> Flags:
-    """Flag each vertex that might gain by a move: staying scores less than all its other edges weigh."""
+def find_unsettled(
+    network: Network,
+    labels: Indices,
+    ledger: Floats,
+    resolution: float,
+    unsettled: Flags,
+    start: int,
+    end: int,
+) -> None:
+    """Flag the vertices of a range that might gain by a move: staying scores less than their other edges."""
     indptr, indices, weights, strength, total = network
-    unsettled = np.empty(labels.size, np.uint8)
-    for vertex in range(labels.size):
+    for vertex in range(np.uint64(start), np.uint64(end)):
         own, lead = labels[vertex], 0.0
-        for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
+        for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint64(1)])):
             if entry + np.uint64(48) < np.uint64(indices.size):
                 prefetch(labels, indices[entry + np.uint64(48)])
             lead += weight_at(weights, entry) * (2 * (labels[indices[entry]] == own) - 1)
         outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
         unsettled[vertex] = lead + score_of_staying(ledger, own, outgoing, incoming, resolution / total) < 0
-    return unsettled
 
 
 @kernel
@@ -82,7 +88,7 @@ def move_vertices(
     touched = np.empty(len(ledger) + 1, np.uint32)
     visits, later = np.empty(labels.size + 1, np.uint32), np.empty(labels.size + 1, np.uint32)
     penalty, gained, queued = resolution / total, 0.0, 0
-    vacant, lightest = 0, np.uint32(0)
+    vacant, lightest, anywhere = 0, np.uint32(0), order[:0]
     for vertex in order:
         later[queued] = vertex
         queued += waiting[vertex]
@@ -108,14 +114,21 @@ def move_vertices(
                     lightest = np.uint32(vacant)
                 touched[count] = lightest
                 count += 1
-            best, highest = own, staying + margin * (outgoing + incoming)
-            for slot in range(count):
-                # The vertex's own community, with the vertex still in it, scores no more than `staying`.
-                community = touched[slot]
-                score = ledger[community, LINK] - penalty * expected(ledger, community, outgoing, incoming)
-                ledger[community, LINK] = 0.0
-                if score > highest and has_room(room, vertex, community):
-                    best, highest = community, score
+            floor = staying + margin * (outgoing + incoming)
+            best, highest = best_community(
+                ledger,
+                ledger,
+                touched,
+                count,
+                vertex,
+                outgoing,
+                incoming,
+                penalty,
+                own,
+                floor,
+                room,
+                anywhere,
+            )
             if highest < 0 and may_open and ledger[own, SIZE] > 1:
                 while ledger[vacant, SIZE] > 0:
                     vacant = (vacant + 1) % len(ledger)
@@ -152,7 +165,7 @@ def refine_communities(
     """
     indptr, indices, weights, strength, total = network
     touched = np.empty(labels.size + 1, np.uint32)
-    penalty = resolution / total
+    penalty, no_limits = resolution / total, Room(ledger[:0], ledger[:0], 0.0, 0.0)
     for place in range(visits.size):
         if stopped(stop):
             break
@@ -162,13 +175,21 @@ def refine_communities(
         if ledger[vertex, SIZE] != 1:
             continue
         outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-        best, highest, community = vertex, 0.0, communities[vertex]
-        for slot in range(gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)):
-            piece = touched[slot]
-            score = ledger[piece, LINK] - penalty * expected(ledger, piece, outgoing, incoming)
-            ledger[piece, LINK] = 0.0
-            if score > highest and communities[piece] == community:
-                best, highest = piece, score
+        count = gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)
+        best, _ = best_community(
+            ledger,
+            ledger,
+            touched,
+            count,
+            vertex,
+            outgoing,
+            incoming,
+            penalty,
+            vertex,
+            0.0,
+            no_limits,
+            communities,
+        )
         book(ledger, vertex, outgoing, incoming, -1.0)
         book(ledger, best, outgoing, incoming, 1.0)
         labels[vertex] = best

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import prefetch, weight_at
+from cutset.core.kernels.room import Room, has_room
 
 # The columns of a ledger, which has a row per community. One row is one cache miss.
 LINK = 0
@@ -48,12 +49,18 @@ def expected(ledger: Floats, community: np.uint32, outgoing: float, incoming: fl
 
 
 @inline
+def chance_at_home(ledger: Floats, own: np.uint32, outgoing: float, incoming: float) -> float:
+    """Return `expected` for a vertex's own community, without the vertex."""
+    return expected(ledger, own, outgoing, incoming) - 2 * outgoing * incoming
+
+
+@inline
 def score_of_staying(
     ledger: Floats, own: np.uint32, outgoing: float, incoming: float, penalty: float
 ) -> float:
     """Return a vertex's link to its own community, less `penalty` times what chance puts there."""
     link: float = ledger[own, LINK]
-    return link - penalty * (expected(ledger, own, outgoing, incoming) - 2 * outgoing * incoming)
+    return link - penalty * chance_at_home(ledger, own, outgoing, incoming)
 
 
 @inline
@@ -82,6 +89,39 @@ def gather(
 
 
 @inline
+def best_community(
+    ledger: Floats,
+    links: Floats,
+    touched: Indices,
+    count: int,
+    vertex: np.uint32,
+    outgoing: float,
+    incoming: float,
+    penalty: float,
+    best: np.uint32,
+    highest: float,
+    room: Room,
+    within: Indices,
+) -> tuple[np.uint32, float]:
+    """Return the touched community that scores most and its score, or else `best` and `highest`.
+
+    It must have `room`, and unless `within` is empty, the vertex's value there. Sets `links` back to zero.
+    The vertex's own community, with the vertex still in it, scores no more than staying does.
+    """
+    for slot in range(count):
+        community = touched[slot]
+        score = links[community, LINK] - penalty * expected(ledger, community, outgoing, incoming)
+        links[community, LINK] = 0.0
+        if (
+            score > highest
+            and (not within.size or within[community] == within[vertex])
+            and has_room(room, vertex, community)
+        ):
+            best, highest = community, score
+    return best, highest
+
+
+@inline
 def look_ahead(
     indptr: Offsets,
     indices: Indices,
@@ -107,11 +147,30 @@ def look_ahead(
             prefetch(weights, first)
             prefetch(weights, first + 15)
         prefetch(ledger, ledger.shape[1] * labels[vertex])
-        if labels.size < FAR_VERTICES:
-            return
+    look_across(indptr, indices, labels, ledger, ledger, visits, place, end)
+
+
+@inline
+def look_across(
+    indptr: Offsets,
+    indices: Indices,
+    labels: Indices,
+    ledger: Floats,
+    links: Floats,
+    visits: Indices,
+    place: int,
+    end: int,
+) -> None:
+    """Prefetch what lies at the other end of the edges of the vertices after `visits[place]`."""
+    if labels.size < FAR_VERTICES:
+        return
+    if place + 8 < end:
         vertex = visits[np.uint64(place + 8)]
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
             prefetch(labels, indices[entry])
+    if place + 4 < end:
         vertex = visits[np.uint64(place + 4)]
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
-            prefetch(ledger, ledger.shape[1] * labels[indices[entry]])
+            community = labels[indices[entry]]
+            prefetch(ledger, ledger.shape[1] * community)
+            prefetch(links, links.shape[1] * community)

@@ -43,9 +43,9 @@ def fill_rows(source: Indices, target: Indices, weights: Floats, mirror: bool, r
 
 @kernel
 def tally(
-    adjacency: Csr, rows: int, labels: Indices, count: int, mirrored: bool
+    adjacency: Csr, start: int, end: int, labels: Indices, count: int, mirrored: bool
 ) -> tuple[Floats, Floats, Floats]:
-    """Over the first `rows` rows, total the entries inside, leaving and entering each community.
+    """Over a range of rows, total the entries inside, leaving and entering each community.
 
     If the rows are `mirrored`, what enters is what leaves.
     """
@@ -55,7 +55,7 @@ def tally(
         np.zeros(count, np.float64),
         np.zeros(count, np.float64),
     )
-    for vertex in range(rows):
+    for vertex in range(start, end):
         own = labels[vertex]
         kept = lost = 0.0
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):

@@ -13,12 +13,14 @@ import pyarrow as pa
 from cutset.core.arrays import Indices
 from cutset.core.catalog.leiden import LeidenParams
 from cutset.core.executor import Context, run_task
-from cutset.core.kernels.locality import localised
+from cutset.core.kernels.locality import LARGE_ORDER, localised
 from cutset.core.method import Job, Outcome
 from cutset.core.methods.multilevel import Optimiser, find_communities
 from cutset.core.methods.starting import starting_labels
+from cutset.core.methods.sweeping import SweepingOptimiser
 from cutset.core.network import build_network
 from cutset.core.seeds import random_state
+from cutset.core.team import Team
 
 CYCLES = {"fast": 1, "standard": 3}
 
@@ -32,8 +34,15 @@ def leiden(job: Job[LeidenParams]) -> Outcome:
 
 
 def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
-    graph, cycles = context.graph, CYCLES[params.effort]
-    optimiser = cold = Optimiser(params.resolution, random_state(seed, "leiden"), context.stop)
+    with Team(context.threads) as team:
+        optimiser = SweepingOptimiser(
+            params.resolution, random_state(seed, "leiden"), context.stop, team=team
+        )
+        return _cluster(context, params, optimiser, initial)
+
+
+def _cluster(context: Context, params: LeidenParams, cold: Optimiser, initial: pa.Table | None) -> Outcome:
+    graph, cycles, optimiser = context.graph, CYCLES[params.effort], cold
     # A disconnected group needs no splitting first: its pieces move apart, or are parted at the end.
     start, details = (None, {}) if initial is None else starting_labels(graph, initial, connected=False)
     if start is not None:
@@ -54,13 +63,16 @@ def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table 
 
 
 def _communities(context: Context, optimiser: Optimiser, cycles: int, start: Indices | None) -> Indices:
-    # A network that the graph has not cached is not kept, so that a renumbered copy takes its place.
-    network, origins = localised(vars(context.graph).get("network") or build_network(context.graph))
+    graph = context.graph
+    # A large network is not cached, so that a renumbered copy can take its place in memory.
+    network, origins = localised(
+        graph.network if graph.order < LARGE_ORDER else build_network(graph), optimiser.team
+    )
     if origins is None:
         return find_communities(network, optimiser, cycles, start, context.progress)
     found = find_communities(
         network, optimiser, cycles, None if start is None else start[origins], context.progress
     )
     labels = np.empty_like(found)
-    labels[origins] = found
+    optimiser.team.over_items(len(labels), lambda part: labels.put(origins[part], found[part]))
     return labels

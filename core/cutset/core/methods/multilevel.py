@@ -1,6 +1,7 @@
 """Greedy multilevel optimisation of modularity: move, contract, recurse, and move again."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from cutset.core.kernels.moving import find_unsettled, move_vertices, refine_com
 from cutset.core.kernels.neighbourhood import open_ledger
 from cutset.core.kernels.primitives import Random
 from cutset.core.kernels.room import Room
+from cutset.core.team import ALONE, Team
 
 CLUSTERING_ROUNDS = 3
 """Later rounds gain little that the moves on the way back up would not."""
@@ -50,6 +52,7 @@ class Optimiser:
     """The share of its own strength that a vertex must gain to move."""
     group_margin: float = 0.0
     """The same for a group of vertices, if higher."""
+    team: Team = ALONE
 
     def cluster(self, network: Network) -> Indices:
         """Return small communities, grown from single vertices in a few rounds of moves."""
@@ -61,18 +64,21 @@ class Optimiser:
     def settle(self, network: Network, labels: Indices) -> float:
         """Move single vertices until none gains, and return the gain in Q."""
         ledger = open_ledger(network, labels, self.parts or network.order)
-        waiting = find_unsettled(network, labels, ledger, self.resolution)
+        waiting = np.empty(network.order, np.uint8)
+        self.team.over_rows(
+            network.indptr, partial(find_unsettled, network, labels, ledger, self.resolution, waiting)
+        )
         return self._move(network, labels, ledger, waiting, SETTLING_ROUNDS)
 
     def merge(self, network: Network, labels: Indices) -> None:
         """Join whole communities, level by level as Louvain does, and settle each level afterwards."""
         count = renumber(labels, singletons(network.order))
         if count < network.order:
-            coarse, coarser = contract(network, labels, count), self.contracted(labels, count)
+            coarse, coarser = contract(network, labels, count, self.team), self.contracted(labels, count)
             above = coarser.cluster(coarse)
             coarser.merge(coarse, above)
             del coarse
-            labels[:] = above[labels]
+            self._project(above, labels, labels)
             self.settle(network, labels)
 
     def regroup(self, network: Network, labels: Indices) -> float:
@@ -85,11 +91,11 @@ class Optimiser:
             return 0.0
         above = np.empty(count, np.uint32)
         above[pieces] = labels
-        coarse, coarser = contract(network, pieces, count), self.contracted(pieces, count)
+        coarse, coarser = contract(network, pieces, count, self.team), self.contracted(pieces, count)
         gain = coarser.settle(coarse, above) + coarser.regroup(coarse, above)
         del coarse
         if gain:
-            labels[:] = above[pieces]
+            self._project(above, pieces, labels)
             gain += self.settle(network, labels)
         return gain
 
@@ -103,12 +109,24 @@ class Optimiser:
             held = np.column_stack([np.bincount(labels, column, count) for column in self.loads.T])
         return Room(self.loads, held, float(self.fewest), float(self.most))
 
+    def _project(self, above: Indices, groups: Indices, labels: Indices) -> None:
+        """Give each vertex the label that its group has `above`."""
+        self.team.over_items(
+            len(labels), lambda part: above.take(groups[part], out=labels[part], mode="clip")
+        )
+
     def _move(self, network: Network, labels: Indices, ledger: Floats, waiting: Flags, rounds: int) -> float:
+        visits = _predictable(network, visiting_order(network.order, self.random))
+        return self._move_in_turn(network, labels, ledger, visits, waiting, rounds)
+
+    def _move_in_turn(
+        self, network: Network, labels: Indices, ledger: Floats, visits: Indices, waiting: Flags, rounds: int
+    ) -> float:
         gain = move_vertices(
             network,
             labels,
             ledger,
-            _predictable(network, visiting_order(network.order, self.random)),
+            visits,
             waiting,
             self.room(labels, len(ledger)),
             self.resolution,
@@ -150,4 +168,4 @@ def find_communities(
         progress("leiden", cycle / cycles)
         if optimiser.regroup(network, labels) < WORTHWHILE_GAIN:
             break
-    return split_components(network.indptr, network.indices, labels)[0]
+    return split_components(network.indptr, network.indices, labels, optimiser.team)[0]
