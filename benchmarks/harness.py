@@ -1,6 +1,7 @@
 """What every suite shares: inputs, timing and tables."""
 
 import multiprocessing
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -90,19 +91,25 @@ def within(seconds: float, function: Callable[[], Answer]) -> Answer | str:
         process.join()
 
 
+def resident_bytes(process: int, field: str = "VmRSS") -> int:
+    """Return a process's resident memory, or with "VmHWM" its peak since `reset_peak` (Linux)."""
+    return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[0])
+
+
+def reset_peak(process: int) -> None:
+    Path(f"/proc/{process}/clear_refs").write_text("5")
+
+
 def added_peak_bytes(function: Callable[[], object]) -> int:
     """Return how far a call raises this process's resident memory at its peak (Linux)."""
     import ctypes
 
-    def status(field: str) -> int:
-        return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0])
-
     # Memory that was freed but kept would hide part of the call's own.
     ctypes.CDLL("libc.so.6").malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = status("VmRSS")
+    reset_peak(os.getpid())
+    before = resident_bytes(os.getpid())
     function()
-    return status("VmHWM") - before
+    return resident_bytes(os.getpid(), "VmHWM") - before
 
 
 def duration(seconds: float) -> str:

@@ -1,6 +1,7 @@
 """Many small files through a running service, beside the loop that a user would otherwise write."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -60,10 +61,12 @@ def write_files(folder: Path, count: int) -> list[Path]:
 
 
 @contextmanager
-def serving(data: Path) -> Iterator[str]:
-    """Run an embedded service with its defaults, and yield its URL."""
+def serving(data: Path, **variables: str) -> Iterator[str]:
+    """Run an embedded service with its defaults but for these variables, and yield its URL."""
     command = [*CUTSET, "serve", "--port", "0", "--data", str(data)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as service:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=os.environ | variables
+    ) as service:
         try:
             assert service.stdout is not None
             yield service.stdout.readline().split()[-1]

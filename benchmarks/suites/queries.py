@@ -1,6 +1,5 @@
 """Queries on a large result against a small one, and following communities after a graph changes."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 from scipy.sparse import triu
 
 from benchmarks.graphs import Scorer
-from benchmarks.harness import Bench, duration, note, table, timed
+from benchmarks.harness import Bench, duration, note, reset_peak, resident_bytes, table, timed
 from benchmarks.suites.batch import serving
 from cutset.client import Client
 from cutset.core import Graph, partition
@@ -34,8 +33,8 @@ def _queries(bench: Bench) -> str:
         for ids in ("integer", "text"):
             small, big = (_Subject(client, order, ids) for order in (SMALL, large))
             client.community(small.job, 0)
-            before = _memory(api.pid, "VmRSS")
-            Path(f"/proc/{api.pid}/clear_refs").write_text("5")
+            before = resident_bytes(api.pid)
+            reset_peak(api.pid)
             first, _ = timed(client.community, big.job, 0)
             for name in small.queries:
                 times = [
@@ -45,7 +44,7 @@ def _queries(bench: Bench) -> str:
                 rows.append([name, ids, duration(one), duration(other), f"{other / one:.2f}"])
                 note(*rows[-1])
             many, _ = timed(client.vertices, big.job, big.random_ids(5000))
-            added = (_memory(api.pid, "VmHWM") - before) / 2**20
+            added = (resident_bytes(api.pid, "VmHWM") - before) / 2**20
             notes.append([ids, f"{big.communities:,}", duration(first), duration(many), f"{added:.0f} MiB"])
     return f"""## Queries on a result
 
@@ -93,10 +92,6 @@ class _Subject:
     def _named(self, numbers: np.ndarray) -> pa.Array:
         ids = pa.array(numbers)
         return pc.binary_join_element_wise("user", ids.cast(pa.string()), "-") if self._text else ids
-
-
-def _memory(pid: int, field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
 
 
 def _rewiring(bench: Bench) -> str:
