@@ -111,15 +111,13 @@ def test_samples_recover_clear_groups():
 
 def test_large_trees_and_many_small_components():
     vertex = np.arange(1, 30_000)
-    path = partition(
-        Graph.from_edges(np.column_stack([vertex - 1, vertex])), "girvan-newman", k=4, force=True
-    )
+    path = partition(Graph.from_edges(np.column_stack([vertex - 1, vertex])), "girvan-newman", k=4)
     assert np.bincount(path.labels).tolist() == [7500] * 4
-    star = partition(Graph.from_edges(np.column_stack([0 * vertex, vertex])), "girvan-newman", force=True)
+    star = partition(Graph.from_edges(np.column_stack([0 * vertex, vertex])), "girvan-newman")
     assert star.summary.communities == 1
     corner = np.arange(30_000)
     triangles = Graph.from_edges(np.column_stack([corner, corner - corner % 3 + (corner + 1) % 3]))
-    assert partition(triangles, "girvan-newman", force=True).labels.tolist() == (corner // 3).tolist()
+    assert partition(triangles, "girvan-newman").labels.tolist() == (corner // 3).tolist()
 
 
 def test_a_count_of_paths_that_overflows_is_an_error():
@@ -133,6 +131,18 @@ def test_a_million_edges_are_refused_with_the_estimate_and_a_better_choice():
     for vertices in (10_000, 100_000, 1_000_000):
         with pytest.raises(LimitError, match=r"days.*leiden"):
             check_feasible(method, GraphSize(vertices, 10**6), method.resolve({}), memory_bytes=1e12)
+
+
+def test_a_million_edges_are_accepted_as_a_forest_or_as_small_components():
+    method = find_method("girvan-newman")
+    tree = GraphSize(10**6 + 1, 10**6, components=1, largest_component=10**6 + 1)
+    cliques = GraphSize(500_000, 10**6, components=100_000, largest_component=5)
+    for size in (tree, cliques):
+        check_feasible(method, size, method.resolve({}), memory_bytes=1e9)
+    # As few edges as a tree has, but nearly all of the vertices are isolated.
+    dense = GraphSize(10**6 + 1, 10**6, components=950_002, largest_component=50_000)
+    with pytest.raises(LimitError, match="days"):
+        check_feasible(method, dense, method.resolve({}), memory_bytes=1e12)
 
 
 def test_a_long_job_stops_when_asked():

@@ -139,6 +139,13 @@ def test_cancelling_frees_the_workers(service, restarts):
         assert service.finish(service.post(f"/v1/jobs/{queued['id']}/retry"))["id"] == queued["id"]
 
 
+def test_an_estimate_takes_the_components_from_the_import(service):
+    path = [(vertex, vertex + 1) for vertex in range(40_000)]
+    for wait in (0, 30):
+        job = service.run(service.upload(path, wait=wait), method="girvan-newman", params={"k": 2})
+        assert job["summary"]["cut"] == 1
+
+
 def test_a_timeout_fails_the_job(service):
     job = service.finish(service.submit(service.upload(ring()), **ENDLESS, timeout=0.5), "failed")
     assert job["error"] == "it ran past its timeout of 0.5 s"

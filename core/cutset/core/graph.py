@@ -31,6 +31,9 @@ class GraphSize:
     edges: int
     kind: Kind = "undirected"
     weighted: bool = False
+    components: int | None = field(default=None, compare=False)
+    """Unset until they have been counted, as are the vertices in the largest."""
+    largest_component: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -219,6 +222,12 @@ class Graph:
         edges = len(self.adjacency.indices) // (1 if self.directed else 2) + int(np.count_nonzero(self.loops))
         weighted = len(self.adjacency.weights) > 0 or bool(((self.loops != 0) & (self.loops != 1)).any())
         return GraphSize(self.order, edges, self.kind, weighted)
+
+    def size_with_components(self) -> GraphSize:
+        from cutset.core.kernels.components import split_components
+
+        labels, count = split_components(*self.network[:2], np.zeros(self.order, np.uint32))
+        return replace(self.size, components=count, largest_component=int(np.bincount(labels).max()))
 
     @cached_property
     def network(self) -> Network:

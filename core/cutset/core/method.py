@@ -83,6 +83,8 @@ class Method(Generic[P]):
     """Whether its tasks are worth spreading over a cluster. If not, the whole job is one task there."""
     takes: tuple[Kind, ...] = get_args(Kind)
     takes_initial: bool = False
+    estimates_by_component: bool = False
+    """Whether the estimate is worth counting the graph's components for."""
 
     def resolve(self, given: Mapping[str, Any]) -> P:
         """Check the parameters and fill in their defaults."""

@@ -47,16 +47,22 @@ def cache_entries(edges: int) -> int:
 
 
 def _girvan_newman_estimate(size: GraphSize, params: GirvanNewmanParams) -> Estimate:
-    edges = float(size.edges)
-    vertices = min(size.vertices, edges + 1)
-    memory = 250 * edges + 200 * size.vertices
+    memory = 250.0 * size.edges + 200 * size.vertices
+    vertices, edges = min(size.vertices, size.edges + 1), float(size.edges)
+    if size.components and size.largest_component:
+        vertices, cycles = size.largest_component, size.edges - size.vertices + size.components
+        if not cycles:
+            # Trees need no search. Weights can make each removal take off a single leaf.
+            return Estimate(memory, size.edges * (3e-5 + size.weighted * vertices * 2e-8))
+        # At worst, every edge is in a component as large as the largest, and as dense as can be.
+        edges = min(vertices - 1 + cycles, vertices * (vertices - 1) / 2)
     sources = min(params.samples or vertices, vertices)
     tabled = min(sources, TABLE_VERTICES)
     memory += 10 * tabled * min(vertices, 2 * tabled)
     # Updating costs about a thirtieth of a search from every vertex.
     if vertices == tabled:
-        return Estimate(memory, edges * (edges * vertices * 1.2e-10 + 1e-5))
-    return Estimate(memory, edges * ((edges + vertices) * (sources + 10) * 2.5e-9 + 1e-4))
+        return Estimate(memory, size.edges * (edges * vertices * 1.2e-10 + 1e-5))
+    return Estimate(memory, size.edges * ((edges + vertices) * (sources + 10) * 2.5e-9 + 1e-4))
 
 
 def _hierarchical_estimate(size: GraphSize, params: HierarchicalParams) -> Estimate:
@@ -79,6 +85,7 @@ METHODS = (
         "cutset.core.methods.girvan_newman.driver:girvan_newman",
         _girvan_newman_estimate,
         fans_out=lambda size, params: size.edges > 4_000,
+        estimates_by_component=True,
     ),
     Method(
         "hierarchical",

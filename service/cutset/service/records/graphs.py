@@ -100,7 +100,10 @@ def spent_uploads(connection: Connection, uploads: Iterable[str]) -> list[str]:
 
 
 def graph_size(row: AnyRow) -> GraphSize:
-    return GraphSize(row.vertices, row.edges, row.kind, row.weighted)
+    """Take a graph's row or a job's. Only an import's report has the components."""
+    facts = row._mapping.get("report") or row._mapping
+    components = facts.get("components"), facts.get("largest_component")
+    return GraphSize(row.vertices, row.edges, row.kind, row.weighted, *components)
 
 
 def as_graph(row: AnyRow) -> Graph:

@@ -32,6 +32,7 @@ WITH_GRAPH = select(
     graphs.c.error.label("graph_error"),
     graphs.c.location.label("graph_location"),
     graphs.c.report["warnings"].label("warnings"),
+    *(graphs.c.report[name].as_integer().label(name) for name in ("components", "largest_component")),
     *graphs.c["vertices", "edges", "kind", "weighted"],
 ).join_from(jobs, graphs)
 """A job with what is known of its graph, and without the partitions it was given, which may be large."""

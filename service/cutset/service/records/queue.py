@@ -5,7 +5,7 @@ raises the record's attempt number, and only that attempt may then write to it.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -226,7 +226,8 @@ def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str,
     answer = ending.answer
     if isinstance(answer, CutsetError):
         return _failure(answer, row.crashes, retries, alone=ending.alone)
-    stored = {"location": ending.order.location, "report": answer.report, **asdict(answer.size)}
+    stored = {"location": ending.order.location, "report": answer.report}
+    stored |= {name: getattr(answer.size, name) for name in ("vertices", "edges", "kind", "weighted")}
     return {"state": "ready", "finished_at": now(), **stored}
 
 
