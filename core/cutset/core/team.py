@@ -63,8 +63,8 @@ ALONE = Team(1)
 
 
 def even_ranges(indptr: Offsets, parts: int) -> list[tuple[int, int]]:
-    """Cut the rows into ranges of about equally many entries."""
+    """Cut the rows into up to `parts` ranges of about equally many entries."""
     if parts == 1:
         return [(0, len(indptr) - 1)]
     inner = np.searchsorted(indptr, np.arange(1, parts) * (indptr[-1] // parts)).tolist()
-    return list(pairwise([0, *inner, len(indptr) - 1]))
+    return list(pairwise(sorted({0, *inner, len(indptr) - 1})))

@@ -23,16 +23,22 @@ def contract(network: Network, labels: Indices, count: int, team: Team = ALONE) 
         fill_coarse_rows(network, labels, starts[first : end + 1], members, first, np.zeros((count, 1)), rows)
         return rows
 
-    parts = team.map(fill, len(ranges))
-    indptr, indices, weights, _, _ = parts[0]
-    if len(parts) > 1:
-        offsets = np.cumsum([0, *(rows.indptr[-1] for rows in parts)])
-        indptr = np.concatenate(
-            [[0], *(rows.indptr[1:] + at for rows, at in zip(parts, offsets, strict=False))]
-        )
-        for rows, start, end in zip(parts[1:], offsets[1:], offsets[2:], strict=False):
-            indices[start:end], weights[start:end] = rows.indices[: end - start], rows.weights[: end - start]
-    return Network(indptr, indices[: indptr[-1]], weights[: indptr[-1]], strength, network.total)
+    whole, *later = team.map(fill, len(ranges))
+    ends = [whole.indptr]
+    for rows in later:
+        ends.append(_append(whole, rows, ends[-1][-1], team))
+    indptr = np.concatenate(ends) if later else whole.indptr
+    return Network(indptr, whole.indices[: indptr[-1]], whole.weights[: indptr[-1]], strength, network.total)
+
+
+def _append(whole: Network, rows: Network, at: int, team: Team) -> Offsets:
+    """Copy the entries of `rows` into those of `whole`, from `at` on, and return where each row ends."""
+
+    def copy(part: slice) -> None:
+        whole.indices[at:][part], whole.weights[at:][part] = rows.indices[part], rows.weights[part]
+
+    team.over_items(int(rows.indptr[-1]), copy)
+    return rows.indptr[1:] + at
 
 
 @kernel

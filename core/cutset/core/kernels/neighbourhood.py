@@ -168,7 +168,7 @@ def look_across(
         vertex = visits[np.uint64(place + 8)]
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
             prefetch(labels, indices[entry])
-    if place + 4 < end:
+    if place + 4 < end and ledger.size >= FAR_VERTICES:
         vertex = visits[np.uint64(place + 4)]
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
             community = labels[indices[entry]]

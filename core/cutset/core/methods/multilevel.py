@@ -64,11 +64,7 @@ class Optimiser:
     def settle(self, network: Network, labels: Indices) -> float:
         """Move single vertices until none gains, and return the gain in Q."""
         ledger = open_ledger(network, labels, self.parts or network.order)
-        waiting = np.empty(network.order, np.uint8)
-        self.team.over_rows(
-            network.indptr, partial(find_unsettled, network, labels, ledger, self.resolution, waiting)
-        )
-        return self._move(network, labels, ledger, waiting, SETTLING_ROUNDS)
+        return self._move(network, labels, ledger, self._unsettled(network, labels, ledger), SETTLING_ROUNDS)
 
     def merge(self, network: Network, labels: Indices) -> None:
         """Join whole communities, level by level as Louvain does, and settle each level afterwards."""
@@ -108,6 +104,13 @@ class Optimiser:
         if len(held):
             held = np.column_stack([np.bincount(labels, column, count) for column in self.loads.T])
         return Room(self.loads, held, float(self.fewest), float(self.most))
+
+    def _unsettled(self, network: Network, labels: Indices, ledger: Floats) -> Flags:
+        flags = np.empty(network.order, np.uint8)
+        self.team.over_rows(
+            network.indptr, partial(find_unsettled, network, labels, ledger, self.resolution, flags)
+        )
+        return flags
 
     def _project(self, above: Indices, groups: Indices, labels: Indices) -> None:
         """Give each vertex the label that its group has `above`."""

@@ -35,8 +35,10 @@ class SweepingOptimiser(Optimiser):
         if self._in_turn(network):
             return super().cluster(network)
         labels, ledger, everyone = singletons(network.order), self._alone(network), singletons(network.order)
-        for _ in range(CLUSTERING_ROUNDS):
+        for _ in range(CLUSTERING_ROUNDS - 1):
             self._sweep(network, labels, ledger, everyone)
+        if len(due := _flagged(self._unsettled(network, labels, ledger))):
+            self._sweep(network, labels, ledger, due)
         return labels
 
     def _move(self, network: Network, labels: Indices, ledger: Floats, waiting: Flags, rounds: int) -> float:
