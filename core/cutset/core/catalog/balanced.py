@@ -45,8 +45,8 @@ class Scale(NamedTuple):
 
 SCALES = {
     "fast": Scale(1e-7, 500_000, 256, 1),
-    "standard": Scale(5e-7, 200_000, 64, 2),
-    "strong": Scale(2e-6, 20_000, 8, 4),
+    "standard": Scale(5e-7, 200_000, 64, 1),
+    "strong": Scale(2e-6, 20_000, 8, 2),
 }
 
 

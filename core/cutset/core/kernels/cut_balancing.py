@@ -65,6 +65,8 @@ def relieve(network: Network, links: Links, border: Flags, grain: float, flag: F
             vertex = np.uint32(position)
             queued[vertex] = rooms[labels[vertex]] < 0 and strength[vertex, WEIGHT] > 0
             if queued[vertex]:
+                if stopped(flag):
+                    return
                 list_links(network, links, vertex)
                 key = _best_exit(links, steps, vertex, strength[vertex, WEIGHT])[0]
                 place(keys, members, slots, 0, end, end, key, position)

@@ -13,15 +13,18 @@ from cutset.core.kernels.neighbourhood import LINK, gather
 from cutset.core.kernels.primitives import Random, random_below, stopped
 
 WEIGHT = 0
+GROWTH = 6.0
+"""A cluster weighs at most this many of its level's mean vertices."""
 STALLED = 0.9
 """Coarsening ends when a level would keep this share of the vertices."""
-_WINDOW = 256
+_WINDOW = 8192
 """Vertices are visited in random order within runs of this many, which keeps their rows in cache."""
 _NONE = 0xFFFFFFFF
 
 
 @kernel
 def contract_serially(network: Network, labels: Indices, count: int) -> Network:
+    """Return what `contract` does, to a kernel."""
     vertices = np.empty(labels.size, np.uint32)
     for vertex in range(labels.size):
         vertices[vertex] = vertex
@@ -30,15 +33,8 @@ def contract_serially(network: Network, labels: Indices, count: int) -> Network:
     indptr = np.zeros(count + 1, np.int64)
     indices, weights = np.empty(bound + 1, np.uint32), np.empty(bound + 1, np.float32)
     strength = np.zeros((count, 2))
-    fill_coarse_rows(
-        network,
-        labels,
-        starts,
-        members,
-        0,
-        np.zeros((count, 1)),
-        Network(indptr, indices, weights, strength, 1.0),
-    )
+    coarse = Network(indptr, indices, weights, strength, 1.0)
+    fill_coarse_rows(network, labels, starts, members, np.int64(0), np.zeros((count, 1)), coarse)
     return Network(indptr, indices[: indptr[count]], weights[: indptr[count]], strength, 1.0)
 
 
@@ -48,8 +44,8 @@ def cluster(
 ) -> tuple[Indices, int]:
     """Group the vertices into small clusters of at most `heaviest`. Return their labels, and how many.
 
-    A vertex that is still alone joins the cluster to which it has most edge weight for the weight that they
-    would have together. Vertices with different `fences`, if there are any, stay apart.
+    A vertex that is still alone joins the cluster to which it has most edge weight for that cluster's own
+    weight. Vertices with different `fences`, if there are any, stay apart.
     """
     indptr, indices, weights, strength, _ = network
     order = strength.shape[0]
@@ -73,14 +69,14 @@ def cluster(
         best, best_link, best_weight = vertex, 0.0, 1.0
         for slot in range(gather(indptr, indices, weights, vertex, labels, ledger, touched, np.int64(0))):
             other = touched[slot]
-            link, together = ledger[other, LINK], ledger[other, 1] + own
+            link, weight = ledger[other, LINK], ledger[other, 1]
             ledger[other, LINK] = 0.0
             if fences.size and fences[other] != fences[vertex]:
                 continue
-            better = (link * best_weight > best_link * together) & (together <= heaviest)
+            better = (link * best_weight > best_link * weight) & (own + weight <= heaviest)
             best = other if better else best
             best_link = link if better else best_link
-            best_weight = together if better else best_weight
+            best_weight = weight if better else best_weight
         if best == vertex:
             visits[left] = vertex
             left += 1

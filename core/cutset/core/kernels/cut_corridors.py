@@ -9,6 +9,8 @@ from cutset.core.kernels.cut_links import Links, list_links, move
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import stopped, weight_at
 
+_WIDTH = 0.4
+"""A corridor holds at most this share of each part."""
 _HUB = 2000
 """A vertex with more edges stays in its part, or it would be read again for each part that it touches."""
 _ARCS = 2**22
@@ -16,10 +18,10 @@ _ARCS = 2**22
 
 
 @kernel
-def list_contacts(links: Links, border: Flags, active: Flags) -> tuple[Offsets, Indices]:
+def list_contacts(links: Links, border: Flags) -> tuple[Offsets, Indices]:
     """Return a pair of parts, as lower × k + higher, and a vertex for each link to another part.
 
-    The links of `border` must be listed. Pairs of which neither is `active` are left out.
+    The links of `border` must be listed.
     """
     pairs, vertices = np.empty(links.used[0], np.int64), np.empty(links.used[0], np.uint32)
     count = 0
@@ -28,8 +30,8 @@ def list_contacts(links: Links, border: Flags, active: Flags) -> tuple[Offsets, 
             own = np.int64(links.labels[vertex])
             for slot in range(links.spans[vertex, 0] + 1, links.spans[vertex, 1]):
                 part = np.int64(links.parts[slot])
-                pairs[count], vertices[count] = min(own, part) * active.size + max(own, part), vertex
-                count += active[own] | active[part]
+                pairs[count], vertices[count] = min(own, part) * links.rooms.size + max(own, part), vertex
+                count += 1
     return pairs[:count], vertices[:count]
 
 
@@ -126,15 +128,10 @@ def redraw_borders(
     limits: Floats,
     pairs: Offsets,
     contacts: Indices,
-    width: float,
     depth: int,
-    improved: Flags,
     flag: Flags,
 ) -> float:
-    """Redraw the border of each of the sorted `pairs`, mark the parts that gained, and return the gain.
-
-    A corridor holds up to the share `width` of each part, within `depth` layers of the pair's `contacts`.
-    """
+    """Redraw the border of each of the sorted `pairs` within `depth` of its `contacts`; return the gain."""
     labels = links.labels
     numbers, members = np.zeros(labels.size, np.uint32), np.empty(labels.size + 2, np.uint32)
     pair, loads, pair_limits = np.empty(2, np.int64), np.empty(2), np.empty(2)
@@ -149,7 +146,7 @@ def redraw_borders(
             part = pair[side]
             loads[side], pair_limits[side] = limits[part] - links.rooms[part], limits[part]
             end = _gather(
-                network, links, part, contacts[first:last], width * loads[side], depth, numbers, members, end
+                network, links, part, contacts[first:last], _WIDTH * loads[side], depth, numbers, members, end
             )
             # The first side is turned round, so that the nodes run from one terminal to the other.
             for node in range(2, 2 if side else end // 2 + 1):
@@ -168,5 +165,4 @@ def redraw_borders(
                 move(network, links, border, vertex, np.uint32(pair[owners[node]]))
         if better:
             gained += old - new
-            improved[pair[0]] = improved[pair[1]] = 1
     return gained

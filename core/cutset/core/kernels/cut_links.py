@@ -10,7 +10,7 @@ import numpy as np
 from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
 from cutset.core.kernels.cut_coarsening import WEIGHT
 from cutset.core.kernels.jit import inline, kernel
-from cutset.core.kernels.primitives import weight_at
+from cutset.core.kernels.primitives import stopped, weight_at
 
 _RESIDUE = 1e-12
 
@@ -143,11 +143,11 @@ def move(network: Network, links: Links, border: Flags, vertex: np.uint32, targe
 
 
 @kernel
-def trim_border(network: Network, links: Links, border: Flags) -> float:
+def trim_border(network: Network, links: Links, border: Flags, flag: Flags) -> float:
     """Unmark the vertices of `border` that have no edge to another part, and return the cut."""
     cut = 0.0
     for position in range(border.size):
-        if border[position]:
+        if border[position] and not stopped(flag):
             vertex = np.uint32(position)
             list_links(network, links, vertex)
             border[vertex] = on_border(links, vertex)

@@ -5,57 +5,69 @@ place is undone without giving up the gains in another (Sanders and Schulz 2011)
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from cutset.core.arrays import Flags, Network
 from cutset.core.kernels.cut_coarsening import WEIGHT
 from cutset.core.kernels.cut_links import Links, list_links, move
-from cutset.core.kernels.heaps import place, pop
+from cutset.core.kernels.heaps import place, pop, sift_up
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import Random, shuffle, stopped
 
 _FREE, _QUEUED, _MOVED = range(3)
+_SCANNED = 64
+"""How much of the heap is searched for a vertex to leave an overloaded part."""
+_TOLL = 0.3
+"""An edge to a full part counts this much less, since another vertex will have to make room."""
+
+
+class Climbing(NamedTuple):
+    """How far the searches go."""
+
+    patience: int
+    """A search ends after this many moves without a better state."""
+    rounds: int
+    """The first round starts a search all along the border, and later ones only beside the moves kept."""
+    daring: float
+    """A search also ends once it has lost this share of what held its first vertex in its part."""
+    retries: int
+    """How many more searches in a round may move a vertex whose move was undone."""
 
 
 @inline
-def _best_move(links: Links, vertex: np.uint32, weight: float) -> tuple[float, np.uint32]:
-    """Return the gain and the target of the best move to a neighbouring part with room; or −∞."""
+def _best_move(links: Links, vertex: np.uint32, weight: float, toll: float) -> tuple[float, float, np.uint32]:
+    """Return the key, the gain and the target of the best move to a neighbouring part; or −∞.
+
+    The key is the gain, less the share `toll` of the link if the part is too full for the vertex.
+    """
     first = np.uint64(links.spans[vertex, 0])
-    best, target = -math.inf, links.parts[first]
+    best, joined, target = -math.inf, -math.inf, links.parts[first]
     for slot in range(first + np.uint64(1), np.uint64(links.spans[vertex, 1])):
         part, link = links.parts[slot], links.sums[slot]
         room = links.rooms[part]
-        if room >= weight and (link > best or (link == best and room > links.rooms[target])):
-            best, target = link, part
-    return best - links.sums[first], target
+        worth = link if room >= weight else link * (1 - toll) if room >= 0 else 0.0
+        if worth > 0 and (worth > best or (worth == best and room > links.rooms[target])):
+            best, joined, target = worth, link, part
+    return best - links.sums[first], joined - links.sums[first], target
 
 
 @kernel
 def refine_multiway(
-    network: Network,
-    links: Links,
-    border: Flags,
-    patience: int,
-    rounds: int,
-    daring: float,
-    state: Random,
-    flag: Flags,
+    network: Network, links: Links, border: Flags, climbing: Climbing, state: Random, flag: Flags
 ) -> float:
     """Lower the cut without overloading or emptying a part, and return by how much.
 
-    A search ends after `patience` moves without a better state, or once it has lost `daring` times the edge
-    weight that held its first vertex in its part. A vertex moves once a round. Later rounds start only next
-    to the moves that the last one kept.
+    A vertex may enter a full part, and then the next must leave it: so parts trade even with no slack.
     """
+    patience, rounds, daring, retries = climbing
     indptr, indices, _, strength, _ = network
+    labels, rooms = links.labels, links.rooms
     order = border.size
-    status, wanted = np.zeros(order, np.uint8), np.empty(order, np.uint8)
-    seeds, moves, origins = (
-        np.empty(order + 1, np.uint32),
-        np.empty(order, np.uint32),
-        np.empty(order, np.uint32),
-    )
+    status, wanted = np.empty(order, np.uint8), np.empty(order, np.uint8)
+    seeds, failures = np.empty(order + 1, np.uint32), np.empty(order, np.uint8)
+    moves, origins = np.empty(order, np.uint32), np.empty(order, np.uint32)
     keys, members, slots = np.empty(order), np.empty(order, np.uint32), np.empty(order, np.uint32)
     for position in range(order):
         wanted[position] = border[position]
@@ -65,7 +77,7 @@ def refine_multiway(
         for position in range(order):
             seeds[np.uint64(count)] = position
             count += wanted[position]
-            wanted[position] = status[position] = 0
+            wanted[position] = status[position] = failures[position] = 0
         shuffle(seeds[:count], state)
         before = gained
         for number in range(count):
@@ -75,37 +87,48 @@ def refine_multiway(
             if stopped(flag):
                 return gained
             list_links(network, links, vertex)
-            gain, target = _best_move(links, vertex, strength[vertex, WEIGHT])
+            key, gain, target = _best_move(links, vertex, strength[vertex, WEIGHT], _TOLL)
             floor = -daring * links.sums[np.uint64(links.spans[vertex, 0])]
-            if gain < floor:
+            if key < floor or (failures[vertex] and key <= 0):
                 continue
-            keys[0], members[0], end = gain, vertex, 1
+            keys[0], members[0], end = key, vertex, 1
             made = kept = 0
             now = best = evenness = best_evenness = 0.0
-            undoing = False
+            undoing, crowded = False, -1
             while True:
-                undoing = undoing or end == 0 or made - kept > patience or stopped(flag)
+                at = 0
+                if crowded >= 0 and not undoing:
+                    at = end
+                    for position in range(min(end, _SCANNED)):
+                        if labels[members[position]] == crowded and (at == end or keys[position] > keys[at]):
+                            at = position
+                undoing = undoing or at == end or made - kept > patience or stopped(flag)
                 if undoing:
                     if made == kept:
                         break
                     made -= 1
                     vertex, target = moves[made], origins[made]
+                    failures[vertex] += 1
+                    status[vertex] = _FREE if failures[vertex] <= retries else _MOVED
                 else:
-                    key = keys[0]
+                    promised = keys[at]
+                    sift_up(keys, members, slots, 0, at, math.inf, np.int64(members[at]))
                     vertex = pop(keys, members, slots, 0, end)
                     end -= 1
-                    own, weight = links.labels[vertex], strength[vertex, WEIGHT]
-                    gain, target = _best_move(links, vertex, weight)
+                    own, weight = labels[vertex], strength[vertex, WEIGHT]
+                    relieved = crowded < 0 or rooms[own] + weight >= 0
+                    key, gain, target = _best_move(links, vertex, weight, _TOLL if relieved else 1.0)
                     status[vertex] = _FREE
-                    if now + key - best < floor:
-                        undoing = True
-                    if undoing or gain < key or links.sizes[own] == 1:
+                    undoing = now + promised - best < floor
+                    if undoing or target == own or (key < promised and crowded < 0) or links.sizes[own] == 1:
                         continue
+                    if relieved:
+                        crowded = np.int64(target) if rooms[target] < weight else -1
                     now += gain
-                    evenness += weight * (links.rooms[target] - weight - links.rooms[own])
+                    evenness += weight * (rooms[target] - weight - rooms[own])
                     moves[made], origins[made], status[vertex] = vertex, own, _MOVED
                     made += 1
-                    if now > best or (now == best and evenness >= best_evenness):
+                    if crowded < 0 and (now > best or (now == best and evenness >= best_evenness)):
                         kept, best, best_evenness = made, now, evenness
                 move(network, links, border, vertex, target)
                 if undoing:
@@ -113,13 +136,13 @@ def refine_multiway(
                 for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                     other = indices[entry]
                     standing = status[other]
-                    if standing == _MOVED or (standing == _FREE and links.labels[other] == target):
+                    if standing == _MOVED or (standing == _FREE and labels[other] == target != crowded):
                         continue
                     list_links(network, links, other)
-                    gain = _best_move(links, other, strength[other, WEIGHT])[0]
-                    if standing == _QUEUED or gain > -math.inf:
+                    key = _best_move(links, other, strength[other, WEIGHT], _TOLL)[0]
+                    if standing == _QUEUED or key > -math.inf:
                         at = np.int64(slots[other]) if standing == _QUEUED else end
-                        place(keys, members, slots, 0, end, at, gain, np.int64(other))
+                        place(keys, members, slots, 0, end, at, key, np.int64(other))
                         end, status[other] = end + (at == end), _QUEUED
             for position in range(end):
                 status[members[position]] = _FREE

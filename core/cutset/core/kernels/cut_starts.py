@@ -7,7 +7,7 @@ import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.kernels.contraction import group
-from cutset.core.kernels.cut_coarsening import STALLED, WEIGHT, cluster, contract_serially, project
+from cutset.core.kernels.cut_coarsening import GROWTH, STALLED, WEIGHT, cluster, contract_serially, project
 from cutset.core.kernels.cut_two_way import refine_two_way
 from cutset.core.kernels.heaps import pop, sift_up
 from cutset.core.kernels.jit import kernel
@@ -126,7 +126,7 @@ def bisect_recursively(
             levels = [(network, no_fences)]
             while network.strength.shape[0] > search.coarsest:
                 order = network.strength.shape[0]
-                heaviest = total * min(6 / order, 3 / search.coarsest)
+                heaviest = total * min(GROWTH / order, 3 / search.coarsest)
                 clusters, count = cluster(network, no_fences, heaviest, state, flag)
                 if count > STALLED * order or count < 2:
                     break

@@ -12,13 +12,17 @@ from cutset.core.graph import Graph, GraphSize
 from cutset.core.kernels.cut_coarsening import WEIGHT
 from cutset.core.method import Job, Outcome
 from cutset.core.methods.balanced.goal import Goal, find_goal
-from cutset.core.methods.balanced.multilevel import Cut, Cutter
+from cutset.core.methods.balanced.multilevel import Cutter
 from cutset.core.methods.balanced.packing import fill_empty_parts, pack
 from cutset.core.methods.balanced.presets import PRESETS
+from cutset.core.methods.balanced.refinement import Cut
 from cutset.core.methods.bisection.parts import Part, whole_part
 from cutset.core.methods.bisection.shares import Quotas, ShareRule, split_into_shares
 from cutset.core.seeds import random_state
 from cutset.core.symmetry import mutual_arcs, symmetrize_used
+
+_SMALLEST_SHARE = 0.2
+"""Each level of bisection costs a run on the whole graph, so it ends at about eight blocks."""
 
 
 def balanced(job: Job[BalancedParams]) -> Outcome:
@@ -42,9 +46,11 @@ class LeastCut(ShareRule[Cut]):
         return _network(graph, self.params, find_goal(graph, self.params))
 
     def bisects(self, vertices: int, parts: int) -> bool:
-        scale = SCALES[self.params.effort]
+        scale, share = SCALES[self.params.effort], vertices / self.size.vertices
         return (
-            parts > scale.task_parts and vertices * self.size.edges >= scale.task_edges * self.size.vertices
+            parts > scale.task_parts
+            and share > _SMALLEST_SHARE
+            and share * self.size.edges >= scale.task_edges
         )
 
     def attempts(self, quotas: Quotas) -> int:
@@ -55,7 +61,12 @@ class LeastCut(ShareRule[Cut]):
 
     def combine(self, part: Part, quotas: Quotas, attempts: list[Cut]) -> Indices:
         best, *others = sorted(attempts, key=lambda cut: cut.rank)
-        return self.cutter(part, quotas, "combine").polish(best, others).labels
+        cutter = self.cutter(part, quotas, "combine")
+        for other in others:
+            best = cutter.recut(best, other)
+        for _ in range(0 if others else cutter.preset.cycles):
+            best = cutter.recut(best)
+        return best.labels
 
     def cutter(self, part: Part, quotas: Quotas, step: int | str) -> Cutter:
         parts, total = sum(quotas), float(part.network.strength[:, WEIGHT].sum())
@@ -92,7 +103,7 @@ def _finish(context: Context, params: BalancedParams, seed: int, labels: Indices
             labels = rule.divide(whole, quotas)
         elif goal.k > 2:
             cutter = rule.cutter(whole, quotas, "join")
-            labels = cutter.polish(cutter.refine(labels.copy()), []).labels
+            labels = cutter.recut(cutter.refine(labels.copy())).labels
         loads = goal.loads(labels)
         if loads.max() > goal.limit or loads.min() == 0:
             labels = _mend(rule.cutter(whole, quotas, "mend"), goal, labels.copy())

@@ -1,32 +1,54 @@
-"""What each effort means."""
+"""What each effort means. `cutset.core.catalog.balanced.SCALES` says how its work is shared among tasks."""
 
 from dataclasses import dataclass
 
+from cutset.core.kernels.cut_multiway import Climbing
 from cutset.core.kernels.cut_starts import Search
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Preset:
-    search: Search
-    """How hard each bisection of the coarsest network tries."""
     vertices_per_part: int
     """Coarsening ends at this many vertices for each part, or at `fewest_vertices` if that is more."""
     fewest_vertices: int
-    patience: int
-    rounds: int
-    daring: float
-    """With `patience` and `rounds`, how far the searches among all parts go: see `refine_multiway`."""
-    flow_rounds: int = 0
-    flow_depth: int = 0
-    flow_width: float = 0.0
-    cycles: int = 0
-    """How many times a finished partition is coarsened within its parts and refined again."""
-    loosening: float = 0.0
-    growth: float = 6.0
+    search: Search
+    """How hard each bisection of the coarsest network tries."""
+    climbing: Climbing
+    """How far refinement goes at each level."""
+    overfills: tuple[float, ...]
+    """By what shares in turn the limits are lifted for a while, at each level, until that fails to gain."""
+    flow_depth: int
+    """How many layers of vertices on each side of a border a flow may redraw; 0 for no flows."""
+    cycles: int
+    """How many times a partition is coarsened within its parts and refined again."""
 
 
 PRESETS = {
-    "fast": Preset(Search(1, 4, 40, 30, 3), 30, 300, 12, 3, 0.5),
-    "standard": Preset(Search(2, 6, 40, 50, 4), 40, 600, 30, 5, 1.0, 1, 3, 0.3, 0),
-    "strong": Preset(Search(4, 6, 40, 50, 4), 60, 600, 50, 8, 1.0, 2, 4, 0.4, 1),
+    "fast": Preset(
+        vertices_per_part=80,
+        fewest_vertices=500,
+        search=Search(hierarchies=2, starts=2, coarsest=30, patience=20, passes=2),
+        climbing=Climbing(patience=12, rounds=2, daring=0.35, retries=1),
+        overfills=(0.3,),
+        flow_depth=0,
+        cycles=0,
+    ),
+    "standard": Preset(
+        vertices_per_part=150,
+        fewest_vertices=1000,
+        search=Search(hierarchies=3, starts=3, coarsest=30, patience=30, passes=3),
+        climbing=Climbing(patience=20, rounds=4, daring=0.5, retries=2),
+        overfills=(0.5, 0.1),
+        flow_depth=2,
+        cycles=0,
+    ),
+    "strong": Preset(
+        vertices_per_part=250,
+        fewest_vertices=1500,
+        search=Search(hierarchies=4, starts=3, coarsest=30, patience=30, passes=3),
+        climbing=Climbing(patience=25, rounds=6, daring=0.5, retries=2),
+        overfills=(0.6, 0.2, 0.05),
+        flow_depth=5,
+        cycles=2,
+    ),
 }
