@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from cutset.core import Graph
-from cutset.core.eigen import Operator, largest, modularity_operator, smallest, symmetric
+from cutset.core.eigen import Operator, largest, lobpcg, modularity_operator, smallest, symmetric
 from cutset.core.eigen.blas import one_blas_thread
 from cutset.core.errors import ConvergenceError, Stopped
 from cutset.core.executor import Stop
@@ -64,6 +64,20 @@ def test_a_basis_that_is_not_kept_gives_the_same_vector(monkeypatch):
     kept = largest(operator, stop=Stop())
     monkeypatch.setattr(symmetric, "_BASIS_BYTES", 0)
     assert np.array_equal(largest(operator, stop=Stop()).vectors, kept.vectors)
+
+
+@pytest.mark.parametrize(
+    "graph", [nx.path_graph(1500), nx.circular_ladder_graph(750), nx.grid_2d_graph(3, 500)]
+)
+def test_a_thin_graph_is_solved_by_its_band(graph, monkeypatch):
+    monkeypatch.setattr(lobpcg, "Multigrid", None)
+    monkeypatch.setattr(lobpcg, "with_factors", None)
+    random = np.random.default_rng(0)
+    nx.set_edge_attributes(graph, {edge: random.choice([0.5, 1.0]) for edge in graph.edges}, "weight")
+    operator = modularity_operator(Graph.from_networkx(graph).network)
+    expected = np.linalg.eigvalsh(operator.to_dense())[-1]
+    monkeypatch.setattr(symmetric, "_STEPS_BEFORE_MULTIGRID", 10)
+    assert largest(operator, stop=Stop()).values[0] == pytest.approx(expected, abs=1e-10)
 
 
 def test_a_matrix_that_cancels_to_zero_is_solved():

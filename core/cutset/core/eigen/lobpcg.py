@@ -16,6 +16,7 @@ from cutset.core.network import as_matrix, row_sums
 
 _PATIENCE = 100
 """If so many steps gain little, the preconditioner is not worth its cost."""
+_WIDEST_BAND = 16
 
 
 def with_multigrid(operator: Operator, stop: Stop) -> "Lobpcg":
@@ -40,8 +41,28 @@ def with_multigrid(operator: Operator, stop: Stop) -> "Lobpcg":
     degrees = row_sums(moved.indptr, moved.weights)
     bounds = moved.diagonal + squares * degrees
     surplus = (bounds.max() - bounds) / squares + 1e-15 * np.where(degrees > 0, degrees, 1.0)
-    cycle = Multigrid(_sparse_part(moved), surplus).apply
+    cycle = _banded_inverse(moved, degrees, surplus) or Multigrid(_sparse_part(moved), surplus).apply
     return Lobpcg(moved, place, (lambda error: cycle(error / scale) / scale) if len(scale) else cycle)
+
+
+def _banded_inverse(rows: Operator, degrees: Floats, surplus: Floats) -> Callable[[Floats], Floats] | None:
+    """Return the solver of L + diag(`surplus`) if the rows lie in a narrow band, as those of a path do.
+
+    Aggregation does worst on such graphs, and their factors cost least.
+    """
+    if len(rows.indices) > 2 * _WIDEST_BAND * rows.order:
+        return None
+    below = np.repeat(np.arange(rows.order), np.diff(rows.indptr)) - rows.indices
+    if (width := below.max(initial=0)) > _WIDEST_BAND:
+        return None
+    from scipy.linalg import lapack
+
+    band, lower = np.zeros((width + 1, rows.order), order="F"), below > 0
+    band[below[lower], rows.indices[lower]] = -rows.weights[lower] if len(rows.weights) else -1.0
+    # A margin of the order of a path's least gap keeps the constant vector from swamping the answer.
+    band[0] = degrees * (1 + max(rows.order**-2.0, 1e-14)) + surplus
+    factors, failed = lapack.dpbtrf(band, lower=True, overwrite_ab=True)
+    return None if failed else lambda load: lapack.dpbtrs(factors, load, lower=True)[0]
 
 
 def with_factors(operator: Operator, shift: float, stop: Stop) -> "Lobpcg":

@@ -13,6 +13,8 @@ START_ACCURACY, START_ORDER = 2e-2, 100
 part up to which full accuracy costs no more."""
 KEPT_ACCURACY, KEPT_ORDER = 1e-4, 5000
 """The same for a component's first vector, which the result keeps."""
+ROUGH_ACCURACY, ROUGH_ORDER = 0.1, 2000
+"""In a larger part the top eigenvalues crowd together, and any mixture of their vectors starts as well."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ class LeadingEigenvector(SplitRule):
         """Return the top eigenpair. If no eigenvalue is positive, that is 0 and the constant vector."""
         order, stop = part.network.order, part.context.stop
         operator = modularity_operator(part.network, self.resolution)
-        accuracy, small = (KEPT_ACCURACY, KEPT_ORDER) if part.is_component else (START_ACCURACY, START_ORDER)
+        accuracy, small = ROUGH_ACCURACY if order > ROUGH_ORDER else START_ACCURACY, START_ORDER
+        if part.is_component:
+            accuracy, small = KEPT_ACCURACY, KEPT_ORDER
         if self.refined and order > small:
             pairs = largest(operator, stop=stop, relative=accuracy)
             # Only a full solve may call a part indivisible: a rough one can settle on a negative
