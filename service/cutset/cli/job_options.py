@@ -122,11 +122,12 @@ class OutputOptions:
     ] = False
     as_json: Annotated[bool, Option("--json", help="Print each summary as one line of JSON.")] = False
 
-    def destinations(self, inputs: Sequence[Path], choices: Sequence[Choice]) -> list[Path | None]:
+    def destinations(self, inputs: Sequence[Path], choices: Sequence[Choice] = ()) -> list[Path | None]:
         """Return where each result goes, by input and then by method. It refuses a bad `--out`."""
         from cutset.core.errors import ParameterError
 
-        out, results = self.out, len(inputs) * len(choices)
+        out, endings = self.out, _method_endings(choices)
+        results = len(inputs) * len(endings)
         if out is None:
             return [None] * results
         if out.suffix.lower() in RESULT_SUFFIXES and not out.is_dir():
@@ -134,7 +135,6 @@ class OutputOptions:
                 raise ParameterError(f"--out must be a folder for {results} results, not the file {out}")
             paths = [out]
         elif out.is_dir() or (not out.exists() and (results > 1 or not out.suffix)):
-            endings = _method_endings(choices)
             paths = [
                 out / f"{name}{ending}.parquet" for name in _distinct_names(inputs) for ending in endings
             ]
@@ -157,7 +157,7 @@ class OutputOptions:
 
 def _method_endings(choices: Sequence[Choice]) -> list[str]:
     """Return what tells apart the files of one graph's results."""
-    if len(choices) == 1:
+    if len(choices) <= 1:
         return [""]
     endings = ["." + re.sub(r"[^\w.=-]+", "_", choice.name)[:100] for choice in choices]
     if len({ending.casefold() for ending in endings}) == len(endings):
