@@ -232,6 +232,14 @@ def test_the_estimate_follows_the_rows_and_not_the_packing(tmp_path, monkeypatch
     assert not import_need(matrix, "matrix.txt", ReadOptions(), ReadLimits()).divisible
 
 
-def test_a_table_that_outgrows_its_estimate_is_stopped(tmp_path):
-    with pytest.raises(Outgrown), collecting(lambda bipartite: BoundedCollector(10_000, bipartite=bipartite)):
-        import_graph(saved(tmp_path, "graph.csv", PATH))
+def test_a_table_with_more_vertices_than_estimated_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(columnar, "_BATCH_ROWS", 10_000)
+    ends = np.random.default_rng(0).integers(2**62, size=(2, 100_000))
+
+    def read(source, target):
+        with collecting(lambda bipartite: BoundedCollector(10e6, lambda: None, bipartite=bipartite)):
+            return import_graph(write(pa.table({"source": source, "target": target}), tmp_path, "arrow"))[0]
+
+    assert read(*ends % 5000).order == 5000
+    with pytest.raises(Outgrown):
+        read(*ends)

@@ -11,6 +11,7 @@ from cutset.core.kernels.word_codes import intern_words
 from cutset.core.text_codes import TextCodes
 
 _STEP = 2**16
+_TEXT_ROOM = 2**29
 
 
 class IdCodes:
@@ -35,7 +36,7 @@ class IdCodes:
         if not len(chunk):
             return np.empty(0, np.uint32)
         if isinstance(self._table, _IntegerCodes) and not pa.types.is_integer(chunk.type):
-            earlier, self._table = self._table.dictionary(), TextCodes()
+            earlier, self._table = self._table.dictionary(), TextCodes(_TEXT_ROOM)
             for start in range(0, len(earlier), _STEP):
                 self._table.encode(earlier.slice(start, _STEP).cast(pa.large_string()))
         codes = self._table.encode(
@@ -47,6 +48,8 @@ class IdCodes:
     def finish(self) -> tuple[pa.Array, Indices]:
         """Return the ids in sorted order, and the position of each code."""
         dictionary, self._table = self._table.dictionary(), _IntegerCodes()
+        # What reading left in Arrow's pool would add to the peak that sorting makes.
+        pa.default_memory_pool().release_unused()
         return sort_ids(dictionary)
 
 
@@ -77,4 +80,6 @@ class _IntegerCodes:
     def _grow(self) -> None:
         known, room = self._words[: self.count], 2 * len(self._words)
         self._slots, self._words = np.zeros(min(2 * room, 2**32), np.uint32), np.empty(room, np.uint64)
-        intern_words(known, self._seed, self._slots, self._words, 0, np.empty(len(known), np.uint32))
+        codes = np.empty(_STEP, np.uint32)
+        for start in range(0, len(known), _STEP):
+            intern_words(known[start : start + _STEP], self._seed, self._slots, self._words, start, codes)

@@ -160,6 +160,9 @@ class Numbering:
 def sort_ids(distinct: pa.Array) -> tuple[pa.Array, Indices]:
     """Return the ids in canonical order, and where each one went."""
     order = pc.sort_indices(distinct).to_numpy().astype(np.uint32)
+    # Arrow would keep the sort's scratch space, which is as large as the ids.
+    if len(order) > _SLICE:
+        pa.default_memory_pool().release_unused()
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order), dtype=np.uint32)
     return distinct.take(order), rank

@@ -16,11 +16,12 @@ _LARGE_TABLE = 2**24
 
 
 class TextCodes:
-    def __init__(self) -> None:
+    def __init__(self, room: int = 0) -> None:
+        """Room that is not used takes no memory, and growing takes twice as much for a moment."""
         # The codes do not depend on the seed, which keeps a file from being built to collide.
         self._seed = np.uint64(randbits(64))
         self._slots = np.zeros(4 * _STEP, np.uint64)
-        self._pool, self._starts = np.empty(0, np.uint8), np.zeros(1, np.int64)
+        self._pool, self._starts = np.empty(room, np.uint8), np.zeros(1 + room // 8, np.int64)
         self.count = 0
 
     def encode(self, texts: pa.Array) -> Indices:

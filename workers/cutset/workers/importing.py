@@ -90,12 +90,15 @@ def _read(order: ImportOrder, origin: Upload | Outside, watch: Watch) -> tuple[G
     vertices = None
     with _empty_folder() as folder:
         if isinstance(origin, Outside):
-            path = _fetch_source(order, origin, folder / "graph")
+            path = _fetch_source(order, origin, folder / "graph", watch)
             name = origin.uri.rstrip("/").rpartition("/")[2]
         else:
-            path, name = _fetch_piece(order, origin, origin.graph, folder / "graph"), origin.graph.filename
+            path, name = (
+                _fetch_piece(order, origin, origin.graph, folder / "graph", watch),
+                origin.graph.filename,
+            )
             if (listed := origin.vertices) is not None:
-                vertices = _fetch_piece(order, origin, listed, folder / "vertices"), listed.filename
+                vertices = _fetch_piece(order, origin, listed, folder / "vertices", watch), listed.filename
         return _import(order, path, name, vertices, watch)
 
 
@@ -127,7 +130,7 @@ def _import(
         return whole()
     _reserve(order, total)
     if total <= room:
-        with suppress(Outgrown), collecting(partial(BoundedCollector, room - listing)):
+        with suppress(Outgrown), collecting(partial(BoundedCollector, room - listing, watch.stop.check)):
             return whole()
         _reserve(order, room)
     free_memory()
@@ -150,15 +153,15 @@ def _empty_folder() -> Iterator[Path]:
             (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
 
-def _fetch_piece(order: ImportOrder, upload: Upload, piece: Piece, target: Path) -> Path:
+def _fetch_piece(order: ImportOrder, upload: Upload, piece: Piece, target: Path, watch: Watch) -> Path:
     filesystem, path = order.store.locate(upload.location)
     if is_local(order.store.root) and piece.size == Path(path).stat().st_size:
         return Path(path)
-    _copy(filesystem, path, piece.offset, piece.size, target)
+    _copy(filesystem, path, piece.offset, piece.size, target, watch)
     return target
 
 
-def _fetch_source(order: ImportOrder, source: Outside, target: Path) -> Path:
+def _fetch_source(order: ImportOrder, source: Outside, target: Path, watch: Watch) -> Path:
     """Return a source, which is a file or a folder of Parquet files, on this host's disk."""
     url = under_roots(source.uri, source.roots, setting="CUTSET_SOURCE_ROOTS")
     filesystem, path = locate(url, order.store.options)
@@ -181,12 +184,13 @@ def _fetch_source(order: ImportOrder, source: Outside, target: Path) -> Path:
         inside = Path(name).relative_to(path)
         if ".." not in inside.parts and not name.endswith("/"):
             (target / inside).parent.mkdir(parents=True, exist_ok=True)
-            _copy(filesystem, name, 0, facts["size"], target / inside)
+            _copy(filesystem, name, 0, facts["size"], target / inside, watch)
     return target
 
 
-def _copy(filesystem: Any, path: str, offset: int, size: int, target: Path) -> None:
+def _copy(filesystem: Any, path: str, offset: int, size: int, target: Path, watch: Watch) -> None:
     end = offset + size
     with target.open("wb") as file:
         for start in range(offset, end, _BLOCK_BYTES):
+            watch.stop.check()
             file.write(filesystem.cat_file(path, start=start, end=min(start + _BLOCK_BYTES, end)))

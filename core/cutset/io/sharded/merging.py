@@ -99,8 +99,8 @@ def total_merging(ranges: list[MergedRange]) -> Merging:
     """Return what merging all the rows together would have said."""
     linked = [part.merging.mirrored for part in ranges if part.file.edges > part.loops]
     counts = ("rows", "zero_weight", "merged", "reciprocal")
-    totals = (sum(getattr(part.merging, count) for part in ranges) for count in counts)
-    return Merging(*totals, mirrored=bool(linked) and all(linked))
+    totals = {count: sum(getattr(part.merging, count) for part in ranges) for count in counts}
+    return Merging(**totals, mirrored=bool(linked) and all(linked))
 
 
 def count_both_rows(folder: Folder, part: MergedRange) -> MergedRange:

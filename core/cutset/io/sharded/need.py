@@ -1,9 +1,11 @@
 """Estimating, before a file is read, the memory that importing it in one process takes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from cutset.core.errors import CutsetError
@@ -17,9 +19,12 @@ from cutset.io.tables.columns import find_ends
 from cutset.io.tables.layout import find_layout
 from cutset.io.tables.shapes import is_matrix
 
-ROW_BYTES = 72
-"""For a row of two ids, with its share of the vertices."""
-_WEIGHT_BYTES = 40
+_BARE_ROW_BYTES = 48
+_WEIGHT_BYTES = 24
+_VERTEX_BYTES = 140
+_ROWS_PER_VERTEX = 6
+"""Assumed until the rows are read."""
+_SAMPLED_ONE_IN = 256
 _MOST_BYTES_PER_BYTE = 30
 _VERTEX_TABLE_BYTES_PER_BYTE = 8
 _BYTES_PER_BYTE: dict[Format, float] = {
@@ -50,21 +55,38 @@ class Need:
 
 
 class Outgrown(CutsetError):
-    """A table turned out to have more rows than its start suggested, and than memory holds."""
+    """A table turned out to have more rows or vertices than was estimated, and than memory holds."""
 
 
 class BoundedCollector(EdgeCollector):
-    """Gathers rows as usual, as long as they fit in `memory_bytes`."""
+    """Gathers rows as usual, as long as numbering and merging them will fit in `memory_bytes`."""
 
-    def __init__(self, memory_bytes: float, *, bipartite: bool) -> None:
+    def __init__(self, memory_bytes: float, check: Callable[[], None], *, bipartite: bool) -> None:
         super().__init__(bipartite=bipartite)
-        self._room = memory_bytes
+        self._room, self._check = memory_bytes, check
+        self._sample = [np.empty(0, np.uint64)]
+        """The integer ids whose hash is small: first the distinct ones so far, then those of later chunks."""
 
     def add(self, source: pa.Array, target: pa.Array, weights: Any, undirected: Any = None) -> None:
-        self._room -= len(source) * _row_bytes(weighted=weights is not None)
-        if self._room < 0:
-            raise Outgrown("the table has more rows than memory holds")
+        self._room -= len(source) * (_BARE_ROW_BYTES + _WEIGHT_BYTES * (weights is not None))
+        for ids in (source, target):
+            if pa.types.is_integer(ids.type):
+                hashes = ids.to_numpy().astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+                self._sample.append(hashes[hashes < 2**64 // _SAMPLED_ONE_IN])
+            else:
+                # As if none recurred: a table that is sharded for it loses little.
+                self._room -= 2 * ids.nbytes
+        if not self._has_room():
+            self._sample = [np.unique(np.concatenate(self._sample))]
+            if not self._has_room():
+                raise Outgrown("the table needs more memory than was estimated")
         super().add(source, target, weights, undirected)
+
+    def end_chunk(self, *, in_doubt: bool) -> None:
+        self._check()
+
+    def _has_room(self) -> bool:
+        return _VERTEX_BYTES * _SAMPLED_ONE_IN * sum(map(len, self._sample)) <= self._room
 
 
 def is_surely_under(path: Path, memory_bytes: float) -> bool:
@@ -97,8 +119,8 @@ def vertex_table_bytes(path: Path, name: str, limits: ReadLimits) -> float:
         return _VERTEX_TABLE_BYTES_PER_BYTE * source.likely_size()
 
 
-def _row_bytes(*, weighted: bool) -> int:
-    return ROW_BYTES + _WEIGHT_BYTES * weighted
+def _row_bytes(*, weighted: bool) -> float:
+    return _BARE_ROW_BYTES + _VERTEX_BYTES / _ROWS_PER_VERTEX + _WEIGHT_BYTES * weighted
 
 
 def _typed_need(table: TypedTable, options: ReadOptions) -> Need:
