@@ -22,7 +22,8 @@ def find_graphs(given: Sequence[Path]) -> tuple[list[Path], dict[Path, Path]]:
         if file not in labelling and not PROSE.fullmatch(file.name):
             for dot in re.finditer(r"(?<=.)\.", file.name):
                 by_stem.setdefault(file.parent / file.name[: dot.start()], []).append(file)
-    graphs, labels, others = [], {}, []
+    labels: dict[Path, Path] = {}
+    graphs, others = [], []
     for file, in_folder in listed:
         if file in labelling and (owners := by_stem.get(file.parent / labelling[file])):
             labels |= dict.fromkeys(owners, file)
