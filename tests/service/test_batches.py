@@ -165,3 +165,11 @@ def test_submit_compares_methods_and_scores_them_against_known_labels(service, t
     assert started["details"]["initial_missing"] == 0
     batch = service.get(f"/v1/batches/{service.job({'id': alone['job']})['batch']}")
     assert (batch["name"], batch["jobs"]) == ("trial", 4) and batch["id"] in done.stderr
+
+
+def test_results_are_fetched_by_job(service, tmp_path):
+    job = service.run(service.upload())["id"]
+    done = cutset("jobs", "fetch", "job_0", job, "--out", tmp_path, "--url", service.url)
+    assert done.returncode == 1 and "there is no job 'job_0'" in done.stderr and "0.357143" in done.stdout
+    assert [path.name for path in tmp_path.iterdir()] == [f"{job}.parquet"]
+    assert pq.read_table(tmp_path / f"{job}.parquet")["community"].to_pylist() == [0, 0, 0, 1, 1, 1]

@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 from cutset.cli.connecting import ServiceOptions
 from cutset.cli.console import report_error, say
+from cutset.cli.display import print_summary
 from cutset.cli.figures import AsJson
+from cutset.cli.job_options import OutputOptions
 from cutset.cli.listing import print_record, print_rows
 from cutset.cli.option_groups import with_option_groups
 
@@ -130,7 +133,7 @@ BATCHES = Resource(
 )
 
 graphs = GRAPHS.commands("List, show and delete a service's graphs. A name stands for its newest graph.")
-jobs = JOBS.commands("List, show, cancel, retry and delete a service's jobs.")
+jobs = JOBS.commands("List, show, fetch, cancel, retry and delete a service's jobs.")
 batches = BATCHES.commands("List, show, cancel, retry and delete a service's batches.")
 
 JOBS.add_action(jobs, "cancel", "Cancel jobs. One that has ended stays as it is.")
@@ -162,6 +165,23 @@ def list_jobs(
 ) -> None:
     """List jobs."""
     JOBS.print_list(service, options, state=state, graph=graph, batch=batch, schedule=schedule, method=method)
+
+
+@jobs.command("fetch")
+@with_option_groups
+def fetch_jobs(ids: Ids, *, output: OutputOptions, service: ServiceOptions) -> None:
+    """Print the summaries of jobs that have succeeded, and write their results to --out."""
+    # An id becomes a file's name only once the service has recognised it.
+    destinations = dict(zip(ids, output.destinations(list(map(Path, ids))), strict=True))
+
+    def fetch(client: "Client", job_id: str) -> None:
+        summary, destination = client.summary(job_id), destinations[job_id]
+        if destination is not None:
+            output.write(client.assignments(job_id), destination)
+        name = client.job(job_id).graph_name
+        print_summary(name, summary, as_json=output.as_json, written=destination, job=job_id)
+
+    for_each(service, ids, fetch)
 
 
 @batches.command("list")
