@@ -25,7 +25,12 @@ from cutset.plots.style import PALETTE
 from tests.support import karate
 
 IDS = ["<script>", "$x$", "东京", "=1+1", "a/b?c", "_$\\frac{$ & 서울"]
-METHOD_FOR = {"eigenvector": "fiedler", "dendrogram": "hierarchical", "annealing": "annealing"}
+METHOD_FOR = {
+    "eigenvector": "fiedler",
+    "dendrogram": "hierarchical",
+    "annealing": "annealing",
+    "ensemble": "ensemble",
+}
 CORNERS = {
     "one vertex": Graph.from_edges([], vertices=["only"]),
     "no edges": Graph.from_edges([], vertices=range(3)),
@@ -210,6 +215,15 @@ def test_sizes_and_traces_are_the_results_own():
     assert len(panes["current"].collections[0].get_segments()) == 2
 
 
+def test_the_ensembles_trace_has_its_own_picture():
+    result = partition(karate(), "ensemble", rounds=20)
+    search, spread = plot("ensemble", result).figure().axes
+    assert search.lines[1].get_ydata()[-1] == pytest.approx(result.modularity)
+    assert spread.patches[0].get_data().values.sum() == 34
+    with pytest.raises(InputError, match="no annealing picture"):
+        plot("annealing", result)
+
+
 @pytest.mark.parametrize("name", CORNERS)
 @pytest.mark.filterwarnings("error")
 def test_corner_cases_are_drawn(name):
@@ -251,7 +265,7 @@ def test_threads_and_the_users_settings_do_not_change_a_picture():
 
 def test_refusals_name_the_cause(tmp_path):
     result = partition(karate())
-    assert {"dendrogram", "eigenvector", "annealing"} == KINDS.keys() - {
+    assert {"dendrogram", "eigenvector", "annealing", "ensemble"} == KINDS.keys() - {
         kind.name for kind in available_kinds(())
     }
     for error, words, call in (

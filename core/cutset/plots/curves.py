@@ -1,4 +1,4 @@
-"""Community sizes, and the traces of annealing."""
+"""Community sizes, and the traces of annealing and of the ensemble."""
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -75,3 +75,24 @@ def annealing(result: Result) -> Picture:
 
     note = f"{len(others) + 1} of {restarts:,} restarts are shown." if len(others) + 1 < restarts else ""
     return Picture("Annealing", paint, caption=describe(result.summary, note))
+
+
+def ensemble(result: Result) -> Picture:
+    trace, confidence = result.tables["trace"], result.columns["confidence"]
+    rounds, found, best = (trace[name].to_numpy() for name in ("round", "modularity", "best_modularity"))
+    counts, edges = np.histogram(confidence[~np.isnan(confidence)], bins=20, range=(0, 1))
+
+    def paint(figure: Figure, names: list[str]) -> None:
+        search, spread = figure.subplots(1, 2, width_ratios=(3, 2))
+        search.plot(rounds, found, ".", color=GREY, markersize=4, label="The round's partition")
+        search.plot(rounds, best, drawstyle="steps-post", linewidth=1.8, label="Best so far")
+        search.set(xlabel="Round", ylabel="Modularity")
+        search.legend(loc="lower right")
+        search.grid()
+        spread.stairs(counts, edges, fill=True)
+        spread.set(xlabel="Confidence", ylabel="Vertices")
+        spread.grid(axis="y")
+        count_axis(search.xaxis)
+        count_axis(spread.yaxis)
+
+    return Picture("Ensemble", paint, caption=describe(result.summary, ""))

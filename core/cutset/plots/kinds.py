@@ -20,10 +20,15 @@ class Kind:
     needs: str | None = None
     """A column or table that only some methods keep."""
     kept_by: str = ""
+    method: str | None = None
+    """Set where several methods keep a table of that name, each with its own columns."""
+
+    def suits(self, method: str | None, kept: Collection[str]) -> bool:
+        return (self.needs is None or self.needs in kept) and self.method in (None, method)
 
     def check(self, method: str, kept: Collection[str]) -> None:
         """Refuse a result whose columns and tables, named in `kept`, lack what the picture shows."""
-        if self.needs is not None and self.needs not in kept:
+        if not self.suits(method, kept):
             raise InputError(f"this {method} result has no {self.name} picture: that takes {self.kept_by}")
 
 
@@ -81,6 +86,15 @@ KINDS = {
             "curves:annealing",
             needs="trace",
             kept_by="annealing",
+            method="annealing",
+        ),
+        Kind(
+            "ensemble",
+            "Modularity in each round, and the vertices' confidence.",
+            "curves:ensemble",
+            needs="trace",
+            kept_by="ensemble",
+            method="ensemble",
         ),
     )
 }
@@ -92,9 +106,9 @@ def find_kind(name: str) -> Kind:
     return KINDS[name]
 
 
-def available_kinds(kept: Collection[str]) -> list[Kind]:
-    """Return the pictures of a result, given the names of its further columns and tables."""
-    return [kind for kind in KINDS.values() if kind.needs is None or kind.needs in kept]
+def available_kinds(kept: Collection[str], method: str | None = None) -> list[Kind]:
+    """Return the pictures of a result, given the names of its further columns and tables, and its method."""
+    return [kind for kind in KINDS.values() if kind.suits(method, kept)]
 
 
 def plot(kind: str, result: Result, graph: Graph | None = None) -> Picture:

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from cutset.core.executor import Progress
     from cutset.plots import Picture
 
-_KINDS = "graph, map, sizes, adjacency, laplacian, transition, eigenvector, dendrogram, annealing or sweep."
+_KINDS = (
+    "graph, map, sizes, adjacency, laplacian, transition, eigenvector, dendrogram, annealing, ensemble "
+    "or sweep."
+)
 
 
 @with_option_groups

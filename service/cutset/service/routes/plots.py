@@ -35,7 +35,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox
 def list_plots(job_id: str, backend: UseBackend) -> Page[Plot]:
     """List the pictures that this result has."""
     stored = open_assignments(backend, job_id)
-    kinds = available_kinds([*stored.extra_columns, *stored.tables])
+    kinds = available_kinds([*stored.extra_columns, *stored.tables], stored.summary.method)
     return Page(items=[Plot(kind=kind.name, description=kind.description) for kind in kinds])
 
 

@@ -48,16 +48,18 @@ class _Search:
         self.open_ended = not params.rounds and not params.time_limit
         self.last = default_rounds(job.size) if self.open_ended else params.rounds or MAX_ROUNDS
         self.planned = self.done = self.best_round = 0
-        self.stalled = False
+        self.stalled = self.late = False
         self.population = Population()
         self.runs: list[Packed] = []
         self.trace: list[tuple[int, str, float, float, float]] = []
         self.details: dict[str, int] = {}
 
     def plan(self) -> None:
-        """Submit the next round, if there is to be one. The first has no deadline: there must be an answer."""
+        """Submit the next round, if there is one. The first has no deadline: there must be an answer."""
         job, first = self.job, not self.planned
-        if self.planned >= self.last or (time() > self.deadline and not first):
+        # Once late, always late: a clock that is set back must not let a round be planned out of turn.
+        self.late |= time() > self.deadline and not first
+        if self.planned >= self.last or self.late:
             return
         choices = np.random.default_rng(random_state(job.seed, "plan", self.planned))
         plan = Round(

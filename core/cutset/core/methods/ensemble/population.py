@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Flags, Indices
-from cutset.core.catalog.ensemble import AHEAD, ELDERS, POPULATION, Step
+from cutset.core.catalog.ensemble import ELDERS, POPULATION, Step
 
 Packed = NDArray[np.uint8 | np.uint16 | np.uint32]
 """Labels in the narrowest type that holds them, as they are kept and sent."""
@@ -17,7 +17,6 @@ KINSHIP = 0.4
 """Two partitions are kin if they are nearer than this share of the mean distance to the members."""
 PATIENCE = 8 * POPULATION
 """A population has stalled after this many rounds with no new leader."""
-FOUNDERS = POPULATION
 
 
 def pack(labels: Indices) -> Packed:
@@ -54,9 +53,9 @@ class Population:
         self._planned += 1
         if self._planned == 1:
             return "first", []
-        if age < FOUNDERS:
+        if age < POPULATION:
             return "run", []
-        step = CYCLE[(age - FOUNDERS) % len(CYCLE)]
+        step = CYCLE[(age - POPULATION) % len(CYCLE)]
         chosen = sorted(random.permutation(len(self._members))[: random.integers(2, MOST_PARENTS + 1)])
         return step, [self._members[place].labels for place in chosen[: None if step == "recombine" else 1]]
 
