@@ -24,7 +24,7 @@ def announce_compilation() -> None:
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """Hold off the garbage collector, which would take a fifth of the compiler's time and free little."""
+    """Hold off the garbage collector, for work that makes many objects and frees few, as compiling does."""
     enabled = gc.isenabled()
     gc.disable()
     try:

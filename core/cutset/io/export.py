@@ -15,7 +15,7 @@ from cutset.core.edges import edge_blocks
 from cutset.core.errors import InputError, ParameterError, unknown_name
 from cutset.core.graph import Graph
 from cutset.io.faults import shown
-from cutset.io.tables.values import as_ids, can_be_text
+from cutset.io.tables.values import as_ids, can_be_text, joined
 from cutset.io.writing import Destination, whole_or_nothing
 
 EXPORT_FORMATS = ("graphml", "gexf")
@@ -60,7 +60,7 @@ def export_graph(graph: Graph, partition: Any, destination: Destination, *, form
     write = _graphml if format == "graphml" else _gexf
     with whole_or_nothing(destination) as file:
         for piece in write(graph, _escaped(ids), _escaped(labels), columns):
-            file.write((piece if isinstance(piece, str) else "".join(piece.to_pylist())).encode())
+            file.write(piece.encode() if isinstance(piece, str) else joined(piece).data)
     return graph.order if partition is None else int(columns["community"].null_count)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from cutset.core.compiling import collection_paused
 from cutset.core.errors import InputError
 from cutset.io.draft import Draft
 from cutset.io.faults import shown
@@ -28,6 +29,8 @@ Item = tuple[int, dict[str, Any]]
 """A row, with its line or its number in an array."""
 
 
+# Every row is a new object that outlives a collection, and scanning them took half of the time.
+@collection_paused()
 def read(source: Source, options: ReadOptions) -> Draft:
     if _has_row_per_line(source):
         draft = _read_rows(_lines(source), options, "line")
@@ -79,7 +82,8 @@ def _parse(text: str, line: int) -> Any:
 def _lines(source: Source) -> Iterator[Item]:
     for line, text in source.lines():
         if text.strip():
-            yield line, _as_row(_parse(text, line), f"line {line}")
+            row = _parse(text, line)
+            yield line, row if isinstance(row, dict) else _as_row(row, f"line {line}")
 
 
 def _items(values: Any, what: str) -> Iterator[Item]:

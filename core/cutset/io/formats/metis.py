@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutset.core.arrays import Floats, Indices
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.errors import InputError
 from cutset.io.draft import Draft
 from cutset.io.faults import Faults, counted, shown
 from cutset.io.matrices import one_triangle
 from cutset.io.options import ReadOptions
 from cutset.io.source import Source
-from cutset.io.tables.cells import blocks_from, split_words
+from cutset.io.tables.cells import blocks_from, map_blocks, split_words
 from cutset.io.tables.values import WeightParser, as_positions
 
 HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
@@ -36,8 +36,8 @@ def read(source: Source, options: ReadOptions) -> Draft:
     leading, step = len(header.attributes), 1 + header.weighted
     parser, faults, seen = WeightParser("."), Faults(), 0
     degrees, vertex_lines, targets, weights, attributes = [], [], [], [], []
-    for block in blocks_from(source.blocks(), header.line + 1):
-        words, counts, text = split_words(block)
+    blocks = blocks_from(source.blocks(), header.line + 1)
+    for block, words, counts, text in map_blocks(lambda block: (block, *split_words(block)), blocks):
         rows = np.flatnonzero(pc.invert(pc.starts_with(text, "%")))
         rows, surplus = np.split(rows, [header.vertices - seen])
         if len(surplus := surplus[counts[surplus] > 0]):
@@ -50,11 +50,14 @@ def read(source: Source, options: ReadOptions) -> Draft:
             faults.add("count", int(lines[bad[0]]), cause, len(bad))
             faults.check()
         entry_lines = np.repeat(lines, degree)
-        places = np.repeat(starts + leading - step * (np.cumsum(degree) - degree), degree)
-        places += step * np.arange(len(places))
-        targets.append(as_positions(words.take(places), header.vertices, entry_lines, faults))
-        if header.weighted:
-            weights.append(parser.parse(words.take(places + 1), entry_lines, faults))
+        neighbours = words
+        if len(entry_lines) < len(words):
+            places = np.repeat(starts + leading - step * (np.cumsum(degree) - degree), degree)
+            places += step * np.arange(len(places))
+            neighbours = words.take(places)
+            if header.weighted:
+                weights.append(parser.parse(words.take(places + 1), entry_lines, faults))
+        targets.append(as_positions(neighbours, header.vertices, entry_lines, faults))
         attributes.append(
             [parser.parse(words.take(starts + index), lines, faults) for index in range(leading)]
         )
@@ -101,11 +104,17 @@ def _read_header(source: Source) -> _Header:
     raise InputError("the file is empty: it has no vertices")
 
 
+def _keys(first: Indices, second: Indices) -> Offsets:
+    return first.astype(np.int64) << 32 | second
+
+
 def _first_unmatched(origin: Indices, target: Indices, weights: Floats | None) -> int | None:
     """Return an entry that has no twin in the other direction."""
-    forward, backward = origin.astype(np.int64) << 32 | target, target.astype(np.int64) << 32 | origin
-    if weights is None and np.array_equal(np.sort(forward), np.sort(backward)):
-        return None
+    if weights is None:
+        up, down = origin < target, origin > target
+        if np.array_equal(np.sort(_keys(origin[up], target[up])), np.sort(_keys(target[down], origin[down]))):
+            return None
+    forward, backward = _keys(origin, target), _keys(target, origin)
     values = np.ones(len(origin)) if weights is None else weights
     ahead, behind = np.lexsort((values, forward)), np.lexsort((values, backward))
     differ = np.flatnonzero((forward[ahead] != backward[behind]) | (values[ahead] != values[behind]))

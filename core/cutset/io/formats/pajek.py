@@ -1,60 +1,82 @@
 """Pajek networks: arcs and edges as pairs, lists or a matrix, with one mode or two."""
 
 import re
-from array import array
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from cutset.core.arrays import Offsets
 from cutset.core.errors import InputError
 from cutset.io.draft import Draft
 from cutset.io.faults import Faults, shown
 from cutset.io.matrices import settle_direction
 from cutset.io.options import ReadOptions
 from cutset.io.records import LABELS_NOTE, use_labels
-from cutset.io.source import Source
+from cutset.io.source import Block, Source
+from cutset.io.tables.cells import split_words
 from cutset.io.tables.values import WeightParser, as_ids, as_positions
 from cutset.io.vertices import draft_from_listed
 
 _COUNTS = re.compile(r"\s*\*vertices\s+(\d{1,30})(?:\s+(\d{1,30}))?\s*", re.ASCII | re.IGNORECASE)
 _VERTEX = re.compile(r'\s*(\d{1,30})(?:\s+(?:"(.*?)"(?!\S)|([^"\s]\S*))|\s*$)', re.ASCII)
+_HEADING = re.compile(rb"(?m)^[ \t]*(\*.*)\n")
 _LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
 _PROJECT_PARTS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
+
+
+class _Links(NamedTuple):
+    """Some links of one section, as they are written."""
+
+    section: str
+    lines: Offsets
+    sources: pa.Array
+    targets: pa.Array
+    weights: pa.Array
+
+
+_NO_LINKS = _Links("*edges", np.empty(0, np.int64), *[pa.array([], pa.large_string())] * 3)
 
 
 class _Reader:
     def __init__(self, source: Source) -> None:
         self.count, self.first_mode = -1, 0
         self.labels: dict[int, str] = {}
-        self.sources: list[str] = []
-        self.targets: list[str] = []
-        self.weights: list[str] = []
-        self.lines, self.kinds = array("q"), array("b")
-        """Each link's line, and the index of its section in `_LINKS`."""
+        self.links: list[_Links] = []
         self._source, self._section, self._cells, self._section_line = source, "", 0, 0
 
     def read(self) -> None:
-        for line, text in self._source.lines():
-            words = text.split()
-            if not words or words[0].startswith(("%", "#")):
-                continue
-            if words[0].startswith("*"):
-                self._close_section()
-                self._open_section(line, words[0].lower(), text)
-            elif self._section in ("*arcs", "*edges"):
-                # What follows the ends is a weight, or else says how to draw the link.
-                drawn = len(words) == 2 or (len(words) > 3 and words[2].isalpha() and len(words[2]) < 3)
-                self._add(line, words[0], "".join(words[1:2]), "1" if drawn or len(words) < 3 else words[2])
-            elif self._section in ("*arcslist", "*edgeslist"):
-                for word in words[1:]:
-                    self._add(line, words[0], word, "1")
-            elif self._section == "*matrix":
-                self._add_cells(line, words)
-            elif self._section == "*vertices":
-                self._add_vertex(line, text)
-            elif self._section not in _PROJECT_PARTS:
-                raise InputError(f"line {line}: expected *Vertices, not {shown(text)}")
+        for line, data in self._source.blocks():
+            for place, piece in enumerate(_HEADING.split(data) if b"*" in data else [data]):
+                if place % 2:
+                    self._close_section()
+                    self._open_section(line, piece.split()[0].decode().lower(), piece.decode())
+                elif piece and self._section not in _PROJECT_PARTS:
+                    self._read_rows(Block(line, piece))
+                line += place % 2 + piece.count(b"\n")
         self._close_section()
+
+    def _read_rows(self, block: Block) -> None:
+        words, counts, texts = split_words(block)
+        rows = np.flatnonzero(pc.match_substring_regex(texts, "^[^%#]"))
+        starts, counts, lines = (np.cumsum(counts) - counts)[rows], counts[rows], block.line + rows
+        if self._section in ("*arcs", "*edges"):
+            self._add_pairs(words, starts, counts, lines)
+        elif self._section in _LINKS:
+            row = np.repeat(np.arange(len(rows)), counts)
+            places = np.arange(len(row)) + (starts - (np.cumsum(counts) - counts))[row]
+            if self._section == "*matrix":
+                self._add_cells(words.take(places), lines[row])
+            else:
+                row, places = row[places > starts[row]], places[places > starts[row]]
+                ones = pa.repeat(pa.scalar("1", words.type), len(row))
+                self._add(lines[row], words.take(starts[row]), words.take(places), ones)
+        else:
+            for line, text in zip(lines.tolist(), texts.take(rows).to_pylist(), strict=True):
+                if self._section != "*vertices":
+                    raise InputError(f"line {line}: expected *Vertices, not {shown(text)}")
+                self._add_vertex(line, text)
 
     def _open_section(self, line: int, name: str, text: str) -> None:
         if name == "*vertices" and self._section in _PROJECT_PARTS:
@@ -88,19 +110,23 @@ class _Reader:
             raise InputError(f"line {line}: the vertex {vertex[1]} is declared twice")
         self.labels[int(vertex[1])] = vertex[2] or vertex[3] or ""
 
-    def _add_cells(self, line: int, words: list[str]) -> None:
-        for cell, word in enumerate(words, self._cells):
-            if word.strip("0."):
-                row, column = divmod(cell, max(self.count - self.first_mode, 1))
-                self._add(line, str(row + 1), str(self.first_mode + column + 1), word)
+    def _add_pairs(self, words: pa.Array, starts: Offsets, counts: Offsets, lines: Offsets) -> None:
+        second, third = (words.take(pa.array(starts + place, mask=counts <= place)) for place in (1, 2))
+        # What follows the ends is a weight, or else says how to draw the link.
+        drawn = pc.and_(pc.match_substring_regex(third, "^[A-Za-z]{1,2}$"), counts > 3)
+        self._add(
+            lines, words.take(starts), second.fill_null(""), pc.if_else(drawn, None, third).fill_null("1")
+        )
+
+    def _add_cells(self, words: pa.Array, lines: Offsets) -> None:
+        filled = np.flatnonzero(pc.not_equal(pc.ascii_trim(words, "0."), ""))
+        row, column = np.divmod(self._cells + filled, max(self.count - self.first_mode, 1))
+        ends = (pa.array(end + 1).cast(words.type) for end in (row, self.first_mode + column))
+        self._add(lines[filled], next(ends), next(ends), words.take(filled))
         self._cells += len(words)
 
-    def _add(self, line: int, source: str, target: str, weight: str) -> None:
-        self.sources.append(source)
-        self.targets.append(target)
-        self.weights.append(weight)
-        self.lines.append(line)
-        self.kinds.append(_LINKS.index(self._section))
+    def _add(self, lines: Offsets, sources: pa.Array, targets: pa.Array, weights: pa.Array) -> None:
+        self.links.append(_Links(self._section, lines, sources, targets, weights))
 
 
 def read(source: Source, options: ReadOptions) -> Draft:
@@ -108,16 +134,13 @@ def read(source: Source, options: ReadOptions) -> Draft:
     reader.read()
     if reader.count < 1:
         raise InputError("the file is empty: it has no vertices")
-    lines, kinds = np.array(reader.lines, np.int64), np.array(reader.kinds, np.int8)
-    origin, target = (
-        as_positions(pa.array(ends, pa.large_string()), reader.count, lines, faults)
-        for ends in (reader.sources, reader.targets)
-    )
+    sections, numbered, *columns = zip(_NO_LINKS, *reader.links, strict=True)
+    lines, (sources, targets, cells) = np.concatenate(numbered), map(pa.concat_arrays, columns)
+    kinds = np.repeat([_LINKS.index(section) for section in sections], list(map(len, numbered)))
+    origin, target = (as_positions(ends, reader.count, lines, faults) for ends in (sources, targets))
     weights = None
     if options.weighted is not False:
-        weights = WeightParser(options.decimal or ".").parse(
-            pa.array(reader.weights, pa.large_string()), lines, faults
-        )
+        weights = WeightParser(options.decimal or ".").parse(cells, lines, faults)
     rows = reader.first_mode if 0 < reader.first_mode < reader.count else None
     if rows is not None:
         origin, target = np.minimum(origin, target), np.maximum(origin, target)

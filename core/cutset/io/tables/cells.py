@@ -121,7 +121,11 @@ def map_batches(
         batch = _split_regular(block, shape, columns) or _split_spaced(block, shape, columns)
         return convert(batch or _split_by_row(block, shape, columns))
 
-    remaining = blocks_from(blocks, shape.first_line)
+    return map_blocks(work, blocks_from(blocks, shape.first_line))
+
+
+def map_blocks(work: Callable[[Block], Answer], remaining: Iterator[Block]) -> Iterator[Answer]:
+    """Work on a few blocks at a time, each on a thread, and yield the answers in order."""
     first = list(islice(remaining, 2))
     if len(first) < 2:
         yield from map(work, first)

@@ -74,6 +74,12 @@ def is_empty(cells: pa.Array) -> NDArray[np.bool_]:
     return empty
 
 
+def joined(cells: pa.Array) -> NDArray[np.uint8]:
+    """Return the bytes of text cells end to end, without a copy."""
+    offsets, data = _buffers(cells)
+    return data[offsets[0] : offsets[-1]]
+
+
 def check_ids(columns: Sequence[pa.Array], roles: Sequence[str], lines: Lines, faults: Faults) -> None:
     """Record the rows that lack an id."""
     seen = np.zeros(len(lines), bool)
@@ -146,8 +152,7 @@ class WeightParser:
                 weights[:] = self.parse(cells, lines, faults)
 
     def _is_doubtful(self, cells: pa.Array) -> bool:
-        offsets, data = _buffers(cells)
-        data = data[offsets[0] : offsets[-1]]
+        data = joined(cells)
         commas, points = (data == ord(",")).any(), (data == ord(".")).any()
         if not commas and not (points and self._doubt_points):
             if points and not self._doubtful:
