@@ -117,6 +117,8 @@ class Shuffle:
             busy = True
             while busy:
                 await asyncio.sleep(2 * _POLL_SECONDS)
+                if worker not in await client.nthreads():
+                    return
                 replies = await asyncio.wait_for(client.run(exchange, [self.attempt], workers=[worker]), 10)
                 busy = self.attempt in replies[worker]
 
