@@ -15,7 +15,6 @@ from cutset.cli.generate import generate
 from cutset.cli.graph_files import export, inspect
 from cutset.cli.methods import methods
 from cutset.cli.plot import plot
-from cutset.cli.process import prepare_process
 from cutset.cli.records import batches, graphs, jobs
 from cutset.cli.run import run
 from cutset.cli.schedules import schedules
@@ -23,6 +22,7 @@ from cutset.cli.score import score
 from cutset.cli.serve import serve, worker
 from cutset.cli.submit import submit
 from cutset.cli.tokens import token
+from cutset.workers.process import prepare_process
 
 app = typer.Typer(
     help="Find communities in graphs and cut graphs into parts.",

@@ -18,6 +18,7 @@ from distributed.system import MEMORY_LIMIT
 from cutset.core.executor import Stop
 from cutset.workers.failures import explain
 from cutset.workers.logs import start_logging
+from cutset.workers.process import prepare_process
 
 VERSION = version("cutset")
 
@@ -120,6 +121,7 @@ def dask_setup(worker: Any) -> None:
     """Leave signals to the parent process, which lets tasks finish first. Dask calls this on start-up."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    prepare_process()
     start_logging()
     # With a job on every core, requests would otherwise wait their turn for one.
     os.nice(10)

@@ -1,4 +1,4 @@
-"""Settings for a process that is Cutset's own. The library makes none of them in its caller's."""
+"""Settings for Cutset's own processes: the command and the workers. The library leaves its caller's alone."""
 
 import atexit
 import gc
@@ -15,7 +15,7 @@ class _WithoutPandas:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
         if name == "pandas":
-            raise ModuleNotFoundError("the cutset command does not load pandas", name=name)
+            raise ModuleNotFoundError("Cutset's own processes do not load pandas", name=name)
 
 
 def prepare_process() -> None:
