@@ -49,7 +49,7 @@ def compare(first: Any, second: Any, *, side: Side | None = None) -> Comparison:
     >>> compare({"a": 0, "b": 0, "c": 1}, {"a": "x", "b": "x", "c": "y"}).nmi
     1.0
     """
-    tables = [_on_side(as_assignment(partition), side) for partition in (first, second)]
+    tables = [on_side(as_assignment(partition), side) for partition in (first, second)]
     # Ids are looked up in the table that tells sides apart, if only one does.
     known = max(tables, key=lambda table: "side" in table.column_names)
     sideless = any("side" not in table.column_names for table in tables)
@@ -59,14 +59,18 @@ def compare(first: Any, second: Any, *, side: Side | None = None) -> Comparison:
         )
     one, other = (align(known, table) for table in tables)
     shared = one.listed & other.listed
-    count = int(np.count_nonzero(shared))
-    if not count:
-        raise InputError("the two partitions have no vertex in common")
-    cells = overlaps(one.labels[shared], other.labels[shared])
+    _check_shared(shared.any())
+    first_size, second_size = (int(np.count_nonzero(found.listed)) + found.unknown for found in (one, other))
+    return compare_overlaps(overlaps(one.labels[shared], other.labels[shared]), first_size, second_size)
+
+
+def compare_overlaps(cells: Overlaps, first_size: int, second_size: int) -> Comparison:
+    """Compare two partitions of these many vertices, given the overlaps of their communities."""
+    count = int(cells.counts.sum())
     return Comparison(
         vertices=count,
-        only_in_first=int(np.count_nonzero(one.listed)) + one.unknown - count,
-        only_in_second=int(np.count_nonzero(other.listed)) + other.unknown - count,
+        only_in_first=first_size - count,
+        only_in_second=second_size - count,
         communities_in_first=len(cells.row_sizes),
         communities_in_second=len(cells.column_sizes),
         nmi=_nmi(cells),
@@ -103,6 +107,14 @@ def overlaps(first: ArrayLike, second: ArrayLike) -> Overlaps:
     return Overlaps(rows, columns, counts, row_sizes, column_sizes)
 
 
+def counted_overlaps(first: Counts, second: Counts, counts: Counts) -> Overlaps:
+    """Return the overlaps of distinct, sorted pairs of labels, each of which `counts` vertices have."""
+    _check_shared(len(counts))
+    rows, columns = _numbered(first)[0], _numbered(second)[0]
+    sizes = (np.bincount(lines, counts).astype(np.int64) for lines in (rows, columns))
+    return Overlaps(rows, columns, counts, *sizes)
+
+
 def _numbered(labels: NDArray[Any]) -> tuple[Counts, Counts]:
     """Return labels numbered from 0 in sorted order, and each one's count. Small integers need no sorting."""
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
@@ -112,10 +124,16 @@ def _numbered(labels: NDArray[Any]) -> tuple[Counts, Counts]:
     return np.unique(labels, return_inverse=True, return_counts=True)[1:]
 
 
-def _on_side(table: pa.Table, side: Side | None) -> pa.Table:
+def on_side(table: pa.Table, side: Side | None, *, keep: bool = False) -> pa.Table:
+    """Return the rows of one side, and unless `keep`, without the column that says so."""
     if side is None or "side" not in table.column_names:
         return table
-    return table.filter(pc.field("side") == side).drop_columns("side")
+    return table.filter(pc.field("side") == side).drop_columns([] if keep else ["side"])
+
+
+def _check_shared(any_shared: object) -> None:
+    if not any_shared:
+        raise InputError("the two partitions have no vertex in common")
 
 
 def _equal(cells: Overlaps) -> bool:

@@ -8,7 +8,8 @@ from cutset.core.graph import GraphSize
 
 WAVES = 4
 """A shard has this many pieces. One piece of each shard moves at a time, against the others' labels."""
-MAX_SHARDS = 1024
+MAX_SHARDS = 256
+"""Every piece sends a part to every other, so the reads of an exchange grow with the square of this."""
 VERTEX_LOAD = 2
 """A vertex takes the memory and time of this many entries."""
 

@@ -91,7 +91,13 @@ def _store(order: JobOrder, graph: Graph, outcome: Outcome, tasks: int, watch: W
     watch.progress("storing", None)
     params = find_method(order.method).resolve(order.params)
     result = conclude(
-        graph, outcome, method=order.method, params=params, seed=order.seed, tasks=tasks, threads=order.threads
+        graph,
+        outcome,
+        method=order.method,
+        params=params,
+        seed=order.seed,
+        tasks=tasks,
+        threads=order.threads,
     )
     if order.align_to is not None:
         result = align_to(result, _load_partition(order, order.align_to))

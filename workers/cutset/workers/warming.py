@@ -51,6 +51,7 @@ def _take_rare_paths() -> None:
     # Only a file with many megabytes of text ids reaches these, and a table that grows.
     TextCodes().encode(pa.array(np.arange(100_000)).cast(pa.large_string()))
     star = Graph.from_networkx(nx.star_graph(100))
+    partition(star, threads=1, shards=2, initial={0: 0})
     Dendrogram.of(partition(star, "hierarchical", threads=1, include_self=False)).linkage()
 
 

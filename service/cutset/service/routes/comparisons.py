@@ -17,6 +17,7 @@ from cutset.service.models import Name, Spec
 from cutset.service.routes.common import UseBackend, parse_json, validated
 from cutset.service.uploads import receive_files
 from cutset.workers import judging
+from cutset.workers.memory import usable_bytes
 
 router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 
@@ -59,13 +60,19 @@ async def compare(
         raise InputError("a JSON body must be an object that names the jobs `first` and `second`")
     spec = validated(TwoResults, query.model_dump(exclude_none=True) | fields)
     first, second = [await run_in_threadpool(backend.result, job) for job in (spec.first, spec.second)]
-    call = partial(judging.compare_results, backend.store, first.location, second.location, spec.side)
-    return await _compared(backend, call, max(first.graph.size.vertices, second.graph.size.vertices))
+    arguments = backend.store, first.location, second.location, spec.side
+    vertices = max(first.graph.size.vertices, second.graph.size.vertices)
+    call, need = partial(judging.compare_results, *arguments), float(_BYTES_PER_VERTEX * vertices)
+    if (memory := backend.cluster.largest_bytes) and need > usable_bytes(memory):
+        from cutset.workers.sharded.comparing import compare_in_blocks
+
+        call, need = partial(compare_in_blocks, *arguments, memory), usable_bytes(memory)
+    return await _compared(backend, call, need)
 
 
-async def _compared(backend: Backend, call: Callable[[], Comparison], vertices: int) -> Comparison:
-    work, advice = f"comparing partitions of {vertices:,} vertices", "download them for `cutset compare`"
-    return await call_in_room(backend.cluster, call, _BYTES_PER_VERTEX * vertices, work, advice)
+async def _compared(backend: Backend, call: Callable[[], Comparison], need: float) -> Comparison:
+    advice = "download the result for `cutset compare`"
+    return await call_in_room(backend.cluster, call, need, "comparing these partitions", advice)
 
 
 async def _with_reference(request: Request, backend: Backend, query: ReferenceQuery) -> Comparison:
@@ -86,7 +93,7 @@ async def _with_reference(request: Request, backend: Backend, query: ReferenceQu
             backend.settings.read_limits,
             query.side,
         )
-        return await _compared(backend, call, first.graph.size.vertices)
+        return await _compared(backend, call, _BYTES_PER_VERTEX * first.graph.size.vertices)
     finally:
         with CancelScope(shield=True):
             await run_in_threadpool(backend.discard, [received.location])

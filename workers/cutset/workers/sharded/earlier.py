@@ -95,10 +95,18 @@ def follow_earlier(
 
 
 def _flows(before: Counts, labels: Indices, old_ids: Counts) -> Flows:
-    counted = []
+    found = []
     for start in range(0, len(labels), BLOCK):
         shared = start + np.flatnonzero(before[start : start + BLOCK] != ABSENT)
-        old, new, counts = flows(np.searchsorted(old_ids, before[shared]), labels[shared].astype(np.int64))
+        found.append(flows(np.searchsorted(old_ids, before[shared]), labels[shared].astype(np.int64)))
+    return total_flows(found)
+
+
+def total_flows(blocks: list[Flows]) -> Flows:
+    """Give up the flows of several blocks of vertices for their sum."""
+    counted = []
+    while blocks:
+        old, new, counts = blocks.pop()
         counted.append((old << 32 | new, counts))
     pairs, counts = _totals(counted)
     return pairs >> 32, pairs & 0xFFFFFFFF, counts
@@ -106,7 +114,7 @@ def _flows(before: Counts, labels: Indices, old_ids: Counts) -> Flows:
 
 def _totals(counted: list[tuple[Counts, Counts]]) -> tuple[Counts, Counts]:
     """Return the distinct keys of several blocks, and each one's count over all of them."""
-    keys = np.unique(np.concatenate([keys for keys, _ in counted]))
+    keys = np.unique(np.concatenate([np.empty(0, np.int64), *(keys for keys, _ in counted)]))
     totals = np.zeros(len(keys), np.int64)
     for some, counts in counted:
         totals[np.searchsorted(keys, some)] += counts
@@ -114,16 +122,22 @@ def _totals(counted: list[tuple[Counts, Counts]]) -> tuple[Counts, Counts]:
 
 
 def _joined(desk: Desk, vertices: Vertices, stored: StoredAssignments, *, stable: bool) -> Counts:
-    """Return each vertex's community in a stored result, or its stable id. Both are sorted by id."""
-    if ("side" in stored.schema.names) != ("side" in vertices.names):
-        raise InputError("only one of the graph and the earlier result is bipartite")
-    values = np.full(vertices.table.num_rows, ABSENT)
+    values = np.empty(vertices.table.num_rows, np.int64)
     for span, block in vertices.blocks(desk):
-        for rows in stored.near(block["vertex"], BLOCK):
-            ours, theirs = comparable_keys(block, rows)
-            found = pc.index_in(theirs, value_set=ours.combine_chunks())
-            known = (earlier_ids(rows)[0] if stable else rows)["community"].filter(found.is_valid())
-            values[span][found.drop_null().to_numpy()] = known.to_numpy()
+        values[span] = looked_up_in(stored, block, stable=stable)
+    return values
+
+
+def looked_up_in(stored: StoredAssignments, vertices: pa.Table, *, stable: bool) -> Counts:
+    """Return the community or the stable id that a stored result gives each of a run of sorted vertices."""
+    if ("side" in stored.schema.names) != ("side" in vertices.column_names):
+        raise InputError("in shards, a bipartite graph can be matched only to a bipartite result")
+    values = np.full(len(vertices), ABSENT)
+    for rows in stored.near(vertices["vertex"], BLOCK):
+        ours, theirs = comparable_keys(vertices, rows)
+        found = pc.index_in(theirs, value_set=ours.combine_chunks())
+        known = (earlier_ids(rows)[0] if stable else rows)["community"].filter(found.is_valid())
+        values[found.drop_null().to_numpy()] = known.to_numpy()
     return values
 
 
