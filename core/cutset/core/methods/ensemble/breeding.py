@@ -28,7 +28,9 @@ def first(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) ->
 
 def run(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) -> Indices:
     """Return a partition that owes nothing to any other."""
-    return find_communities(network, optimiser, 2, find_communities(network, optimiser))
+    labels = find_communities(network, optimiser)
+    optimiser.regroup(network, labels)
+    return find_communities(network, optimiser, 1, labels)
 
 
 def recombine(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) -> Indices:

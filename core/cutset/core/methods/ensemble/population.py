@@ -11,9 +11,9 @@ from cutset.core.catalog.ensemble import ELDERS, POPULATION, Step
 Packed = NDArray[np.uint8 | np.uint16 | np.uint32]
 """Labels in the narrowest type that holds them, as they are kept and sent."""
 
-CYCLE: tuple[Step, ...] = ("recombine", "mutate", "recombine", "cross", "recombine", "mutate")
+CYCLE: tuple[Step, ...] = ("recombine", "recombine", "mutate", "recombine", "mutate", "recombine", "cross")
 MOST_PARENTS = 4
-KINSHIP = 0.4
+KINSHIP = 0.3
 """Two partitions are kin if they are nearer than this share of the mean distance to the members."""
 PATIENCE = 8 * POPULATION
 """A population has stalled after this many rounds with no new leader."""
