@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,27 @@ def test_a_run_with_cached_kernels_imports_neither_a_compiler_nor_pandas(barbell
     modules = imported_by("run", barbell, "--out", tmp_path / "out.csv")
     assert "cutset.core.methods.leiden" in modules
     assert not modules & {"numba.np.arraymath", "pandas", "scipy.linalg", "scipy.sparse", *SERVICE}
+
+
+def test_the_second_process_compiles_only_what_leiden_uses():
+    script = """
+import sys
+from numba.core.dispatcher import Dispatcher
+from cutset.core import partition
+from cutset.workers.head_start import reach_late_kernels
+from tests.support import karate
+
+def signatures():
+    modules = [module for name, module in sys.modules.items() if name.startswith("cutset.core.kernels.")]
+    kernels = {item for module in modules for item in vars(module).values() if isinstance(item, Dispatcher)}
+    return {(kernel, signature) for kernel in kernels for signature in kernel.signatures}
+
+partition(karate())
+used = signatures()
+reach_late_kernels()
+assert signatures() == used, signatures() - used
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
 
 
 def test_a_run_shows_what_the_reader_warns_of(tmp_path):

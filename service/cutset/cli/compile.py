@@ -1,19 +1,15 @@
 """`cutset compile`"""
 
-from time import perf_counter
-
 from cutset.cli.console import say
 
 
 def compile_kernels() -> None:
     """Compile the kernels now, so that no job waits for that.
 
-    It runs every reader and method on small graphs. The kernels go into CUTSET_CACHE_DIR, by default the
-    user's cache, which must stay writable.
+    It runs every reader and method on small graphs, on several cores. The kernels go into CUTSET_CACHE_DIR,
+    by default the user's cache, which must stay writable.
     """
-    from cutset.workers.warming import exercises
+    from cutset.workers.warming import warm_all
 
-    for name, exercise in exercises():
-        started = perf_counter()
-        exercise()
-        say(f"{name}: {perf_counter() - started:.1f} s")
+    for name, seconds in warm_all():
+        say(f"{name}: {seconds:.1f} s")

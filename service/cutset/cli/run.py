@@ -1,7 +1,7 @@
 """`cutset run`: partition files on this machine, with no server."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -36,6 +36,8 @@ def run(
     A file that fails does not stop the others, and makes the exit status 1.
     """
     from cutset.core import CutsetError, Graph, ParameterError, partition
+    from cutset.core.run import usable_cores
+    from cutset.workers.head_start import compiling_ahead
 
     choices = job.resolve()
     reading.resolve()
@@ -98,7 +100,8 @@ def run(
         summary = result.summary.model_copy(update={"timings": timings | result.summary.timings})
         board.add(path, choice.name, summary, result.to_arrow, written=destination)
 
-    with compilation_notice(), board:
+    spare_core = (job.threads or usable_cores()) > 1 and choices[0].method == "leiden"
+    with compilation_notice(), compiling_ahead() if spare_core else nullcontext(), board:
         for number, path in enumerate(files):
             with going_on(path.name):
                 run_file(path, destinations[number * len(choices) : (number + 1) * len(choices)])

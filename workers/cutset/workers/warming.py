@@ -1,9 +1,12 @@
 """Small runs that between them reach the kernels, so that all are compiled before a job needs one."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 from typing import Any, Literal, get_args, get_origin
 
 import networkx as nx
@@ -17,9 +20,11 @@ from cutset.core import Graph, ParameterError, partition
 from cutset.core.dendrogram import Dendrogram
 from cutset.core.method import Method
 from cutset.core.registry import METHODS
+from cutset.core.run import usable_cores
 from cutset.core.text_codes import TextCodes
 from cutset.io import export_graph, read_graph
 from cutset.io.options import FORMATS
+from cutset.workers.process import prepare_process
 
 _TEXTS = {
     # Short tables are built without a kernel.
@@ -38,6 +43,8 @@ _TEXTS = {
 _SETTINGS: list[dict[str, Any]] = [{}, {"k": 2}, {"k": 3}, {"k": 9}, {"k": 3, "min_size": 33, "max_size": 34}]
 _LARGE = ("leiden", "spectral-modularity", "kernighan-lin", "fiedler", "markov")
 """The methods that take other paths on a large mesh."""
+_MOST_PROCESSES = 4
+"""More would only wait for the kernels that all methods share."""
 
 
 def exercises() -> Iterator[tuple[str, Callable[[], None]]]:
@@ -45,6 +52,20 @@ def exercises() -> Iterator[tuple[str, Callable[[], None]]]:
     for name, method in METHODS.items():
         yield name, partial(_run, method)
     yield "rare paths", _take_rare_paths
+
+
+def warm_all() -> Iterator[tuple[str, float]]:
+    """Run the exercises in several processes, as each compiles on one core. Yield names and times."""
+    names = [name for name, _ in exercises()]
+    count = min(usable_cores(), _MOST_PROCESSES)
+    with ProcessPoolExecutor(count, get_context("spawn"), prepare_process) as pool:
+        yield from zip(names, pool.map(_warm, names), strict=True)
+
+
+def _warm(name: str) -> float:
+    started = perf_counter()
+    dict(exercises())[name]()
+    return perf_counter() - started
 
 
 def _take_rare_paths() -> None:
