@@ -18,6 +18,7 @@ from scipy.sparse import csr_array, save_npz
 
 from cutset.core import Graph, ParameterError, partition
 from cutset.core.dendrogram import Dendrogram
+from cutset.core.id_codes import IdCodes
 from cutset.core.method import Method
 from cutset.core.registry import METHODS
 from cutset.core.run import usable_cores
@@ -71,9 +72,14 @@ def _warm(name: str) -> float:
 def _take_rare_paths() -> None:
     # Only a file with many megabytes of text ids reaches these, and a table that grows.
     TextCodes().encode(pa.array(np.arange(100_000)).cast(pa.large_string()))
+    IdCodes().encode(pa.array([1, 2]))
     star = Graph.from_networkx(nx.star_graph(100))
     partition(star, threads=1, shards=2, initial={0: 0})
     Dendrogram.of(partition(star, "hierarchical", threads=1, include_self=False)).linkage()
+    # Half a million vertices in no order are renumbered first, and then moved by a team of threads.
+    path = np.random.default_rng(0).permutation(2**19)
+    edges = [np.column_stack([path[:-step], path[step:]]) for step in (1, 2, 3)]
+    partition(Graph.from_edges(np.vstack(edges)), threads=2)
 
 
 def _read_every_format() -> None:
