@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -194,6 +194,17 @@ class Graph:
         """Build a graph from networkx. Parallel edges add up, and `weight=None` ignores weights."""
         edges = graph.edges(data=weight, default=1) if weight else graph.edges()
         return cls.from_edges(edges, vertices=graph, directed=graph.is_directed(), duplicates="sum")
+
+    def with_vertex_weights(self, weights: Mapping[Any, float] | Sequence[float] | NDArray[Any]) -> Graph:
+        """Return the graph with the vertex attribute `weight`, given by id or aligned with `ids`."""
+        if isinstance(weights, Mapping):
+            values = _as_weights([weights.get(vertex) for vertex in self.ids.tolist()])
+        else:
+            values = _as_weights(list(weights))
+        if values.shape != (self.order,):
+            raise InputError(f"expected {self.order:,} weights, one per vertex, not {values.size:,}")
+        others = self.vertices.select([name for name in self.vertices.column_names if name != "weight"])
+        return replace(self, vertices=others.append_column("weight", pa.array(values, from_pandas=True)))
 
     @cached_property
     def ids(self) -> NDArray[Any]:

@@ -40,19 +40,21 @@ class Scale(NamedTuple):
     task_parts: int
     """A larger one is bisected first, and its sides are tasks, if it is to be more parts than this."""
     attempts: int
-    """How many independent runs a bisection gets, to be combined into one."""
+    """How many independent runs a subproblem gets. The best two are combined."""
+    spare_edges: int
+    """A smaller graph gets more attempts, for about the cost of one on this many edges."""
 
 
 SCALES = {
-    "fast": Scale(1e-7, 500_000, 256, 1),
-    "standard": Scale(5e-7, 200_000, 64, 1),
-    "strong": Scale(2e-6, 20_000, 8, 2),
+    "fast": Scale(1e-7, 500_000, 256, 1, 0),
+    "standard": Scale(5e-7, 200_000, 64, 1, 3000),
+    "strong": Scale(2e-6, 5_000, 64, 2, 10_000),
 }
 
 
 def fans_out(size: GraphSize, params: BalancedParams) -> bool:
     scale = SCALES[params.effort]
-    several = params.parts > scale.task_parts or (params.parts == 2 and scale.attempts > 1)
+    several = params.parts > scale.task_parts or scale.attempts > 1
     return several and size.edges >= scale.task_edges
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cutset.core.arrays import Flags, Network, Offsets
-from cutset.core.kernels.cut_coarsening import WEIGHT
+from cutset.core.kernels.cut_coarsening import WEIGHT, signed
 from cutset.core.kernels.cut_links import Links, list_links, move
 from cutset.core.kernels.heaps import place, pop
 from cutset.core.kernels.jit import inline, kernel
@@ -87,7 +87,7 @@ def relieve(network: Network, links: Links, border: Flags, grain: float, flag: F
                 continue
             fresh, target = _best_exit(links, steps, vertex, weight)
             if fresh < key:
-                place(keys, members, slots, 0, end, end, fresh, np.int64(vertex))
+                place(keys, members, slots, 0, end, end, fresh, signed(vertex))
                 end, queued[vertex] = end + 1, 1
                 continue
             if target == own:
@@ -108,4 +108,4 @@ def relieve(network: Network, links: Links, border: Flags, grain: float, flag: F
                 other = indices[entry]
                 if queued[other]:
                     key = _best_exit(links, steps, other, strength[other, WEIGHT])[0]
-                    place(keys, members, slots, 0, end, np.int64(slots[other]), key, np.int64(other))
+                    place(keys, members, slots, 0, end, signed(slots[other]), key, signed(other))

@@ -4,6 +4,9 @@ In every `cut_` module a network's `strength[:, WEIGHT]` holds its vertex weight
 so that the loads of parts are exact in any order of addition.
 """
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 
 from cutset.core.arrays import Flags, Indices, Network
@@ -12,13 +15,16 @@ from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.neighbourhood import LINK, gather
 from cutset.core.kernels.primitives import Random, random_below, stopped
 
+signed = cast(Callable[[Any], int], np.int64)
+"""Gives a literal or an unsigned index the one integer type that kernels are compiled for."""
+
 WEIGHT = 0
 GROWTH = 6.0
 """A cluster weighs at most this many of its level's mean vertices."""
 STALLED = 0.9
 """Coarsening ends when a level would keep this share of the vertices."""
-_WINDOW = 8192
-"""Vertices are visited in random order within runs of this many, which keeps their rows in cache."""
+_RUN, _WINDOW = 16, 1024
+"""Runs of consecutive vertices are visited in random order within windows of runs, to stay in cache."""
 _NONE = 0xFFFFFFFF
 
 
@@ -34,7 +40,7 @@ def contract_serially(network: Network, labels: Indices, count: int) -> Network:
     indices, weights = np.empty(bound + 1, np.uint32), np.empty(bound + 1, np.float32)
     strength = np.zeros((count, 2))
     coarse = Network(indptr, indices, weights, strength, 1.0)
-    fill_coarse_rows(network, labels, starts, members, np.int64(0), np.zeros((count, 1)), coarse)
+    fill_coarse_rows(network, labels, starts, members, signed(0), np.zeros((count, 1)), coarse)
     return Network(indptr, indices[: indptr[count]], weights[: indptr[count]], strength, 1.0)
 
 
@@ -55,10 +61,16 @@ def cluster(
     for place in range(order):
         labels[place], alone[place] = place, 1
         ledger[place, LINK], ledger[place, 1] = 0.0, strength[place, WEIGHT]
-        swapped = np.uint64(place - random_below(state, place % _WINDOW + 1))
-        visits[place] = visits[swapped]
-        visits[swapped] = place
-    count, left = order, 0
+    runs, filled = (order + _RUN - 1) // _RUN, 0
+    for run in range(runs):
+        swapped = run - random_below(state, run % _WINDOW + 1)
+        touched[run] = touched[swapped]
+        touched[swapped] = run * _RUN
+    for run in range(runs):
+        for place in range(touched[run], min(touched[run] + _RUN, order)):
+            visits[np.uint64(filled)] = place
+            filled += 1
+    left = 0
     for place in range(order):
         vertex = visits[place]
         if not alone[vertex]:
@@ -67,7 +79,7 @@ def cluster(
             break
         own = ledger[vertex, 1]
         best, best_link, best_weight = vertex, 0.0, 1.0
-        for slot in range(gather(indptr, indices, weights, vertex, labels, ledger, touched, np.int64(0))):
+        for slot in range(gather(indptr, indices, weights, vertex, labels, ledger, touched, signed(0))):
             other = touched[slot]
             link, weight = ledger[other, LINK], ledger[other, 1]
             ledger[other, LINK] = 0.0
@@ -83,7 +95,6 @@ def cluster(
         else:
             labels[vertex], alone[vertex], alone[best] = best, 0, 0
             ledger[best, 1] += own
-            count -= 1
 
     # The leaves of a full hub, and vertices without edges, can only be grouped with each other.
     if 4 * left > order:
@@ -93,11 +104,11 @@ def cluster(
             vertex = visits[place]
             if not alone[vertex]:
                 continue
-            hub, strongest = np.int64(order), 0.0
+            hub, strongest = signed(order), 0.0
             for entry in range(indptr[vertex], indptr[vertex + 1]):
                 link = weights[entry] if weights.size else 1.0
                 if link > strongest:
-                    hub, strongest = np.int64(labels[indices[entry]]), link
+                    hub, strongest = signed(labels[indices[entry]]), link
             other = touched[hub]
             if (
                 other == _NONE

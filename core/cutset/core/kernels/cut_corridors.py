@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.kernels.cut_coarsening import WEIGHT
+from cutset.core.kernels.cut_coarsening import WEIGHT, signed
 from cutset.core.kernels.cut_flows import Corridor, least_balanced_cut
 from cutset.core.kernels.cut_links import Links, list_links, move
 from cutset.core.kernels.jit import inline, kernel
@@ -27,9 +27,9 @@ def list_contacts(links: Links, border: Flags) -> tuple[Offsets, Indices]:
     count = 0
     for vertex in range(border.size):
         if border[vertex]:
-            own = np.int64(links.labels[vertex])
+            own = signed(links.labels[vertex])
             for slot in range(links.spans[vertex, 0] + 1, links.spans[vertex, 1]):
-                part = np.int64(links.parts[slot])
+                part = signed(links.parts[slot])
                 pairs[count], vertices[count] = min(own, part) * links.rooms.size + max(own, part), vertex
                 count += 1
     return pairs[:count], vertices[:count]
@@ -96,7 +96,7 @@ def _lay_out(
         else:
             vertex = members[node]
             numbers[vertex], node_weights[node] = node, strength[vertex, WEIGHT]
-            node_weights[np.int64(labels[vertex] == pair[1])] -= node_weights[node]
+            node_weights[signed(labels[vertex] == pair[1])] -= node_weights[node]
             arcs += indptr[vertex + 1] - indptr[vertex]
     heads, twins = np.empty(arcs, np.uint32), np.empty(arcs, np.uint32)
     corridor = Corridor(starts, ends, heads, twins, np.empty((arcs, 2)), node_weights)
@@ -110,7 +110,7 @@ def _lay_out(
                 to_source += weight * (labels[other] == pair[0])
                 to_sink += weight * (labels[other] == pair[1])
             elif numbers[other] < node:
-                _join(corridor, node, np.int64(numbers[other]), weight)
+                _join(corridor, node, signed(numbers[other]), weight)
                 cut += weight * (labels[other] != labels[vertex])
         for terminal in range(2):
             weight = to_sink if terminal else to_source
@@ -141,7 +141,7 @@ def redraw_borders(
         while last < pairs.size and pairs[last] == pairs[first]:
             last += 1
         pair[0], pair[1] = pairs[first] // limits.size, pairs[first] % limits.size
-        end = np.int64(2)
+        end = signed(2)
         for side in range(2):
             part = pair[side]
             loads[side], pair_limits[side] = limits[part] - links.rooms[part], limits[part]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Offsets
+from cutset.core.kernels.cut_coarsening import signed
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import stopped
 
@@ -145,7 +146,7 @@ def least_balanced_cut(
                     break
             marks[now, reached] = end
 
-        side = np.int64(loads[1] - limits[1] < loads[0] - limits[0])
+        side = signed(loads[1] - limits[1] < loads[0] - limits[0])
         for turn in range(2):
             now = side ^ turn
             if loads[now] <= limits[now] and total - loads[now] <= limits[1 - now]:

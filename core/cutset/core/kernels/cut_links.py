@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.kernels.cut_coarsening import WEIGHT
+from cutset.core.kernels.cut_coarsening import WEIGHT, signed
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import stopped, weight_at
 
@@ -67,10 +67,10 @@ def _find(links: Links, vertex: np.uint32, part: np.uint32) -> np.uint64:
 @inline
 def _add(links: Links, vertex: np.uint32, part: np.uint32, weight: float, room: int) -> None:
     slot = _find(links, vertex, part)
-    if np.int64(slot) < links.spans[vertex, 1]:
+    if signed(slot) < links.spans[vertex, 1]:
         links.sums[slot] += weight
     # Round-off between weights of very different size can leave dead links that fill the list.
-    elif np.int64(slot) - links.spans[vertex, 0] < room:
+    elif signed(slot) - links.spans[vertex, 0] < room:
         links.parts[slot], links.sums[slot] = part, weight
         links.spans[vertex, 1] += 1
 
@@ -107,6 +107,15 @@ def on_border(links: Links, vertex: np.uint32) -> bool:
 
 
 @inline
+def gain_to(links: Links, vertex: np.uint32, part: np.uint32) -> float:
+    """Return how much the cut would fall if the vertex moved to another part."""
+    slot = _find(links, vertex, part)
+    joined = links.sums[slot] if signed(slot) < links.spans[vertex, 1] else 0.0
+    gain: float = joined - links.sums[np.uint64(links.spans[vertex, 0])]
+    return gain
+
+
+@inline
 def _drop(links: Links, vertex: np.uint32, slot: np.uint64) -> None:
     links.spans[vertex, 1] -= 1
     last = np.uint64(links.spans[vertex, 1])
@@ -124,7 +133,7 @@ def move(network: Network, links: Links, border: Flags, vertex: np.uint32, targe
     links.sizes[target] += 1
     first, slot = np.uint64(links.spans[vertex, 0]), _find(links, vertex, target)
     left, joined = links.sums[first], 0.0
-    if np.int64(slot) < links.spans[vertex, 1]:
+    if signed(slot) < links.spans[vertex, 1]:
         joined = links.sums[slot]
         _drop(links, vertex, slot)
     links.parts[first], links.sums[first] = target, joined
@@ -135,9 +144,9 @@ def move(network: Network, links: Links, border: Flags, vertex: np.uint32, targe
         border[other] = 1
         if links.spans[other, 0]:
             slot = _find(links, other, own)
-            if np.int64(slot) < links.spans[other, 1]:
+            if signed(slot) < links.spans[other, 1]:
                 links.sums[slot] -= link
-                if links.sums[slot] <= _RESIDUE * link and np.int64(slot) > links.spans[other, 0]:
+                if links.sums[slot] <= _RESIDUE * link and signed(slot) > links.spans[other, 0]:
                     _drop(links, other, slot)
             _add(links, other, target, link, _room(network, links, other))
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.arrays import Flags, Network
-from cutset.core.kernels.cut_coarsening import WEIGHT
-from cutset.core.kernels.cut_links import Links, list_links, move
+from cutset.core.kernels.cut_coarsening import WEIGHT, signed
+from cutset.core.kernels.cut_links import Links, gain_to, list_links, move
 from cutset.core.kernels.heaps import place, pop, sift_up
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import Random, shuffle, stopped
@@ -19,6 +19,8 @@ from cutset.core.kernels.primitives import Random, shuffle, stopped
 _FREE, _QUEUED, _MOVED = range(3)
 _SCANNED = 64
 """How much of the heap is searched for a vertex to leave an overloaded part."""
+_FRUITLESS = 500
+"""After this many searches in a row have failed, the next begins only once a single move has gained."""
 _TOLL = 0.3
 """An edge to a full part counts this much less, since another vertex will have to make room."""
 
@@ -71,7 +73,7 @@ def refine_multiway(
     keys, members, slots = np.empty(order), np.empty(order, np.uint32), np.empty(order, np.uint32)
     for position in range(order):
         wanted[position] = border[position]
-    gained = 0.0
+    gained, fruitless = 0.0, 0
     for _ in range(rounds):
         count = 0
         for position in range(order):
@@ -90,6 +92,9 @@ def refine_multiway(
             key, gain, target = _best_move(links, vertex, strength[vertex, WEIGHT], _TOLL)
             floor = -daring * links.sums[np.uint64(links.spans[vertex, 0])]
             if key < floor or (failures[vertex] and key <= 0):
+                continue
+            greedy = fruitless > _FRUITLESS
+            if greedy and (gain <= 0 or rooms[target] < strength[vertex, WEIGHT]):
                 continue
             keys[0], members[0], end = key, vertex, 1
             made = kept = 0
@@ -112,7 +117,7 @@ def refine_multiway(
                     status[vertex] = _FREE if failures[vertex] <= retries else _MOVED
                 else:
                     promised = keys[at]
-                    sift_up(keys, members, slots, 0, at, math.inf, np.int64(members[at]))
+                    sift_up(keys, members, slots, 0, at, math.inf, signed(members[at]))
                     vertex = pop(keys, members, slots, 0, end)
                     end -= 1
                     own, weight = labels[vertex], strength[vertex, WEIGHT]
@@ -123,7 +128,7 @@ def refine_multiway(
                     if undoing or target == own or (key < promised and crowded < 0) or links.sizes[own] == 1:
                         continue
                     if relieved:
-                        crowded = np.int64(target) if rooms[target] < weight else -1
+                        crowded = signed(target) if rooms[target] < weight else -1
                     now += gain
                     evenness += weight * (rooms[target] - weight - rooms[own])
                     moves[made], origins[made], status[vertex] = vertex, own, _MOVED
@@ -131,7 +136,7 @@ def refine_multiway(
                     if crowded < 0 and (now > best or (now == best and evenness >= best_evenness)):
                         kept, best, best_evenness = made, now, evenness
                 move(network, links, border, vertex, target)
-                if undoing:
+                if undoing or greedy:
                     continue
                 for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                     other = indices[entry]
@@ -139,10 +144,16 @@ def refine_multiway(
                     if standing == _MOVED or (standing == _FREE and labels[other] == target != crowded):
                         continue
                     list_links(network, links, other)
+                    if (
+                        standing == _FREE
+                        and labels[other] != target
+                        and gain_to(links, other, target) < floor
+                    ):
+                        continue
                     key = _best_move(links, other, strength[other, WEIGHT], _TOLL)[0]
                     if standing == _QUEUED or key > -math.inf:
-                        at = np.int64(slots[other]) if standing == _QUEUED else end
-                        place(keys, members, slots, 0, end, at, key, np.int64(other))
+                        at = signed(slots[other]) if standing == _QUEUED else end
+                        place(keys, members, slots, 0, end, at, key, signed(other))
                         end, status[other] = end + (at == end), _QUEUED
             for position in range(end):
                 status[members[position]] = _FREE
@@ -152,6 +163,7 @@ def refine_multiway(
                 for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                     wanted[indices[entry]] = 1
             gained += best
+            fruitless = 0 if best > 0 else fruitless + 1
         if gained - before <= 0.01 * gained:
             break
     return gained

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices
+from cutset.core.kernels.cut_coarsening import signed
 from cutset.core.kernels.jit import kernel
 from cutset.core.kernels.primitives import Random, random_below, stopped
 
@@ -74,7 +75,7 @@ def exchange(
             moved += sign
             overload = max(-rooms[one] - passed, 0.0) + max(passed - rooms[other], 0.0)
             if overload <= least:
-                rank = moved if failures <= _CAUTIOUS else -random_below(state, np.int64(1 << 20))
+                rank = moved if failures <= _CAUTIOUS else -random_below(state, signed(1 << 20))
                 if overload < least or rank < fewest:
                     least, best, best_passed, fewest = overload, subset, passed, rank
         rooms[one] += best_passed

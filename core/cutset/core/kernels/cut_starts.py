@@ -7,7 +7,15 @@ import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.kernels.contraction import group
-from cutset.core.kernels.cut_coarsening import GROWTH, STALLED, WEIGHT, cluster, contract_serially, project
+from cutset.core.kernels.cut_coarsening import (
+    GROWTH,
+    STALLED,
+    WEIGHT,
+    cluster,
+    contract_serially,
+    project,
+    signed,
+)
 from cutset.core.kernels.cut_two_way import refine_two_way
 from cutset.core.kernels.heaps import pop, sift_up
 from cutset.core.kernels.jit import kernel
@@ -21,7 +29,7 @@ class Search(NamedTuple):
     """How hard one bisection tries."""
 
     hierarchies: int
-    """How many times it coarsens afresh. The best result is kept."""
+    """How many times the first bisection coarsens afresh, to keep the best result. Smaller ones do less."""
     starts: int
     """How many cuts of each coarsest network it refines. The second and every fourth after are spectral."""
     coarsest: int
@@ -121,7 +129,7 @@ def bisect_recursively(
         slack = max(capacity / max(total, 1.0), 1.0) ** (1 / math.ceil(math.log2(last - first))) - 1
         limits[2] = second
         best, least = no_fences, (math.inf, math.inf)
-        for _ in range(search.hierarchies):
+        for _ in range(max(int(search.hierarchies * math.sqrt(capacity / capacities[-1]) + 0.5), 1)):
             network = Network(indptr, indices, weights, strength, 1.0)
             levels = [(network, no_fences)]
             while network.strength.shape[0] > search.coarsest:
@@ -147,7 +155,7 @@ def bisect_recursively(
                     )
             if (overload, cut) < least:
                 best, least = sides, (overload, cut)
-        bounds, members = group(best, np.int64(2), identity[: vertices.size])
+        bounds, members = group(best, signed(2), identity[: vertices.size])
         for position in range(members.size):
             members[position] = vertices[members[position]]
             labels[members[position]] = first if position < bounds[1] else middle

@@ -8,7 +8,7 @@ least overload, then of least cut, then of best balance.
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network
-from cutset.core.kernels.cut_coarsening import WEIGHT
+from cutset.core.kernels.cut_coarsening import WEIGHT, signed
 from cutset.core.kernels.heaps import place, pop
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import stopped, weight_at
@@ -76,14 +76,14 @@ def refine_two_way(
         # The heaps share their arrays: the second starts where the first side's vertices would end.
         middle = order - second_size
         ends[0], ends[1] = 0, middle
-        crowded = np.int64(second_load > second_limit) if widened else -1
+        crowded = signed(second_load > second_limit) if widened else -1
         for position in range(count):
             vertex = known[np.uint64(count - 1 - position if turn & 1 else position)]
             side = sides[vertex]
             status[vertex] = _IDLE
             if _on_border(sums, vertex) or side == crowded:
                 end = ends[side]
-                place(keys, members, slots, middle * side, end, end, sums[vertex, _GAIN], np.int64(vertex))
+                place(keys, members, slots, middle * side, end, end, sums[vertex, _GAIN], signed(vertex))
                 ends[side], status[vertex] = end + 1, _QUEUED
         allowed = min(patience, 10 + (ends[0] + ends[1] - middle))
         start_cut, start_overload = cut, max(excess, 0.0)
@@ -110,13 +110,13 @@ def refine_two_way(
                 made -= 1
                 vertex = moves[made]
             else:
-                vertex = pop(keys, members, slots, middle * leaving, ends[np.int64(leaving)])
-                ends[np.int64(leaving)] -= 1
+                vertex = pop(keys, members, slots, middle * leaving, ends[signed(leaving)])
+                ends[signed(leaving)] -= 1
                 moves[made], status[vertex] = vertex, _MOVED
                 made += 1
             side = np.uint32(1 - sides[vertex])
             sides[vertex] = side
-            second_size += 2 * np.int64(side) - 1
+            second_size += 2 * signed(side) - 1
             second_load += (2.0 * side - 1.0) * strength[vertex, WEIGHT]
             now -= sums[vertex, _GAIN]
             sums[vertex, _GAIN] = -sums[vertex, _GAIN]
@@ -131,8 +131,8 @@ def refine_two_way(
                     sums[other, _GAIN] += weight_at(weights, entry) * (4.0 * (theirs != side) - 2.0)
                 if not undoing and standing != _MOVED:
                     end = ends[theirs]
-                    at = np.int64(slots[other]) if standing == _QUEUED else end
-                    place(keys, members, slots, middle * theirs, end, at, sums[other, _GAIN], np.int64(other))
+                    at = signed(slots[other]) if standing == _QUEUED else end
+                    place(keys, members, slots, middle * theirs, end, at, sums[other, _GAIN], signed(other))
                     ends[theirs], status[other] = end + (at == end), _QUEUED
             if not undoing:
                 over = max(total - second_load - first_limit, second_load - second_limit)

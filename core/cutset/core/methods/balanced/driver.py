@@ -12,7 +12,7 @@ from cutset.core.graph import Graph, GraphSize
 from cutset.core.kernels.cut_coarsening import WEIGHT
 from cutset.core.method import Job, Outcome
 from cutset.core.methods.balanced.goal import Goal, find_goal
-from cutset.core.methods.balanced.multilevel import Cutter
+from cutset.core.methods.balanced.multilevel import MOST_COMBINED_PARTS, Cutter
 from cutset.core.methods.balanced.packing import fill_empty_parts, pack
 from cutset.core.methods.balanced.presets import PRESETS
 from cutset.core.methods.balanced.refinement import Cut
@@ -23,6 +23,8 @@ from cutset.core.symmetry import mutual_arcs, symmetrize_used
 
 _SMALLEST_SHARE = 0.2
 """Each level of bisection costs a run on the whole graph, so it ends at about eight blocks."""
+_ATTEMPT_EDGES = 500
+"""What an attempt costs on the smallest graph, counted in edges."""
 
 
 def balanced(job: Job[BalancedParams]) -> Outcome:
@@ -54,7 +56,9 @@ class LeastCut(ShareRule[Cut]):
         )
 
     def attempts(self, quotas: Quotas) -> int:
-        return SCALES[self.params.effort].attempts if len(quotas) == 2 else 1
+        scale = SCALES[self.params.effort]
+        affordable = scale.spare_edges // (self.size.edges + self.size.vertices + _ATTEMPT_EDGES)
+        return max(scale.attempts, affordable) if len(quotas) <= MOST_COMBINED_PARTS else 1
 
     def attempt(self, part: Part, quotas: Quotas, number: int) -> Cut:
         return self.cutter(part, quotas, number).cut()
@@ -62,10 +66,8 @@ class LeastCut(ShareRule[Cut]):
     def combine(self, part: Part, quotas: Quotas, attempts: list[Cut]) -> Indices:
         best, *others = sorted(attempts, key=lambda cut: cut.rank)
         cutter = self.cutter(part, quotas, "combine")
-        for other in others:
-            best = cutter.recut(best, other)
-        for _ in range(0 if others else cutter.preset.cycles):
-            best = cutter.recut(best)
+        for cycle in range(cutter.preset.cycles):
+            best = cutter.recut(best, others[cycle] if cycle < len(others) else None)
         return best.labels
 
     def cutter(self, part: Part, quotas: Quotas, step: int | str) -> Cutter:
@@ -83,7 +85,9 @@ def _network(graph: Graph, params: BalancedParams, goal: Goal) -> Network:
         graph = replace(graph, adjacency=mutual_arcs(graph))
     strength = np.zeros((graph.order, 2))
     strength[:, WEIGHT] = goal.weights
-    return graph.network._replace(strength=strength)
+    if graph.directed or graph.size.weighted:
+        return graph.network._replace(strength=strength)
+    return Network(*graph.adjacency[:2], np.empty(0, np.float32), strength, 1.0)
 
 
 def _find_limit(context: Context, params: BalancedParams) -> float:

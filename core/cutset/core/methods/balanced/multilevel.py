@@ -8,7 +8,7 @@ import numpy as np
 from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Stop
 from cutset.core.kernels.contraction import contract
-from cutset.core.kernels.cut_coarsening import GROWTH, STALLED, cluster, project
+from cutset.core.kernels.cut_coarsening import GROWTH, STALLED, cluster, contract_serially, project
 from cutset.core.kernels.cut_starts import bisect_recursively
 from cutset.core.kernels.locality import localised
 from cutset.core.kernels.primitives import Random
@@ -16,9 +16,13 @@ from cutset.core.methods.balanced.presets import Preset
 from cutset.core.methods.balanced.refinement import Cut, Level, refine_level, unload
 from cutset.core.team import ALONE
 
+MOST_COMBINED_PARTS = 2**15
+"""Two partitions are overlaid in one 32-bit label."""
 _LOOSENING = 1.5
 """On a coarse level a part may exceed its share by this many mean vertices, or none could move."""
-_CYCLE_VERTICES_PER_PART = 8
+_CYCLE_VERTICES_PER_PART = 20
+_SMALL_ENTRIES = 200_000
+"""Below this, the Python around a contraction costs more than its huge pages save."""
 
 
 class Hierarchy(NamedTuple):
@@ -57,7 +61,7 @@ class Cutter:
         count = len(self.limits)
         fences = start.labels if other is None else start.labels + np.uint32(count) * other.labels
         hierarchy, fences = self._coarsen(fences, _CYCLE_VERTICES_PER_PART * count)
-        found = self._uncoarsen(hierarchy, fences % np.uint32(count))
+        found = self._uncoarsen(hierarchy, fences % np.uint32(count), self.preset.flow_depth)
         return found if found.rank <= start.rank else start
 
     def refine(self, labels: Indices) -> Cut:
@@ -80,7 +84,8 @@ class Cutter:
             self.stop.check()
             if count > STALLED * network.order:
                 break
-            network = contract(network, clusters, count)
+            small = len(network.indices) < _SMALL_ENTRIES
+            network = (contract_serially if small else contract)(network, clusters, count)
             hierarchy.networks.append(network)
             hierarchy.clusterings.append(clusters)
             if len(fences):
@@ -88,7 +93,7 @@ class Cutter:
                 fences[clusters] = finer
         return hierarchy, fences
 
-    def _uncoarsen(self, hierarchy: Hierarchy, labels: Indices) -> Cut:
+    def _uncoarsen(self, hierarchy: Hierarchy, labels: Indices, flow_depth: int = 0) -> Cut:
         """Refine `labels` from the coarsest level down, freeing each level when it is done."""
         networks, clusterings, origins = hierarchy
         border = np.ones(len(labels), np.uint8)
@@ -96,7 +101,7 @@ class Cutter:
             self.stop.check()
             network = networks.pop()
             level = Level(network, self._limits_at(network), self.total / network.order, labels, border)
-            found = refine_level(level, self.preset, self.state, self.stop)
+            found = refine_level(level, self.preset, flow_depth, self.state, self.stop)
             if not networks:
                 break
             labels, border = project(clusterings.pop(), labels, border)

@@ -4,9 +4,12 @@ A light vertex always fits in the lightest part. So the balance can be met if an
 can be packed, which is bin packing: it is tried by exchanges, and then by a bounded exhaustive search.
 """
 
+from bisect import bisect_left, bisect_right
+from typing import NamedTuple
+
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network
+from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Stop
 from cutset.core.kernels.cut_packing import exchange
@@ -16,6 +19,16 @@ from cutset.core.methods.bisection.parts import attach_to_lightest
 from cutset.core.network import row_sums
 
 _SEARCH_STEPS = 2_000_000
+
+
+class _Step(NamedTuple):
+    item: int
+    opens: bool
+    """Whether it starts a new part, as the heaviest item left."""
+    room: float
+    """What the open part could take before the step."""
+    spare: float
+    """How much room could still be left unused in all."""
 
 
 def pack(goal: Goal, labels: Indices, state: Random, stop: Stop) -> None:
@@ -51,36 +64,39 @@ def _too_many(weights: Floats, goal: Goal) -> bool:
 
 
 def _search(weights: Floats, goal: Goal, stop: Stop) -> tuple[Indices | None, bool]:
-    """Try every packing, heaviest first. Return one if it is found, and whether the answer is certain."""
+    """Try every packing, a part at a time. Return one if it is found, and whether the answer is certain."""
     ranks = np.argsort(-weights, kind="stable")
-    sizes, rooms = weights[ranks].tolist(), [goal.limit] * goal.k
-    spare = goal.limit * goal.k - sum(sizes)
-    chosen: list[int] = []
-    part = 0
-    for step in range(_SEARCH_STEPS // (1 + goal.k // 50)):
-        if step % 1000 == 0:
+    # Negated, the sizes ascend, as `bisect` needs.
+    sizes: list[float] = (-weights[ranks]).tolist()
+    placed = bytearray(len(sizes))
+    steps: list[_Step] = []
+    room, spare, first, retrying = 0.0, goal.limit * goal.k + sum(sizes), len(sizes), False
+    for turn in range(_SEARCH_STEPS):
+        if turn % 1000 == 0:
             stop.check()
-        if len(chosen) == len(sizes):
-            return np.array(chosen, np.uint32)[ranks.argsort()], True
-        if part == goal.k:
-            if not chosen:
+        if len(steps) == len(sizes):
+            parts = np.empty(len(sizes), np.uint32)
+            parts[ranks[[step.item for step in steps]]] = np.cumsum([step.opens for step in steps]) - 1
+            return parts, True
+        item = placed.find(0, max(first, bisect_left(sizes, -room)))
+        # A part is never closed while it has room for an item that was tried in it.
+        if item >= 0 or (room <= spare and not retrying):
+            steps.append(_Step(placed.find(0) if item < 0 else item, item < 0, room, spare))
+            if item < 0:
+                item, room, spare = steps[-1].item, goal.limit, spare - room
+            placed[item], room, first, retrying = 1, room + sizes[item], item + 1, False
+            continue
+        opens = True
+        while opens:
+            if not steps:
                 return None, True
-            part = chosen.pop()
-            spare += rooms[part] * (rooms[part] < sizes[-1])
-            rooms[part] += sizes[len(chosen)]
-        else:
-            left = rooms[part] - sizes[len(chosen)]
-            wasted = left * (left < sizes[-1])
-            # Parts with equal room are interchangeable, so only the first is tried.
-            if left >= 0 and wasted <= spare and rooms.index(rooms[part]) == part:
-                rooms[part], spare = left, spare - wasted
-                chosen.append(part)
-                part = -1
-        part += 1
+            item, opens, room, spare = steps.pop()
+            placed[item] = 0
+        first, retrying = bisect_right(sizes, sizes[item]), True
     return None, False
 
 
-def fill_empty_parts(network: Network, labels: Indices, sizes: Indices) -> None:
+def fill_empty_parts(network: Network, labels: Indices, sizes: Offsets) -> None:
     """Give each part of size 0, in place, the most loosely held vertex that another can spare."""
     sources = np.repeat(np.arange(network.order), np.diff(network.indptr))
     inside = labels[sources] == labels[network.indices]

@@ -17,38 +17,38 @@ class Preset:
     """How far refinement goes at each level."""
     overfills: tuple[float, ...]
     """By what shares in turn the limits are lifted for a while, at each level, until that fails to gain."""
-    flow_depth: int
-    """How many layers of vertices on each side of a border a flow may redraw; 0 for no flows."""
     cycles: int
-    """How many times a partition is coarsened within its parts and refined again."""
+    """How many times a finished partition is coarsened within its parts and refined again."""
+    flow_depth: int
+    """How many layers of vertices on each side of a border a flow may redraw in those cycles; 0 for none."""
 
 
 PRESETS = {
     "fast": Preset(
-        vertices_per_part=80,
+        vertices_per_part=50,
         fewest_vertices=500,
-        search=Search(hierarchies=2, starts=2, coarsest=30, patience=20, passes=2),
-        climbing=Climbing(patience=12, rounds=2, daring=0.35, retries=1),
+        search=Search(hierarchies=3, starts=2, coarsest=30, patience=20, passes=2),
+        climbing=Climbing(patience=10, rounds=2, daring=0.35, retries=1),
         overfills=(0.3,),
-        flow_depth=0,
         cycles=0,
+        flow_depth=0,
     ),
     "standard": Preset(
-        vertices_per_part=150,
+        vertices_per_part=80,
         fewest_vertices=1000,
-        search=Search(hierarchies=3, starts=3, coarsest=30, patience=30, passes=3),
-        climbing=Climbing(patience=20, rounds=4, daring=0.5, retries=2),
-        overfills=(0.5, 0.1),
+        search=Search(hierarchies=4, starts=2, coarsest=30, patience=20, passes=2),
+        climbing=Climbing(patience=12, rounds=3, daring=0.35, retries=1),
+        overfills=(0.4,),
+        cycles=1,
         flow_depth=2,
-        cycles=0,
     ),
     "strong": Preset(
-        vertices_per_part=250,
+        vertices_per_part=120,
         fewest_vertices=1500,
-        search=Search(hierarchies=4, starts=3, coarsest=30, patience=30, passes=3),
-        climbing=Climbing(patience=25, rounds=6, daring=0.5, retries=2),
+        search=Search(hierarchies=5, starts=2, coarsest=30, patience=40, passes=3),
+        climbing=Climbing(patience=16, rounds=4, daring=0.4, retries=1),
         overfills=(0.6, 0.2, 0.05),
-        flow_depth=5,
-        cycles=2,
+        cycles=1,
+        flow_depth=6,
     ),
 }

@@ -43,14 +43,14 @@ class Level(NamedTuple):
     """Marks at least the vertices that have an edge to another part."""
 
 
-def refine_level(level: Level, preset: Preset, state: Random, stop: Stop) -> Cut:
+def refine_level(level: Level, preset: Preset, flow_depth: int, state: Random, stop: Stop) -> Cut:
     network, limits, _, labels, border = level
     if len(limits) == 2:
         patience, passes = TWO_WAY_PATIENCE * preset.climbing.patience, preset.climbing.rounds + 1
         overload, cut = refine_two_way(
             network, labels, border, limits[0], limits[1], patience, passes, stop.flag
         )
-        if not (overload or preset.flow_depth or _is_wide(border)):
+        if not (overload or flow_depth or _is_wide(border)):
             return Cut(0.0, cut, labels)
     refiner = _Refiner(level, state, stop)
     cut = refiner.settle(preset.climbing)
@@ -61,8 +61,10 @@ def refine_level(level: Level, preset: Preset, state: Random, stop: Stop) -> Cut
             labels[:], border[:] = kept
             refiner = _Refiner(level, state, stop)
             break
+        if found == cut:
+            break
         cut = found
-    if preset.flow_depth and refiner.redraw(preset.flow_depth):
+    if flow_depth and refiner.redraw(flow_depth):
         cut = refiner.settle(preset.climbing)
     return Cut(refiner.overload, cut, labels)
 
@@ -102,7 +104,7 @@ class _Refiner:
         """Make the moves that the limits were blocking. Making room for them afterwards often costs less."""
         extra = np.floor(share * self._level.limits)
         self._links.rooms[:] += extra
-        greedy = Climbing(climbing.patience, 2, climbing.daring / 4, 0)
+        greedy = climbing._replace(rounds=2, daring=climbing.daring / 4, retries=0)
         refine_multiway(*self._partition, greedy, self._state, self._stop.flag)
         self._links.rooms[:] -= extra
 
