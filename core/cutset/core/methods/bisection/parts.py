@@ -16,6 +16,9 @@ from cutset.core.kernels.primitives import Random
 from cutset.core.kernels.subnetworks import induced_rows
 from cutset.core.seeds import random_state
 
+_AMPLE_EDGES = 200_000
+"""On a cluster, a task on fewer spends a noticeable share of its time on the way there and back."""
+
 
 class Block(NamedTuple):
     """A part as it travels between the driver and tasks."""
@@ -81,7 +84,8 @@ def attach_to_lightest(loads: Floats, weights: Floats) -> Indices:
 
 def task_vertices(size: GraphSize) -> int:
     """Return how many vertices are worth one task. It decides where work is done, never its answer."""
-    return max(size.vertices // 32, size.vertices * TASK_EDGES // max(size.edges, 1), 2)
+    edges = max(size.edges // 32, min(size.edges // 6, _AMPLE_EDGES), TASK_EDGES)
+    return max(size.vertices * edges // max(size.edges, 1), 2)
 
 
 def batches(blocks: list[Block], limit: int) -> Iterator[list[Block]]:
