@@ -1,6 +1,6 @@
 """The plan of a sharded run: cluster and contract until one task can finish, then refine on the way back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,16 @@ CLUSTERING_ROUNDS = 3
 SPLITTING_ROUNDS = 1
 SETTLING_ROUNDS = 8
 SETTLED_GAIN = 3e-4
-"""A round of refinement that raises Q by less than this is the last."""
+"""A round that raises Q by less than this is the last."""
 STALLED_GAIN = 1e-7
 """Clusters that gain no more than this are not worth another level."""
 PROMISING_GAIN = 0.001
-EXTRA = 0
-WORTH = 0.002
+"""Where refinement finds less than this to mend, regrouping would double the time for about as little."""
+FINER = 3
+"""The graph's own clusters, and parts of communities, are grown at this multiple of the resolution.
+
+Hubs would otherwise gather giant clusters, which no coarser level could take apart.
+"""
 
 
 def in_process(job: Job[LeidenParams]) -> Outcome:
@@ -46,8 +50,8 @@ def in_process(job: Job[LeidenParams]) -> Outcome:
 
 def _prepare(context: Context, initial: pa.Table | None) -> tuple[MemorySite, Indices | None, dict[str, int]]:
     graph = context.graph
-    start = (None, {}) if initial is None else starting_labels(graph, initial, connected=False)
-    return MemorySite(graph), *start
+    start, details = (None, {}) if initial is None else starting_labels(graph, initial, connected=False)
+    return MemorySite(graph), start, details
 
 
 def keep_start(desk: Desk, labels: Indices) -> Record:
@@ -66,13 +70,13 @@ def sharded_leiden(
     search = _Search(crew, params, seed, ROUND_OFF if start is None else max(params.min_gain, ROUND_OFF))
     if start is None:
         state, gain = search.merge(level, 0)
-        cycles = CYCLES[params.effort] + EXTRA - 1 if gain > PROMISING_GAIN else 0
+        cycles = CYCLES[params.effort] - 1 if gain > PROMISING_GAIN else 0
     else:
         state, _ = search.settle(level, crew.one(open_state, level, start), 0)
         cycles = CYCLES[params.effort]
     for _ in range(cycles):
         state, gain = search.regroup(level, state, 0)
-        if gain < WORTH:
+        if gain < WORTHWHILE_GAIN:
             break
     crew.executor.progress("connecting", None)
     labels = split_communities(crew, level, state.labels)
@@ -93,7 +97,7 @@ class _Search:
     def merge(self, level: Level, depth: int) -> tuple[State, float]:
         """Return communities grown from single vertices, and what the last refinement gained."""
         clusters, gain = self._cluster(level, depth, CLUSTERING_ROUNDS, None)
-        if clusters.count == level.vertices or gain <= STALLED_GAIN:
+        if depth and (clusters.count == level.vertices or gain <= STALLED_GAIN):
             return clusters, 0.0
         coarse = contract_level(self.crew, level, clusters)
         above = self._finish(coarse, None)[0] if self._fits(coarse) else self.merge(coarse, depth + 1)[0]
@@ -128,7 +132,8 @@ class _Search:
     def _cluster(self, level: Level, depth: int, rounds: int, within: Record | None) -> tuple[State, float]:
         self.crew.executor.progress(f"clustering level {depth}", None)
         self.levels = max(self.levels, depth + 1)
-        rules = Rules(self.params.resolution, ROUND_OFF, rounds, 0.0, within)
+        resolution = self.params.resolution * (FINER if within or not depth else 1)
+        rules = Rules(resolution, ROUND_OFF, rounds, SETTLED_GAIN, within)
         return move(self.crew, level, self.crew.one(open_state, level), rules, self.seed)
 
     def _fits(self, level: Level) -> bool:
@@ -164,7 +169,7 @@ def _solve_whole(
     """Return the communities of a level that fits in one task, and their gain over `start`."""
     rows = join_rows([piece.rows(desk) for piece in level.pieces])
     network = Network(*rows[:3], np.broadcast_to(rows.strength, (level.vertices, 2)).copy(), level.total)
-    optimiser = replace(Optimiser(params.resolution, random_state(*place, "whole"), desk.stop), margin=margin)
+    optimiser = Optimiser(params.resolution, random_state(*place, "whole"), desk.stop, margin=margin)
     gain = 0.0
     if start is None:
         labels = find_communities(network, optimiser, CYCLES[params.effort])

@@ -165,7 +165,8 @@ def join_rows(parts: Sequence[Rows]) -> Rows:
     indptr = np.concatenate(
         [[0], *(part.indptr[1:] + start for part, start in zip(parts, starts, strict=False))]
     )
-    return Rows(indptr, *(np.concatenate([part[column] for part in parts]) for column in (1, 2, 3)))
+    _, *columns = zip(*parts, strict=True)
+    return Rows(indptr, *map(np.concatenate, columns))
 
 
 def load_labels(desk: Desk, record: Record | None) -> Indices:

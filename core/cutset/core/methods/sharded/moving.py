@@ -24,7 +24,8 @@ LONG_ROW = 2**20
 """A vertex with more entries than this, and than a whole piece, stays put: its neighbours come to it."""
 
 
-class State(NamedTuple):
+@dataclass(frozen=True)
+class State:
     """A partition of a level."""
 
     count: int
