@@ -2,6 +2,8 @@
 
 import itertools
 import pickle
+import time
+from contextlib import nullcontext
 
 import networkx as nx
 import numpy as np
@@ -56,7 +58,7 @@ def same(first, second):
 def test_known_optima_with_the_defaults(graph, best, seed):
     result = partition(graph, "ensemble", seed=seed)
     assert round(result.modularity, 6) == best
-    assert result.summary.details["stopped_by"] == "stall" and result.summary.details["rounds"] < 100
+    assert result.summary.details["stopped_by"] == "stall" and result.summary.details["rounds"] < 200
 
 
 @pytest.mark.parametrize("kind", ["undirected", "directed", "bipartite"])
@@ -101,6 +103,22 @@ def test_rounds_after_one_that_met_the_deadline_do_not_count(monkeypatch):
     result = partition(NOISY, "ensemble", time_limit=1000)
     assert result.summary.details["rounds"] == 21
     same(result, expected)
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_a_running_kernel_sees_the_deadline_and_the_jobs_stop(monkeypatch, cancelled):
+    context = Context(NOISY)
+
+    def endless(network, optimiser, parents):
+        context.stop.flag[0] = cancelled
+        while not optimiser.stop.flag[0]:
+            time.sleep(0.001)
+        optimiser.stop.check()
+
+    monkeypatch.setitem(rounds.STEPS, "run", endless)
+    plan = rounds.Round("run", [], 1.0, random_state(0), time.time() + (1000 if cancelled else 0.1), None)
+    with pytest.raises(Stopped) if cancelled else nullcontext():
+        assert rounds.play(context, plan) is None
 
 
 def test_a_limit_shorter_than_a_round_still_gives_communities():

@@ -50,7 +50,8 @@ def _estimate(size: GraphSize, params: EnsembleParams) -> Estimate:
     seconds = one_round * (params.rounds or default_rounds(size))
     if params.time_limit:
         seconds = max(min(params.time_limit, seconds) if params.rounds else params.time_limit, one_round)
-    return Estimate(80 * size.edges + (150 + 16 * POPULATION) * size.vertices, seconds)
+    per_edge = 110 if size.kind == "directed" else 70
+    return Estimate(per_edge * size.edges + (150 + 16 * POPULATION) * size.vertices, seconds)
 
 
 METHODS = (

@@ -18,6 +18,8 @@ from cutset.core.methods.ensemble.population import Member, Packed, Population, 
 from cutset.core.methods.ensemble.rounds import Answer, Round, play
 from cutset.core.seeds import random_state
 
+GRACE = 4 * POPULATION
+"""A job without limits ends when the rounds since its last gain outnumber those before by this many."""
 TRACED_ROUNDS = 1000
 """After these, the trace keeps only the rounds that find a new best, and the last."""
 
@@ -85,7 +87,7 @@ class _Search:
         if independent and len(self.runs) < POPULATION:
             self.runs.append(child.labels)
         self.trace.append((self.done, step, time() - self.started, child.modularity, self.best.modularity))
-        if self.open_ended and self.planned < self.last and self.done >= 2 * self.best_round + 2 * POPULATION:
+        if self.open_ended and self.planned < self.last and self.done >= 2 * self.best_round + GRACE:
             self.last, self.stalled = self.planned, True
 
     def share_done(self) -> float:

@@ -1,5 +1,9 @@
 """One round, as the task that runs it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import inf
+from threading import Event, Thread
 from time import time
 from typing import NamedTuple
 
@@ -18,6 +22,7 @@ from cutset.core.methods.starting import starting_labels
 from cutset.core.metrics import tally
 
 SAMPLED_EDGES = 16_384
+WATCH_SECONDS = 0.02
 
 
 class Round(NamedTuple):
@@ -36,37 +41,47 @@ class Answer(NamedTuple):
     details: dict[str, int]
 
 
-class _StopOrDeadline(Stop):
-    """The job's stop, which between kernels also raises once a deadline has passed."""
-
-    def __init__(self, stop: Stop, deadline: float) -> None:
-        self.flag, self._deadline = stop.flag, deadline
-
-    def check(self) -> None:
-        super().check()
-        if time() > self._deadline:
-            raise Stopped("the time limit has passed")
-
-
 def play(context: Context, plan: Round) -> Answer | None:
     """Return the round's partition, or None if the deadline came first."""
-    graph, stop = context.graph, _StopOrDeadline(context.stop, plan.deadline)
+    if time() > plan.deadline:
+        return None
+    graph, parents = context.graph, [unpack(parent) for parent in plan.parents]
     details: dict[str, int] = {}
+    if plan.initial is not None:
+        start, details = starting_labels(graph, plan.initial)
+        parents = [start]
     try:
-        stop.check()
-        parents = [unpack(parent) for parent in plan.parents]
-        if plan.initial is not None:
-            start, details = starting_labels(graph, plan.initial)
-            parents = [start]
-        # The stream is copied because a task may run twice.
-        optimiser = Optimiser(plan.resolution, plan.random.copy(), stop)
-        labels = STEPS[plan.step](graph.network, optimiser, parents)
+        with _until(plan.deadline, context.stop) as stop:
+            # The stream is copied because a task may run twice.
+            optimiser = Optimiser(plan.resolution, plan.random.copy(), stop)
+            labels = STEPS[plan.step](graph.network, optimiser, parents)
     except Stopped:
         context.stop.check()
         return None
     # Rounded, so that round-off does not choose between equally good partitions.
     modularity = round(tally(graph, labels).modularity(plan.resolution) or 0.0, 10)
     return Answer(plan.step, Member(modularity, pack(labels), _sampled_cuts(graph.network, labels)), details)
+
+
+@contextmanager
+def _until(deadline: float, job_stop: Stop) -> Iterator[Stop]:
+    """Yield a stop that is set at the deadline or with the job's own, since a kernel polls only one flag."""
+    if deadline == inf:
+        yield job_stop
+        return
+    stop, finished = Stop(), Event()
+
+    def watch() -> None:
+        while time() <= deadline and not job_stop.flag[0]:
+            if finished.wait(WATCH_SECONDS):
+                return
+        stop.set()
+
+    Thread(target=watch, name="cutset-deadline", daemon=True).start()
+    try:
+        yield stop
+    finally:
+        finished.set()
 
 
 def _sampled_cuts(network: Network, labels: Indices) -> Flags:
