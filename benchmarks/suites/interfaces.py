@@ -98,6 +98,10 @@ class Survey:
 
     def row(self, name: str, edges: int, *calls: Call) -> list[str]:
         self.http.reconnect()
+        if edges == SMALL:
+            # A first call loads modules and kernels, which is no part of later ones but for the command's.
+            for call in filter(None, (calls[0], *calls[2:])):
+                call()
         row = [name, f"{edges:,}", *("" if call is None else duration(_seconds(call)) for call in calls)]
         note(*row)
         return row
@@ -106,12 +110,12 @@ class Survey:
 def _seconds(call: Callable[[], object]) -> float:
     """Return the median time of a quick call, and the only time of a slow one."""
     times = [timed(call)[0]]
-    while len(times) < 5 and sum(times) < 0.25:
+    while len(times) < 5 and sum(times) < 0.1:
         times.append(timed(call)[0])
     return median(times[1:] or times)
 
 
-def _command(*arguments: object) -> Call:
+def _command(*arguments: object) -> Callable[[], float]:
     return partial(process_seconds, *CUTSET, *arguments)
 
 
@@ -121,6 +125,8 @@ def run(bench: Bench) -> str:
         folder = Path(temporary)
         with serving(folder / "data") as url, Client(url) as client:
             survey = Survey(folder, url, Http(url), client, SIZES[3:] if bench.quick else SIZES)
+            # This writes the bytecode of nearly all that the commands import.
+            _command("plot", "graph", survey.stored(SMALL, False)[0], "--out", folder / "first.png")()
             methods, formats, queries, plots = (
                 list(rows(survey)) for rows in (_methods, _formats, _queries, _plots)
             )
@@ -129,7 +135,7 @@ def run(bench: Bench) -> str:
 The graphs are small worlds: a ring, with links of heavy-tailed length from vertices of heavy-tailed degree.
 Everything has its defaults and all cores. The command is a whole process, so its times include starting one.
 HTTP is Python's `http.client`, and both it and the client talk to an embedded service. A call of under a
-quarter of a second is repeated, and its first time is dropped. An empty cell is a call that does not exist.
+tenth of a second is repeated, and its first time is dropped. An empty cell is a call that does not exist.
 
 ### Methods
 
@@ -159,10 +165,6 @@ def _methods(survey: Survey) -> Iterator[list[str]]:
     for name in METHODS:
         for edges in survey.sizes_for(name):
             subject = survey.subject(edges, name)
-            if edges == SMALL:
-                # The other worker, and this process, load the method's kernels.
-                survey.subject.__wrapped__(edges, name)
-                partition(subject.graph, name)
             flags = ["--bipartite"] * (subject.graph.kind == "bipartite")
             record = survey.client.graph(subject.graph_id)
             yield survey.row(
@@ -289,25 +291,21 @@ def _questions(survey: Survey, subject: Subject) -> dict[str, list[Call]]:
     }
 
 
+def _draw(kind: str, subject: Subject, out: Path) -> None:
+    plot(kind, subject.result, subject.graph).save(out)
+
+
 def _plots(survey: Survey) -> Iterator[list[str]]:
     out, kept = survey.folder / "picture.png", survey.folder / "kept.zip"
     for name, kind in KINDS.items():
         for edges in survey.sizes_for(MADE_BY[kind.needs]):
             subject = survey.subject(edges, MADE_BY[kind.needs])
             save_archive(subject.result, kept)
-
-            def draw(name: str = name, subject: Subject = subject) -> None:
-                plot(name, subject.result, subject.graph).save(out)
-
-            fetch = partial(survey.client.plot, subject.job, name, format="png")
-            if name == next(iter(KINDS)) and edges == SMALL:
-                # This process and both workers load matplotlib.
-                draw(), fetch(), fetch()
             yield survey.row(
                 f"`{name}`",
                 edges,
-                draw,
+                partial(_draw, name, subject, out),
                 _command("plot", name, *[subject.file] * kind.needs_graph, "--result", kept, "--out", out),
                 partial(survey.http.get, f"jobs/{subject.job}/result/plots/{name}", format="png"),
-                fetch,
+                partial(survey.client.plot, subject.job, name, format="png"),
             )
