@@ -60,10 +60,12 @@ def fans_out(size: GraphSize, params: BalancedParams) -> bool:
 
 def _estimate(size: GraphSize, params: BalancedParams) -> Estimate:
     # Where contraction merges few edges, as in a social graph, every level is nearly the graph's size.
-    per_edge = 110 + 40 * (size.kind == "directed") + 40 * (params.effort != "fast")
+    per_edge = (
+        80 + 40 * (size.kind == "directed") + 40 * SCALES[params.effort].attempts * (params.effort != "fast")
+    )
     work = (size.edges + 2 * size.vertices) * (1 + log2(params.parts) / 2) + 500 * params.parts
     return Estimate(
-        per_edge * size.edges + 200 * size.vertices, SCALES[params.effort].seconds_per_edge * work
+        per_edge * size.edges + 140 * size.vertices, SCALES[params.effort].seconds_per_edge * work
     )
 
 

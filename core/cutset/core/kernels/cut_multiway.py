@@ -36,6 +36,8 @@ class Climbing(NamedTuple):
     """A search also ends once it has lost this share of what held its first vertex in its part."""
     retries: int
     """How many more searches in a round may move a vertex whose move was undone."""
+    degree: int
+    """A vertex with more edges is too costly to move on trial: it moves only if that gains at once."""
 
 
 @inline
@@ -63,7 +65,7 @@ def refine_multiway(
 
     A vertex may enter a full part, and then the next must leave it: so parts trade even with no slack.
     """
-    patience, rounds, daring, retries = climbing
+    patience, rounds, daring, retries, degree = climbing
     indptr, indices, _, strength, _ = network
     labels, rooms = links.labels, links.rooms
     order = border.size
@@ -93,7 +95,7 @@ def refine_multiway(
             floor = -daring * links.sums[np.uint64(links.spans[vertex, 0])]
             if key < floor or (failures[vertex] and key <= 0):
                 continue
-            greedy = fruitless > _FRUITLESS
+            greedy = fruitless > _FRUITLESS or indptr[vertex + 1] - indptr[vertex] > degree
             if greedy and (gain <= 0 or rooms[target] < strength[vertex, WEIGHT]):
                 continue
             keys[0], members[0], end = key, vertex, 1
@@ -142,6 +144,8 @@ def refine_multiway(
                     other = indices[entry]
                     standing = status[other]
                     if standing == _MOVED or (standing == _FREE and labels[other] == target != crowded):
+                        continue
+                    if indptr[other + np.uint32(1)] - indptr[other] > degree:
                         continue
                     list_links(network, links, other)
                     if (
