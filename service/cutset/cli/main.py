@@ -22,7 +22,9 @@ from cutset.cli.score import score
 from cutset.cli.serve import serve, worker
 from cutset.cli.submit import submit
 from cutset.cli.tokens import token
-from cutset.workers.process import prepare_process
+from cutset.workers.process import collect_rarely, prepare_process
+
+_LONG_RUNNING = {"serve", "worker", "scheduler"}
 
 app = typer.Typer(
     help="Find communities in graphs and cut graphs into parts.",
@@ -58,6 +60,8 @@ app.add_typer(token, name="token")
 
 def main() -> None:
     prepare_process()
+    if _LONG_RUNNING.isdisjoint(sys.argv[1:2]):
+        collect_rarely()
     run_command()
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cutset.workers.process import prepare_process
+from cutset.workers.process import collect_rarely, prepare_process
 
 
 @contextmanager
@@ -51,4 +51,5 @@ def reach_late_kernels() -> None:
 
 if __name__ == "__main__":
     prepare_process()
+    collect_rarely()
     reach_late_kernels()

@@ -22,6 +22,10 @@ def prepare_process() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     # The solvers use one BLAS thread, and NumPy and SciPy would each start one per core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
     # Python would otherwise scan every object several times on its way out.
     atexit.register(gc.freeze)
+
+
+def collect_rarely() -> None:
+    """Not for a process that runs for days, where a dead cycle could hold large buffers for long."""
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
