@@ -50,10 +50,11 @@ def run(bench: Bench) -> str:
     shapes = _shapes(bench)
     return (
         "## Balanced cuts\n\n"
-        f"Medians over {len(bench.seeds)} seeds at 3% imbalance. Cutset's time is the whole `partition` "
-        "call, and a peer's is\nits partitioning call on a graph already in its own form. Every cut and balance is "
-        "recomputed from the\nlabels, and † marks a peer that overloaded a part on some seed. Ratios are "
-        "Cutset's figure over the peer's.\n\n"
+        f"Medians over {len(bench.seeds)} seeds at 3% imbalance. "
+        "Cutset's time is the whole `partition` call, and a peer's is\n"
+        "its partitioning call on a graph already in its own form. Every cut and balance is recomputed\n"
+        "from the labels, and † marks a peer that overloaded a part on some seed. Ratios are Cutset's\n"
+        "figure over the peer's.\n\n"
         + "\n".join(
             [_beside_metis(bench, meshes), _beside_kaminpar(bench, meshes), _best_known(meshes), shapes]
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -76,6 +77,9 @@ def _take_rare_paths() -> None:
     star = Graph.from_networkx(nx.star_graph(100))
     partition(star, threads=1, shards=2, initial={0: 0})
     Dendrogram.of(partition(star, "hierarchical", threads=1, include_self=False)).linkage()
+    with suppress(ParameterError):
+        # No two parts can share these weights, which only a search for a packing shows.
+        partition(Graph.from_edges(["ab", "cd"]).with_vertex_weights([5, 3, 3, 3]), "balanced", threads=1)
     # Half a million vertices in no order are renumbered first, and then moved by a team of threads.
     path = np.random.default_rng(0).permutation(2**19)
     edges = [np.column_stack([path[:-step], path[step:]]) for step in (1, 2, 3)]
