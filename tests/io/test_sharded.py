@@ -186,6 +186,14 @@ def test_a_star_is_cut_into_even_ranges(tmp_path):
     assert len(list((tmp_path / "shards").iterdir())) == 11
 
 
+def test_reverse_arcs_are_cut_into_even_ranges_too(tmp_path):
+    kinds = ["Directed", *["Undirected"] * 1999]
+    path = write(pa.table({"source": range(1, 2001), "target": [0] * 2000, "type": kinds}), tmp_path, "csv")
+    in_shards(path, ReadOptions(), None, tmp_path / "shards", Allowance(200, 1e9))
+    sizes = [file.edges for file in GraphFiles(DISK, str(tmp_path / "shards")).files]
+    assert sum(sizes) == 3999 and max(sizes) < 260
+
+
 def test_limits_hold(tmp_path, monkeypatch):
     path = saved(tmp_path, "graph.csv.gz", gzip.compress(PATH.encode()))
     given = path, ReadOptions(), None, tmp_path / "shards"
@@ -243,3 +251,11 @@ def test_a_table_with_more_vertices_than_estimated_is_stopped(tmp_path, monkeypa
     assert read(*ends % 5000).order == 5000
     with pytest.raises(Outgrown):
         read(*ends)
+
+
+@pytest.mark.parametrize("names", [("source", "target"), ("target", "source")])
+def test_negative_and_unsigned_ids_of_the_same_bits_stay_apart(tmp_path, names):
+    columns = [pa.array([-1, 5]), pa.array([2**64 - 1, 7], pa.uint64())]
+    path = write(pa.table(columns, names=names), tmp_path, "parquet")
+    assert same_both_ways(path).loops == 0
+    assert import_graph(path)[0].ids.tolist() == ["-1", "18446744073709551615", "5", "7"]

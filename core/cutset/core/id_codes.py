@@ -32,10 +32,10 @@ class IdCodes:
         return 36 * self.count
 
     def encode(self, chunk: pa.Array) -> Indices:
-        """Return the codes of integers or text without nulls. From the first text on, all count as text."""
+        """Return the codes of ids without nulls. Unless one 64-bit type holds all, they are text."""
         if not len(chunk):
             return np.empty(0, np.uint32)
-        if isinstance(self._table, _IntegerCodes) and not pa.types.is_integer(chunk.type):
+        if isinstance(self._table, _IntegerCodes) and not self._table.admit(chunk):
             earlier, self._table = self._table.dictionary(), TextCodes(_TEXT_ROOM)
             for start in range(0, len(earlier), _STEP):
                 self._table.encode(earlier.slice(start, _STEP).cast(pa.large_string()))
@@ -58,12 +58,23 @@ class _IntegerCodes:
         # The codes do not depend on the seed, which keeps a file from being built to collide.
         self._seed = np.uint64(randbits(64))
         self._slots, self._words = np.zeros(2 * _STEP, np.uint32), np.empty(_STEP, np.uint64)
-        self._unsigned = False
+        self._negative = self._unsigned = False
         self.count = 0
+
+    def admit(self, chunk: pa.Array) -> bool:
+        """Take note of a chunk's range, unless no 64-bit type holds both it and the ids so far."""
+        if not pa.types.is_integer(chunk.type):
+            return False
+        values = chunk.to_numpy()
+        negative = self._negative or int(values.min()) < 0
+        unsigned = self._unsigned or int(values.max()) >= 2**63
+        if negative and unsigned:
+            return False
+        self._negative, self._unsigned = negative, unsigned
+        return True
 
     def encode(self, integers: pa.Array) -> Indices:
         values = integers.to_numpy().astype(np.uint64)
-        self._unsigned |= integers.type == pa.uint64() and int(values.max()) >= 2**63
         codes = np.empty(len(values), np.uint32)
         for start in range(0, len(values), _STEP):
             if self.count + _STEP > len(self._words):

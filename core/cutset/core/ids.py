@@ -71,7 +71,7 @@ def number_ids(columns: Iterable[Any]) -> tuple[pa.Array, list[Indices]]:
 class Numbering:
     """Numbers the ids of several columns as they arrive in chunks, keeping about four bytes a cell.
 
-    Chunks are integers or text, without nulls. If any is text, all count as text.
+    Chunks are integers or text, without nulls. All count as text unless one 64-bit type holds them.
     """
 
     def __init__(self, columns: int) -> None:
@@ -90,8 +90,7 @@ class Numbering:
             narrow = chunk.type == pa.int64() and values.min() >= 0 and values.max() < 2**31
             self._integers.append((column, values.astype(np.int32) if narrow else values))
             return
-        for earlier, values in _drain(self._integers):
-            self._add_text(earlier, pa.array(values))
+        self._integers_to_text()
         self._add_text(column, chunk)
 
     def finish(self) -> tuple[pa.Array, list[Indices]]:
@@ -103,6 +102,9 @@ class Numbering:
             span = max(int(values.max()) for _, values in self._integers) + 1
             if lowest >= 0 and span <= 2 * sum(len(values) for _, values in self._integers) + 2**12:
                 return self._finish_dense(span)
+            if lowest < 0 and span > 2**63:
+                self._integers_to_text()
+                return self.finish()
             kind = np.uint64 if span > 2**63 else np.int64
             dictionary = self._encode(
                 [
@@ -113,6 +115,10 @@ class Numbering:
         else:
             dictionary = self._encode(list(_drain(self._text)))
         return self._positions(*sort_ids(dictionary), self._codes)
+
+    def _integers_to_text(self) -> None:
+        for column, values in _drain(self._integers):
+            self._add_text(column, pa.array(values))
 
     def _add_text(self, column: int, chunk: pa.Array) -> None:
         self._text.append((column, chunk.cast(pa.large_string())))
