@@ -201,6 +201,36 @@ def test_an_export_keeps_sides_apart_and_refuses_what_xml_cannot_hold(tmp_path):
     assert not (tmp_path / "bad.gexf").exists()
 
 
+def with_columns(graph, **columns):
+    return replace(graph, vertices=pa.table({"vertex": graph.vertices["vertex"], **columns}))
+
+
+def test_an_export_loses_no_attribute_whose_name_it_needs(tmp_path):
+    names = ["label", "original_label", "community", "original_community"]
+    graph = with_columns(Graph.from_edges([(1, 2)]), **{name: [name] * 2 for name in names})
+    export_graph(graph, [7, 7], tmp_path / "g.graphml")
+    assert nx.read_graphml(tmp_path / "g.graphml").nodes["1"] == {
+        "label": "1",
+        "community": 7,
+        "original_label": "original_label",
+        "original_community": "original_community",
+        "original_original_label": "label",
+        "original_original_community": "community",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "reader", "spelling"),
+    [("g.graphml", nx.read_graphml, ">-Infinity<"), ("g.gexf", nx.read_gexf, '"-INF"')],
+)
+def test_an_export_spells_numbers_as_its_format_does(tmp_path, name, reader, spelling):
+    scores = [np.nan, np.inf, -np.inf]
+    export_graph(with_columns(Graph.from_edges([(1, 2), (2, 3)]), score=scores), None, tmp_path / name)
+    text = (tmp_path / name).read_text()
+    assert spelling in text and "NaN" in text
+    np.testing.assert_array_equal([score for _, score in reader(tmp_path / name).nodes(data="score")], scores)
+
+
 def test_the_inspect_and_export_commands(edges, tmp_path):
     done = cutset("inspect", edges, tmp_path / "missing.csv", "--json", "--directed")
     assert done.returncode == 1 and "missing.csv: No such file" in done.stderr

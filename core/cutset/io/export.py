@@ -50,12 +50,13 @@ def export_graph(graph: Graph, partition: Any, destination: Destination, *, form
     labels = pc.coalesce(columns["name"].cast(_TEXT), ids) if _is_flat(columns.get("name")) else ids
     if "side" in columns:
         ids = _join(columns["side"], ":", ids)
-    columns = {name: values for name, values in columns.items() if _is_flat(values) and name != "label"} | (
-        {"original_label": columns["label"]} if _is_own_label(columns.get("label"), labels) else {}
-    )
+    columns = {name: values for name, values in columns.items() if _is_flat(values)}
+    # The label that is shown takes the attribute's name, so one that says no more than it is dropped.
+    if "label" in columns and columns["label"].cast(_TEXT).equals(labels):
+        del columns["label"]
+    _set_aside(columns, "label")
     if partition is not None:
-        if "community" in columns:
-            columns["original_community"] = columns["community"]
+        _set_aside(columns, "community")
         columns["community"] = _communities(graph, as_assignment(partition, graph))
     write = _graphml if format == "graphml" else _gexf
     with whole_or_nothing(destination) as file:
@@ -68,9 +69,13 @@ def _is_flat(values: pa.Array | None) -> bool:
     return values is not None and can_be_text(values.type)
 
 
-def _is_own_label(values: pa.Array | None, shown_labels: pa.Array) -> bool:
-    """Whether a `label` attribute says more than the label that is shown, which takes its name."""
-    return values is not None and _is_flat(values) and not values.cast(_TEXT).equals(shown_labels)
+def _set_aside(columns: dict[str, pa.Array], name: str) -> None:
+    """Free a name that the export needs. An attribute that has it gets "original_" until it is distinct."""
+    if name in columns:
+        spare = name
+        while spare in columns:
+            spare = f"original_{spare}"
+        columns[spare] = columns.pop(name)
 
 
 def _communities(graph: Graph, assignment: pa.Table) -> pa.Array:
@@ -91,7 +96,7 @@ def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, p
     yield f'  <graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
     for part in _chunks(len(ids)):
         data = [
-            _join(f'<data key="d{key}">', _escaped(values[part]), "</data>").fill_null("")
+            _join(f'<data key="d{key}">', _value(values[part], "Infinity"), "</data>").fill_null("")
             for key, values in enumerate(columns.values())
         ]
         yield _join(
@@ -121,7 +126,7 @@ def _gexf(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.A
     colours = _colours(columns.get("community", pa.nulls(len(ids), _TEXT)))
     for part in _chunks(len(ids)):
         data = [
-            _join(f'<attvalue for="{key}" value="', _escaped(values[part]), '"/>').fill_null("")
+            _join(f'<attvalue for="{key}" value="', _value(values[part], "INF"), '"/>').fill_null("")
             for key, values in enumerate(columns.values())
         ]
         opening = _join('      <node id="', ids[part], '" label="', labels[part], '">')
@@ -174,13 +179,17 @@ def _join(*parts: str | pa.Array) -> pa.Array:
 def _type(values: pa.Array) -> str:
     if pa.types.is_integer(values.type) and values.type != pa.uint64():
         return "long"
-    return (
-        "double"
-        if pa.types.is_floating(values.type)
-        else "boolean"
-        if values.type == pa.bool_()
-        else "string"
-    )
+    if pa.types.is_floating(values.type):
+        return "double"
+    return "boolean" if values.type == pa.bool_() else "string"
+
+
+def _value(values: pa.Array, infinity: str) -> pa.Array:
+    """Return an attribute as text. GraphML spells its numbers as Java does, and GEXF as XML Schema does."""
+    text = _escaped(values)
+    if pa.types.is_floating(values.type):
+        return pc.replace_substring(pc.replace_substring(text, "nan", "NaN"), "inf", infinity)
+    return text
 
 
 def _escaped(values: pa.Array) -> pa.Array:
