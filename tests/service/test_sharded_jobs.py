@@ -100,7 +100,7 @@ def test_a_killed_worker_costs_a_task_and_a_cancel_leaves_nothing(launcher):
     launcher.scheduler()
     nodes, service = [launcher.worker(), launcher.worker()], launcher.serve()
     until(lambda: "cutset_workers 2" in service.http.get("/metrics").text)
-    rows, params = planted_rows(6000, 60), {"shards": 6}
+    rows, params = planted_rows(6000, 60), {"shards": 4}
     graph, expected = upload(service, rows.tolist()), partition(Graph.from_edges(rows), **params)
 
     job = service.submit(graph, params=params)

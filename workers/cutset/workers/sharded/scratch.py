@@ -1,7 +1,7 @@
 """A sharded run's site in the service's storage, and the executor whose tasks work there."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
@@ -45,13 +45,16 @@ class StoredSite:
         if is_local(self.graph.store.root):
             content = np.fromfile(path, np.uint8, stop - start, offset=start)
         else:
-            content = np.frombuffer(filesystem.cat_file(path, start, stop), np.uint8).copy()
+            content = np.frombuffer(filesystem.cat_file(path, start=start, end=stop), np.uint8).copy()
         if len(content) != stop - start:
             raise OSError(f"the scratch file {path} is cut short")
         return content
 
     def remove(self, names: Collection[str]) -> None:
-        self.graph.store.discard(f"{self.folder}/{name}" for name in names)
+        filesystem, path = self.graph.store.locate(self.folder)
+        # What cannot be removed now goes with the folder.
+        with suppress(Exception):
+            filesystem.rm([f"{path}/{name}" for name in names])
 
 
 class SiteExecutor(ClusterExecutor):

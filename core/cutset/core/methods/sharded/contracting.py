@@ -22,6 +22,8 @@ from cutset.core.methods.sharded.moving import State, looked_up
 from cutset.core.methods.sharded.site import Array, Crew, Desk, Parcels, Shelf, deal
 from cutset.core.sharding import WAVES, load_of, piece_load
 
+_BLOCK = 2**16
+
 Part = tuple[Indices, Rows]
 """Rows, and the community that each is of. The entries name communities too."""
 
@@ -85,6 +87,8 @@ def _added(parts: list[Part], count: int) -> Part:
 
 
 def _contracted(rows: Rows, first: int, own: Indices, labels: Indices, count: int) -> Part:
+    if len(own) and own.min() == own.max():
+        return own[:1], _one_row(rows, own[0], labels, count)
     network, local, names = localise(rows, first, own, labels, count, 1.0)
     coarse = contract(network, local, len(names))
     present = np.zeros(len(names), bool)
@@ -96,3 +100,19 @@ def _contracted(rows: Rows, first: int, own: Indices, labels: Indices, count: in
         coarse.weights,
         coarse.strength[kept, : rows.strength.shape[1]],
     )
+
+
+def _one_row(rows: Rows, community: int, labels: Indices, count: int) -> Rows:
+    """A hub can be beside every community, and a stand-in for each would take more memory than any piece."""
+    links = np.zeros(count)
+    for start in range(0, len(rows.indices), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        np.add.at(
+            links,
+            labels[rows.indices[block]],
+            rows.weights[block].astype(np.float64) if len(rows.weights) else 1.0,
+        )
+    links[community] = 0
+    near = np.flatnonzero(links).astype(np.uint32)
+    weights = links.astype(np.float32)[near]
+    return Rows(np.array([0, len(near)]), near, weights, rows.strength.sum(axis=0, keepdims=True))
