@@ -3,7 +3,6 @@
 import colorsys
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,11 @@ import pyarrow.compute as pc
 
 from cutset.core.assignment import align, as_assignment
 from cutset.core.edges import edge_blocks
-from cutset.core.errors import InputError, ParameterError, unknown_name
+from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph import Graph
 from cutset.io.faults import shown
 from cutset.io.tables.values import as_ids, can_be_text, joined
-from cutset.io.writing import Destination, whole_or_nothing
+from cutset.io.writing import Destination, format_by_name, whole_or_nothing
 
 EXPORT_FORMATS = ("graphml", "gexf")
 _CHUNK = 2**16
@@ -28,10 +27,7 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 def export_format(path: str | os.PathLike[str]) -> str:
     """Return the format that an exported file's name asks for."""
-    suffix = Path(path).suffix.lower().removeprefix(".")
-    if suffix not in EXPORT_FORMATS:
-        raise ParameterError(f"{path}: the name of an exported graph must end in .graphml or .gexf")
-    return suffix
+    return format_by_name(path, EXPORT_FORMATS, "an exported graph")
 
 
 def export_graph(graph: Graph, partition: Any, destination: Destination, *, format: str | None = None) -> int:

@@ -31,8 +31,8 @@ class Faults:
             raise InputError(f"{self.unit} {line}: {cause} ({counted(count, f'such {self.unit}')})")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def shown(value: object) -> str:

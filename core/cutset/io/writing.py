@@ -1,7 +1,7 @@
 """Result files: a table of `vertex` and `community` as Parquet or CSV."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
@@ -28,12 +28,18 @@ class Rows(Protocol):
     def to_batches(self) -> Iterable[pa.RecordBatch]: ...
 
 
+def format_by_name(path: str | os.PathLike[str], formats: Collection[str], subject: str) -> str:
+    """Return the one of `formats` that a file's name ends in. `subject` says what the file is for."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in formats:
+        *others, last = (f".{name}" for name in formats)
+        raise ParameterError(f"{path}: the name of {subject} must end in {', '.join(others)} or {last}")
+    return suffix
+
+
 def assignment_format(path: str | os.PathLike[str]) -> str:
     """Return the format that a result file's name asks for."""
-    suffix = Path(path).suffix.lower().removeprefix(".")
-    if suffix not in _FORMATS:
-        raise ParameterError(f"{path}: the name of a result file must end in .parquet or .csv")
-    return suffix
+    return format_by_name(path, _FORMATS, "a result file")
 
 
 def write_assignments(

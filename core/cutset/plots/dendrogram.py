@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from cutset.core.arrays import Floats, Offsets
 from cutset.core.dendrogram import Dendrogram
 from cutset.core.result import Result
+from cutset.io.faults import counted
 from cutset.plots.curves import CURVE_POINTS
 from cutset.plots.lettering import vertex_names
 from cutset.plots.picture import Picture
-from cutset.plots.style import INK, colours, counted, describe, log_axis, short_number
+from cutset.plots.style import INK, colours, describe, log_axis, short_number
 
 MAX_TIPS = 120
 _TRUNK = "#5b6475"

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.edges import edge_blocks
 from cutset.core.graph import Graph
+from cutset.core.network import row_sums
 from cutset.core.result import Result
 from cutset.plots.lettering import vertex_names
 from cutset.plots.picture import Picture
@@ -57,11 +58,9 @@ def arcs(graph: Graph) -> Iterator[tuple[Indices, Indices, Floats]]:
     return edge_blocks(graph.adjacency, graph.loops, ARCS_PER_BLOCK, directed=True)
 
 
-def row_sums(graph: Graph) -> Floats:
-    sums = np.zeros(graph.order)
-    for source, _, weights in arcs(graph):
-        sums[source[0] : source[-1] + 1] += np.bincount(source - source[0], weights)
-    return sums
+def strengths(graph: Graph) -> Floats:
+    """Return the sum of each row of the adjacency matrix."""
+    return row_sums(graph.adjacency.indptr, graph.adjacency.weights) + graph.loops
 
 
 def reordering(result: Result, strength: Floats) -> Offsets:
@@ -76,7 +75,7 @@ def reordering(result: Result, strength: Floats) -> Offsets:
 
 def panels(matrix: Matrix, result: Result, graph: Graph) -> list[Panel]:
     """Bin the matrix in both orders. A bipartite graph's adjacency matrix is its table of rows by columns."""
-    strength = row_sums(graph)
+    strength = strengths(graph)
     split = graph.row_vertices if matrix == "adjacency" and graph.row_vertices != graph.order else None
     found, bins = [], []
     for order in (np.arange(graph.order), reordering(result, strength)):

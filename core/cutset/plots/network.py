@@ -15,7 +15,7 @@ from cutset.core.graph import Graph
 from cutset.core.result import Result
 from cutset.plots.layout import place, separate
 from cutset.plots.lettering import ems, vertex_names
-from cutset.plots.matrices import arcs, row_sums
+from cutset.plots.matrices import arcs, strengths
 from cutset.plots.picture import Picture
 from cutset.plots.style import GREY, INK, PALETTE, colours, describe
 
@@ -130,7 +130,7 @@ def community_map(result: Result, graph: Graph) -> Picture:
 
 
 def _hubs(result: Result, graph: Graph, count: int) -> list[int]:
-    strength = row_sums(graph)
+    strength = strengths(graph)
     groups = (np.flatnonzero(result.labels == community) for community in range(count))
     return [int(members[strength[members].argmax()]) for members in groups]
 

@@ -8,12 +8,11 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from cutset.core.errors import ParameterError, unknown_name
-from cutset.io.writing import whole_or_nothing
+from cutset.core.errors import unknown_name
+from cutset.io.writing import format_by_name, whole_or_nothing
 from cutset.plots.lettering import choose_fonts, ems, legible
 from cutset.plots.style import SETTINGS
 
@@ -22,8 +21,8 @@ if TYPE_CHECKING:
 
 # Without dates, the same picture is the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
-    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "png": {"Software": None},
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
 }
 _POINTS_PER_INCH = 72
@@ -33,10 +32,7 @@ _matplotlib = Lock()
 
 def picture_format(path: str | os.PathLike[str]) -> str:
     """Return the format that a picture's name asks for."""
-    suffix = Path(path).suffix.lower().removeprefix(".")
-    if suffix not in _METADATA:
-        raise ParameterError(f"{path}: the name of a plot must end in .png, .svg or .pdf")
-    return suffix
+    return format_by_name(path, _METADATA, "a plot")
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from cutset.core.result import Summary
+from cutset.io.faults import counted
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
@@ -52,10 +53,6 @@ SETTINGS: dict[str, Any] = {
 
 def colours(communities: Iterable[Any]) -> list[str]:
     return [PALETTE[community] if 0 <= community < len(PALETTE) else GREY for community in communities]
-
-
-def counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
 
 
 def describe(summary: Summary, *notes: str) -> str:

@@ -12,8 +12,9 @@ import numpy as np
 
 from cutset.core.errors import InputError, unknown_name
 from cutset.core.result import Result, Summary
+from cutset.io.faults import counted
 from cutset.plots.picture import Picture
-from cutset.plots.style import MARKERS, count_axis, counted, log_axis
+from cutset.plots.style import MARKERS, count_axis, log_axis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -93,7 +94,7 @@ def plot_sweep(
         for axes in pair:
             axes.grid()
 
-    notes = [f"{counted(len(summaries), 'run', 'runs')}."]
+    notes = [f"{counted(len(summaries), 'run')}."]
     if any(len(pooled) > 1 for curve in shown.values() for pooled in curve.values()):
         notes.append("A point is the mean of its runs, and a bar their range.")
     if len(shown) < len(curves):
