@@ -11,7 +11,7 @@ import pytest
 
 from cutset.core import InputError
 from cutset.core.errors import LimitError
-from cutset.io import ReadLimits, import_graph, read_graph, source
+from cutset.io import ReadLimits, import_graph, packing, read_graph
 from tests.io.writers import edges_of, saved, undirected
 
 PATH = undirected([("a", "b"), ("b", "c")])
@@ -182,7 +182,7 @@ def test_unpacking_stops_at_the_limits(read, tmp_path, monkeypatch):
         with pytest.raises(LimitError, match="limit of 1,000 bytes"):
             read("packed", data, limits=ReadLimits(max_decompressed_bytes=1000))
         with monkeypatch.context() as patch, pytest.raises(LimitError, match="200 times its size"):
-            patch.setattr(source, "_FREE_EXPANSION_BYTES", 1000)
+            patch.setattr(packing, "_FREE_EXPANSION_BYTES", 1000)
             read("packed", data)
     with pytest.raises(LimitError, match="limit of 2"):
         read("g.txt", "1 2\n2 3\n", limits=ReadLimits(max_vertices=2))

@@ -4,6 +4,7 @@ import re
 
 from cutset.core.errors import InputError
 from cutset.io.options import Format
+from cutset.io.packing import zip_members
 from cutset.io.source import Source
 
 _BINARY: dict[bytes, Format] = {b"PAR1": "parquet", b"ARROW1": "arrow", b"\xff\xff\xff\xff": "arrow"}
@@ -53,7 +54,7 @@ def detect_format(source: Source) -> Format:
             raise InputError(f"this is not a graph file that Cutset reads: it is {what}")
     if source.head.startswith(b"PK\x03\x04"):
         with source.seekable() as file:
-            return "npz" if source.members(file)[0].filename.endswith(".npy") else "xlsx"
+            return "npz" if zip_members(file, source.limits)[0].filename.endswith(".npy") else "xlsx"
     top = source.head[: 2**14].decode(source.encoding, "replace").lstrip("\ufeff \t\r\n")
     top = top.replace("\r\n", "\n").replace("\r", "\n")
     for kind, opening in _OPENINGS.items():

@@ -1,54 +1,26 @@
 """A file as bytes or text, whatever it is packed in, within the limits."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import shutil
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import psutil
-import pyarrow as pa
 
 from cutset.core.errors import InputError, LimitError
 from cutset.io.options import ReadLimits
+from cutset.io.packing import PACKED_SUFFIXES, Unpacking, compression_of, is_document, zip_members
 
 BLOCK_BYTES = 2**21
 HEAD_BYTES = 2**23
-_FREE_EXPANSION_BYTES = 2**28
 _BYTES_PER_VERTEX = 64
-_SIGNATURES = {
-    "gzip": (b"\x1f\x8b",),
-    "bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
-    "xz": (b"\xfd7zXZ\0",),
-    "zstd": (b"\x28\xb5\x2f\xfd",),
-    "zip": (b"PK\x03\x04", b"PK\x05\x06"),
-}
-_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
-    "gzip": gzip.open,
-    "bz2": bz2.open,
-    "xz": lzma.open,
-    "zstd": lambda file: pa.CompressedInputStream(file, "zstd"),
-}
-_PACKED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip"}
-UNPACKING_ERRORS = (
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 
 class Block(NamedTuple):
@@ -64,13 +36,10 @@ class Source:
     def __init__(self, file: IO[bytes], name: str, limits: ReadLimits, encoding: str | None = None) -> None:
         self.limits = limits
         self._file, self._given_encoding = file, encoding
-        start = file.read(10)
-        self.compression = next(
-            (kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None
-        )
+        self.compression = compression_of(file.read(10))
         self._member: zipfile.ZipInfo | None = None
         if self.compression == "zip":
-            members = self.members(file)
+            members = zip_members(file, limits)
             if is_document(members):
                 self.compression = None
             elif len(members) == 1:
@@ -78,21 +47,7 @@ class Source:
             else:
                 raise InputError(f"a zip archive must hold one file, and this one holds {len(members)}")
         inner = PurePath(name.lower())
-        self.suffix = (PurePath(inner.stem) if inner.suffix in _PACKED_SUFFIXES else inner).suffix
-
-    def members(self, archive: IO[bytes]) -> list[zipfile.ZipInfo]:
-        """List the files in a zip archive, and refuse it if their declared sizes are past the limits."""
-        try:
-            listed = zipfile.ZipFile(archive).infolist()
-        except UNPACKING_ERRORS as error:
-            raise InputError(f"the zip archive is truncated or corrupt ({error})") from error
-        check_unpacked(sum(member.file_size for member in listed), archive.seek(0, os.SEEK_END), self.limits)
-        return [
-            member
-            for member in listed
-            if not member.filename.endswith(("/", ".DS_Store"))
-            and not member.filename.startswith("__MACOSX/")
-        ]
+        self.suffix = (PurePath(inner.stem) if inner.suffix in PACKED_SUFFIXES else inner).suffix
 
     def check_vertices(self, count: int) -> None:
         """Refuse a declared number of vertices before anything is allocated for them."""
@@ -128,9 +83,9 @@ class Source:
         packed = os.fstat(self._file.fileno()).st_size
         if self._member is not None:
             return self._member.file_size
-        if self.head.startswith(_SIGNATURES["zip"]):
+        if compression_of(self.head) == "zip":
             with self.seekable() as archive:
-                return sum(member.file_size for member in self.members(archive))
+                return sum(member.file_size for member in zip_members(archive, self.limits))
         if len(self.head) < HEAD_BYTES:
             return len(self.head)
         return (
@@ -187,65 +142,12 @@ class Source:
 
     def _unpacked(self) -> IO[bytes]:
         self._file.seek(0)
-        return io.BufferedReader(_Unpacking(self, self._file, self._member))
-
-
-class _Unpacking(io.RawIOBase):
-    def __init__(self, source: Source, file: IO[bytes], member: zipfile.ZipInfo | None) -> None:
-        self._source, self._file, self._member, self._size = source, file, member, 0
-
-    @cached_property
-    def _stream(self) -> Any:
-        if self._member is not None:
-            return zipfile.ZipFile(self._file).open(self._member)
-        if self._source.compression is None:
-            return self._file
-        # A reader of its own, because Arrow closes the file that it is given.
-        return _UNPACKERS[self._source.compression](open(self._file.fileno(), "rb", 0, closefd=False))
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        kind = self._source.compression
-        if kind is None:
-            return int(self._stream.readinto(buffer))
-        try:
-            count = int(self._stream.readinto(buffer))
-        except UNPACKING_ERRORS as error:
-            raise InputError(f"the {kind} data is truncated or corrupt ({error})") from error
-        self._size += count
-        check_unpacked(self._size, self._file.tell(), self._source.limits)
-        return count
-
-
-def check_unpacked(size: int, packed: int, limits: ReadLimits) -> None:
-    if size > limits.max_decompressed_bytes:
-        raise LimitError(
-            f"the file unpacks to more than the limit of {limits.max_decompressed_bytes:,} bytes"
-        )
-    if size > max(_FREE_EXPANSION_BYTES, packed * limits.max_expansion):
-        raise LimitError(
-            f"the file unpacks to more than the limit of {limits.max_expansion} times its size; "
-            "if it is a real graph, pass it as plain text"
-        )
+        return io.BufferedReader(Unpacking(self._file, self.compression, self._member, self.limits))
 
 
 def check_vertices(count: int, limits: ReadLimits) -> None:
     if count > limits.max_vertices:
         raise LimitError(f"{count:,} vertices are more than the limit of {limits.max_vertices:,}")
-
-
-def is_packed(start: bytes) -> bool:
-    """Whether a file that starts so is compressed, as a whole or in its columns."""
-    columnar = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
-    return any(start.startswith(marks) for marks in (*_SIGNATURES.values(), columnar))
-
-
-def is_document(members: list[zipfile.ZipInfo]) -> bool:
-    """Whether a zip archive is a workbook or a NumPy archive, and not a packed file."""
-    names = [member.filename for member in members]
-    return "xl/workbook.xml" in names or (bool(names) and all(name.endswith(".npy") for name in names))
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from cutset.core.ids import id_column
 from cutset.io.draft import Draft
 from cutset.io.faults import shown
 from cutset.io.options import ReadLimits, ReadOptions
-from cutset.io.source import Source, check_unpacked
+from cutset.io.packing import check_unpacked
+from cutset.io.source import Source
 from cutset.io.tables.columns import choose_columns
 from cutset.io.tables.edges import EdgeTable
 from cutset.io.tables.layout import SAMPLE_LINES

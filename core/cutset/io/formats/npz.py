@@ -12,7 +12,8 @@ from cutset.core.errors import InputError
 from cutset.io.draft import Draft
 from cutset.io.matrices import numbered_matrix
 from cutset.io.options import ReadOptions
-from cutset.io.source import UNPACKING_ERRORS, Source
+from cutset.io.packing import UNPACKING_ERRORS, zip_members
+from cutset.io.source import Source
 
 
 def read(source: Source, options: ReadOptions) -> Draft:
@@ -34,7 +35,7 @@ def read(source: Source, options: ReadOptions) -> Draft:
 
 
 def _load(source: Source, file: IO[bytes]) -> "coo_array[np.float64, tuple[int, int]]":
-    for member in source.members(file):
+    for member in zip_members(file, source.limits):
         # NumPy allocates what an array's header declares before it reads any of it.
         with zipfile.ZipFile(file).open(member) as array:
             version = np.lib.format.read_magic(array)

@@ -14,6 +14,7 @@ from cutset.io.draft import Draft
 from cutset.io.faults import listed, shown
 from cutset.io.formats.text import read_table
 from cutset.io.options import ReadOptions
+from cutset.io.packing import zip_members
 from cutset.io.source import Block, Source
 from cutset.io.tables.columns import find_ends, find_numbered_ends, plain
 from cutset.io.tables.layout import SAMPLE_LINES, Recognizer
@@ -39,7 +40,7 @@ def sheet_as_text(
     """Return the name of the sheet with the table, those of the other filled sheets, and its rows."""
     with source.seekable() as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
-        source.members(file)
+        zip_members(file, source.limits)
         try:
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
             tops = {sheet.title: list(islice(_rows(sheet), SAMPLE_LINES)) for sheet in book.worksheets}

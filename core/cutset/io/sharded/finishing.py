@@ -9,8 +9,8 @@ from cutset.core.edges import repeated_edge
 from cutset.core.graph import GraphSize
 from cutset.core.kernels.forests import flatten, join_ends
 from cutset.io.faults import naming
-from cutset.io.importing import explain, make_report
 from cutset.io.report import ImportReport
+from cutset.io.reporting import explain, make_report
 from cutset.io.sharded.folder import Folder
 from cutset.io.sharded.merging import MergedRange, total_merging
 from cutset.io.sharded.spilling import Spilled

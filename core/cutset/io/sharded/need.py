@@ -14,7 +14,8 @@ from cutset.io.faults import naming
 from cutset.io.formats.columnar import TypedTable, open_folder, open_table
 from cutset.io.importing import format_of
 from cutset.io.options import Format, ReadLimits, ReadOptions
-from cutset.io.source import Source, is_packed, open_source
+from cutset.io.packing import is_packed
+from cutset.io.source import Source, open_source
 from cutset.io.tables.columns import find_ends
 from cutset.io.tables.layout import find_layout
 from cutset.io.tables.shapes import is_matrix
