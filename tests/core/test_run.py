@@ -11,7 +11,7 @@ import pytest
 from cutset.core import Graph, InputError, ParameterError, partition
 from cutset.core.errors import LimitError, Stopped
 from cutset.core.estimates import check_feasible
-from cutset.core.executor import Context, Stop, ThreadExecutor, map_tasks
+from cutset.core.executor import Context, Stop, ThreadExecutor
 from cutset.core.graph import GraphSize
 from cutset.core.registry import METHODS
 from tests.support import BARBELL, karate
@@ -89,7 +89,9 @@ def test_a_failed_task_stops_the_others():
             context.stop.check()
 
     with pytest.raises(KeyError), ThreadExecutor(Context(Graph.from_edges(BARBELL)), 2) as executor:
-        map_tasks(executor, "test", task, [(False,), (True,)])
+        executor.submit("waits", task, False)
+        executor.submit("fails", task, True)
+        list(executor.as_completed())
 
 
 def test_listing_the_methods_does_not_import_numba():

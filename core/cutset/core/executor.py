@@ -6,7 +6,7 @@ arguments and answer can be pickled. Its answer depends on nothing else, and it 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -94,22 +94,6 @@ def run_task(
     executor.submit(key, task, *args, **kwargs)
     answer: Answer = dict(executor.as_completed())[key]
     return answer
-
-
-def map_tasks(
-    executor: Executor, phase: str, task: Callable[..., Answer], calls: Iterable[tuple[Any, ...]]
-) -> list[Answer]:
-    """Run `task` once per tuple of arguments, reporting progress, and return the answers in order."""
-    keys = []
-    for number, arguments in enumerate(calls):
-        keys.append(f"{phase}-{number}")
-        executor.submit(keys[-1], task, *arguments)
-    answers: dict[str, Answer] = {}
-    executor.progress(phase, 0.0)
-    for key, answer in executor.as_completed():
-        answers[key] = answer
-        executor.progress(phase, len(answers) / len(keys))
-    return [answers[key] for key in keys]
 
 
 class InlineExecutor:
