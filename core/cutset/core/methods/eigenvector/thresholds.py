@@ -4,7 +4,7 @@ import numpy as np
 
 from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.catalog.eigenvector import Threshold
-from cutset.core.kernels.sweep import prefix_cuts
+from cutset.core.kernels.prefix_cuts import prefix_cuts
 
 
 def sorting_order(vector: Floats) -> Indices:
