@@ -14,7 +14,7 @@ from cutset.core.arrays import Floats, Indices
 from cutset.core.edges import check_total, edge_keys
 from cutset.core.errors import InputError, LimitError
 from cutset.core.graph import check_shape, key_table
-from cutset.io.draft import Draft, bipartite_draft, collecting
+from cutset.io.draft import Draft, bipartite_draft, both_ways, collecting
 from cutset.io.faults import naming
 from cutset.io.importing import apply_options, read_draft, with_attributes
 from cutset.io.options import ReadLimits, ReadOptions
@@ -104,7 +104,7 @@ def spill(
     folder.put("vertices", with_attributes(key_table(draft.ids, draft.row_vertices), draft))
     plan = Plan(
         pieces=spiller.pieces,
-        bounds=spiller.bounds(draft, directed=directed),
+        bounds=spiller.bounds(draft, directed=directed, two_way=two_way),
         directed=directed,
         bipartite=draft.row_vertices is not None,
         two_way=two_way,
@@ -134,7 +134,7 @@ class _Spiller:
         self._held: list[dict[str, NDArray[Any]]] = []
         self._weighted = False
         self._directions: set[bool] = set()
-        self._samples: list[tuple[Indices, Indices]] = []
+        self._samples: list[dict[str, NDArray[Any]]] = []
         self._random = np.random.default_rng(0)
 
     def add(
@@ -171,13 +171,19 @@ class _Spiller:
             draft.declare_direction(np.array(list(self._directions)))
         return draft
 
-    def bounds(self, draft: Draft, *, directed: bool) -> NDArray[np.uint64]:
+    def bounds(self, draft: Draft, *, directed: bool, two_way: bool) -> NDArray[np.uint64]:
         """Return the keys that cut the sorted edges into ranges of about a piece's rows."""
         if not self._samples:
             return np.empty(0, np.uint64)
-        source, target = map(np.concatenate, zip(*self._samples, strict=True))
-        keys = np.sort(edge_keys(draft.source[source], draft.target[target], directed=directed))
-        ranges = -(-self.rows // self._allowance.piece_rows)
+        sample = {name: np.concatenate([part[name] for part in self._samples]) for name in self._samples[0]}
+        source, target, _ = both_ways(
+            draft.source[sample["source"]],
+            draft.target[sample["target"]],
+            None,
+            sample["undirected"] if two_way else None,
+        )
+        keys = np.sort(edge_keys(source, target, directed=directed))
+        ranges = -(-(self.rows + two_way * self.undirected_links) // self._allowance.piece_rows)
         return np.unique(keys[np.arange(1, ranges) * len(keys) // ranges])
 
     def _check_memory(self) -> None:
@@ -213,7 +219,7 @@ class _Spiller:
                 raise _NotWritten(error) from None
             self.pieces += 1
         chosen = self._random.integers(len(table) or 1, size=-(-SAMPLES_PER_PIECE * len(table) // size))
-        self._samples.append((columns["source"][chosen], columns["target"][chosen]))
+        self._samples.append({name: values[chosen] for name, values in columns.items() if name != "weight"})
 
     def _tally(self, columns: dict[str, NDArray[Any]]) -> None:
         weights = columns.get("weight", np.empty(0))
