@@ -4,6 +4,7 @@ import json
 from itertools import count
 
 import networkx as nx
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
@@ -74,6 +75,30 @@ def test_several_methods_cannot_share_one_file(tmp_path):
     fill(tmp_path, "a.csv")
     done = run(tmp_path / "a.csv", "-m", "leiden", "-m", "annealing", "--out", tmp_path / "out.csv")
     assert "must be a folder for 2 results" in str(done.exception)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run parts --out parts",
+        "run parts --out parts/part-0.parquet",
+        "run parts --out parts/day=1/out.csv",
+        "run parts -m hierarchical --keep parts/tree.zip",
+        "run parts --align-to a.labels.txt --changes parts/changes.json",
+        "submit parts --out parts",
+        "export parts --out parts/graph.gexf",
+        "plot sizes parts --out parts/sizes.svg",
+    ],
+)
+def test_nothing_is_written_into_a_partitioned_table(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cutset.cli.connecting.ServiceOptions.connect", lambda _: pytest.fail("it went on"))
+    fill(tmp_path, "a.labels.txt")
+    (tmp_path / "parts").mkdir()
+    pq.write_table(edges := pa.table({"source": [0, 1], "target": [1, 2]}), "parts/part-0.parquet")
+    assert "would become part of the input parts" in str(CliRunner().invoke(app, line.split()).exception)
+    assert [path.name for path in (tmp_path / "parts").iterdir()] == ["part-0.parquet"]
+    assert pq.read_table("parts/part-0.parquet") == edges
 
 
 def test_labels_of_one_side_are_compared_with_that_side(tmp_path):

@@ -16,10 +16,13 @@ def check_destination(path: Path) -> None:
 
 
 def check_inputs_survive(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse to write over a file that the command reads."""
+    """Refuse to write over a file that the command reads, or into a folder that it reads as one table."""
     from cutset.core.errors import ParameterError
 
-    read = {path.resolve() for path in filter(None, inputs)}
+    read = {path.resolve(): path for path in filter(None, inputs)}
     for path in filter(None, outputs):
-        if path.resolve() in read:
+        if (resolved := path.resolve()) in read:
             raise ParameterError(f"the output would overwrite the input {path}")
+        for folder in resolved.parents:
+            if folder in read:
+                raise ParameterError(f"the output {path} would become part of the input {read[folder]}")

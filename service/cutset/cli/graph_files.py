@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from cutset.cli.console import printable, report_error
+from cutset.cli.destinations import check_inputs_survive
 from cutset.cli.display import compilation_notice
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.reading import ReadingOptions
@@ -51,12 +52,10 @@ def export(
     ] = None,
 ) -> None:
     """Write a graph with its communities as GraphML or GEXF, for Gephi and Cytoscape."""
-    from cutset.core import ParameterError
     from cutset.io import export_format, export_graph, read_assignment
 
     kind = export_format(out)
-    if out.resolve() in {path.resolve() for path in (file, partition, reading.vertices) if path}:
-        raise ParameterError(f"--out would overwrite the input {out}")
+    check_inputs_survive([out], [file, partition, reading.vertices])
     assignment = None if partition is None else read_assignment(partition)
     with compilation_notice():
         graph = reading.load(file)

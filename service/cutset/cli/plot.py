@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from cutset.cli.connecting import ServiceOptions
 from cutset.cli.console import say
-from cutset.cli.destinations import check_destination
+from cutset.cli.destinations import check_destination, check_inputs_survive
 from cutset.cli.display import compilation_notice, progress_bar
 from cutset.cli.job_options import JobOptions, parse_params
 from cutset.cli.option_groups import with_option_groups
@@ -64,6 +64,7 @@ def plot(
         raise unknown_name("picture", kind, known)
     format, sweep, remote = picture_format(out), kind == "sweep", job_id or batch_id
     check_destination(out)
+    check_inputs_survive([out], [file, result, reading.vertices])
     runs_method = job != JobOptions(threads=job.threads, force=job.force)
     for wrong, message in (
         (sweep and (job_id or result), "a sweep takes --batch, or a graph file and --grid"),
@@ -77,7 +78,6 @@ def plot(
             sweep and not (remote or grid or len(job.method or ()) > 1),
             "a sweep needs values to try, such as --grid resolution=0.5,1,2",
         ),
-        (any(path and path.resolve() == out.resolve() for path in (file, result)), "--out is an input"),
     ):
         if wrong:
             raise ParameterError(message)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cutset.cli.destinations import check_inputs_survive
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -49,8 +51,7 @@ class ResultOptions:
         if self.changes is not None:
             if self.align_to is None or len(destinations) > 1 or self.changes.suffix.lower() != ".json":
                 raise ParameterError("--changes takes a .json file, --align-to, one input and one method")
-            if self.changes.resolve() in (inputs[0].resolve(), Path(self.align_to).resolve()):
-                raise ParameterError(f"--changes would overwrite the input {self.changes}")
+            check_inputs_survive([self.changes], [inputs[0], Path(self.align_to)])
         return None if self.align_to is None else read_partition(self.align_to, remote=remote)
 
     def write(self, rows: "pa.Table", save: Callable[["pa.Table"], None]) -> None:

@@ -46,8 +46,9 @@ def run(
     read = [reading.vertices, *labels.values(), *(choice.pins_file for choice in choices)]
     check_inputs_survive([*destinations, extras.changes, keep], read)
     earlier = extras.resolve(files, destinations)
-    if keep and (len(destinations) > 1 or keep.suffix != ".zip" or keep.resolve() == files[0].resolve()):
-        raise ParameterError("--keep takes one input, one method, and a .zip file other than that input")
+    if keep and (len(destinations) > 1 or keep.suffix != ".zip"):
+        raise ParameterError("--keep takes one input, one method, and a .zip file")
+    check_inputs_survive([keep], files)
     board = Scoreboard(labels, results=len(destinations), as_json=output.as_json)
     failures: list[str] = []
 
