@@ -59,6 +59,16 @@ def test_a_partitioned_source_and_folder(service, outside):
     assert json.loads(done.stdout)["modularity"] == pytest.approx(5 / 14)
 
 
+def test_a_damaged_folder_does_not_stop_the_other_files(service, tmp_path):
+    (damaged := tmp_path / "damaged").mkdir()
+    saved(damaged, "part-0.parquet", "not Parquet")
+    sound = saved(tmp_path, "sound.csv", as_csv(BARBELL))
+    done = cutset("submit", damaged, sound, "--url", service.url, "--json", "--out", tmp_path / "out")
+    assert done.returncode == 1 and done.stderr.startswith(f"error: {damaged}")
+    assert json.loads(done.stdout)["modularity"] == pytest.approx(5 / 14)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["sound.parquet"]
+
+
 @pytest.mark.parametrize(("format", "reader"), [("graphml", nx.read_graphml), ("gexf", nx.read_gexf)])
 def test_an_export_has_names_and_communities_and_leaves_nothing(service, format, reader):
     files = {"file": ("g.csv", as_csv(BARBELL)), "vertices": ("v.csv", "id,name\n0,<Zoë>\n")}

@@ -1,9 +1,9 @@
 """`cutset submit`: upload files, run them as a batch, wait, and fetch the results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import islice, product
+from itertools import compress, islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -71,16 +71,6 @@ def submit(
     read = [reading.vertices, *labels.values(), *(choice.pins_file for choice in choices)]
     check_inputs_survive([*destinations, extras.changes], read)
     earlier = extras.resolve(listed, destinations, remote=True)
-    paths = list(filter(_is_readable, listed))
-    if not paths:
-        raise Exit(1)
-    readable = set(paths)
-    places = (
-        _Place(path, choice, choice.subject(path, choices), destination)
-        for (path, choice), destination in zip(product(listed, choices), destinations, strict=True)
-        if path in readable
-    )
-    subject = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
     spec: dict[str, Any] = {"seed": job.seed, "force": job.force, "priority": priority, "timeout": timeout}
     methods = [
         {
@@ -91,8 +81,19 @@ def submit(
     ]
     board, succeeded = Scoreboard(labels, results=len(destinations), as_json=output.as_json), 0
     with service.connect() as client, TemporaryDirectory() as scratch, board:
+        uploads = [_as_file(path, Path(scratch, str(number))) for number, path in enumerate(listed)]
+        paths = list(compress(listed, uploads))
+        if not paths:
+            raise Exit(1)
+        readable = set(paths)
+        places = (
+            _Place(path, choice, choice.subject(path, choices), destination)
+            for (path, choice), destination in zip(product(listed, choices), destinations, strict=True)
+            if path in readable
+        )
+        subject = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
         with progress_bar(subject) as progress:
-            graphs = _upload(client, list(_as_files(paths, Path(scratch))), reading, progress)
+            graphs = _upload(client, list(filter(None, uploads)), reading, progress)
         batch = client.submit_batch(graphs, name=name, methods=methods, align_to=earlier, **spec)
         if batch.jobs > 1:
             say(f"{batch.jobs:,} jobs are queued: {service.url.rstrip('/')}/#/batches/{batch.id}")
@@ -105,28 +106,22 @@ def submit(
     raise Exit(succeeded < len(destinations))
 
 
-def _as_files(paths: Sequence[Path], scratch: Path) -> Iterator[Path]:
-    """Yield the paths, with each folder of Parquet parts joined into one file."""
+def _as_file(path: Path, scratch: Path) -> Path | None:
+    """Return the file to upload, or say why there is none. Parquet parts are joined in `scratch`."""
+    from cutset.core.errors import CutsetError
     from cutset.io.partitioned import join_parts
 
-    for number, path in enumerate(paths):
-        if path.is_dir():
-            (folder := scratch / str(number)).mkdir()
-            path = join_parts(path, folder / f"{path.resolve().stem}.parquet")
-        yield path
-
-
-def _is_readable(path: Path) -> bool:
-    if path.is_dir():
-        return True
     try:
+        if path.is_dir():
+            scratch.mkdir()
+            return join_parts(path, scratch / f"{path.resolve().stem}.parquet")
         if path.exists() and not path.is_file():
             raise OSError("only a regular file can be uploaded")
         path.open("rb").close()
-    except OSError as error:
+    except (CutsetError, OSError) as error:
         report_error(error, path.name)
-        return False
-    return True
+        return None
+    return path
 
 
 def _upload(
