@@ -4,9 +4,12 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from cutset.core import Graph, partition
+from cutset.core import Graph, InputError, partition
 from cutset.core.comparison import compare
 from cutset.core.dendrogram import Dendrogram
+from cutset.io import save_result
+from cutset.workers import judging
+from cutset.workers.storage import Store
 from tests.service.harness import refusal, ring
 
 EDGES = [(f"={source}", f"={target}") for source, target in ring(8, 5)]
@@ -59,6 +62,15 @@ def test_a_tree_built_by_many_workers_is_the_one_that_threads_build(service):
     path = f"/v1/jobs/{job['id']}/result"
     assert service.get(path)["tasks"] == expected.summary.tasks > 4
     assert service.get(f"{path}/dendrogram")["linkage"] == Dendrogram.of(expected).linkage().tolist()
+
+
+def test_a_result_with_no_tree_is_refused_without_being_loaded(tmp_path, monkeypatch):
+    """A sharded result may be larger than the worker that is asked."""
+    store = Store(str(tmp_path))
+    save_result(partition(Graph.from_edges(EDGES)), *store.locate("result"))
+    monkeypatch.delattr(judging, "load_result")
+    with pytest.raises(InputError, match="leiden keeps no dendrogram"):
+        judging.summary_at(store, "result", 2)
 
 
 def test_what_cannot_be_recut_is_refused(service, jobs):

@@ -140,6 +140,10 @@ class StoredAssignments:
         chosen.schema = self._schema([name for name in names if counter or name != NEXT_STABLE_ID])
         return chosen
 
+    def read(self) -> pa.Table:
+        """Return all rows."""
+        return self.slice(0, self.num_rows)
+
     def slice(self, offset: int, length: int) -> pa.Table:
         """Return up to `length` rows from `offset`, reading only the row groups that hold them."""
         return self._table.slice(offset, length, self.schema.names)

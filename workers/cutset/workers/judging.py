@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from cutset.core.comparison import Comparison, Side, compare
 from cutset.core.dendrogram import Dendrogram, recut
+from cutset.core.dendrogram.tree import TABLES, no_dendrogram
 from cutset.core.result import Result, Summary
 from cutset.io import ReadLimits, StoredAssignments, load_result, read_assignment
 from cutset.io.dendrograms import TreeFormat, write_dendrogram
@@ -32,16 +33,16 @@ def compare_upload(
 
 def export_dendrogram(store: Store, location: str, format: TreeFormat) -> bytes:
     file = BytesIO()
-    write_dendrogram(Dendrogram.of(_result(store, location)), file, format)
+    write_dendrogram(Dendrogram.of(_with_tree(store, location)), file, format)
     return file.getvalue()
 
 
 def summary_at(store: Store, location: str, k: int) -> Summary:
-    return recut(_result(store, location), k).summary
+    return recut(_with_tree(store, location), k).summary
 
 
 def assignments_at(store: Store, location: str, k: int) -> pa.Table:
-    return recut(_result(store, location), k).to_arrow()
+    return recut(_with_tree(store, location), k).to_arrow()
 
 
 def assignments_page(store: Store, location: str, k: int, start: int, size: int) -> tuple[pa.Table, int]:
@@ -51,10 +52,13 @@ def assignments_page(store: Store, location: str, k: int, start: int, size: int)
     return rows.take(pa.array(range(start, min(start + size, len(rows))), pa.int64())), len(rows)
 
 
-def _result(store: Store, location: str) -> Result:
+def _with_tree(store: Store, location: str) -> Result:
+    """The footer is asked first, since a result with no tree may be a sharded one that fits no worker."""
+    stored = StoredAssignments(*store.locate(location))
+    if not set(TABLES) <= set(stored.tables):
+        raise no_dendrogram(stored.summary.method)
     return load_result(*store.locate(location))
 
 
 def _assignments(store: Store, location: str) -> pa.Table:
-    rows = StoredAssignments(*store.locate(location))
-    return rows.slice(0, rows.num_rows)
+    return StoredAssignments(*store.locate(location)).read()

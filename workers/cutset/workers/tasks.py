@@ -82,8 +82,7 @@ def load_initial(order: JobOrder) -> pa.Table | None:
 
 def _load_partition(order: JobOrder, given: str | dict[str, Any]) -> pa.Table:
     if isinstance(given, str):
-        earlier = StoredAssignments(*order.graph.store.locate(given))
-        return earlier.slice(0, earlier.num_rows)
+        return StoredAssignments(*order.graph.store.locate(given)).read()
     return pa.table(given)
 
 
