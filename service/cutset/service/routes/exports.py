@@ -1,6 +1,5 @@
 """/v1/graphs/{id}/export and /v1/jobs/{id}/result/export"""
 
-import asyncio
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal
@@ -10,21 +9,18 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from cutset.service.backend import Backend
+from cutset.service.calls import call_in_room
 from cutset.service.downloads import attachment
 from cutset.service.records.graphs import graph_size, ready_graph
 from cutset.service.routes.common import UseBackend, read
 from cutset.service.uploads import new_upload_location
 from cutset.workers.exporting import export_stored
-from cutset.workers.memory import check_room
 from cutset.workers.orders import StoredGraph
-from cutset.workers.pool import Lane
 
 router = APIRouter(tags=["exports"])
 Format = Literal["graphml", "gexf"]
 
 MEDIA_TYPES = {"graphml": "application/graphml+xml", "gexf": "application/gexf+xml"}
-QUEUED_FROM = 1_000_000
-"""Vertices plus edges. A larger export waits for a worker's memory, as a job does."""
 _BYTES_PER_EDGE = 48
 _BYTES_PER_VERTEX = 300
 _BLOCK_BYTES = 2**20
@@ -53,15 +49,9 @@ async def _export(
     location = new_upload_location()
     task = partial(export_stored, graph, result, format, location)
     size = graph.size
-    if size.vertices + size.edges < QUEUED_FROM:
-        await backend.cluster.call(task)
-    else:
-        backend.cluster.require_worker()
-        need = _BYTES_PER_VERTEX * size.vertices + _BYTES_PER_EDGE * size.edges
-        work = f"exporting {size.vertices:,} vertices and {size.edges:,} edges"
-        check_room(work, need, backend.cluster.largest_bytes, "export the subgraph of one community")
-        lane = Lane([location], memory_bytes=need)
-        await asyncio.wrap_future(backend.cluster.submit(lane, task))
+    need = _BYTES_PER_VERTEX * size.vertices + _BYTES_PER_EDGE * size.edges
+    work = f"exporting {size.vertices:,} vertices and {size.edges:,} edges"
+    await call_in_room(backend.cluster, task, need, work, "export the subgraph of one community")
     chunks = _read_once(backend, location)
     return await run_in_threadpool(attachment, chunks, f"{name}.{format}", MEDIA_TYPES[format])
 
