@@ -1,19 +1,17 @@
 """The executor that runs a job's tasks on a cluster while its driver runs in the dispatcher."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-from cutset.core.errors import CutsetError
 from cutset.core.executor import Stop
 from cutset.core.method import Job
 from cutset.core.registry import find_method
 from cutset.core.run import drive
 from cutset.workers.cluster import Cluster
-from cutset.workers.failures import Crashed, Interrupted, StorageFailed, gave_up
+from cutset.workers.failures import Retries
 from cutset.workers.orders import Finished, JobOrder
 from cutset.workers.pool import Lane
 from cutset.workers.running import Report
@@ -30,10 +28,9 @@ class ClusterExecutor:
         self._cluster = cluster
         self._lane = lane
         self._attempt = attempt
-        self._retries = retries
+        self._retries = Retries(retries)
         self._pending: dict[Future[Any], tuple[str, Callable[[], Any]]] = {}
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
-        self._crashes: Counter[str] = Counter()
 
     def progress(self, phase: str, done: float | None) -> None:
         self.stop.check()
@@ -56,15 +53,7 @@ class ClusterExecutor:
             future = self._finished.get()
             key, call = self._pending.pop(future)
             self.stop.check()
-            error = future.exception()
-            if isinstance(error, StorageFailed):
-                # The dispatcher queues the job again, and waits for the storage to come back.
-                raise error
-            if isinstance(error, Crashed):
-                self._crashes[key] += 1
-                if self._crashes[key] > self._retries:
-                    raise CutsetError(gave_up(error, self._crashes[key]))
-            if isinstance(error, Crashed | Interrupted):
+            if self._retries.allow(key, future.exception()):
                 self._send(key, call)
             else:
                 yield key, future.result()

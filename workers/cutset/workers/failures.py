@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from collections import Counter
 
 from cutset.core.errors import CutsetError
 
@@ -52,3 +53,22 @@ def explain(error: BaseException) -> CutsetError:
 
 def gave_up(error: Crashed, tries: int) -> str:
     return f"{error} (tried {'once' if tries == 1 else f'{tries} times'})"
+
+
+class Retries:
+    """Decides which of a driver's tasks are sent again."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._crashes: Counter[str] = Counter()
+
+    def allow(self, key: str, error: BaseException | None) -> bool:
+        """Say whether the task `key` was lost and is to run again. Raise once it has crashed too often."""
+        if isinstance(error, StorageFailed):
+            # The dispatcher queues the whole attempt again, and waits for the storage to come back.
+            return False
+        if isinstance(error, Crashed):
+            self._crashes[key] += 1
+            if self._crashes[key] > self._most:
+                raise CutsetError(gave_up(error, self._crashes[key])) from None
+        return isinstance(error, Crashed | Interrupted)

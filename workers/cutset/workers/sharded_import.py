@@ -24,7 +24,7 @@ from cutset.io.sharded.merging import (
 )
 from cutset.io.sharded.spilling import Spilled
 from cutset.workers.cluster import Cluster
-from cutset.workers.failures import Crashed, Interrupted, StorageFailed, explain, gave_up
+from cutset.workers.failures import Retries, explain
 from cutset.workers.groups import run_group
 from cutset.workers.importing import MERGING_BYTES_PER_BYTE, NeedsMemory, folder_of, import_one, piece_rows
 from cutset.workers.memory import BASE_BYTES, free_memory, usable_bytes
@@ -61,7 +61,7 @@ def start_imports(cluster: Cluster, lane: Lane, orders: Sequence[ImportOrder]) -
 class _Driver:
     def __init__(self, cluster: Cluster, lane: Lane, order: ImportOrder) -> None:
         self._cluster, self._lane, self._order = cluster, lane, order
-        self._crashes = 0
+        self._retries = Retries(order.retries)
 
     def run(self, answer: Any) -> Any:
         try:
@@ -130,15 +130,9 @@ class _Driver:
         while self._order.attempt not in self._lane.stopping:
             try:
                 return attempt()
-            except StorageFailed:
-                # The dispatcher queues the import again, and waits for the storage to come back.
-                raise
-            except Crashed as error:
-                self._crashes += 1
-                if self._crashes > self._order.retries:
-                    raise CutsetError(gave_up(error, self._crashes)) from None
-            except Interrupted:
-                pass
+            except CutsetError as error:
+                if not self._retries.allow("any step", error):
+                    raise
         raise Stopped("the import was stopped")
 
 
