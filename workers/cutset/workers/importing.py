@@ -1,15 +1,10 @@
 """The task that turns an uploaded file or a source into a stored graph."""
 
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from threading import get_ident
-from typing import Any
 
-from cutset.core.errors import CutsetError, InputError, LimitError
+from cutset.core.errors import CutsetError
 from cutset.core.graph import Graph
 from cutset.io import ImportReport, import_graph, save_graph
 from cutset.io.draft import collecting
@@ -23,18 +18,16 @@ from cutset.io.sharded.need import (
 )
 from cutset.io.sharded.spilling import Allowance, Spilled, spill
 from cutset.workers.communities import cut_out
+from cutset.workers.fetching import empty_folder, fetch_piece, fetch_source
 from cutset.workers.graph_cache import keep_graph, release_graph
 from cutset.workers.memory import BASE_BYTES, check_room, free_memory, usable_bytes
-from cutset.workers.orders import Imported, ImportOrder, Outside, Part, Piece, Upload
-from cutset.workers.roots import under_roots
-from cutset.workers.running import Watch, worker_folder
-from cutset.workers.storage import is_local, locate
+from cutset.workers.orders import Imported, ImportOrder, Outside, Part, Upload
+from cutset.workers.running import Watch
 
 IMPORT_BYTES_PER_BYTE = 8
 """The memory that an import is assumed to take for each byte of its file, until the file is opened."""
 MERGING_BYTES_PER_BYTE = 6
 """The memory that merging takes, for each byte of the rows."""
-_BLOCK_BYTES = 2**23
 _UNRESERVED_BYTES = 2**27
 """So little memory is not worth going back to the dispatcher for."""
 _READING_BYTES = 2**25
@@ -86,19 +79,21 @@ def _reserve(order: ImportOrder, need: float) -> None:
 
 
 def _read(order: ImportOrder, origin: Upload | Outside, watch: Watch) -> tuple[Graph, ImportReport] | Spilled:
+    def reserve_for_download(size: int) -> None:
+        # Asking beforehand spares most large sources a second download.
+        _reserve(order, 2 * IMPORT_BYTES_PER_BYTE * size)
+
     release_graph()
     vertices = None
-    with _empty_folder() as folder:
+    with empty_folder() as folder:
         if isinstance(origin, Outside):
-            path = _fetch_source(order, origin, folder / "graph", watch)
+            path = fetch_source(order, origin, folder / "graph", watch, reserve_for_download)
             name = origin.uri.rstrip("/").rpartition("/")[2]
         else:
-            path, name = (
-                _fetch_piece(order, origin, origin.graph, folder / "graph", watch),
-                origin.graph.filename,
-            )
+            path = fetch_piece(order, origin, origin.graph, folder / "graph", watch)
+            name = origin.graph.filename
             if (listed := origin.vertices) is not None:
-                vertices = _fetch_piece(order, origin, listed, folder / "vertices", watch), listed.filename
+                vertices = fetch_piece(order, origin, listed, folder / "vertices", watch), listed.filename
         return _import(order, path, name, vertices, watch)
 
 
@@ -139,58 +134,3 @@ def _import(
     return (
         spill(path, name, options, limits, vertices, folder_of(order), allowance, watch.stop.check) or whole()
     )
-
-
-@contextmanager
-def _empty_folder() -> Iterator[Path]:
-    """Lend this thread's folder. Making and removing one costs a tenth of a small import."""
-    folder = worker_folder() / f"import-{get_ident()}"
-    folder.mkdir(exist_ok=True)
-    try:
-        yield folder
-    finally:
-        for path in folder.iterdir():
-            (shutil.rmtree if path.is_dir() else os.unlink)(path)
-
-
-def _fetch_piece(order: ImportOrder, upload: Upload, piece: Piece, target: Path, watch: Watch) -> Path:
-    filesystem, path = order.store.locate(upload.location)
-    if is_local(order.store.root) and piece.size == Path(path).stat().st_size:
-        return Path(path)
-    _copy(filesystem, path, piece.offset, piece.size, target, watch)
-    return target
-
-
-def _fetch_source(order: ImportOrder, source: Outside, target: Path, watch: Watch) -> Path:
-    """Return a source, which is a file or a folder of Parquet files, on this host's disk."""
-    url = under_roots(source.uri, source.roots, setting="CUTSET_SOURCE_ROOTS")
-    filesystem, path = locate(url, order.store.options)
-    try:
-        is_folder = filesystem.info(path)["type"] == "directory"
-        files = filesystem.find(path, detail=True) if is_folder else {path: filesystem.info(path)}
-    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
-        cause = "it may not be read" if isinstance(error, PermissionError) else "there is no such file"
-        raise InputError(f"{source.uri}: {cause}") from error
-    if is_local(url):
-        # A link inside a folder may lead out of the roots.
-        for name in files:
-            under_roots(name, source.roots, setting="CUTSET_SOURCE_ROOTS")
-        return Path(path)
-    if (size := sum(facts["size"] for facts in files.values())) > order.max_source_bytes:
-        raise LimitError(f"{source.uri} is over the limit of {order.max_source_bytes:,} bytes")
-    # Asking now spares most large sources a second download.
-    _reserve(order, 2 * IMPORT_BYTES_PER_BYTE * size)
-    for name, facts in files.items():
-        inside = Path(name).relative_to(path)
-        if ".." not in inside.parts and not name.endswith("/"):
-            (target / inside).parent.mkdir(parents=True, exist_ok=True)
-            _copy(filesystem, name, 0, facts["size"], target / inside, watch)
-    return target
-
-
-def _copy(filesystem: Any, path: str, offset: int, size: int, target: Path, watch: Watch) -> None:
-    end = offset + size
-    with target.open("wb") as file:
-        for start in range(offset, end, _BLOCK_BYTES):
-            watch.stop.check()
-            file.write(filesystem.cat_file(path, start=start, end=min(start + _BLOCK_BYTES, end)))
