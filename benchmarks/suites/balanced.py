@@ -44,8 +44,8 @@ class Figures(NamedTuple):
 
 def run(bench: Bench) -> str:
     meshes = {name: bench.graph(name) for name in list(BEST_KNOWN)[: 3 if bench.quick else None]}
-    for effort in ("fast", "strong"):
-        _cutset(meshes["uk"], 64, effort)(0)
+    for k in PARTS:
+        _cutset(meshes["uk"], k, "strong")(0)
     # The shapes come first because they fork, which is unsafe once KaMinPar has started its threads.
     shapes = _shapes(bench)
     return (

@@ -9,7 +9,8 @@
     def driver(job: Job[Any]) -> Outcome:
         return bisect(job, Plan(ByVector(), k=job.params.k, refine_result=True))
 
-The driver sees to components, `k`, stopping, refinement, tasks and the order of the vertices.
+The driver sees to components, `k`, stopping, refinement, tasks and the order of the vertices. Where the
+parts' shares are set beforehand and modularity plays no role, `shares.split_into_shares` drives instead.
 """
 
 from cutset.core.methods.bisection.driver import bisect
