@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from cutset.cli.destinations import check_destination
 from cutset.cli.display import compilation_notice, print_summary
-from cutset.cli.job_options import OutputOptions
 from cutset.cli.option_groups import with_option_groups
+from cutset.cli.output_options import OutputOptions
 
 
 @with_option_groups

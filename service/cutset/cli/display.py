@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cutset.cli.console import printable
+from cutset.cli.console import printable, say
 
 if TYPE_CHECKING:
     from cutset.core.executor import Progress
@@ -24,9 +25,6 @@ def progress_bar(subject: str) -> AbstractContextManager["Progress"]:
 @contextmanager
 def compilation_notice() -> Iterator[None]:
     """Say once that kernels are being compiled, if any are."""
-    from functools import cache
-
-    from cutset.cli.console import say
     from cutset.core.compiling import on_compilation
 
     with on_compilation(cache(lambda: say(COMPILING))):

@@ -13,8 +13,9 @@ from cutset.cli.console import report_error
 from cutset.cli.destinations import check_inputs_survive
 from cutset.cli.display import compilation_notice, progress_bar
 from cutset.cli.folders import find_graphs
-from cutset.cli.job_options import Choice, JobOptions, OutputOptions
+from cutset.cli.job_options import Choice, JobOptions
 from cutset.cli.option_groups import with_option_groups
+from cutset.cli.output_options import OutputOptions
 from cutset.cli.reading import ReadingOptions
 from cutset.cli.result_options import ResultOptions
 from cutset.cli.scoreboard import Scoreboard

@@ -13,7 +13,7 @@ from cutset.cli.job_options import parse_params
 from cutset.cli.listing import print_record, print_rows
 from cutset.cli.option_groups import with_option_groups
 from cutset.cli.reading import ReadingOptions
-from cutset.cli.records import Ids, ListOptions, Resource, State
+from cutset.cli.resources import Ids, ListOptions, Resource, State
 
 if TYPE_CHECKING:
     from cutset.service.schedule_models import TimelineEntry
