@@ -19,6 +19,10 @@ def karate():
     return Graph.from_edges((u + 1, v + 1) for u, v in nx.karate_club_graph().edges())
 
 
+def as_csv(edges):
+    return "source,target\n" + "".join(f"{source},{target}\n" for source, target in edges)
+
+
 def groups(result):
     return {frozenset(members) for members in result.communities()}
 

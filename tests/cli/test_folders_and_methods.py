@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from cutset.cli.folders import find_graphs
 from cutset.cli.main import app
 from cutset.core import InputError, partition
-from tests.support import BARBELL, karate
+from tests.support import BARBELL, as_csv, karate
 
-EDGES = "source,target\n" + "".join(f"{u},{v}\n" for u, v in BARBELL)
+EDGES = as_csv(BARBELL)
 TRIANGLES = "".join(f"{vertex} {vertex // 3}\n" for vertex in range(6))
 
 

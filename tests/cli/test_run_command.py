@@ -4,14 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cutset.core.registry import METHODS
-from tests.support import BARBELL, cutset
-
-
-@pytest.fixture
-def barbell(tmp_path):
-    path = tmp_path / "barbell.csv"
-    path.write_text("source,target\n" + "".join(f"{u},{v}\n" for u, v in BARBELL))
-    return path
+from tests.support import cutset
 
 
 def test_one_file_to_a_table_and_a_readable_summary(barbell, tmp_path):

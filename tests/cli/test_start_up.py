@@ -4,9 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
-from tests.support import BARBELL, cutset
+from tests.support import cutset
 
 SERVICE = {"dask", "distributed", "fastapi", "httpx", "matplotlib", "networkx", "rich", "sqlalchemy"}
 
@@ -21,13 +19,6 @@ main()
     command = [sys.executable, "-c", script, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return set(done.stdout.splitlines()[-1].split())
-
-
-@pytest.fixture
-def barbell(tmp_path):
-    path = tmp_path / "barbell.csv"
-    path.write_text("source,target\n" + "".join(f"{u},{v}\n" for u, v in BARBELL))
-    return path
 
 
 def test_help_imports_no_library_but_the_parser():

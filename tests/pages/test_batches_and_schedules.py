@@ -3,9 +3,9 @@
 from playwright.sync_api import expect
 
 from tests.pages.test_browsing import press
-from tests.service.harness import as_csv, ring
+from tests.service.harness import ring
 from tests.service.test_timelines import NIGHTS
-from tests.support import BARBELL
+from tests.support import BARBELL, as_csv
 
 
 def test_dropped_files_are_compared_across_methods_and_settings(page, service):

@@ -5,8 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from cutset.core.registry import METHODS
-from tests.service.harness import ENDLESS, as_csv, ring
-from tests.support import BARBELL
+from tests.service.harness import ENDLESS, ring
+from tests.support import BARBELL, as_csv
 
 IDS = ["<script>alert(1)</script>", "$x$", "东京", "=1+1", "a/b?c#d&e", "<img src=x>"]
 NAME = "<b>$x$ & 东京#?.csv"

@@ -2,8 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.service.harness import as_csv
-from tests.support import BARBELL
+from tests.support import BARBELL, as_csv
 
 TOKEN = "a-secret-for-the-tests"
 SETTINGS = {"token": TOKEN}

@@ -16,7 +16,8 @@ from cutset.client import Client
 from cutset.core import Graph, partition
 from cutset.service.models import ACTIVE
 from cutset.service.models import Graph as GraphRecord
-from tests.service.harness import PATIENCE, as_csv, ring, until
+from tests.service.harness import PATIENCE, ring, until
+from tests.support import as_csv
 
 VICTIMS = ("api", "worker process", "scheduler", "worker host")
 SPECS = (

@@ -20,16 +20,12 @@ from sqlalchemy import create_engine, make_url
 from cutset.service.backend import open_store
 from cutset.service.settings import Settings
 from cutset.workers.security import new_keys
-from tests.support import BARBELL
+from tests.support import BARBELL, as_csv
 
 _LIBC = ctypes.CDLL(None)
 PATIENCE = 120
 ENDLESS = {"method": "annealing", "params": {"sweeps": 10_000_000, "restarts": 1}, "force": True}
 """On `ring()`, a job that runs until it is stopped."""
-
-
-def as_csv(edges):
-    return "source,target\n" + "".join(f"{source},{target}\n" for source, target in edges)
 
 
 def ring(cliques=40, size=6):

@@ -9,8 +9,8 @@ from cutset.service.app import create_app
 from cutset.service.database import Database
 from cutset.service.records.tokens import all_tokens, create_token, token_state
 from cutset.service.settings import Settings
-from tests.service.harness import ENDLESS, Launcher, Process, as_csv, fresh_settings, only_on, ring
-from tests.support import BARBELL
+from tests.service.harness import ENDLESS, Launcher, Process, fresh_settings, only_on, ring
+from tests.support import BARBELL, as_csv
 
 
 def command(folder, settings, *arguments):

@@ -10,8 +10,8 @@ import pytest
 from cutset.client import Client, ServiceError
 from cutset.core import partition
 from cutset.io import read_assignment, read_graph
-from tests.service.harness import ENDLESS, as_csv, refusal, ring, until
-from tests.support import BARBELL, cutset
+from tests.service.harness import ENDLESS, refusal, ring, until
+from tests.support import BARBELL, as_csv, cutset
 
 
 def test_a_batch_is_graphs_times_methods_times_the_grid(service):

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from cutset.cli.main import app
-from tests.service.harness import ENDLESS, as_csv, refusal, ring
-from tests.support import BARBELL
+from tests.service.harness import ENDLESS, refusal, ring
+from tests.support import BARBELL, as_csv
 
 TRIANGLE = [(0, 1), (1, 2), (0, 2)]
 SQUARE = [(u, v) for u in range(10, 14) for v in range(10, u)]

@@ -17,8 +17,8 @@ from cutset.core import Graph, InputError, Result, partition
 from cutset.core.communities import community_figures
 from cutset.service.models import JobSettings
 from cutset.service.schedule_models import ScheduleSpec
-from tests.service.harness import ENDLESS, as_csv, ring
-from tests.support import BARBELL
+from tests.service.harness import ENDLESS, ring
+from tests.support import BARBELL, as_csv
 
 pytestmark = pytest.mark.parametrize("service", ["sqlite-disk"], indirect=True)
 

@@ -21,7 +21,8 @@ from cutset.cli.main import app
 from cutset.core.registry import METHODS
 from cutset.service.settings import Settings
 from cutset.workers.running import VERSION
-from tests.service.harness import PATIENCE, as_csv, only_on, ring, until
+from tests.service.harness import PATIENCE, only_on, ring, until
+from tests.support import as_csv
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

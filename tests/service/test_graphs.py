@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.service.harness import PATIENCE, as_csv, refusal, until
-from tests.support import BARBELL
+from tests.service.harness import PATIENCE, refusal, until
+from tests.support import BARBELL, as_csv
 
 
 def as_parquet(edges):

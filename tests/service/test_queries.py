@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import networkx as nx
 import pytest
 
-from tests.service.harness import as_csv, refusal, ring
+from tests.service.harness import refusal, ring
+from tests.support import as_csv
 
 AWKWARD = ["<script>", "=1+1", "a/b?c", "$x$", "东京", "007"]
 

@@ -8,8 +8,8 @@ import pytest
 
 from cutset.io import ReadOptions, import_graph
 from tests.io.writers import WRITERS, Sample, saved
-from tests.service.harness import PATIENCE, as_csv, refusal, until
-from tests.support import BARBELL, cutset
+from tests.service.harness import PATIENCE, refusal, until
+from tests.support import BARBELL, as_csv, cutset
 
 ODD = "junk\n1,5:ж:b\n2:b:c\n4:b:c\n".encode("koi8-r")
 OPTIONS = {

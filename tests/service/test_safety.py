@@ -12,8 +12,8 @@ from cutset.core.errors import CutsetError
 from cutset.service.app import create_app
 from cutset.service.settings import Settings
 from cutset.workers.roots import OutsideRoots, under_roots
-from tests.service.harness import ENDLESS, PATIENCE, Launcher, as_csv, refusal, ring, until
-from tests.support import cutset
+from tests.service.harness import ENDLESS, PATIENCE, Launcher, refusal, ring, until
+from tests.support import as_csv, cutset
 
 TOKEN = "correct-horse-battery"
 

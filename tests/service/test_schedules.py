@@ -6,8 +6,8 @@ import pytest
 
 from cutset.io import read_assignment
 from cutset.service.schedule_models import ScheduleSpec
-from tests.service.harness import ENDLESS, as_csv, only_on, refusal, ring, until
-from tests.support import BARBELL
+from tests.service.harness import ENDLESS, only_on, refusal, ring, until
+from tests.support import BARBELL, as_csv
 
 EACH_SECOND = "* * * * * *"
 

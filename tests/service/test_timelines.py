@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from tests.service.harness import as_csv, refusal
-from tests.support import cutset
+from tests.service.harness import refusal
+from tests.support import as_csv, cutset
 
 
 def cliques(*groups):
