@@ -140,11 +140,19 @@ def test_a_job_waits_for_busy_memory_and_only_quick_ones_pass_it(stage):
 def test_a_job_that_cannot_fit_is_refused_at_once_or_when_its_import_ends(stage):
     graph = stage.graph()
     waiting, forced = stage.job(graph), stage.job(graph, force=True)
-    stage.imported(graph, replace(LARGE, edges=10**10))
-    assert stage.row(waiting).state == "failed" and "there is 8.00 GB" in stage.row(waiting).error
+    stage.imported(graph, replace(LARGE, vertices=10**9, edges=10**10))
+    assert stage.row(waiting).state == "failed" and "there is 7.35 GB" in stage.row(waiting).error
     with pytest.raises(InputError, match="GB of memory"):
         stage.job(graph)
     assert stage.choose() == [forced] and stage.choose(used=1) is None
+
+
+def test_jobs_that_waited_for_a_graph_too_large_are_sharded_and_run_alone(stage):
+    graph = stage.graph()
+    first, second = stage.job(graph), stage.job(graph)
+    stage.imported(graph, replace(LARGE, edges=10**9))
+    assert stage.row(first).params["shards"] == stage.row(second).params["shards"] > 1
+    assert stage.row(first).estimated_memory_bytes < 8 * GB and stage.choose() == [first]
 
 
 def test_the_janitor_removes_only_what_no_record_names(stage, finished, monkeypatch):

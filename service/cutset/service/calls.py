@@ -12,14 +12,16 @@ from cutset.workers.pool import Lane
 
 Answer = TypeVar("Answer")
 
-QUEUED_FROM_BYTES = 2**26
+SMALL_BYTES = 2**26
+SMALL_SHARE = 1 / 16
+"""A call that needs no more than either, the share being of a worker's memory, runs beside the jobs."""
 
 
 async def call_in_room(
     cluster: Cluster, call: Callable[[], Answer], need: float, work: str, advice: str
 ) -> Answer:
     """Make a small call at once. A large one waits for a worker's memory as a job does, or is refused."""
-    if need < QUEUED_FROM_BYTES:
+    if need <= max(SMALL_BYTES, SMALL_SHARE * (cluster.largest_bytes or 0)):
         return await cluster.call(call)
     cluster.require_worker()
     check_room(work, need, cluster.largest_bytes, advice)

@@ -1,7 +1,9 @@
 """Opening stored results for queries. Footers are remembered, and a missing index is built on a worker."""
 
 import asyncio
+from concurrent.futures import Future
 from functools import lru_cache
+from threading import Thread
 from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
@@ -45,19 +47,27 @@ async def _build(backend: Backend, job_id: str) -> None:
     try:
         summary = (await run_in_threadpool(open_assignments, backend, job_id)).summary
         if is_sharded(summary.params):
-            await run_in_threadpool(_build_in_shards, backend, result, summary)
+            built: Future[None] = Future()
+            # A daemon, so that a shutdown need not wait for workers that are gone.
+            Thread(target=_build_in_shards, args=[backend, result, summary, built], daemon=True).start()
+            await asyncio.wrap_future(built)
         else:
             await backend.cluster.call(index_result, result.graph, result.location)
     finally:
         await run_in_threadpool(_check_still_there, backend, job_id, result.location)
 
 
-def _build_in_shards(backend: Backend, result: StoredResult, summary: Summary) -> None:
-    from cutset.workers.sharded.indexing import index_in_shards
+def _build_in_shards(backend: Backend, result: StoredResult, summary: Summary, built: Future[None]) -> None:
+    built.set_running_or_notify_cancel()
+    try:
+        from cutset.workers.sharded.indexing import index_in_shards
 
-    # Named as an upload is, so that the janitor removes the scratch files if this process cannot.
-    scratch, retries = new_upload_location(), backend.settings.retries
-    index_in_shards(backend.cluster, result.graph, result.location, summary, scratch, retries)
+        # Named as an upload is, so that the janitor removes the scratch files if this process cannot.
+        scratch, retries = new_upload_location(), backend.settings.retries
+        index_in_shards(backend.cluster, result.graph, result.location, summary, scratch, retries)
+        built.set_result(None)
+    except Exception as error:
+        built.set_exception(error)
 
 
 def _check_still_there(backend: Backend, job_id: str, location: str) -> None:

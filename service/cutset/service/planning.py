@@ -104,13 +104,13 @@ def admit(
 ) -> dict[str, Any]:
     """Return the columns that let a job run, or raise the reason that it cannot."""
     method.check_graph(size, params)
-    params = fitted(method, params, size, memory_bytes)
+    given, params = params, fitted(method, params, size, memory_bytes)
     if not force:
         check_feasible(method, size, params, memory_bytes=usable_bytes(memory_bytes or inf), may_shard=True)
     need = estimate(method, size, params)
     return {
         "admitted": True,
-        "params": params.model_dump(mode="json"),
+        **({} if params is given else {"params": params.model_dump(mode="json")}),
         "estimated_memory_bytes": int(min(need.memory_bytes, 2**62)),
         "estimated_seconds": need.seconds,
     }
