@@ -131,6 +131,15 @@ def test_weights_over_many_orders_of_magnitude_are_solved(kind):
         assert solve(graph, k=15, resolution=1e6).summary.communities == 15
 
 
+@pytest.mark.parametrize("refine", [False, True])
+@pytest.mark.parametrize("kind", ["directed", "bipartite"])
+def test_a_weighted_star_whose_modularity_matrix_is_zero_stays_whole(kind, refine):
+    random = np.random.default_rng(0)
+    for leaves in [*range(2, 24), 60]:
+        graph = Graph.from_edges([(0, 1 + leaf, random.random()) for leaf in range(leaves)], **{kind: True})
+        assert partition(graph, "spectral-modularity", refine=refine).summary.communities == 1
+
+
 def test_a_graph_large_enough_to_be_renumbered_gives_up_its_planted_groups():
     random = np.random.default_rng(0)
     order, truth = 24_000, random.permutation(24_000) % 6

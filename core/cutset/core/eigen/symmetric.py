@@ -92,7 +92,9 @@ def _dense(operator: Operator, count: int, known: Floats) -> Eigenpairs:
             vectors[number] = with_canonical_sign(vector)
         errors = vectors @ matrix - values[:, None] * vectors
     residuals = np.sqrt((errors * errors).sum(axis=1))
-    if not residuals.max() <= 1e-9 * size:
+    # Where the outer products cancel the rest, as for a star of arcs, the matrix is nothing but round-off.
+    terms = np.linalg.norm(operator.left, axis=1) @ np.linalg.norm(operator.right, axis=1)
+    if not residuals.max() <= 1e-9 * size + 1e-13 * terms:
         raise ConvergenceError(f"the dense eigen-solver left a residual of {residuals.max():.1e}")
     return Eigenpairs(values, vectors, residuals)
 
