@@ -249,3 +249,14 @@ def test_a_stopped_job_raises(effort):
     stop = Stop()
     with pytest.raises(Stopped):
         partition(mesh(2000), "balanced", k=4, effort=effort, stop=stop, progress=lambda *_: stop.set())
+
+
+def test_the_weights_of_networkx_nodes_are_balanced():
+    path = nx.path_graph([(0, 0), (0, 1), (1, 1), (1, 2)])
+    nx.set_node_attributes(path, dict(zip(path, [np.float32(3), 1, 1.0, 1], strict=True)), "weight")
+    assert sorted(partition(Graph.from_networkx(path), "balanced").labels) == [0, 0, 0, 1]
+    assert sorted(partition(Graph.from_networkx(path, weight=None), "balanced").labels) == [0, 0, 1, 1]
+    path.nodes[0, 0]["weight"] = "heavy"
+    assert partition(Graph.from_networkx(path)).summary.communities == 2
+    with pytest.raises(InputError, match="heavy"):
+        partition(Graph.from_networkx(path), "balanced")

@@ -191,9 +191,20 @@ class Graph:
 
     @classmethod
     def from_networkx(cls, graph: Any, *, weight: str | None = "weight") -> Graph:
-        """Build a graph from networkx. Parallel edges add up, and `weight=None` ignores weights."""
+        """Build a graph from networkx. Parallel edges add up, and `weight=None` ignores weights.
+
+        The nodes' attribute of the same name, if they have one, becomes the vertex attribute `weight`.
+        """
         edges = graph.edges(data=weight, default=1) if weight else graph.edges()
-        return cls.from_edges(edges, vertices=graph, directed=graph.is_directed(), duplicates="sum")
+        built = cls.from_edges(edges, vertices=graph, directed=graph.is_directed(), duplicates="sum")
+        given = (
+            {node: value for node, value in graph.nodes(data=weight) if value is not None} if weight else {}
+        )
+        if not given:
+            return built
+        # As text, like a file's, a value that is no number troubles only a job that uses it.
+        texts = [str(given[node]) if node in given else None for node in built.ids.tolist()]
+        return replace(built, vertices=built.vertices.append_column("weight", pa.array(texts, pa.string())))
 
     def with_vertex_weights(self, weights: Mapping[Any, float] | Sequence[float] | NDArray[Any]) -> Graph:
         """Return the graph with the vertex attribute `weight`, given by id or aligned with `ids`."""
