@@ -140,6 +140,14 @@ def test_a_weighted_star_whose_modularity_matrix_is_zero_stays_whole(kind, refin
         assert partition(graph, "spectral-modularity", refine=refine).summary.communities == 1
 
 
+def test_refinement_ends_when_rounding_makes_a_merge_seem_to_gain():
+    first = [924641.39, 13.782792, 0.085592848, 40724.827, 0, 2726.1989, 8.8113679e-07, 1194036747846.2827]
+    second = [3864427289983322.5, 73426293, 0, 770623.42, 25334376885, 181987732, 97.327479, 522501822516735]
+    graph = Graph.from_scipy(np.vstack([first, second, np.zeros((6, 8))]))
+    unrefined = partition(graph, "spectral-modularity", refine=False)
+    assert partition(graph, "spectral-modularity").modularity >= unrefined.modularity - 1e-7
+
+
 def test_a_graph_large_enough_to_be_renumbered_gives_up_its_planted_groups():
     random = np.random.default_rng(0)
     order, truth = 24_000, random.permutation(24_000) % 6

@@ -4,6 +4,8 @@ A pass moves each vertex once, always taking the move that gains most or loses l
 to the best state that it saw. So it climbs out of optima that hold greedy moving.
 """
 
+from hashlib import sha256
+
 import numpy as np
 
 from cutset.core.arrays import Indices, Network
@@ -61,6 +63,7 @@ def refine_groups(
         labels = refine_sides(network, labels, resolution=resolution, stop=stop)
     enough = _thresholds(network, resolution, MULTIWAY_TOLERANCE)[1]
     _move_vertices(network, labels, resolution, keep_count, stop)
+    seen: set[bytes] = set()
     while True:
         pieces, count = split_components(network.indptr, network.indices, labels)
         above = np.arange(count, dtype=np.uint32)
@@ -69,8 +72,10 @@ def refine_groups(
         gain = _move_vertices(contract(network, pieces, count), above, resolution, keep_count, stop)
         labels = above[pieces]
         gain += _move_vertices(network, labels, resolution, keep_count, stop)
-        if gain <= enough:
+        # Contracted weights are rounded, so a move of pieces can seem to gain and be undone for ever.
+        if gain <= enough or (state := sha256(labels.data).digest()) in seen:
             return labels if keep_count else split_components(network.indptr, network.indices, labels)[0]
+        seen.add(state)
 
 
 def _move_vertices(
