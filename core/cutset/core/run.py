@@ -1,8 +1,10 @@
 """Running a method on a graph."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from pkgutil import resolve_name
 from time import perf_counter
 from typing import Any
@@ -24,6 +26,7 @@ from cutset.core.seeds import MAX_SEED
 from cutset.core.team import Team
 
 MAX_THREADS = 1024
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def partition(
@@ -108,8 +111,13 @@ def conclude(
 
 
 def usable_cores() -> int:
-    """Return how many cores this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return how many cores this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # Threads that wait for each other would spend the quota on waiting. No quota reads "max".
+    with suppress(OSError, ValueError):
+        quota, period = map(int, CPU_QUOTA.read_text().split())
+        return min(cores, -(-quota // period))
+    return cores
 
 
 def _whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
