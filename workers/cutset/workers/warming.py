@@ -75,7 +75,7 @@ def _take_rare_paths() -> None:
     TextCodes().encode(pa.array(np.arange(100_000)).cast(pa.large_string()))
     IdCodes().encode(pa.array([1, 2]))
     star = Graph.from_networkx(nx.star_graph(100))
-    partition(star, threads=1, shards=2, initial={0: 0})
+    partition(Graph.from_networkx(nx.path_graph(100)), threads=1, shards=2)
     Dendrogram.of(partition(star, "hierarchical", threads=1, include_self=False)).linkage()
     with suppress(ParameterError):
         # No two parts can share these weights, which only a search for a packing shows.
