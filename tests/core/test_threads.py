@@ -150,3 +150,8 @@ def test_the_default_threads_keep_within_a_containers_quota(monkeypatch, tmp_pat
     for text, cores in [("max 100000\n", 64), ("250000 100000\n", 3), ("5000 100000\n", 1)]:
         run.CPU_QUOTA.write_text(text)
         assert run.usable_cores() == cores
+
+
+@pytest.mark.parametrize("effort", ["fast", "standard"])
+def test_a_large_clique_stays_whole(effort):
+    assert partition(Graph.from_scipy(1 - np.eye(400)), effort=effort).summary.communities == 1

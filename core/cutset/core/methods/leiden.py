@@ -23,6 +23,8 @@ from cutset.core.seeds import random_state
 from cutset.core.team import Team
 
 CYCLES = {"fast": 1, "standard": 3}
+OPENINGS = {"fast": (1,), "standard": (3, 3)}
+"""At a higher resolution, hubs do not swallow their neighbours before those have found each other."""
 
 
 def leiden(job: Job[LeidenParams]) -> Outcome:
@@ -36,7 +38,11 @@ def leiden(job: Job[LeidenParams]) -> Outcome:
 def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
     with Team(context.threads) as team:
         optimiser = SweepingOptimiser(
-            params.resolution, random_state(seed, "leiden"), context.stop, team=team
+            params.resolution,
+            random_state(seed, "leiden"),
+            context.stop,
+            team=team,
+            opening=OPENINGS[params.effort],
         )
         return _cluster(context, params, optimiser, initial)
 

@@ -20,7 +20,7 @@ from cutset.core.team import ALONE, Team
 CLUSTERING_ROUNDS = 3
 """Later rounds gain little that the moves on the way back up would not."""
 SETTLING_ROUNDS = 100
-WORTHWHILE_GAIN = 0.002
+WORTHWHILE_GAIN = 0.004
 """A cycle of regrouping that raises Q by less than this is the last."""
 ROUND_OFF = 1e-9
 """A smaller gain than this share of a vertex's strength could be undone and redone for ever."""

@@ -1,5 +1,6 @@
 """The multilevel optimiser for a team of threads: large levels move in sweeps, and small ones in turn."""
 
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
@@ -12,7 +13,7 @@ from cutset.core.kernels.neighbourhood import FAR_VERTICES
 from cutset.core.kernels.primitives import shuffle
 from cutset.core.kernels.sweeps import RUN, STRIDE, Sweep, book_alone, open_proposals, sweep_vertices
 from cutset.core.kernels.turns import abandon, open_turns
-from cutset.core.methods.multilevel import CLUSTERING_ROUNDS, Optimiser, singletons
+from cutset.core.methods.multilevel import Optimiser, singletons
 
 SWEPT_ENTRIES = 40_000
 """A smaller level is not worth sharing out."""
@@ -28,15 +29,19 @@ BATCH_SHARE = 1 / 200
 _NO_LABELS, _NO_FLAGS = np.empty(0, np.uint32), np.empty(0, np.uint8)
 
 
+@dataclass(frozen=True)
 class SweepingOptimiser(Optimiser):
     """Gives the same labels with a `team` of any size."""
+
+    opening: tuple[float, ...] = (1,)
+    """The factor on the resolution in each sweep that grows clusters, before one at the true resolution."""
 
     def cluster(self, network: Network) -> Indices:
         if self._in_turn(network):
             return super().cluster(network)
         labels, ledger, everyone = singletons(network.order), self._alone(network), singletons(network.order)
-        for _ in range(CLUSTERING_ROUNDS - 1):
-            self._sweep(network, labels, ledger, everyone)
+        for factor in self.opening:
+            replace(self, resolution=self.resolution * factor)._sweep(network, labels, ledger, everyone)
         if len(due := _flagged(self._unsettled(network, labels, ledger))):
             self._sweep(network, labels, ledger, due)
         return labels
