@@ -1,9 +1,19 @@
 """Connected components of edges that come in blocks, in a union-find forest."""
 
+import numpy as np
+
 from cutset.core.arrays import Indices
 from cutset.core.kernels.components import find_root
-from cutset.core.kernels.jit import kernel
+from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import prefetch
+
+
+@inline
+def join_trees(parent: Indices, one: np.uint32, other: np.uint32) -> bool:
+    """Put two vertices in one tree, under the lower root. Return whether they were apart."""
+    one, other = find_root(parent, one), find_root(parent, other)
+    parent[max(one, other)] = min(one, other)
+    return bool(one != other)
 
 
 @kernel
@@ -12,8 +22,7 @@ def join_ends(parent: Indices, source: Indices, target: Indices) -> None:
     for edge in range(source.size):
         if edge + 16 < source.size:
             prefetch(parent, target[edge + 16])
-        one, other = find_root(parent, source[edge]), find_root(parent, target[edge])
-        parent[max(one, other)] = min(one, other)
+        join_trees(parent, source[edge], target[edge])
 
 
 @kernel

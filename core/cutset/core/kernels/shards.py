@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Flags, Indices, Offsets
-from cutset.core.kernels.components import find_root
+from cutset.core.kernels.forests import join_trees
 from cutset.core.kernels.jit import inline, kernel
 from cutset.core.kernels.primitives import prefetch
 
@@ -106,14 +106,6 @@ def _rank(marks: Words, ranks: Indices, label: np.uint32) -> np.uint32:
     return np.uint32(ranks[slot] + _ones(marks[slot] & (_bit(label) - np.uint64(1))))
 
 
-@inline
-def _join(parent: Indices, one: np.uint32, other: np.uint32) -> bool:
-    """Put two vertices in one tree, under the lower root. Return whether they were apart."""
-    one, other = find_root(parent, one), find_root(parent, other)
-    parent[max(one, other)] = min(one, other)
-    return bool(one != other)
-
-
 @kernel
 def find_joins(
     indptr: Offsets, indices: Indices, first: int, labels: Indices, most: int, parent: Indices, joins: Indices
@@ -131,25 +123,10 @@ def find_joins(
                 prefetch(parent, indices[entry + np.uint64(_AHEAD)])
             other = indices[entry]
             if labels[other] == labels[vertex]:
-                if parent[other] != parent[vertex] and _join(parent, vertex, other):
+                if parent[other] != parent[vertex] and join_trees(parent, vertex, other):
                     joins[count, 0], joins[count, 1] = vertex, other
                     count += 1
                 left -= 1
                 if not left:
                     break
     return count
-
-
-@kernel
-def apply_joins(parent: Indices, joins: Indices) -> None:
-    for row in range(len(joins)):
-        if row + 16 < len(joins):
-            prefetch(parent, joins[row + 16, 1])
-        _join(parent, joins[row, 0], joins[row, 1])
-
-
-@kernel
-def flatten(parent: Indices) -> None:
-    """Point each vertex at its root. A parent must precede its child."""
-    for vertex in range(parent.size):
-        parent[vertex] = parent[parent[vertex]]

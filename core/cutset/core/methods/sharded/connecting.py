@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutset.core.arrays import Indices
-from cutset.core.kernels.shards import apply_joins, find_joins, flatten
+from cutset.core.kernels.forests import flatten, join_ends
+from cutset.core.kernels.shards import find_joins
 from cutset.core.methods.sharded.levels import Level, Piece, load_labels
 from cutset.core.methods.sharded.moving import close_gaps
 from cutset.core.methods.sharded.site import Crew, Desk, Record, Shelf
@@ -48,7 +49,7 @@ def _grow(desk: Desk, forest: Record | None, order: int, joins: Sequence[Shelf],
     parent = _trees(desk, forest, order)
     for shelf in joins:
         for number in range(len(shelf)):
-            apply_joins(parent, desk.load(shelf[number])[0])
+            join_ends(parent, *np.ascontiguousarray(desk.load(shelf[number])[0].T))
     flatten(parent)
     if last:
         close_gaps(parent, order)
