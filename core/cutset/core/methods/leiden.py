@@ -23,7 +23,7 @@ from cutset.core.seeds import random_state
 from cutset.core.team import Team
 
 CYCLES = {"fast": 1, "standard": 3}
-OPENINGS = {"fast": (1,), "standard": (3, 3)}
+OPENINGS = {"fast": (1, 1), "standard": (3, 3)}
 """At a higher resolution, hubs do not swallow their neighbours before those have found each other."""
 
 

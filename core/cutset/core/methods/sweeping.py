@@ -33,7 +33,7 @@ _NO_LABELS, _NO_FLAGS = np.empty(0, np.uint32), np.empty(0, np.uint8)
 class SweepingOptimiser(Optimiser):
     """Gives the same labels with a `team` of any size."""
 
-    opening: tuple[float, ...] = (1,)
+    opening: tuple[float, ...] = (1, 1)
     """The factor on the resolution in each sweep that grows clusters, before one at the true resolution."""
 
     def cluster(self, network: Network) -> Indices:
