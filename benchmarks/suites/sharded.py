@@ -58,7 +58,7 @@ def run(bench: Bench) -> str:
 
 LFR graphs (mean degree 20, mixing 0.3, scattered 64-bit ids) as folders of Parquet files, through a service
 with {WORKERS} workers of {WORKER_MEMORY} each. The dispatcher picks the shards of a graph that fits no
-worker, and one that fits is given `shards={FORCED_SHARDS}`. "In memory" is the same job on the same cores,
+worker, and one that fits is given `shards={FORCED_SHARDS}`. "In memory" is the same work on the same cores,
 with no limit on memory. A job is timed from its request to its answer, loading and storing included. Q is
 recomputed from the source and the downloaded labels, and the sharded communities are checked to be connected.
 A peak is that of a process's resident memory, mapped files included. No worker was restarted.
@@ -70,6 +70,8 @@ On the smaller graph, igraph's `community_leiden` (2 iterations, graph already b
 Mean Q over {len(bench.seeds)} seeds, with sharding forced:
 
 {_public(bench)}
+### Sizing for 1 and 10 billion edges
+
 **A projection, not a measurement**, from the larger graph's job: the same degree and number of shards, with
 memory above an idle worker's, bytes and scratch space in proportion to the edges. Each tenfold step
 multiplies the workers' processor time by {_growth(small, large):.1f}, as between the two measured graphs.
@@ -99,7 +101,9 @@ def measure(bench: Bench, edges: int) -> Measured:
         with _service(Path(data), **roots) as http:
             # A graph this large reaches the kernels that a tiny one does not.
             http.run(_import(http, lfr_parts(10**6, bench.cache).resolve()))
+            found.seconds["import in memory"], graph = timed(_import, http, source)
             found.seconds["in memory"], job = timed(http.run, graph)
+            found.seconds["index in memory"], _ = timed(http.get, f"jobs/{job}/result/communities")
             whole = _assignments(http, job)
     assert sharded["vertex"].equals(whole["vertex"])
     rows = _numbered(source, sharded["vertex"].to_numpy())
@@ -225,6 +229,8 @@ def _measurements(graphs: list[Measured]) -> str:
 
     def column(one: Measured) -> dict[str, str]:
         seconds, quality, details = one.seconds, one.quality, one.summary["details"]
+        whole = [seconds[name] for name in ("import in memory", "in memory", "index in memory")]
+        sharded = sum(seconds[name] for name in ("import", "job", "index"))
         return {
             "Vertices": f"{one.summary['vertices']:,}",
             "Shards; rounds; tasks": f"{details['shards']}; {details['rounds']}; {one.summary['tasks']:,}",
@@ -233,8 +239,10 @@ def _measurements(graphs: list[Measured]) -> str:
                 for name, title in STEPS.items()
             },
             "Job: bytes moved; scratch space": f"{_size(details['bytes_moved'])}; {_size(one.scratch_bytes)}",
-            "Job in memory": duration(seconds["in memory"]),
-            "Sharded time over that": f"**{seconds['job'] / seconds['in memory']:.1f}×**",
+            "In memory: import; job; first query": "; ".join(map(duration, whole)),
+            "Sharded time over that: the job; all three": (
+                f"**{seconds['job'] / seconds['in memory']:.1f}×**; **{sharded / sum(whole):.1f}×**"
+            ),
             "Q sharded; in memory": f"{quality['job']:.4f}; {quality['in memory']:.4f}",
             "Difference": f"**{quality['job'] / quality['in memory'] - 1:+.2%}**",
         }

@@ -105,9 +105,12 @@ def test_a_full_disk_fails_only_what_does_not_fit(launcher):
 
 
 @only_on("sqlite-disk")
-def test_the_queue_waits_out_a_storage_outage_and_shows_compilation(launcher, tmp_path):
+def test_the_queue_shows_compilation_and_waits_out_a_storage_outage(launcher, tmp_path):
     service = launcher.serve({"CUTSET_CACHE_DIR": str(tmp_path / "kernels")}, workers=1)
     graph = service.upload()
+    first = service.submit(graph)
+    until(lambda: service.job(first)["progress"]["compiling"])
+    service.finish(first)
     storage = Path(service.store.root)
     moved = storage.rename(tmp_path / "moved")
     storage.touch()
@@ -117,7 +120,6 @@ def test_the_queue_waits_out_a_storage_outage_and_shows_compilation(launcher, tm
     assert {service.job(job)["state"] for job in jobs} == {"queued"}
     storage.unlink()
     moved.rename(storage)
-    until(lambda: service.job(jobs[0])["progress"]["compiling"])
     for job in jobs:
         service.finish(job)
 
