@@ -2,8 +2,10 @@
 
 import itertools
 import pickle
+import threading
 import time
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 from cutset.core import Graph, ParameterError, partition
 from cutset.core.catalog.ensemble import POPULATION, EnsembleParams
 from cutset.core.errors import Stopped
+from cutset.core.estimates import estimate, tasks_that_fit
 from cutset.core.executor import Context, InlineExecutor, Stop
 from cutset.core.method import Job
 from cutset.core.methods.ensemble import driver, population, rounds
@@ -19,6 +22,7 @@ from cutset.core.methods.ensemble.agreement import confidence, overlay
 from cutset.core.methods.ensemble.breeding import graft
 from cutset.core.methods.multilevel import Optimiser
 from cutset.core.metrics import modularity
+from cutset.core.registry import METHODS
 from cutset.core.seeds import random_state
 from tests.support import karate
 
@@ -219,3 +223,20 @@ def test_grafting_takes_the_better_half_of_each():
 def test_bad_limits_are_refused(params):
     with pytest.raises(ParameterError, match=next(iter(params))):
         partition(karate(), "ensemble", **params)
+
+
+def test_no_more_rounds_run_at_once_than_fit_in_memory(monkeypatch):
+    job = METHODS["ensemble"], NOISY.size, EnsembleParams(rounds=24)
+    whole, each = estimate(*job).memory_bytes, job[0].estimate(*job[1:]).memory_bytes
+    assert [tasks_that_fit(*job, whole + share * each) for share in (-1, 0, 0.9, 2.5)] == [1, 1, 1, 3]
+    used = set()
+
+    def noting(context, plan):
+        used.add(threading.get_ident())
+        return rounds.play(context, plan)
+
+    expected = partition(NOISY, "ensemble", rounds=24, threads=8)
+    monkeypatch.setattr(driver, "play", noting)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=whole))
+    same(partition(NOISY, "ensemble", rounds=24, threads=8), expected)
+    assert len(used) == 1

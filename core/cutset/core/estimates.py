@@ -26,6 +26,12 @@ def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
     return Estimate(graph_bytes + own.memory_bytes, own.seconds)
 
 
+def tasks_that_fit(method: Method[Any], size: GraphSize, params: Params, memory_bytes: float) -> int:
+    """Return how many of a job's tasks may run at once. They share the graph, and each needs the rest."""
+    spare = max(memory_bytes - estimate(method, size, params).memory_bytes, 0)
+    return 1 + int(spare // max(method.estimate(size, params).memory_bytes, 1))
+
+
 def fit_shards(method: Method[Any], size: GraphSize, params: Params, memory_bytes: float) -> Params:
     """Return the parameters with `shards` resolved, if it is unset and the job needs more memory."""
     if not isinstance(params, LeidenParams) or params.shards or params.unshardable:

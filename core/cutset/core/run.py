@@ -14,7 +14,7 @@ import psutil
 from cutset.core import alignment
 from cutset.core.assignment import as_assignment
 from cutset.core.errors import ParameterError
-from cutset.core.estimates import check_feasible
+from cutset.core.estimates import check_feasible, tasks_that_fit
 from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
 from cutset.core.graph import Graph
 from cutset.core.labels import by_falling_size
@@ -62,12 +62,14 @@ def partition(
     threads = usable_cores() if threads is None else _whole_number("threads", threads, 1, MAX_THREADS)
     if initial is not None and not chosen.takes_initial:
         raise ParameterError(f"{method} does not take an initial partition")
+    size = graph.size_with_components() if chosen.estimates_by_component else graph.size
+    memory_bytes = psutil.virtual_memory().total
     if not force:
-        size = graph.size_with_components() if chosen.estimates_by_component else graph.size
-        check_feasible(chosen, size, resolved, memory_bytes=psutil.virtual_memory().total)
+        check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
+    at_once = min(threads, tasks_that_fit(chosen, size, resolved, memory_bytes))
     start = None if initial is None else as_assignment(initial, graph)
     earlier = None if align_to is None else as_assignment(align_to, graph)
-    with ThreadExecutor(Context(graph, stop or Stop(), progress, threads), threads) as executor:
+    with ThreadExecutor(Context(graph, stop or Stop(), progress, threads), at_once) as executor:
         outcome = drive(chosen, Job(graph.size, resolved, seed, executor, start))
     result = conclude(
         graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks, threads=threads
