@@ -29,9 +29,6 @@ DASK_SETTINGS = {
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
-    # With Dask's 64 kB, every temporary array is fetched from the system anew: a tenth of a large job's time.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**24,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**22,
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
@@ -77,7 +74,26 @@ async def keep_workers(node: Node, grace: asyncio.Future[float]) -> None:
 async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
     # A nanny restarts a worker that dies, but both give up when the scheduler goes.
     while not grace.done():
-        nanny = Nanny(
+        nanny = _nanny(node)
+        life: asyncio.Future[Any] = asyncio.create_task(_live(nanny, node.scheduler))
+        await asyncio.wait([life, grace], return_when=asyncio.FIRST_COMPLETED)
+        with suppress(Exception):
+            if grace.done() and grace.result() and nanny.status == Status.running:
+                await asyncio.wait_for(_drain(nanny), grace.result())
+        life.cancel()
+        with suppress(Exception):
+            await asyncio.wait_for(nanny.close(timeout=2), 10)
+        await asyncio.wait([grace], timeout=1)
+
+
+def _nanny(node: Node) -> Nanny:
+    # With Dask's 64 kB, every temporary array is fetched from the system anew, which slows a job by a fifth.
+    kept = min(max(node.memory_bytes // 64, 2**24), 2**28)
+    allocator = {"MALLOC_TRIM_THRESHOLD_": kept, "MALLOC_MMAP_THRESHOLD_": min(kept // 4, 2**25)}
+    with dask.config.set(
+        {f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in allocator.items()}
+    ):
+        return Nanny(
             node.scheduler,
             security=node.security,
             nthreads=1,
@@ -89,15 +105,6 @@ async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
             silence_logs=logging.ERROR,
             death_timeout=60,
         )
-        life: asyncio.Future[Any] = asyncio.create_task(_live(nanny, node.scheduler))
-        await asyncio.wait([life, grace], return_when=asyncio.FIRST_COMPLETED)
-        with suppress(Exception):
-            if grace.done() and grace.result() and nanny.status == Status.running:
-                await asyncio.wait_for(_drain(nanny), grace.result())
-        life.cancel()
-        with suppress(Exception):
-            await asyncio.wait_for(nanny.close(timeout=2), 10)
-        await asyncio.wait([grace], timeout=1)
 
 
 async def _live(nanny: Nanny, scheduler: str) -> None:
