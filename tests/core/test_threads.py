@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from cutset.core import Graph, partition, run
+from cutset.core import Graph, partition
 from cutset.core.errors import Stopped
 from cutset.core.executor import Stop
 from cutset.core.kernels import locality
@@ -141,15 +141,6 @@ def test_a_stop_ends_every_thread(monkeypatch):
     with pytest.raises(Stopped):
         partition(SHAPES["planted"](), threads=4, stop=stop)
     assert threading.active_count() <= before
-
-
-def test_the_default_threads_keep_within_a_containers_quota(monkeypatch, tmp_path):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(run, "CPU_QUOTA", tmp_path / "cpu.max")
-    assert run.usable_cores() == 64
-    for text, cores in [("max 100000\n", 64), ("250000 100000\n", 3), ("5000 100000\n", 1)]:
-        run.CPU_QUOTA.write_text(text)
-        assert run.usable_cores() == cores
 
 
 @pytest.mark.parametrize("effort", ["fast", "standard"])

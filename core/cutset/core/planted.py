@@ -5,12 +5,12 @@ from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.errors import LimitError, ParameterError
 from cutset.core.graph import Graph
+from cutset.core.machine import usable_memory
 from cutset.core.seeds import random_state
 
 MAX_PLANTED_SIZE = 500_000_000
@@ -61,7 +61,7 @@ class PlantedModel:
 
     def sample(self, seed: int = 0) -> Planted:
         """Draw a graph, in time linear in its size. Ids are 0..n−1, in an order that hides the groups."""
-        need, memory = 60 * self.edges + 100 * self.vertices, psutil.virtual_memory().total
+        need, memory = 60 * self.edges + 100 * self.vertices, usable_memory()
         if need > memory:
             raise LimitError(
                 f"this graph needs {need / 1e9:,.1f} GB to draw, and there is {memory / 1e9:,.1f} GB"

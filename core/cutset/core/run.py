@@ -1,15 +1,10 @@
 """Running a method on a graph."""
 
-import os
-from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
 from pkgutil import resolve_name
 from time import perf_counter
 from typing import Any
-
-import psutil
 
 from cutset.core import alignment
 from cutset.core.assignment import as_assignment
@@ -18,6 +13,7 @@ from cutset.core.estimates import check_feasible, tasks_that_fit
 from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
 from cutset.core.graph import Graph
 from cutset.core.labels import by_falling_size
+from cutset.core.machine import usable_cores, usable_memory
 from cutset.core.method import Job, Method, Outcome, Params
 from cutset.core.metrics import tally
 from cutset.core.registry import DEFAULT_METHOD, find_method
@@ -26,7 +22,6 @@ from cutset.core.seeds import MAX_SEED
 from cutset.core.team import Team
 
 MAX_THREADS = 1024
-CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def partition(
@@ -63,7 +58,7 @@ def partition(
     if initial is not None and not chosen.takes_initial:
         raise ParameterError(f"{method} does not take an initial partition")
     size = graph.size_with_components() if chosen.estimates_by_component else graph.size
-    memory_bytes = psutil.virtual_memory().total
+    memory_bytes = usable_memory()
     if not force:
         check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
     at_once = min(threads, tasks_that_fit(chosen, size, resolved, memory_bytes))
@@ -110,16 +105,6 @@ def conclude(
         details=dict(outcome.details),
     )
     return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects)
-
-
-def usable_cores() -> int:
-    """Return how many cores this process may run on, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # Threads that wait for each other would spend the quota on waiting. No quota reads "max".
-    with suppress(OSError, ValueError):
-        quota, period = map(int, CPU_QUOTA.read_text().split())
-        return min(cores, -(-quota // period))
-    return cores
 
 
 def _whole_number(name: str, value: Any, lowest: int, highest: int) -> int:

@@ -12,9 +12,9 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 import numpy as np
-import psutil
 
 from cutset.core.errors import InputError, LimitError
+from cutset.core.machine import usable_memory
 from cutset.io.options import ReadLimits
 from cutset.io.packing import PACKED_SUFFIXES, Unpacking, compression_of, is_document, zip_members
 
@@ -52,7 +52,7 @@ class Source:
     def check_vertices(self, count: int) -> None:
         """Refuse a declared number of vertices before anything is allocated for them."""
         check_vertices(count, self.limits)
-        if count > 2**20 and count * _BYTES_PER_VERTEX > psutil.virtual_memory().total:
+        if count > 2**20 and count * _BYTES_PER_VERTEX > usable_memory():
             raise LimitError(f"the file declares {count:,} vertices, more than this machine's memory holds")
 
     @cached_property

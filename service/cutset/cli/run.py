@@ -37,7 +37,7 @@ def run(
     A file that fails does not stop the others, and makes the exit status 1.
     """
     from cutset.core import CutsetError, Graph, ParameterError, partition
-    from cutset.core.run import usable_cores
+    from cutset.core.machine import usable_cores
     from cutset.workers.head_start import compiling_ahead
 
     choices = job.resolve()

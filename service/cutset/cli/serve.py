@@ -73,7 +73,7 @@ def worker(
     from distributed.system import MEMORY_LIMIT
     from platformdirs import user_cache_path
 
-    from cutset.core.run import usable_cores
+    from cutset.core.machine import usable_cores
     from cutset.service.settings import Settings
     from cutset.workers.logs import start_logging
     from cutset.workers.node import Node, run_node

@@ -11,7 +11,7 @@ from typing import Any
 from distributed.system import MEMORY_LIMIT
 
 from cutset.core.errors import CutsetError, ParameterError
-from cutset.core.run import usable_cores
+from cutset.core.machine import usable_cores
 from cutset.io import assignment_format
 from cutset.service.changes import Changes
 from cutset.service.database import Database

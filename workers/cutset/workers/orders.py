@@ -5,8 +5,8 @@ from math import inf
 from typing import Any, Self
 
 from cutset.core.graph import GraphSize
+from cutset.core.machine import usable_cores
 from cutset.core.result import Summary
-from cutset.core.run import usable_cores
 from cutset.io import ImportReport, ReadLimits, ReadOptions
 from cutset.workers.storage import Store
 

@@ -20,9 +20,9 @@ from scipy.sparse import csr_array, save_npz
 from cutset.core import Graph, ParameterError, partition
 from cutset.core.dendrogram import Dendrogram
 from cutset.core.id_codes import IdCodes
+from cutset.core.machine import usable_cores
 from cutset.core.method import Method
 from cutset.core.registry import METHODS
-from cutset.core.run import usable_cores
 from cutset.core.text_codes import TextCodes
 from cutset.io import export_graph, read_graph
 from cutset.io.options import FORMATS

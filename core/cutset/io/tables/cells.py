@@ -20,7 +20,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from cutset.core.errors import InputError
-from cutset.core.run import usable_cores
+from cutset.core.machine import usable_cores
 from cutset.io.faults import Faults
 from cutset.io.source import Block
 from cutset.io.tables.values import Lines, is_empty
