@@ -28,6 +28,8 @@ class Links(NamedTuple):
     sums: Floats
     used: Offsets
     """One number: how much of `parts` and `sums` is given out."""
+    slots: Offsets
+    """Scratch for `list_links`: where each part was last listed. A hub may have links to them all."""
 
 
 def open_links(network: Network, labels: Indices, limits: Floats) -> Links:
@@ -43,6 +45,7 @@ def open_links(network: Network, labels: Indices, limits: Floats) -> Links:
         np.empty(bound, np.uint32),
         np.empty(bound),
         np.ones(1, np.int64),
+        np.zeros(count, np.int64),
     )
     _weigh(network.strength, labels, links.rooms, links.sizes)
     return links
@@ -95,8 +98,12 @@ def list_links(network: Network, links: Links, vertex: np.uint32) -> None:
         part = links.labels[network.indices[entry]]
         if part == own:
             inner += weight_at(network.weights, entry)
-        else:
-            _add(links, vertex, part, weight_at(network.weights, entry), room)
+            continue
+        if links.slots[part] < first:
+            slot = links.slots[part] = links.spans[vertex, 1]
+            links.parts[np.uint64(slot)], links.sums[np.uint64(slot)] = part, 0.0
+            links.spans[vertex, 1] += 1
+        links.sums[np.uint64(links.slots[part])] += weight_at(network.weights, entry)
     links.sums[np.uint64(first)] = inner
 
 
