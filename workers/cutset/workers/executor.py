@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from functools import partial
+from math import inf
 from queue import SimpleQueue
 from typing import Any
 
@@ -16,6 +18,9 @@ from cutset.workers.orders import Finished, JobOrder
 from cutset.workers.pool import Lane
 from cutset.workers.running import Report
 from cutset.workers.tasks import conclude_job, load_initial, run_part
+
+CHECKPOINT_BYTES = 2**31
+"""A job stores no more answers after this much: an ensemble makes new ones for as long as it is let."""
 
 
 class ClusterExecutor:
@@ -63,15 +68,20 @@ class DaskExecutor(ClusterExecutor):
     def __init__(self, cluster: Cluster, lane: Lane, order: JobOrder) -> None:
         super().__init__(cluster, lane, order.attempt, order.retries)
         self.reused_tasks = 0
+        self._stored_bytes = 0
         self._order = order
 
     def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         self.tasks += 1
-        self._send(key, partial(run_part, self._order.without_partitions(), key, task, args, kwargs))
+        order = self._order.without_partitions()
+        if self._stored_bytes > CHECKPOINT_BYTES:
+            order = replace(order, checkpoint_seconds=inf)
+        self._send(key, partial(run_part, order, key, task, args, kwargs))
 
     def as_completed(self) -> Iterator[tuple[str, Any]]:
-        for key, (answer, reused) in self._answers():
+        for key, (answer, reused, stored) in self._answers():
             self.reused_tasks += reused
+            self._stored_bytes += stored
             yield key, answer
 
     def run_job(self) -> Finished:

@@ -50,22 +50,23 @@ def run_whole(order: JobOrder, watch: Watch) -> Finished:
 
 def run_part(
     order: JobOrder, key: str, task: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[Any, bool]:
-    """Return one task's answer, and whether an earlier attempt had left it."""
+) -> tuple[Any, bool, int]:
+    """Return one task's answer, whether an earlier attempt had left it, and the bytes stored of it."""
     store = order.graph.store
     checkpoint = f"{order.checkpoints}/{sha256(f'{VERSION}/{key}'.encode()).hexdigest()[:32]}"
     if order.number > 1 and (stored := store.read(checkpoint)) is not None:
-        return pickle.loads(stored), True
+        return pickle.loads(stored), True, len(stored)
     with watched(order.attempt) as watch, on_compilation(watch.compiling):
         graph = open_graph(order.graph)
         started = perf_counter()
         answer = task(Context(graph, watch.stop, watch.progress), *args, **kwargs)
         # A kernel that was stopped returns early, with what only looks like an answer.
         watch.stop.check()
+    stored = b""
     if perf_counter() - started >= order.checkpoint_seconds:
         with suppress(OSError):
-            store.write(checkpoint, pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
-    return answer, False
+            store.write(checkpoint, stored := pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
+    return answer, False, len(stored)
 
 
 def conclude_job(order: JobOrder, outcome: Outcome, tasks: int) -> Summary:
