@@ -45,6 +45,16 @@ def test_labels_and_prose_in_a_folder_are_not_graphs(tmp_path, capsys):
     assert "passed over README, lost-labels.txt, notes.md;" in capsys.readouterr().err
 
 
+def test_a_graph_gets_the_labels_that_name_it_most_closely(tmp_path, capsys):
+    fill(tmp_path, "lfr.csv lfr.labels.txt lfr.2.csv lfr.2.labels.txt")
+    graphs, labels = find_graphs([tmp_path])
+    assert [(graph.name, labels[graph].name) for graph in graphs] == [
+        ("lfr.2.csv", "lfr.2.labels.txt"),
+        ("lfr.csv", "lfr.labels.txt"),
+    ]
+    assert "lfr.labels.txt is taken as the known labels of lfr.csv," in capsys.readouterr().err
+
+
 def test_a_file_named_alone_is_a_graph_whatever_it_is_called(tmp_path):
     fill(tmp_path, "music-labels.csv README")
     assert find_graphs([tmp_path / "music-labels.csv"]) == ([tmp_path / "music-labels.csv"], {})

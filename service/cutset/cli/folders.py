@@ -23,12 +23,17 @@ def find_graphs(given: Sequence[Path]) -> tuple[list[Path], dict[Path, Path]]:
             for dot in re.finditer(r"(?<=.)\.", file.name):
                 by_stem.setdefault(file.parent / file.name[: dot.start()], []).append(file)
     labels: dict[Path, Path] = {}
+    # The longest name goes last, so that `a.labels.txt` does not take `a.b.csv` from `a.b.labels.txt`.
+    for file, name in sorted(labelling.items(), key=lambda item: len(item[1])):
+        labels |= dict.fromkeys(by_stem.get(file.parent / name, []), file)
+    labelled = {file: graph for graph, file in reversed(labels.items())}
     graphs, others = [], []
     for file, in_folder in listed:
-        if file in labelling and (owners := by_stem.get(file.parent / labelling[file])):
-            labels |= dict.fromkeys(owners, file)
-            say(f"note: {file.name} is taken as the known labels of {owners[0].name}, and not as a graph")
-        elif in_folder and (file in labelling or PROSE.fullmatch(file.name)):
+        is_outdone = file in labelling and file.parent / labelling[file] in by_stem
+        if file in labelled:
+            graph = labelled[file]
+            say(f"note: {file.name} is taken as the known labels of {graph.name}, and not as a graph")
+        elif is_outdone or (in_folder and (file in labelling or PROSE.fullmatch(file.name))):
             others.append(file.name)
         else:
             graphs.append(file)
