@@ -155,6 +155,20 @@ def test_jobs_that_waited_for_a_graph_too_large_are_sharded_and_run_alone(stage)
     assert stage.row(first).estimated_memory_bytes < 8 * GB and stage.choose() == [first]
 
 
+def test_an_earlier_result_that_fits_no_worker_is_read_in_shards_or_refused(stage, finished):
+    huge = stage.job(stage.graph(GraphSize(10**8, 10**8)))
+    stage.end(stage.start(huge), finished)
+    graph = stage.graph()
+    waiting = stage.job(graph, align_to=huge)
+    stage.imported(graph, SMALL)
+    queued = [waiting, stage.job(graph, params={"initial": huge}), stage.job(graph)]
+    assert [stage.row(job).params["shards"] for job in queued] == [2, 2, None]
+    with pytest.raises(InputError, match="earlier result of 100,000,000 vertices"):
+        stage.job(graph, params={"k": 2}, align_to=huge)
+    forced = stage.job(graph, params={"k": 2}, align_to=huge, force=True)
+    assert stage.row(forced).estimated_memory_bytes > 8 * GB
+
+
 def test_the_janitor_removes_only_what_no_record_names(stage, finished, monkeypatch):
     store, tail = stage.backend.store, "0" * 20
     graph = stage.graph(SMALL)

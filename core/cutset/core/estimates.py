@@ -32,11 +32,16 @@ def tasks_that_fit(method: Method[Any], size: GraphSize, params: Params, memory_
     return 1 + int(spare // max(method.estimate(size, params).memory_bytes, 1))
 
 
-def fit_shards(method: Method[Any], size: GraphSize, params: Params, memory_bytes: float) -> Params:
-    """Return the parameters with `shards` resolved, if it is unset and the job needs more memory."""
+def fit_shards(
+    method: Method[Any], size: GraphSize, params: Params, memory_bytes: float, *, beside: float = 0
+) -> Params:
+    """Return the parameters with `shards` resolved, if it is unset and the job needs more memory.
+
+    `beside` is further memory that only a run on the whole graph takes.
+    """
     if not isinstance(params, LeidenParams) or params.shards or params.unshardable:
         return params
-    whole = estimate(method, size, params).memory_bytes
+    whole = estimate(method, size, params).memory_bytes + beside
     if whole <= memory_bytes:
         return params
     return params.model_copy(update={"shards": fewest_shards(size, memory_bytes)})

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, StrictInt, TypeAdapter, ValidationEr
 from pydantic_core import PydanticSerializationError, to_json
 
 from cutset.core.alignment import earlier_ids
+from cutset.core.catalog.leiden import LeidenParams
 from cutset.core.errors import LimitError, ParameterError
 from cutset.core.estimates import check_feasible, estimate, fit_shards
 from cutset.core.graph import GraphSize
@@ -18,10 +19,12 @@ from cutset.core.method import Method, Params
 from cutset.core.registry import find_method
 from cutset.core.seeds import MAX_SEED
 from cutset.service.models import BatchMethod, BatchSpec, JobSettings
-from cutset.workers.memory import usable_bytes
+from cutset.workers.memory import check_room, usable_bytes
 
 MAX_INITIAL_ROWS = 10_000_000
 """Over all the jobs of a batch, since each job's record holds its own copy."""
+BYTES_PER_EARLIER_VERTEX = 100
+"""A job that is not sharded loads an earlier result whole, however much larger than its graph that is."""
 _JOB_ID = re.compile(r"job_[0-9a-f]{20}")
 
 
@@ -100,18 +103,33 @@ def fitted(method: Method[Any], params: Params, size: GraphSize, memory_bytes: f
 
 
 def admit(
-    method: Method[Any], params: Params, size: GraphSize, *, force: bool, memory_bytes: float | None
+    method: Method[Any],
+    params: Params,
+    size: GraphSize,
+    *,
+    force: bool,
+    memory_bytes: float | None,
+    earlier_vertices: int = 0,
 ) -> dict[str, Any]:
-    """Return the columns that let a job run, or raise the reason that it cannot."""
+    """Return the columns that let a job run, or raise the reason that it cannot.
+
+    `earlier_vertices` is the size of the largest result that it starts from or is aligned to.
+    """
     method.check_graph(size, params)
-    given, params = params, fitted(method, params, size, memory_bytes)
-    if not force:
-        check_feasible(method, size, params, memory_bytes=usable_bytes(memory_bytes or inf), may_shard=True)
+    room = usable_bytes(memory_bytes or inf)
+    surplus = BYTES_PER_EARLIER_VERTEX * max(earlier_vertices - size.vertices, 0)
+    given, params = params, fit_shards(method, size, params, room, beside=surplus)
     need = estimate(method, size, params)
+    in_blocks = isinstance(params, LeidenParams) and params.sharded
+    need_bytes = need.memory_bytes + (0 if in_blocks else surplus)
+    if not force:
+        check_feasible(method, size, params, memory_bytes=room, may_shard=True)
+        work = f"{method.name} with an earlier result of {earlier_vertices:,} vertices"
+        check_room(work, need_bytes, memory_bytes or inf, "run leiden in shards")
     return {
         "admitted": True,
         **({} if params is given else {"params": params.model_dump(mode="json")}),
-        "estimated_memory_bytes": int(min(need.memory_bytes, 2**62)),
+        "estimated_memory_bytes": int(min(need_bytes, 2**62)),
         "estimated_seconds": need.seconds,
     }
 

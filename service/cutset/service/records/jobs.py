@@ -72,8 +72,8 @@ def create_jobs(
 ) -> list[str]:
     """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
     _check_room(connection, len(targets) * len(plans), policy)
-    for earlier in {job for plan in plans for job in plan.earlier_jobs}:
-        succeeded_job(connection, earlier)
+    named = {job for plan in plans for job in plan.earlier_jobs}
+    sizes = {job: succeeded_job(connection, job).vertices for job in named}
     shared = {
         **settings.model_dump(include={"priority", "timeout", "force", "labels"}),
         "retries": policy.retries if settings.retries is None else settings.retries,
@@ -97,7 +97,10 @@ def create_jobs(
     rows = []
     for graph in targets:
         for plan, columns in zip(plans, planned, strict=True):
-            standing = _standing(graph, graph.state, graph.name, graph.error, plan, settings.force, policy)
+            earlier = max((sizes[job] for job in plan.earlier_jobs), default=0)
+            standing = _standing(
+                graph, graph.state, graph.name, graph.error, plan, settings.force, policy, earlier
+            )
             if refuse and standing["error"]:
                 raise InputError(standing["error"])
             rows.append({"id": new_id("job"), "graph": graph.id, **shared, **columns, **standing})
@@ -110,12 +113,12 @@ def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy,
     changes = []
     for row in rows:
         try:
-            for earlier in filter(None, (row.initial_job, row.align_to_job)):
-                succeeded_job(connection, earlier)
+            named = [job for job in (row.initial_job, row.align_to_job) if job]
+            earlier = max((succeeded_job(connection, job).vertices for job in named), default=0)
             method = find_method(row.method)
             plan = Plan(method, method.resolve(row.params), row.seed)
             standing = _standing(
-                row, row.graph_state, row.graph_name, row.graph_error, plan, row.force, policy
+                row, row.graph_state, row.graph_name, row.graph_error, plan, row.force, policy, earlier
             )
         except CutsetError as error:
             standing = _refused(str(error))
@@ -200,7 +203,14 @@ def _check_room(connection: Connection, more: int, policy: Policy) -> None:
 
 
 def _standing(
-    sized: AnyRow, state: str, name: str, error: str | None, plan: Plan, force: bool, policy: Policy
+    sized: AnyRow,
+    state: str,
+    name: str,
+    error: str | None,
+    plan: Plan,
+    force: bool,
+    policy: Policy,
+    earlier_vertices: int,
 ) -> dict[str, Any]:
     """Return a job's columns, given the state of its graph."""
     if state == "importing":
@@ -208,8 +218,14 @@ def _standing(
     if state == "failed":
         return _refused(f"the graph {name!r} failed to import: {error}")
     try:
-        size = graph_size(sized)
-        return _WAITING | admit(plan.method, plan.params, size, force=force, memory_bytes=policy.memory_bytes)
+        return _WAITING | admit(
+            plan.method,
+            plan.params,
+            graph_size(sized),
+            force=force,
+            memory_bytes=policy.memory_bytes,
+            earlier_vertices=earlier_vertices,
+        )
     except InputError as refusal:
         return _refused(str(refusal))
 
