@@ -1,3 +1,4 @@
+import gzip
 import io
 
 import pyarrow.csv
@@ -7,7 +8,7 @@ import pytest
 from cutset.core import Graph, InputError, partition
 from cutset.core.comparison import compare
 from cutset.core.dendrogram import Dendrogram
-from cutset.io import save_result
+from cutset.io import ReadLimits, save_result
 from cutset.workers import judging
 from cutset.workers.storage import Store
 from tests.service.harness import refusal, ring
@@ -119,3 +120,13 @@ def test_comparisons_that_cannot_be_made_are_refused(service, jobs):
     assert "no vertex in common" in refusal(post(params=first, content="vertex,community\nx,1\n"), 422)
     assert "t.csv" in refusal(post(params=first | {"filename": "t.csv"}, content="a,b,c\n1,2,3\n"), 422)
     assert set(service.store.entries("uploads")) <= set(before)
+
+
+def test_an_upload_that_unpacks_past_a_worker_is_refused_without_being_read(tmp_path, monkeypatch):
+    store = Store(str(tmp_path))
+    rows = "".join(f"{vertex},0\n" for vertex in range(700_000))
+    store.write("upload", gzip.compress(f"vertex,community\n{rows}".encode(), 1))
+    monkeypatch.setattr(judging, "worker_folder", lambda: tmp_path)
+    monkeypatch.delattr(judging, "read_assignment")
+    with pytest.raises(InputError, match="GB of memory"):
+        judging.compare_upload(store, "result", "upload", "t.csv.gz", ReadLimits(), None, 1e8)

@@ -12,6 +12,8 @@ from cutset.core.dendrogram.tree import TABLES, no_dendrogram
 from cutset.core.result import Result, Summary
 from cutset.io import ReadLimits, StoredAssignments, load_result, read_assignment
 from cutset.io.dendrograms import TreeFormat, write_dendrogram
+from cutset.io.sharded.need import vertex_table_bytes
+from cutset.workers.memory import check_room
 from cutset.workers.running import worker_folder
 from cutset.workers.storage import Store
 
@@ -21,12 +23,21 @@ def compare_results(store: Store, first: str, second: str, side: Side | None) ->
 
 
 def compare_upload(
-    store: Store, first: str, upload: str, filename: str, limits: ReadLimits, side: Side | None
+    store: Store,
+    first: str,
+    upload: str,
+    filename: str,
+    limits: ReadLimits,
+    side: Side | None,
+    worker_bytes: float | None,
 ) -> Comparison:
     filesystem, path = store.locate(upload)
     with TemporaryDirectory(dir=worker_folder()) as folder:
         copy = Path(folder) / "reference"
         filesystem.get_file(path, str(copy))
+        # Only here is it known how large a packed file is.
+        need = vertex_table_bytes(copy, filename, limits)
+        check_room("reading this table", need, worker_bytes, "download the result for `cutset compare`")
         reference = read_assignment(copy, filename=filename, limits=limits)
     return compare(_assignments(store, first), reference, side=side)
 

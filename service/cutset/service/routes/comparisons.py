@@ -22,6 +22,8 @@ from cutset.workers.memory import usable_bytes
 router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 
 _BYTES_PER_VERTEX = 200
+_BYTES_PER_BYTE = 8
+"""Of an uploaded table, which may have far more vertices than the result."""
 _SIDE = "Compare only this side of a bipartite graph."
 
 
@@ -92,8 +94,10 @@ async def _with_reference(request: Request, backend: Backend, query: ReferenceQu
             query.filename or received.files[0].filename,
             backend.settings.read_limits,
             query.side,
+            backend.cluster.largest_bytes or None,
         )
-        return await _compared(backend, call, _BYTES_PER_VERTEX * first.graph.size.vertices)
+        each = _BYTES_PER_VERTEX / 2 * first.graph.size.vertices
+        return await _compared(backend, call, each + max(each, _BYTES_PER_BYTE * received.files[0].size))
     finally:
         with CancelScope(shield=True):
             await run_in_threadpool(backend.discard, [received.location])
