@@ -2,20 +2,26 @@
 
 import asyncio
 from concurrent.futures import Future
-from functools import lru_cache
+from functools import lru_cache, partial
+from math import inf
 from threading import Thread
 from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
 
+from cutset.core.estimates import estimate
+from cutset.core.registry import DEFAULT_METHOD, find_method
 from cutset.core.result import Summary
 from cutset.core.sharding import is_sharded
 from cutset.io import StoredAssignments
 from cutset.io.result_index import ResultIndex
 from cutset.service.backend import Backend, StoredResult
+from cutset.service.calls import call_in_room
 from cutset.service.errors import NotFound
 from cutset.service.uploads import new_upload_location
+from cutset.workers.cluster import Cluster
 from cutset.workers.communities import index_result
+from cutset.workers.memory import usable_bytes
 
 REMEMBERED_RESULTS = 32
 """The footers of a result of ten million vertices take a few megabytes."""
@@ -52,9 +58,19 @@ async def _build(backend: Backend, job_id: str) -> None:
             Thread(target=_build_in_shards, args=[backend, result, summary, built], daemon=True).start()
             await asyncio.wrap_future(built)
         else:
-            await backend.cluster.call(index_result, result.graph, result.location)
+            await _build_whole(backend.cluster, result)
     finally:
         await run_in_threadpool(_check_still_there, backend, job_id, result.location)
+
+
+async def _build_whole(cluster: Cluster, result: StoredResult) -> None:
+    """It takes about the default method's memory, and is never refused for a graph that a job has held."""
+    method = find_method(DEFAULT_METHOD)
+    need = estimate(method, result.graph.size, method.resolve({})).memory_bytes
+    need = min(need, usable_bytes(cluster.largest_bytes or inf))
+    await call_in_room(
+        cluster, partial(index_result, result.graph, result.location), need, "the index", "retry"
+    )
 
 
 def _build_in_shards(backend: Backend, result: StoredResult, summary: Summary, built: Future[None]) -> None:

@@ -19,6 +19,7 @@ from distributed import Client
 
 from cutset.core.errors import CutsetError, Stopped
 from cutset.workers.failures import Crashed, Interrupted
+from cutset.workers.memory import usable_bytes
 from cutset.workers.running import Report, exchange, execute, seal, unseal
 from cutset.workers.spans import KEY_PREFIX
 
@@ -182,6 +183,11 @@ class Pool:
             and worker not in taken
             and len(worker.tasks) < worker.threads
             and worker.used_bytes + need <= worker.memory_bytes
+            # Admission has set aside what the largest worker needs for itself, but not the others.
+            and (
+                worker.memory_bytes == self.capacity.largest_bytes
+                or need <= usable_bytes(worker.memory_bytes)
+            )
             and used[worker.host] + need <= worker.host_memory_bytes
         ]
         # Of those, the one that ran last has its kernels loaded, and perhaps the graph.
