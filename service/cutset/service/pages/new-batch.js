@@ -11,7 +11,7 @@ const NOT_A_GRAPH = new RegExp(`^(?:${constants.not_graphs.join("|")})$`, "i");
 export async function newBatch({ signal }) {
   const [methods, graphs] = await Promise.all([
     get("methods", {}, signal),
-    get("graphs", { state: "ready" }, signal),
+    get("graphs", { state: "ready", page_size: 1000 }, signal),
   ]);
   const [graphCard, chosenGraphs] = graphsChooser(graphs.items, signal);
   const [methodCard, chosenMethods] = methodsChooser(methods.items);
@@ -81,7 +81,7 @@ function graphsChooser(graphs, signal) {
     "label",
     { class: "row muted" },
     h("input", { type: "checkbox", onchange }),
-    "All stored graphs",
+    `All ${graphs.length} listed graphs`,
   );
   return [ui.card("1. Graphs", zone, graphs.length > 1 && all, list, status, advanced), chosen];
 }
