@@ -69,6 +69,10 @@ def test_a_timeline_has_sizes_moves_and_events(service, schedule):
     rest = service.get(f"{route}/0", page_token=first["next_page_token"])
     assert [entry["job"] for entry in first["items"] + rest["items"]] == jobs[::-1]
 
+    service.http.patch(f"/v1/schedules/{schedule}", json={"align": True})
+    jobs.append(run_night(service, schedule, NIGHTS[2]))
+    assert followed(3)[-1] == (3, 0, 0, [])
+
 
 def test_pages_of_the_latest_result_stay_with_one_run(service, schedule):
     job = run_night(service, schedule, NIGHTS[0])

@@ -129,7 +129,8 @@ def _forbidden(connection: Connection, schedule: str, spec: ScheduleSpec) -> str
 def _start(
     connection: Connection, backend: Backend, schedule: str, spec: ScheduleSpec, time: datetime
 ) -> dict[str, Any]:
-    plan, policy, imported = _following(spec, latest_job(connection, schedule)), backend.policy, None
+    latest, aligned = latest_job(connection, schedule), latest_job(connection, schedule, aligned=True)
+    plan, policy, imported = _following(spec, latest, aligned), backend.policy, None
     output = _checked_output(backend, spec, time)
     if spec.concurrency_policy == "replace":
         cancel_jobs(connection, jobs.c.schedule == schedule)
@@ -150,13 +151,14 @@ def _start(
     return {"job": job, "imported": imported}
 
 
-def _following(spec: ScheduleSpec, latest: str | None) -> Plan:
+def _following(spec: ScheduleSpec, latest: str | None, aligned: str | None = None) -> Plan:
     """Plan a run. The spec's own `initial` and `align_to` serve until there is a latest result to follow."""
     plan = plan_job(spec)
     if spec.warm_start and latest is not None:
         plan = replace(plan, initial=None, initial_job=latest)
     if spec.align and latest is not None:
-        return replace(plan, align_to=None, align_to_job=latest)
+        # A run without stable ids would start them again, under numbers that other communities have had.
+        return replace(plan, align_to=None, align_to_job=aligned or latest)
     return replace(plan, align_to=NO_EARLIER_RUN) if spec.align and spec.align_to is None else plan
 
 
