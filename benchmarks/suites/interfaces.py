@@ -32,7 +32,7 @@ SIZES = (1_000_000, 100_000, 10_000, 3000, 1000)
 SMALL = 300
 MOST_ESTIMATED_SECONDS = 3
 INTERFACES = ["Library", "Command", "HTTP", "Client"]
-MADE_BY = {"vector": "fiedler", "merges": "hierarchical", "trace": "annealing", None: "leiden"}
+MADE_BY = {"vector": "fiedler", "merges": "hierarchical", None: "leiden"}
 
 Call = Callable[[], object] | None
 
@@ -298,8 +298,9 @@ def _draw(kind: str, subject: Subject, out: Path) -> None:
 def _plots(survey: Survey) -> Iterator[list[str]]:
     out, kept = survey.folder / "picture.png", survey.folder / "kept.zip"
     for name, kind in KINDS.items():
-        for edges in survey.sizes_for(MADE_BY[kind.needs]):
-            subject = survey.subject(edges, MADE_BY[kind.needs])
+        method = kind.method or MADE_BY[kind.needs]
+        for edges in survey.sizes_for(method):
+            subject = survey.subject(edges, method)
             save_archive(subject.result, kept)
             yield survey.row(
                 f"`{name}`",

@@ -9,7 +9,7 @@ import pytest
 
 from cutset.core import Graph, partition
 
-EDGES = list(nx.gnm_random_graph(600, 2400, seed=1).edges)
+EDGES = list(nx.gnm_random_graph(2000, 50_000, seed=1).edges)
 
 
 def test_a_timed_job_spreads_and_its_rounds_repeat_it_on_threads(service):
@@ -21,9 +21,9 @@ def test_a_timed_job_spreads_and_its_rounds_repeat_it_on_threads(service):
 
 
 def test_confidence_and_the_trace_are_served(service):
-    job = service.run(service.upload(EDGES), method="ensemble", params={"rounds": 40})
+    job = service.run(service.upload(EDGES), method="ensemble", params={"rounds": 24})
     assert job["workers"] == 2
-    expected = partition(Graph.from_edges(EDGES), "ensemble", rounds=40)
+    expected = partition(Graph.from_edges(EDGES), "ensemble", rounds=24)
     result = f"/v1/jobs/{job['id']}/result"
     for name, read in (("parquet", pq.read_table), ("csv", csv.read_csv)):
         reply = service.http.get(f"{result}/assignments", params={"format": name, "column": "confidence"})

@@ -62,7 +62,7 @@ METHODS = (
         "cutset.core.methods.ensemble.driver:ensemble",
         _estimate,
         # On a smaller graph a round takes less time than sending it to a worker.
-        fans_out=lambda size, params: size.edges >= 2000 and params.rounds != 1,
+        fans_out=lambda size, params: size.edges >= 50_000 and params.rounds != 1,
         takes_initial=True,
     ),
 )
