@@ -21,11 +21,12 @@ from cutset.core import Graph, Result, partition
 from cutset.core.communities import community_figures, community_links, community_members, community_subgraph
 from cutset.core.comparison import compare
 from cutset.core.dendrogram import recut
-from cutset.core.estimates import estimate
+from cutset.core.methods.estimates import estimate
+from cutset.core.methods.registry import METHODS
 from cutset.core.metrics import score
-from cutset.core.registry import METHODS
-from cutset.io import export_graph, options, read_graph, write_assignments
-from cutset.io.dendrograms import save_archive
+from cutset.io import export_graph, read_graph, write_assignments
+from cutset.io.read import options
+from cutset.io.write.dendrograms import save_archive
 from cutset.plots import KINDS, plot
 
 SIZES = (1_000_000, 100_000, 10_000, 3000, 1000)

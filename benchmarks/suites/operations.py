@@ -18,22 +18,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import Bench, duration, note, table, timed
-from cutset.core.registry import METHODS
+from cutset.api.models import BatchSpec
+from cutset.core.methods.registry import METHODS
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
-from cutset.service.loops.choosing import Chooser
-from cutset.service.loops.runs import claim
-from cutset.service.models import BatchSpec
-from cutset.service.planning import plan_batch
+from cutset.service.dispatch.admission import plan_batch
+from cutset.service.dispatch.runs import claim
+from cutset.service.dispatch.selection import Chooser
 from cutset.service.records.batches import create_batch, list_batches
 from cutset.service.records.common import Listing
 from cutset.service.records.graphs import create_graphs
 from cutset.service.records.jobs import list_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.service.settings import Settings
-from cutset.workers.pool import Capacity
-from tests.service.faults import run_with_faults
-from tests.service.harness import ENDLESS, Launcher, Service, fresh_settings, ring
+from cutset.workers.scheduling.pool import Capacity
+from tests.harness import ENDLESS, Launcher, Service, fresh_settings, ring
+from tests.service.dispatch.faults import run_with_faults
 
 STORES = {"sqlite-disk": "SQLite and a folder", "postgresql-s3": "PostgreSQL and S3"}
 

@@ -2,8 +2,8 @@
 
 from benchmarks.harness import Bench, duration, note, table
 from cutset.core.evaluation import Contender, evaluate
+from cutset.core.methods.registry import METHODS
 from cutset.core.planted import PlantedModel
-from cutset.core.registry import METHODS
 
 Z_OUT = (6, 7, 8)
 

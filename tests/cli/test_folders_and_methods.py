@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from cutset.cli.folders import find_graphs
 from cutset.cli.main import app
+from cutset.cli.options.input_files import find_graphs
 from cutset.core import InputError, partition
 from tests.support import BARBELL, as_csv, karate
 
@@ -102,7 +102,9 @@ def test_several_methods_cannot_share_one_file(tmp_path):
 )
 def test_nothing_is_written_into_a_partitioned_table(line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("cutset.cli.connecting.ServiceOptions.connect", lambda _: pytest.fail("it went on"))
+    monkeypatch.setattr(
+        "cutset.cli.options.connection.ServiceOptions.connect", lambda _: pytest.fail("it went on")
+    )
     fill(tmp_path, "a.labels.txt")
     (tmp_path / "parts").mkdir()
     pq.write_table(edges := pa.table({"source": [0, 1], "target": [1, 2]}), "parts/part-0.parquet")

@@ -3,7 +3,7 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from cutset.core.registry import METHODS
+from cutset.core.methods.registry import METHODS
 from tests.support import cutset
 
 
@@ -55,7 +55,7 @@ def test_a_bad_option_is_one_line(barbell, arguments, message):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_every_parameter_has_help(name, capsys):
-    from cutset.cli.methods import methods
+    from cutset.cli.commands.methods import methods
 
     methods(name)
     shown = capsys.readouterr().out

@@ -28,7 +28,7 @@ def test_help_imports_no_library_but_the_parser():
 def test_a_run_with_cached_kernels_imports_neither_a_compiler_nor_pandas(barbell, tmp_path):
     imported_by("run", barbell)
     modules = imported_by("run", barbell, "--out", tmp_path / "out.csv")
-    assert "cutset.core.methods.leiden" in modules
+    assert "cutset.core.methods.leiden.driver" in modules
     assert not modules & {"numba.np.arraymath", "pandas", "scipy.linalg", "scipy.sparse", *SERVICE}
 
 
@@ -37,11 +37,11 @@ def test_the_second_process_compiles_only_what_leiden_uses():
 import sys
 from numba.core.dispatcher import Dispatcher
 from cutset.core import partition
-from cutset.workers.head_start import reach_late_kernels
+from cutset.cli.background_compilation import reach_late_kernels
 from tests.support import karate
 
 def signatures():
-    modules = [module for name, module in sys.modules.items() if name.startswith("cutset.core.kernels.")]
+    modules = [module for name, module in sys.modules.items() if name.startswith("cutset.core.")]
     kernels = {item for module in modules for item in vars(module).values() if isinstance(item, Dispatcher)}
     return {(kernel, signature) for kernel in kernels for signature in kernel.signatures}
 

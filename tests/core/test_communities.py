@@ -9,7 +9,8 @@ import pytest
 
 from cutset.core import Graph, InputError, ParameterError, partition
 from cutset.core.communities import community_figures, community_links, community_members, community_subgraph
-from cutset.io import StoredAssignments, result_index, save_result, stored_table
+from cutset.io import StoredAssignments, save_result
+from cutset.io.store import parquet_file, result_index
 from tests.support import BARBELL
 
 
@@ -131,7 +132,7 @@ def test_a_notebook_shows_ids_as_text():
 )
 @pytest.mark.parametrize("bipartite", [False, True])
 def test_every_id_is_found_across_row_groups(monkeypatch, tmp_path, table, bipartite):
-    monkeypatch.setattr(stored_table, "VERTICES_PER_GROUP", 3)
+    monkeypatch.setattr(parquet_file, "VERTICES_PER_GROUP", 3)
     result = partition(Graph.from_arrow(table, bipartite=bipartite))
     save_result(result, *(place := (fsspec.filesystem("file"), str(tmp_path))))
     rows, expected = StoredAssignments(*place), result.to_arrow().to_pylist()

@@ -10,10 +10,10 @@ import pytest
 
 from cutset.core import Graph, InputError, ParameterError, partition
 from cutset.core.errors import LimitError, Stopped
-from cutset.core.estimates import check_feasible
 from cutset.core.executor import Context, Stop, ThreadExecutor
-from cutset.core.graph import GraphSize
-from cutset.core.registry import METHODS
+from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.estimates import check_feasible
+from cutset.core.methods.registry import METHODS
 from tests.support import BARBELL, karate
 
 
@@ -95,13 +95,13 @@ def test_a_failed_task_stops_the_others():
 
 
 def test_listing_the_methods_does_not_import_numba():
-    script = "import sys; from cutset.core.registry import METHODS; sys.exit('numba' in sys.modules)"
+    script = "import sys; from cutset.core.methods.registry import METHODS; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_kernels_compile_once_and_say_so(tmp_path):
     script = (
-        "from cutset.core import Graph, metrics; from cutset.core.compiling import on_compilation\n"
+        "from cutset.core import Graph, metrics; from cutset.core.runtime.compilation import on_compilation\n"
         "with on_compilation(lambda: print('compiling')):\n"
         "    metrics.modularity(Graph.from_edges([(0, 1)]), [0, 1])"
     )

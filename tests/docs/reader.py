@@ -17,7 +17,7 @@ from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
-from tests.service.harness import PATIENCE
+from tests.harness import PATIENCE
 
 ADDRESS = "http://127.0.0.1:8000"
 _URL = re.compile(r"\b[a-z][a-z0-9+]*://[^\s/'\"]*")

@@ -6,7 +6,7 @@ import pytest
 from typer.main import get_command
 
 from cutset.cli.main import app
-from cutset.core.registry import METHODS
+from cutset.core.methods.registry import METHODS
 from tests.docs.pages import PAGES, ROOT, name_of, prose
 
 _LINK = re.compile(r"\]\((?!https?://)([^)#]*)(?:#([^)]*))?\)")

@@ -16,7 +16,7 @@ from cutset.core import partition
 from cutset.io import read_graph
 from tests.docs.pages import PAGES, ROOT, Block, blocks, name_of
 from tests.docs.reader import Reader
-from tests.service.harness import Launcher, Process, ring
+from tests.harness import Launcher, Process, ring
 from tests.support import as_csv
 
 CALLS = "Date;From;To;Count\n2027-01-04;ann;bob;2\n2027-01-05;bob;ann;1\n2027-01-05;bob;cy;4\n"

@@ -24,12 +24,11 @@ from cutset.io import (
     read_graph,
     save_graph,
     save_result,
-    stored,
     stored_graph,
-    stored_table,
     write_assignments,
 )
-from tests.io.writers import edges_of, saved
+from cutset.io.store import layouts, parquet_file
+from tests.io.read.writers import edges_of, saved
 from tests.support import BARBELL, cutset
 
 RISKY = ["=1+1", "'=1+1", "''=1+1", "+1", "-x", "@a", " =a", "\tb"]
@@ -139,7 +138,7 @@ def test_other_partitions_are_read(tmp_path, text):
 @pytest.mark.parametrize("kind", [{}, {"directed": True}, {"bipartite": True}])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_stored_graph_is_the_same_graph(monkeypatch, tmp_path, kind, weighted):
-    monkeypatch.setattr(stored, "EDGES_PER_GROUP", 16)
+    monkeypatch.setattr(layouts, "EDGES_PER_GROUP", 16)
     rows = np.random.default_rng(1).integers(1, 20, (90, 2 + weighted))
     graph = Graph.from_edges(rows, vertices=[0, 99], duplicates="max", **kind)
     graph = replace(
@@ -157,7 +156,7 @@ def test_a_stored_graph_is_the_same_graph(monkeypatch, tmp_path, kind, weighted)
 
 
 def test_a_stored_result_is_read_whole_or_in_pages(monkeypatch, tmp_path):
-    monkeypatch.setattr(stored_table, "VERTICES_PER_GROUP", 4)
+    monkeypatch.setattr(parquet_file, "VERTICES_PER_GROUP", 4)
     extras = {
         "columns": {"vectors": np.arange(12.0).reshape(6, 2)},
         "tables": {"a/b": pa.table({"q": [0.5]})},
@@ -248,7 +247,7 @@ def test_the_inspect_and_export_commands(edges, tmp_path):
 
 def test_options_load_no_reader_and_a_small_file_no_kernel(edges):
     script = f"""
-import sys, cutset.cli.reading
+import sys, cutset.cli.options.reading
 from cutset.io import ImportReport, ReadOptions
 assert not {{"numpy", "pyarrow"}} & set(sys.modules)
 cutset.io.read_graph({str(edges)!r})

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices
-from cutset.core.edges import Merging, assemble, edge_blocks
 from cutset.core.errors import InputError
-from cutset.core.graph import Graph
+from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.graph.edges import Merging, assemble, edge_blocks
+from cutset.core.graph.graph import Graph
 from cutset.core.metrics import Tally, tally
-from cutset.core.result import NEXT_STABLE_ID, STABLE_ID, Result
+from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID, Result
 
 _BLOCK = 2**22
 

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from cutset.core.assignment import align, as_assignment
 from cutset.core.errors import InputError
+from cutset.core.results.assignment import align, as_assignment
 
 Counts = NDArray[np.int64]
 Side = Literal["row", "column"]
@@ -164,6 +164,6 @@ def _adjusted_rand(cells: Overlaps) -> float:
 
 
 def _fraction_correct(cells: Overlaps) -> float:
-    from cutset.core.matching import heaviest_matching
+    from cutset.core.results.matching import heaviest_matching
 
     return heaviest_matching(cells.rows, cells.columns, cells.counts) / int(cells.counts.sum())

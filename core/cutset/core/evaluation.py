@@ -11,11 +11,11 @@ import numpy as np
 from cutset.core.comparison import fraction_correct, nmi
 from cutset.core.errors import LimitError, ParameterError, Stopped
 from cutset.core.executor import Progress, Stop, no_progress
-from cutset.core.machine import usable_cores
+from cutset.core.methods.registry import find_method
 from cutset.core.planted import PlantedModel
-from cutset.core.registry import find_method
 from cutset.core.run import partition
-from cutset.core.seeds import MAX_SEED
+from cutset.core.runtime.machine import usable_cores
+from cutset.core.runtime.seeds import MAX_SEED
 
 MAX_GRAPHS = 1_000_000
 

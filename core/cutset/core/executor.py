@@ -16,7 +16,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 import numpy as np
 
 from cutset.core.errors import Stopped
-from cutset.core.graph import Graph
+from cutset.core.graph.graph import Graph
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")

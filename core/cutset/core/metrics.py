@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from cutset.core.arrays import Floats, Indices
-from cutset.core.assignment import align, as_assignment
 from cutset.core.errors import InputError, ParameterError
-from cutset.core.graph import Graph, Kind
-from cutset.core.team import ALONE, SHARE, Team, even_ranges
+from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.graph.graph import Graph, Kind
+from cutset.core.results.assignment import align, as_assignment
+from cutset.core.runtime.threads import ALONE, SHARE, Team, even_ranges
 
 
 class Scores(BaseModel):
@@ -91,7 +91,7 @@ class Tally:
 
 def tally(graph: Graph, labels: NDArray[np.integer[Any]], team: Team = ALONE) -> Tally:
     """Add up the graph's edges by community. `labels` holds one number from 0 per vertex."""
-    from cutset.core.kernels import rows
+    from cutset.core.graph import row_kernels
 
     if labels.shape != (graph.order,) or labels.min() < 0:
         raise InputError(f"expected {graph.order} labels from 0, one per vertex")
@@ -103,7 +103,7 @@ def tally(graph: Graph, labels: NDArray[np.integer[Any]], team: Team = ALONE) ->
     # The ranges do not depend on the team, and so neither does the order of the sums.
     ranges = even_ranges(indptr, max(1, min(16, int(indptr[-1]) // (3 * SHARE), graph.order // count)))
     parts = team.map(
-        lambda part: rows.tally(graph.adjacency, *ranges[part], own, count, mirrored), len(ranges)
+        lambda part: row_kernels.tally(graph.adjacency, *ranges[part], own, count, mirrored), len(ranges)
     )
     sums = [reduce(np.add, column) for column in zip(*parts, strict=True)]
     inside, leaving, entering = (part / 2 for part in sums) if mirrored else sums

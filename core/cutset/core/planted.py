@@ -9,9 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.errors import LimitError, ParameterError
-from cutset.core.graph import Graph
-from cutset.core.machine import usable_memory
-from cutset.core.seeds import random_state
+from cutset.core.graph.graph import Graph
+from cutset.core.runtime.machine import usable_memory
+from cutset.core.runtime.seeds import random_state
 
 MAX_PLANTED_SIZE = 500_000_000
 """The most vertices, and the most expected edges, of a generated graph."""

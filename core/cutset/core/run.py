@@ -6,20 +6,20 @@ from pkgutil import resolve_name
 from time import perf_counter
 from typing import Any
 
-from cutset.core import alignment
-from cutset.core.assignment import as_assignment
 from cutset.core.errors import ParameterError
-from cutset.core.estimates import check_feasible, tasks_that_fit
 from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
-from cutset.core.graph import Graph
-from cutset.core.labels import by_falling_size
-from cutset.core.machine import usable_cores, usable_memory
-from cutset.core.method import Job, Method, Outcome, Params
+from cutset.core.graph.graph import Graph
+from cutset.core.methods.estimates import check_feasible, tasks_that_fit
+from cutset.core.methods.method import Job, Method, Outcome, Params
+from cutset.core.methods.registry import DEFAULT_METHOD, find_method
 from cutset.core.metrics import tally
-from cutset.core.registry import DEFAULT_METHOD, find_method
-from cutset.core.result import Result, Summary
-from cutset.core.seeds import MAX_SEED
-from cutset.core.team import Team
+from cutset.core.results import alignment
+from cutset.core.results.assignment import as_assignment
+from cutset.core.results.numbering import by_falling_size
+from cutset.core.results.result import Result, Summary
+from cutset.core.runtime.machine import usable_cores, usable_memory
+from cutset.core.runtime.seeds import MAX_SEED
+from cutset.core.runtime.threads import Team
 
 MAX_THREADS = 1024
 

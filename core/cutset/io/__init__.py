@@ -7,32 +7,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cutset.io.assignments import read_assignment as read_assignment
-    from cutset.io.export import export_format as export_format
-    from cutset.io.export import export_graph as export_graph
-    from cutset.io.importing import import_graph as import_graph
-    from cutset.io.importing import read_graph as read_graph
-    from cutset.io.options import ReadLimits as ReadLimits
-    from cutset.io.options import ReadOptions as ReadOptions
-    from cutset.io.report import ImportReport as ImportReport
-    from cutset.io.stored import StoredAssignments as StoredAssignments
-    from cutset.io.stored import load_graph as load_graph
-    from cutset.io.stored import load_result as load_result
-    from cutset.io.stored import load_table as load_table
-    from cutset.io.stored import save_graph as save_graph
-    from cutset.io.stored import save_result as save_result
-    from cutset.io.writing import assignment_format as assignment_format
-    from cutset.io.writing import csv_chunks as csv_chunks
-    from cutset.io.writing import write_assignments as write_assignments
+    from cutset.io.read.assignments import read_assignment as read_assignment
+    from cutset.io.read.importing import import_graph as import_graph
+    from cutset.io.read.importing import read_graph as read_graph
+    from cutset.io.read.options import ReadLimits as ReadLimits
+    from cutset.io.read.options import ReadOptions as ReadOptions
+    from cutset.io.read.report import ImportReport as ImportReport
+    from cutset.io.store.layouts import StoredAssignments as StoredAssignments
+    from cutset.io.store.layouts import load_graph as load_graph
+    from cutset.io.store.layouts import load_result as load_result
+    from cutset.io.store.layouts import load_table as load_table
+    from cutset.io.store.layouts import save_graph as save_graph
+    from cutset.io.store.layouts import save_result as save_result
+    from cutset.io.write.assignments import assignment_format as assignment_format
+    from cutset.io.write.assignments import csv_chunks as csv_chunks
+    from cutset.io.write.assignments import write_assignments as write_assignments
+    from cutset.io.write.graph_export import export_format as export_format
+    from cutset.io.write.graph_export import export_graph as export_graph
 
 _HOMES = {
-    "assignments": ["read_assignment"],
-    "export": ["export_format", "export_graph"],
-    "importing": ["import_graph", "read_graph"],
-    "options": ["ReadLimits", "ReadOptions"],
-    "report": ["ImportReport"],
-    "stored": ["StoredAssignments", "load_graph", "load_result", "load_table", "save_graph", "save_result"],
-    "writing": ["assignment_format", "csv_chunks", "write_assignments"],
+    "read.assignments": ["read_assignment"],
+    "write.graph_export": ["export_format", "export_graph"],
+    "read.importing": ["import_graph", "read_graph"],
+    "read.options": ["ReadLimits", "ReadOptions"],
+    "read.report": ["ImportReport"],
+    "store.layouts": [
+        "StoredAssignments",
+        "load_graph",
+        "load_result",
+        "load_table",
+        "save_graph",
+        "save_result",
+    ],
+    "write.assignments": ["assignment_format", "csv_chunks", "write_assignments"],
 }
 
 

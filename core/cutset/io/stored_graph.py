@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from cutset.core.arrays import Floats, Indices
-from cutset.core.edges import Merging
 from cutset.core.errors import CutsetError
-from cutset.core.graph import GraphSize, Kind
-from cutset.io.stored_table import StoredTable, checked_layout, write_stored
+from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.graph.edges import Merging
+from cutset.core.graph.graph import GraphSize, Kind
+from cutset.io.store.parquet_file import StoredTable, checked_layout, write_stored
 
 GRAPH_LAYOUT = 1
 EDGES_PER_GROUP = 2**20

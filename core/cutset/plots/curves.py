@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from cutset.core.result import Result
+from cutset.core.results.result import Result
 from cutset.plots.picture import Picture
 from cutset.plots.style import GREY, PALETTE, colours, count_axis, describe, log_axis, short_number
 

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from cutset.core.arrays import Floats, Offsets
 from cutset.core.dendrogram import Dendrogram
-from cutset.core.result import Result
-from cutset.io.faults import counted
+from cutset.core.graph.arrays import Floats, Offsets
+from cutset.core.results.result import Result
+from cutset.io.read.bad_lines import counted
 from cutset.plots.curves import CURVE_POINTS
 from cutset.plots.lettering import vertex_names
 from cutset.plots.picture import Picture

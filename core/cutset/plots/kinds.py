@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 
 from cutset.core.errors import InputError, ParameterError, unknown_name
-from cutset.core.graph import Graph
-from cutset.core.result import Result
+from cutset.core.graph.graph import Graph
+from cutset.core.results.result import Result
 from cutset.plots.picture import Picture
 
 

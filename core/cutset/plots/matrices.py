@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices, Offsets
-from cutset.core.edges import edge_blocks
-from cutset.core.graph import Graph
-from cutset.core.network import row_sums
-from cutset.core.result import Result
+from cutset.core.graph.arrays import Floats, Indices, Offsets
+from cutset.core.graph.edges import edge_blocks
+from cutset.core.graph.graph import Graph
+from cutset.core.graph.network import row_sums
+from cutset.core.results.result import Result
 from cutset.plots.lettering import vertex_names
 from cutset.plots.picture import Picture
 from cutset.plots.style import PALETTE, count_axis, describe, log_axis, short_number

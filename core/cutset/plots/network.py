@@ -10,9 +10,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cutset.core.arrays import Floats, Offsets
-from cutset.core.graph import Graph
-from cutset.core.result import Result
+from cutset.core.graph.arrays import Floats, Offsets
+from cutset.core.graph.graph import Graph
+from cutset.core.results.result import Result
 from cutset.plots.layout import place, separate
 from cutset.plots.lettering import ems, vertex_names
 from cutset.plots.matrices import arcs, strengths

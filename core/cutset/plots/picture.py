@@ -12,7 +12,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from cutset.core.errors import unknown_name
-from cutset.io.writing import format_by_name, whole_or_nothing
+from cutset.io.write.assignments import format_by_name, whole_or_nothing
 from cutset.plots.lettering import choose_fonts, ems, legible
 from cutset.plots.style import SETTINGS
 

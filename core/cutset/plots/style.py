@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from cutset.core.result import Summary
-from cutset.io.faults import counted
+from cutset.core.results.result import Summary
+from cutset.io.read.bad_lines import counted
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis

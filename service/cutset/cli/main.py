@@ -4,25 +4,25 @@ import sys
 
 import typer
 
-from cutset.cli.backup import backup, restore
-from cutset.cli.cluster import keys, scheduler
-from cutset.cli.compare import compare
-from cutset.cli.compile import compile_kernels
-from cutset.cli.console import report_error
-from cutset.cli.dendrogram import dendrogram
-from cutset.cli.evaluate import evaluate
-from cutset.cli.generate import generate
-from cutset.cli.graph_files import export, inspect
-from cutset.cli.methods import methods
-from cutset.cli.plot import plot
-from cutset.cli.records import batches, graphs, jobs
-from cutset.cli.run import run
-from cutset.cli.schedules import schedules
-from cutset.cli.score import score
-from cutset.cli.serve import serve, worker
-from cutset.cli.submit import submit
-from cutset.cli.tokens import token
-from cutset.workers.process import collect_rarely, prepare_process
+from cutset.cli.commands.backup import backup, restore
+from cutset.cli.commands.cluster import keys, scheduler
+from cutset.cli.commands.compare import compare
+from cutset.cli.commands.compile import compile_kernels
+from cutset.cli.commands.dendrogram import dendrogram
+from cutset.cli.commands.evaluate import evaluate
+from cutset.cli.commands.generate import generate
+from cutset.cli.commands.graph_files import export, inspect
+from cutset.cli.commands.methods import methods
+from cutset.cli.commands.plot import plot
+from cutset.cli.commands.records import batches, graphs, jobs
+from cutset.cli.commands.run import run
+from cutset.cli.commands.schedules import schedules
+from cutset.cli.commands.score import score
+from cutset.cli.commands.serve import serve, worker
+from cutset.cli.commands.submit import submit
+from cutset.cli.commands.tokens import token
+from cutset.cli.output.console import report_error
+from cutset.workers.cluster.process import collect_rarely, prepare_process
 
 _LONG_RUNNING = {"serve", "worker", "scheduler"}
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from cutset.cli.connecting import ServiceOptions
-from cutset.cli.console import report_error, say
-from cutset.cli.figures import AsJson
-from cutset.cli.listing import print_record, print_rows
-from cutset.cli.option_groups import with_option_groups
+from cutset.cli.options.connection import ServiceOptions
+from cutset.cli.options.groups import with_option_groups
+from cutset.cli.output.console import report_error, say
+from cutset.cli.output.figures import AsJson
+from cutset.cli.output.listing import print_record, print_rows
 
 if TYPE_CHECKING:
     from cutset.client import Client
@@ -93,7 +93,7 @@ class Resource:
 
     def _model(self) -> Any:
         module, _, name = self.model.partition(".")
-        return getattr(import_module(f"cutset.service.{module}"), name)
+        return getattr(import_module(f"cutset.api.{module}"), name)
 
 
 def for_each(service: ServiceOptions, ids: Sequence[str], act: Callable[["Client", str], None]) -> None:

@@ -7,12 +7,12 @@ from typing import Any, Unpack
 
 import pyarrow as pa
 
+from cutset.api.models import ACTIVE, Batch, BatchState, Graph
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, read_table, url_path
 from cutset.client.inputs import job_json
 from cutset.client.jobs import GLANCE_SECONDS, JobFields, graph_id
 from cutset.core.executor import Progress
-from cutset.core.result import select_columns
-from cutset.service.models import ACTIVE, Batch, BatchState, Graph
+from cutset.core.results.result import select_columns
 
 
 class Batches(Connection):

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
+from cutset.api.models import Graph, MethodInfo, Readiness
 from cutset.client.batches import Batches
 from cutset.client.inputs import RemoteResult, in_memory, job_json
 from cutset.client.jobs import Jobs
@@ -15,9 +16,8 @@ from cutset.client.schedules import Schedules
 from cutset.client.transport import JobFailed, ServiceError
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Progress, no_progress
-from cutset.core.registry import DEFAULT_METHOD
-from cutset.core.terminal import progress_bar
-from cutset.service.models import Graph, MethodInfo, Readiness
+from cutset.core.methods.registry import DEFAULT_METHOD
+from cutset.core.runtime.terminal import progress_bar
 
 
 class Client(Jobs, Results, Queries, Batches, Schedules):

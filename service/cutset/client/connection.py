@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from cutset.api.models import Page
 from cutset.client.transport import Transport
 from cutset.core.errors import ParameterError
-from cutset.io.writing import Destination, whole_or_nothing
-from cutset.service.models import Page
+from cutset.io.write.assignments import Destination, whole_or_nothing
 
 Model = TypeVar("Model", bound=BaseModel)
 

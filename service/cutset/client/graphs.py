@@ -6,13 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
+from cutset.api.models import Graph, GraphState, Page
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, label_pairs
 from cutset.client.inputs import as_files, write_table
 from cutset.client.multipart import multipart
 from cutset.client.transport import ServiceError
 from cutset.core.executor import Progress, no_progress
 from cutset.io import ReadOptions, export_format
-from cutset.service.models import Graph, GraphState, Page
 
 
 class Graphs(Connection):

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cutset.api import models
 from cutset.core import Graph, InputError, ParameterError, Result
-from cutset.core.assignment import as_assignment
-from cutset.core.edges import edge_blocks
-from cutset.core.ids import id_column
-from cutset.core.result import KEY_COLUMNS, NEXT_STABLE_ID, STABLE_ID
+from cutset.core.graph.edges import edge_blocks
+from cutset.core.graph.ids import id_column
+from cutset.core.results.assignment import as_assignment
+from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, STABLE_ID
 from cutset.io import ReadOptions, read_assignment
-from cutset.service import models
 
 _BLOCK = 2**20
 
@@ -61,7 +61,7 @@ def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> Files:
     if not isinstance(given, str | os.PathLike):
         return Files(write_table(given, scratch / "table.parquet"), checked)
     if (path := Path(given)).is_dir():
-        from cutset.io.partitioned import join_parts
+        from cutset.io.read.sources.partitioned import join_parts
 
         path = join_parts(path, scratch / f"{path.resolve().stem}.parquet")
     return Files(path, checked)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
+from cutset.api.models import ACTIVE, Estimate, Graph, Job, JobState
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, url_path
 from cutset.client.inputs import job_json
 from cutset.client.transport import ServiceError
 from cutset.core.executor import Progress
-from cutset.service.models import ACTIVE, Estimate, Graph, Job, JobState
 
 GLANCE_SECONDS = 0.3
 

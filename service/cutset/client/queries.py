@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
 
+from cutset.api.models import Assignment, Graph
+from cutset.api.queries import MAX_IDS, Community, CommunityDetail, Figure, Link, Member, Vertices
 from cutset.client.graphs import Graphs
 from cutset.core.comparison import Side
 from cutset.core.errors import ParameterError
-from cutset.core.ids import as_text
-from cutset.service.models import Assignment, Graph
-from cutset.service.query_models import MAX_IDS, Community, CommunityDetail, Figure, Link, Member, Vertices
+from cutset.core.graph.ids import as_text
 
 MEMBERS_PER_PAGE = 10_000
 

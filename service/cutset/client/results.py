@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
+from cutset.api.queries import Contents, Plot
 from cutset.client.connection import Connection
 from cutset.client.inputs import RemoteResult, partition_json, write_table
 from cutset.client.multipart import multipart
 from cutset.core.comparison import Comparison, Side
-from cutset.core.result import Summary
+from cutset.core.results.result import Summary
 from cutset.io import export_format
-from cutset.io.writing import Destination
-from cutset.service.query_models import Contents, Plot
+from cutset.io.write.assignments import Destination
 
 
 class Results(Connection):

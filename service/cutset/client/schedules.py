@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Unpack
 
+from cutset.api.schedules import RunState, Schedule, ScheduleRun, TimelineEntry
 from cutset.client.connection import Connection, Listing
 from cutset.client.inputs import job_json
 from cutset.client.jobs import JobFields
-from cutset.service.schedule_models import RunState, Schedule, ScheduleRun, TimelineEntry
 
 
 class ScheduleFields(JobFields, total=False):

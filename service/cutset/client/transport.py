@@ -9,8 +9,8 @@ from uuid import uuid4
 
 import httpx
 
+from cutset.api.models import Job
 from cutset.core.errors import CutsetError, ParameterError
-from cutset.service.models import Job
 
 RETRIED_STATUSES = (429, 502, 503, 504)
 

@@ -7,17 +7,16 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 
-from cutset.service import monitoring, problems
-from cutset.service.authentication import bearer, check_exposure
+from cutset.service.auth.authentication import bearer, check_exposure
 from cutset.service.backend import Backend
-from cutset.service.etags import ResultTags
-from cutset.service.guard import DOCS_ASSETS, Guard
-from cutset.service.latest import LatestResults
-from cutset.service.loops.dispatcher import Dispatcher
-from cutset.service.loops.janitor import Janitor
-from cutset.service.loops.loop import Loop
-from cutset.service.loops.timekeeper import Timekeeper
-from cutset.service.routes import (
+from cutset.service.background_loop import Loop
+from cutset.service.dispatch.dispatcher import Dispatcher
+from cutset.service.http import monitoring, pages, problems
+from cutset.service.http.dependencies import refuse_unknown_query
+from cutset.service.http.etags import ResultTags
+from cutset.service.http.latest_result import LatestResults
+from cutset.service.http.request_checks import DOCS_ASSETS, Guard
+from cutset.service.http.routes import (
     batches,
     comparisons,
     dendrograms,
@@ -26,7 +25,6 @@ from cutset.service.routes import (
     health,
     jobs,
     methods,
-    pages,
     plots,
     queries,
     results,
@@ -34,9 +32,10 @@ from cutset.service.routes import (
     subgraphs,
     timelines,
 )
-from cutset.service.routes.common import refuse_unknown_query
+from cutset.service.operations.janitor import Janitor
+from cutset.service.schedules.timer import Timekeeper
 from cutset.service.settings import Settings
-from cutset.workers.running import VERSION
+from cutset.workers.cluster.task_runner import VERSION
 
 VERSIONED_ROUTERS: list[APIRouter] = [
     graphs.router,

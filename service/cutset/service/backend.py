@@ -11,21 +11,21 @@ from typing import Any
 from distributed.system import MEMORY_LIMIT
 
 from cutset.core.errors import CutsetError, ParameterError
-from cutset.core.machine import usable_cores
+from cutset.core.runtime.machine import usable_cores
 from cutset.io import assignment_format
-from cutset.service.changes import Changes
-from cutset.service.database import Database
-from cutset.service.keyring import Keyring
+from cutset.service.auth.token_cache import Keyring
+from cutset.service.records.database import Database
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.jobs import Policy, succeeded_job
 from cutset.service.records.lease import deployment_id
+from cutset.service.records.notifications import Changes
 from cutset.service.settings import Settings
-from cutset.workers.cluster import Cluster, Embedded, External
-from cutset.workers.graph_cache import forget_graphs
-from cutset.workers.orders import StoredGraph
-from cutset.workers.roots import under_roots
-from cutset.workers.security import security_from_files
-from cutset.workers.storage import Store, is_local
+from cutset.workers.cluster.connection import Cluster, Embedded, External
+from cutset.workers.cluster.security import security_from_files
+from cutset.workers.scheduling.orders import StoredGraph
+from cutset.workers.storage.graph_cache import forget_graphs
+from cutset.workers.storage.roots import under_roots
+from cutset.workers.storage.store import Store, is_local
 
 MARKER = "cutset.json"
 

@@ -6,11 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cutset.core.arrays import Csr, Floats, Indices
+from cutset.core.dendrogram.merge_kernels import (
+    Moves,
+    expected_gains,
+    follow_heaviest,
+    joining_steps,
+    leaf_order,
+)
 from cutset.core.dendrogram.tree import Dendrogram, groups_after
-from cutset.core.graph import Graph
-from cutset.core.kernels.trees import Moves, expected_gains, follow_heaviest, joining_steps, leaf_order
-from cutset.core.method import Outcome
+from cutset.core.graph.arrays import Csr, Floats, Indices
+from cutset.core.graph.graph import Graph
+from cutset.core.methods.method import Outcome
 
 _ROUND_OFF = 1e-12
 

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices
 from cutset.core.dendrogram.newick import to_newick
 from cutset.core.errors import InputError, ParameterError
-from cutset.core.labels import by_falling_size
-from cutset.core.result import Result
+from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.results.numbering import by_falling_size
+from cutset.core.results.result import Result
 
 TABLES = ("merges", "levels", "moves")
 
@@ -88,7 +88,7 @@ class Dendrogram:
 
     def linkage(self) -> Floats:
         """Return the tree over `leaves` as a linkage matrix for `scipy.cluster.hierarchy`."""
-        from cutset.core.kernels.trees import number_merges
+        from cutset.core.dendrogram.merge_kernels import number_merges
 
         is_leaf = self.is_leaf()
         number = (np.cumsum(is_leaf) - 1).astype(np.uint32)
@@ -128,7 +128,7 @@ def no_dendrogram(method: str) -> InputError:
 
 def groups_after(order: int, first: Indices, second: Indices) -> Indices:
     """Return each vertex's group once the pairs are joined. Groups are numbered by their first vertex."""
-    from cutset.core.kernels.trees import join_pairs
+    from cutset.core.dendrogram.merge_kernels import join_pairs
 
     return join_pairs(order, first, second)
 

@@ -1,1 +1,1 @@
-"""The drivers and tasks of the methods. The registry imports each on first use."""
+"""The registry of methods, and a folder for each family with its parameters, driver and kernels."""

@@ -5,8 +5,8 @@ from typing import get_args
 
 from sqlalchemy import Connection, case, exists, func, select
 
-from cutset.service.models import ACTIVE, Batch, BatchSpec, BatchState, JobState, Page
-from cutset.service.planning import Plan
+from cutset.api.models import ACTIVE, Batch, BatchSpec, BatchState, JobState, Page
+from cutset.service.dispatch.admission import Plan
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now
 from cutset.service.records.graphs import find_graphs
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, create_jobs, delete_jobs

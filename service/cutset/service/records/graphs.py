@@ -6,13 +6,13 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from cutset.core.graph import GraphSize
+from cutset.api.models import Graph, GraphState, Page, Parent
+from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
 from cutset.service.errors import Conflict, NotFound, QueueFull
-from cutset.service.models import Graph, GraphState, Page, Parent
 from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now
 from cutset.service.records.tables import graphs, jobs
-from cutset.workers.orders import Upload
+from cutset.workers.scheduling.orders import Upload
 
 
 def create_graphs(

@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
+from cutset.api.models import ACTIVE, Job, JobSettings, JobState, Page, Progress
 from cutset.core.errors import CutsetError, InputError
-from cutset.core.registry import find_method
+from cutset.core.methods.registry import find_method
+from cutset.service.dispatch.admission import Plan, admit
 from cutset.service.errors import Conflict, QueueFull
-from cutset.service.models import ACTIVE, Job, JobSettings, JobState, Page, Progress
-from cutset.service.planning import Plan, admit
 from cutset.service.records.common import (
     AnyRow,
     Listing,

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from cutset.service.database import shared_clock
+from cutset.service.records.database import shared_clock
 from cutset.service.records.tables import deployment
 
 

@@ -16,8 +16,8 @@ from cutset.service.records.common import AnyRow, AnySelect, chunks, now, update
 from cutset.service.records.graphs import spent_uploads
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, requeue_jobs
 from cutset.service.records.tables import graphs, jobs
-from cutset.workers.failures import Crashed, Interrupted, gave_up
-from cutset.workers.orders import Finished, Imported, ImportOrder, JobOrder
+from cutset.workers.scheduling.failures import Crashed, Interrupted, gave_up
+from cutset.workers.scheduling.orders import Finished, Imported, ImportOrder, JobOrder
 
 _RUNNABLE = (jobs.c.state == "queued") & (jobs.c.admitted == True)  # noqa: E712
 _STARTED = jobs.c.state.in_(["running", "cancelling"])

@@ -5,21 +5,21 @@ from math import ceil, log2
 
 import numpy as np
 
-from cutset.core.arrays import Indices, Network
-from cutset.core.catalog.balanced import SCALES, BalancedParams, fans_out
 from cutset.core.executor import Context, run_task
-from cutset.core.graph import Graph, GraphSize
-from cutset.core.kernels.cut_coarsening import WEIGHT
-from cutset.core.method import Job, Outcome
-from cutset.core.methods.balanced.goal import Goal, find_goal
+from cutset.core.graph.arrays import Indices, Network
+from cutset.core.graph.graph import Graph, GraphSize
+from cutset.core.graph.symmetry import mutual_arcs, symmetrize_used
+from cutset.core.methods.balanced.balance_constraint import Goal, find_goal
+from cutset.core.methods.balanced.bin_packing import fill_empty_parts, pack
+from cutset.core.methods.balanced.coarsening import WEIGHT
 from cutset.core.methods.balanced.multilevel import MOST_COMBINED_PARTS, Cutter
-from cutset.core.methods.balanced.packing import fill_empty_parts, pack
+from cutset.core.methods.balanced.params import SCALES, BalancedParams, fans_out
 from cutset.core.methods.balanced.presets import PRESETS
-from cutset.core.methods.balanced.refinement import Cut
+from cutset.core.methods.balanced.refinement.driver import Cut
 from cutset.core.methods.bisection.parts import Part, whole_part
 from cutset.core.methods.bisection.shares import Quotas, ShareRule, split_into_shares
-from cutset.core.seeds import random_state
-from cutset.core.symmetry import mutual_arcs, symmetrize_used
+from cutset.core.methods.method import Job, Outcome
+from cutset.core.runtime.seeds import random_state
 
 _SMALLEST_SHARE = 0.2
 """Each level of bisection costs a run on the whole graph, so it ends at about eight blocks."""

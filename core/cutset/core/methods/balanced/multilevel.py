@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Stop
-from cutset.core.kernels.contraction import contract
-from cutset.core.kernels.cut_coarsening import GROWTH, STALLED, cluster, contract_serially, project
-from cutset.core.kernels.cut_starts import bisect_recursively
-from cutset.core.kernels.locality import localised
-from cutset.core.kernels.primitives import Random
+from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.methods.balanced.coarsening import GROWTH, STALLED, cluster, contract_serially, project
+from cutset.core.methods.balanced.initial_partitioning import bisect_recursively
 from cutset.core.methods.balanced.presets import Preset
-from cutset.core.methods.balanced.refinement import Cut, Level, refine_level, unload
-from cutset.core.team import ALONE
+from cutset.core.methods.balanced.refinement.driver import Cut, Level, refine_level, unload
+from cutset.core.primitives.contraction import contract
+from cutset.core.primitives.locality import localised
+from cutset.core.runtime.intrinsics import Random
+from cutset.core.runtime.threads import ALONE
 
 MOST_COMBINED_PARTS = 2**15
 """Two partitions are overlaid in one 32-bit label."""

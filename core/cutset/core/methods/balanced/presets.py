@@ -1,9 +1,9 @@
-"""What each effort means. `cutset.core.catalog.balanced.SCALES` says how its work is shared among tasks."""
+"""What each effort means. `params.SCALES` says how its work is shared among tasks."""
 
 from dataclasses import dataclass
 
-from cutset.core.kernels.cut_multiway import Climbing
-from cutset.core.kernels.cut_starts import Search
+from cutset.core.methods.balanced.initial_partitioning import Search
+from cutset.core.methods.balanced.refinement.multiway_fm import Climbing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from cutset.core.arrays import Floats
 from cutset.core.executor import Context
-from cutset.core.method import Job
+from cutset.core.graph.arrays import Floats
 from cutset.core.methods.bisection.division import Division, divide_any
 from cutset.core.methods.bisection.layout import Layout, Pieces
 from cutset.core.methods.bisection.parts import Block, batches, task_vertices, whole_part
 from cutset.core.methods.bisection.plan import Plan
+from cutset.core.methods.method import Job
 
 
 class BestFirst:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices, Network
-from cutset.core.kernels.components import split_components
-from cutset.core.kernels.subnetworks import group_sums
-from cutset.core.kernels.two_way import measure_pulls
+from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.methods.bisection.kernighan_lin.refinement import refine_sides
+from cutset.core.methods.bisection.kernighan_lin.two_way_kernels import measure_pulls
 from cutset.core.methods.bisection.parts import Part, attach_to_lightest
 from cutset.core.methods.bisection.plan import Plan
-from cutset.core.methods.kernighan_lin.refinement import refine_sides
+from cutset.core.primitives.components import split_components
+from cutset.core.primitives.subnetworks import group_sums
 
 
 @dataclass(frozen=True)

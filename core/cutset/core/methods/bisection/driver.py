@@ -5,12 +5,12 @@ from time import perf_counter
 from typing import Any
 
 from cutset.core.executor import run_task
-from cutset.core.method import Job, Outcome
 from cutset.core.methods.bisection.best_first import BestFirst
 from cutset.core.methods.bisection.exhaustive import split_exhaustively
 from cutset.core.methods.bisection.finishing import finish
 from cutset.core.methods.bisection.layout import Pieces, find_components
 from cutset.core.methods.bisection.plan import Plan
+from cutset.core.methods.method import Job, Outcome
 
 
 def bisect(job: Job[Any], plan: Plan, groups: Pieces | None = None) -> Outcome:

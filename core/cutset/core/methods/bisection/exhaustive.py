@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Context, run_task
-from cutset.core.method import Job
+from cutset.core.graph.arrays import Floats, Indices, Network
 from cutset.core.methods.bisection.division import divide
 from cutset.core.methods.bisection.layout import Layout, Pieces, find_components, find_pieces
 from cutset.core.methods.bisection.parts import Block, Part, batches, task_vertices, whole_part
 from cutset.core.methods.bisection.plan import Plan
+from cutset.core.methods.method import Job
 
 
 class Explored(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Context
-from cutset.core.method import Outcome
+from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups
 from cutset.core.methods.bisection.layout import Layout
 from cutset.core.methods.bisection.parts import attach_to_lightest
 from cutset.core.methods.bisection.plan import Plan
-from cutset.core.methods.kernighan_lin.refinement import refine_groups
+from cutset.core.methods.method import Outcome
 from cutset.core.metrics import tally
 
 Labels = NDArray[np.integer[Any]]

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.executor import Context
-from cutset.core.kernels.components import split_components
-from cutset.core.kernels.contraction import group
-from cutset.core.kernels.subnetworks import breadth_first
+from cutset.core.graph.arrays import Floats, Indices, Network, Offsets
 from cutset.core.methods.bisection.division import Division
 from cutset.core.methods.bisection.parts import Block
 from cutset.core.methods.bisection.plan import Plan
+from cutset.core.primitives.components import split_components
+from cutset.core.primitives.contraction import group
+from cutset.core.primitives.subnetworks import breadth_first
 
 LOCAL_ORDER_VERTICES = 20_000
 """Below this a vector over the vertices stays in the processor's cache, in any order."""

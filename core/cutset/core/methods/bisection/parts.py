@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network
-from cutset.core.catalog.bisection import TASK_EDGES
 from cutset.core.executor import Context
-from cutset.core.graph import GraphSize
-from cutset.core.kernels.heaps import deal
-from cutset.core.kernels.primitives import Random
-from cutset.core.kernels.subnetworks import induced_rows
-from cutset.core.seeds import random_state
+from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.bisection.params import TASK_EDGES
+from cutset.core.primitives.heaps import deal
+from cutset.core.primitives.subnetworks import induced_rows
+from cutset.core.runtime.intrinsics import Random
+from cutset.core.runtime.seeds import random_state
 
 _AMPLE_EDGES = 200_000
 """On a cluster, a task on fewer spends a noticeable share of its time on the way there and back."""

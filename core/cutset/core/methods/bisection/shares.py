@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from cutset.core.arrays import Indices, Network
 from cutset.core.executor import Context
-from cutset.core.graph import Graph
-from cutset.core.method import Job
+from cutset.core.graph.arrays import Indices, Network
+from cutset.core.graph.graph import Graph
 from cutset.core.methods.bisection.parts import Block, Part, whole_part
+from cutset.core.methods.method import Job
 
 Attempt = TypeVar("Attempt")
 Quotas = tuple[int, ...]

@@ -6,26 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from cutset.core.arrays import Network
-from cutset.core.catalog.eigenvector import (
+from cutset.core.executor import Context, run_task
+from cutset.core.graph.arrays import Network
+from cutset.core.graph.graph import Graph
+from cutset.core.graph.symmetry import symmetrize_used
+from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect, refine_partition
+from cutset.core.methods.bisection.finishing import Labels
+from cutset.core.methods.eigenvector.embedding import Embedding
+from cutset.core.methods.eigenvector.matrices import Adjacency, Laplacian, Matrix
+from cutset.core.methods.eigenvector.params import (
     AdjacencyParams,
     EigenvectorParams,
     FiedlerParams,
     MarkovParams,
     strategies_of,
 )
-from cutset.core.executor import Context, run_task
-from cutset.core.graph import Graph
-from cutset.core.method import Job, Outcome
-from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect, refine_partition
-from cutset.core.methods.bisection.finishing import Labels
-from cutset.core.methods.eigenvector.embedding import Embedding
-from cutset.core.methods.eigenvector.matrices import Adjacency, Laplacian, Matrix
-from cutset.core.methods.eigenvector.one_solve import SMALL_COMPONENT, group_components
+from cutset.core.methods.eigenvector.per_component import SMALL_COMPONENT, group_components
 from cutset.core.methods.eigenvector.sorted_vector import SortedVector
 from cutset.core.methods.eigenvector.thresholds import place_of, sorting_order
+from cutset.core.methods.method import Job, Outcome
 from cutset.core.metrics import tally
-from cutset.core.symmetry import symmetrize_used
 
 INNER_TOLERANCE = 1e-3
 """Enough for a vector that the result does not keep, and whose split will be refined."""

@@ -6,12 +6,12 @@ concentrates does not claim a group of its own.
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices
-from cutset.core.catalog.eigenvector import MOST_ESTIMATED_PARTS, EigenvectorParams
 from cutset.core.executor import Stop
+from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.methods.bisection import Part
 from cutset.core.methods.eigenvector.matrices import Matrix, Spectrum
-from cutset.core.methods.eigenvector.one_solve import Grouping
+from cutset.core.methods.eigenvector.params import MOST_ESTIMATED_PARTS, EigenvectorParams
+from cutset.core.methods.eigenvector.per_component import Grouping
 
 _GAP_TOLERANCE = 1e-2
 _GAPS_TRIED = 3

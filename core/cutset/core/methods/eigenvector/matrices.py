@@ -6,15 +6,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Network
-from cutset.core.eigen import Operator, largest, smallest
-from cutset.core.eigen.pairs import with_canonical_sign
-from cutset.core.graph import Graph
-from cutset.core.kernels.levels import depths, strongly_connected
-from cutset.core.kernels.subnetworks import induced_rows
+from cutset.core.graph.arrays import Floats, Network
+from cutset.core.graph.graph import Graph
+from cutset.core.graph.network import as_matrix, row_sums
+from cutset.core.linalg import Operator, largest, smallest
+from cutset.core.linalg.eigenpairs import with_canonical_sign
 from cutset.core.methods.bisection import Part
-from cutset.core.methods.eigenvector.source import Source, source_of
-from cutset.core.network import as_matrix, row_sums
+from cutset.core.methods.eigenvector.matrix_inputs import Source, source_of
+from cutset.core.primitives.subnetworks import induced_rows
+from cutset.core.primitives.traversal import depths, strongly_connected
 
 _ROUND_OFF = 1e-14
 
@@ -99,7 +99,7 @@ class Laplacian(Matrix):
     def _solve_directed(
         self, part: Part, source: Source, count: int, tolerance: float
     ) -> tuple[Any, Floats, float, float]:
-        from cutset.core.eigen.chains import Chain, slowest_modes
+        from cutset.core.linalg.markov_chains import Chain, slowest_modes
 
         arcs, loops = source.arcs, source.loops[part.vertices]
         if part.network.order < arcs.order:

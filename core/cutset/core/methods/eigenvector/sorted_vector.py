@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network
-from cutset.core.catalog.eigenvector import EigenvectorParams
-from cutset.core.kernels.subnetworks import induced_rows
+from cutset.core.graph.arrays import Floats, Indices, Network
 from cutset.core.methods.bisection import Part
 from cutset.core.methods.eigenvector.matrices import Matrix
-from cutset.core.methods.eigenvector.one_solve import Grouping
+from cutset.core.methods.eigenvector.params import EigenvectorParams
+from cutset.core.methods.eigenvector.per_component import Grouping
 from cutset.core.methods.eigenvector.thresholds import best_place, place_of, sorting_order, threshold_gains
+from cutset.core.primitives.subnetworks import induced_rows
 
 _JUMPS_TRIED = 64
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network
-from cutset.core.catalog.eigenvector import Threshold
-from cutset.core.kernels.prefix_cuts import prefix_cuts
+from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.methods.eigenvector.params import Threshold
+from cutset.core.methods.eigenvector.sweep_cut_kernels import prefix_cuts
 
 
 def sorting_order(vector: Floats) -> Indices:

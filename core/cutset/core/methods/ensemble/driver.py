@@ -10,13 +10,13 @@ from time import time
 import numpy as np
 import pyarrow as pa
 
-from cutset.core.catalog.ensemble import AHEAD, MAX_ROUNDS, POPULATION, EnsembleParams, default_rounds
 from cutset.core.executor import run_task
-from cutset.core.method import Job, Outcome
-from cutset.core.methods.ensemble.agreement import confidence
+from cutset.core.methods.ensemble.consensus import confidence
+from cutset.core.methods.ensemble.params import AHEAD, MAX_ROUNDS, POPULATION, EnsembleParams, default_rounds
 from cutset.core.methods.ensemble.population import Member, Packed, Population, unpack
 from cutset.core.methods.ensemble.rounds import Answer, Round, play
-from cutset.core.seeds import random_state
+from cutset.core.methods.method import Job, Outcome
+from cutset.core.runtime.seeds import random_state
 
 GRACE = 4 * POPULATION
 """A job without limits ends when the rounds since its last gain outnumber those before by this many."""

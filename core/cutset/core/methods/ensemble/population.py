@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Flags, Indices
-from cutset.core.catalog.ensemble import ELDERS, POPULATION, Step
+from cutset.core.graph.arrays import Flags, Indices
+from cutset.core.methods.ensemble.params import ELDERS, POPULATION, Step
 
 Packed = NDArray[np.uint8 | np.uint16 | np.uint32]
 """Labels in the narrowest type that holds them, as they are kept and sent."""

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cutset.core.arrays import Flags, Indices, Network
-from cutset.core.catalog.ensemble import Step
 from cutset.core.errors import Stopped
 from cutset.core.executor import Context, Stop
-from cutset.core.kernels.primitives import Random
-from cutset.core.methods.ensemble.breeding import STEPS
+from cutset.core.graph.arrays import Flags, Indices, Network
+from cutset.core.methods.ensemble.operators import STEPS
+from cutset.core.methods.ensemble.params import Step
 from cutset.core.methods.ensemble.population import Member, Packed, pack, unpack
-from cutset.core.methods.multilevel import Optimiser
-from cutset.core.methods.starting import starting_labels
+from cutset.core.methods.leiden.multilevel import Optimiser
+from cutset.core.methods.warm_start import starting_labels
 from cutset.core.metrics import tally
+from cutset.core.runtime.intrinsics import Random
 
 SAMPLED_EDGES = 16_384
 WATCH_SECONDS = 0.02

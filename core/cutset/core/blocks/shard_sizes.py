@@ -1,0 +1,53 @@
+"""How large the parts of a sharded run are. Only the graph's size and the number of shards decide."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from typing import Any
+
+from cutset.core.graph.graph import GraphSize
+
+WAVES = 4
+"""A shard has this many pieces. One piece of each shard moves at a time, against the others' labels."""
+MAX_SHARDS = 256
+"""Every piece sends a part to every other, so the reads of an exchange grow with the square of this."""
+VERTEX_LOAD = 2
+"""A vertex takes the memory and time of this many entries."""
+
+BYTES_PER_LOAD = 90
+"""In a piece each of whose entries leads to another community."""
+BYTES_BESIDE_A_PIECE = 16
+"""For each vertex of the graph: its label, its community's totals, and the community that confines it."""
+BYTES_PER_VERTEX = 52
+"""In the tasks that hold no piece: numbering, scoring and indexing the communities."""
+SMALL_BYTES = 2**24
+"""Every worker has this much to spare."""
+
+
+def is_sharded(params: Mapping[str, Any]) -> bool:
+    """Tell whether a job's resolved parameters, as its record or summary has them, ask for shards."""
+    return bool((params.get("shards") or 1) > 1)
+
+
+def load_of(vertices: int, entries: int) -> int:
+    return entries + VERTEX_LOAD * vertices
+
+
+def piece_load(size: GraphSize, shards: int) -> int:
+    return -(-load_of(size.vertices, 2 * size.edges) // (WAVES * shards))
+
+
+def task_bytes(size: GraphSize, shards: int) -> int:
+    """Return the most memory that a task of a sharded run takes."""
+    moving = BYTES_PER_LOAD * piece_load(size, shards) + BYTES_BESIDE_A_PIECE * size.vertices
+    return max(moving, BYTES_PER_VERTEX * size.vertices, SMALL_BYTES)
+
+
+def fewest_shards(size: GraphSize, memory_bytes: float) -> int:
+    """Return the fewest shards whose tasks fit in this memory, or else the fewest that need the least."""
+    enough = max(memory_bytes, task_bytes(size, MAX_SHARDS))
+    return 2 + bisect_left(range(2, MAX_SHARDS), True, key=lambda shards: task_bytes(size, shards) <= enough)
+
+
+def fits_whole(vertices: int, entries: int, size: GraphSize, shards: int) -> bool:
+    """Tell whether one task can finish a contracted network, in the memory that a piece takes."""
+    return 24 * entries + 150 * vertices <= max(BYTES_PER_LOAD * piece_load(size, shards), SMALL_BYTES)

@@ -1,1 +1,0 @@
-"""What each method is called, takes and costs. Nothing here imports Numba."""

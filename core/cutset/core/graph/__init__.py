@@ -1,0 +1,1 @@
+"""The graph: its edges, its vertex ids, and the arrays that kernels see."""

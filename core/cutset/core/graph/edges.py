@@ -1,0 +1,238 @@
+"""From rows of vertex positions to a canonical adjacency: checking weights and merging repeats."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutset.core.errors import InputError, unknown_name
+from cutset.core.graph.arrays import Csr, Floats, Indices
+
+Duplicates = Literal["sum", "max", "mean", "error"]
+_FEW_EDGES = 2**14
+
+
+@dataclass(frozen=True)
+class Merging:
+    """What became of the rows that a graph was built from."""
+
+    rows: int = 0
+    zero_weight: int = 0
+    merged: int = 0
+    """Rows folded into another row of the same edge."""
+    reciprocal: int = 0
+    """Pairs of vertices with a row in each direction."""
+    mirrored: bool = False
+    """Every edge was listed once in each direction with equal weights, and counts once."""
+
+
+def check_weights(weights: Floats, place: Callable[[int], str] = lambda row: f"row {row + 1}") -> None:
+    """Refuse weights that are not strengths, naming the first one's `place` and how many there are."""
+    bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
+    if len(bad):
+        value = weights[bad[0]]
+        cause = "missing or NaN" if np.isnan(value) else "negative" if value < 0 else "infinite"
+        raise InputError(
+            f"{place(int(bad[0]))}: the weight is {cause} ({value:g}); weights must be finite and "
+            f"not negative, and {len(bad)} of {len(weights)} are not"
+        )
+    with np.errstate(over="ignore"):
+        check_total(float(weights.sum()))
+
+
+def check_total(weight: float) -> None:
+    if not np.isfinite(2 * weight):
+        raise InputError("the weights are too large to add up: divide them all by one factor")
+
+
+def merge_edges(
+    order: int,
+    source: Indices,
+    target: Indices,
+    weights: Floats | None,
+    *,
+    directed: bool,
+    duplicates: Duplicates | None,
+    name: Callable[[int], object],
+    overwrite: bool = False,
+) -> tuple[Csr, Floats, Merging]:
+    """Return the adjacency, each vertex's loop weight, and what was merged.
+
+    The answer does not depend on the order of the rows, to the last bit. `name` gives a vertex's id.
+    `overwrite` lets the arrays be used as scratch space, which lowers the peak of memory.
+    """
+    if duplicates is not None and duplicates not in get_args(Duplicates):
+        raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
+    first, second, merged, merging = distinct_edges(source, target, weights, directed, duplicates, name)
+    if overwrite:
+        first, second = _moved(first, source), _moved(second, target)
+        merged = merged if merged is None or weights is None else _moved(merged, weights)
+    return *assemble(order, first, second, merged, directed=directed), merging
+
+
+def _moved(values: NDArray[Any], room: NDArray[Any]) -> NDArray[Any]:
+    if not room.flags.writeable:
+        return values
+    room[: len(values)] = values
+    return room[: len(values)]
+
+
+def distinct_edges(
+    source: Indices,
+    target: Indices,
+    weights: Floats | None,
+    directed: bool,
+    duplicates: Duplicates | None,
+    name: Callable[[int], object],
+) -> tuple[Indices, Indices, Floats | None, Merging]:
+    """Merge rows into sorted, distinct edges. The weights are None if they were, and no row repeats."""
+    rows = len(source)
+    if weights is not None:
+        check_weights(weights)
+        if not weights.all():
+            kept = weights > 0
+            source, target, weights = source[kept], target[kept], weights[kept]
+    keys, weights = _sorted_keys(source, target, weights, directed=directed)
+    turned = (keys.astype(np.uint8) & 1).view(bool)
+    keys >>= np.uint64(1)
+    repeat = keys[1:] == keys[:-1]
+    reverse = repeat & (turned[1:] != turned[:-1])
+    reciprocal, mirrored = int(np.count_nonzero(reverse)), False
+    if repeat.any():
+        if duplicates == "error":
+            one, other = divmod(int(keys[repeat.argmax()]), 2**32)
+            raise repeated_edge(name(one), name(other), int(repeat.sum()))
+        first = np.concatenate([[True], ~repeat])
+        keys = keys[first]
+        is_loop = np.equal(*_ends(keys))
+        mirrored = (
+            duplicates is None
+            and 0 < 2 * reciprocal == np.count_nonzero(source != target) == 2 * np.count_nonzero(~is_loop)
+            and (weights is None or np.array_equal(weights[1:][reverse], weights[:-1][reverse]))
+        )
+        # Only the edges that repeat need arithmetic, and often they are few.
+        shared = ~first | np.concatenate([repeat, [False]])
+        combined = _combine(
+            None if weights is None else weights[shared],
+            np.flatnonzero(first[shared]),
+            int(np.count_nonzero(shared)),
+            duplicates or "sum",
+        )
+        weights = np.ones(len(keys)) if weights is None else weights[first]
+        weights[shared[first]] = combined
+        if mirrored:
+            np.divide(weights, 2, out=weights, where=~is_loop)
+    merging = Merging(rows, rows - len(turned), len(turned) - len(keys), reciprocal, bool(mirrored))
+    return *_ends(keys), weights, merging
+
+
+def repeated_edge(one: object, other: object, repeats: int) -> InputError:
+    return InputError(
+        f"the edge {one!r}–{other!r} is repeated ({repeats} repeated rows in all); "
+        "set duplicates to sum, max or mean to merge them"
+    )
+
+
+def _ends(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:
+    first = np.empty(len(keys), np.uint32)
+    np.right_shift(keys, np.uint64(32), out=first, casting="unsafe")
+    return first, keys.astype(np.uint32)
+
+
+def assemble(
+    order: int, source: Indices, target: Indices, weights: Floats | None, *, directed: bool
+) -> tuple[Csr, Floats]:
+    """Build the adjacency and loop weights from distinct, sorted edges (source ≤ target if undirected)."""
+    loops = np.zeros(order)
+    is_loop = source == target
+    loops[source[is_loop]] = 1.0 if weights is None else weights[is_loop]
+    if weights is None or ((weights == 1) | is_loop).all():
+        weights = np.empty(0)
+    if len(source) <= _FEW_EDGES:
+        return _sorted_rows(order, source, target, weights, mirror=not directed), loops
+    from cutset.core.graph.row_kernels import fill_rows
+
+    # Read-only arrays, as Arrow gives, would compile the kernel a second time.
+    edges: list[Any] = [np.require(array, requirements=["C", "W"]) for array in (source, target, weights)]
+    entries = (len(source) - np.count_nonzero(is_loop)) * (1 if directed else 2)
+    # NumPy asks for huge pages and Numba does not, which matters for rows that are read at random.
+    rows = Csr(
+        np.zeros(order + 2, np.int64), np.empty(entries, np.uint32), np.empty(entries * bool(len(weights)))
+    )
+    fill_rows(edges[0], edges[1], edges[2], not directed, rows)
+    return rows._replace(indptr=rows.indptr[:-1]), loops
+
+
+def _sorted_rows(order: int, source: Indices, target: Indices, weights: Floats, *, mirror: bool) -> Csr:
+    """Give what `fill_rows` gives, by sorting. A few edges are not worth compiling a kernel for."""
+    kept = np.flatnonzero(source != target)
+    rows, columns = source[kept], target[kept]
+    if mirror:
+        rows, columns, kept = np.append(columns, rows), np.append(rows, columns), np.tile(kept, 2)
+    by_row = np.argsort(rows.astype(np.min_scalar_type(order)), kind="stable")
+    indptr = np.append(0, np.cumsum(np.bincount(rows, minlength=order)))
+    return Csr(indptr, columns[by_row], weights[kept[by_row]] if len(weights) else weights)
+
+
+def edge_blocks(
+    adjacency: Csr, loops: Floats, entries: int, *, directed: bool
+) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """Undo `assemble`: yield the sorted, distinct edges, for rows of about `entries` entries at a time."""
+    indptr, indices, values = adjacency
+    bounds = [0, *np.searchsorted(indptr, np.arange(entries, indptr[-1], entries)).tolist(), len(loops)]
+    for first, end in pairwise(bounds):
+        span = slice(indptr[first], indptr[end])
+        source = np.repeat(np.arange(first, end, dtype=np.uint32), np.diff(indptr[first : end + 1]))
+        kept = slice(None) if directed else np.flatnonzero(source < indices[span])
+        source, target = source[kept], indices[span][kept]
+        weights = values[span][kept] if len(values) else np.ones(len(source))
+        looped = first + np.flatnonzero(loops[first:end])
+        if len(looped):
+            places = np.searchsorted(source.astype(np.int64) << 32 | target, looped << 32 | looped)
+            source, target = np.insert(source, places, looped), np.insert(target, places, looped)
+            weights = np.insert(weights, places, loops[looped])
+        if len(source):
+            yield source, target, weights
+
+
+def edge_keys(source: Indices, target: Indices, *, directed: bool) -> NDArray[np.uint64]:
+    """Return a word for each row that is the same for all rows of an edge, and sorts as edges do."""
+    keys = (source if directed else np.minimum(source, target)).astype(np.uint64)
+    keys <<= np.uint64(32)
+    keys |= target if directed else np.maximum(source, target)
+    return keys
+
+
+def _sorted_keys(
+    source: Indices, target: Indices, weights: Floats | None, *, directed: bool
+) -> tuple[NDArray[np.uint64], Floats | None]:
+    """Sort the rows as single words: first end, second end, and a bit for rows that were turned round."""
+    keys = edge_keys(source, target, directed=directed)
+    keys <<= np.uint64(1)
+    if not directed:
+        keys |= source > target
+    if weights is not None:
+        weights = weights.take(keys.argsort())
+    # Sorting afresh is quicker than gathering, and needs no second array.
+    keys.sort()
+    return keys, weights
+
+
+def _combine(weights: Floats | None, starts: NDArray[Any], rows: int, rule: Duplicates) -> Floats:
+    """Reduce each run of rows that begins at one of `starts` to one weight."""
+    counts = np.diff(starts, append=rows)
+    if weights is None:
+        return counts.astype(np.float64) if rule == "sum" else np.ones(len(starts))
+    if rule == "max":
+        return np.maximum.reduceat(weights, starts)
+    # Three or more floats have a different sum in a different order, so add them from small to large.
+    long = counts > 2
+    if long.any():
+        inside = np.repeat(long, counts)
+        values = weights[inside]
+        weights[inside] = values[np.lexsort((values, np.repeat(starts[long], counts[long])))]
+    sums: Floats = np.add.reduceat(weights, starts)
+    return sums / counts if rule == "mean" else sums

@@ -1,0 +1,213 @@
+"""Vertex ids: their types, their canonical order and their positions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cutset.core.errors import InputError, LimitError
+from cutset.core.graph.arrays import Indices
+
+if TYPE_CHECKING:
+    from cutset.core.graph.text_codes import TextCodes
+
+MAX_VERTICES = 2**31 - 1
+_SLICE = 2**20
+_WAITING_TEXT_BYTES = 2**25
+Item = TypeVar("Item")
+
+
+def id_column(values: Any) -> pa.ChunkedArray:
+    """Return ids from Arrow, NumPy or a list as an Arrow column of integers or text."""
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        values = pa.array(values)
+    column = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if column.null_count:
+        first = pc.index(column.is_null(), True).as_py() + 1
+        raise InputError(f"row {first} has no vertex id ({column.null_count} such rows)")
+    if pa.types.is_integer(column.type):
+        return column
+    try:
+        # Whole numbers turn into floats on their way through pandas or a stacked NumPy array.
+        return column.cast(pa.int64() if pa.types.is_floating(column.type) else pa.large_string())
+    except pa.ArrowException as error:
+        raise InputError(f"vertex ids must be whole numbers or text, not {column.type}: {error}") from error
+
+
+def common_type(columns: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    """Cast id columns to the first of int64, uint64 and text that holds them all."""
+    if all(pa.types.is_integer(column.type) for column in columns if len(column)):
+        for kind in (pa.int64(), pa.uint64()):
+            try:
+                return [column.cast(kind) for column in columns]
+            except pa.ArrowInvalid:
+                continue
+    return [column.cast(pa.large_string()) for column in columns]
+
+
+def join_sides(rows: pa.Array, columns: pa.Array) -> pa.Array:
+    sides = common_type([pa.chunked_array([rows]), pa.chunked_array([columns])])
+    return pa.concat_arrays([side.combine_chunks() for side in sides])
+
+
+def number_ids(columns: Iterable[Any]) -> tuple[pa.Array, list[Indices]]:
+    """Return the distinct ids of the columns in sorted order, and each column as positions among them."""
+    given = [id_column(column) for column in columns]
+    if not all(pa.types.is_signed_integer(column.type) for column in given if len(column)):
+        given = common_type(given)
+    numbering = Numbering(len(given))
+    for index, column in enumerate(given):
+        for chunk in column.chunks:
+            for start in range(0, len(chunk), _SLICE):
+                numbering.add(index, chunk.slice(start, _SLICE))
+    return numbering.finish()
+
+
+class Numbering:
+    """Numbers the ids of several columns as they arrive in chunks, keeping about four bytes a cell.
+
+    Chunks are integers or text, without nulls. All count as text unless one 64-bit type holds them.
+    """
+
+    def __init__(self, columns: int) -> None:
+        self._columns = columns
+        self._integers: list[tuple[int, NDArray[Any]]] = []
+        self._text: list[tuple[int, pa.Array]] = []
+        self._text_bytes = 0
+        self._codes: list[tuple[int, NDArray[Any]]] = []
+        self._table: TextCodes | None = None
+
+    def add(self, column: int, chunk: pa.Array) -> None:
+        if not len(chunk):
+            return
+        if not self._text_bytes and pa.types.is_integer(chunk.type):
+            values = chunk.to_numpy()
+            narrow = chunk.type == pa.int64() and values.min() >= 0 and values.max() < 2**31
+            self._integers.append((column, values.astype(np.int32) if narrow else values))
+            return
+        self._integers_to_text()
+        self._add_text(column, chunk)
+
+    def finish(self) -> tuple[pa.Array, list[Indices]]:
+        """Return the distinct ids in sorted order, and each column as positions among them."""
+        if self._table is not None:
+            dictionary, self._table = self._table.dictionary(), None
+        elif self._integers:
+            lowest = min(int(values.min()) for _, values in self._integers)
+            span = max(int(values.max()) for _, values in self._integers) + 1
+            if lowest >= 0 and span <= 2 * sum(len(values) for _, values in self._integers) + 2**12:
+                return self._finish_dense(span)
+            if lowest < 0 and span > 2**63:
+                self._integers_to_text()
+                return self.finish()
+            kind = np.uint64 if span > 2**63 else np.int64
+            dictionary = self._encode(
+                [
+                    (column, pa.array(values.astype(kind, copy=False)))
+                    for column, values in _drain(self._integers)
+                ]
+            )
+        else:
+            dictionary = self._encode(list(_drain(self._text)))
+        return self._positions(*sort_ids(dictionary), self._codes)
+
+    def _integers_to_text(self) -> None:
+        for column, values in _drain(self._integers):
+            self._add_text(column, pa.array(values))
+
+    def _add_text(self, column: int, chunk: pa.Array) -> None:
+        self._text.append((column, chunk.cast(pa.large_string())))
+        self._text_bytes += self._text[-1][1].nbytes
+        # A little text is left to Arrow at the end, which needs no kernel compiled.
+        if self._text_bytes > _WAITING_TEXT_BYTES:
+            from cutset.core.graph.text_codes import TextCodes
+
+            self._table = self._table or TextCodes()
+            self._codes += [(own, self._table.encode(texts)) for own, texts in _drain(self._text)]
+            check_count(self._table.count)
+
+    def _finish_dense(self, span: int) -> tuple[pa.Array, list[Indices]]:
+        present = np.zeros(span, bool)
+        for _, values in self._integers:
+            present[values] = True
+        ids = np.flatnonzero(present)
+        # Ids that count up without gaps, as most do, need no look-up.
+        gapless = ids[0] + len(ids) == span
+        rank = int(ids[0]) if gapless else np.cumsum(present, dtype=np.uint32) - np.uint32(1)
+        return self._positions(pa.array(ids), rank, self._integers)
+
+    def _positions(
+        self, ids: pa.Array, rank: Indices | int, chunks: list[tuple[int, NDArray[Any]]]
+    ) -> tuple[pa.Array, list[Indices]]:
+        check_count(len(ids))
+        lengths = [sum(len(codes) for own, codes in chunks if own == index) for index in range(self._columns)]
+        positions, filled = [np.empty(length, np.uint32) for length in lengths], [0] * self._columns
+        for column, codes in _drain(chunks):
+            place = slice(filled[column], filled[column] + len(codes))
+            positions[column][place] = codes - rank if isinstance(rank, int) else rank.take(codes)
+            filled[column] = place.stop
+        return ids, positions
+
+    def _encode(self, chunks: list[tuple[int, pa.Array]]) -> pa.Array:
+        """Record the chunks' codes, and return the ids that they stand for."""
+        if not chunks:
+            return pa.array([], pa.int64())
+        encoded = pa.chunked_array([chunk for _, chunk in chunks]).dictionary_encode().chunks
+        for (column, _), codes in zip(chunks, encoded, strict=True):
+            self._codes.append((column, codes.indices.to_numpy()))
+        return encoded[-1].dictionary
+
+
+def sort_ids(distinct: pa.Array) -> tuple[pa.Array, Indices]:
+    """Return the ids in canonical order, and where each one went."""
+    order = pc.sort_indices(distinct).to_numpy().astype(np.uint32)
+    # Arrow would keep the sort's scratch space, which is as large as the ids.
+    if len(order) > _SLICE:
+        pa.default_memory_pool().release_unused()
+    rank = np.empty(len(order), np.uint32)
+    rank[order] = np.arange(len(order), dtype=np.uint32)
+    return distinct.take(order), rank
+
+
+def check_count(count: int) -> None:
+    if count > MAX_VERTICES:
+        raise LimitError(f"a graph can have at most {MAX_VERTICES:,} vertices")
+
+
+def _drain(items: list[Item]) -> Iterator[Item]:
+    """Yield a list's items in order while removing them, so that each is freed once it has been used."""
+    items.reverse()
+    while items:
+        yield items.pop()
+
+
+def order_objects(objects: Iterable[Any]) -> tuple[pa.Array, NDArray[np.object_]]:
+    """Sort distinct Python ids canonically. Return their Arrow form and the objects in that order.
+
+    The Arrow form is int64 if every id is an integer that fits, and otherwise each id's `str`.
+    """
+    items = list(objects)
+    whole = all(
+        isinstance(item, int | np.integer) and not isinstance(item, bool) and -(2**63) <= item < 2**63
+        for item in items
+    )
+    keys = pa.array(items, pa.int64()) if whole else pa.array(map(as_text, items), pa.large_string())
+    order = pc.sort_indices(keys).to_numpy()
+    keys = keys.take(order)
+    clashes = keys[1:].filter(pc.equal(keys[1:], keys[:-1]))
+    if len(clashes):
+        raise InputError(f"two different vertex ids are both written {clashes[0].as_py()!r}")
+    return keys, np.fromiter(items, object, len(items))[order]
+
+
+def as_text(item: object) -> str:
+    """Return the text that stands for a Python id in Arrow and in the service."""
+    # A set prints in hash order, which differs between processes.
+    if isinstance(item, frozenset):
+        return "{" + ", ".join(sorted(map(repr, item))) + "}"
+    return str(item)

@@ -1,1 +1,0 @@
-"""Numba kernels. They see only arrays, and run without the GIL."""

@@ -1,0 +1,1 @@
+"""`annealing`: simulated annealing, with restarts as tasks."""

@@ -1,0 +1,1 @@
+"""Lowering the cut of a balanced partition on one level."""

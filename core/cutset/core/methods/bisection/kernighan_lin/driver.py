@@ -1,0 +1,123 @@
+"""`kernighan-lin` as a method: bisect from several starts, or refine the user's partition."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from cutset.core.executor import Context, Stop, run_task
+from cutset.core.graph.arrays import Indices, Network
+from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect
+from cutset.core.methods.bisection.division import split_terms
+from cutset.core.methods.bisection.finishing import describe_refinement, reduce_to, without_gaps
+from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups, refine_sides
+from cutset.core.methods.bisection.layout import Pieces, arrange
+from cutset.core.methods.bisection.params import KernighanLinParams
+from cutset.core.methods.leiden.multilevel import Optimiser
+from cutset.core.methods.method import Job, Outcome
+from cutset.core.methods.warm_start import starting_labels
+from cutset.core.metrics import tally
+from cutset.core.primitives.contraction import contract
+from cutset.core.primitives.subnetworks import breadth_first
+
+MAX_STARTS = 12
+STARTS_BUDGET = 400_000
+"""Row entries that the starts of one bisection may cover between them, beyond the first of each kind."""
+
+
+@dataclass(frozen=True)
+class BestOfStarts(SplitRule):
+    """Refine several starts and keep the best.
+
+    Most are grown outwards from a random vertex. One is a bisection of the part's small clusters, which
+    single moves would take many passes to carry across.
+    """
+
+    resolution: float
+
+    def split(self, part: Part) -> Split:
+        network, stop, state = part.network, part.context.stop, part.random_state()
+        random = np.random.default_rng(state)
+        starts = _grown_starts(network, random)
+        # Four times the resolution at which the part would be judged as a graph of its own.
+        optimiser = Optimiser(8 * network.total / float(network.strength.sum()), state, stop)
+        clusters = optimiser.cluster(network)
+        optimiser.merge(network, clusters)
+        clusters = without_gaps(clusters)
+        if clusters.any():
+            coarse = contract(network, clusters, int(clusters.max()) + 1)
+            starts.append(self._best(coarse, _grown_starts(coarse, random), stop)[clusters])
+        return Split(self._best(network, starts, stop) > 0)
+
+    def _best(self, network: Network, starts: Iterable[Indices], stop: Stop) -> Indices:
+        def gain(sides: Indices) -> float:
+            expected, cut = split_terms(network, sides)
+            return self.resolution * expected - cut
+
+        refined = (refine_sides(network, start, resolution=self.resolution, stop=stop) for start in starts)
+        return max(refined, key=gain)
+
+
+def _grown_starts(network: Network, random: np.random.Generator) -> list[Indices]:
+    """Return bisections that each hold half the strength, nearest a random vertex, against the rest."""
+    count = min(MAX_STARTS, network.order, 1 + STARTS_BUDGET // (len(network.indices) + 8 * network.order))
+    volumes = network.strength.sum(axis=1)
+    starts = []
+    for first in random.choice(network.order, count, replace=False).tolist():
+        visits = breadth_first(network.indptr, network.indices, first)
+        held = np.cumsum(volumes[visits])
+        sides = np.ones(network.order, np.uint32)
+        sides[visits[: min(int(held.searchsorted(held[-1] / 2)) + 1, network.order - 1)]] = 0
+        starts.append(sides)
+    return starts
+
+
+def kernighan_lin(job: Job[KernighanLinParams]) -> Outcome:
+    params, executor = job.params, job.executor
+    k = params.k or min(2, job.size.vertices)
+    plan = Plan(BestOfStarts(params.resolution), k, params.resolution, refine_result=True, local_order=True)
+    if job.initial is not None:
+        executor.progress("refining", None)
+        start, outcome = run_task(executor, "initial", _refine_initial, params, job.initial)
+        if isinstance(start, Pieces):
+            labels = bisect(job, plan, start).labels
+            details = run_task(executor, "compare", describe_refinement, outcome.labels, labels)
+            return Outcome(labels, {**outcome.details, **details})
+        return outcome
+    outcome = bisect(job, plan)
+    outcome = Outcome(outcome.labels, timings=outcome.timings)
+    if params.k is None:
+        return run_task(executor, "judge", _unless_worthless, outcome, params.resolution)
+    return outcome
+
+
+def _unless_worthless(context: Context, outcome: Outcome, resolution: float) -> Outcome:
+    """Return the bisection, or the graph whole if that is better, or its vertices if it has no edges."""
+    modularity = tally(context.graph, outcome.labels).modularity(resolution)
+    if modularity is None:
+        return replace(outcome, labels=np.arange(context.graph.order))
+    if modularity < 1 - resolution - 1e-12:
+        return replace(outcome, labels=np.zeros(context.graph.order, np.uint32))
+    return outcome
+
+
+def _refine_initial(
+    context: Context, params: KernighanLinParams, initial: pa.Table
+) -> tuple[Pieces | None, Outcome]:
+    """Refine the initial partition. If it has fewer than k groups, return them and it as they are."""
+    network, k, stop = context.graph.network, params.k, context.stop
+    # Under k a group may have to be in pieces, so taking it apart could only lose the user's start.
+    start, details = starting_labels(context.graph, initial, connected=k is None)
+    labels, count = start, int(start.max()) + 1
+    if k is not None and count < k:
+        return arrange(network, start, count), Outcome(start, details)
+    if k is not None and count > k:
+        coarse = contract(network, start, count)
+        volumes = coarse.strength.sum(axis=1)
+        heaviest = np.argsort(-volumes, kind="stable")
+        homes = np.empty(count, np.uint32)
+        homes[heaviest] = reduce_to(k, volumes[heaviest])
+        labels = refine_groups(coarse, homes, resolution=params.resolution, keep_count=True, stop=stop)[start]
+    labels = refine_groups(network, labels, resolution=params.resolution, keep_count=k is not None, stop=stop)
+    return None, Outcome(labels, details | describe_refinement(context, start, labels))

@@ -1,0 +1,152 @@
+"""Kernighan–Lin passes among any number of groups.
+
+One heap holds an upper estimate of each vertex's best gain. A move adjusts its neighbours' estimates in
+constant time each, and a vertex's exact best move is worked out only when it reaches the top.
+"""
+
+import math
+
+import numpy as np
+
+from cutset.core.graph.arrays import Flags, Floats, Indices, Network, Offsets
+from cutset.core.primitives.heaps import Position, sift_down, sift_up
+from cutset.core.runtime.intrinsics import stopped, weight_at
+from cutset.core.runtime.jit import inline, kernel
+
+_MOVED = 0xFFFFFFFF
+_SLACK = 0.01
+"""How far short of its estimate a gain may fall and still be taken, in a large network. Every move shifts
+all gains a little, and without this each would send a whole crowd of equal vertices back into the heap."""
+_MAX_RETURNS = 16
+"""How often a vertex may go back into the heap in a pass, or a hub would cost its degree squared."""
+
+
+@inline
+def _best_move(
+    network: Network,
+    labels: Indices,
+    sums: Floats,
+    scale: float,
+    vertex: Position,
+    spare: Position,
+    links: Floats,
+    touched: Indices,
+) -> tuple[float, Position]:
+    """Return the best gain times m, and the group: a neighbour's or `spare`. `links` is zeroed scratch."""
+    indptr, indices, weights = network.indptr, network.indices, network.weights
+    touched[0] = spare
+    found = np.uint64(1)
+    for entry in range(indptr[vertex], indptr[vertex + 1]):
+        group = labels[indices[np.uint64(entry)]]
+        touched[found] = group
+        found += np.uint64(links[group] == 0)
+        links[group] += weight_at(weights, entry)
+    own = labels[vertex]
+    outgoing, incoming = scale * network.strength[vertex, 0], scale * network.strength[vertex, 1]
+    staying = links[own] - outgoing * (sums[own, 1] - network.strength[vertex, 1])
+    staying -= incoming * (sums[own, 0] - network.strength[vertex, 0])
+    best, target = -math.inf, own
+    for position in range(found):
+        group = touched[position]
+        offer = links[group] - outgoing * sums[group, 1] - incoming * sums[group, 0]
+        links[group] = 0
+        if offer > best and group != own:
+            best, target = offer, group
+    return best - staying, np.int64(target)
+
+
+@inline
+def _move(
+    strength: Floats, labels: Indices, sums: Floats, sizes: Offsets, vertex: Position, target: Position
+) -> None:
+    for direction in range(2):
+        sums[labels[vertex], direction] -= strength[vertex, direction]
+        sums[target, direction] += strength[vertex, direction]
+    sizes[labels[vertex]] -= 1
+    sizes[target] += 1
+    labels[vertex] = target
+
+
+@kernel
+def multiway_pass(
+    network: Network,
+    labels: Indices,
+    sums: Floats,
+    sizes: Offsets,
+    spares: Indices,
+    keep_count: bool,
+    resolution: float,
+    patience: int,
+    noise: float,
+    flag: Flags,
+) -> float:
+    """Make one pass, leave `labels`, `sums` and `sizes` at its best state, and return the gain times m.
+
+    A vertex may join a neighbour's group, or the current one of `spares`. With `keep_count` no group is
+    emptied and there is one spare, the lightest group. Otherwise the spares are empty groups, used in turn.
+    The pass ends when every vertex has moved, or `patience` looks at the heap after its best state.
+    """
+    indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
+    order, scale = labels.size, resolution / network.total
+    slack = _SLACK if order > patience else 0.0
+    links = np.zeros(sizes.size)
+    touched = np.empty(sizes.size + 2, np.uint32)
+    keys = np.empty(order)
+    members = np.empty(order, np.uint32)
+    slots = np.empty(order, np.uint32)
+    returns = np.zeros(order, np.uint8)
+    end, spare = 0, np.int64(spares[0])
+    for mover in range(order):
+        size = strength[mover, 0] + strength[mover, 1]
+        if size > 0 and not stopped(flag):
+            gain, target = _best_move(network, labels, sums, scale, mover, spare, links, touched)
+            # With nowhere to go yet, it stands to lose all its edges until a neighbour leaves.
+            keys[end] = -size if target == labels[mover] else gain
+            members[end] = mover
+            end += 1
+    for at in range(end - 1, -1, -1):
+        sift_down(keys, members, slots, 0, end, at, keys[at], np.int64(members[at]))
+
+    trail = np.empty((order, 2), np.uint32)
+    gained, best, steps, kept, opened, idle = 0.0, 0.0, 0, 0, 0, 0
+    while end > 0 and idle < patience and not stopped(flag):
+        idle += 1
+        vertex = np.int64(members[0])
+        source, spare = labels[vertex], np.int64(spares[opened])
+        gain, target = _best_move(network, labels, sums, scale, vertex, spare, links, touched)
+        movable = target != source and (sizes[source] > 1 or (sizes[target] > 0 and not keep_count))
+        short = gain < keys[0] - slack * abs(keys[0]) - noise
+        if movable and short and returns[vertex] < _MAX_RETURNS:
+            sift_down(keys, members, slots, 0, end, 0, gain, vertex)
+            if members[0] != vertex:
+                returns[vertex] += 1
+                # A move that gains is only put off.
+                idle -= gain > noise
+                continue
+        overtaken = short and gain < 0 and returns[vertex] == _MAX_RETURNS
+        end -= 1
+        sift_down(keys, members, slots, 0, end, 0, keys[end], np.int64(members[end]))
+        slots[vertex] = _MOVED
+        if overtaken or not movable:
+            continue
+        if target == spare and opened + 1 < spares.size:
+            opened += 1
+        _move(strength, labels, sums, sizes, vertex, target)
+        trail[steps, 0], trail[steps, 1] = vertex, source
+        steps += 1
+        gained += gain
+        if gained > best + noise:
+            best, kept, idle = gained, steps, 0
+        for entry in range(indptr[vertex], indptr[vertex + 1]):
+            other = indices[np.uint64(entry)]
+            slot = slots[other]
+            if slot != _MOVED:
+                weight, place, member = weight_at(weights, entry), np.int64(slot), np.int64(other)
+                if labels[other] == target:
+                    sift_down(keys, members, slots, 0, end, place, keys[slot] - weight, member)
+                else:
+                    rise = 2 * weight if labels[other] == source else weight
+                    sift_up(keys, members, slots, 0, place, keys[slot] + rise, member)
+    for step in range(steps - 1, kept - 1, -1):
+        _move(strength, labels, sums, sizes, np.int64(trail[step, 0]), np.int64(trail[step, 1]))
+    return best

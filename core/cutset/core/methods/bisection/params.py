@@ -1,0 +1,73 @@
+"""The entries for `spectral-modularity` and `kernighan-lin`."""
+
+from math import log2
+
+from pydantic import Field
+
+from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.method import Estimate, Method, Params, Parts, Resolution
+
+TASK_EDGES = 1000
+"""A part with fewer edges than this is not worth more than one task."""
+
+
+class SpectralModularityParams(Params):
+    resolution: Resolution = 1.0
+    k: Parts = None
+    refine: bool = Field(True, description="Refine each split, and the result, by Kernighan–Lin.")
+
+
+class KernighanLinParams(Params):
+    resolution: Resolution = 1.0
+    k: Parts = Field(
+        None, description="Exactly this many communities; unset bisects, or lets `initial` gain or lose some."
+    )
+
+
+def bisection_fans_out(size: GraphSize, k: int | None) -> bool:
+    """Return whether recursive bisection into `k` parts has subproblems that are worth separate tasks."""
+    return size.edges >= 2 * TASK_EDGES and (k is None or k > 2)
+
+
+def _seconds(size: GraphSize, k: int | None, per_edge: float, per_vertex: float) -> float:
+    """Return the time of a recursion, in which each level covers the graph once and each part has a cost."""
+    levels = 1 + log2(k or min(size.vertices, 256))
+    # Past a million edges, the arrays that a pass reads at random no longer fit in the processor's cache.
+    uncached: float = max(1.0, size.edges / 1e6) ** 0.4
+    return levels * uncached * (per_edge * size.edges + per_vertex * size.vertices) + 1e-3 * (k or 0)
+
+
+def _estimate_spectral(size: GraphSize, params: SpectralModularityParams) -> Estimate:
+    seconds = _seconds(size, params.k, 1.2e-7, 1e-6) * (1 if params.refine else 2)
+    lanczos_basis = min(3200 * size.vertices, 2**27)
+    return Estimate(_refinement_bytes(size) + 100 * size.vertices + lanczos_basis, seconds)
+
+
+def _estimate_kernighan_lin(size: GraphSize, params: KernighanLinParams) -> Estimate:
+    return Estimate(_refinement_bytes(size), _seconds(size, params.k or 2, 1.5e-7, 7e-7))
+
+
+def _refinement_bytes(size: GraphSize) -> float:
+    per_edge = 70 if size.kind == "directed" else 45 if size.weighted else 25
+    return per_edge * size.edges + 170 * size.vertices
+
+
+METHODS = (
+    Method(
+        "spectral-modularity",
+        "Newman's method: split by the modularity matrix's leading eigenvector, refine, and repeat.",
+        SpectralModularityParams,
+        "cutset.core.methods.bisection.spectral_modularity:spectral_modularity",
+        _estimate_spectral,
+        fans_out=lambda size, params: bisection_fans_out(size, params.k),
+    ),
+    Method(
+        "kernighan-lin",
+        "Passes of best single moves on modularity: bisects a graph, or refines a partition that you bring.",
+        KernighanLinParams,
+        "cutset.core.methods.bisection.kernighan_lin.driver:kernighan_lin",
+        _estimate_kernighan_lin,
+        fans_out=lambda size, params: bisection_fans_out(size, params.k or 2),
+        takes_initial=True,
+    ),
+)

@@ -1,0 +1,58 @@
+"""Spectral modularity: repeated bisection by the modularity matrix's leading eigenvector (Newman 2006)."""
+
+from dataclasses import dataclass
+
+from cutset.core.graph.network import scaled_weights
+from cutset.core.linalg import Eigenpairs, largest, modularity_operator
+from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect
+from cutset.core.methods.bisection.params import SpectralModularityParams
+from cutset.core.methods.method import Job, Outcome
+
+START_ACCURACY, START_ORDER = 2e-2, 100
+"""The residual, over the eigenvalue, of a vector that only gives Kernighan–Lin its start, and the size of
+part up to which full accuracy costs no more."""
+KEPT_ACCURACY, KEPT_ORDER = 1e-4, 5000
+"""The same for a component's first vector, which the result keeps."""
+ROUGH_ACCURACY, ROUGH_ORDER = 0.1, 2000
+"""In a larger part the top eigenvalues crowd together, and any mixture of their vectors starts as well."""
+
+
+@dataclass(frozen=True)
+class LeadingEigenvector(SplitRule):
+    resolution: float
+    refined: bool
+
+    def split(self, part: Part) -> Split:
+        pairs = self._solve(part)
+        vector, details = pairs.vectors[0], {}
+        if part.start == 0 and part.is_component:
+            # The network's heaviest edge is 1, and the summary speaks in the graph's own weights.
+            unit = scaled_weights(part.context.graph)[0]
+            details = {
+                "eigenvalue": unit * float(pairs.values[0]),
+                "residual": unit * float(pairs.residuals[0]),
+            }
+        return Split(vector > 0, vector, details)
+
+    def _solve(self, part: Part) -> Eigenpairs:
+        """Return the top eigenpair. If no eigenvalue is positive, that is 0 and the constant vector."""
+        order, stop = part.network.order, part.context.stop
+        operator = modularity_operator(part.network, self.resolution)
+        accuracy, small = ROUGH_ACCURACY if order > ROUGH_ORDER else START_ACCURACY, START_ORDER
+        if part.is_component:
+            accuracy, small = KEPT_ACCURACY, KEPT_ORDER
+        if self.refined and order > small:
+            pairs = largest(operator, stop=stop, relative=accuracy)
+            # Only a full solve may call a part indivisible: a rough one can settle on a negative
+            # eigenvalue that is repeated many times, as that of a hub's leaves is.
+            if pairs.values[0] > 0:
+                return pairs
+        return largest(operator, stop=stop)
+
+
+def spectral_modularity(job: Job[SpectralModularityParams]) -> Outcome:
+    k, resolution, refine = job.params.k, job.params.resolution, job.params.refine
+    rule = LeadingEigenvector(resolution, refine)
+    return bisect(
+        job, Plan(rule, k, resolution, refine_splits=refine, refine_result=refine, local_order=True)
+    )

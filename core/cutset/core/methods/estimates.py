@@ -1,0 +1,78 @@
+"""Predicting what a job needs, and refusing one that cannot finish."""
+
+from math import inf
+from typing import Any
+
+from cutset.core.blocks.shard_sizes import fewest_shards
+from cutset.core.errors import LimitError
+from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.leiden.params import LeidenParams
+from cutset.core.methods.method import Estimate, Method, Params
+from cutset.core.methods.registry import DEFAULT_METHOD, METHODS
+
+MAX_SECONDS = 24 * 3600.0
+
+
+def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
+    """Return the job's memory, the loaded graph included, and its time on one core.
+
+    The memory of a sharded job is that of one task.
+    """
+    own = method.estimate(size, params)
+    if isinstance(params, LeidenParams) and params.sharded:
+        return own
+    entries = size.edges * (1 if size.kind == "directed" else 2)
+    graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
+    return Estimate(graph_bytes + own.memory_bytes, own.seconds)
+
+
+def tasks_that_fit(method: Method[Any], size: GraphSize, params: Params, memory_bytes: float) -> int:
+    """Return how many of a job's tasks may run at once. They share the graph, and each needs the rest."""
+    spare = max(memory_bytes - estimate(method, size, params).memory_bytes, 0)
+    return 1 + int(spare // max(method.estimate(size, params).memory_bytes, 1))
+
+
+def fit_shards(
+    method: Method[Any], size: GraphSize, params: Params, memory_bytes: float, *, beside: float = 0
+) -> Params:
+    """Return the parameters with `shards` resolved, if it is unset and the job needs more memory.
+
+    `beside` is further memory that only a run on the whole graph takes.
+    """
+    if not isinstance(params, LeidenParams) or params.shards or params.unshardable:
+        return params
+    whole = estimate(method, size, params).memory_bytes + beside
+    if whole <= memory_bytes:
+        return params
+    return params.model_copy(update={"shards": fewest_shards(size, memory_bytes)})
+
+
+def check_feasible(
+    method: Method[Any], size: GraphSize, params: Params, *, memory_bytes: float, may_shard: bool = False
+) -> None:
+    """Refuse a job estimated to need more than `memory_bytes` or a day, and name a method that would do."""
+    excess = _excess(estimate(method, size, params), memory_bytes)
+    if excess is None:
+        return
+
+    def fits(other: Method[Any]) -> bool:
+        defaults = fit_shards(other, size, other.resolve({}), memory_bytes if may_shard else inf)
+        return size.kind in other.takes and not _excess(estimate(other, size, defaults), memory_bytes)
+
+    others = sorted(METHODS.values(), key=lambda other: other.name != DEFAULT_METHOD)
+    fitting = next(filter(fits, others), None)
+    advice = f"{fitting.name} with its defaults would fit" if fitting else "no method would fit"
+    if may_shard and isinstance(params, LeidenParams) and params.unshardable:
+        advice = f"{params.unshardable[0]} needs the whole graph on one worker, and {advice}"
+    raise LimitError(
+        f"{method.name} on {size.vertices:,} vertices and {size.edges:,} edges is estimated to need "
+        f"{excess}; {advice}. Set force to run it anyway"
+    )
+
+
+def _excess(need: Estimate, memory_bytes: float) -> str | None:
+    if need.memory_bytes > memory_bytes:
+        return f"{need.memory_bytes / 1e9:,.2f} GB of memory, and there is {memory_bytes / 1e9:,.2f} GB"
+    if need.seconds > MAX_SECONDS:
+        return f"{need.seconds / 86400:,.1f} days on one core"
+    return None

@@ -1,0 +1,57 @@
+"""Choosing the rows to cluster, and turning their merges into an outcome."""
+
+import numpy as np
+from scipy.sparse import diags_array
+
+from cutset.core.dendrogram.building import complete, cut_tree, relative, weights_of
+from cutset.core.executor import Context, run_task
+from cutset.core.graph.graph import Graph
+from cutset.core.graph.network import as_matrix
+from cutset.core.graph.symmetry import symmetric_rows, symmetrize_used
+from cutset.core.methods.hierarchy.agglomerative.cosine import cosine_merges
+from cutset.core.methods.hierarchy.agglomerative.dense import dense_merges
+from cutset.core.methods.hierarchy.agglomerative.rows import Matrix
+from cutset.core.methods.hierarchy.params import HierarchicalParams
+from cutset.core.methods.method import Job, Outcome
+
+
+def hierarchical(job: Job[HierarchicalParams]) -> Outcome:
+    return run_task(job.executor, "tree", _cluster, job.params)
+
+
+def _cluster(context: Context, params: HierarchicalParams) -> Outcome:
+    graph = context.graph
+    clustered = np.ones(graph.order, bool)
+    if graph.row_vertices is not None:
+        clustered = (np.arange(graph.order) < graph.row_vertices) == (params.side == "row")
+    chosen = np.flatnonzero(clustered).astype(np.uint32)
+    followers = np.flatnonzero(~clustered & (np.diff(graph.adjacency.indptr) > 0)).astype(np.uint32)
+    matrix, unit = _rows(graph, params)
+    if params.similarity == "cosine":
+        merges, top = cosine_merges(context, matrix[chosen], chosen, params.linkage), 1.0
+    else:
+        merges = dense_merges(context, matrix[chosen], params.similarity, params.linkage, unit)
+        top = merges.height.max(initial=0.0)
+    merges = merges._replace(first=chosen[merges.first], second=chosen[merges.second])
+    merges = complete(graph.order, merges, top, leaving_out=followers)
+    details = symmetrize_used(graph.directed, params.symmetrize)
+    return cut_tree(
+        graph, merges, k=params.k, resolution=params.resolution, details=details, followers=followers
+    )
+
+
+def _rows(graph: Graph, params: HierarchicalParams) -> tuple[Matrix, float]:
+    """Return A or A + I in units of the largest weight, and that unit.
+
+    I stands for the mean weight of an edge, so that scaling the weights does not change the tree.
+    """
+    rows = symmetric_rows(graph, params.symmetrize)
+    weights, loops = weights_of(rows), graph.loops * (2 if graph.directed else 1)
+    unit = float(max(weights.max(initial=0.0), loops.max())) or 1.0
+    weights = relative(weights, unit)
+    diagonal = np.where(loops > 0, relative(loops, unit), 0.0)
+    if params.include_self:
+        diagonal += weights.mean() if len(weights) else 1.0
+    matrix = (as_matrix(rows._replace(weights=weights)) + diags_array(diagonal)).tocsr()
+    matrix.eliminate_zeros()
+    return matrix, unit

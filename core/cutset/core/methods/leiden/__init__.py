@@ -1,0 +1,1 @@
+"""`leiden`: multilevel local moving and refinement, on threads or in shards."""

@@ -1,0 +1,111 @@
+"""The entry for `leiden`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from cutset.core.blocks.shard_sizes import MAX_SHARDS, task_bytes
+from cutset.core.graph.graph import GraphSize
+from cutset.core.graph.ids import as_text
+from cutset.core.methods.method import Estimate, Method, Number, Params, Parts, Resolution
+
+MAX_PINS = 1_000_000
+
+
+class Pin(Params):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    vertex: str
+    community: str
+    side: Literal["row", "column"] | None = None
+
+
+def _as_pins(value: Any) -> Any:
+    """Take a mapping from id to group name as well as a list of pins."""
+    if isinstance(value, Mapping):
+        return [{"vertex": as_text(vertex), "community": str(name)} for vertex, name in value.items()]
+    return value
+
+
+class LeidenParams(Params):
+    resolution: Resolution = 1.0
+    effort: Literal["fast", "standard"] = Field(
+        "standard", description="`fast` takes about half the time, for slightly lower modularity."
+    )
+    k: Parts = None
+    min_size: Annotated[
+        int | None, Field(ge=1, description="The fewest vertices in a community."), Number
+    ] = None
+    max_size: Annotated[int | None, Field(ge=1, description="The most vertices in a community."), Number] = (
+        None
+    )
+    pins: Annotated[
+        list[Pin] | None,
+        Field(
+            max_length=MAX_PINS, description="Ids and group names: a group stays together, and groups apart."
+        ),
+        BeforeValidator(_as_pins, json_schema_input_type=dict[str, str | int] | list[Pin] | None),
+    ] = None
+    levels: int = Field(1, ge=1, le=16, description="Above 1, also finds communities within communities.")
+    min_gain: float = Field(
+        0.05,
+        ge=0,
+        le=1,
+        description="With `initial`: the share of its edge weight that a group must gain to merge or split.",
+    )
+    shards: Annotated[
+        int | None,
+        Field(
+            ge=1,
+            le=MAX_SHARDS,
+            description="Above 1, works on the graph in this many parts. Unset, the service decides.",
+        ),
+        Number,
+    ] = None
+
+    @property
+    def sharded(self) -> bool:
+        return (self.shards or 1) > 1
+
+    @property
+    def unshardable(self) -> list[str]:
+        """The options that are set and need the whole graph in one task."""
+        names = [name for name in ("k", "min_size", "max_size", "pins") if getattr(self, name)]
+        return names + ["levels"] * (self.levels > 1)
+
+    @property
+    def constrained(self) -> bool:
+        return bool(self.k or self.min_size or self.max_size or self.pins)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise ValueError(f"min_size={self.min_size} is above max_size={self.max_size}")
+        if self.sharded and self.unshardable:
+            raise ValueError(f"{self.unshardable[0]} needs the whole graph, so it cannot go with shards")
+        return self
+
+
+def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
+    per_edge = 60 if size.kind == "directed" else 36 if size.weighted else 28
+    seconds = (size.edges + 2 * size.vertices) * (1e-7 if params.effort == "fast" else 2e-7)
+    if params.sharded:
+        return Estimate(task_bytes(size, params.shards or 1), 3 * seconds)
+    memory = per_edge * size.edges + 100 * size.vertices
+    if params.constrained or params.levels > 1:
+        memory *= 2
+    return Estimate(memory, seconds * (params.levels + 3 * params.constrained))
+
+
+METHODS = (
+    Method(
+        "leiden",
+        "Fast modularity maximisation with connected communities, for graphs of any size.",
+        LeidenParams,
+        "cutset.core.methods.leiden.driver:leiden",
+        _estimate,
+        fans_out=lambda size, params: params.sharded,
+        takes_initial=True,
+    ),
+)

@@ -1,0 +1,115 @@
+"""What a method is: a function from a job to an outcome, and the facts that the registry keeps on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Generic, TypeVar, get_args
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from cutset.core.errors import ParameterError, unknown_name
+from cutset.core.executor import Executor
+from cutset.core.graph.graph import GraphSize, Kind
+
+
+class Params(BaseModel):
+    """Base of each method's parameters. Text such as "0.5" is accepted for a number."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    return value
+
+
+Number = BeforeValidator(_not_boolean)
+Resolution = Annotated[
+    float, Field(ge=0, le=1e12, description="Above 1 gives more and smaller communities."), Number
+]
+Parts = Annotated[
+    int | None,
+    Field(ge=1, description="Exactly this many communities; unset lets the method choose."),
+    Number,
+]
+
+P = TypeVar("P", bound=Params)
+
+
+@dataclass(frozen=True)
+class Job(Generic[P]):
+    """What a driver is given. The graph itself is only in the `Context` of its tasks."""
+
+    size: GraphSize
+    params: P
+    seed: int
+    executor: Executor
+    initial: pa.Table | None = None
+    """A partition to start from, as `cutset.core.results.assignment.as_assignment` gives it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a driver returns. `labels` are small integers from 0, in any numbering."""
+
+    labels: NDArray[np.integer[Any]]
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values for the summary."""
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    timings: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What a job needs beyond the loaded graph, on one core."""
+
+    memory_bytes: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Method(Generic[P]):
+    name: str
+    description: str
+    params: type[P]
+    driver: str
+    """`module:function` of the driver, imported on first use so that listing methods needs no Numba."""
+    estimate: Callable[[GraphSize, P], Estimate]
+    fans_out: Callable[[GraphSize, P], bool] = lambda size, params: False
+    """Whether its tasks are worth spreading over a cluster. If not, the whole job is one task there."""
+    takes: tuple[Kind, ...] = get_args(Kind)
+    takes_initial: bool = False
+    estimates_by_component: bool = False
+    """Whether the estimate is worth counting the graph's components for."""
+
+    def resolve(self, given: Mapping[str, Any]) -> P:
+        """Check the parameters and fill in their defaults."""
+        for name in given:
+            if name not in self.params.model_fields:
+                known = [*self.params.model_fields, *["initial"] * self.takes_initial]
+                raise unknown_name(f"{self.name} parameter", name, known)
+        try:
+            return self.params.model_validate(given)
+        except ValidationError as error:
+            problems = error.errors()
+            where = problems[0]["loc"][:1]
+            # A union of types has a complaint from each of its members.
+            causes = [
+                item["msg"].removeprefix("Value error, ") for item in problems if item["loc"][:1] == where
+            ]
+            subject = f"{where[0]}={given.get(str(where[0]))!r}" if where else "parameters"
+            raise ParameterError(f"bad {self.name} {subject}: {'; or '.join(causes)}") from None
+
+    def check_graph(self, size: GraphSize, params: P) -> None:
+        """Refuse a graph that this method, or these parameters, cannot apply to."""
+        if size.kind not in self.takes:
+            raise ParameterError(
+                f"{self.name} needs a {' or '.join(self.takes)} graph; this one is {size.kind}"
+            )
+        parts = getattr(params, "k", None)
+        if parts is not None and parts > size.vertices:
+            raise ParameterError(f"k={parts} is more than the graph's {size.vertices} vertices")

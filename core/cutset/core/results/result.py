@@ -1,0 +1,183 @@
+"""What a job gives back."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from cutset.core.errors import unknown_name
+from cutset.core.graph.graph import Kind
+from cutset.core.results.notebook import result_html
+
+STABLE_ID = "stable_id"
+NEXT_STABLE_ID = "next_stable_id"
+"""The first stable id not yet given out. As a column, it makes a CSV file enough to align the next run."""
+REPORT_TABLES = ("changes", "moved")
+KEY_COLUMNS = ("vertex", "community", "side")
+_SHOWN = re.compile(rf"level_\d+|{STABLE_ID}|{NEXT_STABLE_ID}")
+
+
+class Alignment(BaseModel):
+    """How a result differs from the earlier one that it was aligned to."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kept: int = Field(description="Vertices in both runs that have the same stable id.")
+    moved: int = Field(description="Vertices in both runs whose stable id changed.")
+    added: int = Field(description="Vertices that only this run has.")
+    removed: int = Field(description="Vertices that only the earlier run has.")
+    continued: int = Field(description="Communities that took over an earlier one's stable id.")
+    born: int
+    ended: int
+    split: int
+    merged: int
+
+    def describe(self) -> str:
+        return (
+            f"vertices {self.kept:,} kept, {self.moved:,} moved, {self.added:,} added, "
+            f"{self.removed:,} removed; communities {self.born:,} born, {self.ended:,} ended, "
+            f"{self.split:,} split, {self.merged:,} merged"
+        )
+
+
+class Summary(BaseModel):
+    """The figures of one result, and what it takes to repeat it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    vertices: int
+    edges: int = Field(description="Distinct edges after merging, loops included.")
+    directed: bool
+    communities: int
+    modularity: float | None = Field(description="Q at resolution 1; null if the graph has no edges.")
+    modularity_form: Kind = Field(description="Newman's, Leicht and Newman's, or Barber's.")
+    cut: float = Field(description="The total weight of the edges between communities.")
+    method: str
+    params: dict[str, Any] = Field(description="Every parameter, defaults included.")
+    seed: int
+    tasks: int = Field(description="How many tasks ran.")
+    timings: dict[str, float] = Field(description="Seconds per phase.")
+    details: dict[str, Any] = Field(description="Figures that are particular to the method.")
+    alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
+
+    def describe(self, settings: str) -> dict[str, str]:
+        """Return the main figures as text for people, with `settings` beside the method's name."""
+        return {
+            "graph": f"{self.vertices:,} vertices, {self.edges:,} edges, {self.modularity_form}",
+            "method": f"{self.method} ({settings})",
+            "communities": f"{self.communities:,}",
+            "modularity": "none: no edges" if self.modularity is None else f"{self.modularity:.6f}",
+            "cut": f"{self.cut:,.10g}",
+            **({} if self.alignment is None else {"changes": self.alignment.describe()}),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A community for every vertex, numbered from 0 by falling size."""
+
+    summary: Summary
+    vertices: pa.Table
+    """A row per vertex, in the graph's order: `vertex`, and `side` if the graph is bipartite."""
+    labels: NDArray[np.int64]
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Further values per vertex that the method gives, such as an eigenvector."""
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    """Further tables that the method gives, such as annealing traces."""
+    objects: NDArray[np.object_] | None = None
+    """As in `Graph.objects`."""
+
+    @classmethod
+    def from_arrow(
+        cls, summary: Summary, rows: pa.Table, tables: Mapping[str, pa.Table] | None = None
+    ) -> Self:
+        """Undo `to_arrow`."""
+        columns = {name: _as_array(rows[name]) for name in rows.column_names if name not in KEY_COLUMNS}
+        vertices = rows.drop_columns(["community", *columns]).replace_schema_metadata()
+        return cls(summary, vertices, rows["community"].to_numpy(), columns, tables or {})
+
+    @property
+    def ids(self) -> NDArray[Any]:
+        """Each vertex's id, aligned with `labels`."""
+        return self.vertices["vertex"].to_numpy() if self.objects is None else self.objects
+
+    @property
+    def modularity(self) -> float | None:
+        return self.summary.modularity
+
+    @property
+    def cut(self) -> float:
+        return self.summary.cut
+
+    @property
+    def stable_ids(self) -> NDArray[np.int64] | None:
+        """The stable id of each vertex's community, if the result was aligned."""
+        return self.columns.get(STABLE_ID)
+
+    def to_arrow(self, columns: str | Sequence[str] = ()) -> pa.Table:
+        """Return the table of `vertex` and `community`, with any `side`, nested levels and stable ids.
+
+        `columns` names further ones of `Result.columns` to add, or is "all".
+        """
+        table = self.vertices.add_column(1, "community", pa.array(self.labels))
+        for name in chosen_columns(self.columns, columns):
+            values = self.columns[name]
+            column = pa.array(values.ravel())
+            if values.ndim == 2:
+                column = pa.FixedSizeListArray.from_arrays(column, values.shape[1])
+            table = table.append_column(name, column)
+        return table
+
+    def unaligned(self) -> Self:
+        """Return the result without its stable ids and their report, which hold only for these labels."""
+        return replace(
+            self,
+            summary=self.summary.model_copy(update={"alignment": None}),
+            columns={
+                name: self.columns[name] for name in self.columns if name not in (STABLE_ID, NEXT_STABLE_ID)
+            },
+            tables={name: self.tables[name] for name in self.tables if name not in REPORT_TABLES},
+        )
+
+    def communities(self) -> list[list[Any]]:
+        """Return each community's ids, largest first. A bipartite graph's are (side, id) pairs."""
+        order = np.argsort(self.labels, kind="stable")
+        members = self.ids[order].tolist()
+        if "side" in self.vertices.column_names:
+            members = list(zip(self.vertices["side"].take(order).to_pylist(), members, strict=True))
+        ends = np.cumsum(np.bincount(self.labels)).tolist()
+        return [members[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        quality = "no edges" if summary.modularity is None else f"modularity {summary.modularity:.6f}"
+        return f"Result({summary.method}: {summary.communities:,} communities, {quality})"
+
+    def _repr_html_(self) -> str:
+        return result_html(self)
+
+
+def chosen_columns(available: Collection[str], asked: str | Sequence[str]) -> list[str]:
+    """Return the further columns to give: levels and stable ids always, and those asked for, or "all"."""
+    names = [asked] if isinstance(asked, str) else asked
+    for name in names:
+        if name != "all" and name not in available:
+            raise unknown_name("column", name, available)
+    return [name for name in available if "all" in names or name in names or _SHOWN.fullmatch(name)]
+
+
+def select_columns(rows: pa.Table, asked: str | Sequence[str]) -> pa.Table:
+    """Return what `Result.to_arrow(asked)` would, from a table that has all of a result's columns."""
+    further = [name for name in rows.column_names if name not in KEY_COLUMNS]
+    return rows.drop_columns(list({*further} - {*chosen_columns(further, asked)}))
+
+
+def _as_array(column: pa.ChunkedArray) -> Any:
+    if pa.types.is_fixed_size_list(column.type):
+        return column.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
+    return column.to_numpy()

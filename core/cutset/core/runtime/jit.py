@@ -1,0 +1,130 @@
+"""The one way that kernels are compiled and cached.
+
+Numba's disk cache misses changes to a callee in another file and has no writer lock. So each kernel
+module gets a folder named after its own source and that of the modules it imports, and a kernel is
+compiled under a file lock, which also keeps two workers from doing the same work.
+
+Numba has no public way to do either, so this module uses its private names. pyproject.toml bounds Numba
+to the releases on which tests/core/runtime/test_jit.py has passed.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+import numba
+from filelock import FileLock
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
+from platformdirs import user_cache_path
+
+from cutset.core.runtime.compilation import announce_compilation, collection_paused
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CORE = Path(__file__).parent.parent
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call, to run without the GIL, and keep it on disk."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    folder = _cache_folder(function.__code__.co_filename)
+    if folder is None:
+        return cast(Function, dispatcher)
+    dispatcher._cache = _Cache(function)
+    compile_unlocked = dispatcher.compile
+
+    def compile_locked(signature: Any) -> Any:
+        # Numba's own lock comes first, as it does when a caller is being compiled.
+        with global_compiler_lock, FileLock(folder / f"{function.__name__}.lock"), collection_paused():
+            return compile_unlocked(signature)
+
+    dispatcher.compile = compile_locked
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function that only kernels call into each of its callers."""
+    return cast(
+        Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
+    )
+
+
+@cache
+def _digest(path: Path) -> str:
+    """Return a hash of a module's source, and of every module of the core that it imports at its top."""
+    source = path.read_bytes()
+    digest = sha256(source)
+    for name in re.findall(r"(?m)^from cutset\.core\.([\w.]+) import", source.decode()):
+        module = _CORE.joinpath(*name.split("."))
+        digest.update(
+            _digest(module / "__init__.py" if module.is_dir() else module.with_suffix(".py")).encode()
+        )
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _cache_folder(filename: str) -> Path | None:
+    """Return the folder for a module's kernels, or None if it cannot be written."""
+    root = Path(os.environ.get("CUTSET_CACHE_DIR") or user_cache_path("cutset"))
+    folder = root / "kernels" / f"{Path(filename).stem}-{_digest(Path(filename))}-{numba.__version__}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+class _Locator:
+    """Tells Numba where a kernel is cached. Installations with the same source share the folder."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._code = function.__code__
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], filename: str) -> Self:
+        return cls(function)
+
+    def get_cache_path(self) -> str:
+        return str(_cache_folder(self._code.co_filename))
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return _digest(Path(self._code.co_filename))
+
+    def get_disambiguator(self) -> str:
+        return str(self._code.co_firstlineno)
+
+
+class _CacheImpl(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    _impl_class = _CacheImpl
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler and SciPy. A finished kernel needs only the runtime.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
+    def on_start(self, event: Any) -> None:
+        if event.data["dispatcher"].py_func.__module__.startswith("cutset."):
+            announce_compilation()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+numba.core.event.register("numba:compile", _Announcer())

@@ -1,0 +1,1 @@
+"""Reading users' files: graphs, tables of vertices and partitions."""

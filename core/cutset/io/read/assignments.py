@@ -1,0 +1,109 @@
+"""Reading a partition: Cutset's own result files, and other tables of a vertex and its label."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cutset.core.errors import InputError
+from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
+from cutset.io.read.bad_lines import listed, naming
+from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.tables.columns import plain
+from cutset.io.read.tables.layout import Layout
+from cutset.io.read.tables.per_vertex import ID_NAMES, KeyedTable, read_keyed
+from cutset.io.read.tables.values import as_ids, is_empty, is_text
+from cutset.io.write.formula_escaping import unguard
+
+_LABEL_NAMES = (
+    *("community", "cluster", "part", "partition", "membership", "modularityclass"),
+    *("communityid", "clusterid", "group", "class", "label"),
+)
+_OWN_HEADER = re.compile(rb"vertex,community(,[a-z0-9_]+)*\n")
+
+
+def read_assignment(
+    path: str | os.PathLike[str], *, filename: str | None = None, limits: ReadLimits | None = None
+) -> pa.Table:
+    """Return a file's table of `vertex`, `community` and, if it has them, `side` and stable ids.
+
+    A table with other names, or none, must have just the two columns. An empty label becomes null.
+    """
+    name = filename or os.fspath(path)
+    with naming(name):
+        table = _read_own_csv(Path(path)) or _read_other(Path(path), name, limits or ReadLimits())
+        vertex, community = table.find(ID_NAMES), table.find(_LABEL_NAMES)
+        if len(table.names) == 2:
+            vertex = vertex if vertex is not None else 1 if community == 0 else 0
+            community = 1 - vertex
+        if vertex is None or community is None:
+            raise InputError(f"a partition needs the columns vertex and community, not {listed(table.names)}")
+        labels = table.columns[community]
+        if is_text(labels.type) and not table.typed:
+            labels = pc.if_else(is_empty(labels), None, labels)
+            labels = labels.cast(as_ids(labels.drop_null()).type)
+        columns = {"vertex": table.ids(vertex), "community": labels}
+        if (side := table.find(["side"])) is not None:
+            columns["side"] = table.columns[side]
+        for key in (STABLE_ID, NEXT_STABLE_ID):
+            if key in table.names and len(table.names) > 2:
+                columns[key] = table.columns[table.names.index(key)]
+        return pa.table({key: _narrow(values) for key, values in columns.items()})
+
+
+def _read_own_csv(path: Path) -> KeyedTable | None:
+    """Read a file that `write_assignments` wrote, in which padding and comment marks belong to the ids."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        header = file.readline(1000)
+    if not _OWN_HEADER.fullmatch(names := header.replace(b'"', b"")):
+        return None
+    text = dict.fromkeys(names.decode().strip().split(","), pa.large_string())
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.OSFile(str(path)),
+            parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+            convert_options=pyarrow.csv.ConvertOptions(column_types=text),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    if not len(table) or not pa.types.is_integer(as_ids(columns[1]).type):
+        return None
+    if b'"' not in header:
+        columns[0] = unguard(columns[0])
+    return KeyedTable(table.column_names, columns, range(2, len(table) + 2), typed=False)
+
+
+def _read_other(path: Path, name: str, limits: ReadLimits) -> KeyedTable:
+    table = read_keyed(path, name, ReadOptions(), limits, _has_known_names, _is_header)
+    # A result that a spreadsheet has saved again may still have its guards.
+    if not table.typed and table.names[:2] == ["vertex", "community"]:
+        table.columns[0] = unguard(table.columns[0])
+    return table
+
+
+def _has_known_names(cells: Sequence[str]) -> bool:
+    names = {plain(cell) for cell in cells}
+    return not names.isdisjoint(ID_NAMES) and (not names.isdisjoint(_LABEL_NAMES) or len(cells) == 2)
+
+
+def _is_header(layout: Layout) -> bool:
+    line, first = layout.rows[0]
+    if len(first) != 2 or plain(first[1]) in _LABEL_NAMES:
+        return True
+    if first[1] in layout.column(1, header=True):
+        return False
+    raise InputError(
+        f"line {line}: {listed(first)} could be a header or a vertex; start with vertex,community"
+    )
+
+
+def _narrow(values: pa.Array) -> pa.Array:
+    """Use the text type that a graph's ids have."""
+    return values.cast(pa.string()) if is_text(values.type) and values.nbytes < 2**31 else values

@@ -1,0 +1,188 @@
+"""Tables whose columns have types: Parquet, as one file or a folder, and Arrow."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cutset.core.errors import InputError
+from cutset.core.graph.ids import id_column
+from cutset.io.read.bad_lines import shown
+from cutset.io.read.draft import Draft
+from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.sources.compression import check_unpacked
+from cutset.io.read.sources.source import Source
+from cutset.io.read.tables.columns import choose_columns
+from cutset.io.read.tables.edges import EdgeTable
+from cutset.io.read.tables.layout import SAMPLE_LINES
+from cutset.io.read.tables.values import as_ids, can_be_text, is_text
+
+_BATCH_ROWS = 2**18
+_BUFFER_BYTES = 2**20
+"""Without a buffer Arrow reads a whole row group at once, however large."""
+
+
+@dataclass(frozen=True)
+class TypedTable:
+    schema: pa.Schema
+    batches: Callable[[Sequence[str], int], Iterator[pa.RecordBatch]]
+    """Reads the named columns, in batches of at most about so many rows."""
+    rows: int | None = None
+    """How many rows it has, if the file says."""
+
+    def read(self) -> pa.Table:
+        return pa.Table.from_batches(self.batches(self.schema.names, _BATCH_ROWS), self.schema)
+
+
+def read(source: Source, options: ReadOptions) -> Draft:
+    with open_table(source) as table:
+        return read_edges(table, options)
+
+
+@contextmanager
+def open_table(source: Source) -> Iterator[TypedTable]:
+    """Open a Parquet or Arrow file."""
+    with source.seekable() as file, _refusing_damage():
+        start = file.read(6)
+        if start.startswith(b"PAR1") or source.suffix == ".parquet":
+            parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+            _check_size([parquet.metadata], file.seek(0, 2), source.limits)
+            yield TypedTable(
+                parquet.schema_arrow,
+                lambda names, rows: parquet.iter_batches(rows, columns=names, use_threads=False),
+                parquet.metadata.num_rows,
+            )
+            return
+
+        def batches(names: Sequence[str], _: int) -> Iterator[pa.RecordBatch]:
+            size, packed = 0, file.seek(0, 2)
+            file.seek(0)
+            reader = (pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream)(file)
+            for batch in (
+                map(reader.get_batch, range(reader.num_record_batches)) if start == b"ARROW1" else reader
+            ):
+                check_unpacked(size := size + batch.get_total_buffer_size(), packed, source.limits)
+                # Arrow trusts the offsets in a file unless asked to check them.
+                batch.validate(full=True)
+                yield batch.select(names)
+
+        file.seek(0)
+        yield TypedTable(
+            (pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream)(file).schema, batches
+        )
+
+
+@contextmanager
+def open_folder(folder: Path, limits: ReadLimits) -> Iterator[TypedTable]:
+    """Open the Parquet files in and under a folder as one table."""
+    import pyarrow.dataset
+
+    paths = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    )
+    parts = []
+    for path in paths:
+        try:
+            parts.append(pq.read_metadata(path))
+        except (pa.ArrowException, OSError):
+            name = shown(str(path.relative_to(folder)))
+            raise InputError(
+                f"a folder must hold the parts of one Parquet table, and {name} is not one"
+            ) from None
+    if not parts:
+        raise InputError("the folder is empty: it has no Parquet files")
+    _check_size(parts, sum(path.stat().st_size for path in paths), limits)
+    with _refusing_damage(str(folder)):
+        found = pyarrow.dataset.dataset(
+            list(map(str, paths)), partitioning="hive", partition_base_dir=str(folder)
+        )
+        schemas = [found.schema, *(part.schema.to_arrow_schema() for part in parts)]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        dataset = pyarrow.dataset.dataset(
+            list(map(str, paths)), schema, partitioning="hive", partition_base_dir=str(folder)
+        )
+
+        def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+            # Arrow's scanner would read ahead of a slow consumer without bound.
+            for fragment in dataset.get_fragments():
+                keys = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
+                with pq.ParquetFile(fragment.path, pre_buffer=False, buffer_size=_BUFFER_BYTES) as part:
+                    own = [name for name in names if name in part.schema_arrow.names]
+                    for batch in part.iter_batches(rows, columns=own):
+                        columns = [
+                            batch[name].cast(schema.field(name).type)
+                            if name in own
+                            else pa.repeat(
+                                pa.scalar(keys.get(name)).cast(schema.field(name).type), len(batch)
+                            )
+                            for name in names
+                        ]
+                        yield pa.record_batch(columns, schema=pa.schema(map(schema.field, names)))
+
+        yield TypedTable(schema, batches, sum(part.num_rows for part in parts))
+
+
+def read_edges(table: TypedTable, options: ReadOptions) -> Draft:
+    names = table.schema.names
+    if len(set(names)) < len(names):
+        raise InputError(f"two columns are named {shown(max(names, key=names.count))}")
+
+    def sample(index: int) -> list[str]:
+        first = next(filter(len, table.batches([names[index]], SAMPLE_LINES)), None)
+        if first is None or not can_be_text(first[0].type):
+            return []
+        return list(plain_type(first[0][:SAMPLE_LINES]).cast(pa.large_string()).fill_null("").to_pylist())
+
+    columns = choose_columns(names, options, sample)
+    edges, row = EdgeTable(columns, options, unit="row"), 1
+    wanted = [names[index] for index in columns.used]
+    for batch in table.batches(wanted, _BATCH_ROWS):
+        cells = [plain_type(batch[name]) for name in wanted]
+        cells[:2] = map(typed_ids, cells[:2])
+        edges.add(cells, range(row, row + len(batch)))
+        row += len(batch)
+    return edges.finish()
+
+
+def plain_type(cells: pa.Array) -> pa.Array:
+    """Undo the encodings that do not change what a column holds."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if pa.types.is_string_view(cells.type) or pa.types.is_null(cells.type):
+        cells = cells.cast(pa.large_string())
+    if is_text(cells.type):
+        cells.validate(full=True)
+    return cells
+
+
+def typed_ids(cells: pa.Array) -> pa.Array:
+    """Return a column as integers or text. Missing ids become null, for the caller to count."""
+    if pa.types.is_floating(cells.type):
+        cells = pa.array(cells.to_numpy(zero_copy_only=False), from_pandas=True)
+    if cells.null_count or is_text(cells.type):
+        return cells
+    if pa.types.is_decimal(cells.type) and cells.type.scale == 0:
+        return as_ids(cells.cast(pa.string()))
+    return id_column(cells).chunk(0) if len(cells) else cells
+
+
+def _check_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -> None:
+    # Runs of equal values take no room in Parquet, so the rows count as well as the declared bytes.
+    declared = sum(
+        part.row_group(group).total_byte_size for part in parts for group in range(part.num_row_groups)
+    )
+    check_unpacked(max(declared, 8 * sum(part.num_rows for part in parts)), packed, limits)
+
+
+@contextmanager
+def _refusing_damage(hidden: str = "\0") -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error).replace(hidden, "").strip()[:200]
+        raise InputError(f"the table is truncated, corrupt or of the wrong type ({cause})") from error

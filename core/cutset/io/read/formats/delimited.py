@@ -1,0 +1,239 @@
+"""Edge tables in text: CSV, TSV and lists separated by whitespace, such as SNAP's and KONECT's."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutset.core.errors import InputError
+from cutset.io.read.bad_lines import counted, listed
+from cutset.io.read.draft import Draft
+from cutset.io.read.formats.dense_matrix import read_matrix
+from cutset.io.read.options import ReadOptions
+from cutset.io.read.sources.source import Block, Source
+from cutset.io.read.tables.cells import Batch, map_batches
+from cutset.io.read.tables.columns import (
+    EdgeColumns,
+    choose_columns,
+    find_ends,
+    find_numbered_ends,
+    find_weight,
+    is_weight_name,
+)
+from cutset.io.read.tables.edges import EdgeTable
+from cutset.io.read.tables.layout import Layout, find_layout, has_header
+from cutset.io.read.tables.matrix_detection import is_matrix
+from cutset.io.read.tables.values import as_ids, is_number
+
+Blocks = Callable[[], Iterable[Block]]
+
+_KONECT = re.compile(r"% *(sym|asym|bip)\b")
+_DECLARED_EDGES = re.compile(r"# *Nodes: *\d+ +Edges: *(\d{1,18})\s*|% *(\d{1,18}) +\d+ +\d+\s*", re.ASCII)
+_NETWORKX_ROW = re.compile(rb"(?m)\A(?:#.*\n)*.+[ \t,;]\{(?:'.*)?\}\r?$")
+_NUMBER_KEY = re.compile(rb"'([^'\n]*)': (?:np\.\w+\()?[-\d]")
+_TUPLE = re.compile(rb"(?m)^[ \t]*\(([^()\n,]+,[^()\n]+)\),?[ \t]*$")
+_SINGLE_QUOTED = re.compile(rb"""(?m)(^|, ?)'([^'"\n]*)'(?=,|$)""")
+_TUPLE_ENDS = re.compile(rb'(?m)^(\([^()"\n]*\)) (\([^()"\n]*\)) ')
+_TOP_BYTES = 2**12
+
+
+def read(source: Source, options: ReadOptions) -> Draft:
+    delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
+    blocks: Blocks = source.blocks
+    top = source.head[:_TOP_BYTES].removeprefix(b"\xef\xbb\xbf").splitlines()
+    rows = [text for text in top if text.strip() and not text.startswith(b"#")]
+    if rows and all(map(_TUPLE.fullmatch, rows[:-1] or rows)):
+        blocks = lambda: _without_parentheses(source.blocks())  # noqa: E731
+    options = options.model_copy(update={"delimiter": delimiter})
+    if _NETWORKX_ROW.match(source.head, 0, _TOP_BYTES):
+        draft = _read_networkx(source, options)
+    else:
+        draft = read_table(blocks, options)
+    draft.facts["encoding"] = source.encoding
+    return draft
+
+
+def _read_networkx(source: Source, options: ReadOptions) -> Draft:
+    """Read rows that end in a dictionary of attributes, which stand for further columns."""
+    keys = [key.decode(errors="replace") for key in dict.fromkeys(_NUMBER_KEY.findall(source.head))]
+    if options.weight_column == "3":
+        options = options.model_copy(update={"weight_column": None})
+    index = find_weight(keys, range(len(keys)), options)
+    if index is None and options.weighted:
+        if len(keys) != 1:
+            raise InputError("no one attribute is clearly the weight; set --weight-column")
+        index = 0
+    if _TUPLE_ENDS.match(source.head):
+        options = options.model_copy(update={"delimiter": " "})
+    name = "weight" if index is None else keys[index]
+    draft = read_table(
+        lambda: _without_dictionaries(source.blocks(), name),
+        options.model_copy(update={"weight_column": None if index is None else "3", "format": "edgelist"}),
+    )
+    draft.facts["ignored_columns"] = [key for key in keys if key != name]
+    weighted = index is not None or (draft.weights is not None and (draft.weights != 1).any())
+    draft.facts["weight_column"] = name if weighted else None
+    if not weighted and keys and options.weighted is not False:
+        draft.warnings.append(
+            f"the numbers in {listed(keys)} are not used as weights; --weight-column uses them"
+        )
+    return draft
+
+
+def read_table(blocks: Blocks, options: ReadOptions) -> Draft:
+    """Read text that holds either a table of edges or a matrix."""
+    named = [name for name in (options.source_column, options.target_column) if name and not is_number(name)]
+    layout = find_layout(
+        blocks(),
+        lambda cells: find_ends(cells) or (named and all(name in cells for name in named)),
+        delimiter=options.delimiter,
+        skip_lines=options.skip_lines,
+        header=options.header,
+    )
+    if not layout.rows:
+        return Draft(pa.array([], pa.int64()), np.empty(0, np.uint32), np.empty(0, np.uint32))
+    draft = (
+        read_matrix(blocks(), layout, options)
+        if is_matrix(layout, options)
+        else _edges(blocks, layout, options)
+    )
+    draft.facts["delimiter"] = layout.delimiter
+    draft.notes[:0] = layout.notes
+    draft.warnings[:0] = layout.warnings
+    return draft
+
+
+def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
+    line, first = layout.rows[0]
+    if len(first) < 2 and layout.width < 2:
+        raise InputError(
+            f"line {line}: expected a source and a target, but found only {listed(first)}; "
+            "if this is a graph, set --delimiter or --format"
+        )
+    if options.header is None and not layout.known_header:
+        _drop_group_names(layout)
+        line, first = layout.rows[0]
+    else:
+        return _read_edges(blocks, layout, options, header=options.header is not False)
+    header = True if _names_a_weight(layout, 0) else has_header(layout, 2)
+    if header or (header is None and find_numbered_ends(first)):
+        draft = _read_edges(blocks, layout, options, header=True)
+        # Its cells may yet recur as ids, further down than the sample went.
+        if pa.types.is_integer(draft.ids.type) or not pc.is_in(draft.ids, pa.array(first[:2])).true_count:
+            return draft
+    draft = _read_edges(blocks, layout, options, header=False)
+    if header is None and not any(draft.first_ends().values()):
+        raise InputError(
+            f"line {line}: {listed(first)} could be a header or an edge; set --header or --no-header"
+        )
+    if _starts_with_counts(draft, first):
+        raise InputError(
+            f"line {line}: {listed(first)} could be the numbers of vertices and edges, or an edge; "
+            "set --skip-lines or --no-header"
+        )
+    return draft
+
+
+def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
+    """Whether the first row gives the number of rows below it, after the number of their vertices."""
+    rows = draft.rows - 1
+    if rows < 3 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
+        return False
+    only_first = [end for end, recurs in draft.first_ends().items() if not recurs]
+    highest = np.delete(draft.ids.to_numpy(), only_first).max()
+    return first[0] == str(highest + 1) or (highest < rows and first[0] == str(highest))
+
+
+def _names_a_weight(layout: Layout, row: int) -> bool:
+    """Whether a row has a weight-like name above a column of numbers."""
+    return any(
+        is_weight_name(name) and any(map(is_number, layout.column(index, header=True)[row:] or ["1"]))
+        for index, name in enumerate(layout.rows[row].cells[2:], 2)
+    )
+
+
+def _drop_group_names(layout: Layout) -> None:
+    """Leave out the upper row of a header that has two."""
+    upper = len(layout.rows) > 2 and not any(map(is_number, layout.rows[0].cells))
+    if upper and _names_a_weight(layout, 1) and not _names_a_weight(layout, 0):
+        layout.drop_titles(1)
+
+
+def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header: bool) -> Draft:
+    names = _names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
+    konect = _KONECT.match(layout.comments[0]) if layout.comments else None
+    if konect and konect[1] == "bip" and not options.directed:
+        options = options.model_copy(update={"bipartite": True})
+    columns = choose_columns(names, options, lambda index: layout.column(index, header=header), named=header)
+    shape = layout.shape(header=header, width=len(names))
+    table = EdgeTable(columns, options, delimiter=layout.delimiter)
+    skipped = layout.rows[0].line - 1
+
+    def convert(batch: Batch) -> Batch:
+        if header:
+            _drop_repeated_headers(batch, columns)
+        batch.columns[:2] = map(as_ids, batch.columns[:2])
+        return batch
+
+    for batch in map_batches(blocks(), shape, columns.used, convert):
+        table.faults.update(batch.faults)
+        table.add(batch.columns, batch.lines)
+        skipped += batch.skipped
+    draft = table.finish()
+    draft.facts |= {"format": "edgelist", "header": header, "skipped_lines": skipped}
+    if konect:
+        draft.directed = konect[1] == "asym"
+    for declared in filter(None, map(_DECLARED_EDGES.fullmatch, layout.comments)):
+        if (count := int(declared[1] or declared[2])) > draft.rows:
+            draft.warnings.append(
+                f"the file may be cut short: a comment gives {counted(count, 'edge')}, "
+                f"but it has {counted(draft.rows, 'row')}"
+            )
+    return draft
+
+
+def _names(layout: Layout) -> list[str]:
+    names = layout.rows[0].cells
+    # R writes a name before each row, and no cell above those names.
+    if len(names) == layout.width - 1:
+        row_names = layout.column(0, header=True)
+        if row_names == [str(number + 1) for number in range(len(row_names))]:
+            return ["", *names]
+    return names
+
+
+def _headerless_width(layout: Layout) -> int:
+    """Return the usual width, or 3 if only some rows have a weight, so that the others are refused."""
+    return max(layout.width, min(len(layout.rows[0].cells), 3), 2)
+
+
+def _drop_repeated_headers(batch: Batch, columns: EdgeColumns) -> None:
+    """Leave out the headers of files that were joined end to end."""
+    name = columns.names[columns.source]
+    repeated = pc.or_(pc.equal(batch.columns[0], name), pc.equal(batch.columns[0], f"#{name}"))
+    if repeated.true_count:
+        for cells, index in zip(batch.columns[1:], columns.used[1:], strict=True):
+            repeated = pc.and_(repeated, pc.equal(cells, columns.names[index]))
+        kept = pc.invert(repeated)
+        batch.columns = [cells.filter(kept) for cells in batch.columns]
+        batch.lines = np.asarray(batch.lines)[kept.to_numpy(zero_copy_only=False)]
+        batch.skipped += kept.false_count
+
+
+def _without_parentheses(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Turn tuples as Python prints them into rows of CSV."""
+    for line, data in blocks:
+        yield Block(line, _SINGLE_QUOTED.sub(rb'\1"\2"', _TUPLE.sub(rb"\1", data)))
+
+
+def _without_dictionaries(blocks: Iterable[Block], name: str) -> Iterator[Block]:
+    """Replace the `{'weight': 4}` that networkx writes after each edge with the weight alone."""
+    weight = re.compile(rb"'%s': (?:np\.\w+\()?([^,)}]*)" % re.escape(name).encode())
+
+    def replace(dictionary: re.Match[bytes]) -> bytes:
+        return found[1] if (found := weight.search(dictionary[0])) else b"1"
+
+    for line, data in blocks:
+        yield Block(line, re.sub(rb"(?m)\{(?:'.*)?\}$", replace, _TUPLE_ENDS.sub(rb'"\1" "\2" ', data)))

@@ -1,0 +1,110 @@
+"""Excel workbooks. A sheet is written out as CSV, so that it is read exactly as a table in text is."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from openpyxl import load_workbook
+
+from cutset.core.errors import InputError, unknown_name
+from cutset.io.read.bad_lines import listed, shown
+from cutset.io.read.draft import Draft
+from cutset.io.read.formats.delimited import read_table
+from cutset.io.read.options import ReadOptions
+from cutset.io.read.sources.compression import zip_members
+from cutset.io.read.sources.source import Block, Source
+from cutset.io.read.tables.columns import find_ends, find_numbered_ends, plain
+from cutset.io.read.tables.layout import SAMPLE_LINES, Recognizer
+
+_BLOCK_ROWS = 2**15
+_SHEET_ROWS = 2**20
+
+
+def read(source: Source, options: ReadOptions) -> Draft:
+    sheet, others, blocks = sheet_as_text(
+        source, options.sheet, lambda cells: find_ends(cells) or find_numbered_ends(cells)
+    )
+    draft = read_table(blocks.__iter__, options.model_copy(update={"delimiter": ","}))
+    draft.facts |= {"format": "xlsx", "delimiter": None}
+    if others:
+        draft.notes.append(f"the sheet {shown(sheet)} is read, and not {listed(others)}; see --sheet")
+    return draft
+
+
+def sheet_as_text(
+    source: Source, wanted: str | None, recognize: Recognizer
+) -> tuple[str, list[str], list[Block]]:
+    """Return the name of the sheet with the table, those of the other filled sheets, and its rows."""
+    with source.seekable() as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        zip_members(file, source.limits)
+        try:
+            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            tops = {sheet.title: list(islice(_rows(sheet), SAMPLE_LINES)) for sheet in book.worksheets}
+            filled = [name for name, top in tops.items() if any(map(any, top))]
+            name = wanted if wanted is not None else _choose(filled, tops, recognize, book)
+            if name not in tops:
+                raise unknown_name("sheet", name, tops)
+            return (
+                name,
+                [other for other in filled if other != name],
+                list(_blocks(_rows(book[name]), _margin(tops[name]))),
+            )
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            # openpyxl has no error of its own for a damaged file, and raises whatever the damage leads to.
+            raise InputError(f"the workbook is truncated or corrupt ({str(error)[:100]})") from error
+
+
+def _choose(filled: list[str], tops: dict[str, list[list[str]]], recognize: Recognizer, book: Any) -> str:
+    if not filled:
+        raise InputError("the workbook is empty")
+    tests = (
+        lambda name: book[name].sheet_state == "visible",
+        lambda name: any(sum(map(bool, row)) > 1 for row in tops[name]),
+        lambda name: any(map(recognize, tops[name])),
+        lambda name: plain(name) in ("edges", "links", "edgelist"),
+    )
+    for test in tests:
+        filled = list(filter(test, filled)) or filled
+    if len(filled) > 1:
+        raise InputError(f"each of the sheets {listed(filled)} could hold the table; set --sheet")
+    return filled[0]
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    # Some programs write a wrong size, which would cut the table short.
+    sheet.reset_dimensions()
+    for row in islice(sheet.iter_rows(values_only=True), _SHEET_ROWS):
+        cells = list(map(_as_text, row))
+        while cells and not cells[-1]:
+            cells.pop()
+        yield cells
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def _margin(top: list[list[str]]) -> int:
+    """Count the empty columns to the left of a table."""
+    starts = [next(index for index, cell in enumerate(row) if cell) for row in top if sum(map(bool, row)) > 1]
+    return min(starts, default=0)
+
+
+def _blocks(rows: Iterable[list[str]], margin: int) -> Iterator[Block]:
+    remaining, line, width = (row if any(row[:margin]) else row[margin:] for row in rows), 1, 0
+    while part := list(islice(remaining, _BLOCK_ROWS)):
+        width = width or max(map(len, part[:SAMPLE_LINES]))
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            row and row + [""] * (width - len(row)) for row in part
+        )
+        yield Block(line, data := text.getvalue().encode())
+        line += data.count(b"\n")

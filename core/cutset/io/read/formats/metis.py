@@ -1,0 +1,124 @@
+"""METIS: a header, then a line of neighbours for each vertex, numbered from 1."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutset.core.errors import InputError
+from cutset.core.graph.arrays import Floats, Indices, Offsets
+from cutset.io.read.bad_lines import Faults, counted, shown
+from cutset.io.read.draft import Draft
+from cutset.io.read.matrices import one_triangle
+from cutset.io.read.options import ReadOptions
+from cutset.io.read.sources.source import Source
+from cutset.io.read.tables.cells import blocks_from, map_blocks, split_words
+from cutset.io.read.tables.values import WeightParser, as_positions
+
+HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    vertices: int
+    edges: int
+    attributes: list[str]
+    """The numbers that come before each vertex's neighbours."""
+    weighted: bool
+
+
+def read(source: Source, options: ReadOptions) -> Draft:
+    header = _read_header(source)
+    source.check_vertices(header.vertices)
+    leading, step = len(header.attributes), 1 + header.weighted
+    parser, faults, seen = WeightParser("."), Faults(), 0
+    degrees, vertex_lines, targets, weights, attributes = [], [], [], [], []
+    blocks = blocks_from(source.blocks(), header.line + 1)
+    for block, words, counts, text in map_blocks(lambda block: (block, *split_words(block)), blocks):
+        rows = np.flatnonzero(pc.invert(pc.starts_with(text, "%")))
+        rows, surplus = np.split(rows, [header.vertices - seen])
+        if len(surplus := surplus[counts[surplus] > 0]):
+            cause = f"the header declares {header.vertices:,} vertices, but there are lines for more"
+            faults.add("surplus", block.line + int(surplus[0]), cause, len(surplus))
+        starts, lines = (np.cumsum(counts) - counts)[rows], block.line + rows
+        degree, odd = np.divmod(counts[rows] - leading, step)
+        if len(bad := np.flatnonzero((degree < 0) | (odd > 0))):
+            cause = "the vertex has no weight" if degree[bad[0]] < 0 else "a neighbour has no weight"
+            faults.add("count", int(lines[bad[0]]), cause, len(bad))
+            faults.check()
+        entry_lines = np.repeat(lines, degree)
+        neighbours = words
+        if len(entry_lines) < len(words):
+            places = np.repeat(starts + leading - step * (np.cumsum(degree) - degree), degree)
+            places += step * np.arange(len(places))
+            neighbours = words.take(places)
+            if header.weighted:
+                weights.append(parser.parse(words.take(places + 1), entry_lines, faults))
+        targets.append(as_positions(neighbours, header.vertices, entry_lines, faults))
+        attributes.append(
+            [parser.parse(words.take(starts + index), lines, faults) for index in range(leading)]
+        )
+        degrees.append(degree)
+        vertex_lines.append(lines)
+        seen += len(rows)
+    faults.check()
+    target = np.concatenate([np.empty(0, np.uint32), *targets])
+    # Editors strip the empty lines that stand for isolated vertices at the end.
+    if seen < header.vertices and (leading or len(target) != 2 * header.edges):
+        raise InputError(
+            f"line {header.line} declares {header.vertices:,} vertices, but the file ends after {seen:,}"
+        )
+    origin = np.repeat(np.arange(seen, dtype=np.uint32), np.concatenate([np.empty(0, int), *degrees]))
+    weight = np.concatenate(weights) if weights else None
+    if (unmatched := _first_unmatched(origin, target, weight)) is not None:
+        one, other = int(origin[unmatched]), int(target[unmatched])
+        raise InputError(
+            f"line {np.concatenate(vertex_lines)[one]}: vertex {one + 1} lists {other + 1}, "
+            f"which does not list it back{' with the same weight' if header.weighted else ''}"
+        )
+    upper = origin <= target
+    found, loops = int(np.count_nonzero(upper)), int(np.count_nonzero(origin == target))
+    if not found - loops <= header.edges <= found:
+        raise InputError(
+            f"line {header.line} declares {counted(header.edges, 'edge')}, but there are {found:,}"
+        )
+    ids = pa.array(np.arange(1, header.vertices + 1))
+    draft = one_triangle(ids, origin[upper], target[upper], None if weight is None else weight[upper])
+    for index, name in enumerate(header.attributes if seen else ()):
+        draft.attributes[name] = pa.array(np.concatenate([block[index] for block in attributes]))
+    return draft
+
+
+def _read_header(source: Source) -> _Header:
+    for line, text in source.lines():
+        if text.strip() and not text.lstrip().startswith("%"):
+            if not (match := HEADER.fullmatch(text)):
+                raise InputError(f"line {line}: expected the counts of vertices and edges, not {shown(text)}")
+            sizes, vertex_weights, edge_weights = (flag == "1" for flag in (match[3] or "").zfill(3))
+            count = max(int(match[4] or 1), 1) if vertex_weights else 0
+            names = ["size"] * sizes + [f"weight{index + 1}" if index else "weight" for index in range(count)]
+            return _Header(line, int(match[1]), int(match[2]), names, edge_weights)
+    raise InputError("the file is empty: it has no vertices")
+
+
+def _keys(first: Indices, second: Indices) -> Offsets:
+    return first.astype(np.int64) << 32 | second
+
+
+def _first_unmatched(origin: Indices, target: Indices, weights: Floats | None) -> int | None:
+    """Return an entry that has no twin in the other direction."""
+    if weights is None:
+        up, down = origin < target, origin > target
+        if np.array_equal(np.sort(_keys(origin[up], target[up])), np.sort(_keys(target[down], origin[down]))):
+            return None
+    forward, backward = _keys(origin, target), _keys(target, origin)
+    values = np.ones(len(origin)) if weights is None else weights
+    ahead, behind = np.lexsort((values, forward)), np.lexsort((values, backward))
+    differ = np.flatnonzero((forward[ahead] != backward[behind]) | (values[ahead] != values[behind]))
+    if not len(differ):
+        return None
+    one, other = ahead[differ[0]], behind[differ[0]]
+    return int(one if forward[one] <= backward[other] else other)

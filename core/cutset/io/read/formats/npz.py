@@ -1,0 +1,57 @@
+"""Sparse matrices saved by `scipy.sparse.save_npz`."""
+
+import math
+import zipfile
+from typing import IO
+
+import numpy as np
+from scipy.sparse import coo_array, load_npz
+
+from cutset.core.errors import InputError
+from cutset.core.graph.edges import check_weights
+from cutset.io.read.draft import Draft
+from cutset.io.read.matrices import numbered_matrix
+from cutset.io.read.options import ReadOptions
+from cutset.io.read.sources.compression import UNPACKING_ERRORS, zip_members
+from cutset.io.read.sources.source import Source
+
+
+def read(source: Source, options: ReadOptions) -> Draft:
+    with source.seekable() as file:
+        try:
+            matrix = _load(source, file)
+        except InputError:
+            raise
+        except (*UNPACKING_ERRORS, AttributeError, LookupError, TypeError) as error:
+            raise InputError(
+                "this is not a sparse matrix as scipy.sparse.save_npz writes one, or is corrupt"
+            ) from error
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"entries of type {matrix.dtype} cannot be edge weights")
+    rows, columns = (index.astype(np.uint32) for index in matrix.coords)
+    values = (matrix.data != 0 if options.weighted is False else matrix.data).astype(np.float64)
+    check_weights(values, lambda entry: f"row {rows[entry]}, column {columns[entry]}")
+    return numbered_matrix(matrix.shape, rows, columns, values, options, base=0)
+
+
+def _load(source: Source, file: IO[bytes]) -> "coo_array[np.float64, tuple[int, int]]":
+    for member in zip_members(file, source.limits):
+        # NumPy allocates what an array's header declares before it reads any of it.
+        with zipfile.ZipFile(file).open(member) as array:
+            version = np.lib.format.read_magic(array)
+            read_header = (
+                np.lib.format.read_array_header_1_0
+                if version == (1, 0)
+                else np.lib.format.read_array_header_2_0
+            )
+            shape, _, kind = read_header(array)
+        if math.prod(shape) * max(kind.itemsize, 1) > member.file_size:
+            raise InputError("an array in the file declares more than it holds")
+    file.seek(0)
+    height, width = map(int, np.load(file)["shape"])
+    source.check_vertices(height if height == width else height + width)
+    file.seek(0)
+    matrix = load_npz(file)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return coo_array(matrix)

@@ -1,0 +1,36 @@
+"""Cytoscape's simple interaction format: a vertex, a kind of interaction, and its partners."""
+
+import pyarrow as pa
+
+from cutset.io.read.bad_lines import Faults
+from cutset.io.read.draft import Draft, EdgeCollector
+from cutset.io.read.options import ReadOptions
+from cutset.io.read.sources.source import Source
+from cutset.io.read.tables.values import as_ids
+from cutset.io.read.vertex_attributes import add_vertices
+
+
+def read(source: Source, options: ReadOptions) -> Draft:
+    # As in Cytoscape, names may hold spaces if the file has any tabs.
+    tabbed = any(b"\t" in block.data for block in source.blocks())
+    sources, targets, alone, faults = [], [], dict[str, None](), Faults()
+    for line, text in source.lines():
+        cells = [cell.strip() for cell in text.rstrip().split("\t")] if tabbed else text.split()
+        if not any(cells) or text.startswith("# "):
+            continue
+        if len(cells) == 2 or not all(cells[:1] + cells[2:]):
+            faults.add("id", line, "expected a vertex alone, or a vertex, an interaction and its targets")
+        elif len(cells) == 1:
+            alone[cells[0]] = None
+        sources += cells[:1] * len(cells[2:])
+        targets += cells[2:]
+    faults.check()
+    origin, target, listed = (
+        as_ids(pa.array(list(ids), pa.large_string())) for ids in (sources, targets, alone)
+    )
+    collector = EdgeCollector(bipartite=options.bipartite)
+    collector.add(origin, target, None)
+    draft = collector.finish()
+    if alone:
+        add_vertices(draft, listed, {})
+    return draft

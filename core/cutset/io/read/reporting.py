@@ -1,0 +1,100 @@
+"""The last notes and warnings of an import, and its report."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cutset.core.graph.edges import Merging
+from cutset.core.graph.graph import Graph, GraphSize
+from cutset.io.read.bad_lines import counted, listed
+from cutset.io.read.draft import Draft
+from cutset.io.read.options import ReadOptions
+from cutset.io.read.report import ImportReport
+
+_MOST_IDS_COMPARED = 100_000
+
+
+def explain(draft: Draft, ids: pa.Array, merging: Merging, options: ReadOptions) -> None:
+    """Add the last notes and warnings to a draft whose rows have been merged."""
+    _explain_merging(merging, draft, options)
+    _warn_of_lookalikes(draft, ids)
+
+
+def _explain_merging(merging: Merging, draft: Draft, options: ReadOptions) -> None:
+    if merging.mirrored:
+        draft.notes.append("every edge is listed once in each direction, and counts once")
+    elif merging.merged:
+        rule = {"max": "keeping the largest weight", "mean": "taking the mean weight"}
+        how = rule.get(options.duplicates or "", "adding weights")
+        draft.notes.append(f"{counted(merging.merged, 'repeated row')} merged by {how}; see --duplicates")
+    if merging.reciprocal and not merging.mirrored and options.directed is None and draft.directed is None:
+        draft.warnings.append(
+            f"read as undirected, but {counted(merging.reciprocal, 'pair')} of vertices "
+            f"{'has' if merging.reciprocal == 1 else 'have'} a row in each direction; "
+            "set --directed if the rows are arcs"
+        )
+
+
+def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
+    """Point out ids that a person would take for one. They stay apart, since ids are never changed."""
+    if pa.types.is_integer(ids.type) or len(ids) > _MOST_IDS_COMPARED:
+        return
+    spellings: dict[str, str] = {}
+    for name in ids.to_pylist():
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0")
+        if spellings.setdefault(key, name) != name:
+            draft.warnings.append(
+                f"ids that look alike are separate vertices, such as {listed([spellings[key], name])}"
+            )
+            return
+
+
+def report_on(name: str, graph: Graph, draft: Draft) -> ImportReport:
+    """Return the report of a graph that is held whole."""
+    from cutset.core.primitives.components import split_components
+
+    indptr, indices = (graph.network if graph.directed else graph.adjacency)[:2]
+    components, count = split_components(indptr, indices, np.zeros(graph.order, np.uint32))
+    return make_report(
+        name,
+        draft,
+        graph.size,
+        graph.merging,
+        loops=int(np.count_nonzero(graph.loops)),
+        isolated=int(np.count_nonzero((indptr[1:] == indptr[:-1]) & (graph.loops == 0))),
+        component_sizes=np.bincount(components, minlength=count),
+    )
+
+
+def make_report(
+    name: str,
+    draft: Draft,
+    size: GraphSize,
+    merging: Merging,
+    *,
+    loops: int,
+    isolated: int,
+    component_sizes: NDArray[Any],
+) -> ImportReport:
+    return ImportReport(
+        filename=name,
+        vertices=size.vertices,
+        edges=size.edges,
+        directed=size.kind == "directed",
+        bipartite=size.kind == "bipartite",
+        row_vertices=draft.row_vertices,
+        weighted=size.weighted,
+        loops=loops,
+        isolated_vertices=isolated,
+        components=int(np.count_nonzero(component_sizes)),
+        largest_component=int(component_sizes.max()),
+        merged_rows=merging.merged,
+        zero_weight_rows=merging.zero_weight,
+        vertex_attributes=list(draft.attributes),
+        warnings=draft.warnings,
+        notes=draft.notes,
+        **draft.facts,
+    )

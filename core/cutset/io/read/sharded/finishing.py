@@ -1,0 +1,59 @@
+"""The last step: the vertex table, which makes the folder a graph, and the report."""
+
+from collections.abc import Callable
+from copy import deepcopy
+
+import numpy as np
+
+from cutset.core.graph.edges import repeated_edge
+from cutset.core.graph.graph import GraphSize
+from cutset.core.primitives.union_find import flatten, join_ends
+from cutset.io.read.bad_lines import naming
+from cutset.io.read.report import ImportReport
+from cutset.io.read.reporting import explain, make_report
+from cutset.io.read.sharded.folder import Folder
+from cutset.io.read.sharded.merging import MergedRange, total_merging
+from cutset.io.read.sharded.spilling import Spilled
+from cutset.io.stored_graph import GraphFiles, write_vertices
+
+
+def finish(
+    folder: Folder, spilled: Spilled, ranges: list[MergedRange], check: Callable[[], None]
+) -> tuple[GraphSize, ImportReport]:
+    """Complete the graph. The scratch files stay, so this can be done again."""
+    vertices, merging = folder.get("vertices"), total_merging(ranges)
+    for part in ranges:
+        if part.repeated is not None:
+            one, other = (vertices["vertex"][end].as_py() for end in part.repeated)
+            with naming(spilled.name):
+                raise repeated_edge(one, other, merging.merged)
+    findings = deepcopy(spilled.findings)
+    explain(findings, vertices["vertex"], merging, spilled.options)
+    write_vertices(
+        folder.filesystem,
+        folder.path,
+        vertices,
+        [part.file for part in ranges if part.file.edges],
+        directed=spilled.plan.directed,
+        row_vertices=findings.row_vertices,
+        merging=merging,
+    )
+    del vertices
+    graph = GraphFiles(folder.filesystem, folder.path)
+    parent, looped = np.arange(spilled.vertices, dtype=np.uint32), np.zeros(spilled.vertices, bool)
+    for source, target, _ in graph.edges():
+        check()
+        # Read-only arrays would compile the kernel a second time.
+        join_ends(parent, source.copy(), target.copy())
+        looped[source[source == target]] = True
+    flatten(parent)
+    sizes = np.bincount(parent, minlength=spilled.vertices)
+    return graph.size, make_report(
+        spilled.name,
+        findings,
+        graph.size,
+        merging,
+        loops=int(np.count_nonzero(looped)),
+        isolated=int(np.count_nonzero((sizes == 1) & ~looped)),
+        component_sizes=sizes,
+    )

@@ -1,0 +1,232 @@
+"""The first step: reading a file once, numbering its ids, and setting its rows aside in pieces."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cutset.core.errors import InputError, LimitError
+from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.graph.edges import check_total, edge_keys
+from cutset.core.graph.graph import check_shape, key_table
+from cutset.io.read.bad_lines import naming
+from cutset.io.read.draft import Draft, bipartite_draft, both_ways, collecting
+from cutset.io.read.importing import apply_options, read_draft, with_attributes
+from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.sharded.folder import Folder
+from cutset.io.read.sharded.merging import Plan
+
+SAMPLES_PER_PIECE = 1024
+"""Enough that a range's rows are within about a tenth of what was planned."""
+_ROWS_HELD_IN_DOUBT = 2**21
+
+
+@dataclass(frozen=True)
+class Allowance:
+    piece_rows: int
+    """The rows in a piece, and about as many are merged together."""
+    vertex_bytes: float
+    """The memory for the ids."""
+
+
+@dataclass(frozen=True)
+class Spilled:
+    """A file that has been read. It holds nothing that grows with the vertices."""
+
+    name: str
+    options: ReadOptions
+    plan: Plan
+    vertices: int
+    findings: Draft
+    """What the reader had to say. Its arrays are empty."""
+
+
+@dataclass
+class _SpilledDraft(Draft):
+    """A draft whose rows are elsewhere, as codes. `source` and `target` give the position of each code.
+
+    So whatever renumbers the ends of a draft's rows renumbers these too.
+    """
+
+    collector: "_Spiller" = field(kw_only=True)
+
+    @property
+    def rows(self) -> int:
+        return self.collector.rows
+
+    def first_ends(self) -> dict[int, bool]:
+        ends = zip((self.source, self.target), self.collector.first, self.collector.recurs, strict=True)
+        return {int(positions[code]): recurs for positions, code, recurs in ends}
+
+    def add_reverse_arcs(self) -> int:
+        return self.collector.undirected_links
+
+
+class _NotWritten(Exception):
+    """Carries a failure of the storage past the readers, which would blame their file for it."""
+
+
+def spill(
+    path: Path,
+    name: str,
+    options: ReadOptions,
+    limits: ReadLimits,
+    vertices: tuple[Path, str] | None,
+    folder: Folder,
+    allowance: Allowance,
+    check: Callable[[], None],
+) -> Spilled | None:
+    """Read an edge table and any vertex table into `folder`. Return None if the file holds no such table.
+
+    `check` is called often, and may raise.
+    """
+    try:
+        with collecting(partial(_Spiller, folder, allowance, check)):
+            draft = read_draft(path, name, options, limits, *(vertices or (None, None)))
+    except _NotWritten as failure:
+        raise failure.args[0] from None
+    if not isinstance(draft, _SpilledDraft):
+        return None
+    spiller = draft.collector
+    with naming(name):
+        directed = apply_options(draft, options)
+        check_shape(len(draft.ids), directed=directed, row_vertices=draft.row_vertices)
+        two_way = directed and draft.two_way is not None
+        check_total(spiller.weight + (spiller.undirected_weight if two_way else 0))
+    folder.put("sources", pa.table({"position": draft.source}))
+    if draft.row_vertices is not None:
+        folder.put("targets", pa.table({"position": draft.target}))
+    folder.put("vertices", with_attributes(key_table(draft.ids, draft.row_vertices), draft))
+    plan = Plan(
+        pieces=spiller.pieces,
+        bounds=spiller.bounds(draft, directed=directed, two_way=two_way),
+        directed=directed,
+        bipartite=draft.row_vertices is not None,
+        two_way=two_way,
+        duplicates=options.duplicates,
+    )
+    none = np.empty(0, np.uint32)
+    findings = Draft(pa.array([]), none, none, row_vertices=draft.row_vertices, directed=draft.directed)
+    findings = replace(findings, facts=draft.facts, warnings=draft.warnings, notes=draft.notes)
+    findings.attributes = dict.fromkeys(draft.attributes)
+    return Spilled(name, options, plan, len(draft.ids), findings)
+
+
+class _Spiller:
+    """A `Collector` that keeps only the distinct ids, a sample of the rows, and the piece being filled."""
+
+    def __init__(
+        self, folder: Folder, allowance: Allowance, check: Callable[[], None], *, bipartite: bool
+    ) -> None:
+        from cutset.core.graph.id_codes import IdCodes
+
+        self.rows = self.pieces = self.undirected_links = 0
+        self.weight = self.undirected_weight = 0.0
+        self.first: tuple[int, ...] = ()
+        self.recurs = [False, False]
+        self._folder, self._allowance, self._check = folder, allowance, check
+        self._sides = [IdCodes() for _ in range(1 + bipartite)]
+        self._held: list[dict[str, NDArray[Any]]] = []
+        self._weighted = False
+        self._directions: set[bool] = set()
+        self._samples: list[dict[str, NDArray[Any]]] = []
+        self._random = np.random.default_rng(0)
+
+    def add(
+        self, source: pa.Array, target: pa.Array, weights: Floats | None, undirected: NDArray[np.bool_] | None
+    ) -> None:
+        ends = self._sides[0].encode(source), self._sides[-1].encode(target)
+        self._check_memory()
+        if len(source):
+            self._follow_first_row(ends)
+        self.rows += len(source)
+        self._weighted |= weights is not None
+        columns = {"source": ends[0], "target": ends[1], "weight": weights, "undirected": undirected}
+        self._held.append({name: values for name, values in columns.items() if values is not None})
+
+    def end_chunk(self, *, in_doubt: bool) -> None:
+        self._check()
+        held = sum(len(chunk["source"]) for chunk in self._held)
+        if not in_doubt and held >= self._allowance.piece_rows:
+            self._write_held()
+        elif held > max(self._allowance.piece_rows, _ROWS_HELD_IN_DOUBT):
+            raise InputError(
+                f"the weights have two readings in the first {self.rows:,} rows; set --decimal to . or ,"
+            )
+
+    def finish(self) -> Draft:
+        self._write_held()
+        (ids, source), *columns = (side.finish() for side in self._sides)
+        weights = np.empty(0) if self._weighted else None
+        plain = Draft(ids, source, source, weights)
+        if columns:
+            plain = bipartite_draft(ids, columns[0][0], source, columns[0][1], weights)
+        draft = _SpilledDraft(**vars(plain), collector=self)
+        if self._directions:
+            draft.declare_direction(np.array(list(self._directions)))
+        return draft
+
+    def bounds(self, draft: Draft, *, directed: bool, two_way: bool) -> NDArray[np.uint64]:
+        """Return the keys that cut the sorted edges into ranges of about a piece's rows."""
+        if not self._samples:
+            return np.empty(0, np.uint64)
+        sample = {name: np.concatenate([part[name] for part in self._samples]) for name in self._samples[0]}
+        source, target, _ = both_ways(
+            draft.source[sample["source"]],
+            draft.target[sample["target"]],
+            None,
+            sample["undirected"] if two_way else None,
+        )
+        keys = np.sort(edge_keys(source, target, directed=directed))
+        ranges = -(-(self.rows + two_way * self.undirected_links) // self._allowance.piece_rows)
+        return np.unique(keys[np.arange(1, ranges) * len(keys) // ranges])
+
+    def _check_memory(self) -> None:
+        need = sum(side.peak_bytes for side in self._sides)
+        if need > self._allowance.vertex_bytes:
+            raise LimitError(
+                f"its first {sum(side.count for side in self._sides):,} vertices alone need over "
+                f"{need / 1e9:,.2f} GB of memory, which is all that a worker can spare; "
+                "give the workers more memory"
+            )
+
+    def _follow_first_row(self, ends: tuple[Indices, Indices]) -> None:
+        later = slice(0 if self.first else 1, None)
+        self.first = self.first or (int(ends[0][0]), int(ends[1][0]))
+        for side, code in enumerate(self.first):
+            places = ends if len(self._sides) == 1 else ends[side : side + 1]
+            self.recurs[side] = self.recurs[side] or any((codes[later] == code).any() for codes in places)
+
+    def _write_held(self) -> None:
+        held, self._held = self._held, []
+        if not held:
+            return
+        columns = {name: np.concatenate([chunk.pop(name) for chunk in held]) for name in list(held[0])}
+        self._tally(columns)
+        table, size = pa.table(columns), self._allowance.piece_rows
+        # The last piece takes the remainder, unless that would double it.
+        count = max(len(table) // size, 1)
+        for index in range(count if len(table) else 0):
+            piece = table.slice(index * size, None if index == count - 1 else size)
+            try:
+                self._folder.put(f"rows-{self.pieces}", piece)
+            except OSError as error:
+                raise _NotWritten(error) from None
+            self.pieces += 1
+        chosen = self._random.integers(len(table) or 1, size=-(-SAMPLES_PER_PIECE * len(table) // size))
+        self._samples.append({name: values[chosen] for name, values in columns.items() if name != "weight"})
+
+    def _tally(self, columns: dict[str, NDArray[Any]]) -> None:
+        weights = columns.get("weight", np.empty(0))
+        with np.errstate(over="ignore"):
+            self.weight += float(weights.sum())
+            if (undirected := columns.get("undirected")) is not None:
+                self._directions |= set(np.unique(undirected).tolist())
+                links = undirected & (columns["source"] != columns["target"])
+                self.undirected_links += int(np.count_nonzero(links))
+                self.undirected_weight += float(weights[links].sum()) if len(weights) else 0

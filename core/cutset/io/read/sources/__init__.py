@@ -1,0 +1,1 @@
+"""Opening files and folders as bytes or text, whatever they are packed in."""

@@ -1,0 +1,118 @@
+"""Compressed files and zip archives: telling them by their first bytes, and unpacking within the limits."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import cached_property
+from typing import IO, Any
+
+import pyarrow as pa
+
+from cutset.core.errors import InputError, LimitError
+from cutset.io.read.options import ReadLimits
+
+_FREE_EXPANSION_BYTES = 2**28
+_SIGNATURES = {
+    "gzip": (b"\x1f\x8b",),
+    "bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
+    "xz": (b"\xfd7zXZ\0",),
+    "zstd": (b"\x28\xb5\x2f\xfd",),
+    "zip": (b"PK\x03\x04", b"PK\x05\x06"),
+}
+_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gzip": gzip.open,
+    "bz2": bz2.open,
+    "xz": lzma.open,
+    "zstd": lambda file: pa.CompressedInputStream(file, "zstd"),
+}
+PACKED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip"}
+UNPACKING_ERRORS = (
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def compression_of(start: bytes) -> str | None:
+    """Return how a file that starts so is packed, if it is."""
+    return next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+
+
+def is_packed(start: bytes) -> bool:
+    """Whether a file that starts so is compressed, as a whole or in its columns."""
+    columnar = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+    return compression_of(start) is not None or start.startswith(columnar)
+
+
+def is_document(members: list[zipfile.ZipInfo]) -> bool:
+    """Whether a zip archive is a workbook or a NumPy archive, and not a packed file."""
+    names = [member.filename for member in members]
+    return "xl/workbook.xml" in names or (bool(names) and all(name.endswith(".npy") for name in names))
+
+
+def zip_members(archive: IO[bytes], limits: ReadLimits) -> list[zipfile.ZipInfo]:
+    """List the files in a zip archive, and refuse it if their declared sizes are past the limits."""
+    try:
+        listed = zipfile.ZipFile(archive).infolist()
+    except UNPACKING_ERRORS as error:
+        raise InputError(f"the zip archive is truncated or corrupt ({error})") from error
+    check_unpacked(sum(member.file_size for member in listed), archive.seek(0, os.SEEK_END), limits)
+    return [
+        member
+        for member in listed
+        if not member.filename.endswith(("/", ".DS_Store")) and not member.filename.startswith("__MACOSX/")
+    ]
+
+
+def check_unpacked(size: int, packed: int, limits: ReadLimits) -> None:
+    if size > limits.max_decompressed_bytes:
+        raise LimitError(
+            f"the file unpacks to more than the limit of {limits.max_decompressed_bytes:,} bytes"
+        )
+    if size > max(_FREE_EXPANSION_BYTES, packed * limits.max_expansion):
+        raise LimitError(
+            f"the file unpacks to more than the limit of {limits.max_expansion} times its size; "
+            "if it is a real graph, pass it as plain text"
+        )
+
+
+class Unpacking(io.RawIOBase):
+    """The bytes of a file that is packed as `kind`, or not at all. `member` is the part of a zip archive."""
+
+    def __init__(
+        self, file: IO[bytes], kind: str | None, member: zipfile.ZipInfo | None, limits: ReadLimits
+    ) -> None:
+        self._file, self._kind, self._member, self._limits = file, kind, member, limits
+        self._size = 0
+
+    @cached_property
+    def _stream(self) -> Any:
+        if self._member is not None:
+            return zipfile.ZipFile(self._file).open(self._member)
+        if self._kind is None:
+            return self._file
+        # A reader of its own, because Arrow closes the file that it is given.
+        return _UNPACKERS[self._kind](open(self._file.fileno(), "rb", 0, closefd=False))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._kind is None:
+            return int(self._stream.readinto(buffer))
+        try:
+            count = int(self._stream.readinto(buffer))
+        except UNPACKING_ERRORS as error:
+            raise InputError(f"the {self._kind} data is truncated or corrupt ({error})") from error
+        self._size += count
+        check_unpacked(self._size, self._file.tell(), self._limits)
+        return count

@@ -1,0 +1,40 @@
+"""Folders that hold one Parquet table in parts."""
+
+import re
+from pathlib import Path
+
+_PART = re.compile(r"(part[-._]\w|data_\d).*|[0-9a-f]{32}-\d+\.parquet", re.IGNORECASE)
+_MARKS = ("_SUCCESS", "_metadata", "_common_metadata")
+
+
+def is_partitioned(folder: Path) -> bool:
+    """Whether a folder's names say that it is one table, as Spark, Dask, DuckDB and Arrow write one."""
+    entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    parts = [entry for entry in entries if not entry.name.startswith("_")]
+    return bool(parts) and (
+        folder.suffix.lower() == ".parquet"
+        or any(entry.name in _MARKS for entry in entries)
+        or all("=" in part.name if part.is_dir() else _is_part(part) for part in parts)
+    )
+
+
+def _is_part(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet" and _PART.fullmatch(path.name) is not None
+
+
+def join_parts(folder: Path, target: Path) -> Path:
+    """Write a partitioned table as the one Parquet file `target`."""
+    import pyarrow.parquet as pq
+
+    from cutset.io.read.bad_lines import naming
+    from cutset.io.read.formats.columnar import open_folder
+    from cutset.io.read.options import ReadLimits
+
+    with (
+        naming(str(folder)),
+        open_folder(folder, ReadLimits()) as table,
+        pq.ParquetWriter(target, table.schema) as writer,
+    ):
+        for batch in table.batches(table.schema.names, 2**20):
+            writer.write_batch(batch)
+    return target

@@ -1,0 +1,180 @@
+"""A file as bytes or text, whatever it is packed in, within the limits."""
+
+import io
+import os
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path, PurePath
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from cutset.core.errors import InputError, LimitError
+from cutset.core.runtime.machine import usable_memory
+from cutset.io.read.options import ReadLimits
+from cutset.io.read.sources.compression import (
+    PACKED_SUFFIXES,
+    Unpacking,
+    compression_of,
+    is_document,
+    zip_members,
+)
+
+BLOCK_BYTES = 2**21
+HEAD_BYTES = 2**23
+_BYTES_PER_VERTEX = 64
+
+
+class Block(NamedTuple):
+    """Whole lines as UTF-8, each ended by a line feed, and the number of the first."""
+
+    line: int
+    data: bytes
+
+
+class Source:
+    """An open file that can be read from the start any number of times, one reading after another."""
+
+    def __init__(self, file: IO[bytes], name: str, limits: ReadLimits, encoding: str | None = None) -> None:
+        self.limits = limits
+        self._file, self._given_encoding = file, encoding
+        self.compression = compression_of(file.read(10))
+        self._member: zipfile.ZipInfo | None = None
+        if self.compression == "zip":
+            members = zip_members(file, limits)
+            if is_document(members):
+                self.compression = None
+            elif len(members) == 1:
+                self._member, name = members[0], members[0].filename
+            else:
+                raise InputError(f"a zip archive must hold one file, and this one holds {len(members)}")
+        inner = PurePath(name.lower())
+        self.suffix = (PurePath(inner.stem) if inner.suffix in PACKED_SUFFIXES else inner).suffix
+
+    def check_vertices(self, count: int) -> None:
+        """Refuse a declared number of vertices before anything is allocated for them."""
+        check_vertices(count, self.limits)
+        if count > 2**20 and count * _BYTES_PER_VERTEX > usable_memory():
+            raise LimitError(f"the file declares {count:,} vertices, more than this machine's memory holds")
+
+    @cached_property
+    def head(self) -> bytes:
+        """The start of the unpacked file."""
+        stream = self._unpacked()
+        head = stream.read(HEAD_BYTES)
+        # What unpacks this well is measured first, so that a bomb is refused before any of it is parsed.
+        if self.compression and len(head) == HEAD_BYTES > self._file.tell() * self.limits.max_expansion // 4:
+            while stream.read(BLOCK_BYTES):
+                pass
+        return head
+
+    @cached_property
+    def encoding(self) -> str:
+        if self._given_encoding:
+            return self._given_encoding
+        from bs4.dammit import UnicodeDammit
+
+        sample = self.head
+        if len(sample) == HEAD_BYTES:
+            # The cut must not fall inside a character.
+            sample = sample[: 2 * len(sample[::2].rstrip(bytes(range(128, 256)))) - 2]
+        return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+
+    def likely_size(self) -> float:
+        """Return the bytes once unpacked, supposing that the whole file packs as well as its start."""
+        packed = os.fstat(self._file.fileno()).st_size
+        if self._member is not None:
+            return self._member.file_size
+        if compression_of(self.head) == "zip":
+            with self.seekable() as archive:
+                return sum(member.file_size for member in zip_members(archive, self.limits))
+        if len(self.head) < HEAD_BYTES:
+            return len(self.head)
+        return (
+            len(self._unpacked().read(HEAD_BYTES)) * packed / self._file.tell()
+            if self.compression
+            else packed
+        )
+
+    def stream(self) -> IO[bytes]:
+        """Return the unpacked bytes from the start."""
+        return io.BytesIO(self.head) if len(self.head) < HEAD_BYTES else self._unpacked()
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """Give the unpacked bytes as a file with random access."""
+        if self.compression is None:
+            self._file.seek(0)
+            yield self._file
+        else:
+            with _spooled(self.stream()) as copy:
+                yield copy
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the text, with every kind of line end turned into a line feed."""
+        line = 1
+        reader = io.TextIOWrapper(self.stream(), self.encoding)
+        try:
+            while text := reader.read(BLOCK_BYTES) + reader.readline():
+                # A quoted cell may hold line breaks, and must not be cut in two.
+                if '"' in text and text.count('"') % 2:
+                    text += "".join(_until_quote_closes(reader))
+                # Files that were joined end to end have a byte-order mark each.
+                data = text.removeprefix("\ufeff").replace("\n\ufeff", "\n").encode()
+                if (place := data.find(0)) >= 0:
+                    line += data.count(b"\n", 0, place)
+                    raise InputError(
+                        f"line {line} holds binary data: the file is corrupt, or not a known format"
+                    )
+                data = data if data.endswith(b"\n") else data + b"\n"
+                yield Block(line, data)
+                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise InputError(f"near line {line}: the text is not {self.encoding}; set --encoding") from error
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line's number and its text."""
+        for line, data in self.blocks():
+            yield from enumerate(data.decode().split("\n")[:-1], line)
+
+    def text(self) -> str:
+        return b"".join(block.data for block in self.blocks()).decode()
+
+    def _unpacked(self) -> IO[bytes]:
+        self._file.seek(0)
+        return io.BufferedReader(Unpacking(self._file, self.compression, self._member, self.limits))
+
+
+def check_vertices(count: int, limits: ReadLimits) -> None:
+    if count > limits.max_vertices:
+        raise LimitError(f"{count:,} vertices are more than the limit of {limits.max_vertices:,}")
+
+
+@contextmanager
+def open_source(path: Path, name: str, limits: ReadLimits, encoding: str | None) -> Iterator[Source]:
+    with ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(path.open("rb", buffering=0))
+        if not file.seekable():
+            file = stack.enter_context(_spooled(file))
+        yield Source(file, name, limits, encoding)
+
+
+@contextmanager
+def _spooled(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    with TemporaryFile(buffering=0) as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+
+
+def _until_quote_closes(reader: IO[str]) -> Iterator[str]:
+    for _ in range(1000):
+        yield (line := reader.readline())
+        if not line or line.count('"') % 2:
+            return

@@ -1,0 +1,250 @@
+"""Splitting text into cells.
+
+Arrow splits a block whose rows all have the table's shape. Any other block goes row by row, which is
+slower but can skip comments and name the line of a fault.
+"""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from cutset.core.errors import InputError
+from cutset.core.runtime.machine import usable_cores
+from cutset.io.read.bad_lines import Faults
+from cutset.io.read.sources.source import Block
+from cutset.io.read.tables.values import Lines, is_empty
+
+Answer = TypeVar("Answer")
+
+WHITESPACE = " "
+MARKERS = ("#", "%", "//")
+"""What starts a comment above a table. Inside one, it must stand apart, since "#ai" may be an id."""
+_COMMENT = r"[ \t]*(?:[#%]+|//)(?: |$)"
+_is_comment = re.compile(_COMMENT).match
+_words = re.compile(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+').findall
+_MAX_THREADS = 8
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Where a table's data starts, and how its rows divide."""
+
+    delimiter: str
+    width: int
+    first_line: int
+
+
+@dataclass
+class Batch:
+    """The wanted columns of one block's rows."""
+
+    columns: list[pa.Array]
+    lines: Lines
+    skipped: int = 0
+    faults: Faults = field(default_factory=Faults)
+    short_lines: Sequence[int] = ()
+    """The rows that were filled up with empty cells."""
+
+
+def split_line(text: str, delimiter: str) -> list[str]:
+    """Split one line into cells, without their padding and quotes."""
+    if delimiter == WHITESPACE:
+        words: list[str] = _words(text)
+        if "#" in words[2:]:
+            del words[words.index("#", 2) :]
+        return [_unquoted(word) for word in words] if '"' in text else words
+    if '"' not in text:
+        return [cell.strip() for cell in text.split(delimiter)]
+    return _split_quoted([text], delimiter, strict=False)
+
+
+def split_rows(lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[Row]:
+    """Yield a row for each record. A comment has no cells."""
+    remaining = iter(lines)
+    for line, text in remaining:
+        if _is_comment(text):
+            yield Row(line, [])
+        elif delimiter != WHITESPACE and '"' in text and _ends_inside_quotes(text, delimiter):
+            try:
+                yield Row(line, _split_quoted(chain([text], (more for _, more in remaining)), delimiter))
+            except InputError:
+                raise InputError(f"line {line}: a quotation mark opens a cell and none closes it") from None
+        else:
+            yield Row(line, split_line(text, delimiter))
+
+
+def split_words(block: Block) -> tuple[pa.Array, NDArray[np.int64], pa.Array]:
+    """Return a block's words, the number on each line, and its lines."""
+    ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
+    offsets = pa.py_buffer(np.concatenate([[0], ends]))
+    lines = pc.ascii_trim_whitespace(
+        pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(block.data))
+    )
+    split = pc.ascii_split_whitespace(lines)
+    words, blank = split.flatten(), is_empty(lines)
+    counts = np.diff(split.offsets.to_numpy()).astype(np.int64) - blank
+    return (words.filter(~is_empty(words)) if blank.any() else words), counts, lines
+
+
+def blocks_from(blocks: Iterable[Block], first_line: int) -> Iterator[Block]:
+    """Leave out the lines before `first_line`."""
+    for block in blocks:
+        if block.line < first_line:
+            *skipped, rest = block.data.split(b"\n", first_line - block.line)
+            block = Block(block.line + len(skipped), rest)
+        if block.data:
+            yield block
+
+
+def map_batches(
+    blocks: Iterable[Block], shape: Shape, columns: Sequence[int], convert: Callable[[Batch], Answer]
+) -> Iterator[Answer]:
+    """Split and convert a table's blocks on several threads, and yield the answers in order."""
+
+    def work(block: Block) -> Answer:
+        batch = _split_regular(block, shape, columns) or _split_spaced(block, shape, columns)
+        return convert(batch or _split_by_row(block, shape, columns))
+
+    return map_blocks(work, blocks_from(blocks, shape.first_line))
+
+
+def map_blocks(work: Callable[[Block], Answer], remaining: Iterator[Block]) -> Iterator[Answer]:
+    """Work on a few blocks at a time, each on a thread, and yield the answers in order."""
+    first = list(islice(remaining, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    threads = min(usable_cores(), _MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Answer]] = deque()
+        for block in chain(first, remaining):
+            running.append(pool.submit(work, block))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _split_regular(block: Block, shape: Shape, columns: Sequence[int]) -> Batch | None:
+    data, delimiter = block.data, shape.delimiter
+    if (b"#" in data or b"%" in data or b"/" in data) and _has_comment(data):
+        return None
+    codes, quoted = np.frombuffer(data, np.uint8), b'"' in data
+    if delimiter == WHITESPACE:
+        blank = codes <= ord(" ")
+        if quoted or blank[0] or (blank[1:] & blank[:-1]).any():
+            return None
+        data = data.replace(b"\t", b" ")
+    elif quoted and (b' "' in data or data.count(b'"') % 2):
+        return None
+    cells = _parse(data, shape, columns)
+    if cells is None:
+        return None
+    rows = len(cells[0])
+    if delimiter != WHITESPACE and (
+        b" " in data or (delimiter != "\t" and b"\t" in data) or not data.isascii()
+    ):
+        cells = [pc.utf8_trim_whitespace(column) for column in cells]
+    count = int(np.count_nonzero(breaks := codes == ord("\n")))
+    lines: Lines = range(block.line, block.line + count)
+    if rows < count:
+        lines = block.line + np.flatnonzero(np.diff(np.flatnonzero(breaks), prepend=-1) > 1)
+    if rows != len(lines) or is_empty(cells[0]).any():
+        return None
+    return Batch(cells, lines, count - rows)
+
+
+def _parse(data: bytes, shape: Shape, columns: Sequence[int]) -> list[pa.Array] | None:
+    names = [str(index) for index in range(shape.width)]
+    wanted = [names[index] for index in dict.fromkeys(columns)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            pyarrow.csv.ParseOptions(delimiter=shape.delimiter),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted, check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if not len(table):
+        return None
+    return [table[names[index]].chunk(0) for index in columns]
+
+
+def _has_comment(data: bytes) -> bool:
+    whole = pa.array([data], pa.large_binary())
+    return bool(pc.match_substring_regex(whole, f"(?m)^{_COMMENT}").true_count)
+
+
+def _split_spaced(block: Block, shape: Shape, columns: Sequence[int]) -> Batch | None:
+    """Split rows that are whole but aligned with runs of spaces, or set between comments."""
+    if shape.delimiter != WHITESPACE or b'"' in block.data:
+        return None
+    words, counts, lines = split_words(block)
+    kept = (counts > 0) & ~pc.match_substring_regex(lines, f"^{_COMMENT}").to_numpy(zero_copy_only=False)
+    if (counts[kept] != shape.width).any():
+        return None
+    starts = (np.cumsum(counts) - counts)[kept]
+    cells = [words.take(starts + index) for index in columns]
+    return Batch(cells, block.line + np.flatnonzero(kept), len(kept) - len(starts))
+
+
+def _split_by_row(block: Block, shape: Shape, columns: Sequence[int]) -> Batch:
+    rows, lines, short, skipped, faults = [], [], [], 0, Faults()
+    for line, cells in split_rows(
+        enumerate(block.data.decode().split("\n")[:-1], block.line), shape.delimiter
+    ):
+        if not any(cells):
+            skipped += 1
+        elif len(cells) == shape.width or (len(cells) > shape.width and not any(cells[shape.width :])):
+            rows.append(cells)
+            lines.append(line)
+        elif cells[0].startswith(MARKERS):
+            skipped += 1
+        elif len(cells) < shape.width:
+            rows.append(cells + [""] * (shape.width - len(cells)))
+            lines.append(line)
+            short.append(line)
+        else:
+            faults.add(
+                "width", line, f"the row has {len(cells)} cells, but the table has {shape.width} columns"
+            )
+    arrays = [pa.array([row[index] for row in rows], pa.string()) for index in columns]
+    return Batch(arrays, np.array(lines, np.int64), skipped, faults, short)
+
+
+def _split_quoted(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> list[str]:
+    pieces = (text + "\n" for text in lines)
+    try:
+        cells = next(csv.reader(pieces, delimiter=delimiter, skipinitialspace=True, strict=strict))
+    except csv.Error as error:
+        raise InputError(f"a quoted cell cannot be read ({error})") from error
+    return [cell.strip() for cell in cells]
+
+
+def _ends_inside_quotes(text: str, delimiter: str) -> bool:
+    following = iter([text, ""])
+    _split_quoted(following, delimiter, strict=False)
+    return next(following, None) is None
+
+
+def _unquoted(word: str) -> str:
+    return word[1:-1].replace('""', '"') if len(word) > 1 and word[0] == word[-1] == '"' else word

@@ -1,0 +1,70 @@
+"""The rows of an edge table, from any format, checked and gathered into a draft."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cutset.core.graph.ids import common_type
+from cutset.io.read.bad_lines import Faults, shown
+from cutset.io.read.draft import Draft, new_collector
+from cutset.io.read.options import ReadOptions
+from cutset.io.read.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
+from cutset.io.read.tables.values import Lines, WeightParser, check_ids
+
+
+class EdgeTable:
+    def __init__(
+        self, columns: EdgeColumns, options: ReadOptions, *, unit: str = "line", delimiter: str | None = None
+    ) -> None:
+        self.faults = Faults(unit)
+        self._columns = columns
+        self._collector = new_collector(bipartite=options.bipartite)
+        self._weights = WeightParser(options.decimal, delimiter=delimiter)
+
+    def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
+        """Take a chunk of the columns in `EdgeColumns.used`. Ids are integers or text."""
+        source, target, *rest = cells
+        check_ids([source, target], ["source", "target"], lines, self.faults)
+        weights = None if self._columns.weight is None else self._weights.parse(rest[0], lines, self.faults)
+        undirected = None
+        if self._columns.direction is not None:
+            undirected, backward = self._directions(rest[-1], lines)
+            source, target = _turned(source, target, backward)
+        if not self.faults:
+            self._collector.add(source, target, weights, undirected)
+        in_doubt = not self._weights.settle(self.faults)
+        self._collector.end_chunk(in_doubt=in_doubt)
+
+    def finish(self) -> Draft:
+        self._weights.finish(self.faults)
+        self.faults.check()
+        draft = self._collector.finish()
+        draft.facts |= self._columns.facts()
+        draft.warnings += self._columns.warnings
+        draft.notes += self._columns.notes
+        if self._weights.decimal == ",":
+            draft.notes.append("weights are read with a decimal comma")
+        return draft
+
+    def _directions(self, cells: pa.Array, lines: Lines) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Return which rows are undirected, and which point backward."""
+        kinds = pc.utf8_lower(cells.cast(pa.string()).fill_null(""))
+        codes = pc.index_in(kinds, pa.array([*DIRECTIONS, ""]))
+        if codes.null_count:
+            row = pc.index(codes.is_null(), True).as_py()
+            cause = f"the type {shown(cells[row].as_py())} is neither Directed nor Undirected"
+            self.faults.add("type", int(lines[row]), cause, codes.null_count)
+        places: NDArray[np.int32] = codes.fill_null(0).to_numpy()
+        undirected = places >= len(ONE_WAY) + len(BACKWARD)
+        return undirected, (places >= len(ONE_WAY)) & ~undirected
+
+
+def _turned(source: pa.Array, target: pa.Array, backward: NDArray[np.bool_]) -> tuple[pa.Array, pa.Array]:
+    if not backward.any():
+        return source, target
+    ends = common_type([pa.chunked_array([source]), pa.chunked_array([target])])
+    source, target = (end.combine_chunks() for end in ends)
+    return pc.if_else(backward, target, source), pc.if_else(backward, source, target)

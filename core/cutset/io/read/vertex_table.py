@@ -1,0 +1,88 @@
+"""The optional table that lists a graph's vertices with their names, weights and labels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutset.core.errors import InputError
+from cutset.io.read.bad_lines import listed, shown
+from cutset.io.read.draft import Draft
+from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.tables.columns import find_column, plain
+from cutset.io.read.tables.layout import Layout
+from cutset.io.read.tables.per_vertex import ID_NAMES, KeyedTable, read_keyed
+from cutset.io.read.tables.values import WeightParser, as_attribute, can_be_text
+from cutset.io.read.vertex_attributes import add_vertices
+
+
+def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> None:
+    def is_vertex(cell: str) -> bool:
+        return bool(pc.equal(draft.ids.cast(pa.large_string()), cell).true_count)
+
+    def has_known_names(cells: Sequence[str]) -> bool:
+        return options.vertex_column in cells or any(plain(cell) in ID_NAMES for cell in cells)
+
+    def is_header(layout: Layout) -> bool:
+        line, first = layout.rows[0]
+        if any(map(is_vertex, first)):
+            return False
+        if len(first) > 1 and not any(
+            cell in layout.column(index, header=True) for index, cell in enumerate(first)
+        ):
+            return True
+        raise InputError(
+            f"line {line}: {listed(first)} could be a header or a vertex; name the first column id"
+        )
+
+    table = read_keyed(path, name, options, limits, has_known_names, is_header)
+    key = _id_column(table, draft, options)
+    attributes = {}
+    for index, column in enumerate(table.names):
+        if index != key and column:
+            column = column if table.named else "label" if index == 1 else f"column{column}"
+            if column in attributes:
+                raise InputError(f"two columns are named {shown(column)}")
+            attributes["side" if plain(column) == "side" else column] = _attribute(table, index, options)
+    before, ids = len(draft.ids), table.ids(key)
+    add_vertices(draft, ids, attributes)
+    added, unlisted = len(draft.ids) - before, len(draft.ids) - len(ids)
+    if before and added == len(ids):
+        raise InputError(
+            f"no id in the column {shown(table.names[key])} is a vertex of the graph; set --vertex-column"
+        )
+    if added:
+        draft.notes.append(f"{added:,} of the vertices in the vertex table have no edges")
+    if unlisted:
+        draft.warnings.append(f"the vertex table has no row for {unlisted:,} of the vertices")
+
+
+def _id_column(table: KeyedTable, draft: Draft, options: ReadOptions) -> int:
+    """Return the column that the options name, or the likely one that has most of the graph's ids."""
+    if options.vertex_column is not None:
+        return find_column(table.names, options.vertex_column)
+    named = [index for name in (*ID_NAMES, "label") if (index := table.find([name])) is not None]
+    candidates = list(dict.fromkeys([*named, 0]))
+    known = draft.ids.cast(pa.large_string())
+
+    def matches(index: int) -> int:
+        if not can_be_text(table.columns[index].type):
+            return 0
+        return int(pc.is_in(known, table.columns[index].cast(pa.large_string())).true_count)
+
+    return candidates[0] if len(candidates) == 1 else max(candidates, key=matches)
+
+
+def _attribute(table: KeyedTable, index: int, options: ReadOptions) -> pa.Array:
+    cells = table.columns[index]
+    if plain(table.names[index]) != "weight":
+        return cells if table.typed else as_attribute(cells)
+    if not can_be_text(cells.type) or pa.types.is_temporal(cells.type):
+        raise InputError(f"vertex weights must be numbers, not {cells.type}")
+    parser, faults = WeightParser(options.decimal, delimiter=table.delimiter), table.faults
+    weights = parser.parse(cells, table.lines, faults)
+    parser.finish(faults)
+    faults.check()
+    return pa.array(np.asarray(weights))

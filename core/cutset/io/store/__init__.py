@@ -1,0 +1,1 @@
+"""The versioned Parquet layouts in which graphs, results and indexes are kept."""

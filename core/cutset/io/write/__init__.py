@@ -1,0 +1,1 @@
+"""Writing files for users and for other tools."""

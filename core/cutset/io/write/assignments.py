@@ -1,0 +1,126 @@
+"""Result files: a table of `vertex` and `community` as Parquet or CSV."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from secrets import token_hex
+from typing import IO, Protocol
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from cutset.core.errors import ParameterError, unknown_name
+from cutset.io.read.tables.values import is_text
+from cutset.io.write.formula_escaping import guard, looks_guarded
+
+Destination = str | os.PathLike[str] | IO[bytes]
+_FORMATS = ("parquet", "csv")
+
+
+class Rows(Protocol):
+    """An Arrow table, or anything else that can give its rows more than once."""
+
+    schema: pa.Schema
+
+    def to_batches(self) -> Iterable[pa.RecordBatch]: ...
+
+
+def format_by_name(path: str | os.PathLike[str], formats: Collection[str], subject: str) -> str:
+    """Return the one of `formats` that a file's name ends in. `subject` says what the file is for."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in formats:
+        *others, last = (f".{name}" for name in formats)
+        raise ParameterError(f"{path}: the name of {subject} must end in {', '.join(others)} or {last}")
+    return suffix
+
+
+def assignment_format(path: str | os.PathLike[str]) -> str:
+    """Return the format that a result file's name asks for."""
+    return format_by_name(path, _FORMATS, "a result file")
+
+
+def write_assignments(
+    table: Rows, destination: Destination, *, format: str | None = None, exact: bool = False
+) -> int:
+    """Write a table to a binary file, or to a path, which then holds all of it or stays as it was.
+
+    In CSV, unless `exact`, a text cell that a spreadsheet would run gets a leading apostrophe.
+    Returns how many did.
+    """
+    if format is None:
+        format = assignment_format(destination) if isinstance(destination, str | os.PathLike) else "parquet"
+    if format not in _FORMATS:
+        raise unknown_name("result format", format, _FORMATS)
+    guarded = 0
+    with whole_or_nothing(destination) as file:
+        if format == "parquet":
+            repeating = [name for name in table.schema.names if name != "vertex"]
+            with pq.ParquetWriter(file, table.schema, use_dictionary=repeating) as writer:
+                for batch in table.to_batches():
+                    writer.write_batch(batch)
+        else:
+            for chunk, count in csv_chunks(table, exact=exact):
+                file.write(chunk)
+                guarded += count
+    return guarded
+
+
+def csv_chunks(table: Rows, *, exact: bool = False) -> Iterator[tuple[bytes, int]]:
+    """Yield a table as CSV, piece by piece, each with the number of cells that it guards."""
+    for column in table.schema:
+        if pa.types.is_nested(column.type):
+            raise ParameterError(
+                f"CSV cannot hold {column.name!r}, which has several values a row: use Parquet"
+            )
+    text = [index for index, kind in enumerate(table.schema.types) if is_text(kind)]
+    # A quoted header tells `read_assignment` that leading apostrophes are part of the ids.
+    marked = exact and any(
+        looks_guarded(batch[index]).true_count for batch in table.to_batches() for index in text
+    )
+    names = pa.array(table.schema.names)
+    header = pa.record_batch([[name] for name in guard(names)[0].to_pylist()], names=table.schema.names)
+    yield _as_csv(header, quoted=marked), 0
+    for batch in table.to_batches():
+        columns, guarded = batch.columns, 0
+        for index in () if exact else text:
+            columns[index], count = guard(columns[index])
+            guarded += count
+        yield _as_csv(pa.record_batch(columns, schema=batch.schema)), guarded
+
+
+@contextmanager
+def whole_or_nothing(destination: Destination) -> Iterator[IO[bytes]]:
+    """Open a path so that it changes only if the writing finishes. An open file is passed through."""
+    if not isinstance(destination, str | os.PathLike):
+        yield destination
+        return
+    path = Path(destination).resolve()
+    partial = path.with_name(f".cutset-{token_hex(6)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if path.exists():
+                partial.chmod(path.stat().st_mode & 0o777)
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        if error.errno is not None:
+            error.filename = os.fspath(destination)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _as_csv(batch: pa.RecordBatch, *, quoted: bool = False) -> bytes:
+    # Semicolons and tabs are quoted too: some spreadsheets split on them, which would start a new cell.
+    quoted = quoted or any(
+        pc.match_substring_regex(column, r'[",;\t\r\n]|^$').true_count
+        for column in batch.columns
+        if is_text(column.type)
+    )
+    sink = pa.BufferOutputStream()
+    style = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
+    pyarrow.csv.write_csv(batch, sink, style)
+    return bytes(sink.getvalue())

@@ -1,0 +1,201 @@
+"""Writing a graph with its communities as GraphML or GEXF, for Gephi and Cytoscape."""
+
+import colorsys
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutset.core.errors import InputError, unknown_name
+from cutset.core.graph.edges import edge_blocks
+from cutset.core.graph.graph import Graph
+from cutset.core.results.assignment import align, as_assignment
+from cutset.io.read.bad_lines import shown
+from cutset.io.read.tables.values import as_ids, can_be_text, joined
+from cutset.io.write.assignments import Destination, format_by_name, whole_or_nothing
+
+EXPORT_FORMATS = ("graphml", "gexf")
+_CHUNK = 2**16
+_TEXT = pa.large_string()
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
+_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
+
+
+def export_format(path: str | os.PathLike[str]) -> str:
+    """Return the format that an exported file's name asks for."""
+    return format_by_name(path, EXPORT_FORMATS, "an exported graph")
+
+
+def export_graph(graph: Graph, partition: Any, destination: Destination, *, format: str | None = None) -> int:
+    """Write a graph with each vertex's attributes, and its `community` unless `partition` is None.
+
+    `partition` is a result, or anything else that `initial` takes. A path ends up with the whole file
+    or stays as it was. In a bipartite graph, ids are written as "row:7" and "column:7".
+    Returns how many vertices have no community.
+    """
+    if format is None:
+        format = export_format(destination) if isinstance(destination, str | os.PathLike) else "graphml"
+    if format not in EXPORT_FORMATS:
+        raise unknown_name("export format", format, EXPORT_FORMATS)
+    columns = {name: graph.vertices[name].combine_chunks() for name in graph.vertices.column_names}
+    ids = columns.pop("vertex").cast(_TEXT)
+    labels = pc.coalesce(columns["name"].cast(_TEXT), ids) if _is_flat(columns.get("name")) else ids
+    if "side" in columns:
+        ids = _join(columns["side"], ":", ids)
+    columns = {name: values for name, values in columns.items() if _is_flat(values)}
+    # The label that is shown takes the attribute's name, so one that says no more than it is dropped.
+    if "label" in columns and columns["label"].cast(_TEXT).equals(labels):
+        del columns["label"]
+    _set_aside(columns, "label")
+    if partition is not None:
+        _set_aside(columns, "community")
+        columns["community"] = _communities(graph, as_assignment(partition, graph))
+    write = _graphml if format == "graphml" else _gexf
+    with whole_or_nothing(destination) as file:
+        for piece in write(graph, _escaped(ids), _escaped(labels), columns):
+            file.write(piece.encode() if isinstance(piece, str) else joined(piece).data)
+    return graph.order if partition is None else int(columns["community"].null_count)
+
+
+def _is_flat(values: pa.Array | None) -> bool:
+    return values is not None and can_be_text(values.type)
+
+
+def _set_aside(columns: dict[str, pa.Array], name: str) -> None:
+    """Free a name that the export needs. An attribute that has it gets "original_" until it is distinct."""
+    if name in columns:
+        spare = name
+        while spare in columns:
+            spare = f"original_{spare}"
+        columns[spare] = columns.pop(name)
+
+
+def _communities(graph: Graph, assignment: pa.Table) -> pa.Array:
+    """Return each vertex's community under the partition's own name for it, or null."""
+    aligned = align(graph.keys, assignment)
+    if not aligned.listed.any():
+        raise InputError("the partition has none of the graph's vertices")
+    return as_ids(aligned.names).take(pa.array(aligned.labels, mask=~aligned.listed))
+
+
+def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.Array]) -> Iterator[Any]:
+    yield f'{_DECLARATION}<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    yield '  <key id="label" for="node" attr.name="label" attr.type="string"/>\n'
+    for key, (name, values) in enumerate(columns.items()):
+        name = _escaped_name(name)
+        yield f'  <key id="d{key}" for="node" attr.name="{name}" attr.type="{_type(values)}"/>\n'
+    yield '  <key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
+    yield f'  <graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
+    for part in _chunks(len(ids)):
+        data = [
+            _join(f'<data key="d{key}">', _value(values[part], "Infinity"), "</data>").fill_null("")
+            for key, values in enumerate(columns.values())
+        ]
+        yield _join(
+            '    <node id="', ids[part], '"><data key="label">', labels[part], "</data>", *data, "</node>\n"
+        )
+    for _, source, target, weights in _edges(graph, ids):
+        yield _join(
+            '    <edge source="',
+            source,
+            '" target="',
+            target,
+            '"><data key="weight">',
+            weights,
+            "</data></edge>\n",
+        )
+    yield "  </graph>\n</graphml>\n"
+
+
+def _gexf(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.Array]) -> Iterator[Any]:
+    space = "http://www.gexf.net/1.2draft"
+    yield f'{_DECLARATION}<gexf xmlns="{space}" xmlns:viz="{space}/viz" version="1.2">\n'
+    yield f'  <graph mode="static" defaultedgetype="{"directed" if graph.directed else "undirected"}">\n'
+    yield '    <attributes class="node" mode="static">\n'
+    for key, (name, values) in enumerate(columns.items()):
+        yield f'      <attribute id="{key}" title="{_escaped_name(name)}" type="{_type(values)}"/>\n'
+    yield "    </attributes>\n    <nodes>\n"
+    colours = _colours(columns.get("community", pa.nulls(len(ids), _TEXT)))
+    for part in _chunks(len(ids)):
+        data = [
+            _join(f'<attvalue for="{key}" value="', _value(values[part], "INF"), '"/>').fill_null("")
+            for key, values in enumerate(columns.values())
+        ]
+        opening = _join('      <node id="', ids[part], '" label="', labels[part], '">')
+        yield _join(opening, "<attvalues>", *data, "</attvalues>", colours[part], "</node>\n")
+    yield "    </nodes>\n    <edges>\n"
+    for number, source, target, weights in _edges(graph, ids):
+        yield _join(
+            '      <edge id="',
+            number,
+            '" source="',
+            source,
+            '" target="',
+            target,
+            '" weight="',
+            weights,
+            '"/>\n',
+        )
+    yield "    </edges>\n  </graph>\n</gexf>\n"
+
+
+def _colours(communities: pa.Array) -> pa.Array:
+    """Return an element for each vertex that colours it by community, with hues a golden angle apart."""
+    palette = [colorsys.hsv_to_rgb(step * 0.381966 % 1, 0.65, 230 - 40 * (step % 3)) for step in range(64)]
+    tags = pa.array([f'<viz:color r="{r:.0f}" g="{g:.0f}" b="{b:.0f}"/>' for r, g, b in palette])
+    return tags.take(pc.bit_wise_and(communities.dictionary_encode().indices, 63)).fill_null("")
+
+
+def _edges(graph: Graph, ids: pa.Array) -> Iterator[tuple[pa.Array, pa.Array, pa.Array, pa.Array]]:
+    written = 0
+    for source, target, weights in edge_blocks(graph.adjacency, graph.loops, _CHUNK, directed=graph.directed):
+        yield (
+            pa.array(written + np.arange(len(source))),
+            ids.take(source),
+            ids.take(target),
+            pa.array(weights),
+        )
+        written += len(source)
+
+
+def _chunks(count: int) -> Iterator[slice]:
+    return (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK))
+
+
+def _join(*parts: str | pa.Array) -> pa.Array:
+    """Concatenate text and columns row by row. A row with a null is null."""
+    texts = (pa.scalar(part, _TEXT) if isinstance(part, str) else part.cast(_TEXT) for part in (*parts, ""))
+    return pc.binary_join_element_wise(*texts)
+
+
+def _type(values: pa.Array) -> str:
+    if pa.types.is_integer(values.type) and values.type != pa.uint64():
+        return "long"
+    if pa.types.is_floating(values.type):
+        return "double"
+    return "boolean" if values.type == pa.bool_() else "string"
+
+
+def _value(values: pa.Array, infinity: str) -> pa.Array:
+    """Return an attribute as text. GraphML spells its numbers as Java does, and GEXF as XML Schema does."""
+    text = _escaped(values)
+    if pa.types.is_floating(values.type):
+        return pc.replace_substring(pc.replace_substring(text, "nan", "NaN"), "inf", infinity)
+    return text
+
+
+def _escaped(values: pa.Array) -> pa.Array:
+    text = values.cast(_TEXT)
+    if len(forbidden := text.filter(pc.match_substring_regex(text, _FORBIDDEN))):
+        raise InputError(f"{shown(forbidden[0].as_py())} has a control character that XML cannot hold")
+    for character, escape in _ESCAPES.items():
+        text = pc.replace_substring(text, character, escape)
+    return text
+
+
+def _escaped_name(name: str) -> str:
+    return str(_escaped(pa.array([name]))[0].as_py())

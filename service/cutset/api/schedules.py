@@ -1,0 +1,99 @@
+"""What the API takes and gives for schedules. Like `models`, the client shares it."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from cutset.api.models import JobSettings, JobState, Name, Spec, Uri
+from cutset.api.queries import Community
+from cutset.core.methods.method import Number
+from cutset.core.results.result import Alignment
+from cutset.io import ReadOptions
+
+RunState = Literal[JobState, "skipped", "deleted"]
+
+
+class SourceOptions(Spec, ReadOptions):
+    """How to read a schedule's source."""
+
+
+class ScheduleSpec(JobSettings):
+    """A job to queue at each fire time, on either a `graph` or a `source`."""
+
+    name: Name | None = Field(None, description="Unique. It can stand for the id.")
+    cron: Name = Field(
+        description="Five fields, six with seconds first, or a word such as @daily.", examples=["30 2 * * *"]
+    )
+    time_zone: Name = Field("UTC", description="An IANA name.", examples=["Europe/Paris"])
+    graph: Name | None = Field(None, description="A name, for the newest graph that has it, or an id.")
+    source: Uri | None = Field(None, description="A URI that each run reads afresh.")
+    options: SourceOptions | None = Field(None, description="How to read `source`.")
+    output: Uri | None = Field(
+        None, description="A .parquet or .csv URI for the assignments. It may hold {time} and {date}."
+    )
+    concurrency_policy: Literal["forbid", "allow", "replace"] = Field(
+        "forbid", description="If an earlier run has not ended: skip this one, run both, or cancel that one."
+    )
+    align: bool = Field(True, description="Carry stable ids on from the latest result.")
+    warm_start: bool = Field(False, description="Start from the latest result, so that fewer vertices move.")
+    suspend: bool = False
+    starting_deadline_seconds: Annotated[float | None, Number] = Field(
+        None, ge=1, le=1e9, description="Skip a run that cannot be queued this soon after its time."
+    )
+    keep_runs: Annotated[int | None, Number] = Field(
+        None, ge=1, le=10**9, description="Delete ended runs beyond this many. By default all are kept."
+    )
+
+
+class ScheduleChanges(ScheduleSpec):
+    """The fields to replace. Those left out stay as they are."""
+
+    cron: Name = Field("@daily", examples=["30 2 * * *"])
+
+
+class ScheduleRun(BaseModel):
+    """An entry in a schedule's history."""
+
+    id: str
+    schedule: str
+    state: RunState = Field(description="Its job's state; `deleted` if that job has been.")
+    trigger: Literal["cron", "manual"]
+    scheduled_at: datetime
+    fire_times: int = Field(description="More than 1 if it stands for a row of skipped times.")
+    last_scheduled_at: datetime = Field(description="The last of those times.")
+    job: str | None
+    reason: str | None = Field(description="Why it was skipped, or failed.")
+    communities: int | None = Field(description="Of its result, as are `modularity` and `alignment`.")
+    modularity: float | None
+    alignment: Alignment | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Change(BaseModel):
+    """A row of a result's table `changes`. `before` and `after` hold stable ids."""
+
+    kind: Literal["born", "ended", "split", "merged"]
+    before: list[int]
+    after: list[int]
+    size: int
+
+
+class TimelineEntry(BaseModel):
+    """One community in one run of a schedule."""
+
+    scheduled_at: datetime
+    job: str
+    figures: Community | None = Field(description="Null if the run has no community with this stable id.")
+    moved_in: int = Field(description="Vertices that were in another community in the run before.")
+    moved_out: int = Field(description="Vertices that it had in the run before, and another has now.")
+    events: list[Change] = Field(description="Those that it took part in.")
+
+
+class Schedule(ScheduleSpec):
+    id: str
+    next_run_at: datetime | None = Field(description="Null while it is suspended.")
+    last_run: ScheduleRun | None
+    latest_job: str | None = Field(description="The newest of its jobs that has succeeded.")
+    created_at: datetime

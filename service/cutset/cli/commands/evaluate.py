@@ -1,0 +1,120 @@
+"""`cutset evaluate`: the planted benchmark, as a table and a plot."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.job import parse_method
+from cutset.cli.options.planted import PlantedOptions
+from cutset.cli.output.destinations import check_destination
+from cutset.cli.output.display import compilation_notice, progress_bar
+from cutset.cli.output.figures import AsJson
+
+if TYPE_CHECKING:
+    from cutset.core.evaluation import Point
+
+DEFAULT_METHODS = ("leiden", "annealing", "spectral-modularity", "girvan-newman")
+MAX_VALUES = 1000
+
+
+@with_option_groups
+def evaluate(
+    planted: PlantedOptions,
+    method: Annotated[
+        list[str] | None,
+        Option(
+            "--method",
+            "-m",
+            help="A method, with any parameters of its own, as in 'fiedler k=4'; repeatable.  "
+            f"[default: {', '.join(DEFAULT_METHODS)}]",
+        ),
+    ] = None,
+    param: Annotated[
+        list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="A parameter for every method.")
+    ] = None,
+    z_out: Annotated[
+        str | None, Option(help="Values as 6,7,8 or FIRST:LAST[:STEP].  [default: 0 to half the degree]")
+    ] = None,
+    graphs: Annotated[int, Option(min=1, help="How many graphs to draw for each z_out.")] = 20,
+    threads: Annotated[
+        int | None, Option(min=1, envvar="CUTSET_THREADS", help="The most cores to use.  [default: all]")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Run methods that are estimated not to fit.")] = False,
+    out: Annotated[Path | None, Option("--out", "-o", help="Write all figures as .csv or .parquet.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the curves as .png, .svg or .pdf.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run methods on planted graphs, and give the fraction correctly classified against z_out."""
+    import pyarrow as pa
+
+    from cutset.core import evaluation
+    from cutset.io import assignment_format, write_assignments
+    from cutset.plots import picture_format
+
+    chosen = dict.fromkeys(method or DEFAULT_METHODS)
+    contenders = [evaluation.Contender(*parse_method(text, param or ())) for text in chosen]
+    values = [planted.degree * step / 16 for step in range(9)] if z_out is None else parse_values(z_out)
+    models = [planted.model(value) for value in sorted(set(values))]
+    for path, check in ((out, assignment_format), (plot, picture_format)):
+        if path is not None:
+            check(path)
+            check_destination(path)
+    with compilation_notice(), progress_bar("planted graphs") as progress:
+        points = evaluation.evaluate(
+            contenders,
+            models,
+            graphs=graphs,
+            seed=planted.seed,
+            threads=threads,
+            force=force,
+            progress=progress,
+        )
+    if as_json:
+        print("\n".join(json.dumps(asdict(point)) for point in points))
+    else:
+        _print_table(points, len(contenders))
+    if out is not None:
+        write_assignments(pa.Table.from_pylist([asdict(point) for point in points]), out)
+    if plot is not None:
+        from cutset.plots.evaluation import plot_evaluation
+
+        plot_evaluation(points, models[0]).save(plot)
+
+
+def parse_values(text: str) -> list[float]:
+    """Read a list of numbers and of ranges that include their last value, such as `0:6:2,7,8`."""
+    from cutset.core.errors import ParameterError
+
+    values: list[float] = []
+    for part in text.split(","):
+        try:
+            first, *rest = map(float, part.split(":"))
+            last, step = [*rest, 1.0][:2] if rest else (first, 1.0)
+            count = int((last - first) / step + 1e-9) + 1
+            if len(rest) > 2 or last < first or not 0 < step < float("inf"):
+                raise ValueError
+        except (ValueError, ArithmeticError):
+            raise ParameterError(
+                f"--z-out takes values as 6,7,8 or FIRST:LAST[:STEP], not {part!r}"
+            ) from None
+        if len(values) + count > MAX_VALUES:
+            raise ParameterError(f"--z-out can have at most {MAX_VALUES:,} values")
+        values += [round(first + step * number, 10) for number in range(count)]
+    return values
+
+
+def _print_table(points: Sequence["Point"], width: int) -> None:
+    """Print a row for each z_out and a column for each of the `width` methods."""
+    rows = [["z_out", *(point.method for point in points[:width])]]
+    for start in range(0, len(points), width):
+        cells = [f"{point.fraction_correct:.3f}" for point in points[start : start + width]]
+        rows.append([f"{points[start].z_out:g}", *cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print(f"Fraction correctly classified, mean of {points[0].graphs:,} graphs")
+    for row in rows:
+        print("  ".join(cell.rjust(room) for cell, room in zip(row, widths, strict=True)))

@@ -1,0 +1,171 @@
+"""`cutset plot`: pictures of a graph file on this machine, or of a job or a batch on a service."""
+
+import json
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from cutset.cli.options.connection import ServiceOptions
+from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.job import JobOptions, parse_params
+from cutset.cli.options.reading import ReadingOptions
+from cutset.cli.output.console import say
+from cutset.cli.output.destinations import check_destination, check_inputs_survive
+from cutset.cli.output.display import compilation_notice, progress_bar
+
+if TYPE_CHECKING:
+    from cutset.core import Graph, Result
+    from cutset.core.executor import Progress
+    from cutset.plots import Picture
+
+_KINDS = (
+    "graph, map, sizes, adjacency, laplacian, transition, eigenvector, dendrogram, annealing, ensemble "
+    "or sweep."
+)
+
+
+@with_option_groups
+def plot(
+    kind: Annotated[str, Argument(help=_KINDS)],
+    file: Annotated[Path | None, Argument(help="A graph file.")] = None,
+    *,
+    out: Annotated[Path, Option("--out", "-o", help="A .svg or .png file; without a service, also .pdf.")],
+    result: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of vertex and community, or a file from `cutset run --keep`."),
+    ] = None,
+    grid: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=A,B,C", help="For sweep: values of a parameter, seed or method; repeatable."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="NAME", help="For sweep: what the horizontal axis shows.")
+    ] = None,
+    job_id: Annotated[str | None, Option("--job", metavar="ID", help="A job on the service.")] = None,
+    batch_id: Annotated[
+        str | None, Option("--batch", metavar="ID", help="For sweep: a batch on the service.")
+    ] = None,
+    job: JobOptions,
+    reading: ReadingOptions,
+    service: ServiceOptions,
+) -> None:
+    """Draw a picture of a partition.
+
+    Given only a graph file, it runs the method first, as `cutset run` would.
+    """
+    from cutset.core.errors import ParameterError, unknown_name
+    from cutset.io.write.assignments import whole_or_nothing
+    from cutset.plots import KINDS, picture_format
+
+    if kind not in (known := [*KINDS, "sweep"]):
+        raise unknown_name("picture", kind, known)
+    format, sweep, remote = picture_format(out), kind == "sweep", job_id or batch_id
+    check_destination(out)
+    check_inputs_survive([out], [file, result, reading.vertices])
+    runs_method = job != JobOptions(threads=job.threads, force=job.force)
+    for wrong, message in (
+        (sweep and (job_id or result), "a sweep takes --batch, or a graph file and --grid"),
+        (not sweep and (batch_id or grid or by), "--batch, --grid and --by are for a sweep"),
+        (not sweep and len(job.method or ()) > 1, "only a sweep can show several methods"),
+        (remote and (file or result or grid), "give either files, or --job or --batch"),
+        (remote and reading != ReadingOptions(), "reading options are for a graph file"),
+        ((remote or result) and runs_method, "--method, --param and --seed cannot change a finished result"),
+        (not (remote or file or result), "give a graph file, --result, --job or --batch"),
+        (
+            sweep and not (remote or grid or len(job.method or ()) > 1),
+            "a sweep needs values to try, such as --grid resolution=0.5,1,2",
+        ),
+    ):
+        if wrong:
+            raise ParameterError(message)
+    if remote:
+        with service.connect() as client:
+            content = (
+                client.plot_sweep(remote, by=by, format=format)
+                if sweep
+                else client.plot(remote, kind, format=format)
+            )
+    else:
+        with compilation_notice(), progress_bar(kind) as progress:
+            progress("reading", None)
+            graph = None if file is None else reading.load(file)
+            picture = _picture(kind, graph, result, _grid_points(grid or []), by, job, progress)
+            progress("drawing", None)
+            content = picture.render(format)
+    with whole_or_nothing(out) as written:
+        written.write(content)
+    say(f"wrote {out}")
+
+
+def _picture(
+    kind: str,
+    graph: "Graph | None",
+    result: Path | None,
+    points: list[dict[str, Any]],
+    by: str | None,
+    job: JobOptions,
+    progress: "Progress",
+) -> "Picture":
+    from cutset import plots
+    from cutset.core import partition
+
+    if result is not None:
+        return plots.plot(kind, _read_result(result, graph), graph)
+    assert graph is not None
+    # Every point is checked before any is run.
+    jobs = [_at_point(job, point) for point in points]
+    runs = [(each, choice) for each in jobs for choice in each.resolve()]
+    results = (
+        partition(
+            graph,
+            choice.method,
+            seed=each.seed,
+            threads=each.threads,
+            initial=choice.initial,
+            force=each.force,
+            progress=progress,
+            **choice.params,
+        )
+        for each, choice in runs
+    )
+    return plots.plot_sweep(results, by=by) if kind == "sweep" else plots.plot(kind, next(results), graph)
+
+
+def _grid_points(grid: list[str]) -> list[dict[str, Any]]:
+    """Return every combination of the values. With no grid, that is one empty point."""
+    axes = [
+        [f"{name}={value}" for value in values.split(",")] if equals else [name]
+        for name, equals, values in (setting.partition("=") for setting in grid)
+    ]
+    return [parse_params(point) for point in product(*axes)]
+
+
+def _at_point(job: JobOptions, point: dict[str, Any]) -> JobOptions:
+    params = [
+        f"{name}={json.dumps(value)}" for name, value in point.items() if name not in ("method", "seed")
+    ]
+    method, seed = [str(point["method"])] if "method" in point else job.method, point.get("seed", job.seed)
+    return replace(job, method=method, seed=seed, param=[*(job.param or ()), *params])
+
+
+def _read_result(path: Path, graph: "Graph | None") -> "Result":
+    from cutset.core.errors import InputError, ParameterError
+    from cutset.core.methods.method import Outcome, Params
+    from cutset.core.results.assignment import align
+    from cutset.core.run import conclude
+    from cutset.io import read_assignment
+    from cutset.io.write.dendrograms import load_archive
+
+    if path.suffix == ".zip":
+        return load_archive(path)
+    if graph is None:
+        raise ParameterError(f"{path} has only labels: give its graph file too")
+    aligned = align(graph.keys, read_assignment(path))
+    if not aligned.listed.any():
+        raise InputError(f"{path} names no vertex of the graph")
+    if aligned.missing:
+        say(f"{path} omits {aligned.missing:,} of the graph's vertices; each is drawn as alone")
+    return conclude(graph, Outcome(aligned.labels), method="supplied", params=Params(), seed=0, tasks=0)

@@ -1,0 +1,84 @@
+"""The options that say where a command's results go."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from cutset.cli.options.job import Choice
+from cutset.cli.output.console import say
+from cutset.cli.output.destinations import check_inputs_survive
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+RESULT_SUFFIXES = (".parquet", ".csv")
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    out: Annotated[
+        Path | None,
+        Option(
+            "--out",
+            "-o",
+            metavar="PATH",
+            help="A .parquet or .csv file; or a folder, for a Parquet file per result.",
+        ),
+    ] = None
+    exact: Annotated[
+        bool, Option("--exact", help="In CSV, leave ids that a spreadsheet would run as they are.")
+    ] = False
+    as_json: Annotated[bool, Option("--json", help="Print each summary as one line of JSON.")] = False
+
+    def destinations(self, inputs: Sequence[Path], choices: Sequence[Choice] = ()) -> list[Path | None]:
+        """Return where each result goes, by input and then by method. It refuses a bad `--out`."""
+        from cutset.core.errors import ParameterError
+
+        out, endings = self.out, _method_endings(choices)
+        results = len(inputs) * len(endings)
+        if out is None:
+            return [None] * results
+        if out.suffix.lower() in RESULT_SUFFIXES and not out.is_dir():
+            if results > 1:
+                raise ParameterError(f"--out must be a folder for {results} results, not the file {out}")
+            paths = [out]
+        elif out.is_dir() or (not out.exists() and (results > 1 or not out.suffix)):
+            paths = [
+                out / f"{name}{ending}.parquet" for name in _distinct_names(inputs) for ending in endings
+            ]
+        else:
+            raise ParameterError(f"--out must be a .parquet or .csv file, or a folder, not {out}")
+        check_inputs_survive(paths, inputs)
+        return list(paths)
+
+    def write(self, assignments: "pa.Table", destination: Path) -> None:
+        from cutset.io import write_assignments
+
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        if guarded := write_assignments(assignments, destination, exact=self.exact):
+            say(
+                f"{destination}: {guarded:,} ids that a spreadsheet would run got a leading apostrophe "
+                "(--exact turns this off)"
+            )
+
+
+def _method_endings(choices: Sequence[Choice]) -> list[str]:
+    """Return what tells apart the files of one graph's results."""
+    if len(choices) <= 1:
+        return [""]
+    endings = ["." + re.sub(r"[^\w.=-]+", "_", choice.name)[:100] for choice in choices]
+    if len({ending.casefold() for ending in endings}) == len(endings):
+        return endings
+    return [f".{number}-{choice.method}" for number, choice in enumerate(choices, 1)]
+
+
+def _distinct_names(inputs: Sequence[Path]) -> list[str]:
+    """Name each result after its input, without extensions where that is enough to tell them apart."""
+    for names in ([path.name.split(".")[0] for path in inputs], [path.name for path in inputs]):
+        if all(names) and len({name.casefold() for name in names}) == len(names):
+            return names
+    return [f"{number}-{path.name}" for number, path in enumerate(inputs, 1)]

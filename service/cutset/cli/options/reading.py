@@ -1,0 +1,75 @@
+"""The options that steer how a graph file is read, for every command that reads one."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from cutset.cli.output.console import saying_warnings
+
+if TYPE_CHECKING:
+    from cutset.core import Graph
+    from cutset.io import ReadOptions
+
+
+def _option(flags: str, text: str, metavar: str | None = None) -> Any:
+    return Option(flags, help=text, metavar=metavar, show_default=False)
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    directed: Annotated[
+        bool | None, _option("--directed/--undirected", "Override the direction that the file declares.")
+    ] = None
+    bipartite: Annotated[bool, _option("--bipartite", "Sources and targets are separate sets.")] = False
+    format: Annotated[
+        str | None, _option("--format", "The graph's format, such as edgelist, matrix, metis or gml.", "NAME")
+    ] = None
+    source_column: Annotated[
+        str | None, _option("--source-column", "The sources, by name or by number from 1.", "COLUMN")
+    ] = None
+    target_column: Annotated[str | None, _option("--target-column", "The targets.", "COLUMN")] = None
+    weight_column: Annotated[str | None, _option("--weight-column", "The weights.", "COLUMN")] = None
+    weighted: Annotated[bool | None, _option("--weighted/--unweighted", "Require or ignore weights.")] = None
+    header: Annotated[
+        bool | None, _option("--header/--no-header", "Whether the first row names the columns.")
+    ] = None
+    duplicates: Annotated[
+        str | None, _option("--duplicates", "How to merge rows of the same edge.", "sum|max|mean|error")
+    ] = None
+    delimiter: Annotated[
+        str | None, _option("--delimiter", "What separates cells: a character, tab or space.", "TEXT")
+    ] = None
+    decimal: Annotated[str | None, _option("--decimal", "The decimal mark of weights.", ".|,")] = None
+    encoding: Annotated[
+        str | None, _option("--encoding", "The encoding, if not UTF-8, UTF-16 or Windows-1252.", "NAME")
+    ] = None
+    skip_lines: Annotated[int, _option("--skip-lines", "Lines to skip at the top of a table.", "N")] = 0
+    sheet: Annotated[str | None, _option("--sheet", "The workbook's sheet of edges.", "NAME")] = None
+    vertex_ids: Annotated[
+        str | None, _option("--vertex-ids", "What identifies a vertex that has both.", "id|label")
+    ] = None
+    vertices: Annotated[
+        Path | None, _option("--vertices", "A table of vertices, with any names, weights or labels.", "FILE")
+    ] = None
+    vertex_column: Annotated[
+        str | None, _option("--vertex-column", "The ids in the table of vertices.", "COLUMN")
+    ] = None
+
+    def resolve(self) -> "ReadOptions":
+        """Return the checked options. `vertices` is a file and so not among them."""
+        from cutset.io import ReadOptions
+
+        options = asdict(self)
+        del options["vertices"]
+        return ReadOptions.checked(**options)
+
+    def load(self, path: Path) -> "Graph":
+        """Read a graph file under these options, with its table of vertices, and show any warnings."""
+        from cutset.io import read_graph
+
+        with saying_warnings("cutset.io"):
+            return read_graph(
+                path, vertices=self.vertices, **self.resolve().model_dump(exclude_defaults=True)
+            )

@@ -1,0 +1,83 @@
+"""The options that `run` and `submit` share for following an earlier run, and for further columns."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from cutset.cli.output.destinations import check_inputs_survive
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from cutset.core.results.result import Summary
+
+
+def read_partition(given: str, *, remote: bool) -> "pa.Table | str":
+    """Return the partition in a file, or for a `remote` run, a job's id as it is."""
+    from cutset.io import read_assignment
+
+    is_job = remote and re.fullmatch(r"job_[0-9a-f]+", given) and not Path(given).exists()
+    return given if is_job else read_assignment(Path(given))
+
+
+@dataclass(frozen=True)
+class ResultOptions:
+    align_to: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="An earlier result, whose stable ids to carry on. `submit` also takes a job."
+        ),
+    ] = None
+    changes: Annotated[
+        Path | None, Option(metavar="FILE.json", help="With --align-to, write the report of what changed.")
+    ] = None
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Add a method's value per vertex, or `all`, to --out; repeatable."),
+    ] = None
+
+    def resolve(
+        self, inputs: Sequence[Path], destinations: Sequence[Path | None], *, remote: bool = False
+    ) -> "pa.Table | str | None":
+        """Check the options before any work, and return the run to align to."""
+        from cutset.core.errors import ParameterError
+
+        if self.column and None in destinations:
+            raise ParameterError("--column adds to the file of --out, and there is none")
+        if self.changes is not None:
+            if self.align_to is None or len(destinations) > 1 or self.changes.suffix.lower() != ".json":
+                raise ParameterError("--changes takes a .json file, --align-to, one input and one method")
+            check_inputs_survive([self.changes], [inputs[0], Path(self.align_to)])
+        return None if self.align_to is None else read_partition(self.align_to, remote=remote)
+
+    def write(self, rows: "pa.Table", save: Callable[["pa.Table"], None]) -> None:
+        """Save the columns that were asked for, out of `rows`. A wrong one must not cost the labels."""
+        from cutset.core.errors import ParameterError
+        from cutset.core.results.result import select_columns
+
+        try:
+            save(select_columns(rows, self.column or ()))
+        except ParameterError as error:
+            save(select_columns(rows, ()))
+            raise ParameterError(f"{error}; the result was written without --column") from None
+
+    def write_changes(self, summary: "Summary", table: Callable[[str], "pa.Table"]) -> None:
+        """Write the report, if it was asked for. `table` gets one of the result's tables by name."""
+        if self.changes is None:
+            return
+        from pydantic_core import to_json
+
+        from cutset.core.results.result import REPORT_TABLES
+        from cutset.io.write.assignments import whole_or_nothing
+
+        report = {
+            "alignment": summary.alignment,
+            **{name: table(name).to_pylist() for name in REPORT_TABLES},
+        }
+        self.changes.parent.mkdir(parents=True, exist_ok=True)
+        with whole_or_nothing(self.changes) as file:
+            file.write(to_json(report) + b"\n")

@@ -1,0 +1,66 @@
+"""Following a batch from the terminal."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from cutset.cli.output.console import say
+from cutset.cli.output.display import COMPILING, progress_bar
+
+if TYPE_CHECKING:
+    from cutset.api.models import Batch, Job, Page
+    from cutset.client import Client
+    from cutset.core.executor import Progress
+
+JOBS_PER_PAGE = 128
+LOOK_SECONDS = 0.3
+
+
+def ended_jobs(client: "Client", batch: "Batch", subject: str) -> Iterator[list["Job"]]:
+    """Yield a batch's jobs in order, a page at a time as they end, so that fetching overlaps the work."""
+    from cutset.api.models import ACTIVE
+    from cutset.core.errors import CutsetError
+
+    follower = _Follower(client, batch)
+    token = None
+    for start in range(0, batch.jobs, JOBS_PER_PAGE):
+        with progress_bar(subject) as progress:
+            while follower.ended < min(start + JOBS_PER_PAGE, batch.jobs):
+                follower.look(progress)
+            page = follower.jobs(order="oldest", page_size=JOBS_PER_PAGE, page_token=token)
+            while active := [job for job in page.items if job.state in ACTIVE]:
+                while client.job(active[-1].id, wait=LOOK_SECONDS).state in ACTIVE:
+                    follower.look(progress)
+                page = follower.jobs(order="oldest", page_size=JOBS_PER_PAGE, page_token=token)
+        if len(page.items) < min(JOBS_PER_PAGE, batch.jobs - start):
+            raise CutsetError(f"jobs of {batch.id} were deleted before their results were fetched")
+        token = page.next_page_token
+        yield page.items
+
+
+class _Follower:
+    def __init__(self, client: "Client", batch: "Batch") -> None:
+        self.ended = 0
+        self._client = client
+        self._batch = batch
+        self._told = False
+
+    def jobs(self, **filters: Any) -> "Page[Job]":
+        from cutset.api.models import Job, Page
+
+        return self._client.call(Page[Job], "GET", "jobs", params={"batch": self._batch.id, **filters})
+
+    def look(self, progress: "Progress") -> None:
+        """Wait a moment for the batch, and show how far it is."""
+        batch = self._client.batch(self._batch.id, wait=LOOK_SECONDS)
+        before, self.ended = self.ended, self._batch.jobs - round((1 - batch.done) * batch.jobs)
+        if batch.jobs > 1:
+            counts = (f"{count:,} {state}" for state, count in batch.counts.items() if count)
+            progress(", ".join(counts), batch.done)
+        if self.ended > before:
+            return
+        for job in self.jobs(state="running" if batch.counts["running"] else "queued", page_size=1).items:
+            if job.progress is not None and job.progress.compiling and not self._told:
+                say(COMPILING)
+                self._told = True
+            if job.progress is not None and batch.jobs == 1:
+                progress(job.progress.phase, job.progress.done)

@@ -1,0 +1,44 @@
+"""Messages for the person at the terminal. They go to stderr, so that stdout holds only results."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def printable(text: str) -> str:
+    """Return text that is safe to print. Most is, and then the library need not be loaded."""
+    if text.isprintable():
+        return text
+    from cutset.core.runtime import terminal
+
+    return terminal.printable(text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def saying_warnings(logger_name: str) -> Iterator[None]:
+    """Print what a part of the library logs."""
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(f"warning: {record.getMessage()}")
+
+    logger, handler = logging.getLogger(logger_name), Handler()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def report_error(error: BaseException | str, subject: str | None = None) -> None:
+    """Print an error as one line, naming the file or job that it is about."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        message = f"{error.filename}: {error.strerror}"
+    else:
+        message = "out of memory" if isinstance(error, MemoryError) else str(error)
+    say(f"error: {message}" if subject is None or subject in message else f"error: {subject}: {message}")

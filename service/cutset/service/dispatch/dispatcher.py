@@ -1,0 +1,186 @@
+"""The loop that hands queued work to the workers and records what comes back.
+
+One replica dispatches at a time, under a lease, so that one place knows which threads and memory are
+free. When it dies another takes the lease, queues its attempts again, and stops those still running.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from threading import Thread
+from time import monotonic, sleep
+
+from cutset.core.errors import CutsetError, Stopped
+from cutset.service.backend import MARKER, Backend
+from cutset.service.background_loop import Loop
+from cutset.service.dispatch.runs import Run, claim, launch
+from cutset.service.dispatch.selection import Chooser
+from cutset.service.records import lease, queue
+from cutset.service.records.common import new_id
+from cutset.workers.cluster.logs import attempt_fields
+from cutset.workers.scheduling.failures import Interrupted, StorageFailed
+
+logger = logging.getLogger(__name__)
+
+Ending = queue.JobEnding | queue.ImportEnding
+
+STEP_SECONDS = 0.2
+STOPPING_SECONDS = 3.0
+"""At shutdown, how long tasks get to notice that they were stopped."""
+
+
+class Dispatcher(Loop):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__("dispatcher", STEP_SECONDS)
+        self.leading = False
+        self.drain_seconds = backend.settings.drain_seconds
+        self.observers: list[Callable[[Sequence[Ending]], None]] = [_log_endings]
+        """Told of attempts once their endings are committed."""
+        self._backend = backend
+        self._id = new_id("dispatcher")
+        self._chooser = Chooser()
+        self._runs: list[Run] = []
+        self._draining_until: float | None = None
+        self._renewal_due = 0.0
+        self._progress_due = 0.0
+        self._in_doubt = True
+        self._storage_probe: Thread | None = None
+        backend.database.listeners.append(self.wake)
+
+    def drain(self) -> None:
+        """Start nothing more. What is still running after `drain_seconds` goes back to the queue."""
+        self._draining_until = min(self._draining_until or float("inf"), monotonic() + self.drain_seconds)
+
+    def stop(self) -> None:
+        self.drain()
+        while self._runs and monotonic() < (self._draining_until or 0) + STOPPING_SECONDS:
+            sleep(0.02)
+        super().stop()
+        try:
+            with self._backend.database.write() as connection:
+                if lease.holds_lease(connection, self._id):
+                    queue.recover(connection, ())
+                    lease.release_lease(connection, self._id)
+        except Exception as error:
+            logger.warning("the lease is left to run out: %s", error)
+
+    def step(self) -> None:
+        try:
+            self._keep_lease()
+            self._record()
+            self._stop_unwanted()
+            while self.leading and self._draining_until is None and self._start_next():
+                pass
+        except Exception:
+            # A claim may have been committed although its reply was lost.
+            self._in_doubt = True
+            raise
+
+    def _keep_lease(self) -> None:
+        if monotonic() < self._renewal_due and not (self.leading and self._in_doubt):
+            return
+        database, seconds = self._backend.database, self._backend.settings.lease_seconds
+        # A replica with no workers lets its lease run out, in case another has some.
+        wanted = bool(self._runs or (self._backend.cluster.capacity.threads and self._draining_until is None))
+        with database.read() as connection:
+            leading = wanted and lease.lease_is_open(connection, self._id)
+        strays: list[str] = []
+        if leading:
+            with database.write() as connection:
+                taken_over = self._in_doubt or not lease.holds_lease(connection, self._id)
+                leading = lease.take_lease(connection, self._id, seconds)
+                if leading and taken_over:
+                    strays = queue.recover(
+                        connection, {name for run in self._runs for name in run.lane.attempts}
+                    )
+                    self._in_doubt = False
+        if strays:
+            logger.info("took back %d interrupted attempts", len(strays))
+            self._backend.cluster.stop_strays(strays)
+        self.leading = leading
+        self._renewal_due = monotonic() + (seconds / 4 if leading else 0)
+
+    def _record(self) -> None:
+        """Commit, in one transaction, all that has ended and all progress."""
+        ended = [run for run in self._runs if run.future.done()]
+        news = []
+        if monotonic() >= self._progress_due:
+            self._progress_due = monotonic() + STEP_SECONDS
+            news = [item for run in self._runs if run not in ended for item in run.news()]
+        if not ended and not news:
+            return
+        jobs = [ending for run in ended for ending in run.job_endings()]
+        imports = [ending for run in ended for ending in run.import_endings()]
+        with self._backend.database.write() as connection:
+            queue.record_progress(connection, news)
+            unused = queue.record_job_endings(connection, jobs)
+            unused += queue.record_import_endings(connection, imports, self._backend.policy)
+        self._runs = [run for run in self._runs if run not in ended]
+        self._backend.discard(unused, wait=False)
+        endings: list[Ending] = [*jobs, *imports]
+        for observer in self.observers:
+            observer(endings)
+        if self._storage_probe is None and any(isinstance(end.answer, StorageFailed) for end in endings):
+            self._storage_probe = Thread(target=self._await_storage, name="cutset-probe", daemon=True)
+            self._storage_probe.start()
+
+    def _await_storage(self) -> None:
+        """Hold the queue while the storage is down, or every job would spend its retries on one outage."""
+        while self._draining_until is None:
+            sleep(1)
+            try:
+                if self._backend.store.read(MARKER):
+                    break
+            except Exception as error:
+                logger.warning("the queue waits for the storage: %s", error)
+        self._storage_probe = None
+
+    def _stop_unwanted(self) -> None:
+        if not self._runs:
+            return
+        cluster = self._backend.cluster
+        with self._backend.database.read() as connection:
+            cancelling = queue.cancelling_jobs(connection)
+            # A group's imports end too soon to be worth asking after.
+            alone = [run.imports[0].graph_id for run in self._runs if len(run.imports) == 1]
+            deleted = queue.deleted_graphs(connection, alone)
+        leaving = not self.leading or monotonic() > (self._draining_until or float("inf"))
+        for run in self._runs:
+            run.stop_overdue(cluster)
+            for order in run.jobs:
+                if order.job_id in cancelling:
+                    run.stop(cluster, order.attempt, Stopped("it was cancelled"))
+            if run.imports and run.imports[0].graph_id in deleted:
+                run.stop(cluster, run.imports[0].attempt, Stopped("its graph was deleted"))
+            for attempt in run.lane.attempts if leaving else ():
+                run.stop(cluster, attempt, Interrupted("its dispatcher is leaving"))
+
+    def _start_next(self) -> bool:
+        database, capacity = self._backend.database, self._backend.cluster.capacity
+        if len(self._runs) >= capacity.threads or self._storage_probe is not None:
+            return False
+        used = sum(min(run.lane.memory_bytes, capacity.largest_bytes) for run in self._runs)
+        with database.read() as connection:
+            choice = self._chooser.choose(connection, capacity, used)
+        if choice is None:
+            return False
+        with database.write() as connection:
+            self.leading = lease.holds_lease(connection, self._id)
+            orders = claim(connection, self._backend, choice) if self.leading else []
+        if orders:
+            self._runs.append(run := launch(self._backend, choice, orders, idle=not self._runs))
+            run.future.add_done_callback(lambda _: self.wake())
+            # A group ends too soon for its starts to be worth a line each.
+            level = logging.INFO if len(orders) == 1 else logging.DEBUG
+            for order in orders if logger.isEnabledFor(level) else ():
+                record = order.attempt.partition(".")[0]
+                logger.log(level, "%s started", record, extra=attempt_fields(order.attempt))
+        return True
+
+
+def _log_endings(endings: Sequence[Ending]) -> None:
+    for ending in endings:
+        record, fields = ending.order.attempt.partition(".")[0], attempt_fields(ending.order.attempt)
+        if isinstance(ending.answer, CutsetError):
+            logger.info("%s stopped: %s", record, ending.answer, extra=fields)
+        else:
+            logger.info("%s finished", record, extra=fields)

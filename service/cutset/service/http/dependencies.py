@@ -1,0 +1,126 @@
+"""What routes share: the backend, paging, long polls, idempotency keys and strict query strings."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import aclosing
+from hashlib import sha256
+from inspect import isclass
+from typing import Annotated, Any, Literal, TypeVar
+
+from fastapi import Depends, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies.models import Dependant
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic_core import from_json
+from sqlalchemy import Connection
+
+from cutset.api.models import LABEL_KEY
+from cutset.core.errors import InputError, unknown_name
+from cutset.service.backend import Backend
+from cutset.service.records.common import Listing
+from cutset.service.records.idempotency import Ticket
+
+Record = TypeVar("Record")
+Model = TypeVar("Model", bound=BaseModel)
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+UseBackend = Annotated[Backend, Depends(_backend)]
+Wait = Annotated[float, Query(ge=0, le=3600, description="Hold the answer this many seconds for it to end.")]
+PageToken = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="From the page before.")]
+Exact = Annotated[bool, Query(description="In CSV, leave text that a spreadsheet would run as it is.")]
+Columns = Annotated[
+    list[str] | None,
+    Query(description="A further value per vertex that the method gives, or `all`; repeatable."),
+]
+LabelPair = Annotated[str, StringConstraints(pattern=rf"^{LABEL_KEY}=[^\x00-\x1f\x7f]{{0,512}}$")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="Makes the request safe to repeat, for a week."),
+]
+
+
+def split_labels(pairs: Iterable[str]) -> list[tuple[str, str]]:
+    return [(key, value) for key, _, value in (pair.partition("=") for pair in pairs)]
+
+
+async def _listing(
+    page_size: Annotated[int, Query(ge=1, le=1000)] = 100,
+    page_token: PageToken = None,
+    order: Literal["newest", "oldest"] = "newest",
+    label: Annotated[
+        list[LabelPair] | None, Query(max_length=64, description="KEY=VALUE; repeatable.")
+    ] = None,
+) -> Listing:
+    after = None if page_token is None else int(page_token)
+    return Listing(page_size, after, order == "oldest", split_labels(label or ()))
+
+
+Paging = Annotated[Listing, Depends(_listing)]
+
+
+def ticket(route: str, key: str | None, *content: Any) -> Ticket:
+    """Tie an idempotency key to what the request asked for."""
+    if key is None:
+        return Ticket(route, None, "")
+    plain = [item.model_dump() if isinstance(item, BaseModel) else item for item in content]
+    return Ticket(route, key, sha256(json.dumps(plain, sort_keys=True, default=repr).encode()).hexdigest())
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return from_json(body)
+    except ValueError as error:
+        raise InputError(f"the body is not JSON: {error}") from None
+
+
+def validated(model: type[Model], fields: dict[str, Any]) -> Model:
+    """Check fields that FastAPI did not see, with the same errors as it gives."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+
+
+async def read(backend: Backend, query: Callable[[Connection], Record]) -> Record:
+    """Query the database from a coroutine."""
+
+    def run() -> Record:
+        with backend.database.read() as connection:
+            return query(connection)
+
+    return await run_in_threadpool(run)
+
+
+async def poll(
+    backend: Backend, query: Callable[[Connection], Record], ended: Callable[[Record], bool], seconds: float
+) -> Record:
+    """Return a record once it has ended, or as it is after `seconds`."""
+    async with aclosing(backend.changes.moments(seconds)) as moments:
+        async for _ in moments:
+            record = await read(backend, query)
+            if ended(record):
+                break
+    return record
+
+
+async def refuse_unknown_query(request: Request) -> None:
+    """Refuse a misspelt query parameter, which would otherwise be ignored."""
+    if request.query_params:
+        known = set(_query_names(request.scope["route"].dependant))
+        for name in request.query_params:
+            if name not in known:
+                raise unknown_name("query parameter", name, known)
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    for parameter in dependant.query_params:
+        kind = parameter.field_info.annotation
+        yield from kind.model_fields if isclass(kind) and issubclass(kind, BaseModel) else [parameter.alias]
+    for dependency in dependant.dependencies:
+        yield from _query_names(dependency)

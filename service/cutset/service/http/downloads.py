@@ -1,0 +1,73 @@
+"""Tables as response bodies, a row group at a time."""
+
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fastapi.responses import JSONResponse, Response, StreamingResponse
+from pydantic_core import to_json
+
+from cutset.io import csv_chunks
+from cutset.io.write.assignments import Rows
+
+MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv; charset=utf-8"}
+DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
+
+
+class Spout(io.RawIOBase):
+    """A file that hands on what is written to it."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, content: Any) -> int:
+        self._pieces.append(bytes(content))
+        return len(self._pieces[-1])
+
+    def take(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
+
+
+def download(rows: Rows, name: str, format: Literal["parquet", "csv"], *, exact: bool) -> StreamingResponse:
+    """Respond with a table as a file. `name` goes into a header, so it must not be a user's text."""
+    chunks = (
+        _parquet_chunks(rows)
+        if format == "parquet"
+        else (chunk for chunk, _ in csv_chunks(rows, exact=exact))
+    )
+    return attachment(chunks, f"{name}.{format}", MEDIA_TYPES[format])
+
+
+def attachment(chunks: Iterator[bytes], filename: str, media_type: str) -> StreamingResponse:
+    # Taking the first chunk now lets a failure still become a problem, and not a body that is cut short.
+    body = chain([next(chunks)], chunks)
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return StreamingResponse(body, media_type=media_type, headers=headers)
+
+
+def page_of(rows: pa.Table, start: int, total: int) -> dict[str, Any]:
+    """Return the rows from `start` of a table as the fields of a page."""
+    end = start + len(rows)
+    return {"items": rows.to_pylist(), "next_page_token": str(end) if end < total else None, "total": total}
+
+
+def as_json(content: Any) -> Response:
+    """Respond with plain values, which for thousands of rows is far quicker than through a model."""
+    return Response(to_json(content, inf_nan_mode="null"), media_type=JSONResponse.media_type)
+
+
+def _parquet_chunks(rows: Rows) -> Iterator[bytes]:
+    spout = Spout()
+    repeating = [name for name in rows.schema.names if name != "vertex"]
+    with pq.ParquetWriter(spout, rows.schema, use_dictionary=repeating) as writer:
+        for batch in rows.to_batches():
+            writer.write_batch(batch)
+            yield spout.take()
+    yield spout.take()

@@ -1,0 +1,70 @@
+"""A fixed URL for a schedule's latest result: `/v1/schedules/{id}/result...` stands for its job's."""
+
+import re
+from urllib.parse import quote
+
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cutset.service.backend import Backend
+from cutset.service.errors import Conflict
+from cutset.service.http.problems import as_problem
+from cutset.service.records.schedules import find_schedule, latest_job
+
+_LATEST = re.compile(r"/v1/schedules/([^/]+)(/result(?:/.*)?)", re.DOTALL)
+_GIVEN_TOKEN = re.compile(rb"(?:^|(?<=&))page_token=(job_[0-9a-f]+)-")
+# A quote inside a JSON string is escaped, so no id can be taken for this.
+_NEXT_TOKEN = re.compile(rb'"next_page_token":"(?=[0-9])')
+
+
+class LatestResults:
+    """Answers in place, since curl and httpx follow no redirect unless told to.
+
+    A page's token names its job, so that a run which ends between two pages does not mix two results.
+    """
+
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+        self._app = app
+        self._backend = backend
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (match := _LATEST.fullmatch(scope.get("path", ""))) is None:
+            await self._app(scope, receive, send)
+            return
+        try:
+            if pinned := _GIVEN_TOKEN.search(scope["query_string"]):
+                job = pinned[1].decode()
+                scope["query_string"] = _GIVEN_TOKEN.sub(b"page_token=", scope["query_string"])
+            else:
+                job = await run_in_threadpool(self._latest, match[1])
+        except Exception as error:
+            await as_problem(error)(scope, receive, send)
+            return
+        path = f"/v1/jobs/{job}{match[2]}"
+        scope.update(path=path, raw_path=quote(path).encode())
+        query = quote(scope["query_string"], safe="%&=+")
+        held: list[Message] = []
+
+        async def send_located(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["Content-Location"] = f"{quote(path)}?{query}".removesuffix("?")
+                # With a length, the body comes in one piece. Streamed files have no tokens.
+                if headers.get("Content-Type") == "application/json" and "Content-Length" in headers:
+                    held.append(message)
+                    return
+            elif held:
+                message["body"] = _NEXT_TOKEN.sub(rb"\g<0>" + f"{job}-".encode(), message["body"])
+                MutableHeaders(scope=held[0])["Content-Length"] = str(len(message["body"]))
+                await send(held.pop())
+            await send(message)
+
+        await self._app(scope, receive, send_located)
+
+    def _latest(self, schedule: str) -> str:
+        with self._backend.database.read() as connection:
+            job = latest_job(connection, find_schedule(connection, schedule).id)
+        if job is None:
+            raise Conflict(f"the schedule {schedule!r} has no result: none of its runs has succeeded")
+        return job

@@ -1,0 +1,66 @@
+"""The web pages. They are public files that hold no data: their scripts call /v1, as any client does."""
+
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from cutset.api.schedules import ScheduleSpec
+from cutset.core.methods.registry import DEFAULT_METHOD
+from cutset.io import ReadOptions
+from cutset.io.read.sources.companions import LABELS, PROSE
+from cutset.plots.style import GREY, PALETTE
+from cutset.service.errors import NotFound
+from cutset.service.http.request_checks import PAGE_ASSETS
+
+router = APIRouter(include_in_schema=False)
+
+POLICY = "; ".join(
+    (
+        "default-src 'none'",
+        "script-src 'self'",
+        "style-src 'self'",
+        "connect-src 'self'",
+        # Pictures are fetched with the token, and shown from memory.
+        "img-src 'self' blob:",
+        "base-uri 'none'",
+        "form-action 'none'",
+        "frame-ancestors 'none'",
+        # The browser then refuses to parse any string as markup.
+        "require-trusted-types-for 'script'",
+        "trusted-types 'none'",
+    )
+)
+_HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache", "Referrer-Policy": "same-origin"}
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {
+    path.name: path
+    for path in (Path(__file__).parent.parent / "pages").iterdir()
+    if path.suffix in _MEDIA_TYPES
+}
+
+
+@router.get("/")
+def home() -> Response:
+    return get_file("index.html")
+
+
+@router.get(f"{PAGE_ASSETS}/constants.json")
+def get_constants() -> dict[str, Any]:
+    """Give the scripts what is defined in Python."""
+    return {
+        "default_method": DEFAULT_METHOD,
+        "read_options": ReadOptions.model_json_schema(),
+        "not_graphs": [LABELS.pattern, PROSE.pattern],
+        "schedule": ScheduleSpec.model_json_schema(),
+        "palette": PALETTE,
+        "grey": GREY,
+    }
+
+
+@router.get(f"{PAGE_ASSETS}/{{name}}")
+def get_file(name: str) -> Response:
+    if name not in _FILES:
+        raise NotFound(f"the pages have no file {name!r}")
+    path = _FILES[name]
+    return Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix], headers=_HEADERS)

@@ -1,0 +1,113 @@
+"""The one place where errors become HTTP responses, as RFC 9457 problem details."""
+
+import json
+import logging
+import re
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from sqlalchemy import exc as sql
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from cutset.api.models import Problem
+from cutset.core.errors import CutsetError, InputError
+from cutset.service.errors import Conflict, Forbidden, NotFound, QueueFull, TooLarge, Unauthorized
+from cutset.workers.scheduling.failures import Crashed, Interrupted, StorageFull, explain
+from cutset.workers.storage.roots import OutsideRoots
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES: dict[type[CutsetError], int] = {
+    Unauthorized: 401,
+    Forbidden: 403,
+    OutsideRoots: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    InputError: 422,
+    QueueFull: 429,
+    Crashed: 503,
+    Interrupted: 503,
+    StorageFull: 507,
+    CutsetError: 500,
+}
+"""The first class that matches decides."""
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    for status, meaning in (
+        ("4XX", "The request cannot be met."),
+        ("5XX", "A part of the service is failing."),
+    )
+}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    return Response(json.dumps(body), status, {**_HEADERS.get(status, {}), **(headers or {})}, MEDIA_TYPE)
+
+
+def as_problem(error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        # FastAPI wraps whatever is raised while it reads a body.
+        if isinstance(error.__cause__, CutsetError):
+            return as_problem(error.__cause__)
+        return problem(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        # Where text or an object may stand, a faulty object is not also blamed for not being text.
+        faults = [fault for fault in error.errors() if not _is_other_member(fault)] or error.errors()
+        return problem(422, "; ".join(dict.fromkeys(map(_describe, faults[:5]))))
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "the request was cut short")
+    if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
+        cause = str(getattr(error, "orig", error))
+        logger.error("the database failed: %s", cause)
+        if "disk is full" in cause or "No space left" in cause:
+            return problem(507, "the database's disk is full: free some space and try again")
+        return problem(503, "the database is not available")
+    known = explain(error)
+    status = next(status for kind, status in STATUSES.items() if isinstance(known, kind))
+    return problem(status, str(known))
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def respond(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException) and error.status_code == 404 and "route" not in request.scope:
+            return problem(404, f"there is no route {request.scope['path']!r}: /docs lists the routes")
+        return as_problem(error)
+
+    # Only `Exception` is raised again once it has been answered, which also drops the connection.
+    expected = (
+        CutsetError,
+        HTTPException,
+        RequestValidationError,
+        ClientDisconnect,
+        OSError,
+        sql.SQLAlchemyError,
+    )
+    for kind in (*expected, Exception):
+        app.add_exception_handler(kind, respond)
+
+
+def _is_other_member(fault: Mapping[str, Any]) -> bool:
+    return fault["loc"][-1:] in [("str",), ("constrained-str",)] and isinstance(fault.get("input"), dict)
+
+
+def _describe(error: Mapping[str, Any]) -> str:
+    if error["type"] == "json_invalid":
+        return f"the body is not JSON: {error['ctx']['error']} at character {error['loc'][-1]}"
+    if isinstance(error.get("input"), bytes):
+        return "the body must be JSON, sent with Content-Type: application/json"
+    # A location also names the member of a union, by its type.
+    parts = [part for part in map(str, error["loc"]) if re.fullmatch(r"(?!str$|int$)[a-z0-9_]+", part)]
+    where = ".".join(parts[1:] if parts[:1] in (["body"], ["query"]) else parts)
+    message: str = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        return f"{where or 'a JSON body'} is required"
+    return f"{where}: {message}" if where else message

@@ -1,0 +1,93 @@
+"""What every request passes before a route sees it: its host and origin, its token, and its size."""
+
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cutset.service.auth.authentication import authenticate
+from cutset.service.backend import Backend
+from cutset.service.errors import Forbidden, TooLarge
+from cutset.service.http.problems import as_problem
+from cutset.service.settings import Settings, is_loopback
+
+DOCS_ASSETS = "/docs/assets"
+PAGE_ASSETS = "/assets"
+PUBLIC_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
+"""Every other path needs a token, so a new route is closed until it is listed here."""
+
+_BODY_LIMIT = "cutset.body_limit"
+_RESPONSE_HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
+
+
+def allow_upload(request: Request) -> None:
+    """Raise a request's limit from that of JSON to that of files. Call it before reading the body."""
+    request.scope[_BODY_LIMIT][0] = "max_upload_bytes"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+        self._app = app
+        self._backend = backend
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+            await send(message)
+
+        request, path = Request(scope), scope["path"]
+        try:
+            _check_browser(request, self._backend.settings)
+            if path not in PUBLIC_PATHS and not path.startswith((f"{DOCS_ASSETS}/", f"{PAGE_ASSETS}/")):
+                await authenticate(self._backend, request)
+        except Exception as error:
+            await as_problem(error)(scope, receive, send_marked)
+            return
+        await self._app(scope, _limited(request, receive, self._backend.settings), send_marked)
+
+
+def _check_browser(request: Request, settings: Settings) -> None:
+    """Keep a web page from driving the service, directly or by pointing its own name at loopback."""
+    host, origin = request.headers.get("host", ""), request.headers.get("origin")
+    allowed = {name.lower() for name in settings.allowed_hosts}
+    name = _hostname(f"//{host}")
+    if is_loopback(settings.host) and not is_loopback(name) and name not in allowed:
+        raise Forbidden(f"the host {host!r} is not this service's: see CUTSET_ALLOWED_HOSTS")
+    if origin not in (None, f"http://{host}", f"https://{host}") and _hostname(origin or "") not in allowed:
+        raise Forbidden(f"requests from pages at {origin!r} are not allowed")
+    # Images and scripts are fetched without an origin.
+    foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    if foreign and origin is None and request.headers.get("sec-fetch-dest") != "document":
+        raise Forbidden("requests from other sites' pages are not allowed")
+
+
+def _hostname(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _limited(request: Request, receive: Receive, settings: Settings) -> Receive:
+    setting = request.scope[_BODY_LIMIT] = ["max_json_bytes"]
+    declared, received = int(request.headers.get("content-length", 0)), 0
+
+    def check(size: int) -> None:
+        if size > (limit := getattr(settings, setting[0])):
+            raise TooLarge(f"the body is over the limit of {limit:,} bytes (CUTSET_{setting[0].upper()})")
+
+    async def receive_limited() -> Message:
+        nonlocal received
+        check(declared)
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    return receive_limited

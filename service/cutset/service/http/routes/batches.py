@@ -1,0 +1,121 @@
+"""/v1/batches"""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from sqlalchemy import Connection
+
+from cutset.api.models import ACTIVE, Batch, BatchSpec, BatchState, Name, Page
+from cutset.service.dispatch.admission import plan_batch
+from cutset.service.http.batch_results import assignments_archive, results_table
+from cutset.service.http.dependencies import (
+    Exact,
+    IdempotencyKey,
+    Paging,
+    UseBackend,
+    Wait,
+    poll,
+    read,
+    ticket,
+)
+from cutset.service.http.downloads import DOCUMENTED, as_json, attachment, download
+from cutset.service.records import batches as records
+from cutset.service.records.idempotency import once
+from cutset.service.records.jobs import cancel_jobs, retry_jobs
+from cutset.service.records.tables import jobs
+
+router = APIRouter(prefix="/batches", tags=["batches"])
+
+
+@router.post("", status_code=201)
+def create_batch(
+    spec: BatchSpec, response: Response, backend: UseBackend, idempotency_key: IdempotencyKey = None
+) -> Batch:
+    """Queue a job for each graph, method and point of the grid. A bad graph fails only its own jobs."""
+    plans = plan_batch(spec, max_batch_size=backend.settings.max_batch_size)
+    asked = ticket("batches", idempotency_key, spec)
+    with backend.database.write() as connection:
+        (batch,) = once(
+            connection, asked, lambda: [records.create_batch(connection, spec, plans, backend.policy)]
+        )
+        response.headers["Location"] = f"/v1/batches/{batch}"
+        return _describe(connection, batch)
+
+
+@router.get("")
+def list_batches(
+    backend: UseBackend, listing: Paging, state: BatchState | None = None, name: Name | None = None
+) -> Page[Batch]:
+    with backend.database.read() as connection:
+        return records.list_batches(connection, listing, state=state, name=name)
+
+
+@router.get("/{batch_id}")
+async def get_batch(batch_id: str, backend: UseBackend, wait: Wait = 0) -> Batch:
+    if wait:
+        await poll(
+            backend,
+            lambda connection: records.find_batch(connection, batch_id),
+            lambda batch: batch.state not in ACTIVE,
+            wait,
+        )
+    return await read(backend, lambda connection: _describe(connection, batch_id))
+
+
+@router.post("/{batch_id}/cancel")
+def cancel_batch(batch_id: str, backend: UseBackend) -> Batch:
+    """Cancel the jobs that have not ended. The others keep their results."""
+    with backend.database.write() as connection:
+        cancel_jobs(connection, jobs.c.batch == batch_id)
+        return _describe(connection, batch_id)
+
+
+@router.post("/{batch_id}/retry")
+def retry_batch(batch_id: str, backend: UseBackend) -> Batch:
+    """Queue the failed and cancelled jobs again."""
+    with backend.database.write() as connection:
+        retry_jobs(connection, jobs.c.batch == batch_id, backend.policy)
+        return _describe(connection, batch_id)
+
+
+@router.delete("/{batch_id}", status_code=204)
+def delete_batch(batch_id: str, backend: UseBackend) -> None:
+    """Delete a batch that has ended, with its jobs and their results. Its graphs stay."""
+    with backend.database.write() as connection:
+        unused = records.delete_batch(connection, batch_id)
+    backend.discard(unused)
+
+
+@router.get("/{batch_id}/results", response_model=Page[dict[str, Any]], responses=DOCUMENTED)
+def get_results(
+    batch_id: str,
+    backend: UseBackend,
+    format: Literal["parquet", "csv", "json"] = "json",
+    exact: Exact = False,
+) -> Response:
+    """Get one table with a row per job: its graph, method, parameters, state and figures."""
+    with backend.database.read() as connection:
+        table = results_table(records.batch_jobs(connection, batch_id))
+    if format == "json":
+        return as_json({"items": table.to_pylist(), "next_page_token": None})
+    return download(table, batch_id, format, exact=exact)
+
+
+@router.get(
+    "/{batch_id}/assignments",
+    response_class=Response,
+    responses={200: {"content": {"application/x-tar": {}}}},
+)
+def get_assignments(
+    batch_id: str,
+    backend: UseBackend,
+    job: Annotated[list[str] | None, Query(max_length=1000, description="Only this job; repeatable.")] = None,
+) -> Response:
+    """Get a tar archive with the file `JOB.parquet` for each job that has succeeded."""
+    with backend.database.read() as connection:
+        results = records.result_locations(connection, batch_id, job)
+    return attachment(assignments_archive(backend.store, results), f"{batch_id}.tar", "application/x-tar")
+
+
+def _describe(connection: Connection, batch_id: str) -> Batch:
+    return records.as_batch(connection, records.find_batch(connection, batch_id))

@@ -1,0 +1,103 @@
+"""/v1/comparisons"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from anyio import CancelScope
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from cutset.api.models import Name, Spec
+from cutset.core.comparison import Comparison, Side
+from cutset.core.errors import InputError
+from cutset.service.backend import Backend
+from cutset.service.dispatch.worker_calls import call_in_room
+from cutset.service.http.dependencies import UseBackend, parse_json, validated
+from cutset.service.http.uploads import receive_files
+from cutset.workers.scheduling.memory import usable_bytes
+from cutset.workers.tasks import judging
+
+router = APIRouter(prefix="/comparisons", tags=["comparisons"])
+
+_BYTES_PER_VERTEX = 200
+_BYTES_PER_BYTE = 8
+"""Of an uploaded table, which may have far more vertices than the result."""
+_SIDE = "Compare only this side of a bipartite graph."
+
+
+class TwoResults(Spec):
+    first: Name = Field(description="A job's id.")
+    second: Name = Field(description="Another job's id.")
+    side: Side | None = Field(None, description=_SIDE)
+
+
+class ReferenceQuery(Spec):
+    first: Name | None = Field(None, description="The job to compare an uploaded reference with.")
+    side: Side | None = Field(None, description=_SIDE)
+    filename: Name | None = Field(None, description="The raw body's name, which hints at its format.")
+
+
+_FILE = {"type": "string", "format": "binary"}
+_BODIES = {
+    "application/json": {"schema": TwoResults.model_json_schema()},
+    "application/octet-stream": {"schema": _FILE},
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+    },
+}
+
+
+@router.post("", openapi_extra={"requestBody": {"required": True, "content": _BODIES}})
+async def compare(
+    request: Request, backend: UseBackend, query: Annotated[ReferenceQuery, Query()]
+) -> Comparison:
+    """Compare two results named in JSON, or the result `first` with an uploaded table. Nothing is kept."""
+    is_json = request.headers.get("content-type", "").lower().startswith("application/json")
+    if not is_json or query.filename is not None:
+        return await _with_reference(request, backend, query)
+    fields = parse_json(await request.body())
+    if not isinstance(fields, dict):
+        raise InputError("a JSON body must be an object that names the jobs `first` and `second`")
+    spec = validated(TwoResults, query.model_dump(exclude_none=True) | fields)
+    first, second = [await run_in_threadpool(backend.result, job) for job in (spec.first, spec.second)]
+    arguments = backend.store, first.location, second.location, spec.side
+    vertices = max(first.graph.size.vertices, second.graph.size.vertices)
+    call, need = partial(judging.compare_results, *arguments), float(_BYTES_PER_VERTEX * vertices)
+    if (memory := backend.cluster.largest_bytes) and need > usable_bytes(memory):
+        from cutset.workers.tasks.sharded_comparison import compare_in_blocks
+
+        call, need = partial(compare_in_blocks, *arguments, memory), usable_bytes(memory)
+    return await _compared(backend, call, need)
+
+
+async def _compared(backend: Backend, call: Callable[[], Comparison], need: float) -> Comparison:
+    advice = "download the result for `cutset compare`"
+    return await call_in_room(backend.cluster, call, need, "comparing these partitions", advice)
+
+
+async def _with_reference(request: Request, backend: Backend, query: ReferenceQuery) -> Comparison:
+    received = await receive_files(request, backend.store, query.filename, max_files=1)
+    try:
+        query = validated(ReferenceQuery, query.model_dump() | dict(received.fields))
+        if query.first is None:
+            raise InputError("name two jobs in a JSON body, or upload a reference and name a job as `first`")
+        if len(received.files) != 1 or received.vertices is not None:
+            raise InputError("the request must have one file: a table of vertex and community")
+        first = await run_in_threadpool(backend.result, query.first)
+        call = partial(
+            judging.compare_upload,
+            backend.store,
+            first.location,
+            received.location,
+            query.filename or received.files[0].filename,
+            backend.settings.read_limits,
+            query.side,
+            backend.cluster.largest_bytes or None,
+        )
+        each = _BYTES_PER_VERTEX / 2 * first.graph.size.vertices
+        return await _compared(backend, call, each + max(each, _BYTES_PER_BYTE * received.files[0].size))
+    finally:
+        with CancelScope(shield=True):
+            await run_in_threadpool(backend.discard, [received.location])

@@ -1,0 +1,68 @@
+"""/v1/jobs/{id}/result/dendrogram"""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Path, Response
+from fastapi.concurrency import run_in_threadpool
+
+from cutset.api.models import Assignment, Page
+from cutset.core.results.result import Summary
+from cutset.io.write.dendrograms import TreeFormat
+from cutset.service.backend import StoredResult
+from cutset.service.http.dependencies import Exact, PageToken, UseBackend
+from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, as_json, attachment, download, page_of
+from cutset.service.http.routes.results import RowsPerPage
+from cutset.workers.tasks import judging
+
+router = APIRouter(prefix="/jobs/{job_id}/result/dendrogram", tags=["dendrograms"])
+
+_FILES: dict[TreeFormat, tuple[str, str]] = {
+    "linkage": ("json", "application/json"),
+    "newick": ("nwk", "text/plain; charset=utf-8"),
+    "levels": ("csv", MEDIA_TYPES["csv"]),
+}
+
+
+def _stored(job_id: str, backend: UseBackend) -> StoredResult:
+    return backend.result(job_id)
+
+
+Stored = Annotated[StoredResult, Depends(_stored)]
+Parts = Annotated[int, Path(ge=1, description="Exactly this many communities.")]
+
+
+@router.get("", responses={200: {"content": {kind: {} for _, kind in _FILES.values()}}})
+async def export_dendrogram(
+    job_id: str, stored: Stored, backend: UseBackend, format: TreeFormat = "linkage"
+) -> Response:
+    """Get the tree: SciPy's `linkage` matrix and its `leaves`, Newick, or the scores of all `levels`."""
+    content = await backend.cluster.call(judging.export_dendrogram, backend.store, stored.location, format)
+    suffix, media_type = _FILES[format]
+    return attachment(iter([content]), f"{job_id}.{suffix}", media_type)
+
+
+@router.get("/{k}")
+async def get_summary(k: Parts, stored: Stored, backend: UseBackend) -> Summary:
+    """Get the figures that the job would have given with this k. Nothing is run again or changed."""
+    return await backend.cluster.call(judging.summary_at, backend.store, stored.location, k)
+
+
+@router.get("/{k}/assignments", response_model=Page[Assignment], responses=DOCUMENTED)
+async def get_assignments(
+    job_id: str,
+    k: Parts,
+    stored: Stored,
+    backend: UseBackend,
+    format: Literal["parquet", "csv", "json"] = "json",
+    exact: Exact = False,
+    page_size: RowsPerPage = 10_000,
+    page_token: PageToken = None,
+) -> Response:
+    """Get each vertex's community at this k: as one file, or as pages of JSON."""
+    cut = backend.store, stored.location, k
+    if format != "json":
+        rows = await backend.cluster.call(judging.assignments_at, *cut)
+        return await run_in_threadpool(download, rows, f"{job_id}-{k}", format, exact=exact)
+    start = int(page_token or 0)
+    rows, total = await backend.cluster.call(judging.assignments_page, *cut, start, page_size)
+    return await run_in_threadpool(lambda: as_json(page_of(rows, start, total)))

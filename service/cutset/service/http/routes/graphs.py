@@ -1,0 +1,192 @@
+"""/v1/graphs"""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field
+
+from cutset.api.models import Graph, GraphState, Name, Page, SourceSpec, Spec
+from cutset.core.errors import CutsetError, InputError
+from cutset.io import ReadOptions
+from cutset.service.backend import Backend
+from cutset.service.errors import Conflict
+from cutset.service.http.dependencies import (
+    IdempotencyKey,
+    LabelPair,
+    Paging,
+    UseBackend,
+    Wait,
+    parse_json,
+    poll,
+    split_labels,
+    ticket,
+    validated,
+)
+from cutset.service.http.uploads import Received, clean_filename, receive_files
+from cutset.service.records import graphs as records
+from cutset.service.records.common import AnyRow, Listing
+from cutset.service.records.idempotency import Ticket, once
+from cutset.service.records.jobs import delete_jobs, list_jobs
+from cutset.service.records.tables import jobs
+from cutset.workers.scheduling.orders import Piece, Upload
+
+router = APIRouter(prefix="/graphs", tags=["graphs"])
+
+
+class BulkQuery(Spec, ReadOptions):
+    label: list[LabelPair] = Field([], max_length=64, description="KEY=VALUE; repeatable.")
+
+
+class UploadQuery(BulkQuery):
+    filename: Name | None = Field(None, description="The raw body's name, which hints at its format.")
+    name: Name | None = Field(None, description="By default, the file's name.")
+    wait: float = Field(0, ge=0, le=3600, description="Hold the answer this many seconds for the import.")
+
+
+_FILE = {"type": "string", "format": "binary"}
+
+
+def _form(files: dict[str, Any]) -> dict[str, Any]:
+    parts = {"file": files, "vertices": {**_FILE, "description": "A table of vertices."}}
+    return {"multipart/form-data": {"schema": {"type": "object", "properties": parts, "required": ["file"]}}}
+
+
+_ONE = {
+    **_form(_FILE),
+    "application/octet-stream": {"schema": _FILE},
+    "application/json": {"schema": SourceSpec.model_json_schema()},
+}
+_MANY = _form({"type": "array", "items": _FILE})
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _ONE}})
+async def create_graph(
+    request: Request,
+    response: Response,
+    backend: UseBackend,
+    query: Annotated[UploadQuery, Query()],
+    idempotency_key: IdempotencyKey = None,
+) -> Graph:
+    """Upload a file, as the raw body or multipart, or name a `source` in JSON. A worker imports it."""
+    is_json = request.headers.get("content-type", "").lower().startswith("application/json")
+    if is_json and query.filename is None:
+        graph = await run_in_threadpool(_record_source, backend, await request.body(), query, idempotency_key)
+    else:
+        received = await receive_files(request, backend.store, query.filename, max_files=1)
+        (graph,) = await run_in_threadpool(_record_upload, backend, received, query, idempotency_key)
+    response.headers["Location"] = f"/v1/graphs/{graph.id}"
+    return await get_graph(graph.id, backend, query.wait) if query.wait else graph
+
+
+@router.post("/bulk", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _MANY}})
+async def create_graphs(
+    request: Request,
+    backend: UseBackend,
+    query: Annotated[BulkQuery, Query()],
+    idempotency_key: IdempotencyKey = None,
+) -> Page[Graph]:
+    """Upload many files in one multipart request. Each becomes a graph, in the same order."""
+    received = await receive_files(request, backend.store, None, max_files=backend.settings.max_batch_size)
+    return Page(items=await run_in_threadpool(_record_upload, backend, received, query, idempotency_key))
+
+
+@router.get("")
+def list_graphs(
+    backend: UseBackend,
+    listing: Paging,
+    state: GraphState | None = None,
+    name: Name | None = None,
+    batch: Name | None = None,
+) -> Page[Graph]:
+    with backend.database.read() as connection:
+        return records.list_graphs(connection, listing, state=state, name=name, batch=batch)
+
+
+@router.get("/{graph}")
+async def get_graph(graph: str, backend: UseBackend, wait: Wait = 0) -> Graph:
+    """Get a graph by its id, or the newest of a name."""
+    row = await poll(
+        backend,
+        lambda connection: records.find_graph(connection, graph),
+        lambda found: bool(found.state != "importing"),
+        wait,
+    )
+    return records.as_graph(row)
+
+
+@router.delete("/{graph}", status_code=204)
+def delete_graph(
+    graph: str,
+    backend: UseBackend,
+    cascade: Annotated[bool, Query(description="Delete its jobs and their results too.")] = False,
+) -> None:
+    with backend.database.write() as connection:
+        row = records.find_graph(connection, graph)
+        if not cascade and (using := list_jobs(connection, Listing(size=1), graph=row.id).items):
+            raise Conflict(
+                f"the graph has jobs, such as {using[0].id}: delete them first, or set cascade=true"
+            )
+        unused = delete_jobs(connection, jobs.c.graph == row.id) + records.delete_graph(connection, row)
+    backend.discard(unused)
+
+
+def _record_source(backend: Backend, body: bytes, query: UploadQuery, key: str | None) -> Graph:
+    fields = parse_json(body)
+    if not isinstance(fields, dict) or "source" not in fields:
+        raise InputError("a JSON body must name a `source`; to upload a JSON file, give its `filename`")
+    given = query.model_dump(exclude_defaults=True, exclude={"wait", "label"})
+    spec = validated(SourceSpec, {**given, "labels": dict(split_labels(query.label)), **fields})
+    backend.check_source(spec.source)
+    (row,) = _record(backend, ticket("graphs", key, spec), [spec.source], spec, spec.name, spec.labels)
+    return records.as_graph(row)
+
+
+def _record_upload(backend: Backend, received: Received, query: BulkQuery, key: str | None) -> list[Graph]:
+    try:
+        if received.fields:
+            labels = [*query.label, *(value for name, value in received.fields if name == "label")]
+            given = {**query.model_dump(exclude_defaults=True), **dict(received.fields), "label": labels}
+            query = validated(type(query), given)
+        files, name = received.files, None
+        if not files:
+            raise InputError("the request has no file")
+        if isinstance(query, UploadQuery):
+            (file,), name = files, query.name
+            files = [Piece(clean_filename(query.filename or file.filename), file.offset, file.size)]
+            if not file.size:
+                raise InputError("the file is empty")
+        origins = [Upload(received.location, piece, received.vertices) for piece in files]
+        asked = query.model_dump(exclude={"wait"}), files, received.vertices, received.digest
+        tags = dict(split_labels(query.label))
+        rows = _record(backend, ticket("graphs", key, *asked), origins, query, name, tags)
+    except (CutsetError, RequestValidationError):
+        # After any other error the commit may have gone through, so the janitor decides.
+        backend.discard([received.location])
+        raise
+    if rows[0].upload != received.location:
+        backend.discard([received.location])
+    return [records.as_graph(row) for row in rows]
+
+
+def _record(
+    backend: Backend,
+    asked: Ticket,
+    origins: Sequence[Upload | str],
+    options: ReadOptions,
+    name: str | None,
+    labels: dict[str, str],
+) -> list[AnyRow]:
+    limit = backend.settings.max_queue_length
+    with backend.database.write() as connection:
+        ids = once(
+            connection,
+            asked,
+            lambda: records.create_graphs(
+                connection, origins, options, name=name, labels=labels, max_queue_length=limit
+            ),
+        )
+        found = records.find_graphs(connection, ids)
+    return [found[graph] for graph in ids]

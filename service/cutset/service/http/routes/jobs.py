@@ -1,0 +1,127 @@
+"""/v1/jobs"""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from math import inf
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from cutset.api.models import ACTIVE, Job, JobSpec, JobState, MethodName, Name, Page
+from cutset.service.dispatch.admission import plan_job
+from cutset.service.errors import Conflict, NotFound
+from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, Wait, poll, read, ticket
+from cutset.service.records import jobs as records
+from cutset.service.records.graphs import find_graph
+from cutset.service.records.idempotency import once
+from cutset.service.records.schedules import find_schedule
+from cutset.service.records.tables import jobs
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+
+@router.post("", status_code=201)
+def create_job(
+    spec: JobSpec, response: Response, backend: UseBackend, idempotency_key: IdempotencyKey = None
+) -> Job:
+    """Queue a job. If its graph is still importing, it waits for that."""
+    plan, asked = plan_job(spec), ticket("jobs", idempotency_key, spec)
+    if spec.output is not None:
+        backend.check_output(spec.output)
+    with backend.database.write() as connection:
+
+        def create() -> list[str]:
+            graph = find_graph(connection, spec.graph)
+            return records.create_jobs(
+                connection, [graph], [plan], spec, backend.policy, output=spec.output, refuse=True
+            )
+
+        job = records.find_job(connection, *once(connection, asked, create))
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return records.as_job(job)
+
+
+@router.get("")
+def list_jobs(
+    backend: UseBackend,
+    listing: Paging,
+    state: JobState | None = None,
+    graph: Name | None = None,
+    batch: Name | None = None,
+    method: MethodName | None = None,
+    schedule: Name | None = None,
+) -> Page[Job]:
+    with backend.database.read() as connection:
+        with suppress(NotFound):
+            graph = graph and find_graph(connection, graph).id
+        with suppress(NotFound):
+            schedule = schedule and find_schedule(connection, schedule).id
+        return records.list_jobs(
+            connection, listing, state=state, graph=graph, batch=batch, method=method, schedule=schedule
+        )
+
+
+@router.get("/{job_id}")
+async def get_job(job_id: str, backend: UseBackend, wait: Wait = 0) -> Job:
+    row = await poll(
+        backend,
+        lambda connection: records.find_job(connection, job_id),
+        lambda job: job.state not in ACTIVE,
+        wait,
+    )
+    return records.as_job(row)
+
+
+async def _existing_job(job_id: str, backend: UseBackend) -> Job:
+    return await get_job(job_id, backend)
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse)
+async def job_events(
+    job: Annotated[Job, Depends(_existing_job)], backend: UseBackend
+) -> AsyncIterator[ServerSentEvent]:
+    """Send the job whenever it changes, until it ends. An event's name is the job's state."""
+    sent = None
+    async with aclosing(backend.changes.moments(inf)) as moments:
+        async for _ in moments:
+            try:
+                latest = records.as_job(
+                    await read(backend, lambda connection: records.find_job(connection, job.id))
+                )
+            except NotFound:
+                return
+            if latest != sent:
+                yield ServerSentEvent(event=latest.state, raw_data=(sent := latest).model_dump_json())
+            if latest.state not in ACTIVE:
+                return
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: str, backend: UseBackend) -> Job:
+    """Cancel a job. One that has already ended stays as it is."""
+    with backend.database.write() as connection:
+        records.cancel_jobs(connection, jobs.c.id == job_id)
+        return records.as_job(records.find_job(connection, job_id))
+
+
+@router.post("/{job_id}/retry")
+def retry_job(job_id: str, backend: UseBackend) -> Job:
+    """Queue a failed or cancelled job again, under the same id."""
+    with backend.database.write() as connection:
+        if (state := records.find_job(connection, job_id).state) not in ("failed", "cancelled"):
+            raise Conflict(f"only a failed or cancelled job can be retried, and this one's state is {state}")
+        records.retry_jobs(connection, jobs.c.id == job_id, backend.policy)
+        job = records.find_job(connection, job_id)
+        if job.state == "failed":
+            raise Conflict(f"{job_id} would fail again: {job.error}")
+    return records.as_job(job)
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, backend: UseBackend) -> None:
+    """Delete a job that has ended, with its result."""
+    with backend.database.write() as connection:
+        records.find_job(connection, job_id)
+        unused = records.delete_jobs(connection, jobs.c.id == job_id)
+    backend.discard(unused)

@@ -1,0 +1,89 @@
+"""/v1/jobs/{id}/result/plots and /v1/batches/{id}/plots/sweep"""
+
+from collections import Counter
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
+
+from cutset.api.models import Page
+from cutset.api.queries import Plot
+from cutset.core.errors import InputError
+from cutset.core.results.result import Summary
+from cutset.plots import KINDS, available_kinds, find_kind
+from cutset.service.backend import Backend
+from cutset.service.dispatch.worker_calls import call_in_room
+from cutset.service.errors import Conflict, NotFound
+from cutset.service.http.dependencies import UseBackend
+from cutset.service.http.result_indexes import open_assignments
+from cutset.service.records.batches import batch_jobs
+from cutset.workers.tasks.drawing import draw_result, draw_sweep, drawing_bytes
+
+router = APIRouter(tags=["plots"])
+
+Format = Literal["svg", "png"]
+_MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+_DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}
+}
+# A browser treats an SVG file that is opened by itself as a page of this site.
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+
+
+@router.get("/jobs/{job_id}/result/plots")
+def list_plots(job_id: str, backend: UseBackend) -> Page[Plot]:
+    """List the pictures that this result has."""
+    stored = open_assignments(backend, job_id)
+    kinds = available_kinds([*stored.extra_columns, *stored.tables], stored.summary.method)
+    return Page(items=[Plot(kind=kind.name, description=kind.description) for kind in kinds])
+
+
+@router.get("/jobs/{job_id}/result/plots/{kind}", response_class=Response, responses=_DOCUMENTED)
+async def get_plot(
+    job_id: str,
+    kind: Annotated[str, Path(json_schema_extra={"enum": list(KINDS)})],
+    backend: UseBackend,
+    format: Format = "svg",
+) -> Response:
+    """Get a picture of the result. One that its method does not have is a 404."""
+    stored = await run_in_threadpool(open_assignments, backend, job_id)
+    try:
+        find_kind(kind).check(stored.summary.method, [*stored.extra_columns, *stored.tables])
+    except InputError as error:
+        raise NotFound(str(error)) from None
+    result = await run_in_threadpool(backend.result, job_id)
+    call, size = partial(draw_result, result.graph, result.location, kind, format), result.graph.size
+    work = f"the {kind} picture of {size.vertices:,} vertices and {size.edges:,} edges"
+    advice = "draw the subgraph of one community"
+    return _image(await call_in_room(backend.cluster, call, drawing_bytes(size, kind), work, advice), format)
+
+
+@router.get("/batches/{batch_id}/plots/sweep", response_class=Response, responses=_DOCUMENTED)
+async def get_sweep(
+    batch_id: str,
+    backend: UseBackend,
+    format: Format = "svg",
+    by: Annotated[
+        str | None,
+        Query(description="A parameter, `seed`, `method` or `graph`; by default, one that varies."),
+    ] = None,
+) -> Response:
+    """Get modularity and the number of communities across the jobs that have succeeded so far."""
+    summaries, graphs = await run_in_threadpool(_runs, backend, batch_id)
+    return _image(await backend.cluster.call(draw_sweep, summaries, graphs, by, format), format)
+
+
+def _runs(backend: Backend, batch_id: str) -> tuple[list[Summary], list[str]]:
+    """Return each succeeded job's summary, and a name for its graph that no other graph has."""
+    with backend.database.read() as connection:
+        jobs = [job for job in batch_jobs(connection, batch_id) if job.state == "succeeded"]
+    if not jobs:
+        raise Conflict(f"no job of {batch_id} has succeeded, so there is nothing to draw")
+    uses = Counter({job.graph: job.graph_name for job in jobs}.values())
+    graphs = [job.graph_name if uses[job.graph_name] == 1 else job.graph for job in jobs]
+    return [Summary.model_validate(job.summary) for job in jobs], graphs
+
+
+def _image(content: bytes, format: Format) -> Response:
+    return Response(content, media_type=_MEDIA_TYPES[format], headers={"Content-Security-Policy": _POLICY})

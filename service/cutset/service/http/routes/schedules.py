@@ -1,0 +1,130 @@
+"""/v1/schedules"""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from sqlalchemy import Connection
+
+from cutset.api.models import Name, Page
+from cutset.api.schedules import RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
+from cutset.service.backend import Backend
+from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, ticket
+from cutset.service.records import schedules as records
+from cutset.service.records.idempotency import once
+from cutset.service.records.jobs import cancel_jobs
+from cutset.service.records.tables import jobs
+from cutset.service.schedules.starting_runs import check_spec, current_time, run_now
+
+router = APIRouter(prefix="/schedules", tags=["schedules"])
+
+
+@router.post("", status_code=201)
+def create_schedule(
+    spec: ScheduleSpec, response: Response, backend: UseBackend, idempotency_key: IdempotencyKey = None
+) -> Schedule:
+    """Queue a job at each fire time, on a `source` read afresh or on the newest graph of a name."""
+    with backend.database.write() as connection:
+
+        def create() -> list[str]:
+            check_spec(connection, backend, spec)
+            limit = backend.settings.max_schedules
+            return [records.create_schedule(connection, spec, current_time(connection), limit=limit)]
+
+        (schedule,) = once(connection, ticket("schedules", idempotency_key, spec), create)
+        response.headers["Location"] = f"/v1/schedules/{schedule}"
+        return _describe(connection, schedule)
+
+
+@router.get("")
+def list_schedules(
+    backend: UseBackend, listing: Paging, name: Name | None = None, suspend: bool | None = None
+) -> Page[Schedule]:
+    with backend.database.read() as connection:
+        return records.list_schedules(connection, listing, name=name, suspend=suspend)
+
+
+@router.get("/{schedule}")
+def get_schedule(schedule: str, backend: UseBackend) -> Schedule:
+    """Get a schedule by its id or name."""
+    with backend.database.read() as connection:
+        return _describe(connection, schedule)
+
+
+@router.patch("/{schedule}")
+def change_schedule(schedule: str, changes: ScheduleChanges, backend: UseBackend) -> Schedule:
+    """Replace the fields that are given. Runs that have started are not affected."""
+    return _change(backend, schedule, changes.model_dump(exclude_unset=True))
+
+
+@router.post("/{schedule}/suspend")
+def suspend_schedule(schedule: str, backend: UseBackend) -> Schedule:
+    """Start no more timed runs."""
+    return _change(backend, schedule, {"suspend": True})
+
+
+@router.post("/{schedule}/resume")
+def resume_schedule(schedule: str, backend: UseBackend) -> Schedule:
+    """Go on from the next fire time."""
+    return _change(backend, schedule, {"suspend": False})
+
+
+@router.post("/{schedule}/run", status_code=201)
+def run_schedule(
+    schedule: str, response: Response, backend: UseBackend, idempotency_key: IdempotencyKey = None
+) -> ScheduleRun:
+    """Start a run now, even if it is suspended. The concurrency policy applies."""
+    with backend.database.write() as connection:
+        row = records.find_schedule(connection, schedule)
+        asked = ticket("runs", idempotency_key, row.id)
+        (started,) = once(
+            connection, asked, lambda: [run_now(connection, backend, row, current_time(connection))]
+        )
+        run = records.find_run(connection, started)
+    response.headers["Location"] = f"/v1/jobs/{run.job}"
+    return run
+
+
+@router.post("/{schedule}/cancel")
+def cancel_runs(schedule: str, backend: UseBackend) -> Schedule:
+    """Cancel the runs that have not ended. Later ones still start."""
+    with backend.database.write() as connection:
+        cancel_jobs(connection, jobs.c.schedule == records.find_schedule(connection, schedule).id)
+        return _describe(connection, schedule)
+
+
+@router.get("/{schedule}/runs")
+def list_runs(
+    schedule: str, backend: UseBackend, listing: Paging, state: RunState | None = None
+) -> Page[ScheduleRun]:
+    """Get the history: what became of each fire time, and the runs started by hand."""
+    with backend.database.read() as connection:
+        row = records.find_schedule(connection, schedule)
+        return records.list_runs(connection, row.id, listing, state=state)
+
+
+@router.delete("/{schedule}", status_code=204)
+def delete_schedule(
+    schedule: str,
+    backend: UseBackend,
+    cascade: Annotated[bool, Query(description="Delete its jobs, and the graphs it imported, too.")] = False,
+) -> None:
+    """Delete a schedule and its history. Its jobs and their results stay."""
+    with backend.database.write() as connection:
+        row = records.find_schedule(connection, schedule)
+        unused = records.delete_schedule(connection, row.id, cascade=cascade)
+    backend.discard(unused)
+
+
+def _change(backend: Backend, schedule: str, changes: dict[str, Any]) -> Schedule:
+    with backend.database.write() as connection:
+        row = records.find_schedule(connection, schedule)
+        spec = ScheduleSpec.model_validate({**row.spec, **changes})
+        # A schedule whose graph or roots have gone can still be suspended.
+        if changes.keys() != {"suspend"}:
+            check_spec(connection, backend, spec, records.latest_job(connection, row.id))
+        records.change_schedule(connection, row, spec, current_time(connection))
+        return _describe(connection, row.id)
+
+
+def _describe(connection: Connection, schedule: str) -> Schedule:
+    return records.as_schedule(connection, records.find_schedule(connection, schedule))

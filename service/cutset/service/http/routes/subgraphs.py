@@ -1,0 +1,53 @@
+"""/v1/jobs/{id}/result/communities/{community}/subgraph"""
+
+from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+
+from cutset.api.models import Graph, Parent
+from cutset.api.queries import SubgraphSpec
+from cutset.core.results.result import Summary
+from cutset.io import ReadOptions
+from cutset.service.backend import Backend
+from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait, ticket
+from cutset.service.http.routes.graphs import get_graph
+from cutset.service.http.routes.queries import CommunityNumber, community_number
+from cutset.service.records.graphs import create_graphs
+from cutset.service.records.idempotency import once
+from cutset.service.records.jobs import succeeded_job
+
+router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
+
+
+@router.post("/communities/{community}/subgraph", status_code=201)
+async def create_subgraph(
+    job_id: str,
+    community: CommunityNumber,
+    response: Response,
+    backend: UseBackend,
+    spec: SubgraphSpec | None = None,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> Graph:
+    """Make a new graph of a community's vertices and the edges among them. A worker imports it."""
+    spec = spec or SubgraphSpec.model_validate({})
+    graph = await run_in_threadpool(_record, backend, job_id, community, spec, idempotency_key)
+    response.headers["Location"] = f"/v1/graphs/{graph}"
+    return await get_graph(graph, backend, wait)
+
+
+def _record(backend: Backend, job_id: str, community: str, spec: SubgraphSpec, key: str | None) -> str:
+    with backend.database.write() as connection:
+
+        def create() -> list[str]:
+            job = succeeded_job(connection, job_id)
+            number = community_number(community, Summary.model_validate(job.summary).communities)
+            return create_graphs(
+                connection,
+                [Parent(job=job_id, community=number)],
+                ReadOptions.checked(),
+                name=spec.name or f"{job.graph_name[:480]} community {number}",
+                labels=spec.labels,
+                max_queue_length=backend.settings.max_queue_length,
+            )
+
+        return once(connection, ticket("subgraphs", key, job_id, community, spec), create)[0]

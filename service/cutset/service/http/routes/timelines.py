@@ -1,0 +1,84 @@
+"""/v1/schedules/{id}/timeline/{stable_id}"""
+
+from typing import Annotated, Literal
+
+import pyarrow.compute as pc
+from fastapi import APIRouter, Path, Query
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import Connection
+
+from cutset.api.models import Page
+from cutset.api.schedules import ScheduleRun, TimelineEntry
+from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
+from cutset.io.store.layouts import open_table
+from cutset.io.store.result_index import ResultIndex
+from cutset.service.backend import Backend
+from cutset.service.errors import Conflict, NotFound
+from cutset.service.http.dependencies import PageToken, UseBackend, read
+from cutset.service.http.result_indexes import open_assignments, open_index
+from cutset.service.records import schedules as records
+from cutset.service.records.common import Listing
+
+router = APIRouter(prefix="/schedules", tags=["schedules"])
+
+
+@router.get("/{schedule}/timeline/{stable_id}")
+async def get_timeline(
+    schedule: str,
+    stable_id: Annotated[int, Path(ge=0, le=2**53)],
+    backend: UseBackend,
+    page_size: Annotated[int, Query(ge=1, le=100)] = 25,
+    page_token: PageToken = None,
+    order: Literal["newest", "oldest"] = "newest",
+) -> Page[TimelineEntry]:
+    """Follow one community: its figures, and what happened to it, in each run that has stable ids."""
+    listing = Listing(page_size, None if page_token is None else int(page_token), order == "oldest")
+
+    def find_runs(connection: Connection) -> tuple[list[ScheduleRun], Page[ScheduleRun]]:
+        found = records.find_schedule(connection, schedule).id
+        newest = records.list_aligned_runs(connection, found, Listing(size=1)).items
+        return newest, records.list_aligned_runs(connection, found, listing)
+
+    newest, runs = await read(backend, find_runs)
+    if not newest:
+        raise Conflict(f"the schedule {schedule!r} has no result with stable ids")
+    if stable_id >= (unused := await run_in_threadpool(_first_unused_id, backend, str(newest[0].job))):
+        raise NotFound(f"there is no stable id {stable_id}: those given out so far are 0 to {unused - 1:,}")
+    entries = []
+    # One at a time, since a missing index is built with its whole graph in a worker's memory.
+    for run in runs.items:
+        try:
+            index = await open_index(backend, str(run.job))
+            entries.append(await run_in_threadpool(_entry, backend, run, index, stable_id))
+        except NotFound:
+            continue  # Retention has deleted it meanwhile.
+    return Page(items=entries, next_page_token=runs.next_page_token)
+
+
+def _first_unused_id(backend: Backend, job_id: str) -> int:
+    return int(open_assignments(backend, job_id).slice(0, 1)[NEXT_STABLE_ID][0].as_py())
+
+
+def _entry(backend: Backend, run: ScheduleRun, index: ResultIndex, stable_id: int) -> TimelineEntry:
+    place = backend.result(str(run.job)).locate()
+    bounds = {STABLE_ID: (stable_id, stable_id)}
+    rows, _ = index.select(sort="size", descending=True, bounds=bounds, after=None, length=1)
+    moved = {"before": 0, "after": 0}
+    for part in open_table(*place, "moved").scan(list(moved)):
+        for end in moved:
+            moved[end] += int((part[end].to_numpy() == stable_id).sum())
+    events = []
+    for part in open_table(*place, "changes").scan():
+        involved = set[int]()
+        for end in ("before", "after"):
+            lists = part[end].combine_chunks()
+            involved.update(pc.list_parent_indices(lists).to_numpy()[lists.flatten().to_numpy() == stable_id])
+        events += [part.slice(row, 1).to_pylist()[0] for row in sorted(involved)]
+    return TimelineEntry(
+        scheduled_at=run.scheduled_at,
+        job=str(run.job),
+        figures=next(iter(rows.to_pylist()), None),
+        moved_in=moved["after"],
+        moved_out=moved["before"],
+        events=events,
+    )

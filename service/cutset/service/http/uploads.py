@@ -1,0 +1,165 @@
+"""Streaming a request's files into the storage, end to end in one object, without holding them in memory."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from secrets import token_hex
+from time import time
+
+from anyio import CancelScope
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from cutset.core.errors import InputError, LimitError
+from cutset.service.http.request_checks import allow_upload
+from cutset.workers.scheduling.orders import Piece
+from cutset.workers.storage.store import Store, writing
+
+BUFFER_BYTES = 2**20
+MAX_FIELDS = 100
+MAX_FIELD_BYTES = 4096
+
+
+@dataclass
+class Received:
+    location: str
+    files: list[Piece] = field(default_factory=list)
+    vertices: Piece | None = None
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    """A form's parts that are not files."""
+    digest: str = ""
+
+
+def new_upload_location() -> str:
+    """Name a passing file. The time in its name tells the janitor when it may be removed."""
+    return f"uploads/{int(time())}-{token_hex(10)}"
+
+
+async def receive_files(request: Request, store: Store, filename: str | None, *, max_files: int) -> Received:
+    """Store a raw or multipart body. If this raises, nothing is left."""
+    allow_upload(request)
+    received = Received(new_upload_location())
+    kind, options = parse_options_header(request.headers.get("content-type"))
+    if kind == b"multipart/form-data":
+        contents = _Form(received, max_files).contents(request, options.get(b"boundary"))
+    else:
+        contents = _raw(request, received, filename or "upload")
+    digest, buffer = sha256(), bytearray()
+    stack = ExitStack()
+    try:
+        file = await run_in_threadpool(
+            stack.enter_context, writing(store.url(received.location), store.options)
+        )
+
+        def flush() -> None:
+            digest.update(buffer)
+            file.write(buffer)
+            buffer.clear()
+
+        async for content in contents:
+            buffer += content
+            if len(buffer) >= BUFFER_BYTES:
+                await run_in_threadpool(flush)
+        await run_in_threadpool(flush)
+        await run_in_threadpool(stack.close)
+    except BaseException as error:
+        with CancelScope(shield=True), suppress(OSError):
+            await run_in_threadpool(stack.__exit__, type(error), error, error.__traceback__)
+        raise
+    received.digest = digest.hexdigest()
+    return received
+
+
+def clean_filename(given: str) -> str:
+    """Return the last part of a name, as printable text. It is never used as a path."""
+    name = given.replace("\\", "/").rpartition("/")[2]
+    return "".join(char if char.isprintable() else "\ufffd" for char in name)[-255:] or "upload"
+
+
+async def _raw(request: Request, received: Received, filename: str) -> AsyncIterator[bytes]:
+    size = 0
+    async for content in request.stream():
+        size += len(content)
+        yield content
+    received.files.append(Piece(clean_filename(filename), 0, size))
+
+
+class _Form:
+    """Starlette's own form parser would first spool every file to the API's disk."""
+
+    def __init__(self, received: Received, max_files: int) -> None:
+        self._received = received
+        self._max_files = max_files
+        self._contents: list[bytes] = []
+        self._size = 0
+        self._ended = False
+        self._begin_part()
+
+    async def contents(self, request: Request, boundary: bytes | None) -> AsyncIterator[bytes]:
+        """Yield the files' bytes, noting in `received` where each lies."""
+        if not boundary:
+            raise InputError("the multipart body has no boundary in its Content-Type")
+        try:
+            parser = MultipartParser(
+                boundary,
+                {
+                    "on_part_begin": self._begin_part,
+                    "on_header_field": lambda data, start, end: self._header.extend(data[start:end]),
+                    "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
+                    "on_header_end": self._end_header,
+                    "on_part_data": self._take,
+                    "on_part_end": self._end_part,
+                    "on_end": lambda: setattr(self, "_ended", True),
+                },
+            )
+            async for chunk in request.stream():
+                parser.write(chunk)
+                yield b"".join(self._contents)
+                self._contents.clear()
+        except FormParserError as error:
+            raise InputError(f"the multipart body is malformed: {error}") from error
+        if not self._ended:
+            raise InputError("the multipart body ends before its closing boundary")
+
+    def _begin_part(self) -> None:
+        self._header, self._value, self._text = bytearray(), bytearray(), bytearray()
+        self._name = ""
+        self._piece: Piece | None = None
+
+    def _end_header(self) -> None:
+        if self._header.lower() == b"content-disposition":
+            _, options = parse_options_header(bytes(self._value))
+            self._name = options.get(b"name", b"").decode(errors="replace")
+            if b"filename" in options:
+                self._piece = Piece(
+                    clean_filename(options[b"filename"].decode(errors="replace")), self._size, 0
+                )
+        self._header, self._value = bytearray(), bytearray()
+
+    def _take(self, data: bytes, start: int, end: int) -> None:
+        if self._piece is not None:
+            self._contents.append(data[start:end])
+            self._size += end - start
+        elif len(self._text) + end - start > MAX_FIELD_BYTES:
+            raise InputError(f"the part {self._name!r} has no filename, and is too long for an option")
+        else:
+            self._text += data[start:end]
+
+    def _end_part(self) -> None:
+        received = self._received
+        if self._piece is None:
+            received.fields.append((self._name, self._text.decode(errors="replace")))
+        elif self._name != "vertices":
+            received.files.append(replace(self._piece, size=self._size - self._piece.offset))
+        elif received.vertices is None:
+            received.vertices = replace(self._piece, size=self._size - self._piece.offset)
+        else:
+            raise InputError("a request takes one table of vertices")
+        if len(received.fields) > MAX_FIELDS:
+            raise LimitError(f"a form takes at most {MAX_FIELDS} options")
+        if len(received.files) > self._max_files:
+            many = "send several to /v1/graphs/bulk" if self._max_files == 1 else "see CUTSET_MAX_BATCH_SIZE"
+            raise LimitError(f"the request has more files than the {self._max_files:,} allowed: {many}")

@@ -1,1 +1,0 @@
-"""What runs in the background of every replica: a module per loop."""

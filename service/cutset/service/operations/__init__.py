@@ -1,0 +1,1 @@
+"""Looking after a deployment: backup, restore and the removal of unused files."""

@@ -1,0 +1,1 @@
+"""Starting the runs of schedules on time."""

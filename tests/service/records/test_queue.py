@@ -1,0 +1,202 @@
+"""The queue's rules, staged step by step on a real database with no cluster."""
+
+from dataclasses import replace
+from time import time
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from cutset.api.models import JobSettings
+from cutset.core import Graph, partition
+from cutset.core.errors import CutsetError, InputError
+from cutset.core.graph.graph import GraphSize
+from cutset.io import ReadOptions
+from cutset.service.backend import Backend
+from cutset.service.dispatch.admission import plan_job
+from cutset.service.dispatch.runs import claim
+from cutset.service.dispatch.selection import Choice, Chooser
+from cutset.service.operations.janitor import Janitor
+from cutset.service.records import graphs, jobs, lease, queue
+from cutset.service.records.tables import metadata
+from cutset.service.settings import Settings
+from cutset.workers.scheduling.failures import Crashed, Interrupted
+from cutset.workers.scheduling.orders import Finished, Imported, Piece, Upload
+from cutset.workers.scheduling.pool import Capacity
+from tests.support import BARBELL
+
+GB = 10**9
+CAPACITY = Capacity(2, 2, 8 * GB, 8 * GB)
+LARGE = GraphSize(10**7, 10**8)
+"""With leiden, one fits in `CAPACITY` and two do not."""
+SMALL = GraphSize(6, 7)
+
+
+class Stage:
+    def __init__(self, backend):
+        self.backend = backend
+
+    def write(self, function, *args, **kwargs):
+        with self.backend.database.write() as connection:
+            return function(connection, *args, **kwargs)
+
+    def graph(self, size=None, upload="uploads/none"):
+        origins = [Upload(upload, Piece("a.csv", 0, 9))]
+        (graph,) = self.write(
+            graphs.create_graphs, origins, ReadOptions(), name=None, labels={}, max_queue_length=9
+        )
+        if size is not None:
+            self.imported(graph, size)
+        return graph
+
+    def imported(self, graph, size):
+        (order,) = self.write(
+            claim, self.backend, Choice([self.write(graphs.find_graph, graph)], 0, imports=True)
+        )
+        ending = queue.ImportEnding(order, Imported(size, None), True)
+        self.write(queue.record_import_endings, [ending], self.backend.policy)
+
+    def job(self, graph, **given):
+        spec, row = JobSettings(**given), self.write(graphs.find_graph, graph)
+        return self.write(jobs.create_jobs, [row], [plan_job(spec)], spec, self.backend.policy, refuse=True)[
+            0
+        ]
+
+    def row(self, job):
+        return self.write(jobs.find_job, job)
+
+    def start(self, job):
+        return self.write(claim, self.backend, Choice([self.row(job)], 0))[0]
+
+    def end(self, order, answer, alone=True):
+        return self.write(queue.record_job_endings, [queue.JobEnding(order, answer, 1, alone)])
+
+    def choose(self, used=0):
+        choice = self.write(Chooser().choose, CAPACITY, used)
+        return choice and [row.id for row in choice.rows]
+
+
+@pytest.fixture
+def stage(settings):
+    backend = Backend.open(Settings(**settings, worker_memory=8 * GB))
+    yield Stage(backend)
+    backend.close()
+
+
+@pytest.fixture(scope="module")
+def finished():
+    return Finished(partition(Graph.from_edges(BARBELL)).summary)
+
+
+def test_the_migrations_build_the_tables(stage):
+    with stage.backend.database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_only_the_latest_attempt_may_write(stage, finished):
+    job = stage.job(stage.graph(SMALL))
+    stale = stage.start(job)
+    assert stage.write(queue.recover, ()) == [stale.attempt]
+    latest = stage.start(job)
+    assert stage.end(stale, finished) == [stale.location]
+    assert stage.row(job).state == "running"
+    for _ in range(2):
+        assert latest.location not in stage.end(latest, finished)
+    stage.end(stale, CutsetError("late"))
+    assert (stage.row(job).state, stage.row(job).location) == ("succeeded", latest.location)
+
+
+def test_a_lease_has_one_holder_until_it_runs_out(stage):
+    assert stage.write(lease.take_lease, "a", 1000) and not stage.write(lease.take_lease, "b", 1000)
+    assert stage.write(lease.take_lease, "a", -1) and stage.write(lease.take_lease, "b", 1000)
+    stage.write(lease.release_lease, "a")
+    assert stage.write(lease.holds_lease, "b") and not stage.write(lease.holds_lease, "a")
+
+
+def test_retries_are_bounded_and_spent_only_by_the_one_to_blame(stage):
+    graph = stage.graph(SMALL)
+    job, others = stage.job(graph, retries=1), [stage.job(graph) for _ in range(3)]
+    stage.end(stage.start(job), Interrupted("restart"))
+    assert stage.choose() == [job, *others]
+    for _ in range(2):
+        stage.end(stage.start(job), Crashed("died"), alone=False)
+    assert stage.choose() == [job]
+    stage.end(stage.start(job), Crashed("died"))
+    assert (stage.row(job).state, stage.row(job).error) == ("failed", "died (tried 3 times)")
+
+
+def test_a_job_waits_for_busy_memory_and_only_quick_ones_pass_it(stage):
+    large = stage.graph(LARGE)
+    first, second = stage.job(large), stage.job(large)
+    stage.job(stage.graph(GraphSize(10**6, 10**7)))
+    assert stage.choose() == [first]
+    stage.start(first)
+    used = stage.row(first).estimated_memory_bytes
+    assert stage.choose(used) is None
+    quick = stage.job(stage.graph(SMALL))
+    assert (stage.choose(used), stage.choose()) == ([quick], [second])
+
+
+def test_a_job_that_cannot_fit_is_refused_at_once_or_when_its_import_ends(stage):
+    graph = stage.graph()
+    waiting, forced = stage.job(graph), stage.job(graph, force=True)
+    stage.imported(graph, replace(LARGE, vertices=10**9, edges=10**10))
+    assert stage.row(waiting).state == "failed" and "there is 7.35 GB" in stage.row(waiting).error
+    with pytest.raises(InputError, match="GB of memory"):
+        stage.job(graph)
+    assert stage.choose() == [forced] and stage.choose(used=1) is None
+
+
+def test_jobs_that_waited_for_a_graph_too_large_are_sharded_and_run_alone(stage):
+    graph = stage.graph()
+    first, second = stage.job(graph), stage.job(graph)
+    stage.imported(graph, replace(LARGE, edges=10**9))
+    assert stage.row(first).params["shards"] == stage.row(second).params["shards"] > 1
+    assert stage.row(first).estimated_memory_bytes < 8 * GB and stage.choose() == [first]
+
+
+def test_an_earlier_result_that_fits_no_worker_is_read_in_shards_or_refused(stage, finished):
+    huge = stage.job(stage.graph(GraphSize(10**8, 10**8)))
+    stage.end(stage.start(huge), finished)
+    graph = stage.graph()
+    waiting = stage.job(graph, align_to=huge)
+    stage.imported(graph, SMALL)
+    queued = [waiting, stage.job(graph, params={"initial": huge}), stage.job(graph)]
+    assert [stage.row(job).params["shards"] for job in queued] == [2, 2, None]
+    with pytest.raises(InputError, match="earlier result of 100,000,000 vertices"):
+        stage.job(graph, params={"k": 2}, align_to=huge)
+    forced = stage.job(graph, params={"k": 2}, align_to=huge, force=True)
+    assert stage.row(forced).estimated_memory_bytes > 8 * GB
+
+
+def test_the_janitor_removes_only_what_no_record_names(stage, finished, monkeypatch):
+    store, tail = stage.backend.store, "0" * 20
+    graph = stage.graph(SMALL)
+    stage.graph(upload=f"uploads/2-{tail}")
+    done, running = stage.job(graph), stage.job(graph)
+    stale = stage.start(done)
+    stage.end(stale, Interrupted("restart"))
+    stage.end(final := stage.start(done), finished)
+    current = stage.start(running)
+    kept = [f"graphs/{graph}.1", final.location, current.location, current.checkpoints, "results/notes"]
+    unknown = [f"graphs/graph_{tail}.1", f"results/job_{tail}.1"]
+    for name in [*kept, *unknown, stale.location, final.checkpoints]:
+        store.write(f"{name}/file", b"x")
+    kept += [f"uploads/2-{tail}", f"uploads/{int(time())}-{tail}"]
+    for name in (*kept[-2:], f"uploads/1-{tail}"):
+        store.write(name, b"x")
+    Janitor(stage.backend).step()
+    areas = "uploads", "graphs", "results", "checkpoints"
+    # What has no record at all may be the work of a newer database than this one.
+    assert {name for area in areas for name in store.entries(area)} == {*kept, *unknown}
+    for days, left in ((29, unknown), (31, [])):
+        monkeypatch.setattr(
+            "cutset.service.operations.janitor.time", lambda days=days: time() + days * 24 * 3600
+        )
+        Janitor(stage.backend).step()
+        assert {name for area in areas[1:] for name in store.entries(area)} == {*kept[:-2], *left}
+
+
+def test_storage_cannot_be_given_to_another_database(stage, settings, tmp_path):
+    with pytest.raises(CutsetError, match="belongs to another database"):
+        Backend.open(Settings(**settings | {"database_url": f"sqlite:///{tmp_path}/other.db"}))

@@ -1,0 +1,131 @@
+"""A host's worker processes, for the embedded cluster and for `cutset worker`."""
+
+import asyncio
+import logging
+import signal
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import dask
+from distributed import Nanny, Status, Worker
+from distributed.security import Security
+
+from cutset.workers.cluster.task_runner import seal
+
+logger = logging.getLogger(__name__)
+
+ROLL_CALL_SECONDS = 0.25
+"""How often the service asks the scheduler which workers there are."""
+
+DASK_SETTINGS = {
+    # Dask's HTTP servers cannot be turned off, so they are given nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.preload": ["cutset.workers.cluster.task_runner"],
+    # Tasks hold their own memory, so spilling frees none and pausing never ends.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.large-graph-warning-threshold": "1TB",
+    "distributed.admin.low-level-log-length": 100,
+}
+
+
+@dataclass(frozen=True)
+class Node:
+    scheduler: str
+    security: Security
+    processes: int
+    memory_bytes: int
+    scratch: Path
+    host: str | None
+    """Where to listen. None is the interface that reaches the scheduler."""
+    drain_seconds: float
+
+
+async def run_node(node: Node) -> None:
+    """Keep the workers joined, through restarts of the scheduler, until SIGINT or SIGTERM."""
+    dask.config.set(DASK_SETTINGS)
+    loop = asyncio.get_running_loop()
+    grace: asyncio.Future[float] = loop.create_future()
+
+    def end(seconds: float) -> None:
+        if not grace.done():
+            grace.set_result(seconds)
+
+    loop.add_signal_handler(signal.SIGINT, end, 0)
+    loop.add_signal_handler(signal.SIGTERM, end, node.drain_seconds)
+    await keep_workers(node, grace)
+
+
+async def keep_workers(node: Node, grace: asyncio.Future[float]) -> None:
+    """Keep the workers running until `grace` gives the seconds that their tasks have left."""
+    await asyncio.gather(*(_keep_worker(node, grace) for _ in range(node.processes)))
+
+
+async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
+    # A nanny restarts a worker that dies, but both give up when the scheduler goes.
+    while not grace.done():
+        nanny = _nanny(node)
+        life: asyncio.Future[Any] = asyncio.create_task(_live(nanny, node.scheduler))
+        await asyncio.wait([life, grace], return_when=asyncio.FIRST_COMPLETED)
+        with suppress(Exception):
+            if grace.done() and grace.result() and nanny.status == Status.running:
+                await asyncio.wait_for(_drain(nanny), grace.result())
+        life.cancel()
+        with suppress(Exception):
+            await asyncio.wait_for(nanny.close(timeout=2), 10)
+        await asyncio.wait([grace], timeout=1)
+
+
+def _nanny(node: Node) -> Nanny:
+    # With Dask's 64 kB, every temporary array is fetched from the system anew, which slows a job by a fifth.
+    kept = min(max(node.memory_bytes // 64, 2**24), 2**28)
+    allocator = {"MALLOC_TRIM_THRESHOLD_": kept, "MALLOC_MMAP_THRESHOLD_": min(kept // 4, 2**25)}
+    with dask.config.set(
+        {f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in allocator.items()}
+    ):
+        return Nanny(
+            node.scheduler,
+            security=node.security,
+            nthreads=1,
+            memory_limit=node.memory_bytes,
+            local_directory=str(node.scratch),
+            host=node.host,
+            dashboard=False,
+            dashboard_address="127.0.0.1:0",
+            silence_logs=logging.ERROR,
+            death_timeout=60,
+        )
+
+
+async def _live(nanny: Nanny, scheduler: str) -> None:
+    try:
+        await nanny
+        logger.info("worker %s has joined %s", nanny.worker_address, scheduler)
+        await nanny.finished()
+        logger.warning("the connection to %s was lost: trying again", scheduler)
+    except Exception as error:
+        logger.warning("cannot join %s: %s: trying again", scheduler, error.__cause__ or error)
+
+
+async def _drain(nanny: Nanny) -> None:
+    await nanny.rpc(nanny.worker_address).run(function=seal(_finish_tasks))  # type: ignore[arg-type]
+
+
+async def _finish_tasks(dask_worker: Worker) -> None:
+    """Tell the service to send no more, and wait until it has collected every answer."""
+    dask_worker.status = Status.closing_gracefully
+    idle_since = monotonic()
+    while monotonic() - idle_since < 2 * ROLL_CALL_SECONDS:
+        await asyncio.sleep(0.05)
+        if dask_worker.state.executing_count or dask_worker.data:
+            idle_since = monotonic()

@@ -1,0 +1,1 @@
+"""Deciding which work runs on which worker, and seeing it through."""

@@ -1,1 +1,0 @@
-"""Sharded jobs on the cluster: their scratch files, their results and their indexes."""

@@ -1,0 +1,1 @@
+"""The files that the service and its workers share, on disk or S3."""

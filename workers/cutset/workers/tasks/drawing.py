@@ -1,0 +1,25 @@
+"""Drawing pictures of stored results. The API sends these to a worker, and never loads matplotlib."""
+
+from collections.abc import Sequence
+
+from cutset.core.graph.graph import GraphSize
+from cutset.core.results.result import Summary
+from cutset.io import load_result
+from cutset.plots import find_kind, plot, plot_sweep
+from cutset.workers.scheduling.orders import StoredGraph
+from cutset.workers.storage.graph_cache import open_graph
+
+
+def drawing_bytes(size: GraphSize, kind: str) -> int:
+    """Return the memory that a picture takes, with the result and any graph that it is drawn from."""
+    per_edge, per_vertex = (40 if size.weighted else 20, 120) if find_kind(kind).needs_graph else (0, 48)
+    return per_edge * size.edges + per_vertex * size.vertices
+
+
+def draw_result(stored: StoredGraph, location: str, kind: str, format: str) -> bytes:
+    result = load_result(*stored.store.locate(location))
+    return plot(kind, result, open_graph(stored) if find_kind(kind).needs_graph else None).render(format)
+
+
+def draw_sweep(summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str) -> bytes:
+    return plot_sweep(summaries, by=by, graphs=graphs).render(format)
