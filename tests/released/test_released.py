@@ -1,0 +1,136 @@
+"""What a release stored must open: its data folder, its backup, and a result that its command kept.
+
+Each archive here was written by `write_fixture.py` with the commit that it is named after, and holds the
+answers that this release gave. Never write an archive again with newer code: add one for the next release.
+"""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.harness import Launcher, Process, refusal
+from tests.released.answers import ask, differences, outcome, parquet_columns
+from tests.support import cutset
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name.partition(".")[0])
+def unpacked(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def recorded(unpacked):
+    return json.loads((unpacked / "answers.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def upgraded(unpacked, recorded, tmp_path_factory):
+    """Today's service on a copy of the release's data folder."""
+    folder = tmp_path_factory.mktemp("upgraded")
+    with Launcher(folder, {"data": shutil.copytree(unpacked / "data", folder / "data")}) as launcher:
+        yield serve(launcher, recorded)
+
+
+def serve(launcher, recorded):
+    service = launcher.serve(workers=1)
+    service.http.headers.update(bearer(recorded, "read-write"))
+    return service
+
+
+def bearer(recorded, token):
+    return {"Authorization": f"Bearer {recorded['tokens'][token]}"}
+
+
+def assert_same(given, expected):
+    found = list(differences(given, expected))
+    assert not found, "\n".join(found[:40])
+
+
+def check_unfinished_jobs(service, recorded):
+    for name, (job, expected) in recorded["unfinished"].items():
+        assert_same({name: outcome(service.http, job)}, {name: expected})
+
+
+def check_queries(service, recorded):
+    given = {str(request): ask(service.http, *request) for request, _ in recorded["queries"]}
+    assert_same(given, {str(request): answer for request, answer in recorded["queries"]})
+
+
+def check_next_run(service, recorded):
+    before = service.get("/v1/schedules/nightly")["latest_job"]
+    job = service.post("/v1/schedules/nightly/run")["job"]
+    assert_same(outcome(service.http, job), recorded["next run"])
+    record = service.job({"id": job})
+    assert record["initial_job"] == record["align_to_job"] == before
+    history = service.get("/v1/schedules/nightly/runs", state="succeeded")["items"]
+    timeline = service.get("/v1/schedules/nightly/timeline/1")["items"]
+    assert [entry["job"] for entry in timeline] == [entry["job"] for entry in history]
+    assert timeline[0]["job"] == job and all(entry["figures"] for entry in timeline)
+    assert service.post("/v1/schedules/nightly/resume")["next_run_at"]
+
+
+def test_jobs_that_were_queued_or_running_finish_with_the_same_labels(upgraded, recorded):
+    check_unfinished_jobs(upgraded, recorded)
+
+
+def test_records_and_queries_are_the_same_and_the_schedule_then_goes_on(upgraded, recorded):
+    check_queries(upgraded, recorded)
+    check_next_run(upgraded, recorded)
+
+
+def test_new_jobs_use_the_old_graphs_and_results(upgraded, recorded):
+    for spec, expected in recorded["new jobs"]:
+        job = upgraded.post("/v1/jobs", spec)
+        assert_same({str(spec): outcome(upgraded.http, job["id"])}, {str(spec): expected})
+
+
+def test_tokens_keep_their_access(upgraded, recorded):
+    http = upgraded.http
+    assert http.get("/v1/graphs", headers=bearer(recorded, "read-only")).status_code == 200
+    refusal(http.delete("/v1/graphs/broken", headers=bearer(recorded, "read-only")), 403)
+    refusal(http.get("/v1/graphs", headers=bearer(recorded, "revoked")), 401)
+
+
+def test_the_backup_restores_whole(unpacked, recorded, launcher, settings, tmp_path):
+    arguments = "cutset.cli", "restore", unpacked / "backup", "--keep-tokens"
+    restore = Process(tmp_path / "restore.log", *arguments, settings=settings)
+    assert restore.process.wait() == 0, restore.log.read_text()
+    service = serve(launcher, recorded)
+    check_unfinished_jobs(service, recorded)
+    check_queries(service, recorded)
+    check_next_run(service, recorded)
+
+
+def test_a_kept_result_is_cut_again(unpacked, recorded, tmp_path):
+    shutil.copy(unpacked / "kept.zip", tmp_path)
+    outputs = "--out", "cut.parquet", "--newick", "tree.nwk"
+    done = cutset("dendrogram", "kept.zip", "-k", 4, *outputs, "--json", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    given = {
+        "summary": json.loads(done.stdout),
+        "assignments": parquet_columns((tmp_path / "cut.parquet").read_bytes()),
+        "newick": (tmp_path / "tree.nwk").read_text(),
+    }
+    assert_same(given, recorded["kept"])
+
+
+def test_the_comparison_allows_only_new_fields_and_round_off():
+    expected = {"items": [{"id": "7", "share": 0.3, "error": None}]}
+    assert_same({"items": [{"id": "7", "share": 0.1 + 0.2, "error": None, "code": 1}]}, expected)
+    (item,) = expected["items"]
+    for items in (
+        [],
+        [item, item],
+        [item | {"id": 7}],
+        [item | {"share": 0.3001}],
+        [{"id": "7", "share": 0.3}],
+    ):
+        assert list(differences({"items": items}, expected))
