@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cutset.io.read.assignments import read_assignment as read_assignment
-    from cutset.io.read.importing import import_graph as import_graph
-    from cutset.io.read.importing import read_graph as read_graph
+    from cutset.io.read.importing.graphs import import_graph as import_graph
+    from cutset.io.read.importing.graphs import read_graph as read_graph
+    from cutset.io.read.importing.partitions import read_assignment as read_assignment
     from cutset.io.read.options import ReadLimits as ReadLimits
     from cutset.io.read.options import ReadOptions as ReadOptions
     from cutset.io.read.report import ImportReport as ImportReport
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from cutset.io.write.graph_export import export_graph as export_graph
 
 _HOMES = {
-    "read.assignments": ["read_assignment"],
+    "read.importing.partitions": ["read_assignment"],
     "write.graph_export": ["export_format", "export_graph"],
-    "read.importing": ["import_graph", "read_graph"],
+    "read.importing.graphs": ["import_graph", "read_graph"],
     "read.options": ["ReadLimits", "ReadOptions"],
     "read.report": ["ImportReport"],
     "store.layouts": [

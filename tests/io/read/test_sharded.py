@@ -6,7 +6,6 @@ from collections import defaultdict
 import numpy as np
 import pyarrow as pa
 import pyarrow.feather
-import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 
@@ -14,17 +13,15 @@ from cutset.core.errors import CutsetError, InputError, LimitError
 from cutset.core.graph.id_codes import IdCodes
 from cutset.core.graph.ids import number_ids
 from cutset.io import ReadLimits, ReadOptions, import_graph, load_graph, save_graph
-from cutset.io.read.draft import collecting
-from cutset.io.read.formats import columnar
+from cutset.io.read.formats import parquet_and_arrow
 from cutset.io.read.sharded import spilling
 from cutset.io.read.sharded.finishing import finish
 from cutset.io.read.sharded.folder import Folder
-from cutset.io.read.sharded.memory_estimate import BoundedCollector, Outgrown, import_need
 from cutset.io.read.sharded.merging import count_both_rows, deal, merge_range, total_merging
 from cutset.io.read.sharded.spilling import Allowance, spill
 from cutset.io.read.sources import source
 from cutset.io.stored_graph import GraphFiles
-from tests.io.read.writers import saved
+from tests.io.read.writers import saved, write_table
 
 DISK = LocalFileSystem()
 
@@ -32,7 +29,7 @@ DISK = LocalFileSystem()
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 300)
-    monkeypatch.setattr(columnar, "_BATCH_ROWS", 23)
+    monkeypatch.setattr(parquet_and_arrow, "_BLOCK_ROWS", 23)
 
 
 def in_shards(path, options, vertices, target, allowance=Allowance(40, 1e9), limits=ReadLimits()):  # noqa: B008
@@ -105,26 +102,13 @@ def random_table(random):
     return pa.table(columns).take(random.permutation(len(ends))), names
 
 
-def write(table, folder, kind):
-    path = folder / f"graph.{kind}"
-    if kind == "parquet":
-        pq.write_table(table, path, row_group_size=70)
-    elif kind == "arrow":
-        pyarrow.feather.write_feather(table, path, chunksize=70)
-    elif kind == "parts.parquet":
-        pq.write_to_dataset(table.append_column("day", [np.arange(len(table)) % 3]), path, ["day"])
-    else:
-        rows = [table.column_names] * (kind != "txt") + list(zip(*table.to_pydict().values(), strict=True))
-        text = "".join((" " if kind == "txt" else ",").join(map(str, row)) + "\n" for row in rows).encode()
-        path.write_bytes(gzip.compress(text) if kind == "csv.gz" else text)
-    return path
-
-
 @pytest.mark.parametrize("seed", range(150))
 def test_a_random_table_gives_the_same_graph_and_report(seed, tmp_path):
     random = np.random.default_rng(seed)
     table, names = random_table(random)
-    path = write(table, tmp_path, ("parquet", "parts.parquet", "arrow", "csv", "csv.gz", "txt")[seed % 6])
+    path = write_table(
+        table, tmp_path, ("parquet", "parts.parquet", "arrow", "csv", "csv.gz", "txt")[seed % 6]
+    )
     options = [{}, {}, {"directed": True}, {"directed": False}, {"bipartite": True}][random.integers(5)]
     options |= {"duplicates": [None, None, None, "sum", "max", "mean", "error"][random.integers(7)]}
     options |= {"weighted": [*[None] * 6, True, False][random.integers(8)]}
@@ -170,13 +154,13 @@ def test_text_is_judged_in_the_same_way(text, fails, tmp_path):
 
 def test_bad_rows_of_a_folder_are_counted_across_its_parts(tmp_path):
     table = pa.table({"source": [*range(99), None, None], "target": range(101)})
-    path = write(table, tmp_path, "parts.parquet")
+    path = write_table(table, tmp_path, "parts.parquet")
     with pytest.raises(InputError, match=r"row 34: the row has no source \(2 such rows\)"):
         in_shards(path, ReadOptions(), None, tmp_path / "shards")
 
 
 def test_a_star_is_cut_into_even_ranges(tmp_path):
-    path = write(pa.table({"source": [0] * 2000, "target": range(2000)}), tmp_path, "parquet")
+    path = write_table(pa.table({"source": [0] * 2000, "target": range(2000)}), tmp_path, "parquet")
     in_shards(path, ReadOptions(), None, tmp_path / "shards", Allowance(200, 1e9))
     files = GraphFiles(DISK, str(tmp_path / "shards"))
     assert len(files.files) == 10
@@ -189,7 +173,9 @@ def test_a_star_is_cut_into_even_ranges(tmp_path):
 
 def test_reverse_arcs_are_cut_into_even_ranges_too(tmp_path):
     kinds = ["Directed", *["Undirected"] * 1999]
-    path = write(pa.table({"source": range(1, 2001), "target": [0] * 2000, "type": kinds}), tmp_path, "csv")
+    path = write_table(
+        pa.table({"source": range(1, 2001), "target": [0] * 2000, "type": kinds}), tmp_path, "csv"
+    )
     in_shards(path, ReadOptions(), None, tmp_path / "shards", Allowance(200, 1e9))
     sizes = [file.edges for file in GraphFiles(DISK, str(tmp_path / "shards")).files]
     assert sum(sizes) == 3999 and max(sizes) < 260
@@ -210,7 +196,7 @@ def test_limits_hold(tmp_path, monkeypatch):
 
 
 def test_a_full_disk_is_not_blamed_on_the_file(tmp_path):
-    path = write(pa.table({"source": range(99), "target": range(99)}), tmp_path, "parquet")
+    path = write_table(pa.table({"source": range(99), "target": range(99)}), tmp_path, "parquet")
     with pytest.raises(OSError, match="Not a directory"):
         in_shards(path, ReadOptions(), None, path / "shards")
 
@@ -227,36 +213,9 @@ def test_streamed_ids_are_numbered_as_held_ones_are(text_from):
     assert np.array_equal(rank[np.array(codes)], expected)
 
 
-def test_the_estimate_follows_the_rows_and_not_the_packing(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "HEAD_BYTES", 2**20)
-    ends = np.random.default_rng(0).integers(10**5, size=(2, 300_000))
-    table = pa.table({"source": ends[0], "target": ends[1]})
-    needs = [
-        import_need(write(table, tmp_path, kind), "graph", ReadOptions(), ReadLimits())
-        for kind in ("parquet", "csv", "csv.gz")
-    ]
-    assert all(need.divisible for need in needs)
-    assert [need.memory_bytes for need in needs] == pytest.approx([needs[0].memory_bytes] * 3, rel=0.25)
-    matrix = saved(tmp_path, "matrix.txt", ("0 1 " * 10 + "\n") * 20)
-    assert not import_need(matrix, "matrix.txt", ReadOptions(), ReadLimits()).divisible
-
-
-def test_a_table_with_more_vertices_than_estimated_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(columnar, "_BATCH_ROWS", 10_000)
-    ends = np.random.default_rng(0).integers(2**62, size=(2, 100_000))
-
-    def read(source, target):
-        with collecting(lambda bipartite: BoundedCollector(10e6, lambda: None, bipartite=bipartite)):
-            return import_graph(write(pa.table({"source": source, "target": target}), tmp_path, "arrow"))[0]
-
-    assert read(*ends % 5000).order == 5000
-    with pytest.raises(Outgrown):
-        read(*ends)
-
-
 @pytest.mark.parametrize("names", [("source", "target"), ("target", "source")])
 def test_negative_and_unsigned_ids_of_the_same_bits_stay_apart(tmp_path, names):
     columns = [pa.array([-1, 5]), pa.array([2**64 - 1, 7], pa.uint64())]
-    path = write(pa.table(columns, names=names), tmp_path, "parquet")
+    path = write_table(pa.table(columns, names=names), tmp_path, "parquet")
     assert same_both_ways(path).loops == 0
     assert import_graph(path)[0].ids.tolist() == ["-1", "18446744073709551615", "5", "7"]

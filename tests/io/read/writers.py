@@ -1,6 +1,7 @@
 """Writing a graph in each format with other people's code, or by the letter of the format."""
 
 import csv
+import gzip
 import json
 from dataclasses import dataclass
 from xml.sax.saxutils import quoteattr
@@ -111,6 +112,21 @@ def metis(sample, path):
         for row in sample.matrix().tolist()
     ]
     path.write_text("\n".join([f"{len(lines)} {len(sample.rows)} 001", *lines, ""]))
+
+
+def write_table(table, folder, kind):
+    path = folder / f"graph.{kind}"
+    if kind == "parquet":
+        pq.write_table(table, path, row_group_size=70)
+    elif kind == "arrow":
+        pyarrow.feather.write_feather(table, path, chunksize=70)
+    elif kind == "parts.parquet":
+        pq.write_to_dataset(table.append_column("day", [np.arange(len(table)) % 3]), path, ["day"])
+    else:
+        rows = [table.column_names] * (kind != "txt") + list(zip(*table.to_pydict().values(), strict=True))
+        text = "".join((" " if kind == "txt" else ",").join(map(str, row)) + "\n" for row in rows).encode()
+        path.write_bytes(gzip.compress(text) if kind == "csv.gz" else text)
+    return path
 
 
 TABLES = {

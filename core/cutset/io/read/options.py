@@ -1,29 +1,17 @@
 """What steers and what bounds the reading of a file."""
 
-from typing import Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-Format = Literal[
-    "parquet",
-    "arrow",
-    "csv",
-    "tsv",
-    "edgelist",
-    "jsonl",
-    "xlsx",
-    "matrix",
-    "mtx",
-    "npz",
-    "metis",
-    "gml",
-    "graphml",
-    "gexf",
-    "pajek",
-    "sif",
-    "json",
-]
-FORMATS: tuple[Format, ...] = get_args(Format)
+from cutset.io.read.registry import FORMATS as FORMATS
+
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    # Pydantic turns the Literal into the schema's list of choices. A type checker cannot evaluate it.
+    FormatName = Literal[tuple(FORMATS)]
+
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -34,7 +22,7 @@ class ReadOptions(BaseModel):
 
     directed: bool | None = Field(default=None, description="Whether edges have a direction.")
     bipartite: bool = Field(default=False, description="Sources and targets are separate sets of vertices.")
-    format: Format | None = Field(default=None, description="The file's format.")
+    format: FormatName | None = Field(default=None, description="The file's format.")
     source_column: str | None = Field(
         default=None, description="The column of sources: a name, or a number from 1."
     )

@@ -1,11 +1,8 @@
 """Result files: a table of `vertex` and `community` as Parquet or CSV."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from secrets import token_hex
-from typing import IO, Protocol
+from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,10 +10,12 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from cutset.core.errors import ParameterError, unknown_name
-from cutset.io.read.tables.values import is_text
-from cutset.io.write.formula_escaping import guard, looks_guarded
+from cutset.io.text.arrays import is_text
+from cutset.io.text.formula_escaping import guard, looks_guarded
+from cutset.io.write.destination import Destination as Destination
+from cutset.io.write.destination import format_by_name as format_by_name
+from cutset.io.write.destination import whole_or_nothing as whole_or_nothing
 
-Destination = str | os.PathLike[str] | IO[bytes]
 _FORMATS = ("parquet", "csv")
 
 
@@ -26,15 +25,6 @@ class Rows(Protocol):
     schema: pa.Schema
 
     def to_batches(self) -> Iterable[pa.RecordBatch]: ...
-
-
-def format_by_name(path: str | os.PathLike[str], formats: Collection[str], subject: str) -> str:
-    """Return the one of `formats` that a file's name ends in. `subject` says what the file is for."""
-    suffix = Path(path).suffix.lower().removeprefix(".")
-    if suffix not in formats:
-        *others, last = (f".{name}" for name in formats)
-        raise ParameterError(f"{path}: the name of {subject} must end in {', '.join(others)} or {last}")
-    return suffix
 
 
 def assignment_format(path: str | os.PathLike[str]) -> str:
@@ -89,28 +79,6 @@ def csv_chunks(table: Rows, *, exact: bool = False) -> Iterator[tuple[bytes, int
             columns[index], count = guard(columns[index])
             guarded += count
         yield _as_csv(pa.record_batch(columns, schema=batch.schema)), guarded
-
-
-@contextmanager
-def whole_or_nothing(destination: Destination) -> Iterator[IO[bytes]]:
-    """Open a path so that it changes only if the writing finishes. An open file is passed through."""
-    if not isinstance(destination, str | os.PathLike):
-        yield destination
-        return
-    path = Path(destination).resolve()
-    partial = path.with_name(f".cutset-{token_hex(6)}.partial")
-    try:
-        with partial.open("xb") as file:
-            if path.exists():
-                partial.chmod(path.stat().st_mode & 0o777)
-            yield file
-        partial.replace(path)
-    except OSError as error:
-        if error.errno is not None:
-            error.filename = os.fspath(destination)
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _as_csv(batch: pa.RecordBatch, *, quoted: bool = False) -> bytes:

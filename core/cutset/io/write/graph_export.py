@@ -13,9 +13,9 @@ from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph
 from cutset.core.results.assignment import align, as_assignment
-from cutset.io.read.bad_lines import shown
-from cutset.io.read.tables.values import as_ids, can_be_text, joined
-from cutset.io.write.assignments import Destination, format_by_name, whole_or_nothing
+from cutset.io.text.arrays import as_ids, can_be_text, joined
+from cutset.io.text.messages import shown
+from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
 
 EXPORT_FORMATS = ("graphml", "gexf")
 _CHUNK = 2**16

@@ -7,15 +7,14 @@ from pathlib import Path
 from cutset.core.errors import CutsetError
 from cutset.core.graph.graph import Graph
 from cutset.io import ImportReport, import_graph, save_graph
-from cutset.io.read.draft import collecting
-from cutset.io.read.sharded.folder import Folder
-from cutset.io.read.sharded.memory_estimate import (
-    BoundedCollector,
-    Outgrown,
-    import_need,
-    is_surely_under,
+from cutset.io.read.importing.memory_estimate import (
+    BoundedSink,
+    EstimateExceeded,
+    estimate_import,
+    surely_fits,
     vertex_table_bytes,
 )
+from cutset.io.read.sharded.folder import Folder
 from cutset.io.read.sharded.spilling import Allowance, Spilled, spill
 from cutset.workers.cluster.task_runner import Watch
 from cutset.workers.scheduling.memory import BASE_BYTES, check_room, free_memory, usable_bytes
@@ -112,21 +111,21 @@ def _import(
         vertices=table,
         vertices_filename=table_name,
     )
-    if all(is_surely_under(file, min(room, _UNRESERVED_BYTES)) for file in (path, table) if file):
+    if all(surely_fits(file, min(room, _UNRESERVED_BYTES)) for file in (path, table) if file):
         return whole()
-    need = import_need(path, name, options, limits)
+    need = estimate_import(path, name, options, limits)
     listing = vertex_table_bytes(*vertices, limits) if vertices else 0
     check_room(f"reading the vertex table {table_name}", listing, order.worker_bytes, "leave out some of it")
     total = need.memory_bytes + listing
-    if not need.divisible:
+    if not need.shardable:
         advice = "convert it to an edge list in Parquet or CSV, which is imported in shards"
         check_room(f"{name}: importing this {need.format} file", total, order.worker_bytes, advice)
         _reserve(order, total)
         return whole()
     _reserve(order, total)
     if total <= room:
-        with suppress(Outgrown), collecting(partial(BoundedCollector, room - listing, watch.stop.check)):
-            return whole()
+        with suppress(EstimateExceeded):
+            return whole(new_sink=partial(BoundedSink, room - listing, watch.stop.check))
         _reserve(order, room)
     free_memory()
     spare = max(usable_bytes(order.worker_bytes) - _READING_BYTES, _READING_BYTES)

@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
-from cutset.io.read.bad_lines import counted, listed
+from cutset.io.read.builders.edge_table import EdgeTable
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.dense_matrix import read_matrix
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.sources.source import Block, Source
-from cutset.io.read.tables.cells import Batch, map_batches
+from cutset.io.read.sinks import SinkFactory
+from cutset.io.read.sources.source import Source, TextBlock
+from cutset.io.read.tables.cells import CellBlock, map_batches
 from cutset.io.read.tables.columns import (
     EdgeColumns,
     choose_columns,
@@ -22,12 +23,14 @@ from cutset.io.read.tables.columns import (
     find_weight,
     is_weight_name,
 )
-from cutset.io.read.tables.edges import EdgeTable
 from cutset.io.read.tables.layout import Layout, find_layout, has_header
 from cutset.io.read.tables.matrix_detection import is_matrix
-from cutset.io.read.tables.values import as_ids, is_number
+from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
+from cutset.io.read.tables.values import is_number
+from cutset.io.text.arrays import as_ids
+from cutset.io.text.messages import counted, listed
 
-Blocks = Callable[[], Iterable[Block]]
+Blocks = Callable[[], Iterable[TextBlock]]
 
 _KONECT = re.compile(r"% *(sym|asym|bip)\b")
 _DECLARED_EDGES = re.compile(r"# *Nodes: *\d+ +Edges: *(\d{1,18})\s*|% *(\d{1,18}) +\d+ +\d+\s*", re.ASCII)
@@ -39,7 +42,7 @@ _TUPLE_ENDS = re.compile(rb'(?m)^(\([^()"\n]*\)) (\([^()"\n]*\)) ')
 _TOP_BYTES = 2**12
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
     blocks: Blocks = source.blocks
     top = source.head[:_TOP_BYTES].removeprefix(b"\xef\xbb\xbf").splitlines()
@@ -48,14 +51,18 @@ def read(source: Source, options: ReadOptions) -> Draft:
         blocks = lambda: _without_parentheses(source.blocks())  # noqa: E731
     options = options.model_copy(update={"delimiter": delimiter})
     if _NETWORKX_ROW.match(source.head, 0, _TOP_BYTES):
-        draft = _read_networkx(source, options)
+        draft = _read_networkx(source, options, new_sink)
     else:
-        draft = read_table(blocks, options)
-    draft.facts["encoding"] = source.encoding
+        draft = read_table(blocks, options, new_sink)
+    draft.report_fields["encoding"] = source.encoding
     return draft
 
 
-def _read_networkx(source: Source, options: ReadOptions) -> Draft:
+def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
+    return from_text(source.blocks, rules, delimiter=None)
+
+
+def _read_networkx(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     """Read rows that end in a dictionary of attributes, which stand for further columns."""
     keys = [key.decode(errors="replace") for key in dict.fromkeys(_NUMBER_KEY.findall(source.head))]
     if options.weight_column == "3":
@@ -71,10 +78,11 @@ def _read_networkx(source: Source, options: ReadOptions) -> Draft:
     draft = read_table(
         lambda: _without_dictionaries(source.blocks(), name),
         options.model_copy(update={"weight_column": None if index is None else "3", "format": "edgelist"}),
+        new_sink,
     )
-    draft.facts["ignored_columns"] = [key for key in keys if key != name]
+    draft.report_fields["ignored_columns"] = [key for key in keys if key != name]
     weighted = index is not None or (draft.weights is not None and (draft.weights != 1).any())
-    draft.facts["weight_column"] = name if weighted else None
+    draft.report_fields["weight_column"] = name if weighted else None
     if not weighted and keys and options.weighted is not False:
         draft.warnings.append(
             f"the numbers in {listed(keys)} are not used as weights; --weight-column uses them"
@@ -82,7 +90,7 @@ def _read_networkx(source: Source, options: ReadOptions) -> Draft:
     return draft
 
 
-def read_table(blocks: Blocks, options: ReadOptions) -> Draft:
+def read_table(blocks: Blocks, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     """Read text that holds either a table of edges or a matrix."""
     named = [name for name in (options.source_column, options.target_column) if name and not is_number(name)]
     layout = find_layout(
@@ -97,15 +105,15 @@ def read_table(blocks: Blocks, options: ReadOptions) -> Draft:
     draft = (
         read_matrix(blocks(), layout, options)
         if is_matrix(layout, options)
-        else _edges(blocks, layout, options)
+        else _edges(blocks, layout, options, new_sink)
     )
-    draft.facts["delimiter"] = layout.delimiter
+    draft.report_fields["delimiter"] = layout.delimiter
     draft.notes[:0] = layout.notes
     draft.warnings[:0] = layout.warnings
     return draft
 
 
-def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
+def _edges(blocks: Blocks, layout: Layout, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     line, first = layout.rows[0]
     if len(first) < 2 and layout.width < 2:
         raise InputError(
@@ -116,15 +124,15 @@ def _edges(blocks: Blocks, layout: Layout, options: ReadOptions) -> Draft:
         _drop_group_names(layout)
         line, first = layout.rows[0]
     else:
-        return _read_edges(blocks, layout, options, header=options.header is not False)
+        return _read_edges(blocks, layout, options, new_sink, header=options.header is not False)
     header = True if _names_a_weight(layout, 0) else has_header(layout, 2)
     if header or (header is None and find_numbered_ends(first)):
-        draft = _read_edges(blocks, layout, options, header=True)
+        draft = _read_edges(blocks, layout, options, new_sink, header=True)
         # Its cells may yet recur as ids, further down than the sample went.
         if pa.types.is_integer(draft.ids.type) or not pc.is_in(draft.ids, pa.array(first[:2])).true_count:
             return draft
-    draft = _read_edges(blocks, layout, options, header=False)
-    if header is None and not any(draft.first_ends().values()):
+    draft = _read_edges(blocks, layout, options, new_sink, header=False)
+    if header is None and not any(draft.first_row_ends().values()):
         raise InputError(
             f"line {line}: {listed(first)} could be a header or an edge; set --header or --no-header"
         )
@@ -141,7 +149,7 @@ def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
     rows = draft.rows - 1
     if rows < 3 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
         return False
-    only_first = [end for end, recurs in draft.first_ends().items() if not recurs]
+    only_first = [end for end, recurs in draft.first_row_ends().items() if not recurs]
     highest = np.delete(draft.ids.to_numpy(), only_first).max()
     return first[0] == str(highest + 1) or (highest < rows and first[0] == str(highest))
 
@@ -161,17 +169,19 @@ def _drop_group_names(layout: Layout) -> None:
         layout.drop_titles(1)
 
 
-def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header: bool) -> Draft:
+def _read_edges(
+    blocks: Blocks, layout: Layout, options: ReadOptions, new_sink: SinkFactory, *, header: bool
+) -> Draft:
     names = _names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
     konect = _KONECT.match(layout.comments[0]) if layout.comments else None
     if konect and konect[1] == "bip" and not options.directed:
         options = options.model_copy(update={"bipartite": True})
     columns = choose_columns(names, options, lambda index: layout.column(index, header=header), named=header)
     shape = layout.shape(header=header, width=len(names))
-    table = EdgeTable(columns, options, delimiter=layout.delimiter)
+    table = EdgeTable(columns, options, new_sink, delimiter=layout.delimiter)
     skipped = layout.rows[0].line - 1
 
-    def convert(batch: Batch) -> Batch:
+    def convert(batch: CellBlock) -> CellBlock:
         if header:
             _drop_repeated_headers(batch, columns)
         batch.columns[:2] = map(as_ids, batch.columns[:2])
@@ -182,7 +192,7 @@ def _read_edges(blocks: Blocks, layout: Layout, options: ReadOptions, *, header:
         table.add(batch.columns, batch.lines)
         skipped += batch.skipped
     draft = table.finish()
-    draft.facts |= {"format": "edgelist", "header": header, "skipped_lines": skipped}
+    draft.report_fields |= {"format": "edgelist", "header": header, "skipped_lines": skipped}
     if konect:
         draft.directed = konect[1] == "asym"
     for declared in filter(None, map(_DECLARED_EDGES.fullmatch, layout.comments)):
@@ -209,7 +219,7 @@ def _headerless_width(layout: Layout) -> int:
     return max(layout.width, min(len(layout.rows[0].cells), 3), 2)
 
 
-def _drop_repeated_headers(batch: Batch, columns: EdgeColumns) -> None:
+def _drop_repeated_headers(batch: CellBlock, columns: EdgeColumns) -> None:
     """Leave out the headers of files that were joined end to end."""
     name = columns.names[columns.source]
     repeated = pc.or_(pc.equal(batch.columns[0], name), pc.equal(batch.columns[0], f"#{name}"))
@@ -222,13 +232,13 @@ def _drop_repeated_headers(batch: Batch, columns: EdgeColumns) -> None:
         batch.skipped += kept.false_count
 
 
-def _without_parentheses(blocks: Iterable[Block]) -> Iterator[Block]:
+def _without_parentheses(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
     """Turn tuples as Python prints them into rows of CSV."""
     for line, data in blocks:
-        yield Block(line, _SINGLE_QUOTED.sub(rb'\1"\2"', _TUPLE.sub(rb"\1", data)))
+        yield TextBlock(line, _SINGLE_QUOTED.sub(rb'\1"\2"', _TUPLE.sub(rb"\1", data)))
 
 
-def _without_dictionaries(blocks: Iterable[Block], name: str) -> Iterator[Block]:
+def _without_dictionaries(blocks: Iterable[TextBlock], name: str) -> Iterator[TextBlock]:
     """Replace the `{'weight': 4}` that networkx writes after each edge with the weight alone."""
     weight = re.compile(rb"'%s': (?:np\.\w+\()?([^,)}]*)" % re.escape(name).encode())
 
@@ -236,4 +246,4 @@ def _without_dictionaries(blocks: Iterable[Block], name: str) -> Iterator[Block]
         return found[1] if (found := weight.search(dictionary[0])) else b"1"
 
     for line, data in blocks:
-        yield Block(line, re.sub(rb"(?m)\{(?:'.*)?\}$", replace, _TUPLE_ENDS.sub(rb'"\1" "\2" ', data)))
+        yield TextBlock(line, re.sub(rb"(?m)\{(?:'.*)?\}$", replace, _TUPLE_ENDS.sub(rb'"\1" "\2" ', data)))

@@ -9,21 +9,24 @@ import pyarrow.compute as pc
 from cutset.core.errors import InputError
 from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.ids import number_ids
-from cutset.io.read.bad_lines import Faults, listed, shown
+from cutset.io.read.builders.matrix import numbered_matrix, settle_direction
 from cutset.io.read.draft import Draft, bipartite_draft
-from cutset.io.read.matrices import numbered_matrix, settle_direction
+from cutset.io.read.faults import Faults
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.sources.source import Block
+from cutset.io.read.sources.source import TextBlock
 from cutset.io.read.tables.cells import map_batches
 from cutset.io.read.tables.layout import Layout
 from cutset.io.read.tables.matrix_detection import NO_ENTRY, find_margins
-from cutset.io.read.tables.values import WeightParser, as_ids, check_ids
+from cutset.io.read.tables.values import check_ids
+from cutset.io.read.tables.weights import WeightParser
+from cutset.io.text.arrays import as_ids
+from cutset.io.text.messages import listed, shown
 
 _NARROW = 30
 """Fewer columns than this, with no empty corner above them, might be those of an edge table."""
 
 
-def read_matrix(blocks: Iterable[Block], layout: Layout, options: ReadOptions) -> Draft:
+def read_matrix(blocks: Iterable[TextBlock], layout: Layout, options: ReadOptions) -> Draft:
     has_names, has_labels, width = find_margins(layout, options)
     first = layout.rows[0].cells[:width]
     count = width - has_labels
@@ -68,7 +71,7 @@ def read_matrix(blocks: Iterable[Block], layout: Layout, options: ReadOptions) -
         draft = numbered_matrix((height, count), *entries, options, base=0)
     if draft.row_vertices and options.format != "matrix" and count < _NARROW and (first[0] or not has_names):
         draft.warnings.append("the table is read as a matrix; --format edgelist reads its rows as edges")
-    draft.facts |= {"format": "matrix", "header": has_names}
+    draft.report_fields |= {"format": "matrix", "header": has_names}
     return draft
 
 

@@ -10,33 +10,40 @@ from typing import Any
 from openpyxl import load_workbook
 
 from cutset.core.errors import InputError, unknown_name
-from cutset.io.read.bad_lines import listed, shown
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.delimited import read_table
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import zip_members
-from cutset.io.read.sources.source import Block, Source
+from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.columns import find_ends, find_numbered_ends, plain
 from cutset.io.read.tables.layout import SAMPLE_LINES, Recognizer
+from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
+from cutset.io.text.messages import listed, shown
 
 _BLOCK_ROWS = 2**15
 _SHEET_ROWS = 2**20
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
-    sheet, others, blocks = sheet_as_text(
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+    sheet, others, blocks = _sheet_as_csv(
         source, options.sheet, lambda cells: find_ends(cells) or find_numbered_ends(cells)
     )
-    draft = read_table(blocks.__iter__, options.model_copy(update={"delimiter": ","}))
-    draft.facts |= {"format": "xlsx", "delimiter": None}
+    draft = read_table(blocks.__iter__, options.model_copy(update={"delimiter": ","}), new_sink)
+    draft.report_fields |= {"format": "xlsx", "delimiter": None}
     if others:
         draft.notes.append(f"the sheet {shown(sheet)} is read, and not {listed(others)}; see --sheet")
     return draft
 
 
-def sheet_as_text(
+def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
+    _, _, blocks = _sheet_as_csv(source, None, rules.recognize)
+    return from_text(blocks.__iter__, rules, delimiter=",")
+
+
+def _sheet_as_csv(
     source: Source, wanted: str | None, recognize: Recognizer
-) -> tuple[str, list[str], list[Block]]:
+) -> tuple[str, list[str], list[TextBlock]]:
     """Return the name of the sheet with the table, those of the other filled sheets, and its rows."""
     with source.seekable() as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
@@ -98,7 +105,7 @@ def _margin(top: list[list[str]]) -> int:
     return min(starts, default=0)
 
 
-def _blocks(rows: Iterable[list[str]], margin: int) -> Iterator[Block]:
+def _blocks(rows: Iterable[list[str]], margin: int) -> Iterator[TextBlock]:
     remaining, line, width = (row if any(row[:margin]) else row[margin:] for row in rows), 1, 0
     while part := list(islice(remaining, _BLOCK_ROWS)):
         width = width or max(map(len, part[:SAMPLE_LINES]))
@@ -106,5 +113,5 @@ def _blocks(rows: Iterable[list[str]], margin: int) -> Iterator[Block]:
         csv.writer(text, lineterminator="\n").writerows(
             row and row + [""] * (width - len(row)) for row in part
         )
-        yield Block(line, data := text.getvalue().encode())
+        yield TextBlock(line, data := text.getvalue().encode())
         line += data.count(b"\n")

@@ -1,15 +1,16 @@
 """GEXF. Nested nodes are flattened, and a graph that changes over time is read as the union of its states."""
 
+from cutset.io.read.builders.node_link import Records
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.records import Records
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
-from cutset.io.read.xml import walk_xml
+from cutset.io.read.sources.xml_events import walk_xml
 
 
 class _Reader:
-    def __init__(self, options: ReadOptions) -> None:
-        self.records = Records(options)
+    def __init__(self, records: Records) -> None:
+        self.records = records
         self.directed = self.dynamic = False
         self._titles: dict[tuple[str, str], str] = {}
         self._class = self._title = ""
@@ -47,8 +48,8 @@ class _Reader:
             attributes.defaults[self._title] = text.strip()
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
-    reader = _Reader(options)
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+    reader = _Reader(Records(options, new_sink))
     walk_xml(source, "gexf", options.encoding, reader.opened, reader.closed)
     draft = reader.records.finish(directed=reader.directed)
     if reader.dynamic:

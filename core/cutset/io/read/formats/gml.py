@@ -4,11 +4,12 @@ import html
 import re
 
 from cutset.core.errors import InputError
-from cutset.io.read.bad_lines import shown
+from cutset.io.read.builders.node_link import Records
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.records import Records
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
+from cutset.io.text.messages import shown
 
 _ITEM = re.compile(
     r"""\s*+(?:
@@ -23,8 +24,8 @@ _ITEM = re.compile(
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9a-fA-F]{1,6}|\w+);")
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
-    text, records = source.text(), Records(options)
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+    text, records = source.text(), Records(options, new_sink)
     path: list[str] = []
     item: dict[str, str] = {}
     line, counted_to, graphs, directed = 1, 0, 0, False

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from cutset.core.errors import InputError
+from cutset.io.read.builders.node_link import Records
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.records import Records
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
-from cutset.io.read.xml import walk_xml
+from cutset.io.read.sources.xml_events import walk_xml
 
 
 class _Item(NamedTuple):
@@ -19,8 +20,8 @@ class _Item(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, options: ReadOptions) -> None:
-        self.records = Records(options)
+    def __init__(self, records: Records) -> None:
+        self.records = records
         self.directed: bool | None = None
         self._graphs = 0
         self._names: dict[str, str] = {}
@@ -68,7 +69,7 @@ class _Reader:
                 self.records.edge_attributes.defaults[named] = text.strip()
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
-    reader = _Reader(options)
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+    reader = _Reader(Records(options, new_sink))
     walk_xml(source, "graphml", options.encoding, reader.opened, reader.closed)
     return reader.records.finish(directed=reader.directed)

@@ -10,14 +10,16 @@ import pyarrow as pa
 
 from cutset.core.errors import InputError
 from cutset.core.runtime.compilation import collection_paused
-from cutset.io.read.bad_lines import shown
+from cutset.io.read.builders.edge_table import EdgeTable
+from cutset.io.read.builders.node_link import Records
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.records import Records
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.columns import choose_columns, find_column, find_ends
-from cutset.io.read.tables.edges import EdgeTable
-from cutset.io.read.tables.values import as_ids
+from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable
+from cutset.io.text.arrays import as_ids
+from cutset.io.text.messages import shown
 
 _CHUNK_ROWS = 2**16
 _NAMING_ROWS = 2**10
@@ -31,30 +33,31 @@ Item = tuple[int, dict[str, Any]]
 
 # Every row is a new object that outlives a collection, and scanning them took half of the time.
 @collection_paused()
-def read(source: Source, options: ReadOptions) -> Draft:
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     if _has_row_per_line(source):
-        draft = _read_rows(_lines(source), options, "line")
-        draft.facts["format"] = "jsonl"
+        draft = _read_rows(_lines(source), options, new_sink, "line")
+        draft.report_fields["format"] = "jsonl"
     else:
         document = _parse(source.text(), 1)
         if isinstance(document, dict):
-            draft = _read_node_link(document, options)
+            draft = _read_node_link(document, options, new_sink)
         else:
-            draft = _read_rows(_items(document, "the document"), options, "item")
-        draft.facts["format"] = "json"
-    draft.facts["encoding"] = source.encoding
+            draft = _read_rows(_items(document, "the document"), options, new_sink, "item")
+        draft.report_fields["format"] = "json"
+    draft.report_fields["encoding"] = source.encoding
     return draft
 
 
-def read_objects(source: Source) -> tuple[list[str], list[pa.Array], list[int]]:
-    """Return the names, the cells as text, and the lines of a table of JSON objects."""
+def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
+    """Read JSON objects, one for each vertex, as columns of text."""
     items = list(
         _lines(source) if _has_row_per_line(source) else _items(_parse(source.text(), 1), "the document")
     )
     names = _names(items)
     if not names:
         raise InputError("the table is empty")
-    return names, [_column(items, name) for name in names], [line for line, _ in items]
+    columns = [_column(items, name) for name in names]
+    return PerVertexTable(names, columns, [line for line, _ in items], typed=False)
 
 
 def _has_row_per_line(source: Source) -> bool:
@@ -121,25 +124,25 @@ def _as_text(value: Any) -> str:
     return text
 
 
-def _read_rows(items: Iterator[Item], options: ReadOptions, unit: str) -> Draft:
+def _read_rows(items: Iterator[Item], options: ReadOptions, new_sink: SinkFactory, unit: str) -> Draft:
     first = list(islice(items, _NAMING_ROWS))
     if not first:
         raise InputError("the file is empty: it has no edges")
     names, seen = _names(first), set[str]()
     columns = choose_columns(names, options, lambda index: _column(first, names[index]).to_pylist())
-    table, remaining = EdgeTable(columns, options, unit=unit), chain(first, items)
+    table, remaining = EdgeTable(columns, options, new_sink, unit=unit), chain(first, items)
     while chunk := list(islice(remaining, _CHUNK_ROWS)):
         cells = [_column(chunk, names[index]) for index in columns.used]
         table.add([*map(as_ids, cells[:2]), *cells[2:]], [line for line, _ in chunk])
         seen.update(*(row for _, row in chunk))
     draft = table.finish()
     if late := sorted(map(_as_text, seen.difference(names))):
-        draft.facts["ignored_columns"] += late
+        draft.report_fields["ignored_columns"] += late
         draft.warnings.append(f"the field {shown(late[0])} is ignored: the first {len(first):,} rows lack it")
     return draft
 
 
-def _read_node_link(document: dict[str, Any], options: ReadOptions) -> Draft:
+def _read_node_link(document: dict[str, Any], options: ReadOptions, new_sink: SinkFactory) -> Draft:
     graph = next((document[key] for key in ("elements", "graph") if _is_graph(document.get(key))), document)
     if not _is_graph(graph):
         raise InputError('expected a graph with "nodes" and "edges" or "links"')
@@ -158,7 +161,7 @@ def _read_node_link(document: dict[str, Any], options: ReadOptions) -> Draft:
             [(options.source_column, "source"), (options.target_column, "target")]
         )
     ]
-    records = Records(options, "item")
+    records = Records(options, new_sink, "item")
     key = next((key for key in ("id", "key", "name") if vertices and key in vertices[0]), None)
     for number, vertex in enumerate(vertices):
         records.add_vertex(number + 1, vertex.pop(key, None) if key else str(number), vertex)

@@ -11,18 +11,21 @@ import numpy as np
 import pyarrow as pa
 
 from cutset.core.errors import InputError
-from cutset.io.read.bad_lines import Faults, shown
+from cutset.io.read.builders.matrix import numbered_matrix, one_triangle
 from cutset.io.read.draft import Draft
-from cutset.io.read.matrices import numbered_matrix, one_triangle
+from cutset.io.read.faults import Faults
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.cells import WHITESPACE, Shape, map_batches
-from cutset.io.read.tables.values import WeightParser, as_positions
+from cutset.io.read.tables.values import as_positions
+from cutset.io.read.tables.weights import WeightParser
+from cutset.io.text.messages import shown
 
 _BANNER = re.compile(r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(\w{1,20})\s+([\w-]{1,20})\s*")
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     lines = ((line, text) for line, text in source.lines() if text.strip())
     sparse, pattern, symmetric = _read_banner(lines)
     line, text = next(((line, text) for line, text in lines if not text.lstrip().startswith("%")), (1, ""))

@@ -9,15 +9,18 @@ import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
 from cutset.core.graph.arrays import Floats, Indices, Offsets
-from cutset.io.read.bad_lines import Faults, counted, shown
+from cutset.io.read.builders.matrix import one_triangle
 from cutset.io.read.draft import Draft
-from cutset.io.read.matrices import one_triangle
+from cutset.io.read.faults import Faults
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.cells import blocks_from, map_blocks, split_words
-from cutset.io.read.tables.values import WeightParser, as_positions
+from cutset.io.read.tables.values import as_positions
+from cutset.io.read.tables.weights import WeightParser
+from cutset.io.text.messages import counted, shown
 
-HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
+_HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,24 @@ class _Header:
     weighted: bool
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
+def looks_like_metis(top: str, suffix: str) -> bool:
+    lines = [text for text in top.split("\n") if not text.lstrip().startswith("%")]
+    if not lines or not (header := _HEADER.fullmatch(lines[0])):
+        return False
+    vertices, edges, flags = int(header[1]), int(header[2]), (header[3] or "").zfill(3)
+    widths = [len(text.split()) for text in lines[1:-1]]
+    if suffix == ".graph":
+        # Two neighbours for every vertex would make as many edges as vertices.
+        return set(widths) != {2} or header[3] is not None or vertices in (edges, len(widths))
+    # Under another name, the lines must be too ragged for a table, or add up to the header's counts.
+    kinds = len(set(widths) - {0})
+    if kinds > 2 and re.fullmatch(r"[\d\s.]*", "".join(lines)):
+        return True
+    words = 2 * edges * (1 + int(flags[2])) + vertices * flags[:2].count("1")
+    return kinds > 1 and (len(widths), sum(widths)) == (vertices, words)
+
+
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     header = _read_header(source)
     source.check_vertices(header.vertices)
     leading, step = len(header.attributes), 1 + header.weighted
@@ -95,7 +115,7 @@ def read(source: Source, options: ReadOptions) -> Draft:
 def _read_header(source: Source) -> _Header:
     for line, text in source.lines():
         if text.strip() and not text.lstrip().startswith("%"):
-            if not (match := HEADER.fullmatch(text)):
+            if not (match := _HEADER.fullmatch(text)):
                 raise InputError(f"line {line}: expected the counts of vertices and edges, not {shown(text)}")
             sizes, vertex_weights, edge_weights = (flag == "1" for flag in (match[3] or "").zfill(3))
             count = max(int(match[4] or 1), 1) if vertex_weights else 0

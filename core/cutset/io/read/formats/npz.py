@@ -9,14 +9,15 @@ from scipy.sparse import coo_array, load_npz
 
 from cutset.core.errors import InputError
 from cutset.core.graph.edges import check_weights
+from cutset.io.read.builders.matrix import numbered_matrix
 from cutset.io.read.draft import Draft
-from cutset.io.read.matrices import numbered_matrix
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import UNPACKING_ERRORS, zip_members
 from cutset.io.read.sources.source import Source
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     with source.seekable() as file:
         try:
             matrix = _load(source, file)

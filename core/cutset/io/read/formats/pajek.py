@@ -9,15 +9,19 @@ import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
 from cutset.core.graph.arrays import Offsets
-from cutset.io.read.bad_lines import Faults, shown
+from cutset.io.read.builders.matrix import settle_direction
+from cutset.io.read.builders.node_link import LABELS_NOTE, use_labels
+from cutset.io.read.builders.vertex_attributes import draft_from_listed
 from cutset.io.read.draft import Draft
-from cutset.io.read.matrices import settle_direction
+from cutset.io.read.faults import Faults
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.records import LABELS_NOTE, use_labels
-from cutset.io.read.sources.source import Block, Source
+from cutset.io.read.sinks import SinkFactory
+from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.cells import split_words
-from cutset.io.read.tables.values import WeightParser, as_ids, as_positions
-from cutset.io.read.vertex_attributes import draft_from_listed
+from cutset.io.read.tables.values import as_positions
+from cutset.io.read.tables.weights import WeightParser
+from cutset.io.text.arrays import as_ids
+from cutset.io.text.messages import shown
 
 _COUNTS = re.compile(r"\s*\*vertices\s+(\d{1,30})(?:\s+(\d{1,30}))?\s*", re.ASCII | re.IGNORECASE)
 _VERTEX = re.compile(r'\s*(\d{1,30})(?:\s+(?:"(.*?)"(?!\S)|([^"\s]\S*))|\s*$)', re.ASCII)
@@ -53,11 +57,11 @@ class _Reader:
                     self._close_section()
                     self._open_section(line, piece.split()[0].decode().lower(), piece.decode())
                 elif piece and self._section not in _PROJECT_PARTS:
-                    self._read_rows(Block(line, piece))
+                    self._read_rows(TextBlock(line, piece))
                 line += place % 2 + piece.count(b"\n")
         self._close_section()
 
-    def _read_rows(self, block: Block) -> None:
+    def _read_rows(self, block: TextBlock) -> None:
         words, counts, texts = split_words(block)
         rows = np.flatnonzero(pc.match_substring_regex(texts, "^[^%#]"))
         starts, counts, lines = (np.cumsum(counts) - counts)[rows], counts[rows], block.line + rows
@@ -129,7 +133,7 @@ class _Reader:
         self.links.append(_Links(self._section, lines, sources, targets, weights))
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     reader, faults = _Reader(source), Faults()
     reader.read()
     if reader.count < 1:

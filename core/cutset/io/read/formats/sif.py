@@ -2,15 +2,16 @@
 
 import pyarrow as pa
 
-from cutset.io.read.bad_lines import Faults
-from cutset.io.read.draft import Draft, EdgeCollector
+from cutset.io.read.builders.vertex_attributes import add_vertices
+from cutset.io.read.draft import Draft
+from cutset.io.read.faults import Faults
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
-from cutset.io.read.tables.values import as_ids
-from cutset.io.read.vertex_attributes import add_vertices
+from cutset.io.text.arrays import as_ids
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     # As in Cytoscape, names may hold spaces if the file has any tabs.
     tabbed = any(b"\t" in block.data for block in source.blocks())
     sources, targets, alone, faults = [], [], dict[str, None](), Faults()
@@ -28,9 +29,9 @@ def read(source: Source, options: ReadOptions) -> Draft:
     origin, target, listed = (
         as_ids(pa.array(list(ids), pa.large_string())) for ids in (sources, targets, alone)
     )
-    collector = EdgeCollector(bipartite=options.bipartite)
-    collector.add(origin, target, None)
-    draft = collector.finish()
+    sink = new_sink(bipartite=options.bipartite)
+    sink.add(origin, target, None, None)
+    draft = sink.finish()
     if alone:
         add_vertices(draft, listed, {})
     return draft

@@ -1,6 +1,6 @@
 """Importing an edge table that no process can hold, in steps that each take bounded memory.
 
-`need` judges whether a file calls for it. `spilling` reads the file once with the ordinary readers and
-sets its rows aside. `merging` deals them into ranges of the sorted edge table, and merges each range.
+`spilling` reads the file once with the ordinary readers and sets its rows aside.
+`merging` deals them into ranges of the sorted edge table, and merges each range.
 `finishing` adds the vertices and the report. Whoever runs the steps moves the rows between them.
 """

@@ -8,9 +8,9 @@ import numpy as np
 from cutset.core.graph.edges import repeated_edge
 from cutset.core.graph.graph import GraphSize
 from cutset.core.primitives.union_find import flatten, join_ends
-from cutset.io.read.bad_lines import naming
+from cutset.io.read.faults import prefix_errors
+from cutset.io.read.importing.report_builder import add_final_notes, build_report
 from cutset.io.read.report import ImportReport
-from cutset.io.read.reporting import explain, make_report
 from cutset.io.read.sharded.folder import Folder
 from cutset.io.read.sharded.merging import MergedRange, total_merging
 from cutset.io.read.sharded.spilling import Spilled
@@ -25,10 +25,10 @@ def finish(
     for part in ranges:
         if part.repeated is not None:
             one, other = (vertices["vertex"][end].as_py() for end in part.repeated)
-            with naming(spilled.name):
+            with prefix_errors(spilled.name):
                 raise repeated_edge(one, other, merging.merged)
     findings = deepcopy(spilled.findings)
-    explain(findings, vertices["vertex"], merging, spilled.options)
+    add_final_notes(findings, vertices["vertex"], merging, spilled.options)
     write_vertices(
         folder.filesystem,
         folder.path,
@@ -48,7 +48,7 @@ def finish(
         looped[source[source == target]] = True
     flatten(parent)
     sizes = np.bincount(parent, minlength=spilled.vertices)
-    return graph.size, make_report(
+    return graph.size, build_report(
         spilled.name,
         findings,
         graph.size,

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.graph.edges import Duplicates, Merging, distinct_edges, edge_keys
-from cutset.io.read.draft import both_ways
+from cutset.io.read.draft import with_reverse_arcs
 from cutset.io.read.sharded.folder import Folder
 from cutset.io.stored_graph import EdgeFile, read_edge_file, write_edge_file
 
@@ -52,7 +52,7 @@ def deal(folder: Folder, plan: Plan, pieces: Iterable[int]) -> Iterator[dict[int
     targets = folder.get("targets")["position"].to_numpy() if plan.bipartite else sources
     for piece in pieces:
         table = folder.get(f"rows-{piece}")
-        source, target, weights = both_ways(
+        source, target, weights = with_reverse_arcs(
             sources.take(table["source"].to_numpy()),
             targets.take(table["target"].to_numpy()),
             table["weight"].to_numpy() if "weight" in table.column_names else None,

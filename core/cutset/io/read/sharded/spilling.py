@@ -14,9 +14,9 @@ from cutset.core.errors import InputError, LimitError
 from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.edges import check_total, edge_keys
 from cutset.core.graph.graph import check_shape, key_table
-from cutset.io.read.bad_lines import naming
-from cutset.io.read.draft import Draft, bipartite_draft, both_ways, collecting
-from cutset.io.read.importing import apply_options, read_draft, with_attributes
+from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs
+from cutset.io.read.faults import prefix_errors
+from cutset.io.read.importing.graphs import apply_options, read_draft, with_attributes
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sharded.folder import Folder
 from cutset.io.read.sharded.merging import Plan
@@ -53,18 +53,18 @@ class _SpilledDraft(Draft):
     So whatever renumbers the ends of a draft's rows renumbers these too.
     """
 
-    collector: "_Spiller" = field(kw_only=True)
+    sink: "_Spiller" = field(kw_only=True)
 
     @property
     def rows(self) -> int:
-        return self.collector.rows
+        return self.sink.rows
 
-    def first_ends(self) -> dict[int, bool]:
-        ends = zip((self.source, self.target), self.collector.first, self.collector.recurs, strict=True)
+    def first_row_ends(self) -> dict[int, bool]:
+        ends = zip((self.source, self.target), self.sink.first, self.sink.recurs, strict=True)
         return {int(positions[code]): recurs for positions, code, recurs in ends}
 
     def add_reverse_arcs(self) -> int:
-        return self.collector.undirected_links
+        return self.sink.undirected_links
 
 
 class _NotWritten(Exception):
@@ -85,15 +85,16 @@ def spill(
 
     `check` is called often, and may raise.
     """
+    table, table_name = vertices or (None, None)
+    new_sink = partial(_Spiller, folder, allowance, check)
     try:
-        with collecting(partial(_Spiller, folder, allowance, check)):
-            draft = read_draft(path, name, options, limits, *(vertices or (None, None)))
+        draft = read_draft(path, name, options, limits, table, table_name, new_sink)
     except _NotWritten as failure:
         raise failure.args[0] from None
     if not isinstance(draft, _SpilledDraft):
         return None
-    spiller = draft.collector
-    with naming(name):
+    spiller = draft.sink
+    with prefix_errors(name):
         directed = apply_options(draft, options)
         check_shape(len(draft.ids), directed=directed, row_vertices=draft.row_vertices)
         two_way = directed and draft.two_way is not None
@@ -112,13 +113,15 @@ def spill(
     )
     none = np.empty(0, np.uint32)
     findings = Draft(pa.array([]), none, none, row_vertices=draft.row_vertices, directed=draft.directed)
-    findings = replace(findings, facts=draft.facts, warnings=draft.warnings, notes=draft.notes)
+    findings = replace(
+        findings, report_fields=draft.report_fields, warnings=draft.warnings, notes=draft.notes
+    )
     findings.attributes = dict.fromkeys(draft.attributes)
     return Spilled(name, options, plan, len(draft.ids), findings)
 
 
 class _Spiller:
-    """A `Collector` that keeps only the distinct ids, a sample of the rows, and the piece being filled."""
+    """An `EdgeSink` that keeps only the distinct ids, a sample of the rows, and the piece being filled."""
 
     def __init__(
         self, folder: Folder, allowance: Allowance, check: Callable[[], None], *, bipartite: bool
@@ -149,10 +152,10 @@ class _Spiller:
         columns = {"source": ends[0], "target": ends[1], "weight": weights, "undirected": undirected}
         self._held.append({name: values for name, values in columns.items() if values is not None})
 
-    def end_chunk(self, *, in_doubt: bool) -> None:
+    def end_block(self, *, weights_pending: bool) -> None:
         self._check()
         held = sum(len(chunk["source"]) for chunk in self._held)
-        if not in_doubt and held >= self._allowance.piece_rows:
+        if not weights_pending and held >= self._allowance.piece_rows:
             self._write_held()
         elif held > max(self._allowance.piece_rows, _ROWS_HELD_IN_DOUBT):
             raise InputError(
@@ -166,7 +169,7 @@ class _Spiller:
         plain = Draft(ids, source, source, weights)
         if columns:
             plain = bipartite_draft(ids, columns[0][0], source, columns[0][1], weights)
-        draft = _SpilledDraft(**vars(plain), collector=self)
+        draft = _SpilledDraft(**vars(plain), sink=self)
         if self._directions:
             draft.declare_direction(np.array(list(self._directions)))
         return draft
@@ -176,7 +179,7 @@ class _Spiller:
         if not self._samples:
             return np.empty(0, np.uint64)
         sample = {name: np.concatenate([part[name] for part in self._samples]) for name in self._samples[0]}
-        source, target, _ = both_ways(
+        source, target, _ = with_reverse_arcs(
             draft.source[sample["source"]],
             draft.target[sample["target"]],
             None,

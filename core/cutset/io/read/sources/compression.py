@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from cutset.core.errors import InputError, LimitError
 from cutset.io.read.options import ReadLimits
+from cutset.io.read.registry import FORMATS, ZIP_SIGNATURE
 
 _FREE_EXPANSION_BYTES = 2**28
 _SIGNATURES = {
@@ -22,7 +23,7 @@ _SIGNATURES = {
     "bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
     "xz": (b"\xfd7zXZ\0",),
     "zstd": (b"\x28\xb5\x2f\xfd",),
-    "zip": (b"PK\x03\x04", b"PK\x05\x06"),
+    "zip": (ZIP_SIGNATURE, b"PK\x05\x06"),
 }
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
@@ -47,16 +48,10 @@ def compression_of(start: bytes) -> str | None:
     return next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
 
 
-def is_packed(start: bytes) -> bool:
-    """Whether a file that starts so is compressed, as a whole or in its columns."""
-    columnar = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
-    return compression_of(start) is not None or start.startswith(columnar)
-
-
 def is_document(members: list[zipfile.ZipInfo]) -> bool:
     """Whether a zip archive is a workbook or a NumPy archive, and not a packed file."""
     names = [member.filename for member in members]
-    return "xl/workbook.xml" in names or (bool(names) and all(name.endswith(".npy") for name in names))
+    return any(format.zip_members(names) for format in FORMATS.values() if format.zip_members)
 
 
 def zip_members(archive: IO[bytes], limits: ReadLimits) -> list[zipfile.ZipInfo]:

@@ -23,18 +23,6 @@ def _is_part(path: Path) -> bool:
 
 
 def join_parts(folder: Path, target: Path) -> Path:
-    """Write a partitioned table as the one Parquet file `target`."""
-    import pyarrow.parquet as pq
+    from cutset.io.read.formats import parquet_and_arrow
 
-    from cutset.io.read.bad_lines import naming
-    from cutset.io.read.formats.columnar import open_folder
-    from cutset.io.read.options import ReadLimits
-
-    with (
-        naming(str(folder)),
-        open_folder(folder, ReadLimits()) as table,
-        pq.ParquetWriter(target, table.schema) as writer,
-    ):
-        for batch in table.batches(table.schema.names, 2**20):
-            writer.write_batch(batch)
-    return target
+    return parquet_and_arrow.join_parts(folder, target)

@@ -29,7 +29,7 @@ HEAD_BYTES = 2**23
 _BYTES_PER_VERTEX = 64
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """Whole lines as UTF-8, each ended by a line feed, and the number of the first."""
 
     line: int
@@ -114,7 +114,7 @@ class Source:
             with _spooled(self.stream()) as copy:
                 yield copy
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         """Yield the text, with every kind of line end turned into a line feed."""
         line = 1
         reader = io.TextIOWrapper(self.stream(), self.encoding)
@@ -131,7 +131,7 @@ class Source:
                         f"line {line} holds binary data: the file is corrupt, or not a known format"
                     )
                 data = data if data.endswith(b"\n") else data + b"\n"
-                yield Block(line, data)
+                yield TextBlock(line, data)
                 line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):

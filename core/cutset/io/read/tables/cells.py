@@ -21,9 +21,10 @@ from numpy.typing import NDArray
 
 from cutset.core.errors import InputError
 from cutset.core.runtime.machine import usable_cores
-from cutset.io.read.bad_lines import Faults
-from cutset.io.read.sources.source import Block
-from cutset.io.read.tables.values import Lines, is_empty
+from cutset.io.read.faults import Faults
+from cutset.io.read.sources.source import TextBlock
+from cutset.io.read.tables.values import Lines
+from cutset.io.text.arrays import is_empty
 
 Answer = TypeVar("Answer")
 
@@ -51,7 +52,7 @@ class Shape:
 
 
 @dataclass
-class Batch:
+class CellBlock:
     """The wanted columns of one block's rows."""
 
     columns: list[pa.Array]
@@ -89,7 +90,7 @@ def split_rows(lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[Row
             yield Row(line, split_line(text, delimiter))
 
 
-def split_words(block: Block) -> tuple[pa.Array, NDArray[np.int64], pa.Array]:
+def split_words(block: TextBlock) -> tuple[pa.Array, NDArray[np.int64], pa.Array]:
     """Return a block's words, the number on each line, and its lines."""
     ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
     offsets = pa.py_buffer(np.concatenate([[0], ends]))
@@ -102,29 +103,29 @@ def split_words(block: Block) -> tuple[pa.Array, NDArray[np.int64], pa.Array]:
     return (words.filter(~is_empty(words)) if blank.any() else words), counts, lines
 
 
-def blocks_from(blocks: Iterable[Block], first_line: int) -> Iterator[Block]:
+def blocks_from(blocks: Iterable[TextBlock], first_line: int) -> Iterator[TextBlock]:
     """Leave out the lines before `first_line`."""
     for block in blocks:
         if block.line < first_line:
             *skipped, rest = block.data.split(b"\n", first_line - block.line)
-            block = Block(block.line + len(skipped), rest)
+            block = TextBlock(block.line + len(skipped), rest)
         if block.data:
             yield block
 
 
 def map_batches(
-    blocks: Iterable[Block], shape: Shape, columns: Sequence[int], convert: Callable[[Batch], Answer]
+    blocks: Iterable[TextBlock], shape: Shape, columns: Sequence[int], convert: Callable[[CellBlock], Answer]
 ) -> Iterator[Answer]:
     """Split and convert a table's blocks on several threads, and yield the answers in order."""
 
-    def work(block: Block) -> Answer:
+    def work(block: TextBlock) -> Answer:
         batch = _split_regular(block, shape, columns) or _split_spaced(block, shape, columns)
         return convert(batch or _split_by_row(block, shape, columns))
 
     return map_blocks(work, blocks_from(blocks, shape.first_line))
 
 
-def map_blocks(work: Callable[[Block], Answer], remaining: Iterator[Block]) -> Iterator[Answer]:
+def map_blocks(work: Callable[[TextBlock], Answer], remaining: Iterator[TextBlock]) -> Iterator[Answer]:
     """Work on a few blocks at a time, each on a thread, and yield the answers in order."""
     first = list(islice(remaining, 2))
     if len(first) < 2:
@@ -141,7 +142,7 @@ def map_blocks(work: Callable[[Block], Answer], remaining: Iterator[Block]) -> I
             yield running.popleft().result()
 
 
-def _split_regular(block: Block, shape: Shape, columns: Sequence[int]) -> Batch | None:
+def _split_regular(block: TextBlock, shape: Shape, columns: Sequence[int]) -> CellBlock | None:
     data, delimiter = block.data, shape.delimiter
     if (b"#" in data or b"%" in data or b"/" in data) and _has_comment(data):
         return None
@@ -167,7 +168,7 @@ def _split_regular(block: Block, shape: Shape, columns: Sequence[int]) -> Batch 
         lines = block.line + np.flatnonzero(np.diff(np.flatnonzero(breaks), prepend=-1) > 1)
     if rows != len(lines) or is_empty(cells[0]).any():
         return None
-    return Batch(cells, lines, count - rows)
+    return CellBlock(cells, lines, count - rows)
 
 
 def _parse(data: bytes, shape: Shape, columns: Sequence[int]) -> list[pa.Array] | None:
@@ -194,7 +195,7 @@ def _has_comment(data: bytes) -> bool:
     return bool(pc.match_substring_regex(whole, f"(?m)^{_COMMENT}").true_count)
 
 
-def _split_spaced(block: Block, shape: Shape, columns: Sequence[int]) -> Batch | None:
+def _split_spaced(block: TextBlock, shape: Shape, columns: Sequence[int]) -> CellBlock | None:
     """Split rows that are whole but aligned with runs of spaces, or set between comments."""
     if shape.delimiter != WHITESPACE or b'"' in block.data:
         return None
@@ -204,10 +205,10 @@ def _split_spaced(block: Block, shape: Shape, columns: Sequence[int]) -> Batch |
         return None
     starts = (np.cumsum(counts) - counts)[kept]
     cells = [words.take(starts + index) for index in columns]
-    return Batch(cells, block.line + np.flatnonzero(kept), len(kept) - len(starts))
+    return CellBlock(cells, block.line + np.flatnonzero(kept), len(kept) - len(starts))
 
 
-def _split_by_row(block: Block, shape: Shape, columns: Sequence[int]) -> Batch:
+def _split_by_row(block: TextBlock, shape: Shape, columns: Sequence[int]) -> CellBlock:
     rows, lines, short, skipped, faults = [], [], [], 0, Faults()
     for line, cells in split_rows(
         enumerate(block.data.decode().split("\n")[:-1], block.line), shape.delimiter
@@ -228,7 +229,7 @@ def _split_by_row(block: Block, shape: Shape, columns: Sequence[int]) -> Batch:
                 "width", line, f"the row has {len(cells)} cells, but the table has {shape.width} columns"
             )
     arrays = [pa.array([row[index] for row in rows], pa.string()) for index in columns]
-    return Batch(arrays, np.array(lines, np.int64), skipped, faults, short)
+    return CellBlock(arrays, np.array(lines, np.int64), skipped, faults, short)
 
 
 def _split_quoted(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> list[str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cutset.core.errors import InputError, ParameterError, unknown_name
-from cutset.io.read.bad_lines import listed, shown
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.tables.values import is_number
+from cutset.io.text.messages import listed, shown
 
 _ENDS = [
     ("source", "target"),
@@ -70,7 +70,7 @@ class EdgeColumns:
         indices = (self.source, self.target, self.weight, self.direction)
         return [index for index in indices if index is not None]
 
-    def facts(self) -> dict[str, Any]:
+    def report_fields(self) -> dict[str, Any]:
         return {
             "source_column": self.names[self.source],
             "target_column": self.names[self.target],

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from cutset.core.errors import InputError
-from cutset.io.read.bad_lines import shown
-from cutset.io.read.sources.source import Block
+from cutset.io.read.sources.source import TextBlock
 from cutset.io.read.tables.cells import MARKERS, WHITESPACE, Row, Shape, blocks_from, split_line, split_rows
 from cutset.io.read.tables.columns import find_numbered_ends, is_weight_name
 from cutset.io.read.tables.values import is_number
+from cutset.io.text.messages import shown
 
 SAMPLE_LINES = 64
 _TITLE_LINES = 12
@@ -55,7 +55,7 @@ class Layout:
 
 
 def find_layout(
-    blocks: Iterable[Block],
+    blocks: Iterable[TextBlock],
     recognize: Recognizer,
     *,
     delimiter: str | None,
@@ -95,7 +95,7 @@ def _never(_: Sequence[str]) -> bool:
     return False
 
 
-def _lines(blocks: Iterable[Block]) -> Iterator[tuple[int, str]]:
+def _lines(blocks: Iterable[TextBlock]) -> Iterator[tuple[int, str]]:
     for first, data in blocks:
         for line, match in enumerate(re.finditer(rb"(.*)\n", data), first):
             yield line, match[1].decode()

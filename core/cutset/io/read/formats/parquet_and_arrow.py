@@ -9,18 +9,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutset.core.errors import InputError
-from cutset.core.graph.ids import id_column
-from cutset.io.read.bad_lines import shown
+from cutset.io.read.builders.edge_table import EdgeTable
 from cutset.io.read.draft import Draft
+from cutset.io.read.faults import prefix_errors
 from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import check_unpacked
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.columns import choose_columns
-from cutset.io.read.tables.edges import EdgeTable
 from cutset.io.read.tables.layout import SAMPLE_LINES
-from cutset.io.read.tables.values import as_ids, can_be_text, is_text
+from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
+from cutset.io.read.tables.values import plain_type, typed_ids
+from cutset.io.text.arrays import can_be_text
+from cutset.io.text.messages import shown
 
-_BATCH_ROWS = 2**18
+_BLOCK_ROWS = 2**18
 _BUFFER_BYTES = 2**20
 """Without a buffer Arrow reads a whole row group at once, however large."""
 
@@ -34,12 +37,17 @@ class TypedTable:
     """How many rows it has, if the file says."""
 
     def read(self) -> pa.Table:
-        return pa.Table.from_batches(self.batches(self.schema.names, _BATCH_ROWS), self.schema)
+        return pa.Table.from_batches(self.batches(self.schema.names, _BLOCK_ROWS), self.schema)
 
 
-def read(source: Source, options: ReadOptions) -> Draft:
+def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     with open_table(source) as table:
-        return read_edges(table, options)
+        return read_edges(table, options, new_sink)
+
+
+def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
+    with open_table(source) as table:
+        return from_arrow(table.read())
 
 
 @contextmanager
@@ -127,7 +135,19 @@ def open_folder(folder: Path, limits: ReadLimits) -> Iterator[TypedTable]:
         yield TypedTable(schema, batches, sum(part.num_rows for part in parts))
 
 
-def read_edges(table: TypedTable, options: ReadOptions) -> Draft:
+def join_parts(folder: Path, target: Path) -> Path:
+    """Write a partitioned table as the one Parquet file `target`."""
+    with (
+        prefix_errors(str(folder)),
+        open_folder(folder, ReadLimits()) as table,
+        pq.ParquetWriter(target, table.schema) as writer,
+    ):
+        for batch in table.batches(table.schema.names, 2**20):
+            writer.write_batch(batch)
+    return target
+
+
+def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     names = table.schema.names
     if len(set(names)) < len(names):
         raise InputError(f"two columns are named {shown(max(names, key=names.count))}")
@@ -139,36 +159,14 @@ def read_edges(table: TypedTable, options: ReadOptions) -> Draft:
         return list(plain_type(first[0][:SAMPLE_LINES]).cast(pa.large_string()).fill_null("").to_pylist())
 
     columns = choose_columns(names, options, sample)
-    edges, row = EdgeTable(columns, options, unit="row"), 1
+    edges, row = EdgeTable(columns, options, new_sink, unit="row"), 1
     wanted = [names[index] for index in columns.used]
-    for batch in table.batches(wanted, _BATCH_ROWS):
+    for batch in table.batches(wanted, _BLOCK_ROWS):
         cells = [plain_type(batch[name]) for name in wanted]
         cells[:2] = map(typed_ids, cells[:2])
         edges.add(cells, range(row, row + len(batch)))
         row += len(batch)
     return edges.finish()
-
-
-def plain_type(cells: pa.Array) -> pa.Array:
-    """Undo the encodings that do not change what a column holds."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    if pa.types.is_string_view(cells.type) or pa.types.is_null(cells.type):
-        cells = cells.cast(pa.large_string())
-    if is_text(cells.type):
-        cells.validate(full=True)
-    return cells
-
-
-def typed_ids(cells: pa.Array) -> pa.Array:
-    """Return a column as integers or text. Missing ids become null, for the caller to count."""
-    if pa.types.is_floating(cells.type):
-        cells = pa.array(cells.to_numpy(zero_copy_only=False), from_pandas=True)
-    if cells.null_count or is_text(cells.type):
-        return cells
-    if pa.types.is_decimal(cells.type) and cells.type.scale == 0:
-        return as_ids(cells.cast(pa.string()))
-    return id_column(cells).chunk(0) if len(cells) else cells
 
 
 def _check_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -> None:

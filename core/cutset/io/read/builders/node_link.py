@@ -7,13 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
-from cutset.io.read.bad_lines import Faults, counted, shown
+from cutset.io.read.builders.edge_table import EdgeTable
+from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
+from cutset.io.read.faults import Faults
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import EdgeColumns, find_weight
-from cutset.io.read.tables.edges import EdgeTable
-from cutset.io.read.tables.values import as_attribute, as_ids
-from cutset.io.read.vertex_attributes import add_vertices
+from cutset.io.read.tables.values import as_attribute
+from cutset.io.text.arrays import as_ids
+from cutset.io.text.messages import counted, shown
 
 LABELS_NOTE = "vertices go by their labels; --vertex-ids id uses their numbers"
 _MAX_ATTRIBUTES = 1000
@@ -50,12 +53,12 @@ class _Attributes:
 class Records:
     """Collects vertices and edges, all as text, each with the line or item that it came from."""
 
-    def __init__(self, options: ReadOptions, unit: str = "line") -> None:
+    def __init__(self, options: ReadOptions, new_sink: SinkFactory, unit: str = "line") -> None:
         self.vertex_attributes, self.edge_attributes = _Attributes(), _Attributes()
         self.text_attributes: set[str] = set()
         """The vertex attributes that the file declares to be text, whatever they look like."""
         self.ids: list[str] = []
-        self._options, self._unit = options, unit
+        self._options, self._new_sink, self._unit = options, new_sink, unit
         self._vertex_lines: list[int] = []
         self._sources: list[str] = []
         self._targets: list[str] = []
@@ -137,7 +140,7 @@ class Records:
             if weights.null_count:
                 columns.notes.append(f"{counted(weights.null_count, 'edge')} without a weight count as 1")
             cells.append(weights.fill_null("1"))
-        table = EdgeTable(columns, self._options, unit=self._unit)
+        table = EdgeTable(columns, self._options, self._new_sink, unit=self._unit)
         table.add(cells, self._edge_lines)
         return table.finish()
 

@@ -8,20 +8,29 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutset.core.graph.ids import common_type
-from cutset.io.read.bad_lines import Faults, shown
-from cutset.io.read.draft import Draft, new_collector
+from cutset.io.read.draft import Draft
+from cutset.io.read.faults import Faults
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
-from cutset.io.read.tables.values import Lines, WeightParser, check_ids
+from cutset.io.read.tables.values import Lines, check_ids
+from cutset.io.read.tables.weights import WeightParser
+from cutset.io.text.messages import shown
 
 
 class EdgeTable:
     def __init__(
-        self, columns: EdgeColumns, options: ReadOptions, *, unit: str = "line", delimiter: str | None = None
+        self,
+        columns: EdgeColumns,
+        options: ReadOptions,
+        new_sink: SinkFactory,
+        *,
+        unit: str = "line",
+        delimiter: str | None = None,
     ) -> None:
         self.faults = Faults(unit)
         self._columns = columns
-        self._collector = new_collector(bipartite=options.bipartite)
+        self._sink = new_sink(bipartite=options.bipartite)
         self._weights = WeightParser(options.decimal, delimiter=delimiter)
 
     def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
@@ -34,15 +43,15 @@ class EdgeTable:
             undirected, backward = self._directions(rest[-1], lines)
             source, target = _turned(source, target, backward)
         if not self.faults:
-            self._collector.add(source, target, weights, undirected)
-        in_doubt = not self._weights.settle(self.faults)
-        self._collector.end_chunk(in_doubt=in_doubt)
+            self._sink.add(source, target, weights, undirected)
+        weights_pending = not self._weights.settle(self.faults)
+        self._sink.end_block(weights_pending=weights_pending)
 
     def finish(self) -> Draft:
         self._weights.finish(self.faults)
         self.faults.check()
-        draft = self._collector.finish()
-        draft.facts |= self._columns.facts()
+        draft = self._sink.finish()
+        draft.report_fields |= self._columns.report_fields()
         draft.warnings += self._columns.warnings
         draft.notes += self._columns.notes
         if self._weights.decimal == ",":

@@ -8,14 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
-from cutset.io.read.bad_lines import listed, shown
+from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
+from cutset.io.read.importing.dispatch import read_per_vertex_table
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.tables.columns import find_column, plain
 from cutset.io.read.tables.layout import Layout
-from cutset.io.read.tables.per_vertex import ID_NAMES, KeyedTable, read_keyed
-from cutset.io.read.tables.values import WeightParser, as_attribute, can_be_text
-from cutset.io.read.vertex_attributes import add_vertices
+from cutset.io.read.tables.per_vertex import ID_NAMES, HeaderRules, PerVertexTable
+from cutset.io.read.tables.values import as_attribute
+from cutset.io.read.tables.weights import WeightParser
+from cutset.io.text.arrays import can_be_text
+from cutset.io.text.messages import listed, shown
 
 
 def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> None:
@@ -37,7 +40,7 @@ def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, 
             f"line {line}: {listed(first)} could be a header or a vertex; name the first column id"
         )
 
-    table = read_keyed(path, name, options, limits, has_known_names, is_header)
+    table = read_per_vertex_table(path, name, options, limits, HeaderRules(has_known_names, is_header))
     key = _id_column(table, draft, options)
     attributes = {}
     for index, column in enumerate(table.names):
@@ -59,7 +62,7 @@ def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, 
         draft.warnings.append(f"the vertex table has no row for {unlisted:,} of the vertices")
 
 
-def _id_column(table: KeyedTable, draft: Draft, options: ReadOptions) -> int:
+def _id_column(table: PerVertexTable, draft: Draft, options: ReadOptions) -> int:
     """Return the column that the options name, or the likely one that has most of the graph's ids."""
     if options.vertex_column is not None:
         return find_column(table.names, options.vertex_column)
@@ -75,7 +78,7 @@ def _id_column(table: KeyedTable, draft: Draft, options: ReadOptions) -> int:
     return candidates[0] if len(candidates) == 1 else max(candidates, key=matches)
 
 
-def _attribute(table: KeyedTable, index: int, options: ReadOptions) -> pa.Array:
+def _attribute(table: PerVertexTable, index: int, options: ReadOptions) -> pa.Array:
     cells = table.columns[index]
     if plain(table.names[index]) != "weight":
         return cells if table.typed else as_attribute(cells)

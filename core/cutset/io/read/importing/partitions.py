@@ -11,13 +11,15 @@ import pyarrow.csv
 
 from cutset.core.errors import InputError
 from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
-from cutset.io.read.bad_lines import listed, naming
+from cutset.io.read.faults import prefix_errors
+from cutset.io.read.importing.dispatch import read_per_vertex_table
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.tables.columns import plain
 from cutset.io.read.tables.layout import Layout
-from cutset.io.read.tables.per_vertex import ID_NAMES, KeyedTable, read_keyed
-from cutset.io.read.tables.values import as_ids, is_empty, is_text
-from cutset.io.write.formula_escaping import unguard
+from cutset.io.read.tables.per_vertex import ID_NAMES, HeaderRules, PerVertexTable
+from cutset.io.text.arrays import as_ids, is_empty, is_text
+from cutset.io.text.formula_escaping import unguard
+from cutset.io.text.messages import listed
 
 _LABEL_NAMES = (
     *("community", "cluster", "part", "partition", "membership", "modularityclass"),
@@ -34,7 +36,7 @@ def read_assignment(
     A table with other names, or none, must have just the two columns. An empty label becomes null.
     """
     name = filename or os.fspath(path)
-    with naming(name):
+    with prefix_errors(name):
         table = _read_own_csv(Path(path)) or _read_other(Path(path), name, limits or ReadLimits())
         vertex, community = table.find(ID_NAMES), table.find(_LABEL_NAMES)
         if len(table.names) == 2:
@@ -55,7 +57,7 @@ def read_assignment(
         return pa.table({key: _narrow(values) for key, values in columns.items()})
 
 
-def _read_own_csv(path: Path) -> KeyedTable | None:
+def _read_own_csv(path: Path) -> PerVertexTable | None:
     """Read a file that `write_assignments` wrote, in which padding and comment marks belong to the ids."""
     if not path.is_file():
         return None
@@ -77,11 +79,13 @@ def _read_own_csv(path: Path) -> KeyedTable | None:
         return None
     if b'"' not in header:
         columns[0] = unguard(columns[0])
-    return KeyedTable(table.column_names, columns, range(2, len(table) + 2), typed=False)
+    return PerVertexTable(table.column_names, columns, range(2, len(table) + 2), typed=False)
 
 
-def _read_other(path: Path, name: str, limits: ReadLimits) -> KeyedTable:
-    table = read_keyed(path, name, ReadOptions(), limits, _has_known_names, _is_header)
+def _read_other(path: Path, name: str, limits: ReadLimits) -> PerVertexTable:
+    table = read_per_vertex_table(
+        path, name, ReadOptions(), limits, HeaderRules(_has_known_names, _is_header)
+    )
     # A result that a spreadsheet has saved again may still have its guards.
     if not table.typed and table.names[:2] == ["vertex", "community"]:
         table.columns[0] = unguard(table.columns[0])

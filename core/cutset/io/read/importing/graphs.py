@@ -2,9 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,36 +11,17 @@ import pyarrow as pa
 
 from cutset.core.errors import InputError, ParameterError
 from cutset.core.graph.graph import Graph
-from cutset.io.read.bad_lines import counted, naming
-from cutset.io.read.detection import detect_format
 from cutset.io.read.draft import Draft
-from cutset.io.read.options import Format, ReadLimits, ReadOptions
+from cutset.io.read.faults import prefix_errors
+from cutset.io.read.importing.dispatch import read_graph_file
+from cutset.io.read.importing.report_builder import add_final_notes, report_on_graph
+from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.report import ImportReport
-from cutset.io.read.reporting import explain, report_on
-from cutset.io.read.sources.partitioned import is_partitioned
-from cutset.io.read.sources.source import Source, check_vertices, open_source
+from cutset.io.read.sinks import MemorySink, SinkFactory
+from cutset.io.read.sources.source import check_vertices
+from cutset.io.text.messages import counted
 
 Location = str | os.PathLike[str]
-
-_READERS: dict[Format, str] = {
-    "parquet": "columnar",
-    "arrow": "columnar",
-    "csv": "delimited",
-    "tsv": "delimited",
-    "edgelist": "delimited",
-    "matrix": "delimited",
-    "jsonl": "json_graphs",
-    "json": "json_graphs",
-    "xlsx": "excel",
-    "mtx": "matrix_market",
-    "npz": "npz",
-    "metis": "metis",
-    "gml": "gml",
-    "graphml": "graphml",
-    "gexf": "gexf",
-    "pajek": "pajek",
-    "sif": "sif",
-}
 
 
 def read_graph(
@@ -53,7 +32,10 @@ def read_graph(
     `vertices` is a table that lists vertices with any attributes. The report's warnings are logged.
     """
     name = os.fspath(path)
-    graph, draft = _import(path, name, ReadOptions.checked(**options), limits or ReadLimits(), vertices, None)
+    checked = ReadOptions.checked(**options)
+    draft = read_draft(path, name, checked, limits or ReadLimits(), vertices, None, MemorySink)
+    with prefix_errors(name):
+        graph = _build(draft, checked)
     for warning in draft.warnings:
         logging.getLogger("cutset.io").warning("%s: %s", name, warning)
     return graph
@@ -67,30 +49,19 @@ def import_graph(
     limits: ReadLimits | None = None,
     vertices: Location | None = None,
     vertices_filename: str | None = None,
+    new_sink: SinkFactory = MemorySink,
 ) -> tuple[Graph, ImportReport]:
     """Read a graph, and report what was found and decided.
 
     `filename` and `vertices_filename` are the user's names for files that are kept under other names.
     They are what errors show, and their endings help to tell the format.
+    `new_sink` makes the sink for the rows of an edge table, which must keep them in memory.
     """
-    name = filename or os.fspath(path)
-    graph, draft = _import(
-        path, name, options or ReadOptions(), limits or ReadLimits(), vertices, vertices_filename
-    )
-    return graph, report_on(name, graph, draft)
-
-
-def _import(
-    path: Location,
-    name: str,
-    options: ReadOptions,
-    limits: ReadLimits,
-    vertices: Location | None,
-    vertices_name: str | None,
-) -> tuple[Graph, Draft]:
-    draft = read_draft(path, name, options, limits, vertices, vertices_name)
-    with naming(name):
-        return _build(draft, options), draft
+    name, options = filename or os.fspath(path), options or ReadOptions()
+    draft = read_draft(path, name, options, limits or ReadLimits(), vertices, vertices_filename, new_sink)
+    with prefix_errors(name):
+        graph = _build(draft, options)
+    return graph, report_on_graph(name, graph, draft)
 
 
 def read_draft(
@@ -100,58 +71,33 @@ def read_draft(
     limits: ReadLimits,
     vertices: Location | None,
     vertices_name: str | None,
+    new_sink: SinkFactory,
 ) -> Draft:
     """Read a file's rows, and any vertex table."""
-    with naming(name):
-        draft = _read(Path(path), name, options, limits)
+    with prefix_errors(name):
+        draft = read_graph_file(Path(path), name, options, limits, new_sink)
     if vertices is not None:
-        from cutset.io.read.vertex_table import add_vertex_table
+        from cutset.io.read.importing.vertex_table import add_vertex_table
 
         vertices_name = vertices_name or os.fspath(vertices)
-        with naming(vertices_name):
+        with prefix_errors(vertices_name):
             add_vertex_table(draft, Path(vertices), vertices_name, options, limits)
-    with naming(name):
+    with prefix_errors(name):
         check_vertices(len(draft.ids), limits)
     return draft
-
-
-def _read(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> Draft:
-    if path.is_dir():
-        from cutset.io.read.formats.columnar import open_folder, read_edges
-
-        with open_folder(path, limits) as table:
-            draft = read_edges(table, options)
-        draft.facts["format"] = "parquet"
-        if not is_partitioned(path) and len(list(path.iterdir())) > 1:
-            draft.warnings.append("the files in the folder are read as parts of one graph")
-        return draft
-    with open_source(path, name, limits, options.encoding) as source:
-        kind = format_of(source, options)
-        reader: Callable[[Source, ReadOptions], Draft] = import_module(
-            f"cutset.io.read.formats.{_READERS[kind]}"
-        ).read
-        draft = reader(source, options)
-    draft.facts = {"format": kind, "compression": source.compression} | draft.facts
-    return draft
-
-
-def format_of(source: Source, options: ReadOptions) -> Format:
-    kind = options.format or detect_format(source)
-    # These say what a table means, and a workbook holds one as well as text does.
-    return "xlsx" if kind in ("matrix", "edgelist") and source.head.startswith(b"PK\x03\x04") else kind
 
 
 def apply_options(draft: Draft, options: ReadOptions) -> bool:
     """Make a draft's rows what the options ask for, and return whether they are arcs."""
     bipartite = draft.row_vertices is not None
     if options.bipartite and not bipartite and len(draft.ids):
-        raise ParameterError(f"--bipartite does not apply to this {draft.facts['format']} file")
+        raise ParameterError(f"--bipartite does not apply to this {draft.report_fields['format']} file")
     if options.weighted and draft.weights is None:
         raise InputError("weights are required, but the file has none")
     if options.weighted is False:
         draft.weights = None if draft.weights is None else (draft.weights > 0).astype(np.float64)
     directed = bool(draft.directed and not bipartite) if options.directed is None else options.directed
-    draft.facts["rows"] = draft.rows
+    draft.report_fields["rows"] = draft.rows
     if directed and draft.two_way is not None:
         added = draft.add_reverse_arcs()
         draft.notes.append(f"an arc each way stands for {counted(added, 'undirected edge')}")
@@ -173,7 +119,7 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
         duplicates=options.duplicates,
         overwrite=True,
     )
-    explain(draft, draft.ids, graph.merging, options)
+    add_final_notes(draft, draft.ids, graph.merging, options)
     return replace(graph, vertices=with_attributes(graph.vertices, draft))
 
 

@@ -10,10 +10,10 @@ from cutset.core.errors import InputError
 from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.graph import SIDES
 from cutset.core.graph.ids import common_type, join_sides, number_ids
-from cutset.io.read.bad_lines import shown
 from cutset.io.read.draft import Draft
 from cutset.io.read.tables.columns import plain
-from cutset.io.read.tables.values import is_text
+from cutset.io.text.arrays import is_text
+from cutset.io.text.messages import shown
 
 
 def add_vertices(draft: Draft, ids: pa.Array, attributes: Mapping[str, pa.Array]) -> Indices:

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from cutset.core.graph.edges import Merging
 from cutset.core.graph.graph import Graph, GraphSize
-from cutset.io.read.bad_lines import counted, listed
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.report import ImportReport
+from cutset.io.text.messages import counted, listed
 
 _MOST_IDS_COMPARED = 100_000
 
 
-def explain(draft: Draft, ids: pa.Array, merging: Merging, options: ReadOptions) -> None:
+def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: ReadOptions) -> None:
     """Add the last notes and warnings to a draft whose rows have been merged."""
     _explain_merging(merging, draft, options)
     _warn_of_lookalikes(draft, ids)
@@ -52,13 +52,13 @@ def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
             return
 
 
-def report_on(name: str, graph: Graph, draft: Draft) -> ImportReport:
+def report_on_graph(name: str, graph: Graph, draft: Draft) -> ImportReport:
     """Return the report of a graph that is held whole."""
     from cutset.core.primitives.components import split_components
 
     indptr, indices = (graph.network if graph.directed else graph.adjacency)[:2]
     components, count = split_components(indptr, indices, np.zeros(graph.order, np.uint32))
-    return make_report(
+    return build_report(
         name,
         draft,
         graph.size,
@@ -69,7 +69,7 @@ def report_on(name: str, graph: Graph, draft: Draft) -> ImportReport:
     )
 
 
-def make_report(
+def build_report(
     name: str,
     draft: Draft,
     size: GraphSize,
@@ -96,5 +96,5 @@ def make_report(
         vertex_attributes=list(draft.attributes),
         warnings=draft.warnings,
         notes=draft.notes,
-        **draft.facts,
+        **draft.report_fields,
     )

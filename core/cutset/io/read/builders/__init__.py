@@ -1,0 +1,1 @@
+"""Building a draft from an edge table, a matrix or a node-link document, whichever format held it."""

@@ -1,0 +1,1 @@
+"""The entry points: from a path to a graph, its report, a partition or an estimate of memory."""

@@ -1,0 +1,214 @@
+"""The registry of graph formats: how each is recognised, what reads it, and how much memory that takes.
+
+To add a format, write its reader in `formats/` and add an entry to `FORMATS`. The `format` option, the
+command's help, the pages' form, detection and the memory estimate all follow from the entry.
+
+Entries name their functions as "module:function", so that listing the formats imports no reader.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+ZIP_SIGNATURE = b"PK\x03\x04"
+
+_READERS = "cutset.io.read.formats"
+_ESTIMATES = "cutset.io.read.importing.memory_estimate"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".edges", ".edgelist", ".el", ".ncol")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileType:
+    """How a kind of file is recognised, once any compression is undone.
+
+    Detection tries these fields in the order given here, each on every entry before the next field.
+    """
+
+    zip_members: Callable[[list[str]], bool] | None = None
+    """For a format that is a zip archive, a test of the names of the files in it."""
+    signatures: tuple[bytes, ...] = ()
+    """The bytes that a binary file starts with."""
+    opening: str | None = None
+    """A regular expression for the start of the text, after any white space. Case is ignored."""
+    opening_ignored_for: tuple[str, ...] = ()
+    """The suffixes of files in which `opening` is not looked for."""
+    suffixes: tuple[str, ...] = ()
+    """The endings of the file's name, in lower case."""
+    heuristic: str | None = None
+    """Names a function `(start of the text, suffix) -> bool`, for a format that has no sure sign."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format(FileType):
+    """A format that Cutset reads. One with no means of recognition is used only if the user names it."""
+
+    name: str
+    reader: str
+    """Names a function `(Source, ReadOptions, SinkFactory) -> Draft`."""
+    per_vertex_reader: str | None = None
+    """Names a function `(Source, HeaderRules) -> PerVertexTable` for vertex tables and partitions."""
+    shardable: bool = False
+    """Whether it can be imported in shards: the reader passes every row to its sink, and keeps none."""
+    memory_per_byte: float
+    """The peak memory of an import in one process, for each byte of the unpacked file."""
+    estimator: str | None = None
+    """Names a function `(Source, ReadOptions) -> ImportEstimate | None` that looks inside the file for a
+    better estimate than `memory_per_byte` gives.
+    """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal(FileType):
+    """A kind of file that is recognised only to tell the user what it is, and how to convert it."""
+
+    message: str
+
+
+def load_function(reference: str) -> Any:
+    """Import the function that an entry names as "module:function"."""
+    module, _, name = reference.partition(":")
+    return getattr(import_module(module), name)
+
+
+def _edge_table_in_text(name: str, suffixes: tuple[str, ...] = ()) -> Format:
+    return Format(
+        name=name,
+        suffixes=suffixes,
+        reader=f"{_READERS}.delimited:read",
+        per_vertex_reader=f"{_READERS}.delimited:read_per_vertex",
+        shardable=True,
+        memory_per_byte=10,
+        estimator=f"{_ESTIMATES}:estimate_text_table",
+    )
+
+
+def _xml_opening(root: str) -> str:
+    return rf"<(?=[?!\w])[\s\S]*?(?<=<)(?:\w+:)?{root}[\s>]"
+
+
+def _not_a_graph(what: str, *signatures: bytes) -> Refusal:
+    return Refusal(signatures=signatures, message=f"this is not a graph file that Cutset reads: it is {what}")
+
+
+FORMATS: dict[str, Format] = {
+    format.name: format
+    for format in (
+        Format(
+            name="parquet",
+            signatures=(b"PAR1",),
+            suffixes=(".parquet",),
+            reader=f"{_READERS}.parquet_and_arrow:read",
+            per_vertex_reader=f"{_READERS}.parquet_and_arrow:read_per_vertex",
+            shardable=True,
+            memory_per_byte=6,
+            estimator=f"{_ESTIMATES}:estimate_parquet",
+        ),
+        Format(
+            name="arrow",
+            signatures=(b"ARROW1", b"\xff\xff\xff\xff"),
+            reader=f"{_READERS}.parquet_and_arrow:read",
+            per_vertex_reader=f"{_READERS}.parquet_and_arrow:read_per_vertex",
+            shardable=True,
+            memory_per_byte=5,
+        ),
+        # Any table in text is detected as csv, and the reader then finds its delimiter and its shape.
+        _edge_table_in_text("csv", _TABLE_SUFFIXES),
+        _edge_table_in_text("tsv"),
+        _edge_table_in_text("edgelist"),
+        Format(
+            name="jsonl",
+            suffixes=(".jsonl", ".ndjson"),
+            reader=f"{_READERS}.json_graphs:read",
+            per_vertex_reader=f"{_READERS}.json_graphs:read_per_vertex",
+            memory_per_byte=4,
+        ),
+        Format(
+            name="xlsx",
+            zip_members=lambda names: "xl/workbook.xml" in names,
+            signatures=(ZIP_SIGNATURE,),
+            suffixes=(".xlsx",),
+            reader=f"{_READERS}.excel:read",
+            per_vertex_reader=f"{_READERS}.excel:read_per_vertex",
+            memory_per_byte=3,
+        ),
+        Format(name="matrix", reader=f"{_READERS}.delimited:read", memory_per_byte=10),
+        Format(
+            name="mtx",
+            opening=r"%%?matrixmarket",
+            suffixes=(".mtx",),
+            reader=f"{_READERS}.matrix_market:read",
+            memory_per_byte=18,
+        ),
+        Format(
+            name="npz",
+            zip_members=lambda names: bool(names) and all(name.endswith(".npy") for name in names),
+            suffixes=(".npz",),
+            reader=f"{_READERS}.npz:read",
+            memory_per_byte=7,
+        ),
+        Format(
+            name="metis",
+            suffixes=(".metis",),
+            heuristic=f"{_READERS}.metis:looks_like_metis",
+            reader=f"{_READERS}.metis:read",
+            # A table of numbers with a row for each vertex can look like METIS.
+            per_vertex_reader=f"{_READERS}.delimited:read_per_vertex",
+            memory_per_byte=14,
+        ),
+        Format(
+            name="gml",
+            opening=r'(?:#.*+\s++|(?:creator|version|comment)\s++(?:"[^"]*+"|\S++)\s++)*+graph\s*\[',
+            suffixes=(".gml",),
+            reader=f"{_READERS}.gml:read",
+            memory_per_byte=7,
+        ),
+        Format(
+            name="graphml",
+            opening=_xml_opening("graphml"),
+            suffixes=(".graphml",),
+            reader=f"{_READERS}.graphml:read",
+            memory_per_byte=4,
+        ),
+        Format(
+            name="gexf",
+            opening=_xml_opening("gexf"),
+            suffixes=(".gexf",),
+            reader=f"{_READERS}.gexf:read",
+            memory_per_byte=7,
+        ),
+        Format(
+            name="pajek",
+            opening=r"(?:%.*+\s++)*+\*(?:vertices|network)\s",
+            reader=f"{_READERS}.pajek:read",
+            memory_per_byte=14,
+        ),
+        Format(name="sif", suffixes=(".sif",), reader=f"{_READERS}.sif:read", memory_per_byte=11),
+        Format(
+            name="json",
+            opening=r'\{\s*["}]|\[\s*[\[{]',
+            # The ids in a table may start with brackets.
+            opening_ignored_for=_TABLE_SUFFIXES,
+            suffixes=(".json",),
+            reader=f"{_READERS}.json_graphs:read",
+            per_vertex_reader=f"{_READERS}.json_graphs:read_per_vertex",
+            memory_per_byte=16,
+        ),
+    )
+}
+"""The formats by name. If the same kind of sign fits two, the earlier one wins."""
+
+REFUSALS: list[Refusal] = [
+    _not_a_graph("an old or encrypted Office document; save it as xlsx or CSV", b"\xd0\xcf\x11\xe0"),
+    _not_a_graph("a PDF document", b"%PDF-"),
+    _not_a_graph("an image", b"\x89PNG", b"\xff\xd8\xff"),
+    _not_a_graph("a NumPy array; save it with scipy.sparse.save_npz or as text", b"\x93NUMPY"),
+    _not_a_graph("an HDF5 file", b"\x89HDF"),
+    _not_a_graph("an SQLite database", b"SQLite format"),
+    Refusal(
+        opening=r"<(\?xml|!doctype|html)",
+        opening_ignored_for=(".graphml", ".gexf"),
+        message="line 1: this is a web page or XML, but neither GraphML nor GEXF",
+    ),
+]
+"""The files that are refused by name. If the same kind of sign fits a format too, the format wins."""

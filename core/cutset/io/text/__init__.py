@@ -1,0 +1,1 @@
+"""Helpers for text that reading and writing share."""

@@ -1,0 +1,59 @@
+"""Tests and conversions on Arrow arrays of text."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def can_be_text(kind: pa.DataType) -> bool:
+    """Whether each value of a type has a plain form as text."""
+    if pa.types.is_dictionary(kind):
+        return can_be_text(kind.value_type)
+    tests = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_string_view, is_text)
+    return any(test(kind) for test in tests) and not pa.types.is_interval(kind)
+
+
+def as_ids(cells: pa.Array) -> pa.Array:
+    """Return text cells as int64 if that loses nothing of how each is written, and otherwise unchanged."""
+    if not len(cells) or cells.null_count:
+        return cells
+    offsets, data = _buffers(cells)
+    # Arrow would also take 0x1F, +7, 007 and -0.
+    if offsets[0] == offsets[-1] or data[offsets[0] : offsets[-1]].max() > ord("9"):
+        return cells
+    try:
+        numbers = cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return cells
+    odd = np.flatnonzero(data[offsets[:-1]] <= ord("0"))
+    if len(odd) and not numbers.take(odd).cast(cells.type).equals(cells.take(odd)):
+        return cells
+    return numbers
+
+
+def is_empty(cells: pa.Array) -> NDArray[np.bool_]:
+    offsets, _ = _buffers(cells)
+    empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
+    return empty
+
+
+def joined(cells: pa.Array) -> NDArray[np.uint8]:
+    """Return the bytes of text cells end to end, without a copy."""
+    offsets, data = _buffers(cells)
+    return data[offsets[0] : offsets[-1]]
+
+
+def _buffers(cells: pa.Array) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """Return a text array's offsets and bytes."""
+    _, offsets, data = cells.buffers()
+    kind = np.dtype(np.int32 if cells.type == pa.string() else np.int64)
+    if not len(cells):
+        return np.zeros(1, kind), np.empty(0, np.uint8)
+    bounds = np.frombuffer(offsets, kind, len(cells) + 1, cells.offset * kind.itemsize)
+    return bounds, np.frombuffer(data or b"", np.uint8)
