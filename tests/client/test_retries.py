@@ -56,5 +56,6 @@ def test_a_service_that_was_never_there_is_reported_at_once():
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))
         client = Client(f"http://127.0.0.1:{bound.getsockname()[1]}", patience=1000)
-        with client, pytest.raises(ServiceError, match="Is `cutset serve` running"):
+        with client, pytest.raises(ServiceError, match="Is `cutset serve` running") as caught:
             client.job("job")
+    assert caught.value.code == "unreachable"

@@ -7,25 +7,50 @@ from difflib import get_close_matches
 class CutsetError(Exception):
     """Base of every error whose message is meant for the user."""
 
+    code = "failed"
+    """The kind of error, for programs. A message may be reworded, but a code never changes its meaning."""
+
 
 class InputError(CutsetError, ValueError):
     """A graph, file or partition that cannot be used as given."""
+
+    code = "invalid_input"
 
 
 class ParameterError(InputError):
     """An unknown method or option, or a value that it cannot take."""
 
+    code = "invalid_parameter"
+
 
 class LimitError(InputError):
     """Input past a stated limit, or a job estimated not to fit."""
+
+    code = "limit_exceeded"
 
 
 class ConvergenceError(CutsetError):
     """A solver and its fallbacks did not reach the required accuracy."""
 
+    code = "not_converged"
+
 
 class Stopped(CutsetError):
     """The job was asked to stop before it finished."""
+
+    code = "stopped"
+
+
+class TimedOut(CutsetError):
+    """The job ran for longer than its timeout."""
+
+    code = "timed_out"
+
+
+class OutOfMemory(CutsetError):
+    """A worker could not allocate the memory that its task needed."""
+
+    code = "out_of_memory"
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> ParameterError:

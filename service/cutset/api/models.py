@@ -25,6 +25,7 @@ Labels = Annotated[
     dict[LabelKey, LabelValue], Field(max_length=64, description="Your own tags, to filter by.")
 ]
 MethodName = Annotated[str, Field(json_schema_extra={"enum": list(METHODS)})]
+ErrorCode = Annotated[str | None, Field(description="If it has failed, the kind of error, for programs.")]
 
 GraphState = Literal["importing", "ready", "failed"]
 JobState = Literal["queued", "running", "cancelling", "succeeded", "failed", "cancelled"]
@@ -134,6 +135,7 @@ class Graph(BaseModel):
     name: str
     state: GraphState
     error: str | None
+    error_code: ErrorCode = None
     filename: str | None
     source: str | None
     parent: Parent | None = Field(description="The community that it is a copy of.")
@@ -163,6 +165,7 @@ class Job(BaseModel):
     state: JobState
     progress: Progress | None = Field(description="Null once the job has ended.")
     error: str | None
+    error_code: ErrorCode = None
     warnings: list[str] = Field(description="From the import of its graph: what may not be as meant.")
     graph: str
     graph_name: str
@@ -238,3 +241,4 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    code: str = Field(description="The kind of error, for programs. Unlike `detail`, it is never reworded.")

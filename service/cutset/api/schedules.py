@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from cutset.api.models import JobSettings, JobState, Name, Spec, Uri
+from cutset.api.models import ErrorCode, JobSettings, JobState, Name, Spec, Uri
 from cutset.api.queries import Community
 from cutset.core.methods.method import Number
 from cutset.core.results.result import Alignment
@@ -64,6 +64,7 @@ class ScheduleRun(BaseModel):
     last_scheduled_at: datetime = Field(description="The last of those times.")
     job: str | None
     reason: str | None = Field(description="Why it was skipped, or failed.")
+    error_code: ErrorCode = None
     communities: int | None = Field(description="Of its result, as are `modularity` and `alignment`.")
     modularity: float | None
     alignment: Alignment | None

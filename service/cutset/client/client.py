@@ -84,7 +84,7 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
         """Return the result of the newest of a schedule's runs that has succeeded."""
         if (job := self.schedule(schedule).latest_job) is None:
             raise ServiceError(
-                f"the schedule {schedule!r} has no result: none of its runs has succeeded", 409
+                f"the schedule {schedule!r} has no result: none of its runs has succeeded", 409, "conflict"
             )
         return self.result(job)
 

@@ -99,5 +99,5 @@ class Graphs(Connection):
         while graph.state == "importing":
             graph = self.graph(graph.id, wait=LONG_POLL_SECONDS)
         if graph.state == "failed":
-            raise ServiceError(str(graph.error), 422)
+            raise ServiceError(str(graph.error), 422, graph.error_code)
         return graph

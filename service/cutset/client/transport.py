@@ -16,18 +16,25 @@ RETRIED_STATUSES = (429, 502, 503, 504)
 
 
 class ServiceError(CutsetError):
-    """The service refused a request or could not be reached, in which case `status` is None."""
+    """The service refused a request or could not be reached, in which case `status` is None.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `code` is the service's code for the error, or `unreachable` if no whole answer arrived.
+    """
+
+    code = "unreachable"
+
+    def __init__(self, message: str, status: int | None = None, code: str | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.code = code or (self.code if status is None else CutsetError.code)
 
 
 class JobFailed(ServiceError):
-    """A job that was waited for failed or was cancelled."""
+    """A job that was waited for failed or was cancelled. `code` is its `error_code`, or `cancelled`."""
 
     def __init__(self, job: Job) -> None:
-        super().__init__(f"{job.id} was cancelled" if job.error is None else f"{job.id} failed: {job.error}")
+        message = f"{job.id} was cancelled" if job.error is None else f"{job.id} failed: {job.error}"
+        super().__init__(message, code=job.error_code or job.state)
         self.job = job
 
 
@@ -164,7 +171,8 @@ def _as_json(body: Any) -> bytes:
 def _refusal(response: httpx.Response) -> ServiceError:
     response.read()
     try:
-        detail = str(response.json()["detail"])
+        problem = response.json()
+        return ServiceError(str(problem["detail"]), response.status_code, problem.get("code"))
     except (ValueError, KeyError, TypeError):
         detail = f"{response.request.url} answered {response.status_code} {response.reason_phrase}"
-    return ServiceError(detail, response.status_code)
+        return ServiceError(detail, response.status_code)

@@ -1,27 +1,51 @@
 """The errors that have an HTTP status of their own. `problems` turns them into responses."""
 
-from cutset.core.errors import CutsetError
+from cutset.core.errors import CutsetError, InputError
 
 
 class NotFound(CutsetError):
     """No record has that id or name."""
 
+    code = "not_found"
+
 
 class Conflict(CutsetError):
     """The record is not in a state that allows this."""
+
+    code = "conflict"
 
 
 class QueueFull(CutsetError):
     """The same request may succeed later."""
 
+    code = "queue_full"
+
 
 class TooLarge(CutsetError):
     """A request's body is past its limit."""
+
+    code = "too_large"
 
 
 class Unauthorized(CutsetError):
     """The request has no valid token."""
 
+    code = "unauthorized"
+
 
 class Forbidden(CutsetError):
     """The request is understood, and not allowed."""
+
+    code = "forbidden"
+
+
+class ImportFailed(InputError):
+    """A job cannot run because its graph failed to import. The graph's record has the cause."""
+
+    code = "import_failed"
+
+
+class DatabaseUnavailable(CutsetError):
+    """The database cannot be reached, perhaps only for now."""
+
+    code = "database_unavailable"

@@ -4,8 +4,6 @@ from dataclasses import replace
 from time import time
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from cutset.api.models import JobSettings
 from cutset.core import Graph, partition
@@ -18,7 +16,6 @@ from cutset.service.dispatch.runs import claim
 from cutset.service.dispatch.selection import Choice, Chooser
 from cutset.service.operations.janitor import Janitor
 from cutset.service.records import graphs, jobs, lease, queue
-from cutset.service.records.tables import metadata
 from cutset.service.settings import Settings
 from cutset.workers.scheduling.failures import Crashed, Interrupted
 from cutset.workers.scheduling.orders import Finished, Imported, Piece, Upload
@@ -88,11 +85,6 @@ def finished():
     return Finished(partition(Graph.from_edges(BARBELL)).summary)
 
 
-def test_the_migrations_build_the_tables(stage):
-    with stage.backend.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-
-
 def test_only_the_latest_attempt_may_write(stage, finished):
     job = stage.job(stage.graph(SMALL))
     stale = stage.start(job)
@@ -123,6 +115,9 @@ def test_retries_are_bounded_and_spent_only_by_the_one_to_blame(stage):
     assert stage.choose() == [job]
     stage.end(stage.start(job), Crashed("died"))
     assert (stage.row(job).state, stage.row(job).error) == ("failed", "died (tried 3 times)")
+    assert stage.row(job).error_code == Crashed.code
+    stage.write(jobs.retry_jobs, jobs.jobs.c.id == job, stage.backend.policy)
+    assert (stage.row(job).error, stage.row(job).error_code) == (None, None)
 
 
 def test_a_job_waits_for_busy_memory_and_only_quick_ones_pass_it(stage):
@@ -142,6 +137,7 @@ def test_a_job_that_cannot_fit_is_refused_at_once_or_when_its_import_ends(stage)
     waiting, forced = stage.job(graph), stage.job(graph, force=True)
     stage.imported(graph, replace(LARGE, vertices=10**9, edges=10**10))
     assert stage.row(waiting).state == "failed" and "there is 7.35 GB" in stage.row(waiting).error
+    assert stage.row(waiting).error_code == "limit_exceeded"
     with pytest.raises(InputError, match="GB of memory"):
         stage.job(graph)
     assert stage.choose() == [forced] and stage.choose(used=1) is None

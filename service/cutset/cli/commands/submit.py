@@ -171,10 +171,10 @@ def _deliver(
         for warning in job.warnings if is_first else ():
             say(f"warning: {place.path.name}: {warning}")
         if job.summary is None:
-            cause = job.error or f"{job.id} was cancelled"
-            unread = cause.removeprefix(f"the graph {job.graph_name!r} failed to import: ")
-            if unread == cause or is_first:
-                report_error(unread, place.subject if unread == cause else place.path.name)
+            if job.error_code != "import_failed":
+                report_error(job.error or f"{job.id} was cancelled", place.subject)
+            elif is_first:
+                report_error(str(client.graph(job.graph).error), place.path.name)
             continue
         assignments = cache(partial(fetch, job.id))
         try:

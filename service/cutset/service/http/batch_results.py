@@ -35,6 +35,7 @@ def results_table(jobs: Sequence[AnyRow]) -> pa.Table:
             [sum(found["timings"].values()) if found else None for found in summaries], "float64"
         ),
         "error": pa.array([job.error for job in jobs], pa.string()),
+        "error_code": pa.array([job.error_code for job in jobs], pa.string()),
     }
     columns = {"job": pa.array([job.id for job in jobs], pa.string())}
     columns |= {name: pa.array([getattr(job, name) for job in jobs], kind) for name, kind in _OF_JOB.items()}

@@ -14,8 +14,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from cutset.api.models import Problem
-from cutset.core.errors import CutsetError, InputError
-from cutset.service.errors import Conflict, Forbidden, NotFound, QueueFull, TooLarge, Unauthorized
+from cutset.core.errors import CutsetError, InputError, ParameterError
+from cutset.service.errors import (
+    Conflict,
+    DatabaseUnavailable,
+    Forbidden,
+    NotFound,
+    QueueFull,
+    TooLarge,
+    Unauthorized,
+)
 from cutset.workers.scheduling.failures import Crashed, Interrupted, StorageFull, explain
 from cutset.workers.storage.roots import OutsideRoots
 
@@ -31,6 +39,7 @@ STATUSES: dict[type[CutsetError], int] = {
     TooLarge: 413,
     InputError: 422,
     QueueFull: 429,
+    DatabaseUnavailable: 503,
     Crashed: 503,
     Interrupted: 503,
     StorageFull: 507,
@@ -48,38 +57,25 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return Response(json.dumps(body), status, {**_HEADERS.get(status, {}), **(headers or {})}, MEDIA_TYPE)
-
-
 def as_problem(error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        error = HTTPException(400, "the request was cut short")
     if isinstance(error, HTTPException):
         # FastAPI wraps whatever is raised while it reads a body.
         if isinstance(error.__cause__, CutsetError):
             return as_problem(error.__cause__)
-        return problem(error.status_code, error.detail, error.headers)
-    if isinstance(error, RequestValidationError):
-        # Where text or an object may stand, a faulty object is not also blamed for not being text.
-        faults = [fault for fault in error.errors() if not _is_other_member(fault)] or error.errors()
-        return problem(422, "; ".join(dict.fromkeys(map(_describe, faults[:5]))))
-    if isinstance(error, ClientDisconnect):
-        return problem(400, "the request was cut short")
-    if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
-        cause = str(getattr(error, "orig", error))
-        logger.error("the database failed: %s", cause)
-        if "disk is full" in cause or "No space left" in cause:
-            return problem(507, "the database's disk is full: free some space and try again")
-        return problem(503, "the database is not available")
-    known = explain(error)
+        return _response(
+            error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
+        )
+    known = _as_cutset_error(error)
     status = next(status for kind, status in STATUSES.items() if isinstance(known, kind))
-    return problem(status, str(known))
+    return _response(status, known.code, str(known))
 
 
 def handle_errors(app: FastAPI) -> None:
     async def respond(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException) and error.status_code == 404 and "route" not in request.scope:
-            return problem(404, f"there is no route {request.scope['path']!r}: /docs lists the routes")
+            error = NotFound(f"there is no route {request.scope['path']!r}: /docs lists the routes")
         return as_problem(error)
 
     # Only `Exception` is raised again once it has been answered, which also drops the connection.
@@ -95,7 +91,30 @@ def handle_errors(app: FastAPI) -> None:
         app.add_exception_handler(kind, respond)
 
 
-def _is_other_member(fault: Mapping[str, Any]) -> bool:
+def _response(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
+    # A message may quote text that is not valid Unicode, which `json` escapes and pydantic refuses.
+    content = json.dumps(dict(problem))
+    return Response(content, status, {**_HEADERS.get(status, {}), **(headers or {})}, MEDIA_TYPE)
+
+
+def _as_cutset_error(error: Exception) -> CutsetError:
+    if isinstance(error, RequestValidationError):
+        faults = [
+            fault for fault in error.errors() if not _blames_object_for_not_being_text(fault)
+        ] or error.errors()
+        return ParameterError("; ".join(dict.fromkeys(map(_describe, faults[:5]))))
+    if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
+        cause = str(getattr(error, "orig", error))
+        logger.error("the database failed: %s", cause)
+        if "disk is full" in cause or "No space left" in cause:
+            return StorageFull("the database's disk is full: free some space and try again")
+        return DatabaseUnavailable("the database is not available")
+    return explain(error)
+
+
+def _blames_object_for_not_being_text(fault: Mapping[str, Any]) -> bool:
+    """Where a field takes text or an object, pydantic reports a faulty object under both. One is noise."""
     return fault["loc"][-1:] in [("str",), ("constrained-str",)] and isinstance(fault.get("input"), dict)
 
 

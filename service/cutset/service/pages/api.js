@@ -6,9 +6,10 @@ const TOKEN = "cutset.token";
 export const constants = await (await fetch("assets/constants.json")).json();
 
 export class ServiceError extends Error {
-  constructor(message, status) {
+  constructor(message, status, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -40,13 +41,14 @@ const parse = (text) =>
   );
 
 const authorization = (secret) => (secret ? { Authorization: `Bearer ${secret}` } : {});
-const unreachable = () => new ServiceError("the service cannot be reached", 0);
+const unreachable = () => new ServiceError("the service cannot be reached", 0, "unreachable");
 
 function refusal(status, text) {
   try {
-    return new ServiceError(JSON.parse(text).detail, status);
+    const { detail, code } = JSON.parse(text);
+    return new ServiceError(detail, status, code);
   } catch {
-    return new ServiceError(`the service answered with status ${status}`, status);
+    return new ServiceError(`the service answered with status ${status}`, status, "failed");
   }
 }
 
@@ -77,7 +79,7 @@ export function upload(file, options, onProgress, signal) {
     call.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     call.onload = () =>
       call.status === 201 ? resolve(parse(call.response)) : reject(refusal(call.status, call.response));
-    call.onerror = () => reject(new ServiceError(`${file.name} could not be read, or not be sent`, 0));
+    call.onerror = () => reject(new ServiceError(`${file.name} could not be read, or not be sent`, 0, "unreachable"));
     call.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => call.abort());
     call.send(file);

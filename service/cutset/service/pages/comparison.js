@@ -9,7 +9,7 @@ const MOST_COLUMNS = 12;
 // Equal partitions can differ in modularity by round-off.
 const TIE = 1e-9;
 const NOT_SETTINGS =
-  "job graph graph_name method state vertices edges communities modularity cut seconds error";
+  "job graph graph_name method state vertices edges communities modularity cut seconds error error_code";
 const FIGURES = {
   Modularity: { read: (row) => row.modularity, show: fixed, best: Math.max },
   Communities: { read: (row) => row.communities, show: number },

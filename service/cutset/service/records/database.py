@@ -44,7 +44,7 @@ class Database:
         """Connect to the settings' database, and bring its tables up to date."""
         if not create and settings.database_url is None and not (settings.data / "cutset.db").exists():
             raise ParameterError(f"{settings.data} holds no service: give --data, or set CUTSET_DATABASE_URL")
-        database = cls(_url(settings))
+        database = cls(database_url(settings))
         try:
             database.migrate()
         except DBAPIError as error:
@@ -72,12 +72,12 @@ class Database:
         for listener in self.listeners:
             listener()
 
-    def migrate(self) -> None:
+    def migrate(self, revision: str = "head") -> None:
         config = Config()
         config.set_main_option("script_location", "cutset.service.records:migrations")
         with self.write() as connection:
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            command.upgrade(config, revision)
 
     def close(self) -> None:
         self._reader.dispose()
@@ -91,7 +91,7 @@ def shared_clock(connection: Connection) -> float:
     return float(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())").scalar_one())
 
 
-def _url(settings: Settings) -> URL:
+def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         return URL.create("sqlite", database=str(Path(settings.data, "cutset.db").absolute()))

@@ -10,7 +10,7 @@ from cutset.api.models import ACTIVE, Job, JobSettings, JobState, Page, Progress
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.methods.registry import find_method
 from cutset.service.dispatch.admission import Plan, admit
-from cutset.service.errors import Conflict, QueueFull
+from cutset.service.errors import Conflict, ImportFailed, QueueFull
 from cutset.service.records.common import (
     AnyRow,
     Listing,
@@ -43,6 +43,7 @@ _FIRST_QUEUED, _LAST_QUEUED = _QUEUED.order_by(jobs.c.serial), _QUEUED.order_by(
 _WAITING: dict[str, Any] = {
     "state": "queued",
     "error": None,
+    "error_code": None,
     "admitted": False,
     "estimated_memory_bytes": None,
     "estimated_seconds": None,
@@ -98,12 +99,15 @@ def create_jobs(
     for graph in targets:
         for plan, columns in zip(plans, planned, strict=True):
             earlier = max((sizes[job] for job in plan.earlier_jobs), default=0)
-            standing = _standing(
-                graph, graph.state, graph.name, graph.error, plan, settings.force, policy, earlier
-            )
-            if refuse and standing["error"]:
-                raise InputError(standing["error"])
-            rows.append({"id": new_id("job"), "graph": graph.id, **shared, **columns, **standing})
+            try:
+                state = _queued_columns(
+                    graph, graph.state, graph.name, graph.error, plan, settings.force, policy, earlier
+                )
+            except InputError as refusal:
+                if refuse:
+                    raise
+                state = _failed_columns(refusal)
+            rows.append({"id": new_id("job"), "graph": graph.id, **shared, **columns, **state})
     connection.execute(jobs.insert(), rows)
     return [row["id"] for row in rows]
 
@@ -117,12 +121,12 @@ def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy,
             earlier = max((succeeded_job(connection, job).vertices for job in named), default=0)
             method = find_method(row.method)
             plan = Plan(method, method.resolve(row.params), row.seed)
-            standing = _standing(
+            state = _queued_columns(
                 row, row.graph_state, row.graph_name, row.graph_error, plan, row.force, policy, earlier
             )
         except CutsetError as error:
-            standing = _refused(str(error))
-        changes.append((row.id, {**standing, **values}))
+            state = _failed_columns(error)
+        changes.append((row.id, {**state, **values}))
     update_each(connection, jobs, changes)
 
 
@@ -202,33 +206,30 @@ def _check_room(connection: Connection, more: int, policy: Policy) -> None:
             raise QueueFull(f"the queue is full: it has {waiting:,} jobs, and its limit is {limit:,}")
 
 
-def _standing(
-    sized: AnyRow,
-    state: str,
-    name: str,
-    error: str | None,
+def _queued_columns(
+    size_row: AnyRow,
+    graph_state: str,
+    graph_name: str,
+    graph_error: str | None,
     plan: Plan,
     force: bool,
     policy: Policy,
     earlier_vertices: int,
 ) -> dict[str, Any]:
-    """Return a job's columns, given the state of its graph."""
-    if state == "importing":
+    """Return the columns that put a job in the queue, or raise the reason that it cannot run."""
+    if graph_state == "importing":
         return _WAITING
-    if state == "failed":
-        return _refused(f"the graph {name!r} failed to import: {error}")
-    try:
-        return _WAITING | admit(
-            plan.method,
-            plan.params,
-            graph_size(sized),
-            force=force,
-            memory_bytes=policy.memory_bytes,
-            earlier_vertices=earlier_vertices,
-        )
-    except InputError as refusal:
-        return _refused(str(refusal))
+    if graph_state == "failed":
+        raise ImportFailed(f"the graph {graph_name!r} failed to import: {graph_error}")
+    return _WAITING | admit(
+        plan.method,
+        plan.params,
+        graph_size(size_row),
+        force=force,
+        memory_bytes=policy.memory_bytes,
+        earlier_vertices=earlier_vertices,
+    )
 
 
-def _refused(reason: str) -> dict[str, Any]:
-    return _WAITING | {"state": "failed", "error": reason, "finished_at": now()}
+def _failed_columns(error: CutsetError) -> dict[str, Any]:
+    return _WAITING | {"state": "failed", "error": str(error), "error_code": error.code, "finished_at": now()}

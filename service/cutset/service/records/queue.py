@@ -238,4 +238,4 @@ def _failure(error: CutsetError, crashes: int, retries: int, *, alone: bool) -> 
     if isinstance(error, Crashed) and (crashes < retries or not alone):
         return {"crashes": crashes + 1}
     reason = gave_up(error, crashes + 1) if isinstance(error, Crashed) else str(error)
-    return {"state": "failed", "error": reason, "finished_at": now()}
+    return {"state": "failed", "error": reason, "error_code": error.code, "finished_at": now()}

@@ -20,7 +20,10 @@ _RUN_STATE = case(
     (schedule_runs.c.job.is_(None), schedule_runs.c.outcome), else_=func.coalesce(jobs.c.state, "deleted")
 )
 _RUNS = select(
-    schedule_runs, _RUN_STATE.label("state"), *jobs.c["error", "finished_at", "summary"]
+    schedule_runs,
+    _RUN_STATE.label("state"),
+    jobs.c.error_code.label("job_error_code"),
+    *jobs.c["error", "finished_at", "summary"],
 ).outerjoin_from(schedule_runs, jobs, jobs.c.id == schedule_runs.c.job)
 
 
@@ -154,7 +157,8 @@ def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
 
 def _as_run(row: AnyRow) -> ScheduleRun:
     figures = {name: (row.summary or {}).get(name) for name in ("communities", "modularity", "alignment")}
-    return ScheduleRun.model_validate({**row._mapping, **figures, "reason": row.reason or row.error})
+    cause = {"reason": row.reason or row.error, "error_code": row.error_code or row.job_error_code}
+    return ScheduleRun.model_validate({**row._mapping, **figures, **cause})
 
 
 def _spec_columns(connection: Connection, schedule: str, spec: ScheduleSpec) -> dict[str, Any]:

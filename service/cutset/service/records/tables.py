@@ -95,6 +95,7 @@ graphs = Table(
     Column("name", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("error", Text),
+    Column("error_code", Text),
     Column("filename", Text),
     Column("source", Text),
     Column("parent", Json),
@@ -143,6 +144,7 @@ jobs = Table(
     Column("output", Text),
     Column("state", Text, nullable=False),
     Column("error", Text),
+    Column("error_code", Text),
     # Whether its graph is ready and it has passed its estimate.
     Column("admitted", Boolean, nullable=False),
     Column("estimated_memory_bytes", BigInteger),
@@ -219,6 +221,7 @@ schedule_runs = Table(
     # For a run with no job: skipped or failed, and why.
     Column("outcome", Text),
     Column("reason", Text),
+    Column("error_code", Text),
     Index("runs_by_schedule", "schedule", "serial"),
     Index("runs_by_time", "schedule", "scheduled_at"),
 )

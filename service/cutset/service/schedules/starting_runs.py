@@ -117,7 +117,7 @@ def _attempt(
     except QueueFull:
         raise
     except CutsetError as error:
-        return {"outcome": "failed", "reason": str(error)}
+        return {"outcome": "failed", "reason": str(error), "error_code": error.code}
 
 
 def _forbidden(connection: Connection, schedule: str, spec: ScheduleSpec) -> str | None:
