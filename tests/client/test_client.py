@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from cutset.api.models import JobSettings
+from cutset.api.jobs import JobSettings
 from cutset.api.schedules import ScheduleSpec
 from cutset.client import Client, JobFailed, ServiceError
 from cutset.client.jobs import JobFields

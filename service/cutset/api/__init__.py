@@ -1,1 +1,4 @@
-"""What the HTTP API takes and gives. The service and the client share these models."""
+"""What the HTTP API takes and gives, in a module per resource.
+
+The service and the client share these models, so they import no FastAPI, SQL or Dask.
+"""

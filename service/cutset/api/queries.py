@@ -1,37 +1,65 @@
-"""What queries on a result take and give. The client shares these, as it does `models`."""
+"""The queries on a job's result: for each, its route, its parameters, its answer and how that is found.
 
-from typing import Annotated, Generic, Literal
+The service makes a route of each class in `QUERIES`. What reads or computes over many rows belongs to the
+stored result's readers in `cutset.io`, which `run` calls.
+"""
+
+import re
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
 
-from cutset.api.models import Assignment, Item, Labels, Name, Page, Spec
+from cutset.api.common import PAGE_TOKEN, CountedPage, Spec, page_of
+from cutset.api.errors import NotFound
+from cutset.api.results import Assignment
 from cutset.core.comparison import Side
+from cutset.core.errors import ParameterError
+from cutset.core.results.result import STABLE_ID
+
+if TYPE_CHECKING:
+    from cutset.io import StoredAssignments
+    from cutset.io.store.result_index import ResultIndex
+    from cutset.io.stored_graph import GraphFiles
 
 MAX_IDS = 100_000
+MAX_PAGE_SIZE = 10_000
 # With a constraint, pydantic also refuses text that is not valid Unicode, which JSON could not give back.
 VertexId = Annotated[str, StringConstraints(min_length=0)]
 Figure = Literal["size", "internal_weight", "cut", "conductance", "modularity", "modularity_share"]
 
 
-class CountedPage(Page[Item], Generic[Item]):
-    total: int = Field(description="How many items there are on all pages.")
+class ResultReaders(Protocol):
+    """What a query can read. Each reader holds only a few Parquet row groups at a time."""
+
+    @property
+    def assignments(self) -> "StoredAssignments": ...
+    @property
+    def graph(self) -> "GraphFiles": ...
+    @property
+    def index(self) -> "ResultIndex": ...
 
 
-class Contents(BaseModel):
-    columns: list[str] = Field(description="The further values per vertex, for `column`.")
-    tables: list[str]
+class ResultQuery(Spec):
+    """A question about a result. The fields are its parameters, and the docstring describes its route."""
+
+    operation: ClassVar[str]
+    """The route's name in the OpenAPI document."""
+    path: ClassVar[str]
+    """The route, under /v1/jobs/{job_id}/result. A `{name}` in it fills the field of that name."""
+    http_method: ClassVar[Literal["GET", "POST"]] = "GET"
+    """A GET takes the fields from the URL, and a POST from a JSON body."""
+    answer: ClassVar[type[BaseModel]]
+    needs_index: ClassVar[bool] = False
+    """Whether `run` reads the index. If so, the request first waits for a worker to build a missing one."""
+
+    def run(self, result: ResultReaders) -> BaseModel | dict[str, Any]:
+        """Return the answer: as its model, or as plain values, which is far quicker for many rows."""
+        raise NotImplementedError
 
 
-class Plot(BaseModel):
-    kind: str
-    description: str
-
-
-class VertexQuery(Spec):
-    ids: list[StrictInt | VertexId] = Field(max_length=MAX_IDS)
-    side: Side | None = Field(None, description="In a bipartite graph, look only among rows or columns.")
-    columns: list[str] = Field([], description="Further values per vertex, or `all`.")
-    skip_unknown: bool = Field(False, description="List unknown ids in `unknown`, in place of a 404.")
+class PagedQuery(ResultQuery):
+    page_size: int = Field(100, ge=1, le=MAX_PAGE_SIZE)
+    page_token: str | None = Field(None, pattern=PAGE_TOKEN, description="From the page before.")
 
 
 class Vertices(BaseModel):
@@ -56,7 +84,7 @@ class Community(BaseModel):
 
 
 class Member(BaseModel):
-    """With `side` in a bipartite graph, and any levels and stable id."""
+    """A vertex of a community. It also has `side`, nested levels and a stable id if the result does."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -70,8 +98,73 @@ class CommunityDetail(Community):
     next_page_token: str | None = Field(description="Null on the last page.")
 
 
-class CommunityFilter(Spec):
-    """Bounds are inclusive, and a null figure is outside any bound."""
+class Link(BaseModel):
+    """The edges between two communities. Unless the graph is directed, `source` is the lower number."""
+
+    source: int
+    target: int
+    weight: float
+    edges: int
+
+
+class VertexQuery(ResultQuery):
+    """Get the communities of more vertices than a URL can name."""
+
+    operation = "find_vertices"
+    path = "/vertices"
+    http_method = "POST"
+    answer = Vertices
+
+    ids: list[StrictInt | VertexId] = Field(max_length=MAX_IDS)
+    side: Side | None = Field(None, description="In a bipartite graph, look only among rows or columns.")
+    columns: list[str] = Field([], description="Further values per vertex, or `all`.")
+    skip_unknown: bool = Field(False, description="List unknown ids in `unknown`, in place of a 404.")
+
+    def run(self, result: ResultReaders) -> dict[str, Any]:
+        stored = result.assignments.with_columns(self.columns, counter=False)
+        if self.side is not None and "side" not in stored.schema.names:
+            raise ParameterError("`side` is for a bipartite graph, and this one is not")
+        found: dict[str, list[dict[str, Any]]] = {}
+        for row in stored.find(map(str, self.ids)).to_pylist():
+            if self.side is None or row["side"] == self.side:
+                found.setdefault(str(row["vertex"]), []).append(row)
+        unknown = list(dict.fromkeys(asked for asked in self.ids if str(asked) not in found))
+        if unknown and not self.skip_unknown:
+            more = f", nor {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
+            raise NotFound(f"there is no {self.side or 'vertex'} {' or '.join(map(repr, unknown[:5]))}{more}")
+        return {"items": [row for asked in self.ids for row in found.get(str(asked), ())], "unknown": unknown}
+
+
+class VertexUrlQuery(ResultQuery):
+    """Get the community of each vertex. An unknown id is a 404, or with `skip_unknown` is listed."""
+
+    operation = "get_vertices"
+    path = "/vertices"
+    answer = Vertices
+
+    id: list[str] = Field(max_length=MAX_IDS, description="A vertex's id; repeatable.")
+    side: Side | None = None
+    column: list[str] | None = Field(
+        None, description="A further value per vertex that the method gives, or `all`; repeatable."
+    )
+    skip_unknown: bool = False
+
+    def run(self, result: ResultReaders) -> dict[str, Any]:
+        return VertexQuery(
+            ids=list(self.id), side=self.side, columns=self.column or [], skip_unknown=self.skip_unknown
+        ).run(result)
+
+
+class CommunityListQuery(PagedQuery):
+    """List the communities with their figures, sorted and filtered.
+
+    Bounds are inclusive, and a null figure is outside any bound.
+    """
+
+    operation = "list_communities"
+    path = "/communities"
+    answer = CountedPage[Community]
+    needs_index = True
 
     sort: Figure = "size"
     order: Literal["descending", "ascending"] = "descending"
@@ -89,16 +182,82 @@ class CommunityFilter(Spec):
     min_modularity_share: float | None = None
     max_modularity_share: float | None = None
 
+    def run(self, result: ResultReaders) -> CountedPage[Community]:
+        limits = {
+            name: (getattr(self, f"min_{name}"), getattr(self, f"max_{name}")) for name in get_args(Figure)
+        }
+        bounds = {name: pair for name, pair in limits.items() if pair != (None, None)}
+        if self.stable_id is not None:
+            if STABLE_ID not in result.index.figures:
+                raise ParameterError("the job was not aligned to an earlier one, so it has no stable ids")
+            bounds[STABLE_ID] = self.stable_id, self.stable_id
+        after = None if self.page_token is None else int(self.page_token)
+        if after is not None and after >= result.index.communities.num_rows:
+            raise ParameterError(f"the page_token {self.page_token} is not from this result")
+        rows, total = result.index.select(
+            sort=self.sort,
+            descending=self.order == "descending",
+            bounds=bounds,
+            after=after,
+            length=self.page_size + 1,
+        )
+        items = rows[: self.page_size].to_pylist()
+        token = str(items[-1]["community"]) if len(rows) > self.page_size else None
+        return CountedPage[Community](items=items, next_page_token=token, total=total)
 
-class Link(BaseModel):
-    """The edges between two communities. Unless the graph is directed, `source` is the lower number."""
 
-    source: int
-    target: int
-    weight: float
-    edges: int
+class CommunityQuery(PagedQuery):
+    """Get a community's figures and a page of its members, the most central first."""
+
+    operation = "get_community"
+    path = "/communities/{community}"
+    answer = CommunityDetail
+    needs_index = True
+
+    community: str = Field(description="A community's number.")
+
+    def run(self, result: ResultReaders) -> CommunityDetail:
+        row, start = _find_community(result.index, self.community), int(self.page_token or 0)
+        page = page_of(result.index.members(row, start, self.page_size), start, row["size"])
+        return CommunityDetail(**row, members=page["items"], next_page_token=page["next_page_token"])
 
 
-class SubgraphSpec(Spec):
-    name: Name | None = Field(None, description="By default, the graph's name and the community's number.")
-    labels: Labels = Field({})
+class LinkQuery(PagedQuery):
+    """List the links between communities, heaviest first."""
+
+    operation = "list_links"
+    path = "/links"
+    answer = CountedPage[Link]
+    needs_index = True
+
+    community: str | None = Field(None, description="Only the links with this one at an end.")
+
+    def run(self, result: ResultReaders) -> dict[str, Any]:
+        index, start = result.index, int(self.page_token or 0)
+        if self.community is None:
+            return page_of(index.links.slice(start, self.page_size), start, index.links.num_rows)
+        row = _find_community(index, self.community)
+        return page_of(index.links_of(row, start, self.page_size), start, row["links"])
+
+
+QUERIES: list[type[ResultQuery]] = [
+    VertexUrlQuery,
+    VertexQuery,
+    CommunityListQuery,
+    CommunityQuery,
+    LinkQuery,
+]
+
+
+def community_number(given: str, count: int) -> int:
+    """Return the community that a URL names. Anything else is a 404, whether it is a number or not."""
+    number = int(given) if re.fullmatch(r"-?[0-9]{1,18}", given) else None
+    if number is None or not 0 <= number < count:
+        from cutset.core.communities import no_such_community
+
+        raise NotFound(no_such_community(given if number is None else number, count))
+    return number
+
+
+def _find_community(index: "ResultIndex", given: str) -> dict[str, Any]:
+    return index.community(community_number(given, index.communities.num_rows))

@@ -1,11 +1,12 @@
-"""What the API takes and gives for schedules. Like `models`, the client shares it."""
+"""The models of /v1/schedules: a schedule, its runs, and a community's timeline through them."""
 
 from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from cutset.api.models import ErrorCode, JobSettings, JobState, Name, Spec, Uri
+from cutset.api.common import ErrorCode, Name, Spec, Uri
+from cutset.api.jobs import JobSettings, JobState
 from cutset.api.queries import Community
 from cutset.core.methods.method import Number
 from cutset.core.results.result import Alignment
@@ -60,7 +61,7 @@ class ScheduleRun(BaseModel):
     state: RunState = Field(description="Its job's state; `deleted` if that job has been.")
     trigger: Literal["cron", "manual"]
     scheduled_at: datetime
-    fire_times: int = Field(description="More than 1 if it stands for a row of skipped times.")
+    fire_times: int = Field(description="More than 1 if it stands for consecutive skipped times.")
     last_scheduled_at: datetime = Field(description="The last of those times.")
     job: str | None
     reason: str | None = Field(description="Why it was skipped, or failed.")

@@ -7,7 +7,9 @@ from typing import Any, Unpack
 
 import pyarrow as pa
 
-from cutset.api.models import ACTIVE, Batch, BatchState, Graph
+from cutset.api.batches import Batch, BatchState
+from cutset.api.graphs import Graph
+from cutset.api.jobs import ACTIVE
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, read_table, url_path
 from cutset.client.inputs import job_json
 from cutset.client.jobs import GLANCE_SECONDS, JobFields, graph_id

@@ -6,7 +6,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
-from cutset.api.models import Graph, MethodInfo, Readiness
+from cutset.api.graphs import Graph
+from cutset.api.health import Readiness
+from cutset.api.methods import MethodInfo
 from cutset.client.batches import Batches
 from cutset.client.inputs import RemoteResult, in_memory, job_json
 from cutset.client.jobs import Jobs

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from cutset.api.models import Page
+from cutset.api.common import Page
 from cutset.client.transport import Transport
 from cutset.core.errors import ParameterError
 from cutset.io.write.assignments import Destination, whole_or_nothing

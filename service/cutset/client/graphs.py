@@ -6,7 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
-from cutset.api.models import Graph, GraphState, Page
+from cutset.api.common import Page
+from cutset.api.graphs import Graph, GraphState
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, label_pairs
 from cutset.client.inputs import as_files, write_table
 from cutset.client.multipart import multipart

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cutset.api import models
+from cutset.api.jobs import Job
 from cutset.core import Graph, InputError, ParameterError, Result
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.ids import id_column
@@ -90,7 +90,7 @@ def partition_json(
     """Return a job's id, or else the columns of a partition in a file or in memory."""
     if isinstance(given, str):
         return given
-    if isinstance(given, models.Job):
+    if isinstance(given, Job):
         return given.id
     if isinstance(given, RemoteResult) and given.job_id:
         return given.job_id

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
-from cutset.api.models import ACTIVE, Estimate, Graph, Job, JobState
+from cutset.api.estimates import Estimate
+from cutset.api.graphs import Graph
+from cutset.api.jobs import ACTIVE, Job, JobState
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, url_path
 from cutset.client.inputs import job_json
 from cutset.client.transport import ServiceError

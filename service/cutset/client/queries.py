@@ -4,14 +4,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
 
-from cutset.api.models import Assignment, Graph
-from cutset.api.queries import MAX_IDS, Community, CommunityDetail, Figure, Link, Member, Vertices
+from cutset.api.graphs import Graph
+from cutset.api.queries import (
+    MAX_IDS,
+    MAX_PAGE_SIZE,
+    Community,
+    CommunityDetail,
+    Figure,
+    Link,
+    Member,
+    Vertices,
+)
+from cutset.api.results import Assignment
 from cutset.client.graphs import Graphs
 from cutset.core.comparison import Side
 from cutset.core.errors import ParameterError
 from cutset.core.graph.ids import as_text
-
-MEMBERS_PER_PAGE = 10_000
 
 
 class Queries(Graphs):
@@ -64,7 +72,7 @@ class Queries(Graphs):
         """Yield a community's members, the most central first."""
         token: str | None = "0"
         while token is not None:
-            page = self._community(job_id, community, page_size=MEMBERS_PER_PAGE, page_token=token)
+            page = self._community(job_id, community, page_size=MAX_PAGE_SIZE, page_token=token)
             yield from page.members
             token = page.next_page_token
 

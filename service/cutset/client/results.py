@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from cutset.api.queries import Contents, Plot
+from cutset.api.results import Contents, Plot
 from cutset.client.connection import Connection
 from cutset.client.inputs import RemoteResult, partition_json, write_table
 from cutset.client.multipart import multipart

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import httpx
 
-from cutset.api.models import Job
+from cutset.api.jobs import Job
 from cutset.core.errors import CutsetError, ParameterError
 
 RETRIED_STATUSES = (429, 502, 503, 504)

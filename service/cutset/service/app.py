@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 
-from cutset.service.auth.authentication import bearer, check_exposure
+from cutset.service.auth.authentication import Authenticator, bearer
 from cutset.service.backend import Backend
 from cutset.service.background_loop import Loop
 from cutset.service.dispatch.dispatcher import Dispatcher
@@ -57,7 +57,8 @@ VERSIONED_ROUTERS: list[APIRouter] = [
 def create_app(settings: Settings) -> FastAPI:
     """Open the database and the storage, and build the app. Its lifespan runs the cluster and the loops."""
     backend = Backend.open(settings)
-    check_exposure(backend)
+    authenticator = Authenticator(settings, backend.database)
+    authenticator.check_exposure()
     dispatcher = Dispatcher(backend)
     loops: list[Loop] = [
         dispatcher,
@@ -92,7 +93,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.backend, app.state.dispatcher = backend, dispatcher
     app.add_middleware(ResultTags, backend=backend)
     app.add_middleware(LatestResults, backend=backend)
-    app.add_middleware(Guard, backend=backend)
+    app.add_middleware(Guard, settings=settings, authenticator=authenticator)
     app.state.metrics = monitoring.Metrics(backend, dispatcher)
     app.add_middleware(monitoring.Observer, metrics=app.state.metrics)
     problems.handle_errors(app)

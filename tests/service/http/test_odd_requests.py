@@ -7,7 +7,8 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
-from cutset.api.models import BatchSpec, JobSettings
+from cutset.api.batches import BatchSpec
+from cutset.api.jobs import JobSettings
 from cutset.cli.main import app
 from cutset.client.transport import Transport
 from cutset.core.errors import LimitError

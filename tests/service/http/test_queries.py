@@ -1,10 +1,18 @@
 """Queries on a result over HTTP."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import networkx as nx
 import pytest
+from fastapi import APIRouter
+from fastapi.testclient import TestClient
+from pydantic import BaseModel, Field
 
+from cutset.api.queries import ResultQuery
+from cutset.service.app import create_app
+from cutset.service.http.routes.queries import add_query_route
+from cutset.service.settings import Settings
 from tests.harness import refusal, ring
 from tests.support import as_csv
 
@@ -117,3 +125,34 @@ def test_results_carry_etags_until_they_are_deleted(service):
     service.http.delete(result.removesuffix("/result"))
     refusal(service.http.get(paths[0], headers={"If-None-Match": tags[0]}), 404)
     refusal(service.http.get(paths[3]), 404)
+
+
+class Degree(BaseModel):
+    edges: int
+    community: int
+
+
+class DegreeQuery(ResultQuery):
+    operation = "get_degree"
+    path = "/degree/{vertex}"
+    answer = Degree
+
+    vertex: int
+    scale: int = Field(1, ge=1)
+
+    def run(self, result):
+        edges = sum(int((end == self.vertex).sum()) for block in result.graph.edges() for end in block[:2])
+        (row,) = result.assignments.find([str(self.vertex)]).to_pylist()
+        return Degree(edges=self.scale * edges, community=row["community"])
+
+
+def test_a_new_query_needs_only_its_class_to_be_served(service):
+    job = service.run(service.upload())["id"]
+    app = create_app(Settings(**service.settings))
+    add_query_route(router := APIRouter(prefix="/v1/jobs/{job_id}/result"), DegreeQuery)
+    app.include_router(router)
+    with closing(app.state.backend):
+        http, route = TestClient(app, base_url="http://127.0.0.1"), f"/v1/jobs/{job}/result/degree"
+        assert http.get(f"{route}/3?scale=2").json() == {"edges": 6, "community": 1}
+        assert refusal(http.get(f"{route}/3?scale=0"), 422).startswith("scale: ")
+        refusal(http.get("/v1/jobs/none/result/degree/3"), 404)

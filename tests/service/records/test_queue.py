@@ -5,7 +5,7 @@ from time import time
 
 import pytest
 
-from cutset.api.models import JobSettings
+from cutset.api.jobs import JobSettings
 from cutset.core import Graph, partition
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.graph.graph import GraphSize

@@ -17,16 +17,16 @@ if TYPE_CHECKING:
 Name = Annotated[str | None, Option(help="Only those of this name.")]
 
 GRAPHS = Resource(
-    "graphs", "models.Graph", ["id", "name", "state", "vertices", "edges", "kind", "created_at"]
+    "graphs", "graphs.Graph", ["id", "name", "state", "vertices", "edges", "kind", "created_at"]
 )
 JOBS = Resource(
     "jobs",
-    "models.Job",
+    "jobs.Job",
     ["id", "state", "graph_name", "method", "summary.communities", "summary.modularity", "created_at"],
 )
 BATCHES = Resource(
     "batches",
-    "models.Batch",
+    "batches.Batch",
     ["id", "name", "state", "jobs", "counts.succeeded", "counts.failed", "created_at"],
 )
 

@@ -26,7 +26,7 @@ from cutset.cli.output.scoreboard import Scoreboard
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from cutset.api.models import Job
+    from cutset.api.jobs import Job
     from cutset.client import Client
     from cutset.core.executor import Progress
 

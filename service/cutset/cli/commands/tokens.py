@@ -38,7 +38,7 @@ def create(
     From the first token on, the service asks every request for one.
     """
     from cutset.core.errors import ParameterError
-    from cutset.service.auth.token_cache import FRESH_SECONDS
+    from cutset.service.auth.token_cache import CACHE_SECONDS
     from cutset.service.records.tokens import create_token
 
     if not name.isprintable() or not 0 < len(name) <= 200:
@@ -46,7 +46,7 @@ def create(
     expiry = None if days is None else datetime.now(UTC) + timedelta(days)
     with _database(data, create=True) as database, database.write() as connection:
         secret = create_token(connection, name, "read-only" if read_only else "read-write", expiry)
-    sleep(FRESH_SECONDS)
+    sleep(CACHE_SECONDS)
     say(f"The service that uses {database.url} now takes this token. It is not shown again.")
     print(secret)
 
@@ -65,12 +65,12 @@ def list_tokens(data: Data = None, as_json: AsJson = False) -> None:
 @token.command()
 def revoke(name: Annotated[str, Argument(help="Its name or id.")], data: Data = None) -> None:
     """Revoke a token, on every replica."""
-    from cutset.service.auth.token_cache import FRESH_SECONDS
+    from cutset.service.auth.token_cache import CACHE_SECONDS
     from cutset.service.records.tokens import revoke_token
 
     with _database(data) as database, database.write() as connection:
         revoke_token(connection, name)
-    sleep(FRESH_SECONDS)
+    sleep(CACHE_SECONDS)
     say(f"Revoked {name}.")
 
 

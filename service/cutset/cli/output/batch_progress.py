@@ -7,7 +7,9 @@ from cutset.cli.output.console import say
 from cutset.cli.output.display import COMPILING, progress_bar
 
 if TYPE_CHECKING:
-    from cutset.api.models import Batch, Job, Page
+    from cutset.api.batches import Batch
+    from cutset.api.common import Page
+    from cutset.api.jobs import Job
     from cutset.client import Client
     from cutset.core.executor import Progress
 
@@ -17,7 +19,7 @@ LOOK_SECONDS = 0.3
 
 def ended_jobs(client: "Client", batch: "Batch", subject: str) -> Iterator[list["Job"]]:
     """Yield a batch's jobs in order, a page at a time as they end, so that fetching overlaps the work."""
-    from cutset.api.models import ACTIVE
+    from cutset.api.jobs import ACTIVE
     from cutset.core.errors import CutsetError
 
     follower = _Follower(client, batch)
@@ -45,7 +47,8 @@ class _Follower:
         self._told = False
 
     def jobs(self, **filters: Any) -> "Page[Job]":
-        from cutset.api.models import Job, Page
+        from cutset.api.common import Page
+        from cutset.api.jobs import Job
 
         return self._client.call(Page[Job], "GET", "jobs", params={"batch": self._batch.id, **filters})
 

@@ -9,22 +9,27 @@ from cutset.service.records.common import AnyRow
 from cutset.service.records.database import Database
 from cutset.service.records.tokens import all_tokens
 
-FRESH_SECONDS = 0.5
+CACHE_SECONDS = 0.5
 """The token commands wait this long, so that a change holds on every replica once they return."""
 
 
-class Keyring:
-    def __init__(self) -> None:
+class TokenCache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._copy: tuple[float, dict[str, AnyRow]] = -inf, {}
 
-    async def tokens(self, database: Database) -> dict[str, AnyRow]:
-        """Return the records by their digests."""
-        taken, tokens = self._copy
-        return tokens if monotonic() - taken < FRESH_SECONDS else await run_in_threadpool(self.load, database)
+    async def tokens(self) -> dict[str, AnyRow]:
+        """Return the records by their digests, as they were at most `CACHE_SECONDS` ago."""
+        loaded_at, tokens = self._copy
+        return tokens if monotonic() - loaded_at < CACHE_SECONDS else await run_in_threadpool(self.load)
 
-    def load(self, database: Database) -> dict[str, AnyRow]:
-        taken = monotonic()
-        with database.read() as connection:
+    def load(self) -> dict[str, AnyRow]:
+        loaded_at = monotonic()
+        with self._database.read() as connection:
             tokens = {row.digest: row for row in all_tokens(connection)}
-        self._copy = taken, tokens
+        self._copy = loaded_at, tokens
         return tokens
+
+
+class Keyring:
+    """Unused, and kept until `Backend` drops its field."""

@@ -15,7 +15,7 @@ from pydantic import BaseModel, StringConstraints, ValidationError
 from pydantic_core import from_json
 from sqlalchemy import Connection
 
-from cutset.api.models import LABEL_KEY
+from cutset.api.common import LABEL_KEY, PAGE_TOKEN
 from cutset.core.errors import InputError, unknown_name
 from cutset.service.backend import Backend
 from cutset.service.records.common import Listing
@@ -32,7 +32,7 @@ async def _backend(request: Request) -> Backend:
 
 UseBackend = Annotated[Backend, Depends(_backend)]
 Wait = Annotated[float, Query(ge=0, le=3600, description="Hold the answer this many seconds for it to end.")]
-PageToken = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="From the page before.")]
+PageToken = Annotated[str | None, Query(pattern=PAGE_TOKEN, description="From the page before.")]
 Exact = Annotated[bool, Query(description="In CSV, leave text that a spreadsheet would run as it is.")]
 Columns = Annotated[
     list[str] | None,

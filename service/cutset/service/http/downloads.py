@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, Literal
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 from pydantic_core import to_json
@@ -50,12 +49,6 @@ def attachment(chunks: Iterator[bytes], filename: str, media_type: str) -> Strea
     body = chain([next(chunks)], chunks)
     headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
     return StreamingResponse(body, media_type=media_type, headers=headers)
-
-
-def page_of(rows: pa.Table, start: int, total: int) -> dict[str, Any]:
-    """Return the rows from `start` of a table as the fields of a page."""
-    end = start + len(rows)
-    return {"items": rows.to_pylist(), "next_page_token": str(end) if end < total else None, "total": total}
 
 
 def as_json(content: Any) -> Response:

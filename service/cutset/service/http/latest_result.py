@@ -7,8 +7,8 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cutset.api.errors import Conflict
 from cutset.service.backend import Backend
-from cutset.service.errors import Conflict
 from cutset.service.http.problems import as_problem
 from cutset.service.records.schedules import find_schedule, latest_job
 

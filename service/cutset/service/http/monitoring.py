@@ -20,7 +20,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cutset.api.models import GraphState, JobState
+from cutset.api.graphs import GraphState
+from cutset.api.jobs import JobState
 from cutset.core.errors import CutsetError, Stopped
 from cutset.service.backend import Backend
 from cutset.service.dispatch.dispatcher import Dispatcher, Ending

@@ -5,12 +5,12 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from cutset.api.errors import NotFound
 from cutset.api.schedules import ScheduleSpec
 from cutset.core.methods.registry import DEFAULT_METHOD
 from cutset.io import ReadOptions
 from cutset.io.read.sources.companions import LABELS, PROSE
 from cutset.plots.style import GREY, PALETTE
-from cutset.service.errors import NotFound
 from cutset.service.http.request_checks import PAGE_ASSETS
 
 router = APIRouter(include_in_schema=False)

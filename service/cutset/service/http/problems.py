@@ -13,17 +13,17 @@ from sqlalchemy import exc as sql
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from cutset.api.models import Problem
-from cutset.core.errors import CutsetError, InputError, ParameterError
-from cutset.service.errors import (
+from cutset.api.errors import (
     Conflict,
     DatabaseUnavailable,
     Forbidden,
     NotFound,
+    Problem,
     QueueFull,
     TooLarge,
     Unauthorized,
 )
+from cutset.core.errors import CutsetError, InputError, ParameterError
 from cutset.workers.scheduling.failures import Crashed, Interrupted, StorageFull, explain
 from cutset.workers.storage.roots import OutsideRoots
 

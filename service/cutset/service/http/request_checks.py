@@ -6,9 +6,8 @@ from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cutset.service.auth.authentication import authenticate
-from cutset.service.backend import Backend
-from cutset.service.errors import Forbidden, TooLarge
+from cutset.api.errors import Forbidden, TooLarge
+from cutset.service.auth.authentication import Authenticator
 from cutset.service.http.problems import as_problem
 from cutset.service.settings import Settings, is_loopback
 
@@ -27,9 +26,10 @@ def allow_upload(request: Request) -> None:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, authenticator: Authenticator) -> None:
         self._app = app
-        self._backend = backend
+        self._settings = settings
+        self._authenticator = authenticator
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -43,13 +43,13 @@ class Guard:
 
         request, path = Request(scope), scope["path"]
         try:
-            _check_browser(request, self._backend.settings)
+            _check_browser(request, self._settings)
             if path not in PUBLIC_PATHS and not path.startswith((f"{DOCS_ASSETS}/", f"{PAGE_ASSETS}/")):
-                await authenticate(self._backend, request)
+                await self._authenticator.authenticate(request)
         except Exception as error:
             await as_problem(error)(scope, receive, send_marked)
             return
-        await self._app(scope, _limited(request, receive, self._backend.settings), send_marked)
+        await self._app(scope, _limited(request, receive, self._settings), send_marked)
 
 
 def _check_browser(request: Request, settings: Settings) -> None:

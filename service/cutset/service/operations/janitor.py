@@ -7,7 +7,7 @@ from time import time
 
 from sqlalchemy import Connection, Table, select
 
-from cutset.api.models import ACTIVE
+from cutset.api.jobs import ACTIVE
 from cutset.service.backend import Backend
 from cutset.service.background_loop import Loop
 from cutset.service.records.common import chunks

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, Select, Table, Update, bindparam
 
-from cutset.service.errors import NotFound
+from cutset.api.errors import NotFound
 from cutset.service.records.tables import label_index
 
 _INDEXED_LABELS = 4

@@ -6,10 +6,11 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from cutset.api.models import Graph, GraphState, Page, Parent
+from cutset.api.common import Page
+from cutset.api.errors import Conflict, NotFound, QueueFull
+from cutset.api.graphs import Graph, GraphState, Parent
 from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
-from cutset.service.errors import Conflict, NotFound, QueueFull
 from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.scheduling.orders import Upload

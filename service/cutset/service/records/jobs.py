@@ -6,11 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from cutset.api.models import ACTIVE, Job, JobSettings, JobState, Page, Progress
+from cutset.api.common import Page
+from cutset.api.errors import Conflict, ImportFailed, QueueFull
+from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.methods.registry import find_method
 from cutset.service.dispatch.admission import Plan, admit
-from cutset.service.errors import Conflict, ImportFailed, QueueFull
 from cutset.service.records.common import (
     AnyRow,
     Listing,

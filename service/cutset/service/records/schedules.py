@@ -6,15 +6,16 @@ from typing import Any
 
 from sqlalchemy import Connection, case, func, select
 
-from cutset.api.models import ACTIVE, Page
+from cutset.api.common import Page
+from cutset.api.errors import Conflict
+from cutset.api.jobs import ACTIVE
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, ScheduleSpec
 from cutset.core.errors import LimitError
-from cutset.service.errors import Conflict
+from cutset.service.cron import Cron
 from cutset.service.records.common import AnyRow, AnySelect, Listing, fetch_one, fetch_page, new_id, now
 from cutset.service.records.graphs import delete_graph
 from cutset.service.records.jobs import Condition, delete_jobs
 from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
-from cutset.service.schedules.cron import Cron
 
 _RUN_STATE = case(
     (schedule_runs.c.job.is_(None), schedule_runs.c.outcome), else_=func.coalesce(jobs.c.state, "deleted")

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, select
 
-from cutset.service.errors import Conflict
+from cutset.api.errors import Conflict
 from cutset.service.records.common import AnyRow, fetch_one, new_id, now
 from cutset.service.records.tables import tokens
 

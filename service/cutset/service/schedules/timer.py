@@ -7,9 +7,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from cutset.api.errors import Conflict, NotFound, QueueFull
 from cutset.service.backend import Backend
 from cutset.service.background_loop import Loop
-from cutset.service.errors import Conflict, NotFound, QueueFull
 from cutset.service.records import schedules as records
 from cutset.service.records.tables import schedule_runs, schedules
 from cutset.service.schedules.starting_runs import current_time, due_schedules, fire

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
 
-from cutset.api.models import ACTIVE, Batch, BatchSpec, BatchState, Name, Page
+from cutset.api.batches import Batch, BatchSpec, BatchState
+from cutset.api.common import Name, Page
+from cutset.api.jobs import ACTIVE
 from cutset.service.dispatch.admission import plan_batch
 from cutset.service.http.batch_results import assignments_archive, results_table
 from cutset.service.http.dependencies import (

@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Path, Response
 from fastapi.concurrency import run_in_threadpool
 
-from cutset.api.models import Assignment, Page
+from cutset.api.common import Page, page_of
+from cutset.api.results import Assignment
 from cutset.core.results.result import Summary
 from cutset.io.write.dendrograms import TreeFormat
 from cutset.service.backend import StoredResult
 from cutset.service.http.dependencies import Exact, PageToken, UseBackend
-from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, as_json, attachment, download, page_of
+from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, as_json, attachment, download
 from cutset.service.http.routes.results import RowsPerPage
 from cutset.workers.tasks import judging
 

@@ -8,11 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 
-from cutset.api.models import Graph, GraphState, Name, Page, SourceSpec, Spec
+from cutset.api.common import Name, Page, Spec
+from cutset.api.errors import Conflict
+from cutset.api.graphs import Graph, GraphState, SourceSpec
 from cutset.core.errors import CutsetError, InputError
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
-from cutset.service.errors import Conflict
 from cutset.service.http.dependencies import (
     IdempotencyKey,
     LabelPair,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from fastapi import APIRouter, Response
 
-from cutset.api.models import Readiness
+from cutset.api.health import Readiness
 from cutset.service.backend import MARKER
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.records.lease import deployment_id

@@ -8,9 +8,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from cutset.api.models import ACTIVE, Job, JobSpec, JobState, MethodName, Name, Page
+from cutset.api.common import Name, Page
+from cutset.api.errors import Conflict, NotFound
+from cutset.api.jobs import ACTIVE, Job, JobSpec, JobState
+from cutset.api.methods import MethodName
 from cutset.service.dispatch.admission import plan_job
-from cutset.service.errors import Conflict, NotFound
 from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, Wait, poll, read, ticket
 from cutset.service.records import jobs as records
 from cutset.service.records.graphs import find_graph

@@ -4,14 +4,16 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from cutset.api.models import Estimate, EstimateSpec, MethodInfo, Page
+from cutset.api.common import Page
+from cutset.api.errors import NotFound
+from cutset.api.estimates import Estimate, EstimateSpec
+from cutset.api.methods import MethodInfo
 from cutset.core.errors import InputError, ParameterError
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import estimate
 from cutset.core.methods.method import Method
 from cutset.core.methods.registry import METHODS, find_method
 from cutset.service.dispatch.admission import admit, fitted, plan_job
-from cutset.service.errors import NotFound
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.records.graphs import graph_size, ready_graph
 from cutset.workers.scheduling.memory import usable_bytes

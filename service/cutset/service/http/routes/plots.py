@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from cutset.api.models import Page
-from cutset.api.queries import Plot
+from cutset.api.common import Page
+from cutset.api.errors import Conflict, NotFound
+from cutset.api.results import Plot
 from cutset.core.errors import InputError
 from cutset.core.results.result import Summary
 from cutset.plots import KINDS, available_kinds, find_kind
 from cutset.service.backend import Backend
 from cutset.service.dispatch.worker_calls import call_in_room
-from cutset.service.errors import Conflict, NotFound
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.http.result_indexes import open_assignments
 from cutset.service.records.batches import batch_jobs

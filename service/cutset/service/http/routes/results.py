@@ -5,16 +5,16 @@ from typing import Annotated, Any, Literal
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
 
-from cutset.api.models import Assignment
-from cutset.api.queries import Contents, CountedPage
+from cutset.api.common import CountedPage, page_of
+from cutset.api.errors import NotFound
+from cutset.api.results import Assignment, Contents
 from cutset.core.errors import unknown_name
 from cutset.core.results.result import Summary
 from cutset.io import StoredAssignments
 from cutset.io.store.layouts import open_table
 from cutset.io.store.parquet_file import StoredTable
-from cutset.service.errors import NotFound
 from cutset.service.http.dependencies import Columns, Exact, PageToken, UseBackend
-from cutset.service.http.downloads import DOCUMENTED, as_json, download, page_of
+from cutset.service.http.downloads import DOCUMENTED, as_json, download
 from cutset.service.http.result_indexes import open_assignments
 from cutset.service.records.jobs import succeeded_job
 

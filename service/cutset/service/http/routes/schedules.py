@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
 
-from cutset.api.models import Name, Page
+from cutset.api.common import Name, Page
 from cutset.api.schedules import RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, ticket

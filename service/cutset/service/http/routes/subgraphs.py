@@ -1,16 +1,17 @@
 """/v1/jobs/{id}/result/communities/{community}/subgraph"""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
 from fastapi.concurrency import run_in_threadpool
 
-from cutset.api.models import Graph, Parent
-from cutset.api.queries import SubgraphSpec
+from cutset.api.graphs import Graph, Parent, SubgraphSpec
+from cutset.api.queries import community_number
 from cutset.core.results.result import Summary
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait, ticket
 from cutset.service.http.routes.graphs import get_graph
-from cutset.service.http.routes.queries import CommunityNumber, community_number
 from cutset.service.records.graphs import create_graphs
 from cutset.service.records.idempotency import once
 from cutset.service.records.jobs import succeeded_job
@@ -21,7 +22,7 @@ router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
 @router.post("/communities/{community}/subgraph", status_code=201)
 async def create_subgraph(
     job_id: str,
-    community: CommunityNumber,
+    community: Annotated[str, Path(description="A community's number.")],
     response: Response,
     backend: UseBackend,
     spec: SubgraphSpec | None = None,

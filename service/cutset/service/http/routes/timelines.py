@@ -7,13 +7,13 @@ from fastapi import APIRouter, Path, Query
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection
 
-from cutset.api.models import Page
+from cutset.api.common import Page
+from cutset.api.errors import Conflict, NotFound
 from cutset.api.schedules import ScheduleRun, TimelineEntry
 from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
 from cutset.io.store.layouts import open_table
 from cutset.io.store.result_index import ResultIndex
 from cutset.service.backend import Backend
-from cutset.service.errors import Conflict, NotFound
 from cutset.service.http.dependencies import PageToken, UseBackend, read
 from cutset.service.http.result_indexes import open_assignments, open_index
 from cutset.service.records import schedules as records

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from cutset.core.errors import ParameterError
-from cutset.service.schedules.cron import Cron
+from cutset.service.cron import Cron
 
 
 def utc(text):

@@ -1,0 +1,50 @@
+"""The field types, the base of request bodies and the pages of lists, which every resource uses."""
+
+from typing import Annotated, Any, Generic, TypeVar
+
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from cutset.core.errors import unknown_name
+
+Item = TypeVar("Item")
+_NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
+Name = Annotated[str, StringConstraints(min_length=1, max_length=512, pattern=_NO_CONTROLS)]
+Uri = Annotated[str, StringConstraints(min_length=1, max_length=2048, pattern=_NO_CONTROLS)]
+PAGE_TOKEN = r"^[0-9]{1,18}$"
+LABEL_KEY = r"[A-Za-z0-9][A-Za-z0-9_./-]{0,62}"
+LabelKey = Annotated[str, StringConstraints(pattern=f"^{LABEL_KEY}$")]
+LabelValue = Annotated[str, StringConstraints(max_length=512, pattern=_NO_CONTROLS)]
+Labels = Annotated[
+    dict[LabelKey, LabelValue], Field(max_length=64, description="Your own tags, to filter by.")
+]
+ErrorCode = Annotated[str | None, Field(description="If it has failed, the kind of error, for programs.")]
+
+
+class Spec(BaseModel):
+    """Base of every request body. An unknown field is an error that suggests the nearest name."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                raise unknown_name("field", name, cls.model_fields)
+        return given
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next_page_token: str | None = Field(default=None, description="Null on the last page.")
+
+
+class CountedPage(Page[Item], Generic[Item]):
+    total: int = Field(description="How many items there are on all pages.")
+
+
+def page_of(rows: pa.Table, start: int, total: int) -> dict[str, Any]:
+    """Return the fields of a `CountedPage`, given the rows from `start` of a table of `total` rows."""
+    end = start + len(rows)
+    return {"items": rows.to_pylist(), "next_page_token": str(end) if end < total else None, "total": total}

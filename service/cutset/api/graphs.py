@@ -1,0 +1,62 @@
+"""The models of /v1/graphs, and of a subgraph made from a community."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from cutset.api.common import (
+    ErrorCode,
+    Labels,
+    Name,
+    Spec,
+    Uri,
+)
+from cutset.core.graph.graph import Kind
+from cutset.io import ImportReport, ReadOptions
+
+GraphState = Literal["importing", "ready", "failed"]
+
+
+class SourceSpec(Spec, ReadOptions):
+    """A graph that workers read from a URI, with the options for reading it."""
+
+    source: Uri = Field(
+        description="A file, or a folder of Parquet files, under one of the operator's roots."
+    )
+    name: Name | None = Field(None, description="By default, the last part of `source`.")
+    labels: Labels = Field({})
+
+
+class SubgraphSpec(Spec):
+    name: Name | None = Field(None, description="By default, the graph's name and the community's number.")
+    labels: Labels = Field({})
+
+
+class Parent(BaseModel):
+    """The community of a job's result that a subgraph was made from."""
+
+    job: str
+    community: int
+
+
+class Graph(BaseModel):
+    id: str
+    name: str
+    state: GraphState
+    error: str | None
+    error_code: ErrorCode = None
+    filename: str | None
+    source: str | None
+    parent: Parent | None = Field(description="The community that it is a copy of.")
+    bytes: int | None = Field(description="The size of the upload.")
+    options: dict[str, Any]
+    labels: dict[str, str]
+    vertices: int | None
+    edges: int | None
+    directed: bool | None
+    kind: Kind | None
+    weighted: bool | None
+    report: ImportReport | None
+    created_at: datetime
+    finished_at: datetime | None

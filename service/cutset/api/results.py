@@ -1,0 +1,20 @@
+"""The models of /v1/jobs/{id}/result: a result's rows, and what else it holds."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Assignment(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    vertex: int | str
+    community: int
+
+
+class Contents(BaseModel):
+    columns: list[str] = Field(description="The further values per vertex, for `column`.")
+    tables: list[str]
+
+
+class Plot(BaseModel):
+    kind: str
+    description: str
