@@ -19,9 +19,9 @@ from cutset.core import Graph, InputError, ParameterError, partition
 from cutset.plots import KINDS, available_kinds, matrices, plot, plot_sweep
 from cutset.plots.dendrogram import lay_out
 from cutset.plots.eigenvector import find_cuts
-from cutset.plots.lettering import choose_fonts, legible
-from cutset.plots.network import links_between
+from cutset.plots.node_link import weights_between
 from cutset.plots.style import PALETTE
+from cutset.plots.text import choose_fonts, legible
 from tests.support import karate
 
 IDS = ["<script>", "$x$", "东京", "=1+1", "a/b?c", "_$\\frac{$ & 서울"]
@@ -167,8 +167,8 @@ def test_a_large_tree_keeps_just_its_large_branches():
     linkage = hierarchy.linkage(np.random.default_rng(0).random((500, 2)), "average")
     nodes = hierarchy.to_tree(linkage, rd=True)[1]
     forks = [node for node in nodes[500:] if min(node.left.count, node.right.count) >= 20]
-    drawing = lay_out(linkage, merges_made=495, cut=linkage[494, 2], smallest=20)
-    assert len(drawing.tips) == len(forks) + 1 and min(drawing.tips) >= 20
+    drawing = lay_out(linkage, merges_made=495, cut=linkage[494, 2], min_size=20)
+    assert len(drawing.tip_sizes) == len(forks) + 1 and min(drawing.tip_sizes) >= 20
     assert sorted(x for (x, y), (_, v) in drawing.lines if y != v) == sorted(node.dist for node in forks)
 
 
@@ -176,7 +176,7 @@ def test_a_tree_that_is_one_long_path_needs_no_recursion():
     count = 50_000
     steps = np.arange(count - 1)
     linkage = np.column_stack([np.append(0, count + steps[:-1]), steps + 1, steps + 1.0, steps + 2])
-    assert lay_out(linkage, merges_made=10, cut=10.5, smallest=400).tips == [count]
+    assert lay_out(linkage, merges_made=10, cut=10.5, min_size=400).tip_sizes == [count]
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -187,7 +187,7 @@ def test_links_on_the_map_are_cuts(directed):
     expected = [
         [(one != other) * nx.cut_size(source, one, other, "weight") for one in groups] for other in groups
     ]
-    assert links_between(result, graph, 3) == pytest.approx(np.array(expected))
+    assert weights_between(result, graph, 3) == pytest.approx(np.array(expected))
 
 
 def test_a_drawn_graph_keeps_its_communities_together():

@@ -1,4 +1,4 @@
-"""Running methods on planted graphs, to see how much mixing each can bear."""
+"""Running methods on planted graphs, to see how well each recovers the groups as the mixing grows."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -36,18 +36,18 @@ class Contender:
 
 @dataclass(frozen=True)
 class Point:
-    """One method's means over the graphs of one model."""
+    """A point on a method's curve: its mean scores over the graphs drawn from one model."""
 
     method: str
     z_out: float
     graphs: int
     fraction_correct: float
     standard_error: float | None
-    """Of `fraction_correct`; None for a single graph."""
+    """The standard error of `fraction_correct`, or None if there was only one graph."""
     nmi: float
     communities: float
     seconds: float
-    """The median, since the first run may also compile kernels."""
+    """The median time of a run. A mean would include the compiling of kernels in the first run."""
 
 
 def evaluate(
@@ -73,22 +73,22 @@ def evaluate(
     if graphs * len(models) > MAX_GRAPHS:
         raise LimitError(f"an evaluation can have at most {MAX_GRAPHS:,} graphs in all")
     stop = Stop()
-    figures = np.empty((len(models), len(contenders), graphs, 4))
+    scores = np.empty((len(models), len(contenders), graphs, 4))
 
     def run_graph(model: int, number: int) -> None:
         stop.check()
         graph, truth = models[model].sample(seed + number)
-        for place, contender in enumerate(contenders):
+        for index, contender in enumerate(contenders):
             started = perf_counter()
             options = {"seed": seed + number, "threads": 1, "force": force, "stop": stop, **contender.params}
             result = partition(graph, contender.method, **options)
             seconds = perf_counter() - started
             agreement = fraction_correct(result.labels, truth), nmi(result.labels, truth)
-            figures[model, place, number] = *agreement, result.summary.communities, seconds
+            scores[model, index, number] = *agreement, result.summary.communities, seconds
 
     with ThreadPoolExecutor(threads or usable_cores()) as pool:
         try:
-            runs = [pool.submit(run_graph, *place) for place in np.ndindex(len(models), graphs)]
+            runs = [pool.submit(run_graph, *indices) for indices in np.ndindex(len(models), graphs)]
             for done, run in enumerate(as_completed(runs), 1):
                 # One run's error stops the others, whose `Stopped` may arrive before it.
                 if not isinstance(run.exception(), Stopped):
@@ -98,15 +98,16 @@ def evaluate(
             stop.set()
             pool.shutdown(cancel_futures=True)
     return [
-        _point(contender.name, model.z_out, runs_figures)
-        for model, model_figures in zip(models, figures, strict=True)
-        for contender, runs_figures in zip(contenders, model_figures, strict=True)
+        _point(contender.name, model.z_out, contender_scores)
+        for model, model_scores in zip(models, scores, strict=True)
+        for contender, contender_scores in zip(contenders, model_scores, strict=True)
     ]
 
 
 def _point(method: str, z_out: float, runs: np.ndarray) -> Point:
-    correct, agreement, communities, _ = runs.mean(axis=0).tolist()
+    """Summarise `runs`, whose rows hold the fraction correct, NMI, number of communities and seconds."""
+    correct, mean_nmi, communities, _ = runs.mean(axis=0).tolist()
     error = float(runs[:, 0].std(ddof=1) / np.sqrt(len(runs))) if len(runs) > 1 else None
     return Point(
-        method, z_out, len(runs), correct, error, agreement, communities, float(np.median(runs[:, 3]))
+        method, z_out, len(runs), correct, error, mean_nmi, communities, float(np.median(runs[:, 3]))
     )

@@ -1,4 +1,4 @@
-"""Random graphs with planted groups, and the labels to judge a method by."""
+"""Random graphs with planted groups, whose true labels are known and so can be used to judge a method."""
 
 from dataclasses import dataclass
 from math import isfinite
@@ -19,7 +19,7 @@ MAX_PLANTED_SIZE = 500_000_000
 Positions = NDArray[np.int64]
 
 
-class Planted(NamedTuple):
+class PlantedGraph(NamedTuple):
     graph: Graph
     labels: Positions
     """Each vertex's true group, aligned with `graph.ids`."""
@@ -48,10 +48,13 @@ class PlantedModel:
             raise ParameterError(f"z_out must be from 0 to the degree, {self.degree:g}, not {self.z_out:g}")
         if self.vertices > MAX_PLANTED_SIZE or self.edges > MAX_PLANTED_SIZE:
             raise LimitError(f"a generated graph can have at most {MAX_PLANTED_SIZE:,} vertices and edges")
-        for where, (wanted, room) in zip(("inside", "outside"), self._demands(), strict=True):
-            if wanted > room * (1 + 1e-12):
+        for where, (neighbours, candidates) in zip(
+            ("inside", "outside"), self._neighbours_and_candidates(), strict=True
+        ):
+            if neighbours > candidates * (1 + 1e-12):
                 raise ParameterError(
-                    f"a vertex cannot have {wanted:g} neighbours {where} its group: there are only {room:g}"
+                    f"a vertex cannot have {neighbours:g} neighbours {where} its group: "
+                    f"there are only {candidates:g}"
                 )
 
     @property
@@ -59,38 +62,49 @@ class PlantedModel:
         """The expected number of edges."""
         return self.vertices * self.degree / (1 if self.directed else 2)
 
-    def sample(self, seed: int = 0) -> Planted:
+    def sample(self, seed: int = 0) -> PlantedGraph:
         """Draw a graph, in time linear in its size. Ids are 0..n−1, in an order that hides the groups."""
-        need, memory = 60 * self.edges + 100 * self.vertices, usable_memory()
-        if need > memory:
+        needed, memory = 60 * self.edges + 100 * self.vertices, usable_memory()
+        if needed > memory:
             raise LimitError(
-                f"this graph needs {need / 1e9:,.1f} GB to draw, and there is {memory / 1e9:,.1f} GB"
+                f"this graph needs {needed / 1e9:,.1f} GB to draw, and there is {memory / 1e9:,.1f} GB"
             )
         random = np.random.default_rng(random_state(seed, "planted"))
-        inside, outside = (wanted / room if wanted else 0.0 for wanted, room in self._demands())
+        p_in, p_out = (
+            neighbours / candidates if neighbours else 0.0
+            for neighbours, candidates in self._neighbours_and_candidates()
+        )
         vertex = np.arange(self.vertices)
         group = vertex * self.groups // self.vertices
         bounds = np.concatenate([[0], np.cumsum(np.bincount(group))])
         start, end = bounds[group], bounds[group + 1]
-        spans = [(vertex + 1, end, inside), (end, np.full_like(end, self.vertices), outside)]
+        # Each vertex is tried against the later vertices of its own group, and then of the later groups.
+        spans = [(vertex + 1, end, p_in), (end, np.full_like(end, self.vertices), p_out)]
         if self.directed:
-            spans += [(start, vertex, inside), (np.zeros_like(start), start, outside)]
-        name = random.permutation(self.vertices).astype(np.uint32)
-        source, target = np.hstack([name[_join(random, *span)] for span in spans])
+            spans += [(start, vertex, p_in), (np.zeros_like(start), start, p_out)]
+        shuffled_id = random.permutation(self.vertices).astype(np.uint32)
+        source, target = np.hstack([shuffled_id[_random_edges(random, *span)] for span in spans])
         labels = np.empty_like(group)
-        labels[name] = group
-        return Planted(Graph.from_positions(pa.array(vertex), source, target, directed=self.directed), labels)
+        labels[shuffled_id] = group
+        return PlantedGraph(
+            Graph.from_positions(pa.array(vertex), source, target, directed=self.directed), labels
+        )
 
-    def _demands(self) -> list[tuple[float, float]]:
-        """Return a vertex's mean count of neighbours and of candidates, inside its group and outside."""
-        size, larger = divmod(self.vertices, self.groups)
-        mates = size - 1 + larger * (size + 1) / self.vertices
-        return [(self.degree - self.z_out, mates), (self.z_out, self.vertices - 1 - mates)]
+    def _neighbours_and_candidates(self) -> list[tuple[float, float]]:
+        """Return a vertex's mean number of neighbours and of possible neighbours: inside its group, then
+        outside.
+        """
+        size, larger_groups = divmod(self.vertices, self.groups)
+        others_in_group = size - 1 + larger_groups * (size + 1) / self.vertices
+        return [
+            (self.degree - self.z_out, others_in_group),
+            (self.z_out, self.vertices - 1 - others_in_group),
+        ]
 
 
 def planted_partition(
     z_out: float, *, vertices: int = 128, groups: int = 4, degree: float = 16.0, seed: int = 0
-) -> Planted:
+) -> PlantedGraph:
     """Draw an undirected graph of `PlantedModel`: by default, the 128-vertex benchmark.
 
     >>> graph, labels = planted_partition(6, seed=1)
@@ -100,7 +114,7 @@ def planted_partition(
 
 def directed_blocks(
     mixing: float, *, vertices: int = 2000, groups: int = 2, degree: float = 20.0, seed: int = 0
-) -> Planted:
+) -> PlantedGraph:
     """Draw a directed graph of mean out-degree `degree`, with the share `mixing` of arcs between blocks."""
     z_out = mixing_to_z_out(mixing, degree)
     return PlantedModel(vertices=vertices, groups=groups, degree=degree, z_out=z_out, directed=True).sample(
@@ -115,20 +129,22 @@ def mixing_to_z_out(mixing: float, degree: float) -> float:
     return mixing * degree
 
 
-def _join(random: np.random.Generator, start: Positions, end: Positions, chance: float) -> Positions:
-    """Join each vertex v to each of start[v]..end[v]−1 with probability `chance`. Return the two ends."""
+def _random_edges(
+    random: np.random.Generator, start: Positions, end: Positions, probability: float
+) -> Positions:
+    """Join each vertex v to each of start[v]..end[v]−1 with this probability. Return sources and targets."""
     offsets = np.concatenate([[0], np.cumsum(end - start)])
-    hits = _successes(random, int(offsets[-1]), min(chance, 1.0))
+    hits = _successes(random, int(offsets[-1]), min(probability, 1.0))
     source = np.repeat(np.arange(len(start)), np.diff(np.searchsorted(hits, offsets)))
     return np.stack([source, start[source] + hits - offsets[source]])
 
 
-def _successes(random: np.random.Generator, trials: int, chance: float) -> Positions:
+def _successes(random: np.random.Generator, trials: int, probability: float) -> Positions:
     """Return which of many independent trials succeed, by drawing the gaps between successes."""
     batches, last = [np.empty(0, np.int64)], -1
-    while chance and last < trials - 1:
-        gaps = random.geometric(chance, int((trials - last) * chance) + 8)
-        # A gap of any length past the end means the same, and the cap keeps the sum from overflowing.
+    while probability and last < trials - 1:
+        gaps = random.geometric(probability, int((trials - last) * probability) + 8)
+        # Any gap that goes past the last trial ends the draw, so capping it is safe, and avoids overflow.
         batches.append(last + np.cumsum(np.minimum(gaps, trials + 1)))
         last = int(batches[-1][-1])
     hits = np.concatenate(batches)

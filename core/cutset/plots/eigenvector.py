@@ -7,34 +7,60 @@ from numpy.typing import NDArray
 
 from cutset.core.graph.arrays import Offsets
 from cutset.core.results.result import Result
-from cutset.plots.lettering import vertex_names
 from cutset.plots.picture import Picture
-from cutset.plots.style import GREY, INK, PALETTE, colours, count_axis, describe, short_number
+from cutset.plots.style import GREY, INK, PALETTE, colours, count_axis, result_caption, short_number
+from cutset.plots.text import vertex_names
 
 MAX_POINTS = 1500
 MAX_NAMED = 80
 MAX_CUTS = 24
 STRIP_BINS = 300
+STRIP_ROWS = 40
 OUTLIER_RATIO = 30
-"""A vector that sits on a few vertices would look flat on a linear scale."""
-STRAY_SHARE = 0.1
-"""Refinement moves some vertices across a cut. It counts as one while they are this share of a side."""
+"""The scale is logarithmic if the largest entry is this many times the 90th percentile.
+
+A vector that is concentrated on a few vertices would look flat on a linear scale.
+"""
+MAX_MISPLACED_SHARE = 0.1
+"""Refinement moves some vertices across a cut. The cut is drawn if they are at most this share of a side."""
 
 
 def find_cuts(labels: NDArray[np.int64]) -> Offsets:
-    """Return the places in a sequence of labels that have whole communities, bar strays, on either side."""
+    """Return the positions in a sequence of labels that have whole communities on either side.
+
+    A few vertices may be on the wrong side. If there are too many cuts, those between the largest communities
+    are kept.
+    """
     sizes = np.bincount(labels)
-    by_middle = np.argsort(np.bincount(labels, np.arange(len(labels))) / sizes, kind="stable")
-    own, ideal = np.argsort(by_middle)[labels], np.repeat(np.arange(len(sizes)), sizes[by_middle])
-    early = own > ideal
-    # A vertex that comes too early is a stray at every boundary between its place and its community's.
-    changes = np.bincount(ideal[early], minlength=len(sizes)) - np.bincount(own[early], minlength=len(sizes))
-    strays, places = np.cumsum(changes)[:-1], np.cumsum(sizes[by_middle])[:-1]
-    beside = np.minimum(sizes[by_middle[:-1]], sizes[by_middle[1:]])
-    clean = np.flatnonzero(
-        strays <= STRAY_SHARE * np.minimum(np.minimum(places, len(labels) - places), 3 * beside)
+    # Compare the sequence with the ideal one, in which the communities follow each other by mean position.
+    community_order = np.argsort(np.bincount(labels, np.arange(len(labels))) / sizes, kind="stable")
+    actual_rank, ideal_rank = (
+        np.argsort(community_order)[labels],
+        np.repeat(np.arange(len(sizes)), sizes[community_order]),
     )
-    return np.sort(places[clean[np.argsort(-beside[clean], kind="stable")[:MAX_CUTS]]])
+    early = actual_rank > ideal_rank
+    # A vertex that comes too early is misplaced at each boundary between its position and its community.
+    changes = np.bincount(ideal_rank[early], minlength=len(sizes)) - np.bincount(
+        actual_rank[early], minlength=len(sizes)
+    )
+    misplaced, boundaries = np.cumsum(changes)[:-1], np.cumsum(sizes[community_order])[:-1]
+    smaller_neighbour = np.minimum(sizes[community_order[:-1]], sizes[community_order[1:]])
+    clean = np.flatnonzero(
+        misplaced
+        <= MAX_MISPLACED_SHARE
+        * np.minimum(np.minimum(boundaries, len(labels) - boundaries), 3 * smaller_neighbour)
+    )
+    return np.sort(boundaries[clean[np.argsort(-smaller_neighbour[clean], kind="stable")[:MAX_CUTS]]])
+
+
+def _community_strip(labels: NDArray[np.int64]) -> Offsets:
+    """Return an image of palette indices. Each column stacks the communities of one bin of vertices."""
+    count = len(labels)
+    bins, shades = min(count, STRIP_BINS), len(PALETTE) + 1
+    cells = np.arange(count) * bins // count * shades + np.minimum(labels, shades - 1)
+    stacked = np.bincount(cells, minlength=bins * shades).reshape(bins, shades).cumsum(axis=1)
+    heights = (np.arange(STRIP_ROWS) + 0.5) / STRIP_ROWS
+    return np.asarray((heights[:, None, None] * stacked[:, -1:] > stacked).sum(axis=2))
 
 
 def eigenvector(result: Result) -> Picture:
@@ -43,21 +69,17 @@ def eigenvector(result: Result) -> Picture:
     cuts = find_cuts(labels)
     typical, largest = np.quantile(np.abs(values), (0.9, 1))
     shown = np.linspace(0, count - 1, min(count, MAX_POINTS)).round().astype(np.int64)
-    bins, shades = min(count, STRIP_BINS), len(PALETTE) + 1
-    places = np.arange(count) * bins // count * shades + np.minimum(labels, shades - 1)
-    mixture = np.bincount(places, minlength=bins * shades).reshape(bins, shades).cumsum(axis=1)
-    levels = (np.arange(40) + 0.5) / 40
-    strip = (levels[:, None, None] * mixture[:, -1:] > mixture).sum(axis=2)
+    strip = _community_strip(labels)
 
     def paint(figure: Figure, names: list[str]) -> None:
-        axes, below = figure.subplots(2, sharex=True, height_ratios=(8, 1))
+        axes, strip_axes = figure.subplots(2, sharex=True, height_ratios=(8, 1))
         axes.axhline(0, color=GREY, linewidth=0.8)
         axes.plot(shown, values[shown], color=GREY, linewidth=0.6, zorder=1)
         area = 36 if count <= MAX_NAMED else 10
         axes.scatter(shown, values[shown], area, colours(labels[shown]), linewidths=0)
-        for number, place in enumerate(cuts):
+        for number, position in enumerate(cuts):
             axes.axvline(
-                place - 0.5, color=INK, linestyle="--", linewidth=0.9, label=None if number else "Cut"
+                position - 0.5, color=INK, linestyle="--", linewidth=0.9, label=None if number else "Cut"
             )
         if len(cuts):
             axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
@@ -69,19 +91,24 @@ def eigenvector(result: Result) -> Picture:
             axes.autoscale(axis="y")
         axes.grid(axis="y")
         image = to_rgba_array([*PALETTE, GREY])[strip]
-        below.imshow(image, extent=(-0.5, count - 0.5, 1, 0), aspect="auto", interpolation="none")
-        below.set(yticks=[0.5], yticklabels=["Community"], xlabel="Vertices, sorted by their entry")
-        below.set_xlim(-0.5 - count / 100, count - 0.5 + count / 100)
-        below.spines[:].set_visible(False)
+        strip_axes.imshow(image, extent=(-0.5, count - 0.5, 1, 0), aspect="auto", interpolation="none")
+        strip_axes.set(yticks=[0.5], yticklabels=["Community"], xlabel="Vertices, sorted by their entry")
+        strip_axes.set_xlim(-0.5 - count / 100, count - 0.5 + count / 100)
+        strip_axes.spines[:].set_visible(False)
         if names:
-            below.set_xticks(range(count), names, rotation=90, fontsize=8 if count <= 50 else 6.5)
+            strip_axes.set_xticks(range(count), names, rotation=90, fontsize=8 if count <= 50 else 6.5)
         else:
-            count_axis(below.xaxis)
+            count_axis(strip_axes.xaxis)
 
     note = ""
     if len(cuts) < min(result.summary.communities - 1, MAX_CUTS):
         note = "Communities that share a stretch were parted by further vectors, or by refinement."
     names = vertex_names(result.vertices, order) if count <= MAX_NAMED else []
     return Picture(
-        "Sorted eigenvector", paint, names, describe(result.summary, note), (9, 5.4), growth=(0, 8)
+        "Sorted eigenvector",
+        paint,
+        names,
+        result_caption(result.summary, note),
+        (9, 5.4),
+        growth_per_em=(0, 8),
     )

@@ -1,4 +1,4 @@
-"""The pictures that a result can have. This list drives the API, the command and the pages."""
+"""The registry of pictures, which drives the API, the command and the web pages."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,104 +11,112 @@ from cutset.plots.picture import Picture
 
 
 @dataclass(frozen=True)
-class Kind:
+class PictureKind:
+    """One kind of picture, and what a result must have for it to be drawn."""
+
     name: str
     description: str
-    painter: str
-    """`module:function` in this package. It takes the result, and the graph if it needs one."""
+    function: str
+    """The `module:function` in this package that makes the picture. It is imported on first use.
+
+    It takes the result, and also the graph if `needs_graph` is set.
+    """
     needs_graph: bool = False
     needs: str | None = None
-    """A column or table that only some methods keep."""
-    kept_by: str = ""
+    """The column or table that the picture shows, if only some methods produce it."""
+    available_from: str = ""
+    """The methods that produce it, in words, for the error message."""
     method: str | None = None
-    """Set where several methods keep a table of that name, each with its own columns."""
+    """The one method that has this picture. It is needed where two methods give a table the same name."""
 
-    def suits(self, method: str | None, kept: Collection[str]) -> bool:
-        return (self.needs is None or self.needs in kept) and self.method in (None, method)
+    def applies_to(self, method: str | None, extras: Collection[str]) -> bool:
+        return (self.needs is None or self.needs in extras) and self.method in (None, method)
 
-    def check(self, method: str, kept: Collection[str]) -> None:
-        """Refuse a result whose columns and tables, named in `kept`, lack what the picture shows."""
-        if not self.suits(method, kept):
-            raise InputError(f"this {method} result has no {self.name} picture: that takes {self.kept_by}")
+    def check(self, method: str, extras: Collection[str]) -> None:
+        """Refuse a result whose columns and tables, named in `extras`, lack what the picture shows."""
+        if not self.applies_to(method, extras):
+            raise InputError(
+                f"this {method} result has no {self.name} picture: that takes {self.available_from}"
+            )
 
 
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind(
+        PictureKind(
             "graph",
             "The graph coloured by community; for a large graph, the map of communities.",
-            "network:graph_or_map",
+            "node_link:graph_or_map",
             needs_graph=True,
         ),
-        Kind(
+        PictureKind(
             "map",
             "The largest communities and the strongest links between them.",
-            "network:community_map",
+            "node_link:community_map",
             needs_graph=True,
         ),
-        Kind("sizes", "The number of vertices in each community.", "curves:sizes"),
-        Kind(
+        PictureKind("sizes", "The number of vertices in each community.", "sizes:sizes"),
+        PictureKind(
             "adjacency",
             "The adjacency matrix, before and after reordering.",
             "matrices:adjacency",
             needs_graph=True,
         ),
-        Kind(
+        PictureKind(
             "laplacian",
             "The Laplacian, before and after reordering.",
             "matrices:laplacian",
             needs_graph=True,
         ),
-        Kind(
+        PictureKind(
             "transition",
             "The random walk's transition matrix, before and after reordering.",
             "matrices:transition",
             needs_graph=True,
         ),
-        Kind(
+        PictureKind(
             "eigenvector",
             "The sorted eigenvector with its cuts.",
             "eigenvector:eigenvector",
             needs="vector",
-            kept_by="an eigenvector method, such as fiedler or spectral-modularity",
+            available_from="an eigenvector method, such as fiedler or spectral-modularity",
         ),
-        Kind(
+        PictureKind(
             "dendrogram",
             "The dendrogram with its cut, and modularity at every level.",
             "dendrogram:dendrogram",
             needs="merges",
-            kept_by="girvan-newman or hierarchical",
+            available_from="girvan-newman or hierarchical",
         ),
-        Kind(
+        PictureKind(
             "annealing",
             "Modularity and temperature during each restart.",
-            "curves:annealing",
+            "traces:annealing",
             needs="trace",
-            kept_by="annealing",
+            available_from="annealing",
             method="annealing",
         ),
-        Kind(
+        PictureKind(
             "ensemble",
             "Modularity in each round, and the vertices' confidence.",
-            "curves:ensemble",
+            "traces:ensemble",
             needs="trace",
-            kept_by="ensemble",
+            available_from="ensemble",
             method="ensemble",
         ),
     )
 }
 
 
-def find_kind(name: str) -> Kind:
+def find_kind(name: str) -> PictureKind:
     if name not in KINDS:
         raise unknown_name("picture", name, KINDS)
     return KINDS[name]
 
 
-def available_kinds(kept: Collection[str], method: str | None = None) -> list[Kind]:
+def available_kinds(extras: Collection[str], method: str | None = None) -> list[PictureKind]:
     """Return the pictures of a result, given the names of its further columns and tables, and its method."""
-    return [kind for kind in KINDS.values() if kind.suits(method, kept)]
+    return [kind for kind in KINDS.values() if kind.applies_to(method, extras)]
 
 
 def plot(kind: str, result: Result, graph: Graph | None = None) -> Picture:
@@ -122,6 +130,6 @@ def plot(kind: str, result: Result, graph: Graph | None = None) -> Picture:
             raise ParameterError(f"the {kind} picture needs the graph as well as the result")
         if not graph.keys.equals(result.vertices):
             raise InputError("the result is not of this graph: their vertices differ")
-    painter = resolve_name(f"cutset.plots.{chosen.painter}")
-    picture: Picture = painter(result, graph) if chosen.needs_graph else painter(result)
+    function = resolve_name(f"cutset.plots.{chosen.function}")
+    picture: Picture = function(result, graph) if chosen.needs_graph else function(result)
     return picture

@@ -9,38 +9,44 @@ from scipy.spatial.distance import cdist
 from cutset.core.graph.arrays import Floats, Offsets
 
 
-def place(count: int, source: Offsets, target: Offsets, lengths: Floats) -> Floats:
-    """Return points about as far apart as the vertices are along the edges. They are wider than tall."""
+def stress_layout(count: int, source: Offsets, target: Offsets, lengths: Floats) -> Floats:
+    """Return a point for each vertex, so that distances in the plane match those along the edges.
+
+    The layout is centred, and rotated to be wider than it is tall.
+    """
     if count == 1:
         return np.zeros((1, 2))
     distances = shortest_path(coo_array((lengths, (source, target)), (count, count)).tocsr(), directed=False)
-    apart = np.isinf(distances)
-    distances[apart] = max(0.7 * distances[~apart].max(), 2.0)
+    unreachable = np.isinf(distances)
+    distances[unreachable] = max(0.7 * distances[~unreachable].max(), 2.0)
+    # Start from classical multidimensional scaling.
     squares = distances**2
     centred = squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares - squares.mean()
     values, vectors = eigh(centred / 2, subset_by_index=(count - 2, count - 1), driver="evx")
-    # Vertices with the same neighbours would start at one point, and never part.
+    # Without noise, vertices with the same neighbours would start at one point and never separate.
     points = np.random.default_rng(0).normal(0, 0.05, (count, 2))
     points[:, : len(values)] += vectors * np.sqrt(np.abs(values))
     np.fill_diagonal(distances, np.inf)
-    pull, push = distances**-2.0, 1 / distances
-    total = pull.sum(axis=1, keepdims=True)
+    weights, weighted_distances = distances**-2.0, 1 / distances
+    weight_sums = weights.sum(axis=1, keepdims=True)
     for _ in range(int(np.clip(6e7 / count**2, 50, 400))):
-        spread = push / np.maximum(cdist(points, points), 1e-9)
-        ideal = (pull @ points + spread.sum(axis=1, keepdims=True) * points - spread @ points) / total
+        repulsion = weighted_distances / np.maximum(cdist(points, points), 1e-9)
+        ideal = (
+            weights @ points + repulsion.sum(axis=1, keepdims=True) * points - repulsion @ points
+        ) / weight_sums
         points += 0.9 * (ideal - points)
     points -= points.mean(axis=0)
     return np.asarray(points @ np.linalg.eigh(points.T @ points)[1][:, ::-1])
 
 
-def separate(points: Floats, radii: Floats) -> Floats:
+def remove_overlaps(points: Floats, radii: Floats) -> Floats:
     """Push circles apart until they do not overlap."""
     points = points.copy()
     for _ in range(300):
-        gaps = np.maximum(cdist(points, points), 1e-9)
-        overlap = np.maximum(radii + radii[:, None] - gaps, 0)
+        distances = np.maximum(cdist(points, points), 1e-9)
+        overlap = np.maximum(radii + radii[:, None] - distances, 0)
         np.fill_diagonal(overlap, 0)
         if overlap.max() < 0.02 * radii.min():
             break
-        points += ((points[:, None] - points) * (0.4 * overlap / gaps)[..., None]).sum(axis=1)
+        points += ((points[:, None] - points) * (0.4 * overlap / distances)[..., None]).sum(axis=1)
     return points

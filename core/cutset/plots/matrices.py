@@ -17,9 +17,9 @@ from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import row_sums
 from cutset.core.results.result import Result
-from cutset.plots.lettering import vertex_names
 from cutset.plots.picture import Picture
-from cutset.plots.style import PALETTE, count_axis, describe, log_axis, short_number
+from cutset.plots.style import PALETTE, count_axis, log_axis, result_caption, short_number
+from cutset.plots.text import vertex_names
 
 BINS = 256
 MAX_NAMED = 40
@@ -33,7 +33,7 @@ _TITLES = {"adjacency": "Adjacency matrix", "laplacian": "Laplacian", "transitio
 
 @dataclass(frozen=True)
 class Panel:
-    """A matrix with its vertices in one order."""
+    """One of the two images of a matrix. `rows` and `columns` list the vertices in the order shown."""
 
     rows: Offsets
     columns: Offsets
@@ -53,58 +53,61 @@ def transition(result: Result, graph: Graph) -> Picture:
     return _picture("transition", result, graph)
 
 
-def arcs(graph: Graph) -> Iterator[tuple[Indices, Indices, Floats]]:
+def adjacency_entries(graph: Graph) -> Iterator[tuple[Indices, Indices, Floats]]:
     """Yield the entries of the adjacency matrix, a block at a time."""
     return edge_blocks(graph.adjacency, graph.loops, ARCS_PER_BLOCK, directed=True)
 
 
-def strengths(graph: Graph) -> Floats:
+def weighted_degrees(graph: Graph) -> Floats:
     """Return the sum of each row of the adjacency matrix."""
     return row_sums(graph.adjacency.indptr, graph.adjacency.weights) + graph.loops
 
 
-def reordering(result: Result, strength: Floats) -> Offsets:
-    """Return the vertices by community: in the method's own order if it has one, or else strongest first."""
+def reordering(result: Result, degrees: Floats) -> Offsets:
+    """Return the vertices sorted by community, and within it by the method's `order` or by falling degree."""
     labels = result.labels
     if "order" not in result.columns:
-        return np.lexsort((-strength, labels))
+        return np.lexsort((-degrees, labels))
     rank = result.columns["order"]
     middle = np.bincount(labels, rank) / np.bincount(labels)
     return np.lexsort((rank, labels, middle[labels]))
 
 
 def panels(matrix: Matrix, result: Result, graph: Graph) -> list[Panel]:
-    """Bin the matrix in both orders. A bipartite graph's adjacency matrix is its table of rows by columns."""
-    strength = strengths(graph)
-    split = graph.row_vertices if matrix == "adjacency" and graph.row_vertices != graph.order else None
-    found, bins = [], []
-    for order in (np.arange(graph.order), reordering(result, strength)):
-        rows, columns = (order[order < split], order[order >= split]) if split else (order, order)
-        found.append(Panel(rows, columns, np.zeros((min(len(rows), BINS), min(len(columns), BINS)))))
+    """Return the matrix summed into bins, first in order of id and then by community.
+
+    For a bipartite graph, the adjacency matrix is shown as its table of rows by columns.
+    """
+    degrees = weighted_degrees(graph)
+    row_count = graph.row_vertices if matrix == "adjacency" and graph.row_vertices != graph.order else None
+    both, bins = [], []
+    for order in (np.arange(graph.order), reordering(result, degrees)):
+        rows, columns = (order[order < row_count], order[order >= row_count]) if row_count else (order, order)
+        both.append(Panel(rows, columns, np.zeros((min(len(rows), BINS), min(len(columns), BINS)))))
         bins.append(np.empty(graph.order, np.uint16))
         for side in (rows, columns):
             bins[-1][side] = np.arange(len(side)) * min(len(side), BINS) // len(side)
 
     def add(source: NDArray[Any], target: NDArray[Any], values: Floats) -> None:
-        for panel, bin_of in zip(found, bins, strict=True):
+        for panel, bin_of in zip(both, bins, strict=True):
             cells = panel.cells
             places = bin_of[source].astype(np.int64) * cells.shape[1] + bin_of[target]
             cells += np.bincount(places, values, cells.size).reshape(cells.shape)
 
-    for source, target, weights in arcs(graph):
-        if split:
-            kept = source < split
+    for source, target, weights in adjacency_entries(graph):
+        if row_count:
+            kept = source < row_count
             source, target, weights = source[kept], target[kept], weights[kept]
-        add(source, target, weights / strength[source] if matrix == "transition" else weights)
+        add(source, target, weights / degrees[source] if matrix == "transition" else weights)
     if matrix == "laplacian":
-        # Rows add up to 0, so the diagonal follows from the rest and nothing has to cancel.
-        for panel in found:
+        # Each row of a Laplacian adds up to 0. Deriving the diagonal from that avoids cancellation.
+        for panel in both:
             np.fill_diagonal(panel.cells, 0)
             panel.cells[:] = np.diag(panel.cells.sum(axis=1)) - panel.cells
     if matrix == "transition":
-        sinks = np.flatnonzero(strength == 0)
+        sinks = np.flatnonzero(degrees == 0)
         add(sinks, sinks, np.ones(len(sinks)))
-    return found
+    return both
 
 
 def _picture(matrix: Matrix, result: Result, graph: Graph) -> Picture:
@@ -113,7 +116,7 @@ def _picture(matrix: Matrix, result: Result, graph: Graph) -> Picture:
     named, binned = max(height, width) <= MAX_NAMED, max(height, width) > BINS
 
     def paint(figure: Figure, names: list[str]) -> None:
-        colour_map, norm = _colouring(np.stack([before.cells, after.cells]), signed=matrix == "laplacian")
+        colour_map, norm = _colour_scale(np.stack([before.cells, after.cells]), signed=matrix == "laplacian")
         pair = figure.subplots(1, 2)
         for axes, panel, title in zip(pair, both, ("By id", "By community"), strict=True):
             image = axes.imshow(
@@ -127,26 +130,33 @@ def _picture(matrix: Matrix, result: Result, graph: Graph) -> Picture:
             axes.set_title(title)
             axes.set_box_aspect(1)
             axes.spines[:].set_visible(True)
-            for axis, side, turn in ((axes.xaxis, panel.columns, 90), (axes.yaxis, panel.rows, 0)):
+            for axis, side, rotation in ((axes.xaxis, panel.columns, 90), (axes.yaxis, panel.rows, 0)):
                 if named:
                     labels = [names[vertex] for vertex in side]
-                    axis.set_ticks(np.arange(len(side)) + 0.5, labels, fontsize=6.5, rotation=turn)
+                    axis.set_ticks(np.arange(len(side)) + 0.5, labels, fontsize=6.5, rotation=rotation)
                     axis.set_tick_params(length=0)
                 else:
                     count_axis(axis)
-        _outline(pair[1], result.labels[after.rows], result.labels[after.columns])
-        bar = figure.colorbar(image, ax=pair, shrink=0.7, aspect=28, format=short_number)
-        bar.set_label("Sum of the entries in a cell" if binned else "Entry")
+        _outline_communities(pair[1], result.labels[after.rows], result.labels[after.columns])
+        colour_bar = figure.colorbar(image, ax=pair, shrink=0.7, aspect=28, format=short_number)
+        colour_bar.set_label("Sum of the entries in a cell" if binned else "Entry")
         if isinstance(norm, LogNorm):
-            log_axis(bar.ax.yaxis)
+            log_axis(colour_bar.ax.yaxis)
 
-    each = [f"{size / min(size, BINS):,.{0 if size > 10 * BINS else 1}f}" for size in (height, width)]
-    note = f"A cell covers about {each[0]} × {each[1]} vertices." if binned else ""
+    per_cell = [f"{size / min(size, BINS):,.{0 if size > 10 * BINS else 1}f}" for size in (height, width)]
+    note = f"A cell covers about {per_cell[0]} × {per_cell[1]} vertices." if binned else ""
     names = vertex_names(result.vertices, np.arange(graph.order)) if named else []
-    return Picture(_TITLES[matrix], paint, names, describe(result.summary, note), (10, 5.4), growth=(13, 6.5))
+    return Picture(
+        _TITLES[matrix],
+        paint,
+        names,
+        result_caption(result.summary, note),
+        (10, 5.4),
+        growth_per_em=(13, 6.5),
+    )
 
 
-def _colouring(cells: Floats, *, signed: bool) -> tuple[Colormap, Normalize]:
+def _colour_scale(cells: Floats, *, signed: bool) -> tuple[Colormap, Normalize]:
     """Return colours under which even the smallest entry stands out from the white of an empty cell."""
     sizes = np.abs(cells[cells != 0])
     high = float(sizes.max()) if len(sizes) else 1.0
@@ -160,8 +170,8 @@ def _colouring(cells: Floats, *, signed: bool) -> tuple[Colormap, Normalize]:
     return ListedColormap(blues), Normalize(0, high) if high < 10 * low else LogNorm(low, high)
 
 
-def _outline(axes: Axes, row_labels: NDArray[np.int64], column_labels: NDArray[np.int64]) -> None:
-    """Frame the block of each community that has a colour and is large enough to see."""
+def _outline_communities(axes: Axes, row_labels: NDArray[np.int64], column_labels: NDArray[np.int64]) -> None:
+    """Draw a frame around each community's square, if it has a colour and is large enough to see."""
     for community, colour in enumerate(PALETTE):
         rows, columns = np.flatnonzero(row_labels == community), np.flatnonzero(column_labels == community)
         if len(rows) > len(row_labels) / 80 and len(columns):

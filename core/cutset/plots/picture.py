@@ -1,4 +1,4 @@
-"""The figure set-up that every picture shares."""
+"""`Picture`: a plot that can be rendered, saved or shown, with the figure set-up that all plots share."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from cutset.core.errors import unknown_name
 from cutset.io.write.assignments import format_by_name, whole_or_nothing
-from cutset.plots.lettering import choose_fonts, ems, legible
 from cutset.plots.style import SETTINGS
+from cutset.plots.text import choose_fonts, legible, width_in_ems
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# Without dates, the same picture is the same bytes.
+# Dates and versions are left out, so that the same picture always gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
     "png": {"Software": None},
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
@@ -27,7 +27,7 @@ _METADATA: dict[str, dict[str, Any]] = {
 }
 _POINTS_PER_INCH = 72
 # Matplotlib reads its settings from one table per process, both while building and while saving.
-_matplotlib = Lock()
+_matplotlib_lock = Lock()
 
 
 def picture_format(path: str | os.PathLike[str]) -> str:
@@ -37,17 +37,17 @@ def picture_format(path: str | os.PathLike[str]) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """A picture whose figures are worked out. It shows itself in a notebook, and any thread may render it."""
+    """A plot whose data is ready to draw. It shows itself in a notebook, and any thread may render it."""
 
     title: str
     paint: Callable[[Figure, list[str]], None]
-    """Draws on an empty figure. It is given `names` in the form that the format can show."""
+    """Draws on an empty figure. It is given `names`, escaped as the file format requires."""
     names: Sequence[str] = ()
-    """All of the users' text in the picture."""
+    """All of the user's text in the picture, such as vertex ids. The fonts are chosen to cover it."""
     caption: str = ""
     inches: tuple[float, float] = (9.0, 5.0)
-    growth: tuple[float, float] = (0.0, 0.0)
-    """The points that width and height gain per em of the longest name, so that names squeeze nothing."""
+    growth_per_em: tuple[float, float] = (0.0, 0.0)
+    """The points that the width and height gain for each em of the longest name, to make room for it."""
 
     def render(self, format: str = "svg") -> bytes:
         """Return the picture as `svg`, `png` or `pdf`."""
@@ -81,11 +81,14 @@ class Picture:
         from matplotlib import style
         from matplotlib.figure import Figure
 
-        with _matplotlib:
+        with _matplotlib_lock:
             families, missing = choose_fonts(self.names)
             names = [legible(name, () if viewer_has_fonts else missing) for name in self.names]
-            longest = max(map(ems, names), default=0) / _POINTS_PER_INCH
-            size = self.inches[0] + self.growth[0] * longest, self.inches[1] + self.growth[1] * longest
+            longest = max(map(width_in_ems, names), default=0) / _POINTS_PER_INCH
+            size = (
+                self.inches[0] + self.growth_per_em[0] * longest,
+                self.inches[1] + self.growth_per_em[1] * longest,
+            )
             base = [families[0], "sans-serif"]
             settings = {**SETTINGS, "font.family": [*families, "sans-serif"]}
             with style.context(["default", settings]), warnings.catch_warnings():

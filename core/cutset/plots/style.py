@@ -1,4 +1,4 @@
-"""Colours, axes and wording that the pictures, and the pages, have in common."""
+"""The colours, axis formats and captions that all pictures share. The web pages use the colours too."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ PALETTE = (
 GREY = "#aab1bd"
 """The colour of all smaller communities."""
 INK = "#1d2433"
+"""The colour of text, and of the lines that mark a cut."""
 MARKERS = "os^Dv<>PX"
+CURVE_POINTS = 1000
+"""A longer curve is sampled at about this many points."""
 
 SETTINGS: dict[str, Any] = {
     # Ids such as $x$ are not formulas.
@@ -52,10 +55,11 @@ SETTINGS: dict[str, Any] = {
 
 
 def colours(communities: Iterable[Any]) -> list[str]:
+    """Return the colour of each community. Small communities and negative numbers get grey."""
     return [PALETTE[community] if 0 <= community < len(PALETTE) else GREY for community in communities]
 
 
-def describe(summary: Summary, *notes: str) -> str:
+def result_caption(summary: Summary, *notes: str) -> str:
     """Return a caption: the result's figures, then a line for each note that is not empty."""
     figures = [
         summary.method,
@@ -67,6 +71,7 @@ def describe(summary: Summary, *notes: str) -> str:
 
 
 def short_number(value: float, _position: Any = None) -> str:
+    """Format a number briefly, such as 25k. With its second argument it serves as a tick formatter."""
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(value) < 1e9:
             return f"{value / size:.4g}{suffix}"
@@ -82,7 +87,7 @@ def count_axis(axis: Axis) -> None:
 
 
 def log_axis(axis: Axis) -> None:
-    """Mark a logarithmic axis with plain numbers, since matplotlib's own are formulas."""
+    """Mark a logarithmic axis with plain numbers. Matplotlib would write formulas, which are turned off."""
     from matplotlib.ticker import LogLocator, NullFormatter
 
     low, high = sorted(axis.get_view_interval())

@@ -38,60 +38,67 @@ def plot_sweep(
         {**summary.params, "method": summary.method, "graph": graph, "seed": summary.seed}
         for summary, graph in zip(summaries, graphs or [""] * len(summaries), strict=True)
     ]
-    values = _values(settings)
+    values = _distinct_values(settings)
     # Two methods may have different defaults for a parameter of one name, which is no variation.
-    each = [_values(one for one in settings if one["method"] == method) for method in values["method"]]
-    varied = [name for name in values if any(len(own.get(name, ())) > 1 for own in each)]
-    varied += ["method"] * (len(each) > 1)
+    values_by_method = [
+        _distinct_values(one for one in settings if one["method"] == method) for method in values["method"]
+    ]
+    varied = [name for name in values if any(len(own.get(name, ())) > 1 for own in values_by_method)]
+    varied += ["method"] * (len(values_by_method) > 1)
     if by is None:
-        by = min(varied, key=lambda name: (name == "seed", not _numbers(values[name])), default="method")
+        # Prefer a setting other than the seed, and then a numeric one.
+        by = min(varied, key=lambda name: (name == "seed", not _all_numeric(values[name])), default="method")
     elif by not in values:
         raise unknown_name("setting", by, values)
-    numeric = _numbers(values[by])
+    numeric = _all_numeric(values[by])
     categories = [] if numeric else list(islice(values[by], MAX_CATEGORIES))
+    # Each curve is keyed by its legend's entries, and holds the modularity and communities of the runs at
+    # each x.
     curves: dict[tuple[str, ...], dict[float, list[tuple[float, int]]]] = defaultdict(
         lambda: defaultdict(list)
     )
     for summary, setting in zip(summaries, settings, strict=True):
         if by in setting and (numeric or _text(setting[by]) in categories):
             others = [name for name in varied if name in setting and name not in (by, "seed")]
-            place = float(setting[by]) if numeric else categories.index(_text(setting[by]))
-            quality = np.nan if summary.modularity is None else summary.modularity
-            curves[tuple(_entry(name, setting) for name in others)][place].append(
-                (quality, summary.communities)
+            x = float(setting[by]) if numeric else categories.index(_text(setting[by]))
+            modularity = np.nan if summary.modularity is None else summary.modularity
+            curves[tuple(_legend_entry(name, setting) for name in others)][x].append(
+                (modularity, summary.communities)
             )
     shown = dict(islice(curves.items(), MAX_CURVES))
-    places = sorted({place for curve in shown.values() for place in curve})
-    texts = list(dict.fromkeys([*categories, *(part for key in shown for part in key)]))
+    xs = sorted({x for curve in shown.values() for x in curve})
+    texts = list(dict.fromkeys([*categories, *(entry for key in shown for entry in key)]))
 
     def paint(figure: Figure, names: list[str]) -> None:
-        written, pair = dict(zip(texts, names, strict=True)), figure.subplots(2, sharex=True)
+        escaped, both_axes = dict(zip(texts, names, strict=True)), figure.subplots(2, sharex=True)
         for curve, marker in zip(shown.values(), cycle(MARKERS)):
-            across = sorted(curve)
+            curve_xs = sorted(curve)
             means, lows, highs = (
-                np.array([pool(curve[place], axis=0) for place in across]).T
-                for pool in (np.mean, np.min, np.max)
+                np.array([statistic(curve[x], axis=0) for x in curve_xs]).T
+                for statistic in (np.mean, np.min, np.max)
             )
-            for axes, mean, low, high in zip(pair, means, lows, highs, strict=True):
-                size = 5 if len(across) <= 60 else 2
-                (line,) = axes.plot(across, mean, marker=marker, markersize=size, linewidth=1.5 * numeric)
-                axes.vlines(across, low, high, color=line.get_color(), linewidth=1)
+            for axes, mean, low, high in zip(both_axes, means, lows, highs, strict=True):
+                size = 5 if len(curve_xs) <= 60 else 2
+                (line,) = axes.plot(curve_xs, mean, marker=marker, markersize=size, linewidth=1.5 * numeric)
+                axes.vlines(curve_xs, low, high, color=line.get_color(), linewidth=1)
         if len(shown) > 1:
-            entries = [", ".join(map(written.__getitem__, key)) for key in shown]
-            figure.legend(pair[0].lines, entries, loc="outside right center", fontsize=8.5)
-        pair[0].set_ylabel("Modularity at resolution 1")
-        pair[1].set(xlabel=by, ylabel="Communities")
-        count_axis(pair[1].yaxis)
+            entries = [", ".join(map(escaped.__getitem__, key)) for key in shown]
+            figure.legend(both_axes[0].lines, entries, loc="outside right center", fontsize=8.5)
+        both_axes[0].set_ylabel("Modularity at resolution 1")
+        both_axes[1].set(xlabel=by, ylabel="Communities")
+        count_axis(both_axes[1].yaxis)
         if not numeric:
-            slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(categories) > 5 else {}
-            pair[1].set_xticks(range(len(categories)), [written[text] for text in categories], **slant)
-            pair[1].set_xlim(-0.5, len(categories) - 0.5)
-        elif places[0] > 0 and places[-1] >= 10 * places[0] and np.median(places) < places[-1] / 3:
-            pair[1].set_xscale("log")
-            log_axis(pair[1].xaxis)
-        elif all(place.is_integer() for place in places):
-            count_axis(pair[1].xaxis)
-        for axes in pair:
+            label_style: dict[str, Any] = {"rotation": 45, "ha": "right"} if len(categories) > 5 else {}
+            both_axes[1].set_xticks(
+                range(len(categories)), [escaped[text] for text in categories], **label_style
+            )
+            both_axes[1].set_xlim(-0.5, len(categories) - 0.5)
+        elif xs[0] > 0 and xs[-1] >= 10 * xs[0] and np.median(xs) < xs[-1] / 3:
+            both_axes[1].set_xscale("log")
+            log_axis(both_axes[1].xaxis)
+        elif all(x.is_integer() for x in xs):
+            count_axis(both_axes[1].xaxis)
+        for axes in both_axes:
             axes.grid()
 
     notes = [f"{counted(len(summaries), 'run')}."]
@@ -102,11 +109,11 @@ def plot_sweep(
     if not numeric and len(categories) < len(values[by]):
         notes.append(f"The first {len(categories)} of {len(values[by]):,} values are shown.")
     return Picture(
-        f"Sweep over {by}", paint, texts, " ".join(notes), (9, 5.8), growth=(8.5, 0 if numeric else 7)
+        f"Sweep over {by}", paint, texts, " ".join(notes), (9, 5.8), growth_per_em=(8.5, 0 if numeric else 7)
     )
 
 
-def _values(settings: Iterable[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+def _distinct_values(settings: Iterable[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
     """Return the distinct values of each setting, by their text."""
     values: dict[str, dict[str, Any]] = defaultdict(dict)
     for setting in settings:
@@ -115,7 +122,7 @@ def _values(settings: Iterable[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
     return dict(values)
 
 
-def _numbers(values: Mapping[str, Any]) -> bool:
+def _all_numeric(values: Mapping[str, Any]) -> bool:
     return all(type(value) in (int, float) for value in values.values())
 
 
@@ -123,5 +130,5 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _entry(name: str, setting: Mapping[str, Any]) -> str:
+def _legend_entry(name: str, setting: Mapping[str, Any]) -> str:
     return _text(setting[name]) if name in ("graph", "method") else f"{name}={_text(setting[name])}"

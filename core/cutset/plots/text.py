@@ -1,4 +1,4 @@
-"""Showing users' text as it was typed."""
+"""Preparing users' text, such as vertex ids, for a picture: escaping, measuring and finding fonts."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -19,7 +19,7 @@ def vertex_names(vertices: pa.Table, positions: Any) -> list[str]:
 
 
 def legible(name: str, missing: Collection[str]) -> str:
-    """Escape control characters and those that no font has, and take the middle out of a long name."""
+    """Escape control characters and those in `missing`, and shorten a long name by cutting out its middle."""
     if len(name) > MAX_NAME_LENGTH:
         name = f"{name[: MAX_NAME_LENGTH // 2]}…{name[1 - MAX_NAME_LENGTH // 2 :]}"
     return "".join(
@@ -27,7 +27,7 @@ def legible(name: str, missing: Collection[str]) -> str:
     )
 
 
-def ems(name: str) -> float:
+def width_in_ems(name: str) -> float:
     """Estimate a name's width, in units of its font size."""
     return sum(1.05 if east_asian_width(char) in "WF" else 0.62 for char in name)
 
@@ -76,6 +76,7 @@ def _east_asian_font() -> tuple[str, str]:
 
 @lru_cache(maxsize=8)
 def _characters(path: str) -> frozenset[int]:
+    """Return the code points that a font file can draw."""
     from matplotlib.ft2font import FT2Font
 
     # Matplotlib's list of fonts is cached on disk, and may name one that has since been removed.

@@ -1,4 +1,4 @@
-"""The graph coloured by community, and the map of communities."""
+"""Node-link diagrams: the graph coloured by community, and the map of the communities themselves."""
 
 from collections.abc import Sequence
 
@@ -13,53 +13,59 @@ from matplotlib.lines import Line2D
 from cutset.core.graph.arrays import Floats, Offsets
 from cutset.core.graph.graph import Graph
 from cutset.core.results.result import Result
-from cutset.plots.layout import place, separate
-from cutset.plots.lettering import ems, vertex_names
-from cutset.plots.matrices import arcs, strengths
+from cutset.plots.layout import remove_overlaps, stress_layout
+from cutset.plots.matrices import adjacency_entries, weighted_degrees
 from cutset.plots.picture import Picture
-from cutset.plots.style import GREY, INK, PALETTE, colours, describe
+from cutset.plots.style import GREY, INK, PALETTE, colours, result_caption
+from cutset.plots.text import vertex_names, width_in_ems
 
 MAX_VERTICES = 1200
 MAX_EDGES = 20_000
 MAX_NAMED = 80
+"""The most vertices that get a name in the drawing."""
 ALWAYS_NAMED = 40
+"""In a graph of at most this many vertices, every name is written even if it covers another."""
 MAX_COMMUNITIES = 60
-LINKS_EACH = 3
+LINKS_PER_COMMUNITY = 3
 CROSSING_LENGTH = 2.4
 """An edge between communities is drawn about this many times as long as one within."""
 
 _INCHES = 9.0, 6.4
-_FRAME = np.array([500.0, 350.0])
-"""The room for the drawing, in typographic points, which are also its data units."""
+_FRAME_POINTS = np.array([500.0, 350.0])
+"""The width and height of the drawing in typographic points, which are also the axes' data units."""
 _NAME_SIZE = 8
-_SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
-_LEADING_NAMES = 16
-"""These may cover a vertex, though never a name."""
+_NAME_DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
+_PRIORITY_NAMES = 16
+"""The first this many names may cover a vertex, though never another name."""
 _NAME_COST = MAX_VERTICES
+"""The cost of covering a name. Covering a vertex costs 1, so this outweighs any number of vertices."""
 
 
 def graph_or_map(result: Result, graph: Graph) -> Picture:
+    """Draw the graph, or the map of its communities if it is too large to draw."""
     if graph.order > MAX_VERTICES or graph.size.edges > MAX_EDGES:
         return community_map(result, graph)
     labels, entries = result.labels, graph.to_scipy().tocoo()
     kept = entries.row != entries.col if graph.directed else entries.row < entries.col
     source, target = entries.row[kept].astype(np.int64), entries.col[kept].astype(np.int64)
     inside = labels[source] == labels[target]
-    points = _framed(place(graph.order, source, target, np.where(inside, 1.0, CROSSING_LENGTH)))
+    points = _fit_to_frame(stress_layout(graph.order, source, target, np.where(inside, 1.0, CROSSING_LENGTH)))
     degree = np.bincount(np.append(source, target), minlength=graph.order)
     radii = np.clip(75 / np.sqrt(graph.order), 2.5, 10) * (
         0.45 + 0.75 * np.sqrt(degree / max(degree.max(), 1))
     )
-    points = separate(points, radii + (6 if graph.order <= MAX_NAMED else 0.5))
+    points = remove_overlaps(points, radii + (6 if graph.order <= MAX_NAMED else 0.5))
     weights = entries.data[kept]
-    widths = np.clip(22 / np.sqrt(len(source) + 1), 0.3, 1.2) * (0.5 + 1.5 * np.sqrt(_shares(weights)))
+    widths = np.clip(22 / np.sqrt(len(source) + 1), 0.3, 1.2) * (
+        0.5 + 1.5 * np.sqrt(_relative_weights(weights))
+    )
     named = np.argsort(-degree, kind="stable")[
-        : MAX_NAMED if graph.order <= 2 * MAX_NAMED else _LEADING_NAMES
+        : MAX_NAMED if graph.order <= 2 * MAX_NAMED else _PRIORITY_NAMES
     ]
     is_row = np.arange(graph.order) < (graph.row_vertices or graph.order)
 
     def paint(figure: Figure, names: list[str]) -> None:
-        axes = _canvas(figure, points, radii, result)
+        axes = _axes_with_legend(figure, points, radii, result)
         segments = np.stack([points[source], points[target]], axis=1)
         shades = colours(np.where(inside, labels[source], -1))
         many = len(segments) > 3000
@@ -76,14 +82,14 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
         "bipartite": "Circles are rows and squares are columns.",
         "directed": "Directions are not drawn.",
     }
-    caption = describe(result.summary, notes.get(graph.kind, ""))
+    caption = result_caption(result.summary, notes.get(graph.kind, ""))
     return Picture("Graph by community", paint, vertex_names(result.vertices, named), caption, _INCHES)
 
 
-def links_between(result: Result, graph: Graph, count: int) -> Floats:
+def weights_between(result: Result, graph: Graph, count: int) -> Floats:
     """Return the weight between each two of the first `count` communities, in either direction."""
     groups, links = np.minimum(result.labels, count).astype(np.int32), np.zeros((count + 1) ** 2)
-    for source, target, weights in arcs(graph):
+    for source, target, weights in adjacency_entries(graph):
         links += np.bincount(groups[source] * (count + 1) + groups[target], weights, len(links))
     square = links.reshape(count + 1, -1)[:count, :count]
     np.fill_diagonal(square, 0)
@@ -91,21 +97,22 @@ def links_between(result: Result, graph: Graph, count: int) -> Floats:
 
 
 def community_map(result: Result, graph: Graph) -> Picture:
+    """Draw the largest communities as circles, each joined to those that it shares most weight with."""
     sizes = np.bincount(result.labels)[:MAX_COMMUNITIES]
     count = len(sizes)
-    links = links_between(result, graph, count)
+    links = weights_between(result, graph, count)
     strongest = np.zeros(links.shape, bool)
-    np.put_along_axis(strongest, np.argsort(-links, kind="stable")[:, :LINKS_EACH], True, axis=1)
+    np.put_along_axis(strongest, np.argsort(-links, kind="stable")[:, :LINKS_PER_COMMUNITY], True, axis=1)
     source, target = np.nonzero(np.triu((strongest | strongest.T) & (links > 0)))
-    shares = _shares(links[source, target])
-    radii = np.maximum(np.sqrt(sizes / sizes.sum() * 0.05 * _FRAME.prod()), 6.5)
+    shares = _relative_weights(links[source, target])
+    radii = np.maximum(np.sqrt(sizes / sizes.sum() * 0.05 * _FRAME_POINTS.prod()), 6.5)
     lengths = (radii[source] + radii[target]) / radii.mean() / 2 + 1.5 - np.sqrt(shares)
-    points = separate(_framed(place(count, source, target, lengths)) * 0.9, radii + 7)
-    # An id that is a number would be taken for the community's.
+    points = remove_overlaps(_fit_to_frame(stress_layout(count, source, target, lengths)) * 0.9, radii + 7)
+    # Integer ids are not written, since a reader would mistake them for the communities' numbers.
     hubs = [] if pa.types.is_integer(result.vertices["vertex"].type) else _hubs(result, graph, min(count, 12))
 
     def paint(figure: Figure, names: list[str]) -> None:
-        axes = _canvas(figure, points, radii, result)
+        axes = _axes_with_legend(figure, points, radii, result)
         segments = list(np.stack([points[source], points[target]], axis=1))
         axes.add_collection(LineCollection(segments, color=GREY, linewidths=0.4 + 4 * shares, alpha=0.6))
         shades = colours(range(count))
@@ -115,45 +122,55 @@ def community_map(result: Result, graph: Graph) -> Picture:
         circles.set(facecolor=shades, edgecolor="white")
         axes.add_collection(circles, autolim=False)
         for community, ((x, y), shade) in enumerate(zip(points, shades, strict=True)):
-            ink = "white" if np.dot(to_rgb(shade), (0.3, 0.59, 0.11)) < 0.58 else INK
+            text_colour = "white" if np.dot(to_rgb(shade), (0.3, 0.59, 0.11)) < 0.58 else INK
             size = np.clip(0.6 * radii[community], 6.5, 13)
-            axes.text(x, y, str(community), color=ink, fontsize=size, ha="center", va="center_baseline")
+            axes.text(
+                x, y, str(community), color=text_colour, fontsize=size, ha="center", va="center_baseline"
+            )
         _write_names(axes, names, np.arange(len(names)), points, radii, always=False)
 
-    notes = [f"Area shows size. Lines are each one's {LINKS_EACH} heaviest links."]
+    notes = [f"Area shows size. Lines are each one's {LINKS_PER_COMMUNITY} heaviest links."]
     if hubs:
         notes[0] += " A name is that of the best-connected member."
     if count < result.summary.communities:
         notes.append(f"These are the {count} largest, with {sizes.sum() / graph.order:.1%} of the vertices.")
     names = vertex_names(result.vertices, np.array(hubs, np.int64))
-    return Picture("Map of communities", paint, names, describe(result.summary, *notes), _INCHES)
+    return Picture("Map of communities", paint, names, result_caption(result.summary, *notes), _INCHES)
 
 
 def _hubs(result: Result, graph: Graph, count: int) -> list[int]:
-    strength = strengths(graph)
+    """Return the vertex of highest weighted degree in each of the first `count` communities."""
+    degrees = weighted_degrees(graph)
     groups = (np.flatnonzero(result.labels == community) for community in range(count))
-    return [int(members[strength[members].argmax()]) for members in groups]
+    return [int(members[degrees[members].argmax()]) for members in groups]
 
 
-def _shares(weights: Floats) -> Floats:
-    """Return each weight over the largest, or a middling share if all are equal."""
+def _relative_weights(weights: Floats) -> Floats:
+    """Return each weight divided by the largest. If all are equal, return a value that gives thin lines."""
     if not len(weights) or weights.min() == weights.max():
         return np.full(len(weights), 0.2)
     return np.asarray(weights / weights.max())
 
 
-def _framed(points: Floats) -> Floats:
-    """Scale points to fill the frame, stretching one way by at most a half."""
-    scales = _FRAME / np.maximum(np.ptp(points, axis=0), 1e-9)
+def _fit_to_frame(points: Floats) -> Floats:
+    """Scale points to fill the frame. One axis is stretched at most 1.5 times as much as the other."""
+    scales = _FRAME_POINTS / np.maximum(np.ptp(points, axis=0), 1e-9)
     return np.asarray(points * np.minimum(scales, 1.5 * scales.min()))
 
 
-def _canvas(figure: Figure, points: Floats, radii: Floats, result: Result) -> Axes:
-    """Return bare axes around the points, beside a key to the colours."""
+def _axes_with_legend(figure: Figure, points: Floats, radii: Floats, result: Result) -> Axes:
+    """Return empty axes that fit the points, and add a legend of the communities to the figure."""
     axes = figure.subplots()
     low, high = (points - radii[:, None]).min(axis=0), (points + radii[:, None]).max(axis=0)
-    middle, reach = (low + high) / 2, _FRAME / 2 * max(((high - low) / _FRAME).max(), 1) + (24, 12)
-    axes.set(xlim=middle[0] + (-reach[0], reach[0]), ylim=middle[1] + (-reach[1], reach[1]), aspect="equal")
+    middle, half_extent = (
+        (low + high) / 2,
+        _FRAME_POINTS / 2 * max(((high - low) / _FRAME_POINTS).max(), 1) + (24, 12),
+    )
+    axes.set(
+        xlim=middle[0] + (-half_extent[0], half_extent[0]),
+        ylim=middle[1] + (-half_extent[1], half_extent[1]),
+        aspect="equal",
+    )
     axes.set_axis_off()
     sizes = np.bincount(result.labels)
     entries = [f"{community}  ({size:,})" for community, size in enumerate(sizes[: len(PALETTE)])]
@@ -169,17 +186,22 @@ def _canvas(figure: Figure, points: Floats, radii: Floats, result: Result) -> Ax
 def _write_names(
     axes: Axes, names: Sequence[str], named: Offsets, points: Floats, radii: Floats, *, always: bool
 ) -> None:
-    """Write each name on the side of its point where it covers least. In a crowd, later ones are left out."""
-    # A box is its middle, half its size, and what it costs to cover it.
+    """Write each name on the side of its point where it covers least.
+
+    A name that has no free place is left out, unless `always` is set.
+    """
+    # Each row is an obstacle: the x and y of its centre, half its width and height, and the cost to cover it.
     boxes = np.column_stack([points, 0.8 * radii, 0.8 * radii, np.ones(len(points))])
     left, right = axes.get_xlim()
     for rank, (name, point) in enumerate(zip(names, named, strict=True)):
-        half = _NAME_SIZE * np.array([ems(name) / 2 + 0.1, 0.62])
-        places = points[point] + _SIDES * (half + radii[point] + 1.5)
-        places[:, 0] = places[:, 0].clip(left + half[0], right - half[0])
-        costs = (np.abs(places[:, None] - boxes[:, :2]) < half + boxes[:, 2:4]).all(axis=2) @ boxes[:, 4]
-        if always or costs.min() < (_NAME_COST if rank < _LEADING_NAMES else 1):
-            x, y = places[costs.argmin()]
-            boxes = np.vstack([boxes, [x, y, *half, _NAME_COST]])
+        half_size = _NAME_SIZE * np.array([width_in_ems(name) / 2 + 0.1, 0.62])
+        candidates = points[point] + _NAME_DIRECTIONS * (half_size + radii[point] + 1.5)
+        candidates[:, 0] = candidates[:, 0].clip(left + half_size[0], right - half_size[0])
+        costs = (np.abs(candidates[:, None] - boxes[:, :2]) < half_size + boxes[:, 2:4]).all(axis=2) @ boxes[
+            :, 4
+        ]
+        if always or costs.min() < (_NAME_COST if rank < _PRIORITY_NAMES else 1):
+            x, y = candidates[costs.argmin()]
+            boxes = np.vstack([boxes, [x, y, *half_size, _NAME_COST]])
             backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.6}
             axes.text(x, y, name, fontsize=_NAME_SIZE, ha="center", va="center", bbox=backing, zorder=4)
