@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cutset.io.write.graph_export import export_format as export_format
     from cutset.io.write.graph_export import export_graph as export_graph
 
-_HOMES = {
+_NAMES_BY_MODULE = {
     "read.importing.partitions": ["read_assignment"],
     "write.graph_export": ["export_format", "export_graph"],
     "read.importing.graphs": ["import_graph", "read_graph"],
@@ -44,11 +44,11 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted(name for names in _HOMES.values() for name in names)
+    return sorted(name for names in _NAMES_BY_MODULE.values() for name in names)

@@ -13,20 +13,24 @@ from cutset.core.graph.ids import join_sides
 
 @dataclass
 class Draft:
+    """The vertices and edge rows of a file. Rows may repeat, and may have a weight of zero."""
+
     ids: pa.Array
     """Distinct and sorted. In a bipartite graph, the rows' ids and then the columns'."""
     source: Indices
+    """The position in `ids` of each row's source. `target` is alike."""
     target: Indices
     weights: Floats | None = None
     row_vertices: int | None = None
+    """In a bipartite graph, how many of `ids` are on the side of the rows. Otherwise None."""
     directed: bool | None = None
-    """The direction that the file declares."""
+    """The direction that the file declares, if it declares one."""
     two_way: NDArray[np.bool_] | None = None
-    """The rows that stand for an arc each way, should the graph be read as directed."""
+    """Which rows are undirected edges. If the graph is read as directed, each becomes an arc each way."""
     attributes: dict[str, Any] = field(default_factory=dict)
     """Arrow columns aligned with `ids`."""
     report_fields: dict[str, Any] = field(default_factory=dict)
-    """Fields of the import report."""
+    """Values for the fields of `ImportReport` that only the reader knows, such as the delimiter."""
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

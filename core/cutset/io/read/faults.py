@@ -1,4 +1,4 @@
-"""Counting the bad lines of a file, so that one error can name the first and say how many there are."""
+"""Errors about a file: counting its bad lines, and putting its name in the message."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +9,11 @@ from cutset.io.text.messages import counted
 
 
 @dataclass
-class Faults:
+class FaultLog:
+    """Collects the faults in a file, so that one error can name the first and say how many are like it."""
+
     unit: str = "line"
+    """What the messages call a place in the file: a line, a row or an item."""
     _kinds: dict[str, tuple[int, str, int]] = field(default_factory=dict)
     """For each kind of fault: its first line, the cause there, and how many lines have it."""
 
@@ -18,10 +21,11 @@ class Faults:
         return bool(self._kinds)
 
     def add(self, kind: str, line: int, cause: str, count: int = 1) -> None:
+        """Record `count` faults of one kind, of which the first is at `line`."""
         first, first_cause, earlier = self._kinds.get(kind, (line, cause, 0))
         self._kinds[kind] = (*min((first, first_cause), (line, cause)), earlier + count)
 
-    def update(self, other: "Faults") -> None:
+    def update(self, other: "FaultLog") -> None:
         for kind, fault in other._kinds.items():
             self.add(kind, *fault)
 
@@ -34,7 +38,7 @@ class Faults:
 
 @contextmanager
 def prefix_errors(filename: str) -> Iterator[None]:
-    """Put the user's name for a file, and never its place on a server, in the errors about it."""
+    """Start each error about a file with the user's name for it, and never show its path on a server."""
     try:
         yield
     except InputError as error:

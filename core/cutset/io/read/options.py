@@ -1,4 +1,4 @@
-"""What steers and what bounds the reading of a file."""
+"""The options that say how to read a file, and the limits on what reading it may take."""
 
 from typing import TYPE_CHECKING, Any, Literal, Self
 

@@ -1,4 +1,4 @@
-"""What an import found, decided and left out."""
+"""The model of the import report, which tells the user how a file was read."""
 
 from pydantic import BaseModel, ConfigDict, Field
 

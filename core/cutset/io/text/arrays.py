@@ -12,7 +12,7 @@ def is_text(kind: pa.DataType) -> bool:
 
 
 def can_be_text(kind: pa.DataType) -> bool:
-    """Whether each value of a type has a plain form as text."""
+    """Whether the values of a type can be cast to text, unlike lists, structs and bytes."""
     if pa.types.is_dictionary(kind):
         return can_be_text(kind.value_type)
     tests = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_string_view, is_text)
@@ -20,30 +20,32 @@ def can_be_text(kind: pa.DataType) -> bool:
 
 
 def as_ids(cells: pa.Array) -> pa.Array:
-    """Return text cells as int64 if that loses nothing of how each is written, and otherwise unchanged."""
+    """Return text cells as int64 if each number prints exactly as it was written, or else unchanged."""
     if not len(cells) or cells.null_count:
         return cells
     offsets, data = _buffers(cells)
-    # Arrow would also take 0x1F, +7, 007 and -0.
+    # Arrow also parses 0x1F, +7, 007 and -0, which would not be written back in the same way. Letters are
+    # ruled out here, and cells that start with a sign or a zero are checked below.
     if offsets[0] == offsets[-1] or data[offsets[0] : offsets[-1]].max() > ord("9"):
         return cells
     try:
         numbers = cells.cast(pa.int64())
     except pa.ArrowInvalid:
         return cells
-    odd = np.flatnonzero(data[offsets[:-1]] <= ord("0"))
-    if len(odd) and not numbers.take(odd).cast(cells.type).equals(cells.take(odd)):
+    suspects = np.flatnonzero(data[offsets[:-1]] <= ord("0"))
+    if len(suspects) and not numbers.take(suspects).cast(cells.type).equals(cells.take(suspects)):
         return cells
     return numbers
 
 
 def is_empty(cells: pa.Array) -> NDArray[np.bool_]:
+    """Return which text cells have no characters."""
     offsets, _ = _buffers(cells)
     empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
     return empty
 
 
-def joined(cells: pa.Array) -> NDArray[np.uint8]:
+def concatenated_bytes(cells: pa.Array) -> NDArray[np.uint8]:
     """Return the bytes of text cells end to end, without a copy."""
     offsets, data = _buffers(cells)
     return data[offsets[0] : offsets[-1]]

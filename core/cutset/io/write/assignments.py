@@ -1,4 +1,4 @@
-"""Result files: a table of `vertex` and `community` as Parquet or CSV."""
+"""Writing result files: a table of `vertex` and `community`, as Parquet or CSV."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.io.text.arrays import is_text
-from cutset.io.text.formula_escaping import guard, looks_guarded
+from cutset.io.text.formula_escaping import escape_formulas, looks_escaped
 from cutset.io.write.destination import Destination as Destination
 from cutset.io.write.destination import format_by_name as format_by_name
 from cutset.io.write.destination import whole_or_nothing as whole_or_nothing
@@ -44,22 +44,22 @@ def write_assignments(
         format = assignment_format(destination) if isinstance(destination, str | os.PathLike) else "parquet"
     if format not in _FORMATS:
         raise unknown_name("result format", format, _FORMATS)
-    guarded = 0
+    escaped = 0
     with whole_or_nothing(destination) as file:
         if format == "parquet":
-            repeating = [name for name in table.schema.names if name != "vertex"]
-            with pq.ParquetWriter(file, table.schema, use_dictionary=repeating) as writer:
+            dictionary_columns = [name for name in table.schema.names if name != "vertex"]
+            with pq.ParquetWriter(file, table.schema, use_dictionary=dictionary_columns) as writer:
                 for batch in table.to_batches():
                     writer.write_batch(batch)
         else:
             for chunk, count in csv_chunks(table, exact=exact):
                 file.write(chunk)
-                guarded += count
-    return guarded
+                escaped += count
+    return escaped
 
 
 def csv_chunks(table: Rows, *, exact: bool = False) -> Iterator[tuple[bytes, int]]:
-    """Yield a table as CSV, piece by piece, each with the number of cells that it guards."""
+    """Yield a table as chunks of CSV, each with the number of its cells that were escaped as formulas."""
     for column in table.schema:
         if pa.types.is_nested(column.type):
             raise ParameterError(
@@ -67,18 +67,20 @@ def csv_chunks(table: Rows, *, exact: bool = False) -> Iterator[tuple[bytes, int
             )
     text = [index for index, kind in enumerate(table.schema.types) if is_text(kind)]
     # A quoted header tells `read_assignment` that leading apostrophes are part of the ids.
-    marked = exact and any(
-        looks_guarded(batch[index]).true_count for batch in table.to_batches() for index in text
+    quote_header = exact and any(
+        looks_escaped(batch[index]).true_count for batch in table.to_batches() for index in text
     )
     names = pa.array(table.schema.names)
-    header = pa.record_batch([[name] for name in guard(names)[0].to_pylist()], names=table.schema.names)
-    yield _as_csv(header, quoted=marked), 0
+    header = pa.record_batch(
+        [[name] for name in escape_formulas(names)[0].to_pylist()], names=table.schema.names
+    )
+    yield _as_csv(header, quoted=quote_header), 0
     for batch in table.to_batches():
-        columns, guarded = batch.columns, 0
+        columns, escaped = batch.columns, 0
         for index in () if exact else text:
-            columns[index], count = guard(columns[index])
-            guarded += count
-        yield _as_csv(pa.record_batch(columns, schema=batch.schema)), guarded
+            columns[index], count = escape_formulas(columns[index])
+            escaped += count
+        yield _as_csv(pa.record_batch(columns, schema=batch.schema)), escaped
 
 
 def _as_csv(batch: pa.RecordBatch, *, quoted: bool = False) -> bytes:

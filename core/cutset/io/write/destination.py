@@ -23,7 +23,7 @@ def format_by_name(path: str | os.PathLike[str], formats: Collection[str], subje
 
 @contextmanager
 def whole_or_nothing(destination: Destination) -> Iterator[IO[bytes]]:
-    """Open a path so that it changes only if the writing finishes. An open file is passed through."""
+    """Open a path for writing, so that it is replaced only on success. An open file is passed through."""
     if not isinstance(destination, str | os.PathLike):
         yield destination
         return

@@ -13,12 +13,12 @@ from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph
 from cutset.core.results.assignment import align, as_assignment
-from cutset.io.text.arrays import as_ids, can_be_text, joined
+from cutset.io.text.arrays import as_ids, can_be_text, concatenated_bytes
 from cutset.io.text.messages import shown
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
 
 EXPORT_FORMATS = ("graphml", "gexf")
-_CHUNK = 2**16
+_BLOCK_ROWS = 2**16
 _TEXT = pa.large_string()
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
 _FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
@@ -43,30 +43,30 @@ def export_graph(graph: Graph, partition: Any, destination: Destination, *, form
         raise unknown_name("export format", format, EXPORT_FORMATS)
     columns = {name: graph.vertices[name].combine_chunks() for name in graph.vertices.column_names}
     ids = columns.pop("vertex").cast(_TEXT)
-    labels = pc.coalesce(columns["name"].cast(_TEXT), ids) if _is_flat(columns.get("name")) else ids
+    labels = pc.coalesce(columns["name"].cast(_TEXT), ids) if _is_exportable(columns.get("name")) else ids
     if "side" in columns:
         ids = _join(columns["side"], ":", ids)
-    columns = {name: values for name, values in columns.items() if _is_flat(values)}
-    # The label that is shown takes the attribute's name, so one that says no more than it is dropped.
+    columns = {name: values for name, values in columns.items() if _is_exportable(values)}
+    # The export has a `label` of its own. An attribute of that name is dropped if it is the same.
     if "label" in columns and columns["label"].cast(_TEXT).equals(labels):
         del columns["label"]
-    _set_aside(columns, "label")
+    _free_name(columns, "label")
     if partition is not None:
-        _set_aside(columns, "community")
+        _free_name(columns, "community")
         columns["community"] = _communities(graph, as_assignment(partition, graph))
     write = _graphml if format == "graphml" else _gexf
     with whole_or_nothing(destination) as file:
-        for piece in write(graph, _escaped(ids), _escaped(labels), columns):
-            file.write(piece.encode() if isinstance(piece, str) else joined(piece).data)
+        for text in write(graph, _escaped(ids), _escaped(labels), columns):
+            file.write(text.encode() if isinstance(text, str) else concatenated_bytes(text).data)
     return graph.order if partition is None else int(columns["community"].null_count)
 
 
-def _is_flat(values: pa.Array | None) -> bool:
+def _is_exportable(values: pa.Array | None) -> bool:
     return values is not None and can_be_text(values.type)
 
 
-def _set_aside(columns: dict[str, pa.Array], name: str) -> None:
-    """Free a name that the export needs. An attribute that has it gets "original_" until it is distinct."""
+def _free_name(columns: dict[str, pa.Array], name: str) -> None:
+    """Free a name that the export needs, by prefixing "original_" to the attribute that has it."""
     if name in columns:
         spare = name
         while spare in columns:
@@ -87,16 +87,16 @@ def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, p
     yield '  <key id="label" for="node" attr.name="label" attr.type="string"/>\n'
     for key, (name, values) in enumerate(columns.items()):
         name = _escaped_name(name)
-        yield f'  <key id="d{key}" for="node" attr.name="{name}" attr.type="{_type(values)}"/>\n'
+        yield f'  <key id="d{key}" for="node" attr.name="{name}" attr.type="{_xml_type(values)}"/>\n'
     yield '  <key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
     yield f'  <graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
-    for part in _chunks(len(ids)):
+    for block in _blocks(len(ids)):
         data = [
-            _join(f'<data key="d{key}">', _value(values[part], "Infinity"), "</data>").fill_null("")
+            _join(f'<data key="d{key}">', _xml_value(values[block], "Infinity"), "</data>").fill_null("")
             for key, values in enumerate(columns.values())
         ]
         yield _join(
-            '    <node id="', ids[part], '"><data key="label">', labels[part], "</data>", *data, "</node>\n"
+            '    <node id="', ids[block], '"><data key="label">', labels[block], "</data>", *data, "</node>\n"
         )
     for _, source, target, weights in _edges(graph, ids):
         yield _join(
@@ -117,16 +117,16 @@ def _gexf(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.A
     yield f'  <graph mode="static" defaultedgetype="{"directed" if graph.directed else "undirected"}">\n'
     yield '    <attributes class="node" mode="static">\n'
     for key, (name, values) in enumerate(columns.items()):
-        yield f'      <attribute id="{key}" title="{_escaped_name(name)}" type="{_type(values)}"/>\n'
+        yield f'      <attribute id="{key}" title="{_escaped_name(name)}" type="{_xml_type(values)}"/>\n'
     yield "    </attributes>\n    <nodes>\n"
     colours = _colours(columns.get("community", pa.nulls(len(ids), _TEXT)))
-    for part in _chunks(len(ids)):
+    for block in _blocks(len(ids)):
         data = [
-            _join(f'<attvalue for="{key}" value="', _value(values[part], "INF"), '"/>').fill_null("")
+            _join(f'<attvalue for="{key}" value="', _xml_value(values[block], "INF"), '"/>').fill_null("")
             for key, values in enumerate(columns.values())
         ]
-        opening = _join('      <node id="', ids[part], '" label="', labels[part], '">')
-        yield _join(opening, "<attvalues>", *data, "</attvalues>", colours[part], "</node>\n")
+        opening = _join('      <node id="', ids[block], '" label="', labels[block], '">')
+        yield _join(opening, "<attvalues>", *data, "</attvalues>", colours[block], "</node>\n")
     yield "    </nodes>\n    <edges>\n"
     for number, source, target, weights in _edges(graph, ids):
         yield _join(
@@ -151,8 +151,11 @@ def _colours(communities: pa.Array) -> pa.Array:
 
 
 def _edges(graph: Graph, ids: pa.Array) -> Iterator[tuple[pa.Array, pa.Array, pa.Array, pa.Array]]:
+    """Yield the edges in blocks: their numbers, sources, targets and weights."""
     written = 0
-    for source, target, weights in edge_blocks(graph.adjacency, graph.loops, _CHUNK, directed=graph.directed):
+    for source, target, weights in edge_blocks(
+        graph.adjacency, graph.loops, _BLOCK_ROWS, directed=graph.directed
+    ):
         yield (
             pa.array(written + np.arange(len(source))),
             ids.take(source),
@@ -162,17 +165,17 @@ def _edges(graph: Graph, ids: pa.Array) -> Iterator[tuple[pa.Array, pa.Array, pa
         written += len(source)
 
 
-def _chunks(count: int) -> Iterator[slice]:
-    return (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK))
+def _blocks(count: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS))
 
 
-def _join(*parts: str | pa.Array) -> pa.Array:
+def _join(*items: str | pa.Array) -> pa.Array:
     """Concatenate text and columns row by row. A row with a null is null."""
-    texts = (pa.scalar(part, _TEXT) if isinstance(part, str) else part.cast(_TEXT) for part in (*parts, ""))
+    texts = (pa.scalar(item, _TEXT) if isinstance(item, str) else item.cast(_TEXT) for item in (*items, ""))
     return pc.binary_join_element_wise(*texts)
 
 
-def _type(values: pa.Array) -> str:
+def _xml_type(values: pa.Array) -> str:
     if pa.types.is_integer(values.type) and values.type != pa.uint64():
         return "long"
     if pa.types.is_floating(values.type):
@@ -180,7 +183,7 @@ def _type(values: pa.Array) -> str:
     return "boolean" if values.type == pa.bool_() else "string"
 
 
-def _value(values: pa.Array, infinity: str) -> pa.Array:
+def _xml_value(values: pa.Array, infinity: str) -> pa.Array:
     """Return an attribute as text. GraphML spells its numbers as Java does, and GEXF as XML Schema does."""
     text = _escaped(values)
     if pa.types.is_floating(values.type):

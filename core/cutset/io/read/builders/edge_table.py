@@ -1,4 +1,4 @@
-"""The rows of an edge table, from any format, checked and gathered into a draft."""
+"""Building a draft from the rows of an edge table, whichever format held them."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cutset.core.graph.ids import common_type
 from cutset.io.read.draft import Draft
-from cutset.io.read.faults import Faults
+from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
@@ -18,7 +18,9 @@ from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.messages import shown
 
 
-class EdgeTable:
+class EdgeTableBuilder:
+    """Checks the ids, weights and directions of each block of rows, and passes the rows to a sink."""
+
     def __init__(
         self,
         columns: EdgeColumns,
@@ -28,26 +30,27 @@ class EdgeTable:
         unit: str = "line",
         delimiter: str | None = None,
     ) -> None:
-        self.faults = Faults(unit)
+        self.faults = FaultLog(unit)
         self._columns = columns
         self._sink = new_sink(bipartite=options.bipartite)
         self._weights = WeightParser(options.decimal, delimiter=delimiter)
 
     def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
-        """Take a chunk of the columns in `EdgeColumns.used`. Ids are integers or text."""
+        """Take one block of the columns in `EdgeColumns.used`. Ids are integers or text."""
         source, target, *rest = cells
         check_ids([source, target], ["source", "target"], lines, self.faults)
         weights = None if self._columns.weight is None else self._weights.parse(rest[0], lines, self.faults)
         undirected = None
         if self._columns.direction is not None:
             undirected, backward = self._directions(rest[-1], lines)
-            source, target = _turned(source, target, backward)
+            source, target = _swap_backward_arcs(source, target, backward)
         if not self.faults:
             self._sink.add(source, target, weights, undirected)
-        weights_pending = not self._weights.settle(self.faults)
+        weights_pending = not self._weights.resolve_pending(self.faults)
         self._sink.end_block(weights_pending=weights_pending)
 
     def finish(self) -> Draft:
+        """Return the sink's draft, or raise for the first bad row."""
         self._weights.finish(self.faults)
         self.faults.check()
         draft = self._sink.finish()
@@ -71,7 +74,9 @@ class EdgeTable:
         return undirected, (places >= len(ONE_WAY)) & ~undirected
 
 
-def _turned(source: pa.Array, target: pa.Array, backward: NDArray[np.bool_]) -> tuple[pa.Array, pa.Array]:
+def _swap_backward_arcs(
+    source: pa.Array, target: pa.Array, backward: NDArray[np.bool_]
+) -> tuple[pa.Array, pa.Array]:
     if not backward.any():
         return source, target
     ends = common_type([pa.chunked_array([source]), pa.chunked_array([target])])

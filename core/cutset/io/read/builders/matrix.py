@@ -1,4 +1,4 @@
-"""From a matrix's entries to a draft, whichever format held them."""
+"""Building a draft from a matrix's entries, whichever format held them."""
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +8,7 @@ from cutset.io.read.draft import Draft, bipartite_draft
 from cutset.io.read.options import ReadOptions
 
 
-def numbered_matrix(
+def numbered_matrix_draft(
     shape: tuple[int, int],
     rows: Indices,
     columns: Indices,
@@ -21,11 +21,11 @@ def numbered_matrix(
     row_ids, column_ids = (pa.array(np.arange(base, base + count)) for count in shape)
     if options.bipartite or shape[0] != shape[1]:
         return bipartite_draft(row_ids, column_ids, rows, columns, values)
-    return settle_direction(Draft(row_ids, rows, columns, values))
+    return infer_direction(Draft(row_ids, rows, columns, values))
 
 
-def settle_direction(draft: Draft) -> Draft:
-    """Finish the draft of a square matrix's entries: it is directed unless it is symmetric."""
+def infer_direction(draft: Draft) -> Draft:
+    """Mark the draft of a square matrix as directed, or if it is symmetric, keep only its upper triangle."""
     from scipy.sparse import csr_array
 
     rows, columns, values = draft.source, draft.target, draft.weights
@@ -42,6 +42,6 @@ def settle_direction(draft: Draft) -> Draft:
     return draft
 
 
-def one_triangle(ids: pa.Array, rows: Indices, columns: Indices, values: Floats | None) -> Draft:
-    """Build the draft of a symmetric matrix from the entries on one side of its diagonal and on it."""
+def symmetric_matrix_draft(ids: pa.Array, rows: Indices, columns: Indices, values: Floats | None) -> Draft:
+    """Build the draft of a symmetric matrix from the entries of one triangle, diagonal included."""
     return Draft(ids, rows, columns, values, directed=False, two_way=np.ones(len(rows), bool))

@@ -1,4 +1,4 @@
-"""Formats that list vertices and edges one at a time, each with its own attributes."""
+"""Building a draft from a document that lists vertices and edges one by one, each with its attributes."""
 
 from collections.abc import Mapping
 
@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
-from cutset.io.read.builders.edge_table import EdgeTable
+from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
-from cutset.io.read.faults import Faults
+from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import EdgeColumns, find_weight
@@ -22,8 +22,8 @@ LABELS_NOTE = "vertices go by their labels; --vertex-ids id uses their numbers"
 _MAX_ATTRIBUTES = 1000
 
 
-class _Attributes:
-    """Columns of text in which most rows may have no value."""
+class _SparseColumns:
+    """The attributes of vertices or of edges, as columns of text in which most rows may have no value."""
 
     def __init__(self) -> None:
         self.columns: dict[str, tuple[list[int], list[str]]] = {}
@@ -50,11 +50,11 @@ class _Attributes:
         return pa.array([*cells, self.defaults.get(name)], pa.large_string()).take(places)
 
 
-class Records:
-    """Collects vertices and edges, all as text, each with the line or item that it came from."""
+class NodeLinkBuilder:
+    """Collects vertices and edges as text, each with the line or item that it came from."""
 
     def __init__(self, options: ReadOptions, new_sink: SinkFactory, unit: str = "line") -> None:
-        self.vertex_attributes, self.edge_attributes = _Attributes(), _Attributes()
+        self.vertex_attributes, self.edge_attributes = _SparseColumns(), _SparseColumns()
         self.text_attributes: set[str] = set()
         """The vertex attributes that the file declares to be text, whatever they look like."""
         self.ids: list[str] = []
@@ -87,7 +87,11 @@ class Records:
         self._directions.append(directed)
 
     def finish(self, *, directed: bool | None, prefer_labels: bool = False) -> Draft:
-        """Build the draft. `directed` holds for the edges that do not give their own direction."""
+        """Build the draft.
+
+        `directed` applies to the edges that do not give their own direction. With `prefer_labels`, vertices
+        are identified by their labels unless the options say otherwise.
+        """
         ids, source, target = (
             pa.array(cells, pa.large_string()) for cells in (self.ids, self._sources, self._targets)
         )
@@ -96,28 +100,27 @@ class Records:
         }
         notes = []
         if len(ids):
-            ends = self._locate(ids, source, target)
+            ends = self._find_ends(ids, source, target)
             if use_labels(attributes.get("label"), self._options, preferred=prefer_labels):
                 ids, attributes["id"] = attributes.pop("label"), ids
                 source, target = (ids.take(end).fill_null("") for end in ends)
                 notes.append(LABELS_NOTE)
         ids, source, target = map(as_ids, (ids, source, target))
-        draft = self._edges(source, target)
+        draft = self._edge_draft(source, target)
         draft.notes += notes
         draft.directed = directed
-        if any(own is not None for own in self._directions):
-            draft.declare_direction(
-                ~np.array([directed if own is None else own for own in self._directions], bool)
-            )
+        if any(flag is not None for flag in self._directions):
+            flags = [directed if flag is None else flag for flag in self._directions]
+            draft.declare_direction(~np.array(flags, bool))
         if len(ids):
             for name in attributes.keys() - self.text_attributes:
                 attributes[name] = as_attribute(attributes[name])
             add_vertices(draft, ids, attributes)
         return draft
 
-    def _locate(self, ids: pa.Array, *ends: pa.Array) -> list[pa.Array]:
-        """Return each end's place among the vertices, which must be distinct and include them all."""
-        faults = Faults(self._unit)
+    def _find_ends(self, ids: pa.Array, *ends: pa.Array) -> list[pa.Array]:
+        """Return each end's position in `ids`. Refuse a vertex that is declared twice, or not at all."""
+        faults = FaultLog(self._unit)
         repeats = np.flatnonzero(pc.index_in(ids, ids).to_numpy() != np.arange(len(ids)))
         if len(repeats):
             cause = f"the vertex {shown(self.ids[repeats[0]])} is declared twice"
@@ -130,7 +133,7 @@ class Records:
         faults.check()
         return places
 
-    def _edges(self, source: pa.Array, target: pa.Array) -> Draft:
+    def _edge_draft(self, source: pa.Array, target: pa.Array) -> Draft:
         names = ["source", "target", *self.edge_attributes.names]
         weight = find_weight(names[2:], range(len(names) - 2), self._options)
         columns = EdgeColumns(names, 0, 1, None if weight is None else weight + 2)
@@ -140,13 +143,13 @@ class Records:
             if weights.null_count:
                 columns.notes.append(f"{counted(weights.null_count, 'edge')} without a weight count as 1")
             cells.append(weights.fill_null("1"))
-        table = EdgeTable(columns, self._options, self._new_sink, unit=self._unit)
+        table = EdgeTableBuilder(columns, self._options, self._new_sink, unit=self._unit)
         table.add(cells, self._edge_lines)
         return table.finish()
 
 
 def use_labels(labels: pa.Array | None, options: ReadOptions, *, preferred: bool) -> bool:
-    """Whether vertices go by their labels, which each must have to itself."""
+    """Whether to identify vertices by their labels. That needs a distinct label on every vertex."""
     usable = labels is not None and (
         pc.not_equal(labels, "").true_count == len(labels) == pc.count_distinct(labels).as_py()
     )

@@ -1,20 +1,20 @@
 """Edge tables in text: CSV, TSV and lists separated by whitespace, such as SNAP's and KONECT's."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
-from cutset.io.read.builders.edge_table import EdgeTable
+from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.dense_matrix import read_matrix
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.sources.source import Source, TextBlock
-from cutset.io.read.tables.cells import CellBlock, map_batches
+from cutset.io.read.sources.source import ReadBlocks, Source, TextBlock
+from cutset.io.read.tables.cells import CellBlock, split_table
 from cutset.io.read.tables.columns import (
     EdgeColumns,
     choose_columns,
@@ -23,14 +23,12 @@ from cutset.io.read.tables.columns import (
     find_weight,
     is_weight_name,
 )
-from cutset.io.read.tables.layout import Layout, find_layout, has_header
+from cutset.io.read.tables.layout import TableLayout, find_layout, has_header
 from cutset.io.read.tables.matrix_detection import is_matrix
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
 from cutset.io.read.tables.values import is_number
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, listed
-
-Blocks = Callable[[], Iterable[TextBlock]]
 
 _KONECT = re.compile(r"% *(sym|asym|bip)\b")
 _DECLARED_EDGES = re.compile(r"# *Nodes: *\d+ +Edges: *(\d{1,18})\s*|% *(\d{1,18}) +\d+ +\d+\s*", re.ASCII)
@@ -44,7 +42,7 @@ _TOP_BYTES = 2**12
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
-    blocks: Blocks = source.blocks
+    blocks: ReadBlocks = source.blocks
     top = source.head[:_TOP_BYTES].removeprefix(b"\xef\xbb\xbf").splitlines()
     rows = [text for text in top if text.strip() and not text.startswith(b"#")]
     if rows and all(map(_TUPLE.fullmatch, rows[:-1] or rows)):
@@ -63,7 +61,7 @@ def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
 
 
 def _read_networkx(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
-    """Read rows that end in a dictionary of attributes, which stand for further columns."""
+    """Read networkx's edge lists, whose rows end in a dictionary. Its keys count as further columns."""
     keys = [key.decode(errors="replace") for key in dict.fromkeys(_NUMBER_KEY.findall(source.head))]
     if options.weight_column == "3":
         options = options.model_copy(update={"weight_column": None})
@@ -90,7 +88,7 @@ def _read_networkx(source: Source, options: ReadOptions, new_sink: SinkFactory) 
     return draft
 
 
-def read_table(blocks: Blocks, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+def read_table(blocks: ReadBlocks, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     """Read text that holds either a table of edges or a matrix."""
     named = [name for name in (options.source_column, options.target_column) if name and not is_number(name)]
     layout = find_layout(
@@ -105,7 +103,7 @@ def read_table(blocks: Blocks, options: ReadOptions, new_sink: SinkFactory) -> D
     draft = (
         read_matrix(blocks(), layout, options)
         if is_matrix(layout, options)
-        else _edges(blocks, layout, options, new_sink)
+        else _read_edges_deciding_header(blocks, layout, options, new_sink)
     )
     draft.report_fields["delimiter"] = layout.delimiter
     draft.notes[:0] = layout.notes
@@ -113,22 +111,24 @@ def read_table(blocks: Blocks, options: ReadOptions, new_sink: SinkFactory) -> D
     return draft
 
 
-def _edges(blocks: Blocks, layout: Layout, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+def _read_edges_deciding_header(
+    blocks: ReadBlocks, layout: TableLayout, options: ReadOptions, new_sink: SinkFactory
+) -> Draft:
+    """Read a table of edges, deciding whether its first row is a header. Raises if that stays unclear."""
     line, first = layout.rows[0]
     if len(first) < 2 and layout.width < 2:
         raise InputError(
             f"line {line}: expected a source and a target, but found only {listed(first)}; "
             "if this is a graph, set --delimiter or --format"
         )
-    if options.header is None and not layout.known_header:
-        _drop_group_names(layout)
-        line, first = layout.rows[0]
-    else:
+    if options.header is not None or layout.known_header:
         return _read_edges(blocks, layout, options, new_sink, header=options.header is not False)
+    _drop_upper_header(layout)
+    line, first = layout.rows[0]
     header = True if _names_a_weight(layout, 0) else has_header(layout, 2)
     if header or (header is None and find_numbered_ends(first)):
         draft = _read_edges(blocks, layout, options, new_sink, header=True)
-        # Its cells may yet recur as ids, further down than the sample went.
+        # If the cells of the supposed header recur as ids below the sample, it was an edge after all.
         if pa.types.is_integer(draft.ids.type) or not pc.is_in(draft.ids, pa.array(first[:2])).true_count:
             return draft
     draft = _read_edges(blocks, layout, options, new_sink, header=False)
@@ -145,7 +145,7 @@ def _edges(blocks: Blocks, layout: Layout, options: ReadOptions, new_sink: SinkF
 
 
 def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
-    """Whether the first row gives the number of rows below it, after the number of their vertices."""
+    """Whether the first row could be the number of vertices and the number of rows that follow."""
     rows = draft.rows - 1
     if rows < 3 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
         return False
@@ -154,7 +154,7 @@ def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
     return first[0] == str(highest + 1) or (highest < rows and first[0] == str(highest))
 
 
-def _names_a_weight(layout: Layout, row: int) -> bool:
+def _names_a_weight(layout: TableLayout, row: int) -> bool:
     """Whether a row has a weight-like name above a column of numbers."""
     return any(
         is_weight_name(name) and any(map(is_number, layout.column(index, header=True)[row:] or ["1"]))
@@ -162,35 +162,36 @@ def _names_a_weight(layout: Layout, row: int) -> bool:
     )
 
 
-def _drop_group_names(layout: Layout) -> None:
-    """Leave out the upper row of a header that has two."""
+def _drop_upper_header(layout: TableLayout) -> None:
+    """Leave out the upper row of a two-row header, which only names groups of columns."""
     upper = len(layout.rows) > 2 and not any(map(is_number, layout.rows[0].cells))
     if upper and _names_a_weight(layout, 1) and not _names_a_weight(layout, 0):
         layout.drop_titles(1)
 
 
 def _read_edges(
-    blocks: Blocks, layout: Layout, options: ReadOptions, new_sink: SinkFactory, *, header: bool
+    blocks: ReadBlocks, layout: TableLayout, options: ReadOptions, new_sink: SinkFactory, *, header: bool
 ) -> Draft:
-    names = _names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
+    names = (
+        _header_names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
+    )
     konect = _KONECT.match(layout.comments[0]) if layout.comments else None
     if konect and konect[1] == "bip" and not options.directed:
         options = options.model_copy(update={"bipartite": True})
     columns = choose_columns(names, options, lambda index: layout.column(index, header=header), named=header)
     shape = layout.shape(header=header, width=len(names))
-    table = EdgeTable(columns, options, new_sink, delimiter=layout.delimiter)
+    table = EdgeTableBuilder(columns, options, new_sink, delimiter=layout.delimiter)
     skipped = layout.rows[0].line - 1
 
-    def convert(batch: CellBlock) -> CellBlock:
+    def convert(block: CellBlock) -> None:
         if header:
-            _drop_repeated_headers(batch, columns)
-        batch.columns[:2] = map(as_ids, batch.columns[:2])
-        return batch
+            _drop_repeated_headers(block, columns)
+        block.columns[:2] = map(as_ids, block.columns[:2])
 
-    for batch in map_batches(blocks(), shape, columns.used, convert):
-        table.faults.update(batch.faults)
-        table.add(batch.columns, batch.lines)
-        skipped += batch.skipped
+    for block in split_table(blocks(), shape, columns.used, convert):
+        table.faults.update(block.faults)
+        table.add(block.columns, block.lines)
+        skipped += block.skipped
     draft = table.finish()
     draft.report_fields |= {"format": "edgelist", "header": header, "skipped_lines": skipped}
     if konect:
@@ -204,9 +205,9 @@ def _read_edges(
     return draft
 
 
-def _names(layout: Layout) -> list[str]:
+def _header_names(layout: TableLayout) -> list[str]:
     names = layout.rows[0].cells
-    # R writes a name before each row, and no cell above those names.
+    # R writes a name before each row, but no header cell for that column.
     if len(names) == layout.width - 1:
         row_names = layout.column(0, header=True)
         if row_names == [str(number + 1) for number in range(len(row_names))]:
@@ -214,22 +215,22 @@ def _names(layout: Layout) -> list[str]:
     return names
 
 
-def _headerless_width(layout: Layout) -> int:
+def _headerless_width(layout: TableLayout) -> int:
     """Return the usual width, or 3 if only some rows have a weight, so that the others are refused."""
     return max(layout.width, min(len(layout.rows[0].cells), 3), 2)
 
 
-def _drop_repeated_headers(batch: CellBlock, columns: EdgeColumns) -> None:
+def _drop_repeated_headers(block: CellBlock, columns: EdgeColumns) -> None:
     """Leave out the headers of files that were joined end to end."""
     name = columns.names[columns.source]
-    repeated = pc.or_(pc.equal(batch.columns[0], name), pc.equal(batch.columns[0], f"#{name}"))
+    repeated = pc.or_(pc.equal(block.columns[0], name), pc.equal(block.columns[0], f"#{name}"))
     if repeated.true_count:
-        for cells, index in zip(batch.columns[1:], columns.used[1:], strict=True):
+        for cells, index in zip(block.columns[1:], columns.used[1:], strict=True):
             repeated = pc.and_(repeated, pc.equal(cells, columns.names[index]))
         kept = pc.invert(repeated)
-        batch.columns = [cells.filter(kept) for cells in batch.columns]
-        batch.lines = np.asarray(batch.lines)[kept.to_numpy(zero_copy_only=False)]
-        batch.skipped += kept.false_count
+        block.columns = [cells.filter(kept) for cells in block.columns]
+        block.lines = np.asarray(block.lines)[kept.to_numpy(zero_copy_only=False)]
+        block.skipped += kept.false_count
 
 
 def _without_parentheses(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:

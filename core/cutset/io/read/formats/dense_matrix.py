@@ -9,79 +9,89 @@ import pyarrow.compute as pc
 from cutset.core.errors import InputError
 from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.ids import number_ids
-from cutset.io.read.builders.matrix import numbered_matrix, settle_direction
+from cutset.io.read.builders.matrix import infer_direction, numbered_matrix_draft
 from cutset.io.read.draft import Draft, bipartite_draft
-from cutset.io.read.faults import Faults
+from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sources.source import TextBlock
-from cutset.io.read.tables.cells import map_batches
-from cutset.io.read.tables.layout import Layout
-from cutset.io.read.tables.matrix_detection import NO_ENTRY, find_margins
+from cutset.io.read.tables.cells import split_table
+from cutset.io.read.tables.layout import TableLayout
+from cutset.io.read.tables.matrix_detection import NO_ENTRY, find_matrix_headers
 from cutset.io.read.tables.values import check_ids
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import listed, shown
 
-_NARROW = 30
-"""Fewer columns than this, with no empty corner above them, might be those of an edge table."""
+_NARROW_COLUMNS = 30
+"""A matrix with fewer columns than this, and no empty corner cell, might be an edge table instead."""
 
 
-def read_matrix(blocks: Iterable[TextBlock], layout: Layout, options: ReadOptions) -> Draft:
-    has_names, has_labels, width = find_margins(layout, options)
+def read_matrix(blocks: Iterable[TextBlock], layout: TableLayout, options: ReadOptions) -> Draft:
+    has_column_names, has_row_names, width = find_matrix_headers(layout, options)
     first = layout.rows[0].cells[:width]
-    count = width - has_labels
-    if count < 1 or (has_names and len(first) < count):
+    count = width - has_row_names
+    if count < 1 or (has_column_names and len(first) < count):
         raise InputError(f"line {layout.rows[0].line}: the row does not fit a matrix of {width} cells a row")
-    parser, faults = WeightParser(options.decimal, delimiter=layout.delimiter), Faults()
-    labels, rows, columns, values, height = [], [], [], [], 0
-    for batch in map_batches(
-        blocks, layout.shape(header=has_names, width=width), range(width), lambda one: one
-    ):
-        faults.update(batch.faults)
-        if not len(batch.lines):
+    parser, faults = WeightParser(options.decimal, delimiter=layout.delimiter), FaultLog()
+    row_names, rows, columns, values, height = [], [], [], [], 0
+    for block in split_table(blocks, layout.shape(header=has_column_names, width=width), range(width)):
+        faults.update(block.faults)
+        if not len(block.lines):
             continue
-        if has_labels:
-            labels.append(batch.columns[0].cast(pa.large_string()))
-            check_ids(labels[-1:], ["name"], batch.lines, faults)
-        for line in batch.short_lines:
+        if has_row_names:
+            row_names.append(block.columns[0].cast(pa.large_string()))
+            check_ids(row_names[-1:], ["name"], block.lines, faults)
+        for line in block.short_lines:
             faults.add("width", line, f"the row has fewer than the table's {width} cells")
-        cells = pa.concat_arrays(batch.columns[has_labels:])
+        cells = pa.concat_arrays(block.columns[has_row_names:])
         column, row = np.divmod(
-            np.flatnonzero(pc.invert(pc.is_in(cells, pa.array(["", "0", "0.0"])))), len(batch.lines)
+            np.flatnonzero(pc.invert(pc.is_in(cells, pa.array(["", "0", "0.0"])))), len(block.lines)
         )
-        cells = cells.take(column * len(batch.lines) + row)
+        cells = cells.take(column * len(block.lines) + row)
         # R and spreadsheets mark the diagonal as not applicable.
         kept = (column != row + height) | ~pc.is_in(cells, pa.array(NO_ENTRY)).to_numpy(zero_copy_only=False)
         order = np.flatnonzero(kept)[np.argsort(row[kept], kind="stable")]
-        values.append(parser.parse(cells.take(order), np.asarray(batch.lines)[row[order]], faults))
+        values.append(parser.parse(cells.take(order), np.asarray(block.lines)[row[order]], faults))
         rows.append(row[order] + height)
         columns.append(column[order])
-        height += len(batch.lines)
+        height += len(block.lines)
     parser.finish(faults)
     faults.check()
     if not height:
         raise InputError("the matrix is empty: it has no rows")
     weights = np.concatenate(values)
-    source, target = (np.concatenate(part)[weights > 0].astype(np.uint32) for part in (rows, columns))
+    source, target = (np.concatenate(index)[weights > 0].astype(np.uint32) for index in (rows, columns))
     entries = source, target, weights[weights > 0]
-    if has_names or has_labels:
-        names = pa.array(first[-count:], pa.large_string()) if has_names else None
-        draft = _named(pa.concat_arrays(labels) if labels else None, names, (height, count), entries, options)
+    if has_column_names or has_row_names:
+        column_names = pa.array(first[-count:], pa.large_string()) if has_column_names else None
+        draft = _named_matrix_draft(
+            pa.concat_arrays(row_names) if row_names else None,
+            column_names,
+            (height, count),
+            entries,
+            options,
+        )
     else:
-        draft = numbered_matrix((height, count), *entries, options, base=0)
-    if draft.row_vertices and options.format != "matrix" and count < _NARROW and (first[0] or not has_names):
+        draft = numbered_matrix_draft((height, count), *entries, options, base=0)
+    if (
+        draft.row_vertices
+        and options.format != "matrix"
+        and count < _NARROW_COLUMNS
+        and (first[0] or not has_column_names)
+    ):
         draft.warnings.append("the table is read as a matrix; --format edgelist reads its rows as edges")
-    draft.report_fields |= {"format": "matrix", "header": has_names}
+    draft.report_fields |= {"format": "matrix", "header": has_column_names}
     return draft
 
 
-def _spelled_as(labels: pa.Array, names: pa.Array) -> pa.Array:
+def _match_case(row_names: pa.Array, column_names: pa.Array) -> pa.Array:
     """Return the columns' names as the rows spell them, if the two differ only in case."""
-    places = pc.index_in(pc.utf8_lower(names), pc.utf8_lower(labels))
-    return labels.take(places) if pc.count_distinct(places).as_py() == len(labels) else names
+    places = pc.index_in(pc.utf8_lower(column_names), pc.utf8_lower(row_names))
+    return row_names.take(places) if pc.count_distinct(places).as_py() == len(row_names) else column_names
 
 
-def _with_warning_of_totals(draft: Draft) -> Draft:
+def _warn_of_totals(draft: Draft) -> Draft:
+    """Warn of a row or column that is named like a sum, and return the draft."""
     names = draft.ids.cast(pa.large_string())
     totals = names.filter(pc.match_substring_regex(names, "^((grand )?total|sum|all)$", ignore_case=True))
     if len(totals):
@@ -89,19 +99,26 @@ def _with_warning_of_totals(draft: Draft) -> Draft:
     return draft
 
 
-def _named(
-    labels: pa.Array | None,
-    names: pa.Array | None,
+def _named_matrix_draft(
+    row_names: pa.Array | None,
+    column_names: pa.Array | None,
     shape: tuple[int, int],
     entries: tuple[Indices, Indices, Floats],
     options: ReadOptions,
 ) -> Draft:
+    """Build the draft of a matrix that has names for its rows, its columns or both.
+
+    A square matrix with the same names on both sides has one set of vertices. Any other is bipartite.
+    """
     square = shape[0] == shape[1] and not options.bipartite
-    if square and labels is not None and names is not None:
-        names = _spelled_as(labels, names)
+    if square and row_names is not None and column_names is not None:
+        column_names = _match_case(row_names, column_names)
     sides = []
-    for own, other, count, kind in ((labels, names, shape[0], "rows"), (names, labels, shape[1], "columns")):
-        given = other if own is None and square else own
+    for own_names, other_names, count, kind in (
+        (row_names, column_names, shape[0], "rows"),
+        (column_names, row_names, shape[1], "columns"),
+    ):
+        given = other_names if own_names is None and square else own_names
         ids, (rank,) = number_ids([np.arange(count) if given is None else as_ids(given)])
         if len(ids) < count:
             raise InputError(
@@ -111,17 +128,17 @@ def _named(
     (row_ids, row_rank), (column_ids, column_rank) = sides
     source, target, weights = row_rank[entries[0]], column_rank[entries[1]], entries[2]
     if square and row_ids.equals(column_ids):
-        return _with_warning_of_totals(settle_direction(Draft(row_ids, source, target, weights)))
-    draft = _with_warning_of_totals(bipartite_draft(row_ids, column_ids, source, target, weights))
+        return _warn_of_totals(infer_direction(Draft(row_ids, source, target, weights)))
+    draft = _warn_of_totals(bipartite_draft(row_ids, column_ids, source, target, weights))
     numbered = pa.types.is_integer(draft.ids.type) and not square
     if options.bipartite or numbered:
         return draft
     in_rows, in_columns = ({str(name) for name in ids.to_pylist()} for ids in (row_ids, column_ids))
     if 2 * len(in_rows & in_columns) >= min(shape):
         only = [
-            f"only a {kind} is named {listed(sorted(odd))}"
-            for kind, odd in (("row", in_rows - in_columns), ("column", in_columns - in_rows))
-            if odd
+            f"only a {kind} is named {listed(sorted(unmatched))}"
+            for kind, unmatched in (("row", in_rows - in_columns), ("column", in_columns - in_rows))
+            if unmatched
         ]
         raise InputError(
             f"the matrix's rows and columns have nearly the same names, but {' and '.join(only)}; "

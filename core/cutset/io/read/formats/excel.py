@@ -16,13 +16,13 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import zip_members
 from cutset.io.read.sources.source import Source, TextBlock
-from cutset.io.read.tables.columns import find_ends, find_numbered_ends, plain
-from cutset.io.read.tables.layout import SAMPLE_LINES, Recognizer
+from cutset.io.read.tables.columns import find_ends, find_numbered_ends, normalised
+from cutset.io.read.tables.layout import SAMPLE_LINES, HeaderRecognizer
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
 from cutset.io.text.messages import listed, shown
 
 _BLOCK_ROWS = 2**15
-_SHEET_ROWS = 2**20
+_MAX_SHEET_ROWS = 2**20
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
@@ -42,23 +42,23 @@ def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
 
 
 def _sheet_as_csv(
-    source: Source, wanted: str | None, recognize: Recognizer
+    source: Source, wanted: str | None, recognize: HeaderRecognizer
 ) -> tuple[str, list[str], list[TextBlock]]:
-    """Return the name of the sheet with the table, those of the other filled sheets, and its rows."""
+    """Return the name of the sheet with the table, the names of the other filled sheets, and its CSV."""
     with source.seekable() as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
         zip_members(file, source.limits)
         try:
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            tops = {sheet.title: list(islice(_rows(sheet), SAMPLE_LINES)) for sheet in book.worksheets}
-            filled = [name for name, top in tops.items() if any(map(any, top))]
-            name = wanted if wanted is not None else _choose(filled, tops, recognize, book)
-            if name not in tops:
-                raise unknown_name("sheet", name, tops)
+            samples = {sheet.title: list(islice(_rows(sheet), SAMPLE_LINES)) for sheet in book.worksheets}
+            filled = [name for name, sample in samples.items() if any(map(any, sample))]
+            name = wanted if wanted is not None else _choose_sheet(filled, samples, recognize, book)
+            if name not in samples:
+                raise unknown_name("sheet", name, samples)
             return (
                 name,
                 [other for other in filled if other != name],
-                list(_blocks(_rows(book[name]), _margin(tops[name]))),
+                list(_csv_blocks(_rows(book[name]), _empty_left_columns(samples[name]))),
             )
         except (InputError, MemoryError):
             raise
@@ -67,14 +67,17 @@ def _sheet_as_csv(
             raise InputError(f"the workbook is truncated or corrupt ({str(error)[:100]})") from error
 
 
-def _choose(filled: list[str], tops: dict[str, list[list[str]]], recognize: Recognizer, book: Any) -> str:
+def _choose_sheet(
+    filled: list[str], samples: dict[str, list[list[str]]], recognize: HeaderRecognizer, book: Any
+) -> str:
+    """Narrow the filled sheets down by each test in turn, skipping a test that none passes."""
     if not filled:
         raise InputError("the workbook is empty")
     tests = (
         lambda name: book[name].sheet_state == "visible",
-        lambda name: any(sum(map(bool, row)) > 1 for row in tops[name]),
-        lambda name: any(map(recognize, tops[name])),
-        lambda name: plain(name) in ("edges", "links", "edgelist"),
+        lambda name: any(sum(map(bool, row)) > 1 for row in samples[name]),
+        lambda name: any(map(recognize, samples[name])),
+        lambda name: normalised(name) in ("edges", "links", "edgelist"),
     )
     for test in tests:
         filled = list(filter(test, filled)) or filled
@@ -86,7 +89,7 @@ def _choose(filled: list[str], tops: dict[str, list[list[str]]], recognize: Reco
 def _rows(sheet: Any) -> Iterator[list[str]]:
     # Some programs write a wrong size, which would cut the table short.
     sheet.reset_dimensions()
-    for row in islice(sheet.iter_rows(values_only=True), _SHEET_ROWS):
+    for row in islice(sheet.iter_rows(values_only=True), _MAX_SHEET_ROWS):
         cells = list(map(_as_text, row))
         while cells and not cells[-1]:
             cells.pop()
@@ -99,19 +102,21 @@ def _as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _margin(top: list[list[str]]) -> int:
+def _empty_left_columns(sample: list[list[str]]) -> int:
     """Count the empty columns to the left of a table."""
-    starts = [next(index for index, cell in enumerate(row) if cell) for row in top if sum(map(bool, row)) > 1]
+    starts = [
+        next(index for index, cell in enumerate(row) if cell) for row in sample if sum(map(bool, row)) > 1
+    ]
     return min(starts, default=0)
 
 
-def _blocks(rows: Iterable[list[str]], margin: int) -> Iterator[TextBlock]:
+def _csv_blocks(rows: Iterable[list[str]], margin: int) -> Iterator[TextBlock]:
     remaining, line, width = (row if any(row[:margin]) else row[margin:] for row in rows), 1, 0
-    while part := list(islice(remaining, _BLOCK_ROWS)):
-        width = width or max(map(len, part[:SAMPLE_LINES]))
+    while block_rows := list(islice(remaining, _BLOCK_ROWS)):
+        width = width or max(map(len, block_rows[:SAMPLE_LINES]))
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
-            row and row + [""] * (width - len(row)) for row in part
+            row and row + [""] * (width - len(row)) for row in block_rows
         )
         yield TextBlock(line, data := text.getvalue().encode())
         line += data.count(b"\n")

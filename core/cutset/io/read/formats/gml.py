@@ -1,17 +1,17 @@
-"""GML. networkx refuses the repeated edges and labels that published files have, so it is parsed here."""
+"""GML. It is parsed here because networkx refuses the repeated edges and labels that published files have."""
 
 import html
 import re
 
 from cutset.core.errors import InputError
-from cutset.io.read.builders.node_link import Records
+from cutset.io.read.builders.node_link import NodeLinkBuilder
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
 from cutset.io.text.messages import shown
 
-_ITEM = re.compile(
+_TOKEN = re.compile(
     r"""\s*+(?:
         (?P<key>[A-Za-z_][\w.-]*+)\s*+(?:(?P<open>\[)|"(?P<text>[^"]*+)"|(?P<word>[^\s\[\]"]++))
         |(?P<close>\])
@@ -25,16 +25,16 @@ _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9a-fA-F]{1,6}|\w+);")
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
-    text, records = source.text(), Records(options, new_sink)
+    text, builder = source.text(), NodeLinkBuilder(options, new_sink)
     path: list[str] = []
     item: dict[str, str] = {}
     line, counted_to, graphs, directed = 1, 0, 0, False
-    for match in _ITEM.finditer(text):
+    for match in _TOKEN.finditer(text):
         kind = match.lastgroup
         if kind in ("word", "text"):
             value = match[kind]
             if len(path) == 2:
-                item[match["key"]] = _ENTITY.sub(_character, value) if "&" in value else value
+                item[match["key"]] = _ENTITY.sub(_unescape, value) if "&" in value else value
             elif path == ["graph"] and match["key"] == "directed":
                 directed = value not in ("0", "false")
         elif kind == "open":
@@ -46,9 +46,9 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
                 raise InputError(f"line {line}: the file holds more than one graph")
         elif kind == "close" and path:
             if path == ["graph", "edge"]:
-                records.add_edge(line, item.pop("source", None), item.pop("target", None), item)
+                builder.add_edge(line, item.pop("source", None), item.pop("target", None), item)
             elif path == ["graph", "node"]:
-                records.add_vertex(line, item.pop("id", None), item)
+                builder.add_vertex(line, item.pop("id", None), item)
             path.pop()
         elif kind in ("close", "other"):
             line = 1 + text.count("\n", 0, match.start(kind))
@@ -58,9 +58,9 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     if not graphs:
         raise InputError("there is no graph [ … ] in the file")
     # networkx numbers the vertices from 0 as it writes, and keeps their real ids as labels.
-    counting = all(vertex == str(number) for number, vertex in enumerate(records.ids))
-    return records.finish(directed=directed, prefer_labels=counting)
+    ids_count_from_zero = all(vertex == str(number) for number, vertex in enumerate(builder.ids))
+    return builder.finish(directed=directed, prefer_labels=ids_count_from_zero)
 
 
-def _character(entity: re.Match[str]) -> str:
+def _unescape(entity: re.Match[str]) -> str:
     return html.unescape(entity[0])

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
-from cutset.core.graph.arrays import Floats, Indices, Offsets
-from cutset.io.read.builders.matrix import one_triangle
+from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.graph.edges import edge_keys
+from cutset.io.read.builders.matrix import symmetric_matrix_draft
 from cutset.io.read.draft import Draft
-from cutset.io.read.faults import Faults
+from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
@@ -29,32 +30,33 @@ class _Header:
     vertices: int
     edges: int
     attributes: list[str]
-    """The numbers that come before each vertex's neighbours."""
+    """The names of the numbers that come before each vertex's neighbours."""
     weighted: bool
 
 
 def looks_like_metis(top: str, suffix: str) -> bool:
+    """Whether the start of a text is METIS and not an edge list. Both are only lines of numbers."""
     lines = [text for text in top.split("\n") if not text.lstrip().startswith("%")]
     if not lines or not (header := _HEADER.fullmatch(lines[0])):
         return False
     vertices, edges, flags = int(header[1]), int(header[2]), (header[3] or "").zfill(3)
     widths = [len(text.split()) for text in lines[1:-1]]
     if suffix == ".graph":
-        # Two neighbours for every vertex would make as many edges as vertices.
+        # Two numbers on every line are an edge list, unless the header fits a graph whose degrees are all 2.
         return set(widths) != {2} or header[3] is not None or vertices in (edges, len(widths))
-    # Under another name, the lines must be too ragged for a table, or add up to the header's counts.
-    kinds = len(set(widths) - {0})
-    if kinds > 2 and re.fullmatch(r"[\d\s.]*", "".join(lines)):
+    # With another suffix, the lines must vary too much in length for a table, or match the header.
+    distinct_widths = len(set(widths) - {0})
+    if distinct_widths > 2 and re.fullmatch(r"[\d\s.]*", "".join(lines)):
         return True
     words = 2 * edges * (1 + int(flags[2])) + vertices * flags[:2].count("1")
-    return kinds > 1 and (len(widths), sum(widths)) == (vertices, words)
+    return distinct_widths > 1 and (len(widths), sum(widths)) == (vertices, words)
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     header = _read_header(source)
     source.check_vertices(header.vertices)
-    leading, step = len(header.attributes), 1 + header.weighted
-    parser, faults, seen = WeightParser("."), Faults(), 0
+    leading, stride = len(header.attributes), 1 + header.weighted
+    parser, faults, seen = WeightParser("."), FaultLog(), 0
     degrees, vertex_lines, targets, weights, attributes = [], [], [], [], []
     blocks = blocks_from(source.blocks(), header.line + 1)
     for block, words, counts, text in map_blocks(lambda block: (block, *split_words(block)), blocks):
@@ -64,16 +66,16 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
             cause = f"the header declares {header.vertices:,} vertices, but there are lines for more"
             faults.add("surplus", block.line + int(surplus[0]), cause, len(surplus))
         starts, lines = (np.cumsum(counts) - counts)[rows], block.line + rows
-        degree, odd = np.divmod(counts[rows] - leading, step)
-        if len(bad := np.flatnonzero((degree < 0) | (odd > 0))):
+        degree, leftover = np.divmod(counts[rows] - leading, stride)
+        if len(bad := np.flatnonzero((degree < 0) | (leftover > 0))):
             cause = "the vertex has no weight" if degree[bad[0]] < 0 else "a neighbour has no weight"
             faults.add("count", int(lines[bad[0]]), cause, len(bad))
             faults.check()
         entry_lines = np.repeat(lines, degree)
         neighbours = words
         if len(entry_lines) < len(words):
-            places = np.repeat(starts + leading - step * (np.cumsum(degree) - degree), degree)
-            places += step * np.arange(len(places))
+            places = np.repeat(starts + leading - stride * (np.cumsum(degree) - degree), degree)
+            places += stride * np.arange(len(places))
             neighbours = words.take(places)
             if header.weighted:
                 weights.append(parser.parse(words.take(places + 1), entry_lines, faults))
@@ -106,7 +108,9 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
             f"line {header.line} declares {counted(header.edges, 'edge')}, but there are {found:,}"
         )
     ids = pa.array(np.arange(1, header.vertices + 1))
-    draft = one_triangle(ids, origin[upper], target[upper], None if weight is None else weight[upper])
+    draft = symmetric_matrix_draft(
+        ids, origin[upper], target[upper], None if weight is None else weight[upper]
+    )
     for index, name in enumerate(header.attributes if seen else ()):
         draft.attributes[name] = pa.array(np.concatenate([block[index] for block in attributes]))
     return draft
@@ -124,17 +128,14 @@ def _read_header(source: Source) -> _Header:
     raise InputError("the file is empty: it has no vertices")
 
 
-def _keys(first: Indices, second: Indices) -> Offsets:
-    return first.astype(np.int64) << 32 | second
-
-
 def _first_unmatched(origin: Indices, target: Indices, weights: Floats | None) -> int | None:
-    """Return an entry that has no twin in the other direction."""
+    """Return the index of an entry that has no equal entry in the opposite direction, if there is one."""
     if weights is None:
         up, down = origin < target, origin > target
-        if np.array_equal(np.sort(_keys(origin[up], target[up])), np.sort(_keys(target[down], origin[down]))):
+        upward = np.sort(edge_keys(origin[up], target[up], directed=True))
+        if np.array_equal(upward, np.sort(edge_keys(target[down], origin[down], directed=True))):
             return None
-    forward, backward = _keys(origin, target), _keys(target, origin)
+    forward, backward = edge_keys(origin, target, directed=True), edge_keys(target, origin, directed=True)
     values = np.ones(len(origin)) if weights is None else weights
     ahead, behind = np.lexsort((values, forward)), np.lexsort((values, backward))
     differ = np.flatnonzero((forward[ahead] != backward[behind]) | (values[ahead] != values[behind]))

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array, load_npz
 
 from cutset.core.errors import InputError
 from cutset.core.graph.edges import check_weights
-from cutset.io.read.builders.matrix import numbered_matrix
+from cutset.io.read.builders.matrix import numbered_matrix_draft
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
@@ -32,10 +32,11 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     rows, columns = (index.astype(np.uint32) for index in matrix.coords)
     values = (matrix.data != 0 if options.weighted is False else matrix.data).astype(np.float64)
     check_weights(values, lambda entry: f"row {rows[entry]}, column {columns[entry]}")
-    return numbered_matrix(matrix.shape, rows, columns, values, options, base=0)
+    return numbered_matrix_draft(matrix.shape, rows, columns, values, options, base=0)
 
 
 def _load(source: Source, file: IO[bytes]) -> "coo_array[np.float64, tuple[int, int]]":
+    """Load the matrix, after checking the sizes that it declares against the file and the limits."""
     for member in zip_members(file, source.limits):
         # NumPy allocates what an array's header declares before it reads any of it.
         with zipfile.ZipFile(file).open(member) as array:

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
 from cutset.core.graph.arrays import Offsets
-from cutset.io.read.builders.matrix import settle_direction
+from cutset.io.read.builders.matrix import infer_direction
 from cutset.io.read.builders.node_link import LABELS_NOTE, use_labels
-from cutset.io.read.builders.vertex_attributes import draft_from_listed
+from cutset.io.read.builders.vertex_attributes import draft_from_vertex_list
 from cutset.io.read.draft import Draft
-from cutset.io.read.faults import Faults
+from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source, TextBlock
@@ -26,12 +26,13 @@ from cutset.io.text.messages import shown
 _COUNTS = re.compile(r"\s*\*vertices\s+(\d{1,30})(?:\s+(\d{1,30}))?\s*", re.ASCII | re.IGNORECASE)
 _VERTEX = re.compile(r'\s*(\d{1,30})(?:\s+(?:"(.*?)"(?!\S)|([^"\s]\S*))|\s*$)', re.ASCII)
 _HEADING = re.compile(rb"(?m)^[ \t]*(\*.*)\n")
-_LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
-_PROJECT_PARTS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
+_LINK_SECTIONS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
+_IGNORED_SECTIONS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
+"""The sections of a Pajek project file that are not part of the network."""
 
 
 class _Links(NamedTuple):
-    """Some links of one section, as they are written."""
+    """Consecutive links of one section, still as text."""
 
     section: str
     lines: Offsets
@@ -44,21 +45,24 @@ _NO_LINKS = _Links("*edges", np.empty(0, np.int64), *[pa.array([], pa.large_stri
 
 
 class _Reader:
+    """Collects the labels and links of a file, one section after another."""
+
     def __init__(self, source: Source) -> None:
-        self.count, self.first_mode = -1, 0
+        self.count, self.first_mode_count = -1, 0
         self.labels: dict[int, str] = {}
         self.links: list[_Links] = []
         self._source, self._section, self._cells, self._section_line = source, "", 0, 0
 
     def read(self) -> None:
         for line, data in self._source.blocks():
-            for place, piece in enumerate(_HEADING.split(data) if b"*" in data else [data]):
+            # Splitting on a pattern with a group puts the headings at the odd places.
+            for place, text in enumerate(_HEADING.split(data) if b"*" in data else [data]):
                 if place % 2:
                     self._close_section()
-                    self._open_section(line, piece.split()[0].decode().lower(), piece.decode())
-                elif piece and self._section not in _PROJECT_PARTS:
-                    self._read_rows(TextBlock(line, piece))
-                line += place % 2 + piece.count(b"\n")
+                    self._open_section(line, text.split()[0].decode().lower(), text.decode())
+                elif text and self._section not in _IGNORED_SECTIONS:
+                    self._read_rows(TextBlock(line, text))
+                line += place % 2 + text.count(b"\n")
         self._close_section()
 
     def _read_rows(self, block: TextBlock) -> None:
@@ -67,7 +71,7 @@ class _Reader:
         starts, counts, lines = (np.cumsum(counts) - counts)[rows], counts[rows], block.line + rows
         if self._section in ("*arcs", "*edges"):
             self._add_pairs(words, starts, counts, lines)
-        elif self._section in _LINKS:
+        elif self._section in _LINK_SECTIONS:
             row = np.repeat(np.arange(len(rows)), counts)
             places = np.arange(len(row)) + (starts - (np.cumsum(counts) - counts))[row]
             if self._section == "*matrix":
@@ -83,23 +87,23 @@ class _Reader:
                 self._add_vertex(line, text)
 
     def _open_section(self, line: int, name: str, text: str) -> None:
-        if name == "*vertices" and self._section in _PROJECT_PARTS:
+        if name == "*vertices" and self._section in _IGNORED_SECTIONS:
             return
         if name == "*vertices":
             if self.count >= 0:
                 raise InputError(f"line {line}: the file holds more than one network")
             if not (counts := _COUNTS.fullmatch(text)) or int(counts[2] or 0) > int(counts[1]):
                 raise InputError(f"line {line}: expected *Vertices and their number, not {shown(text)}")
-            self.count, self.first_mode = int(counts[1]), int(counts[2] or 0)
+            self.count, self.first_mode_count = int(counts[1]), int(counts[2] or 0)
             self._source.check_vertices(self.count)
-        elif name not in (*_LINKS, *_PROJECT_PARTS, "*network"):
+        elif name not in (*_LINK_SECTIONS, *_IGNORED_SECTIONS, "*network"):
             raise InputError(f"line {line}: {shown(name)} is not a section of a Pajek file")
-        elif name in _LINKS and self.count < 1:
+        elif name in _LINK_SECTIONS and self.count < 1:
             raise InputError(f"line {line}: {name} comes before any *Vertices")
         self._section, self._section_line, self._cells = name, line, 0
 
     def _close_section(self) -> None:
-        expected = (self.first_mode or self.count) * (self.count - self.first_mode)
+        expected = (self.first_mode_count or self.count) * (self.count - self.first_mode_count)
         if self._section == "*matrix" and self._cells != expected:
             raise InputError(
                 f"line {self._section_line}: the matrix has {self._cells:,} of its {expected:,} cells"
@@ -116,16 +120,16 @@ class _Reader:
 
     def _add_pairs(self, words: pa.Array, starts: Offsets, counts: Offsets, lines: Offsets) -> None:
         second, third = (words.take(pa.array(starts + place, mask=counts <= place)) for place in (1, 2))
-        # What follows the ends is a weight, or else says how to draw the link.
-        drawn = pc.and_(pc.match_substring_regex(third, "^[A-Za-z]{1,2}$"), counts > 3)
+        # The third word is a weight, unless it starts a drawing option such as "c Red".
+        is_style = pc.and_(pc.match_substring_regex(third, "^[A-Za-z]{1,2}$"), counts > 3)
         self._add(
-            lines, words.take(starts), second.fill_null(""), pc.if_else(drawn, None, third).fill_null("1")
+            lines, words.take(starts), second.fill_null(""), pc.if_else(is_style, None, third).fill_null("1")
         )
 
     def _add_cells(self, words: pa.Array, lines: Offsets) -> None:
         filled = np.flatnonzero(pc.not_equal(pc.ascii_trim(words, "0."), ""))
-        row, column = np.divmod(self._cells + filled, max(self.count - self.first_mode, 1))
-        ends = (pa.array(end + 1).cast(words.type) for end in (row, self.first_mode + column))
+        row, column = np.divmod(self._cells + filled, max(self.count - self.first_mode_count, 1))
+        ends = (pa.array(end + 1).cast(words.type) for end in (row, self.first_mode_count + column))
         self._add(lines[filled], next(ends), next(ends), words.take(filled))
         self._cells += len(words)
 
@@ -134,18 +138,18 @@ class _Reader:
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
-    reader, faults = _Reader(source), Faults()
+    reader, faults = _Reader(source), FaultLog()
     reader.read()
     if reader.count < 1:
         raise InputError("the file is empty: it has no vertices")
-    sections, numbered, *columns = zip(_NO_LINKS, *reader.links, strict=True)
-    lines, (sources, targets, cells) = np.concatenate(numbered), map(pa.concat_arrays, columns)
-    kinds = np.repeat([_LINKS.index(section) for section in sections], list(map(len, numbered)))
+    sections, line_blocks, *columns = zip(_NO_LINKS, *reader.links, strict=True)
+    lines, (sources, targets, cells) = np.concatenate(line_blocks), map(pa.concat_arrays, columns)
+    kinds = np.repeat([_LINK_SECTIONS.index(section) for section in sections], list(map(len, line_blocks)))
     origin, target = (as_positions(ends, reader.count, lines, faults) for ends in (sources, targets))
     weights = None
     if options.weighted is not False:
         weights = WeightParser(options.decimal or ".").parse(cells, lines, faults)
-    rows = reader.first_mode if 0 < reader.first_mode < reader.count else None
+    rows = reader.first_mode_count if 0 < reader.first_mode_count < reader.count else None
     if rows is not None:
         origin, target = np.minimum(origin, target), np.maximum(origin, target)
         if len(inside := np.flatnonzero((origin >= rows) | (target < rows))):
@@ -157,13 +161,15 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         places[np.array(list(reader.labels)) - 1] = np.arange(len(reader.labels))
         labels = pa.array([*reader.labels.values(), None], pa.large_string()).take(places)
     if use_labels(labels, options, preferred=True):
-        draft = draft_from_listed(as_ids(labels), origin, target, weights, rows, {"id": numbers})
+        draft = draft_from_vertex_list(as_ids(labels), origin, target, weights, rows, {"id": numbers})
         draft.notes.append(LABELS_NOTE)
     else:
-        draft = draft_from_listed(
+        draft = draft_from_vertex_list(
             numbers, origin, target, weights, rows, {} if labels is None else {"label": labels}
         )
-    if len(kinds) and (kinds == _LINKS.index("*matrix")).all() and rows is None:
-        return settle_direction(draft)
-    draft.declare_direction(np.isin(kinds, [_LINKS.index("*edges"), _LINKS.index("*edgeslist")]))
+    if len(kinds) and (kinds == _LINK_SECTIONS.index("*matrix")).all() and rows is None:
+        return infer_direction(draft)
+    draft.declare_direction(
+        np.isin(kinds, [_LINK_SECTIONS.index("*edges"), _LINK_SECTIONS.index("*edgeslist")])
+    )
     return draft

@@ -1,4 +1,4 @@
-"""Tables whose columns have types: Parquet, as one file or a folder, and Arrow."""
+"""Parquet, as one file or a folder of them, and Arrow files and streams."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutset.core.errors import InputError
-from cutset.io.read.builders.edge_table import EdgeTable
+from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.sources.compression import check_unpacked
+from cutset.io.read.sources.compression import check_unpacked_size
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.columns import choose_columns
 from cutset.io.read.tables.layout import SAMPLE_LINES
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
-from cutset.io.read.tables.values import plain_type, typed_ids
+from cutset.io.read.tables.values import decode_column, typed_ids
 from cutset.io.text.arrays import can_be_text
 from cutset.io.text.messages import shown
 
@@ -30,9 +30,11 @@ _BUFFER_BYTES = 2**20
 
 @dataclass(frozen=True)
 class TypedTable:
+    """An open table whose columns have names and types, and can be read a block at a time."""
+
     schema: pa.Schema
     batches: Callable[[Sequence[str], int], Iterator[pa.RecordBatch]]
-    """Reads the named columns, in batches of at most about so many rows."""
+    """Yields the named columns, in batches of at most about the given number of rows."""
     rows: int | None = None
     """How many rows it has, if the file says."""
 
@@ -53,7 +55,7 @@ def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
 @contextmanager
 def open_table(source: Source) -> Iterator[TypedTable]:
     """Open a Parquet or Arrow file."""
-    with source.seekable() as file, _refusing_damage():
+    with source.seekable() as file, _reporting_corruption():
         start = file.read(6)
         if start.startswith(b"PAR1") or source.suffix == ".parquet":
             parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
@@ -65,22 +67,22 @@ def open_table(source: Source) -> Iterator[TypedTable]:
             )
             return
 
+        open_arrow = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream
+
         def batches(names: Sequence[str], _: int) -> Iterator[pa.RecordBatch]:
             size, packed = 0, file.seek(0, 2)
             file.seek(0)
-            reader = (pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream)(file)
+            reader = open_arrow(file)
             for batch in (
                 map(reader.get_batch, range(reader.num_record_batches)) if start == b"ARROW1" else reader
             ):
-                check_unpacked(size := size + batch.get_total_buffer_size(), packed, source.limits)
+                check_unpacked_size(size := size + batch.get_total_buffer_size(), packed, source.limits)
                 # Arrow trusts the offsets in a file unless asked to check them.
                 batch.validate(full=True)
                 yield batch.select(names)
 
         file.seek(0)
-        yield TypedTable(
-            (pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream)(file).schema, batches
-        )
+        yield TypedTable(open_arrow(file).schema, batches)
 
 
 @contextmanager
@@ -105,7 +107,7 @@ def open_folder(folder: Path, limits: ReadLimits) -> Iterator[TypedTable]:
     if not parts:
         raise InputError("the folder is empty: it has no Parquet files")
     _check_size(parts, sum(path.stat().st_size for path in paths), limits)
-    with _refusing_damage(str(folder)):
+    with _reporting_corruption(str(folder)):
         found = pyarrow.dataset.dataset(
             list(map(str, paths)), partitioning="hive", partition_base_dir=str(folder)
         )
@@ -148,6 +150,7 @@ def join_parts(folder: Path, target: Path) -> Path:
 
 
 def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+    """Choose the columns of an edge table, and pass its rows to a sink."""
     names = table.schema.names
     if len(set(names)) < len(names):
         raise InputError(f"two columns are named {shown(max(names, key=names.count))}")
@@ -156,13 +159,13 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
         first = next(filter(len, table.batches([names[index]], SAMPLE_LINES)), None)
         if first is None or not can_be_text(first[0].type):
             return []
-        return list(plain_type(first[0][:SAMPLE_LINES]).cast(pa.large_string()).fill_null("").to_pylist())
+        return list(decode_column(first[0][:SAMPLE_LINES]).cast(pa.large_string()).fill_null("").to_pylist())
 
     columns = choose_columns(names, options, sample)
-    edges, row = EdgeTable(columns, options, new_sink, unit="row"), 1
+    edges, row = EdgeTableBuilder(columns, options, new_sink, unit="row"), 1
     wanted = [names[index] for index in columns.used]
     for batch in table.batches(wanted, _BLOCK_ROWS):
-        cells = [plain_type(batch[name]) for name in wanted]
+        cells = [decode_column(batch[name]) for name in wanted]
         cells[:2] = map(typed_ids, cells[:2])
         edges.add(cells, range(row, row + len(batch)))
         row += len(batch)
@@ -174,13 +177,14 @@ def _check_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -
     declared = sum(
         part.row_group(group).total_byte_size for part in parts for group in range(part.num_row_groups)
     )
-    check_unpacked(max(declared, 8 * sum(part.num_rows for part in parts)), packed, limits)
+    check_unpacked_size(max(declared, 8 * sum(part.num_rows for part in parts)), packed, limits)
 
 
 @contextmanager
-def _refusing_damage(hidden: str = "\0") -> Iterator[None]:
+def _reporting_corruption(server_path: str = "\0") -> Iterator[None]:
+    """Turn Arrow's errors into an `InputError`, leaving `server_path` out of the message."""
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        cause = str(error).replace(hidden, "").strip()[:200]
+        cause = str(error).replace(server_path, "").strip()[:200]
         raise InputError(f"the table is truncated, corrupt or of the wrong type ({cause})") from error

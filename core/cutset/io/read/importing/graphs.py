@@ -1,4 +1,4 @@
-"""From a file to a graph and a report on how it was read."""
+"""Reading a graph: from a path to a draft, and from the draft to a `Graph` and its report."""
 
 import logging
 import os
@@ -35,7 +35,7 @@ def read_graph(
     checked = ReadOptions.checked(**options)
     draft = read_draft(path, name, checked, limits or ReadLimits(), vertices, None, MemorySink)
     with prefix_errors(name):
-        graph = _build(draft, checked)
+        graph = _build_graph(draft, checked)
     for warning in draft.warnings:
         logging.getLogger("cutset.io").warning("%s: %s", name, warning)
     return graph
@@ -60,7 +60,7 @@ def import_graph(
     name, options = filename or os.fspath(path), options or ReadOptions()
     draft = read_draft(path, name, options, limits or ReadLimits(), vertices, vertices_filename, new_sink)
     with prefix_errors(name):
-        graph = _build(draft, options)
+        graph = _build_graph(draft, options)
     return graph, report_on_graph(name, graph, draft)
 
 
@@ -73,7 +73,7 @@ def read_draft(
     vertices_name: str | None,
     new_sink: SinkFactory,
 ) -> Draft:
-    """Read a file's rows, and any vertex table."""
+    """Read a file's rows into a sink from `new_sink`, and add any vertex table to the draft."""
     with prefix_errors(name):
         draft = read_graph_file(Path(path), name, options, limits, new_sink)
     if vertices is not None:
@@ -88,7 +88,7 @@ def read_draft(
 
 
 def apply_options(draft: Draft, options: ReadOptions) -> bool:
-    """Make a draft's rows what the options ask for, and return whether they are arcs."""
+    """Apply the options for weights and direction to a draft, and return whether the graph is directed."""
     bipartite = draft.row_vertices is not None
     if options.bipartite and not bipartite and len(draft.ids):
         raise ParameterError(f"--bipartite does not apply to this {draft.report_fields['format']} file")
@@ -104,9 +104,10 @@ def apply_options(draft: Draft, options: ReadOptions) -> bool:
     return directed
 
 
-def _build(draft: Draft, options: ReadOptions) -> Graph:
+def _build_graph(draft: Draft, options: ReadOptions) -> Graph:
     directed = apply_options(draft, options)
-    # After a small file there is little to give back, and the next would only fault the same pages in again.
+    # Return Arrow's spare memory before the graph is built. After a small file there is little of it, and the
+    # next read would only have to fault the same pages in again.
     if len(draft.source) > 100_000:
         pa.default_memory_pool().release_unused()
     graph = Graph.from_positions(
@@ -124,6 +125,7 @@ def _build(draft: Draft, options: ReadOptions) -> Graph:
 
 
 def with_attributes(keys: pa.Table, draft: Draft) -> pa.Table:
+    """Return the table of the vertices' keys with the draft's attributes as further columns."""
     for name, values in draft.attributes.items():
         keys = keys.append_column(name, values)
     return keys

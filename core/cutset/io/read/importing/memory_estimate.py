@@ -21,14 +21,15 @@ from cutset.io.read.tables.columns import find_ends
 from cutset.io.read.tables.layout import find_layout
 from cutset.io.read.tables.matrix_detection import is_matrix
 
-_BARE_ROW_BYTES = 48
+_UNWEIGHTED_ROW_BYTES = 48
 _WEIGHT_BYTES = 24
 _VERTEX_BYTES = 140
 _ROWS_PER_VERTEX = 6
-"""Assumed until the rows are read."""
-_SAMPLED_ONE_IN = 256
-_MOST_BYTES_PER_BYTE = 30
-_VERTEX_TABLE_BYTES_PER_BYTE = 8
+"""How many rows there are assumed to be for each vertex, until they are read."""
+_IDS_PER_SAMPLE = 256
+_MAX_MEMORY_PER_BYTE = 30
+"""An upper bound on the memory that any format takes for each byte of an unpacked file."""
+_VERTEX_TABLE_MEMORY_PER_BYTE = 8
 
 
 @dataclass(frozen=True)
@@ -40,43 +41,47 @@ class ImportEstimate:
 
 
 class EstimateExceeded(CutsetError):
-    """A table turned out to have more rows or vertices than was estimated, and than memory holds."""
+    """A table has more rows or vertices than was estimated, and does not fit in memory."""
 
 
 class BoundedSink(MemorySink):
-    """Gathers rows as usual, as long as numbering and merging them will fit in `memory_bytes`."""
+    """Keeps rows in memory, but raises `EstimateExceeded` once building the graph would pass `memory_bytes`.
+
+    It estimates the number of distinct integer ids from those whose hash is small. `check` is called after
+    every block, and may raise.
+    """
 
     def __init__(self, memory_bytes: float, check: Callable[[], None], *, bipartite: bool) -> None:
         super().__init__(bipartite=bipartite)
-        self._room, self._check = memory_bytes, check
-        self._sample = [np.empty(0, np.uint64)]
-        """The integer ids whose hash is small: first the distinct ones so far, then those of later chunks."""
+        self._bytes_left, self._check = memory_bytes, check
+        self._sampled_hashes = [np.empty(0, np.uint64)]
+        """The first array has no repeats. Those of later blocks are merged into it when memory runs short."""
 
     def add(self, source: pa.Array, target: pa.Array, weights: Any, undirected: Any = None) -> None:
-        self._room -= len(source) * (_BARE_ROW_BYTES + _WEIGHT_BYTES * (weights is not None))
+        self._bytes_left -= len(source) * (_UNWEIGHTED_ROW_BYTES + _WEIGHT_BYTES * (weights is not None))
         for ids in (source, target):
             if pa.types.is_integer(ids.type):
                 hashes = ids.to_numpy().astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-                self._sample.append(hashes[hashes < 2**64 // _SAMPLED_ONE_IN])
+                self._sampled_hashes.append(hashes[hashes < 2**64 // _IDS_PER_SAMPLE])
             else:
-                # As if none recurred: a table that is sharded for it loses little.
-                self._room -= 2 * ids.nbytes
-        if not self._has_room():
-            self._sample = [np.unique(np.concatenate(self._sample))]
-            if not self._has_room():
+                # Text ids are counted as if all were distinct. At worst a table is sharded needlessly.
+                self._bytes_left -= 2 * ids.nbytes
+        if not self._vertices_fit():
+            self._sampled_hashes = [np.unique(np.concatenate(self._sampled_hashes))]
+            if not self._vertices_fit():
                 raise EstimateExceeded("the table needs more memory than was estimated")
         super().add(source, target, weights, undirected)
 
     def end_block(self, *, weights_pending: bool) -> None:
         self._check()
 
-    def _has_room(self) -> bool:
-        return _VERTEX_BYTES * _SAMPLED_ONE_IN * sum(map(len, self._sample)) <= self._room
+    def _vertices_fit(self) -> bool:
+        return _VERTEX_BYTES * _IDS_PER_SAMPLE * sum(map(len, self._sampled_hashes)) <= self._bytes_left
 
 
 def surely_fits(path: Path, memory_bytes: float) -> bool:
-    """Whether a file is too small to be worth an estimate. A packed one may hold anything."""
-    if not path.is_file() or path.stat().st_size * _MOST_BYTES_PER_BYTE > memory_bytes:
+    """Whether a file is so small that it needs no estimate. A compressed one may hold any amount."""
+    if not path.is_file() or path.stat().st_size * _MAX_MEMORY_PER_BYTE > memory_bytes:
         return False
     with path.open("rb") as file:
         start = file.read(10)
@@ -86,23 +91,23 @@ def surely_fits(path: Path, memory_bytes: float) -> bool:
 
 
 def estimate_import(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> ImportEstimate:
-    """Judge a graph file by its footer or its first megabytes."""
+    """Estimate the memory that importing a graph takes, from the file's footer or its first megabytes."""
     with prefix_errors(name):
         if path.is_dir():
             with open_folder(path, limits) as table:
-                return _typed_need(table, options)
+                return _estimate_typed_table(table, options)
         with open_source(path, name, limits, options.encoding) as source:
             format = choose_format(source, options)
             estimate: ImportEstimate | None = (
                 load_function(format.estimator)(source, options) if format.estimator else None
             )
-            return estimate or _estimate_by_size(format, source.likely_size())
+            return estimate or _estimate_by_size(format, source.estimate_unpacked_size())
 
 
 def vertex_table_bytes(path: Path, name: str, limits: ReadLimits) -> float:
-    """A vertex table is always read whole."""
+    """Estimate the memory that a vertex table takes. It is always read whole, even in a sharded import."""
     with prefix_errors(name), open_source(path, name, limits, None) as source:
-        return _VERTEX_TABLE_BYTES_PER_BYTE * source.likely_size()
+        return _VERTEX_TABLE_MEMORY_PER_BYTE * source.estimate_unpacked_size()
 
 
 def _estimate_by_size(format: Format, unpacked_bytes: float) -> ImportEstimate:
@@ -110,10 +115,10 @@ def _estimate_by_size(format: Format, unpacked_bytes: float) -> ImportEstimate:
 
 
 def _row_bytes(*, weighted: bool) -> float:
-    return _BARE_ROW_BYTES + _VERTEX_BYTES / _ROWS_PER_VERTEX + _WEIGHT_BYTES * weighted
+    return _UNWEIGHTED_ROW_BYTES + _VERTEX_BYTES / _ROWS_PER_VERTEX + _WEIGHT_BYTES * weighted
 
 
-def _typed_need(table: TypedTable, options: ReadOptions) -> ImportEstimate:
+def _estimate_typed_table(table: TypedTable, options: ReadOptions) -> ImportEstimate:
     weighted = len(table.schema) > 2 and options.weighted is not False
     return ImportEstimate((table.rows or 0) * _row_bytes(weighted=weighted), "parquet", shardable=True)
 
@@ -123,11 +128,12 @@ def estimate_parquet(source: Source, options: ReadOptions) -> ImportEstimate | N
     if source.compression is not None:
         return None
     with open_table(source) as table:
-        return _typed_need(table, options)
+        return _estimate_typed_table(table, options)
 
 
 def estimate_text_table(source: Source, options: ReadOptions) -> ImportEstimate:
-    size, head = source.likely_size(), source.head
+    """Estimate the rows of a table in text from the length of its first lines, unless it is a matrix."""
+    size, head = source.estimate_unpacked_size(), source.head
     rows = size * (max(head.count(b"\n"), head.count(b"\r")) + 1) / max(len(head), 1)
     try:
         layout = find_layout(
@@ -141,9 +147,9 @@ def estimate_text_table(source: Source, options: ReadOptions) -> ImportEstimate:
             return _estimate_by_size(FORMATS["matrix"], size)
         weighted = bool(layout.rows) and layout.width > 2
     except CutsetError:
-        # The reader has more ways to understand a table, and the last word on one that it cannot.
+        # The reader may yet understand this table, and reports the error if not. Assume the larger case.
         weighted = True
-    # Long ids take room of their own, though most of them recur.
+    # A quarter of the text is allowed for long ids, most of which recur.
     return ImportEstimate(
         rows * _row_bytes(weighted=weighted and options.weighted is not False) + size / 4, "edgelist", True
     )

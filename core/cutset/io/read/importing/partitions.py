@@ -14,11 +14,11 @@ from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.dispatch import read_per_vertex_table
 from cutset.io.read.options import ReadLimits, ReadOptions
-from cutset.io.read.tables.columns import plain
-from cutset.io.read.tables.layout import Layout
+from cutset.io.read.tables.columns import normalised
+from cutset.io.read.tables.layout import TableLayout
 from cutset.io.read.tables.per_vertex import ID_NAMES, HeaderRules, PerVertexTable
 from cutset.io.text.arrays import as_ids, is_empty, is_text
-from cutset.io.text.formula_escaping import unguard
+from cutset.io.text.formula_escaping import unescape_formulas
 from cutset.io.text.messages import listed
 
 _LABEL_NAMES = (
@@ -54,11 +54,14 @@ def read_assignment(
         for key in (STABLE_ID, NEXT_STABLE_ID):
             if key in table.names and len(table.names) > 2:
                 columns[key] = table.columns[table.names.index(key)]
-        return pa.table({key: _narrow(values) for key, values in columns.items()})
+        return pa.table({key: _as_small_strings(values) for key, values in columns.items()})
 
 
 def _read_own_csv(path: Path) -> PerVertexTable | None:
-    """Read a file that `write_assignments` wrote, in which padding and comment marks belong to the ids."""
+    """Read a CSV file that `write_assignments` wrote, or return None for any other file.
+
+    Unlike in other tables, padding and comment marks are part of the ids.
+    """
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -77,8 +80,9 @@ def _read_own_csv(path: Path) -> PerVertexTable | None:
     columns = [column.combine_chunks() for column in table.columns]
     if not len(table) or not pa.types.is_integer(as_ids(columns[1]).type):
         return None
+    # A quoted header marks a file that was written without escaping.
     if b'"' not in header:
-        columns[0] = unguard(columns[0])
+        columns[0] = unescape_formulas(columns[0])
     return PerVertexTable(table.column_names, columns, range(2, len(table) + 2), typed=False)
 
 
@@ -86,20 +90,20 @@ def _read_other(path: Path, name: str, limits: ReadLimits) -> PerVertexTable:
     table = read_per_vertex_table(
         path, name, ReadOptions(), limits, HeaderRules(_has_known_names, _is_header)
     )
-    # A result that a spreadsheet has saved again may still have its guards.
+    # A result file that a spreadsheet has saved again may still have its escaping apostrophes.
     if not table.typed and table.names[:2] == ["vertex", "community"]:
-        table.columns[0] = unguard(table.columns[0])
+        table.columns[0] = unescape_formulas(table.columns[0])
     return table
 
 
 def _has_known_names(cells: Sequence[str]) -> bool:
-    names = {plain(cell) for cell in cells}
+    names = {normalised(cell) for cell in cells}
     return not names.isdisjoint(ID_NAMES) and (not names.isdisjoint(_LABEL_NAMES) or len(cells) == 2)
 
 
-def _is_header(layout: Layout) -> bool:
+def _is_header(layout: TableLayout) -> bool:
     line, first = layout.rows[0]
-    if len(first) != 2 or plain(first[1]) in _LABEL_NAMES:
+    if len(first) != 2 or normalised(first[1]) in _LABEL_NAMES:
         return True
     if first[1] in layout.column(1, header=True):
         return False
@@ -108,6 +112,6 @@ def _is_header(layout: Layout) -> bool:
     )
 
 
-def _narrow(values: pa.Array) -> pa.Array:
-    """Use the text type that a graph's ids have."""
+def _as_small_strings(values: pa.Array) -> pa.Array:
+    """Cast text to Arrow's ordinary string type, which a graph's ids have, if it fits."""
     return values.cast(pa.string()) if is_text(values.type) and values.nbytes < 2**31 else values

@@ -1,4 +1,4 @@
-"""The last notes and warnings of an import, and its report."""
+"""Building the import report, with the notes and warnings that are known only once rows are merged."""
 
 import unicodedata
 from typing import Any
@@ -14,7 +14,7 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.report import ImportReport
 from cutset.io.text.messages import counted, listed
 
-_MOST_IDS_COMPARED = 100_000
+_MAX_IDS_COMPARED = 100_000
 
 
 def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: ReadOptions) -> None:
@@ -39,8 +39,8 @@ def _explain_merging(merging: Merging, draft: Draft, options: ReadOptions) -> No
 
 
 def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
-    """Point out ids that a person would take for one. They stay apart, since ids are never changed."""
-    if pa.types.is_integer(ids.type) or len(ids) > _MOST_IDS_COMPARED:
+    """Warn of ids that a person would take for the same. They stay apart, since ids are never changed."""
+    if pa.types.is_integer(ids.type) or len(ids) > _MAX_IDS_COMPARED:
         return
     spellings: dict[str, str] = {}
     for name in ids.to_pylist():
@@ -53,7 +53,7 @@ def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
 
 
 def report_on_graph(name: str, graph: Graph, draft: Draft) -> ImportReport:
-    """Return the report of a graph that is held whole."""
+    """Return the report of a graph that is in memory."""
     from cutset.core.primitives.components import split_components
 
     indptr, indices = (graph.network if graph.directed else graph.adjacency)[:2]
@@ -79,6 +79,7 @@ def build_report(
     isolated: int,
     component_sizes: NDArray[Any],
 ) -> ImportReport:
+    """Return the report from what the reader found and from figures that the caller has counted."""
     return ImportReport(
         filename=name,
         vertices=size.vertices,

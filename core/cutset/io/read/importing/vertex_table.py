@@ -1,4 +1,4 @@
-"""The optional table that lists a graph's vertices with their names, weights and labels."""
+"""Reading the optional table that lists a graph's vertices with their names, weights and labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +12,8 @@ from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
 from cutset.io.read.importing.dispatch import read_per_vertex_table
 from cutset.io.read.options import ReadLimits, ReadOptions
-from cutset.io.read.tables.columns import find_column, plain
-from cutset.io.read.tables.layout import Layout
+from cutset.io.read.tables.columns import find_column, normalised
+from cutset.io.read.tables.layout import TableLayout
 from cutset.io.read.tables.per_vertex import ID_NAMES, HeaderRules, PerVertexTable
 from cutset.io.read.tables.values import as_attribute
 from cutset.io.read.tables.weights import WeightParser
@@ -22,13 +22,15 @@ from cutset.io.text.messages import listed, shown
 
 
 def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> None:
+    """Read a vertex table, and add its vertices and attributes to the graph's draft."""
+
     def is_vertex(cell: str) -> bool:
         return bool(pc.equal(draft.ids.cast(pa.large_string()), cell).true_count)
 
     def has_known_names(cells: Sequence[str]) -> bool:
-        return options.vertex_column in cells or any(plain(cell) in ID_NAMES for cell in cells)
+        return options.vertex_column in cells or any(normalised(cell) in ID_NAMES for cell in cells)
 
-    def is_header(layout: Layout) -> bool:
+    def is_header(layout: TableLayout) -> bool:
         line, first = layout.rows[0]
         if any(map(is_vertex, first)):
             return False
@@ -48,7 +50,7 @@ def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, 
             column = column if table.named else "label" if index == 1 else f"column{column}"
             if column in attributes:
                 raise InputError(f"two columns are named {shown(column)}")
-            attributes["side" if plain(column) == "side" else column] = _attribute(table, index, options)
+            attributes["side" if normalised(column) == "side" else column] = _attribute(table, index, options)
     before, ids = len(draft.ids), table.ids(key)
     add_vertices(draft, ids, attributes)
     added, unlisted = len(draft.ids) - before, len(draft.ids) - len(ids)
@@ -79,12 +81,13 @@ def _id_column(table: PerVertexTable, draft: Draft, options: ReadOptions) -> int
 
 
 def _attribute(table: PerVertexTable, index: int, options: ReadOptions) -> pa.Array:
+    """Return a column as an attribute. Vertex weights are checked as edge weights are."""
     cells = table.columns[index]
-    if plain(table.names[index]) != "weight":
+    if normalised(table.names[index]) != "weight":
         return cells if table.typed else as_attribute(cells)
     if not can_be_text(cells.type) or pa.types.is_temporal(cells.type):
         raise InputError(f"vertex weights must be numbers, not {cells.type}")
-    parser, faults = WeightParser(options.decimal, delimiter=table.delimiter), table.faults
+    parser, faults = WeightParser(options.decimal, delimiter=table.delimiter), table.new_fault_log()
     weights = parser.parse(cells, table.lines, faults)
     parser.finish(faults)
     faults.check()

@@ -1,10 +1,11 @@
-"""The names of files that lie beside graphs and are not graphs. The web pages match the same patterns."""
+"""Patterns for the names of files that lie beside graphs and are not graphs. The web pages use them too."""
 
 import re
 
 LABELS = re.compile(r"(.+?)[._-](?:labels|(?:ground[_-]?)?truth)(?:\.\w+)*", re.IGNORECASE)
-"""Known labels. The group is the name of their graph, less extensions."""
+"""A file of known labels. The first group is the name of its graph, without extensions."""
 PROSE = re.compile(
     r"(?:readme|licen[cs]e|copying|citation)(?:\.\w+)?|.*\.(?:md|rst|html|pdf|bib|png|jpe?g|svg|py|ipynb|sh)",
     re.IGNORECASE,
 )
+"""A readme, a licence, or another document, picture or script."""

@@ -1,4 +1,4 @@
-"""Compressed files and zip archives: telling them by their first bytes, and unpacking within the limits."""
+"""Recognising compressed files and zip archives, and unpacking them within the limits."""
 
 import bz2
 import gzip
@@ -18,6 +18,7 @@ from cutset.io.read.options import ReadLimits
 from cutset.io.read.registry import FORMATS, ZIP_SIGNATURE
 
 _FREE_EXPANSION_BYTES = 2**28
+"""Up to this unpacked size, `ReadLimits.max_expansion` does not apply."""
 _SIGNATURES = {
     "gzip": (b"\x1f\x8b",),
     "bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
@@ -44,12 +45,12 @@ UNPACKING_ERRORS = (
 
 
 def compression_of(start: bytes) -> str | None:
-    """Return how a file that starts so is packed, if it is."""
+    """Return the name of the compression that the first bytes of a file indicate, if any."""
     return next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
 
 
-def is_document(members: list[zipfile.ZipInfo]) -> bool:
-    """Whether a zip archive is a workbook or a NumPy archive, and not a packed file."""
+def is_zip_format(members: list[zipfile.ZipInfo]) -> bool:
+    """Whether a zip archive is itself a format, such as a workbook, and not a wrapper around one file."""
     names = [member.filename for member in members]
     return any(format.zip_members(names) for format in FORMATS.values() if format.zip_members)
 
@@ -60,7 +61,7 @@ def zip_members(archive: IO[bytes], limits: ReadLimits) -> list[zipfile.ZipInfo]
         listed = zipfile.ZipFile(archive).infolist()
     except UNPACKING_ERRORS as error:
         raise InputError(f"the zip archive is truncated or corrupt ({error})") from error
-    check_unpacked(sum(member.file_size for member in listed), archive.seek(0, os.SEEK_END), limits)
+    check_unpacked_size(sum(member.file_size for member in listed), archive.seek(0, os.SEEK_END), limits)
     return [
         member
         for member in listed
@@ -68,7 +69,8 @@ def zip_members(archive: IO[bytes], limits: ReadLimits) -> list[zipfile.ZipInfo]
     ]
 
 
-def check_unpacked(size: int, packed: int, limits: ReadLimits) -> None:
+def check_unpacked_size(size: int, packed: int, limits: ReadLimits) -> None:
+    """Refuse a file whose `packed` bytes unpack to a `size` that is past the limits."""
     if size > limits.max_decompressed_bytes:
         raise LimitError(
             f"the file unpacks to more than the limit of {limits.max_decompressed_bytes:,} bytes"
@@ -80,34 +82,37 @@ def check_unpacked(size: int, packed: int, limits: ReadLimits) -> None:
         )
 
 
-class Unpacking(io.RawIOBase):
-    """The bytes of a file that is packed as `kind`, or not at all. `member` is the part of a zip archive."""
+class UnpackedStream(io.RawIOBase):
+    """The unpacked bytes of a file, checked against the limits as they are read.
+
+    `compression` is None for a file that is not packed. `member` is the file to read in a zip archive.
+    """
 
     def __init__(
-        self, file: IO[bytes], kind: str | None, member: zipfile.ZipInfo | None, limits: ReadLimits
+        self, file: IO[bytes], compression: str | None, member: zipfile.ZipInfo | None, limits: ReadLimits
     ) -> None:
-        self._file, self._kind, self._member, self._limits = file, kind, member, limits
+        self._file, self._compression, self._member, self._limits = file, compression, member, limits
         self._size = 0
 
     @cached_property
     def _stream(self) -> Any:
         if self._member is not None:
             return zipfile.ZipFile(self._file).open(self._member)
-        if self._kind is None:
+        if self._compression is None:
             return self._file
-        # A reader of its own, because Arrow closes the file that it is given.
-        return _UNPACKERS[self._kind](open(self._file.fileno(), "rb", 0, closefd=False))
+        # Arrow closes the file object that it is given, so it gets a second one on the same descriptor.
+        return _UNPACKERS[self._compression](open(self._file.fileno(), "rb", 0, closefd=False))
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if self._kind is None:
+        if self._compression is None:
             return int(self._stream.readinto(buffer))
         try:
             count = int(self._stream.readinto(buffer))
         except UNPACKING_ERRORS as error:
-            raise InputError(f"the {self._kind} data is truncated or corrupt ({error})") from error
+            raise InputError(f"the {self._compression} data is truncated or corrupt ({error})") from error
         self._size += count
-        check_unpacked(self._size, self._file.tell(), self._limits)
+        check_unpacked_size(self._size, self._file.tell(), self._limits)
         return count

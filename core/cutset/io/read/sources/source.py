@@ -1,10 +1,10 @@
-"""A file as bytes or text, whatever it is packed in, within the limits."""
+"""`Source`, which gives the readers a file as unpacked bytes or as decoded text."""
 
 import io
 import os
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -18,9 +18,9 @@ from cutset.core.runtime.machine import usable_memory
 from cutset.io.read.options import ReadLimits
 from cutset.io.read.sources.compression import (
     PACKED_SUFFIXES,
-    Unpacking,
+    UnpackedStream,
     compression_of,
-    is_document,
+    is_zip_format,
     zip_members,
 )
 
@@ -30,14 +30,18 @@ _BYTES_PER_VERTEX = 64
 
 
 class TextBlock(NamedTuple):
-    """Whole lines as UTF-8, each ended by a line feed, and the number of the first."""
+    """Consecutive whole lines as UTF-8, each ended by a line feed, with the line number of the first."""
 
     line: int
     data: bytes
 
 
+ReadBlocks = Callable[[], Iterable[TextBlock]]
+"""Reads a text from its start, each time that it is called."""
+
+
 class Source:
-    """An open file that can be read from the start any number of times, one reading after another."""
+    """An open file that can be read from the start any number of times, but by only one reader at a time."""
 
     def __init__(self, file: IO[bytes], name: str, limits: ReadLimits, encoding: str | None = None) -> None:
         self.limits = limits
@@ -46,7 +50,7 @@ class Source:
         self._member: zipfile.ZipInfo | None = None
         if self.compression == "zip":
             members = zip_members(file, limits)
-            if is_document(members):
+            if is_zip_format(members):
                 self.compression = None
             elif len(members) == 1:
                 self._member, name = members[0], members[0].filename
@@ -63,10 +67,11 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
-        """The start of the unpacked file."""
+        """The first `HEAD_BYTES` of the unpacked file, or all of a shorter one."""
         stream = self._unpacked()
         head = stream.read(HEAD_BYTES)
-        # What unpacks this well is measured first, so that a bomb is refused before any of it is parsed.
+        # A file whose start compresses this well may be a decompression bomb. Unpack it to the end first, so
+        # that the limits refuse it before any of it is parsed.
         if self.compression and len(head) == HEAD_BYTES > self._file.tell() * self.limits.max_expansion // 4:
             while stream.read(BLOCK_BYTES):
                 pass
@@ -74,18 +79,19 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
+        """The encoding that the user gave, or else the one that is detected in `head`."""
         if self._given_encoding:
             return self._given_encoding
         from bs4.dammit import UnicodeDammit
 
         sample = self.head
         if len(sample) == HEAD_BYTES:
-            # The cut must not fall inside a character.
+            # The sample must not end inside a character, in UTF-8 or in UTF-16.
             sample = sample[: 2 * len(sample[::2].rstrip(bytes(range(128, 256)))) - 2]
         return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
 
-    def likely_size(self) -> float:
-        """Return the bytes once unpacked, supposing that the whole file packs as well as its start."""
+    def estimate_unpacked_size(self) -> float:
+        """Estimate the unpacked size in bytes, assuming that the whole file compresses as its start does."""
         packed = os.fstat(self._file.fileno()).st_size
         if self._member is not None:
             return self._member.file_size
@@ -111,18 +117,18 @@ class Source:
             self._file.seek(0)
             yield self._file
         else:
-            with _spooled(self.stream()) as copy:
+            with _temporary_copy(self.stream()) as copy:
                 yield copy
 
     def blocks(self) -> Iterator[TextBlock]:
-        """Yield the text, with every kind of line end turned into a line feed."""
+        """Yield the text in blocks of whole lines, with every kind of line end turned into a line feed."""
         line = 1
         reader = io.TextIOWrapper(self.stream(), self.encoding)
         try:
             while text := reader.read(BLOCK_BYTES) + reader.readline():
                 # A quoted cell may hold line breaks, and must not be cut in two.
                 if '"' in text and text.count('"') % 2:
-                    text += "".join(_until_quote_closes(reader))
+                    text += "".join(_lines_until_quote_closes(reader))
                 # Files that were joined end to end have a byte-order mark each.
                 data = text.removeprefix("\ufeff").replace("\n\ufeff", "\n").encode()
                 if (place := data.find(0)) >= 0:
@@ -148,7 +154,7 @@ class Source:
 
     def _unpacked(self) -> IO[bytes]:
         self._file.seek(0)
-        return io.BufferedReader(Unpacking(self._file, self.compression, self._member, self.limits))
+        return io.BufferedReader(UnpackedStream(self._file, self.compression, self._member, self.limits))
 
 
 def check_vertices(count: int, limits: ReadLimits) -> None:
@@ -158,22 +164,23 @@ def check_vertices(count: int, limits: ReadLimits) -> None:
 
 @contextmanager
 def open_source(path: Path, name: str, limits: ReadLimits, encoding: str | None) -> Iterator[Source]:
+    """Open a file under the user's `name` for it. A pipe is first copied to a temporary file."""
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(path.open("rb", buffering=0))
         if not file.seekable():
-            file = stack.enter_context(_spooled(file))
+            file = stack.enter_context(_temporary_copy(file))
         yield Source(file, name, limits, encoding)
 
 
 @contextmanager
-def _spooled(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+def _temporary_copy(stream: IO[bytes]) -> Iterator[IO[bytes]]:
     with TemporaryFile(buffering=0) as copy:
         shutil.copyfileobj(stream, copy)
         copy.seek(0)
         yield copy
 
 
-def _until_quote_closes(reader: IO[str]) -> Iterator[str]:
+def _lines_until_quote_closes(reader: IO[str]) -> Iterator[str]:
     for _ in range(1000):
         yield (line := reader.readline())
         if not line or line.count('"') % 2:

@@ -1,4 +1,4 @@
-"""Walking through XML with line numbers, loading nothing from outside the file."""
+"""Streaming the elements of an XML file to callbacks, with line numbers, and refusing entities."""
 
 from collections.abc import Callable
 from typing import Any

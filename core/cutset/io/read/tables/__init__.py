@@ -1,1 +1,1 @@
-"""Tables in text: their layout, their cells, and what their columns mean."""
+"""Tables: their layout in text, their cells, and what their columns mean."""

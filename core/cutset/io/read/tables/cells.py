@@ -1,7 +1,8 @@
-"""Splitting text into cells.
+"""Splitting the text of a table into cells.
 
-Arrow splits a block whose rows all have the table's shape. Any other block goes row by row, which is
-slower but can skip comments and name the line of a fault.
+Each block takes the fastest of three paths that fits it. Arrow's CSV reader splits a block whose rows are all
+regular. Arrow's string kernels split one that is aligned with runs of spaces. Any other block is split row by
+row in Python, which is slow but can skip comments and name the line of a fault.
 """
 
 import csv
@@ -21,19 +22,20 @@ from numpy.typing import NDArray
 
 from cutset.core.errors import InputError
 from cutset.core.runtime.machine import usable_cores
-from cutset.io.read.faults import Faults
+from cutset.io.read.faults import FaultLog
 from cutset.io.read.sources.source import TextBlock
 from cutset.io.read.tables.values import Lines
 from cutset.io.text.arrays import is_empty
 
-Answer = TypeVar("Answer")
+Output = TypeVar("Output")
 
 WHITESPACE = " "
-MARKERS = ("#", "%", "//")
-"""What starts a comment above a table. Inside one, it must stand apart, since "#ai" may be an id."""
+"""As a delimiter, a space stands for any run of spaces and tabs."""
+COMMENT_MARKS = ("#", "%", "//")
+"""The marks that start a comment. Inside a table a space must follow, since "#ai" may be an id."""
 _COMMENT = r"[ \t]*(?:[#%]+|//)(?: |$)"
 _is_comment = re.compile(_COMMENT).match
-_words = re.compile(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+').findall
+_find_words = re.compile(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+').findall
 _MAX_THREADS = 8
 
 
@@ -43,8 +45,8 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shape:
-    """Where a table's data starts, and how its rows divide."""
+class TableShape:
+    """A table's delimiter, its number of columns, and the line at which its data starts."""
 
     delimiter: str
     width: int
@@ -53,20 +55,21 @@ class Shape:
 
 @dataclass
 class CellBlock:
-    """The wanted columns of one block's rows."""
+    """The cells of one block of text, for the columns that were asked for."""
 
     columns: list[pa.Array]
     lines: Lines
     skipped: int = 0
-    faults: Faults = field(default_factory=Faults)
+    """How many lines were empty or comments."""
+    faults: FaultLog = field(default_factory=FaultLog)
     short_lines: Sequence[int] = ()
-    """The rows that were filled up with empty cells."""
+    """The lines that had too few cells, and were padded with empty ones."""
 
 
 def split_line(text: str, delimiter: str) -> list[str]:
     """Split one line into cells, without their padding and quotes."""
     if delimiter == WHITESPACE:
-        words: list[str] = _words(text)
+        words: list[str] = _find_words(text)
         if "#" in words[2:]:
             del words[words.index("#", 2) :]
         return [_unquoted(word) for word in words] if '"' in text else words
@@ -91,7 +94,7 @@ def split_rows(lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[Row
 
 
 def split_words(block: TextBlock) -> tuple[pa.Array, NDArray[np.int64], pa.Array]:
-    """Return a block's words, the number on each line, and its lines."""
+    """Return all of a block's words, how many are on each line, and the lines without their padding."""
     ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
     offsets = pa.py_buffer(np.concatenate([[0], ends]))
     lines = pc.ascii_trim_whitespace(
@@ -113,28 +116,40 @@ def blocks_from(blocks: Iterable[TextBlock], first_line: int) -> Iterator[TextBl
             yield block
 
 
-def map_batches(
-    blocks: Iterable[TextBlock], shape: Shape, columns: Sequence[int], convert: Callable[[CellBlock], Answer]
-) -> Iterator[Answer]:
-    """Split and convert a table's blocks on several threads, and yield the answers in order."""
+def split_table(
+    blocks: Iterable[TextBlock],
+    shape: TableShape,
+    columns: Sequence[int],
+    convert: Callable[[CellBlock], None] | None = None,
+) -> Iterator[CellBlock]:
+    """Split a table's blocks on several threads, and yield their cells in order.
 
-    def work(block: TextBlock) -> Answer:
-        batch = _split_regular(block, shape, columns) or _split_spaced(block, shape, columns)
-        return convert(batch or _split_by_row(block, shape, columns))
+    `convert` changes each block of cells in place, on the thread that split it.
+    """
 
-    return map_blocks(work, blocks_from(blocks, shape.first_line))
+    def split(block: TextBlock) -> CellBlock:
+        cells = (
+            _split_with_arrow(block, shape, columns)
+            or _split_aligned(block, shape, columns)
+            or _split_by_row(block, shape, columns)
+        )
+        if convert is not None:
+            convert(cells)
+        return cells
+
+    return map_blocks(split, blocks_from(blocks, shape.first_line))
 
 
-def map_blocks(work: Callable[[TextBlock], Answer], remaining: Iterator[TextBlock]) -> Iterator[Answer]:
-    """Work on a few blocks at a time, each on a thread, and yield the answers in order."""
-    first = list(islice(remaining, 2))
+def map_blocks(work: Callable[[TextBlock], Output], blocks: Iterator[TextBlock]) -> Iterator[Output]:
+    """Apply `work` to a few blocks at a time, each on a thread, and yield the outputs in order."""
+    first = list(islice(blocks, 2))
     if len(first) < 2:
         yield from map(work, first)
         return
     threads = min(usable_cores(), _MAX_THREADS)
     with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Answer]] = deque()
-        for block in chain(first, remaining):
+        running: deque[Future[Output]] = deque()
+        for block in chain(first, blocks):
             running.append(pool.submit(work, block))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -142,7 +157,8 @@ def map_blocks(work: Callable[[TextBlock], Answer], remaining: Iterator[TextBloc
             yield running.popleft().result()
 
 
-def _split_regular(block: TextBlock, shape: Shape, columns: Sequence[int]) -> CellBlock | None:
+def _split_with_arrow(block: TextBlock, shape: TableShape, columns: Sequence[int]) -> CellBlock | None:
+    """Split a block with Arrow's CSV reader. Return None if the result could differ from `_split_by_row`."""
     data, delimiter = block.data, shape.delimiter
     if (b"#" in data or b"%" in data or b"/" in data) and _has_comment(data):
         return None
@@ -154,7 +170,7 @@ def _split_regular(block: TextBlock, shape: Shape, columns: Sequence[int]) -> Ce
         data = data.replace(b"\t", b" ")
     elif quoted and (b' "' in data or data.count(b'"') % 2):
         return None
-    cells = _parse(data, shape, columns)
+    cells = _read_csv(data, shape, columns)
     if cells is None:
         return None
     rows = len(cells[0])
@@ -171,7 +187,7 @@ def _split_regular(block: TextBlock, shape: Shape, columns: Sequence[int]) -> Ce
     return CellBlock(cells, lines, count - rows)
 
 
-def _parse(data: bytes, shape: Shape, columns: Sequence[int]) -> list[pa.Array] | None:
+def _read_csv(data: bytes, shape: TableShape, columns: Sequence[int]) -> list[pa.Array] | None:
     names = [str(index) for index in range(shape.width)]
     wanted = [names[index] for index in dict.fromkeys(columns)]
     try:
@@ -195,8 +211,8 @@ def _has_comment(data: bytes) -> bool:
     return bool(pc.match_substring_regex(whole, f"(?m)^{_COMMENT}").true_count)
 
 
-def _split_spaced(block: TextBlock, shape: Shape, columns: Sequence[int]) -> CellBlock | None:
-    """Split rows that are whole but aligned with runs of spaces, or set between comments."""
+def _split_aligned(block: TextBlock, shape: TableShape, columns: Sequence[int]) -> CellBlock | None:
+    """Split rows that are aligned with runs of spaces, skipping comments. Return None unless all are full."""
     if shape.delimiter != WHITESPACE or b'"' in block.data:
         return None
     words, counts, lines = split_words(block)
@@ -208,8 +224,9 @@ def _split_spaced(block: TextBlock, shape: Shape, columns: Sequence[int]) -> Cel
     return CellBlock(cells, block.line + np.flatnonzero(kept), len(kept) - len(starts))
 
 
-def _split_by_row(block: TextBlock, shape: Shape, columns: Sequence[int]) -> CellBlock:
-    rows, lines, short, skipped, faults = [], [], [], 0, Faults()
+def _split_by_row(block: TextBlock, shape: TableShape, columns: Sequence[int]) -> CellBlock:
+    """Split any block, padding the rows that are too short and recording those that are too long."""
+    rows, lines, short, skipped, faults = [], [], [], 0, FaultLog()
     for line, cells in split_rows(
         enumerate(block.data.decode().split("\n")[:-1], block.line), shape.delimiter
     ):
@@ -218,7 +235,7 @@ def _split_by_row(block: TextBlock, shape: Shape, columns: Sequence[int]) -> Cel
         elif len(cells) == shape.width or (len(cells) > shape.width and not any(cells[shape.width :])):
             rows.append(cells)
             lines.append(line)
-        elif cells[0].startswith(MARKERS):
+        elif cells[0].startswith(COMMENT_MARKS):
             skipped += 1
         elif len(cells) < shape.width:
             rows.append(cells + [""] * (shape.width - len(cells)))
@@ -233,15 +250,16 @@ def _split_by_row(block: TextBlock, shape: Shape, columns: Sequence[int]) -> Cel
 
 
 def _split_quoted(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> list[str]:
-    pieces = (text + "\n" for text in lines)
+    terminated = (text + "\n" for text in lines)
     try:
-        cells = next(csv.reader(pieces, delimiter=delimiter, skipinitialspace=True, strict=strict))
+        cells = next(csv.reader(terminated, delimiter=delimiter, skipinitialspace=True, strict=strict))
     except csv.Error as error:
         raise InputError(f"a quoted cell cannot be read ({error})") from error
     return [cell.strip() for cell in cells]
 
 
 def _ends_inside_quotes(text: str, delimiter: str) -> bool:
+    """Whether a quoted cell is still open at the end of a line, so that the parser asks for another."""
     following = iter([text, ""])
     _split_quoted(following, delimiter, strict=False)
     return next(following, None) is None

@@ -1,4 +1,4 @@
-"""What columns mean, going by their names and by the options."""
+"""Deciding which columns of an edge table hold the ends, the weight and the direction."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.tables.values import is_number
 from cutset.io.text.messages import listed, shown
 
-_ENDS = [
+_END_NAMES = [
     ("source", "target"),
     ("from", "to"),
     ("src", "dst"),
@@ -33,16 +33,20 @@ _ENDS = [
     ("row", "col"),
     ("row", "column"),
 ]
-_THINGS = "node|vertex|id|name|protein|gene|user|person|author|actor|character|item|word|interactor|numericid"
-_NUMBERED = re.compile(rf"((?:{_THINGS})+)([1a])((?:id|name)?)|(v)(1)()")
-_FILLER = re.compile(r"node|vertex|id$|^id")
-_WEIGHTS = [
+_ENTITIES = (
+    "node|vertex|id|name|protein|gene|user|person|author|actor|character|item|word|interactor|numericid"
+)
+_NUMBERED_END = re.compile(rf"((?:{_ENTITIES})+)([1a])((?:id|name)?)|(v)(1)()")
+_ID_AFFIX = re.compile(r"node|vertex|id$|^id")
+"""What may be added to the name of an end, as in "FromNodeId"."""
+_WEIGHT_NAMES = [
     {"weight", "weights", "edgeweight"},
     {"combinedscore"},
     {"value", "count", "score", "strength", "w", "wt", "freq", "frequency", "similarity", "intensity"},
 ]
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
-_TIMES = re.compile(
+"""Sets of normalised names for the column of weights, from the most certain to the least."""
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+_TIME_WORD = re.compile(
     r"(?:unix|start|end|date|event|birth)?(?:time|timestamp|date|year)s?|ts|epoch|created(?:at|on)?"
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].*)?")
@@ -55,7 +59,7 @@ _ARROWS = {kind for kind in DIRECTIONS if not kind.isalpha()}
 
 @dataclass
 class EdgeColumns:
-    """Which columns, counted from 0, hold an edge."""
+    """The columns, counted from 0, that hold the fields of an edge."""
 
     names: Sequence[str]
     source: int
@@ -67,6 +71,7 @@ class EdgeColumns:
 
     @property
     def used(self) -> list[int]:
+        """The columns to read: the source, the target, and then any weight and direction."""
         indices = (self.source, self.target, self.weight, self.direction)
         return [index for index in indices if index is not None]
 
@@ -79,17 +84,17 @@ class EdgeColumns:
         }
 
 
-def plain(name: str) -> str:
+def normalised(name: str) -> str:
     """Reduce a column's name to what matters for recognising it: "Source ID" is "sourceid"."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    """Return the source and target columns, if their names are known ones."""
-    exact = [plain(name) for name in names]
-    for keys in (exact, [_FILLER.sub("", name) for name in exact]):
-        for source, target in _ENDS:
-            # After other columns, a bare start and end are times.
+    """Return the source and target columns, if they have a known pair of names."""
+    exact = [normalised(name) for name in names]
+    for keys in (exact, [_ID_AFFIX.sub("", name) for name in exact]):
+        for source, target in _END_NAMES:
+            # Columns named just "start" and "end" are times, unless "start" is the first column.
             if source in keys and target in keys and (source != "start" or "start" not in exact[1:]):
                 return keys.index(source), keys.index(target)
     return None
@@ -97,22 +102,23 @@ def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
 
 def find_numbered_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """Return columns named like protein1 and protein2. Such names can also be ids in a row of data."""
-    keys = [plain(name) for name in names]
+    keys = [normalised(name) for name in names]
     for index, key in enumerate(keys):
-        if match := _NUMBERED.fullmatch(key):
-            thing, number, suffix = (part for part in match.groups() if part is not None)
-            if (partner := thing + {"1": "2", "a": "b"}[number] + suffix) in keys:
+        if match := _NUMBERED_END.fullmatch(key):
+            entity, number, suffix = (part for part in match.groups() if part is not None)
+            if (partner := entity + {"1": "2", "a": "b"}[number] + suffix) in keys:
                 return index, keys.index(partner)
     return next(((keys.index(a), keys.index(b)) for a, b in ("uv", "ij") if a in keys and b in keys), None)
 
 
 def is_weight_name(name: str) -> bool:
-    return any(plain(name) in tier for tier in _WEIGHTS) or "weight" in re.split(r"[\W_]+", name.casefold())
+    is_known = any(normalised(name) in tier for tier in _WEIGHT_NAMES)
+    return is_known or "weight" in re.split(r"[\W_]+", name.casefold())
 
 
 def find_column(names: Sequence[str], wanted: str) -> int:
     """Return the column that an option names: exactly, loosely, or by its number from 1."""
-    for same in (str, str.casefold, plain):
+    for same in (str, str.casefold, normalised):
         found = [index for index, name in enumerate(names) if same(name) == same(wanted) != ""]
         if len(found) == 1:
             return found[0]
@@ -123,14 +129,14 @@ def find_column(names: Sequence[str], wanted: str) -> int:
     raise unknown_name("column", wanted, [name[:40] for name in names[:50]])
 
 
-def find_weight(names: Sequence[str], free: Sequence[int], options: ReadOptions) -> int | None:
-    """Return the column of weights that the options name, or the `free` one with a weight-like name."""
+def find_weight(names: Sequence[str], remaining: Sequence[int], options: ReadOptions) -> int | None:
+    """Return the column of weights that the options name, or the `remaining` one with a weight-like name."""
     if options.weighted is False:
         return None
     if options.weight_column is not None:
         return find_column(names, options.weight_column)
-    tiers = [[index for index in free if plain(names[index]) in tier] for tier in _WEIGHTS]
-    found = next(filter(None, tiers), None) or [index for index in free if is_weight_name(names[index])]
+    tiers = [[index for index in remaining if normalised(names[index]) in tier] for tier in _WEIGHT_NAMES]
+    found = next(filter(None, tiers), None) or [index for index in remaining if is_weight_name(names[index])]
     if len(found) > 1:
         choices = listed([names[index] for index in found])
         raise InputError(f"each of {choices} could be the weight; set --weight-column or --unweighted")
@@ -140,24 +146,27 @@ def find_weight(names: Sequence[str], free: Sequence[int], options: ReadOptions)
 def choose_columns(
     names: Sequence[str], options: ReadOptions, sample: Callable[[int], list[str]], *, named: bool = True
 ) -> EdgeColumns:
-    """Decide an edge table's columns. `sample` gives a column's first values as text."""
+    """Decide an edge table's columns from the options, their names and their first values.
+
+    `sample` gives a column's first values as text. `named` is false for a table without a header.
+    """
     arrow = 1 if len(names) > 2 and are_arrows(sample(1)) else None
-    passed = arrow
+    skipped = arrow
     if not (named or arrow or options.source_column or options.target_column) and len(names) > 2:
-        passed = 0 if _starts_with_times(sample, bipartite=options.bipartite) else None
-    source, target = _choose_ends(names, options, sample, passed, named=named)
-    free = [index for index in range(len(names)) if index not in (source, target, passed)]
-    columns = EdgeColumns(names, source, target, find_weight(names, free, options))
+        skipped = 0 if _starts_with_times(sample, bipartite=options.bipartite) else None
+    source, target = _choose_ends(names, options, sample, skipped, named=named)
+    remaining = [index for index in range(len(names)) if index not in (source, target, skipped)]
+    columns = EdgeColumns(names, source, target, find_weight(names, remaining, options))
     if arrow not in (source, target):
         columns.direction = arrow
     if len(set(columns.used)) < len(columns.used):
         raise ParameterError("the source, the target and the weight must be different columns")
-    for index in free:
-        if named and plain(names[index]) == "type" and index != columns.weight:
+    for index in remaining:
+        if named and normalised(names[index]) == "type" and index != columns.weight:
             kinds = {value.lower() for value in sample(index)} - {""}
             columns.direction = index if kinds and kinds.issubset(DIRECTIONS) else None
     if columns.weight is None and options.weighted is not False:
-        _consider_unnamed_weight(columns, free, sample, named=named, required=bool(options.weighted))
+        _guess_weight(columns, remaining, sample, named=named, required=bool(options.weighted))
     return columns
 
 
@@ -167,7 +176,7 @@ def are_arrows(values: list[str]) -> bool:
 
 
 def _starts_with_times(sample: Callable[[int], list[str]], *, bipartite: bool) -> bool:
-    """Whether rows with no header are a time and two ends. Refuses those that read well both ways."""
+    """Whether a table without a header has a time before its two ends. Raises if both readings fit."""
     times = sample(0)
     first, second, third = (set(sample(index)) for index in range(3))
     if not times or first & (second | third):
@@ -176,11 +185,12 @@ def _starts_with_times(sample: Callable[[int], list[str]], *, bipartite: bool) -
         return not all(map(is_number, third)) or bool(second & third)
     if bipartite or not all(map(str.isdecimal, times)):
         return False
-    alike = 3 * len(second & third) >= max(len(second), len(third))
-    unix = _are_timestamps(times) and not any(len(value) > 7 and value.isdecimal() for value in second)
-    if unix and alike:
+    share_ids = 3 * len(second & third) >= max(len(second), len(third))
+    has_long_ids = any(len(value) > 7 and value.isdecimal() for value in second)
+    unix_times = _are_timestamps(times) and not has_long_ids
+    if unix_times and share_ids:
         return True
-    if unix or (alike and min(len(first), len(third)) > 2 and times == sorted(times, key=float)):
+    if unix_times or (share_ids and min(len(first), len(third)) > 2 and times == sorted(times, key=float)):
         raise InputError(
             "column 1 could be a time or the source of an edge; set --source-column and --target-column"
         )
@@ -191,10 +201,11 @@ def _choose_ends(
     names: Sequence[str],
     options: ReadOptions,
     sample: Callable[[int], list[str]],
-    passed: int | None,
+    skipped: int | None,
     *,
     named: bool,
 ) -> tuple[int, int]:
+    """Return the ends: from the options, else by known names, else the first two plausible columns."""
     source, target, weight = (
         None if wanted is None else find_column(names, wanted)
         for wanted in (options.source_column, options.target_column, options.weight_column)
@@ -203,23 +214,28 @@ def _choose_ends(
         return source, target
     known = (find_ends(names) or find_numbered_ends(names)) if named else None
     if known:
-        for name in {plain(names[index]) for index in known}:
-            if sum(plain(other) == name for other in names) > 1:
+        for name in (normalised(names[index]) for index in known):
+            if sum(normalised(other) == name for other in names) > 1:
                 raise InputError(
                     f"two columns are named {shown(name)}; set --source-column and --target-column"
                 )
-    others = [index for index in known or range(len(names)) if index not in (source, target, weight, passed)]
+    others = [index for index in known or range(len(names)) if index not in (source, target, weight, skipped)]
     if named and not known and len(others) > 2:
-        likely = [index for index in others if not _is_beside_the_point(names[index])]
+        likely = [index for index in others if not _is_unlikely_end(names[index])]
         others = likely if len(likely) >= 2 else others
-    if named and not known and len(others) == 2 and plain(names[others[1]]) in _WEIGHTS[0] | {"count"}:
+    if (
+        named
+        and not known
+        and len(others) == 2
+        and normalised(names[others[1]]) in _WEIGHT_NAMES[0] | {"count"}
+    ):
         del others[1]
     if len(others) < (source is None) + (target is None):
         raise InputError(
             f"an edge needs a source and a target, but the columns are only {listed(list(names))}"
         )
     if not known and source is None and target is None and len(others) > 2:
-        _check_first_two(names, others[:3], sample)
+        _check_first_two_are_ends(names, others[:3], sample)
     if known and source is None and target is not None:
         others = others[:1]
     elif known and source is not None:
@@ -228,10 +244,12 @@ def _choose_ends(
     return source, others[0] if target is None else target
 
 
-def _check_first_two(names: Sequence[str], three: list[int], sample: Callable[[int], list[str]]) -> None:
+def _check_first_two_are_ends(
+    names: Sequence[str], three: list[int], sample: Callable[[int], list[str]]
+) -> None:
     """Refuse to take the first two columns as the ends if one shares ids only with the third."""
     first, second, third = (set(sample(index)) - {""} for index in three)
-    numbered_rows = plain(names[three[0]]) == "id" and len(first) == len(sample(three[0]))
+    numbered_rows = normalised(names[three[0]]) == "id" and len(first) == len(sample(three[0]))
     if first & second and not numbered_rows:
         return
     for index, values in ((three[1], second), (three[0], first)):
@@ -244,28 +262,41 @@ def _check_first_two(names: Sequence[str], three: list[int], sample: Callable[[i
 
 
 def is_time_name(name: str) -> bool:
-    words = _words(name)
-    return any(map(_TIMES.fullmatch, words)) and words[-1] not in ("by", "for", "id")
+    """Whether a column is named like a time or a date: "createdAt", but not "created_by"."""
+    words = _split_name(name)
+    return any(map(_TIME_WORD.fullmatch, words)) and words[-1] not in ("by", "for", "id")
 
 
 def is_id_name(name: str) -> bool:
     """Whether a column is named like one of ids: "user", "movieId"."""
-    return _words(name)[-1:] == ["id"] or re.fullmatch(f"(?:{_THINGS})+", plain(name)) is not None
+    return _split_name(name)[-1:] == ["id"] or re.fullmatch(f"(?:{_ENTITIES})+", normalised(name)) is not None
 
 
-def _words(name: str) -> list[str]:
-    return [word.casefold() for word in _WORDS.findall(name)]
+def _split_name(name: str) -> list[str]:
+    """Return the words of a name in snake case or camel case, in lower case."""
+    return [word.casefold() for word in _WORD.findall(name)]
 
 
-def _is_beside_the_point(name: str) -> bool:
+def _is_unlikely_end(name: str) -> bool:
     """Whether a column is a row number, a weight or a time, and so not an end of the edge."""
-    key = plain(name)
+    key = normalised(name)
     return key in ("", "index", "unnamed0", "edgeid", "type") or is_weight_name(name) or is_time_name(name)
 
 
-def _consider_unnamed_weight(
-    columns: EdgeColumns, free: list[int], sample: Callable[[int], list[str]], *, named: bool, required: bool
+def _guess_weight(
+    columns: EdgeColumns,
+    remaining: list[int],
+    sample: Callable[[int], list[str]],
+    *,
+    named: bool,
+    required: bool,
 ) -> None:
+    """Look for weights among the `remaining` columns, none of which has a weight-like name.
+
+    A column of numbers is taken if weights are `required`, or if the table has no header and the numbers are
+    not timestamps. Otherwise it only gets a warning.
+    """
+
     def numeric(index: int) -> bool:
         values = [value for value in sample(index) if value]
         return 2 * sum(map(is_number, values)) >= len(values) > 0
@@ -273,20 +304,20 @@ def _consider_unnamed_weight(
     if named:
         candidates = [
             index
-            for index in free
-            if plain(columns.names[index]) not in ("", "id", "index")
+            for index in remaining
+            if normalised(columns.names[index]) not in ("", "id", "index")
             and not is_time_name(columns.names[index])
             and numeric(index)
         ]
     else:
-        candidates = [index for index in free[:1] if numeric(index)]
+        candidates = [index for index in remaining[:1] if numeric(index)]
         if (
-            free
+            remaining
             and not candidates
-            and any(re.match(r"\W?\d+(?![-/:\d])", value) for value in sample(free[0]))
+            and any(re.match(r"\W?\d+(?![-/:\d])", value) for value in sample(remaining[0]))
         ):
             columns.warnings.append(
-                f"column {free[0] + 1} is not used as the weight: it is not plain numbers"
+                f"column {remaining[0] + 1} is not used as the weight: it is not plain numbers"
             )
     if required and len(candidates) != 1:
         raise InputError("no one column is clearly the weight; set --weight-column")

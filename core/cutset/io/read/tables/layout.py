@@ -1,4 +1,4 @@
-"""Finding a table in text: its delimiter, and the comments and titles above it."""
+"""Finding the layout of a table in text: its delimiter, its header, and the comments and titles above it."""
 
 import re
 from collections import Counter
@@ -9,7 +9,15 @@ from itertools import chain, islice
 
 from cutset.core.errors import InputError
 from cutset.io.read.sources.source import TextBlock
-from cutset.io.read.tables.cells import MARKERS, WHITESPACE, Row, Shape, blocks_from, split_line, split_rows
+from cutset.io.read.tables.cells import (
+    COMMENT_MARKS,
+    WHITESPACE,
+    Row,
+    TableShape,
+    blocks_from,
+    split_line,
+    split_rows,
+)
 from cutset.io.read.tables.columns import find_numbered_ends, is_weight_name
 from cutset.io.read.tables.values import is_number
 from cutset.io.text.messages import shown
@@ -19,18 +27,21 @@ _TITLE_LINES = 12
 _DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)
 _DECIMAL_COMMAS = re.compile(r"\s*[^,\s]+\s+[^,\s]+(?:\s+(?:[^,\s]+|[-\d.]+,[\de-]+))+\s*")
 
-Recognizer = Callable[[Sequence[str]], object]
-"""Says whether a row has the names that a header of this kind of table has."""
+HeaderRecognizer = Callable[[Sequence[str]], object]
+"""Returns a true value for a row that has the names expected in the header of this kind of table."""
 
 
 @dataclass
-class Layout:
+class TableLayout:
+    """A sample from the top of a table, and what it shows about how the table is written."""
+
     delimiter: str
     rows: list[Row]
     """The table's first rows, starting with its header if it has one."""
     comments: list[str]
     """The comments above it."""
     known_header: bool = False
+    """Whether the first row was recognised as a header by its names."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -40,54 +51,56 @@ class Layout:
         counts = Counter(len(row.cells) for row in self.rows[1:] or self.rows)
         return max(counts, key=lambda width: (counts[width], width == len(self.rows[0].cells), width))
 
-    def shape(self, *, header: bool, width: int) -> Shape:
+    def shape(self, *, header: bool, width: int) -> TableShape:
         first = self.rows[0]
         below = 1 + sum(cell.count("\n") for cell in first.cells) if header else 0
-        return Shape(self.delimiter, width, first.line + below)
+        return TableShape(self.delimiter, width, first.line + below)
 
     def drop_titles(self, count: int) -> None:
+        """Remove the first rows from the sample, with a note for each."""
         for line, cells in self.rows[:count]:
             self.notes.append(f"line {line} is skipped as a title: {shown(' '.join(cells).strip())}")
         del self.rows[:count]
 
     def column(self, index: int, *, header: bool) -> list[str]:
+        """Return a column's cells in the sample, leaving out the first row if it is a `header`."""
         return [row.cells[index] if index < len(row.cells) else "" for row in self.rows[header:]]
 
 
 def find_layout(
     blocks: Iterable[TextBlock],
-    recognize: Recognizer,
+    recognize: HeaderRecognizer,
     *,
     delimiter: str | None,
     skip_lines: int,
     header: bool | None,
-) -> Layout:
-    """Look at the top of a text for its table. There are no rows if it holds only comments."""
-    comments, sample = _top(_lines(blocks_from(blocks, skip_lines + 1)))
+) -> TableLayout:
+    """Work out the layout from the first lines of a text. It has no rows if the text is only comments."""
+    comments, sample = _split_leading_comments(_numbered_lines(blocks_from(blocks, skip_lines + 1)))
     if header is False:
         recognize = _never
     if delimiter is None:
         delimiter = _choose_delimiter([text for _, text in sample if text.strip()], recognize)
-        # Under a header of one name, spaces belong to the ids.
+        # If the header is a single known name, the table has one column, and spaces belong to the ids.
         if delimiter == WHITESPACE and len(top := sample[0][1].split()) == 1 and recognize(top):
             delimiter = ","
     rows = _sample_rows(sample, delimiter)
-    layout = Layout(delimiter, rows, [text for _, text in comments])
+    layout = TableLayout(delimiter, rows, [text for _, text in comments])
     known = next(
         (index for index, row in enumerate(rows[:_TITLE_LINES]) if _is_header(row, layout, recognize)), None
     )
-    # A header further down, under rows of data, is a repeat from files that were joined.
+    # A header that comes below rows of data is only a repeat, from files that were concatenated.
     if known is not None and not (known and _are_data(rows[:known], rows[known:])):
         layout.known_header = True
         layout.drop_titles(known)
     elif rows:
         layout.drop_titles(_count_titles(layout))
-        _adopt_comments(layout, comments, recognize, header=header)
+        _restore_commented_rows(layout, comments, recognize, header=header)
     return layout
 
 
-def counts_up(cells: list[str]) -> bool:
-    """Whether cells count from 0 or from 1."""
+def is_counter(cells: list[str]) -> bool:
+    """Whether cells count up from 0 or from 1."""
     return any(cells == [str(start + step) for step in range(len(cells))] for start in (0, 1))
 
 
@@ -95,17 +108,19 @@ def _never(_: Sequence[str]) -> bool:
     return False
 
 
-def _lines(blocks: Iterable[TextBlock]) -> Iterator[tuple[int, str]]:
+def _numbered_lines(blocks: Iterable[TextBlock]) -> Iterator[tuple[int, str]]:
     for first, data in blocks:
         for line, match in enumerate(re.finditer(rb"(.*)\n", data), first):
             yield line, match[1].decode()
 
 
-def _top(lines: Iterator[tuple[int, str]]) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
+def _split_leading_comments(
+    lines: Iterator[tuple[int, str]],
+) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
     """Return the comments at the top, and a sample of the lines after them."""
     comments: list[tuple[int, str]] = []
     for line, text in lines:
-        if text.lstrip(" \t").startswith(MARKERS):
+        if text.lstrip(" \t").startswith(COMMENT_MARKS):
             comments.append((line, text))
             del comments[SAMPLE_LINES:-SAMPLE_LINES]
         elif text.strip(' \t,;"'):
@@ -124,7 +139,7 @@ def _sample_rows(sample: list[tuple[int, str]], delimiter: str) -> list[Row]:
     return rows
 
 
-def _choose_delimiter(lines: list[str], recognize: Recognizer) -> str:
+def _choose_delimiter(lines: list[str], recognize: HeaderRecognizer) -> str:
     """Return the delimiter that gives a known header, or else the most rows of one width."""
     lines = [text for text in lines if not text.lstrip().startswith(("# ", "% "))]
     whole = "\n".join(lines)
@@ -140,7 +155,7 @@ def _choose_delimiter(lines: list[str], recognize: Recognizer) -> str:
             named = any(
                 len(cells) in (width, width - 1) and recognize(cells) for cells in rows[:_TITLE_LINES]
             )
-            # A title or a short header disagrees under the right delimiter too.
+            # One row may disagree at no cost, since a title or a short header does so under any delimiter.
             scores[mark] = (named and 2 * agreeing >= len(rows), min(agreeing, max(len(rows) - 1, 2)))
     best = max(scores, key=scores.__getitem__, default=",")
     body = lines[1:] or lines
@@ -161,13 +176,13 @@ def _choose_delimiter(lines: list[str], recognize: Recognizer) -> str:
 def _break_tie(tied: list[str], lines: list[str]) -> str:
     """Return the delimiter that leaves none of the others inside an id."""
 
-    def is_clean(mark: str, *, prose: bool) -> bool:
+    def is_clean(mark: str, *, allow_comma_space: bool) -> bool:
         ids = [cell for text in lines for cell in split_line(text, mark)[:2] if not is_number(cell)]
-        text = "\n".join(ids).replace(", ", " ") if prose else "\n".join(ids)
+        text = "\n".join(ids).replace(", ", " ") if allow_comma_space else "\n".join(ids)
         return not any(other in text for other in tied if other != mark)
 
-    for prose in (False, True):
-        if clean := [mark for mark in tied if is_clean(mark, prose=prose)]:
+    for allow_comma_space in (False, True):
+        if clean := [mark for mark in tied if is_clean(mark, allow_comma_space=allow_comma_space)]:
             tied = clean
             break
     # Ids hold commas and bars, but hardly ever tabs.
@@ -176,7 +191,7 @@ def _break_tie(tied: list[str], lines: list[str]) -> str:
     raise InputError(f"the cells could be separated by {' or '.join(map(repr, tied))}; set --delimiter")
 
 
-def _is_header(row: Row, layout: Layout, recognize: Recognizer) -> bool:
+def _is_header(row: Row, layout: TableLayout, recognize: HeaderRecognizer) -> bool:
     if not recognize(row.cells):
         return False
     # A sentence such as "Calls from Ann to Bob" has the words of a header, but not the table's width.
@@ -184,12 +199,13 @@ def _is_header(row: Row, layout: Layout, recognize: Recognizer) -> bool:
 
 
 def _are_data(above: list[Row], below: list[Row]) -> bool:
+    """Whether the rows `above` a header have the width of the table `below` it, and share ids with it."""
     ids = {cell for row in below for cell in row.cells[:2] if cell}
     shaped = [row.cells[:2] for row in above if len(row.cells) == len(below[0].cells) and all(row.cells[:2])]
     return len(shaped) == len(above) and any(map(ids.intersection, shaped))
 
 
-def _count_titles(layout: Layout) -> int:
+def _count_titles(layout: TableLayout) -> int:
     """Count the rows at the top that have neither the table's shape nor any of its ids."""
     width, rows = layout.width, layout.rows
     for count, (_, cells) in enumerate(rows[: min(_TITLE_LINES, len(rows) - 1)]):
@@ -201,21 +217,25 @@ def _count_titles(layout: Layout) -> int:
     return min(_TITLE_LINES, len(rows) - 1)
 
 
-def _adopt_comments(
-    layout: Layout, comments: list[tuple[int, str]], recognize: Recognizer, *, header: bool | None
+def _restore_commented_rows(
+    layout: TableLayout, comments: list[tuple[int, str]], recognize: HeaderRecognizer, *, header: bool | None
 ) -> None:
-    """Take back the last comments if they are a header, or rows whose ids start like a comment."""
+    """Move the last comments into the table if they are its header, or rows whose ids start with a mark."""
     width = layout.width
-    marked_ids = {cell[0] for row in layout.rows for cell in row.cells[:2] if cell.startswith(MARKERS)}
+    marks_in_ids = {
+        cell[0] for row in layout.rows for cell in row.cells[:2] if cell.startswith(COMMENT_MARKS)
+    }
     for line, text in reversed(comments):
-        if header is not False and (names := _marked_header(layout, line, text, recognize, header=header)):
+        if header is not False and (
+            names := _header_in_comment(layout, line, text, recognize, header=header)
+        ):
             layout.rows.insert(0, Row(line, names))
             layout.known_header = True
             return
         cells = next(split_rows([(line, text.replace('"', "'"))], layout.delimiter)).cells
         if len(cells) != width:
             return
-        if cells[0][:1] not in marked_ids:
+        if cells[0][:1] not in marks_in_ids:
             if not any(cell in row.cells for cell in cells[1:2] for row in layout.rows):
                 return
             if header is not False:
@@ -224,13 +244,13 @@ def _adopt_comments(
         layout.rows.insert(0, Row(line, split_line(text, layout.delimiter)))
 
 
-def _marked_header(
-    layout: Layout, line: int, text: str, recognize: Recognizer, *, header: bool | None
+def _header_in_comment(
+    layout: TableLayout, line: int, text: str, recognize: HeaderRecognizer, *, header: bool | None
 ) -> list[str] | None:
     """Return the names in a comment, if it is the table's header."""
     names = split_line(text.lstrip("#%/ \t"), layout.delimiter)
     ids = {cell for row in layout.rows for cell in row.cells[:2]}
-    hashtags = any(cell.startswith(MARKERS) for cell in (*ids, *names))
+    hashtags = any(cell.startswith(COMMENT_MARKS) for cell in (*ids, *names))
     likely = find_numbered_ends(names) or any(map(is_weight_name, names[2:]))
     known = recognize(names) or (likely and not hashtags and ids.isdisjoint(names))
     if len(names) == layout.width:
@@ -238,7 +258,7 @@ def _marked_header(
     if len(names) != layout.width - 1 or len(names) < 2 or split_line(text, layout.delimiter)[0] != "#":
         return None
     # The mark itself may head a column of row numbers.
-    numbered = counts_up(layout.column(0, header=False))
+    numbered = is_counter(layout.column(0, header=False))
     if layout.delimiter != WHITESPACE:
         return ["", *names] if known or numbered else None
     if known and numbered and header is None:
@@ -249,7 +269,7 @@ def _marked_header(
     return ["", *names] if known and numbered else None
 
 
-def has_header(layout: Layout, id_columns: int) -> bool | None:
+def has_header(layout: TableLayout, id_columns: int) -> bool | None:
     """Whether a first row of unknown names is a header. None if the sample cannot tell."""
     first = layout.rows[0].cells
     # Files that were joined end to end repeat their header.
@@ -261,8 +281,8 @@ def has_header(layout: Layout, id_columns: int) -> bool | None:
         below = layout.column(0, header=True)
         numbered = len(first) > id_columns and below == [str(number) for number in range(len(below))]
         return numbered or (all(below) and not ids.intersection(first[1:id_columns]))
-    # pandas numbers the columns that have no names.
-    if first[0] == "0" and counts_up(first) and not any(map(is_number, ids)):
+    # pandas names unnamed columns 0, 1, 2 and so on.
+    if first[0] == "0" and is_counter(first) and not any(map(is_number, ids)):
         return True
     numeric = []
     for index, cell in enumerate(first):

@@ -13,60 +13,61 @@ from cutset.io.read.tables.columns import (
     is_time_name,
     is_weight_name,
 )
-from cutset.io.read.tables.layout import SAMPLE_LINES, Layout, counts_up
+from cutset.io.read.tables.layout import SAMPLE_LINES, TableLayout, is_counter
 from cutset.io.read.tables.values import is_number
 
 NO_ENTRY = ("", "-", "NA")
-_EITHER = "the table could be a matrix or a list of edges; set --format to matrix or edgelist"
+"""The cells that stand for no edge."""
+_AMBIGUOUS = "the table could be a matrix or a list of edges; set --format to matrix or edgelist"
 _WIDEST_EDGE_LIST = 12
-_WHOLE = re.compile(r"[+-]?\d+(?:\.0*)?")
+_WHOLE_NUMBER = re.compile(r"[+-]?\d+(?:\.0*)?")
 
 
-class Margins(NamedTuple):
-    names: bool
+class MatrixHeaders(NamedTuple):
+    has_column_names: bool
     """Whether the first row names the columns."""
-    labels: bool
+    has_row_names: bool
     """Whether the first column names the rows."""
     width: int
 
 
-def find_margins(layout: Layout, options: ReadOptions) -> Margins:
-    """Return what surrounds the entries of a table that is a matrix."""
+def find_matrix_headers(layout: TableLayout, options: ReadOptions) -> MatrixHeaders:
+    """Return whether a matrix has names for its columns and its rows, and how many cells a row has."""
     first, below = layout.rows[0].cells, layout.column(0, header=True)
     width = max(layout.width, len(first))
     if len(layout.rows) != width and not any(layout.column(width - 1, header=False)):
         first, width = first[: width - 1], width - 1
     text_below = 2 * sum(map(_is_entry, below)) < len(below)
     if options.header is False:
-        return Margins(False, text_below, width)
+        return MatrixHeaders(False, text_below, width)
     if len(first) == width - 1 and (text_below or below[: len(first)] == first[: len(below)]):
-        return Margins(True, True, width)
+        return MatrixHeaders(True, True, width)
     distinct = all(first[1:]) and len(set(first[1:])) == len(first) - 1
     recurring = len(below) > 1 and below[: len(first) - 1] == first[1 : len(below) + 1]
     if distinct and all(below) and (first[:1] == [""] or (recurring and not is_number(first[0]))):
-        return Margins(True, True, width)
+        return MatrixHeaders(True, True, width)
     if not text_below and _has_numbers_as_names(layout, width):
-        return Margins(True, False, width)
+        return MatrixHeaders(True, False, width)
     text_above = 2 * sum(map(_is_entry, first[1:])) < len(first) - 1
-    return Margins(bool(options.header) or text_above, text_below, width)
+    return MatrixHeaders(bool(options.header) or text_above, text_below, width)
 
 
-def _has_numbers_as_names(layout: Layout, width: int) -> bool:
+def _has_numbers_as_names(layout: TableLayout, width: int) -> bool:
     """Whether the first row gives whole numbers as the names of the columns of a square matrix."""
     first, *rows = (row.cells[:width] for row in layout.rows)
     if len(set(first)) < width or not all(map(str.isdecimal, first)):
         return False
-    if counts_up(first) and width > _WIDEST_EDGE_LIST:
+    if is_counter(first) and width > _WIDEST_EDGE_LIST:
         return True
     if len(rows) != min(width, SAMPLE_LINES - 1) or any(len(cells) < width for cells in rows):
         return False
-    hollow = all(_is_zero(cells[index]) for index, cells in enumerate(rows))
+    zero_diagonal = all(_is_zero(cells[index]) for index, cells in enumerate(rows))
     decimals = all("." in cell for cells in rows for cell in cells)
-    return hollow or decimals or (counts_up(first) and width > 4)
+    return zero_diagonal or decimals or (is_counter(first) and width > 4)
 
 
-def is_matrix(layout: Layout, options: ReadOptions) -> bool:
-    """Whether a table is a matrix. Refuses one that reads well both ways."""
+def is_matrix(layout: TableLayout, options: ReadOptions) -> bool:
+    """Whether a table is a matrix and not a list of edges. Raises if both readings fit."""
     if options.format == "matrix":
         return True
     chosen = options.source_column or options.target_column or options.weight_column
@@ -78,49 +79,63 @@ def is_matrix(layout: Layout, options: ReadOptions) -> bool:
         return False
     if layout.width < 5 and are_arrows(layout.column(1, header=False)):
         return False
-    has_names, has_labels, width = find_margins(layout, options)
+    has_column_names, has_row_names, width = find_matrix_headers(layout, options)
     rows = [row.cells[:width] for row in layout.rows]
-    names, labels = rows[0][-(width - 1) :], [cells[0] for cells in rows[has_names:]]
+    column_names, row_names = rows[0][-(width - 1) :], [cells[0] for cells in rows[has_column_names:]]
     entries = [cell for cells in rows[1:] for cell in cells[1:40]]
     if width < 3 or 4 * sum(map(_is_entry, entries)) < 3 * len(entries):
         return False
     # pandas writes a table of edges whose columns have no names just as it writes a narrow matrix.
     if rows[0] in (["", "0", "1"], ["", "0", "1", "2"]) and len(rows) != width:
-        raise InputError(_EITHER)
-    if has_names and _overlap(labels, names) and len(set(labels)) == len(labels):
+        raise InputError(_AMBIGUOUS)
+    if (
+        has_column_names
+        and _mostly_overlap(row_names, column_names)
+        and len(set(row_names)) == len(row_names)
+    ):
         return True
     if layout.known_header:
         return False
-    if has_names and _overlap([cells[-1] for cells in rows[1:]], names[:-1]) and not _is_entry(rows[1][-1]):
+    if (
+        has_column_names
+        and _mostly_overlap([cells[-1] for cells in rows[1:]], column_names[:-1])
+        and not _is_entry(rows[1][-1])
+    ):
         raise InputError("the matrix must have the names of its rows in its first column, not its last")
-    if has_names and width < 6 and (any(map(_is_about_an_edge, names)) or find_numbered_ends(rows[0])):
+    if (
+        has_column_names
+        and width < 6
+        and (any(map(_is_edge_attribute_name, column_names)) or find_numbered_ends(rows[0]))
+    ):
         return False
-    if not has_labels:
-        return _bare_numbers_are_matrix([cells for cells in rows[has_names:] if len(cells) == width], width)
-    second = [cell for cells in rows[has_names:] for cell in cells[1:2]]
-    if len(set(labels)) < len(labels) or not all(map(_is_entry, second)):
+    if not has_row_names:
+        return _bare_numbers_are_matrix(
+            [cells for cells in rows[has_column_names:] if len(cells) == width], width
+        )
+    second = [cell for cells in rows[has_column_names:] for cell in cells[1:2]]
+    if len(set(row_names)) < len(row_names) or not all(map(_is_entry, second)):
         return False
-    if has_names and width <= _WIDEST_EDGE_LIST and all(map(str.isdecimal, labels)):
-        # The labels may be the row index that pandas and R write before a table of edges.
-        if is_id_name(names[0]) and width < 7 and not all(map(is_id_name, names[2:] or ["-"])):
+    if has_column_names and width <= _WIDEST_EDGE_LIST and all(map(str.isdecimal, row_names)):
+        # What look like the names of rows may be the index that pandas and R write before an edge table.
+        if is_id_name(column_names[0]) and width < 7 and not all(map(is_id_name, column_names[2:] or ["-"])):
             return False
         ends = [cell for cells in rows[1:] for cell in cells[1:3]]
-        if all(map(str.isdecimal, ends)) and len(set(ends)) > 2 and not all(map(is_number, names)):
-            raise InputError(_EITHER)
+        if all(map(str.isdecimal, ends)) and len(set(ends)) > 2 and not all(map(is_number, column_names)):
+            raise InputError(_AMBIGUOUS)
     sparse = 5 * sum(map(_is_zero, entries)) >= len(entries)
     if width > 3 and (sparse or width > 5 or not all(map(str.isdigit, second))):
         return True
-    if not has_names:
+    if not has_column_names:
         return False
     if not rows[0][0] or len(rows[0]) < width:
         return True
     if width == 3:
         return False
-    raise InputError(_EITHER)
+    raise InputError(_AMBIGUOUS)
 
 
-def _is_two_by_two(layout: Layout, options: ReadOptions) -> bool:
-    """Whether a table is a matrix of two vertices that is named on one side at most. Two edges look alike."""
+def _is_two_by_two(layout: TableLayout, options: ReadOptions) -> bool:
+    """Whether a table is a 2 by 2 matrix with names on at most one side, which looks like two edges."""
     rows = [row.cells for row in layout.rows]
     if layout.known_header or len(rows) > 3 or len({len(cells) for cells in rows}) > 1:
         return False
@@ -134,19 +149,19 @@ def _is_two_by_two(layout: Layout, options: ReadOptions) -> bool:
         return False
     if len(set(names)) < len(names) or find_numbered_ends(names) or (options.header and not names):
         return False
-    whole = all(_WHOLE.fullmatch(cell) for cell in cells)
+    whole = all(_WHOLE_NUMBER.fullmatch(cell) for cell in cells)
     one_link = _is_zero(cells[0]) and _is_zero(cells[3]) and cells[1] == cells[2]
-    if not whole and (one_link or _are_shares(rows)):
+    if not whole and (one_link or _rows_sum_to_one(rows)):
         return True
     # As edges or as a matrix, this is one edge from 0 to 1.
     if cells == ["0", "1", "1", "0"] and not names:
         return False
     if one_link or set(cells) == {"0", "1"} or (not whole and layout.width == 2):
-        raise InputError(_EITHER)
+        raise InputError(_AMBIGUOUS)
     return False
 
 
-def _is_about_an_edge(name: str) -> bool:
+def _is_edge_attribute_name(name: str) -> bool:
     return is_weight_name(name) or is_time_name(name)
 
 
@@ -158,12 +173,12 @@ def _is_zero(cell: str) -> bool:
     return cell in NO_ENTRY or (is_number(cell) and not cell.lower().partition("e")[0].strip("0.,"))
 
 
-def _overlap(labels: list[str], names: list[str]) -> bool:
-    shared = {label.casefold() for label in labels} & {name.casefold() for name in names}
-    return len(shared) > 1 and 2 * len(shared) > min(len(labels), len(names))
+def _mostly_overlap(row_names: list[str], column_names: list[str]) -> bool:
+    shared = {name.casefold() for name in row_names} & {name.casefold() for name in column_names}
+    return len(shared) > 1 and 2 * len(shared) > min(len(row_names), len(column_names))
 
 
-def _are_shares(rows: Iterable[Sequence[str]]) -> bool:
+def _rows_sum_to_one(rows: Iterable[Sequence[str]]) -> bool:
     """Whether each row adds up to 1, but for rounding, as in a transition matrix."""
     try:
         return all(abs(sum(float(cell.replace(",", ".")) for cell in cells) - 1) < 0.021 for cells in rows)
@@ -172,6 +187,7 @@ def _are_shares(rows: Iterable[Sequence[str]]) -> bool:
 
 
 def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
+    """Whether rows of numbers with no names are a matrix. Raises if they could as well be edges."""
     if not rows:
         return False
     if width > _WIDEST_EDGE_LIST or (len(rows) == width > 4):
@@ -180,20 +196,21 @@ def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
     zeros = sum(_is_zero(cell) for cells in rows for cell in cells)
     if len(rows) == width:
         fractions = not all(map(str.isdigit, ends))
-        if fractions and (_are_shares(rows) or _are_shares(zip(*rows, strict=True))):
+        if fractions and (_rows_sum_to_one(rows) or _rows_sum_to_one(zip(*rows, strict=True))):
             return True
         symmetric = rows == [list(column) for column in zip(*rows, strict=True)]
-        hollow = all(_is_zero(rows[index][index]) for index in range(width))
-        if (zeros and len({cell for cells in rows for cell in cells}) <= 2) or (symmetric and hollow):
+        zero_diagonal = all(_is_zero(rows[index][index]) for index in range(width))
+        if (zeros and len({cell for cells in rows for cell in cells}) <= 2) or (symmetric and zero_diagonal):
             return True
         small = all(cell.startswith("0") or cell in ("1", "1.0") for cell in ends)
-        if symmetric or hollow or (fractions and (small or zeros >= width)):
-            raise InputError(_EITHER)
+        if symmetric or zero_diagonal or (fractions and (small or zeros >= width)):
+            raise InputError(_AMBIGUOUS)
         return False
     if len(ends) <= 2 and len(rows) > 4 and any(_is_zero(cells[2]) for cells in rows):
         return True
     whole = all(map(str.isdigit, ends))
-    # A long log of events repeats its pairs; a short table of counts may do so too.
+    # An edge table mostly has distinct pairs. More repeats are allowed in a long one, which may be a log of
+    # events, than in a short one, which may be a matrix of counts.
     distinct = 10 * len({tuple(cells[:2]) for cells in rows}) > (
         5 if len(rows) >= SAMPLE_LINES - 1 else 9
     ) * len(rows)
@@ -201,4 +218,4 @@ def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
         return False
     if 3 * zeros >= width * len(rows) or not whole:
         return True
-    raise InputError(_EITHER)
+    raise InputError(_AMBIGUOUS)

@@ -1,4 +1,4 @@
-"""From cells of text to ids and numbers."""
+"""Converting cells to ids, vertex numbers and attributes, and recording the rows that cannot be."""
 
 import re
 from collections.abc import Sequence
@@ -10,19 +10,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutset.core.graph.ids import id_column
-from cutset.io.read.faults import Faults
+from cutset.io.read.faults import FaultLog
 from cutset.io.text.arrays import as_ids, is_empty, is_text
 from cutset.io.text.messages import shown
 
 Lines = Sequence[int] | NDArray[np.int64]
 """The line that each cell of a column came from."""
 
-FLOAT = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)"
-GAPS = " '’\u00a0\u202f"
-_NUMBER = re.compile(
-    rf"{FLOAT}|[+\-−]?(?:\d{{1,3}}(?:[.,{GAPS}]\d{{3}})+(?:[.,]\d+)?|\d*[.,]?\d+(?:e[+-]?\d+)?) ?%?",
-    re.IGNORECASE | re.ASCII,
-)
+FLOAT_PATTERN = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)"
+THOUSANDS_GAPS = " '’\u00a0\u202f"
+"""The spaces and apostrophes that may separate thousands."""
+_GROUPED = rf"\d{{1,3}}(?:[.,{THOUSANDS_GAPS}]\d{{3}})+(?:[.,]\d+)?"
+_UNGROUPED = r"\d*[.,]?\d+(?:e[+-]?\d+)?"
+_NUMBER = re.compile(rf"{FLOAT_PATTERN}|[+\-−]?(?:{_GROUPED}|{_UNGROUPED}) ?%?", re.IGNORECASE | re.ASCII)
 
 
 def is_number(cell: str) -> bool:
@@ -30,8 +30,8 @@ def is_number(cell: str) -> bool:
     return len(cell) < 400 and _NUMBER.fullmatch(cell) is not None
 
 
-def plain_type(cells: pa.Array) -> pa.Array:
-    """Undo the encodings that do not change what a column holds."""
+def decode_column(cells: pa.Array) -> pa.Array:
+    """Return a dictionary, view or null column as an ordinary array, and check that any text is valid."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if pa.types.is_string_view(cells.type) or pa.types.is_null(cells.type):
@@ -42,7 +42,7 @@ def plain_type(cells: pa.Array) -> pa.Array:
 
 
 def typed_ids(cells: pa.Array) -> pa.Array:
-    """Return a column as integers or text. Missing ids become null, for the caller to count."""
+    """Return a typed column as integer or text ids. Missing ids become null, for the caller to count."""
     if pa.types.is_floating(cells.type):
         cells = pa.array(cells.to_numpy(zero_copy_only=False), from_pandas=True)
     if cells.null_count or is_text(cells.type):
@@ -53,7 +53,7 @@ def typed_ids(cells: pa.Array) -> pa.Array:
 
 
 def as_attribute(cells: pa.Array) -> pa.Array:
-    """Return text cells as integers or floats if all are plainly such. Empty cells become null."""
+    """Return text cells as integers or floats if all are written as such. Empty cells become null."""
     cells = pc.if_else(pc.equal(cells, ""), None, cells)
     filled = cells.drop_null()
     if pa.types.is_integer(as_ids(filled).type):
@@ -62,8 +62,8 @@ def as_attribute(cells: pa.Array) -> pa.Array:
     return cells.cast(pa.float64()) if len(filled) and not decimal.false_count else cells
 
 
-def check_ids(columns: Sequence[pa.Array], roles: Sequence[str], lines: Lines, faults: Faults) -> None:
-    """Record the rows that lack an id."""
+def check_ids(columns: Sequence[pa.Array], roles: Sequence[str], lines: Lines, faults: FaultLog) -> None:
+    """Record the rows that lack an id. `roles` says what the messages call each column."""
     seen = np.zeros(len(lines), bool)
     for cells, role in zip(columns, roles, strict=True):
         if is_text(cells.type) or cells.null_count:
@@ -75,7 +75,7 @@ def check_ids(columns: Sequence[pa.Array], roles: Sequence[str], lines: Lines, f
                 seen = seen | missing
 
 
-def as_positions(cells: pa.Array, count: int, lines: Lines, faults: Faults) -> NDArray[np.uint32]:
+def as_positions(cells: pa.Array, count: int, lines: Lines, faults: FaultLog) -> NDArray[np.uint32]:
     """Return vertex numbers from 1 to `count` as positions from 0, recording those that are not."""
     try:
         numbers = cells.cast(pa.int64()).to_numpy()
@@ -90,4 +90,5 @@ def as_positions(cells: pa.Array, count: int, lines: Lines, faults: Faults) -> N
 
 
 def count_lines(lines: Lines, rows: NDArray[Any]) -> int:
+    """Count the distinct lines that some cells came from."""
     return len(rows) if isinstance(lines, range) else len(np.unique(np.asarray(lines)[rows]))

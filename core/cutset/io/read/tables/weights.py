@@ -5,66 +5,69 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.graph.arrays import Floats
-from cutset.io.read.faults import Faults
-from cutset.io.read.tables.values import FLOAT, GAPS, Lines, count_lines
-from cutset.io.text.arrays import is_text, joined
+from cutset.io.read.faults import FaultLog
+from cutset.io.read.tables.values import FLOAT_PATTERN, THOUSANDS_GAPS, Lines, count_lines
+from cutset.io.text.arrays import concatenated_bytes, is_text
 from cutset.io.text.messages import shown
 
 
 class WeightParser:
-    """Reads the chunks of a column of weights, all under one convention for decimals and thousands.
+    """Parses a column of weights block by block, under one convention for decimals and thousands.
 
-    Unless `decimal` is given, the first chunk that only one convention can read settles it. A column
-    that stays readable both ways, as "1,234" is, gets a fault from `finish`.
+    Unless `decimal` is given, the first block that only one convention can read decides it. Until then, the
+    weights of ambiguous blocks, such as "1,234", are pending. If it is never decided, `finish` records a
+    fault.
     """
 
     def __init__(self, decimal: str | None = None, *, delimiter: str | None = None) -> None:
         self.decimal = decimal
-        # Semicolons separate cells where the comma is the decimal mark, so a point there is in doubt.
-        self._doubt_points = delimiter == ";"
-        self._doubtful: list[tuple[Floats, pa.Array, Lines]] = []
+        # Semicolons separate cells in locales with a decimal comma, where a point may separate thousands.
+        self._points_are_ambiguous = delimiter == ";"
+        self._pending: list[tuple[Floats, pa.Array, Lines]] = []
 
-    def parse(self, cells: pa.Array, lines: Lines, faults: Faults) -> Floats:
-        """Return the weights and record the bad ones. Doubtful values are filled in by `finish`."""
+    def parse(self, cells: pa.Array, lines: Lines, faults: FaultLog) -> Floats:
+        """Return the weights and record the bad ones. If they are ambiguous, the array is filled in later."""
         if not is_text(cells.type):
             weights = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        elif self.decimal is None and self._is_doubtful(cells):
+        elif self.decimal is None and self._is_ambiguous(cells):
             weights = np.empty(len(cells))
-            self._doubtful.append((weights, cells, lines))
+            self._pending.append((weights, cells, lines))
             return weights
         else:
-            weights = _numbers(cells, self.decimal or ".")
+            weights = _parse_numbers(cells, self.decimal or ".")
         _check_weights(weights, cells, lines, faults)
         return np.asarray(weights)
 
-    def settle(self, faults: Faults) -> bool:
-        """Fill in the doubtful values if the convention is known by now. Return whether none are left."""
+    def resolve_pending(self, faults: FaultLog) -> bool:
+        """Fill in the pending weights if the decimal mark is known by now. Return whether none are left."""
         if self.decimal is not None:
             self.finish(faults)
-        return not self._doubtful
+        return not self._pending
 
-    def finish(self, faults: Faults) -> None:
-        doubtful, self._doubtful = self._doubtful, []
-        for weights, cells, lines in doubtful:
+    def finish(self, faults: FaultLog) -> None:
+        """Fill in the pending weights, or record a fault for them if the decimal mark is still unknown."""
+        pending, self._pending = self._pending, []
+        for weights, cells, lines in pending:
             if self.decimal is None:
                 row = pc.index(pc.match_substring_regex(cells, "[.,]"), True).as_py()
                 cause = f"the weight {shown(cells[row].as_py())} has two readings; set --decimal to . or ,"
                 faults.add(
-                    "doubt", int(lines[row]), cause, pc.match_substring_regex(cells, "[.,]").true_count
+                    "ambiguous", int(lines[row]), cause, pc.match_substring_regex(cells, "[.,]").true_count
                 )
             else:
                 weights[:] = self.parse(cells, lines, faults)
 
-    def _is_doubtful(self, cells: pa.Array) -> bool:
-        data = joined(cells)
+    def _is_ambiguous(self, cells: pa.Array) -> bool:
+        """Whether both decimal marks read these cells. If only one does, it becomes `decimal`."""
+        data = concatenated_bytes(cells)
         commas, points = (data == ord(",")).any(), (data == ord(".")).any()
-        if not commas and not (points and self._doubt_points):
-            if points and not self._doubtful:
+        if not commas and not (points and self._points_are_ambiguous):
+            if points and not self._pending:
                 self.decimal = "."
             elif not points:
                 return False
         if self.decimal is None:
-            with_point, with_comma = (np.isnan(_numbers(cells, mark)).sum() for mark in ".,")
+            with_point, with_comma = (np.isnan(_parse_numbers(cells, mark)).sum() for mark in ".,")
             if with_point != with_comma:
                 self.decimal = "." if with_point < with_comma else ","
             elif with_point:
@@ -72,14 +75,14 @@ class WeightParser:
         return self.decimal is None
 
 
-def _numbers(cells: pa.Array, decimal: str) -> Floats:
+def _parse_numbers(cells: pa.Array, decimal: str) -> Floats:
     """Return text as floats, with NaN for each cell that is no number under this decimal mark."""
     if decimal == ".":
         try:
             return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
         except pa.ArrowInvalid:
             pass
-    separators = f"[{',' if decimal == '.' else '.'}{GAPS}]"
+    separators = f"[{',' if decimal == '.' else '.'}{THOUSANDS_GAPS}]"
     if pc.match_substring_regex(cells, separators).true_count:
         grouped = pc.match_substring_regex(
             cells, rf"^[+-]?[1-9]\d{{0,2}}({separators}\d{{3}})+([{decimal}]\d*)?$"
@@ -90,12 +93,14 @@ def _numbers(cells: pa.Array, decimal: str) -> Floats:
     percent = pc.ends_with(cells, "%").fill_null(False)
     if percent.true_count:
         cells = pc.replace_substring_regex(cells, " ?%$", "")
-    cells = pc.if_else(pc.match_substring_regex(cells, f"^(?:{FLOAT})$", ignore_case=True), cells, "nan")
+    cells = pc.if_else(
+        pc.match_substring_regex(cells, f"^(?:{FLOAT_PATTERN})$", ignore_case=True), cells, "nan"
+    )
     numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return np.asarray(np.where(percent.to_numpy(zero_copy_only=False), numbers / 100, numbers))
 
 
-def _check_weights(weights: Floats, cells: pa.Array, lines: Lines, faults: Faults) -> None:
+def _check_weights(weights: Floats, cells: pa.Array, lines: Lines, faults: FaultLog) -> None:
     bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
     if len(bad):
         value, cell = weights[bad[0]], cells[bad[0]].as_py()
