@@ -16,6 +16,9 @@ import scipy.io
 import scipy.sparse
 
 HEADER = ("source", "target", "weight")
+GRAPHML = '<graphml>{}<graph edgedefault="undirected">\n<node id="a"/><node id="b"/>\n{}</graph></graphml>'
+"""A document with gaps for its keys and for its edges."""
+MTX_BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
 
 def edges_of(graph):

@@ -1,22 +1,12 @@
-import random
-
 import pytest
 
-from cutset.core import Graph, InputError, ParameterError
-from cutset.io import ReadOptions, import_graph, read_graph
-from cutset.io.read.sources import source
-from tests.io.read.writers import edges_of, saved, undirected, workbook
+from cutset.core import InputError, ParameterError
+from cutset.io import read_graph
+from tests.io.read.writers import edges_of, undirected
 
 ROWS = [("Zoë", "Bo", 1.5), ("Bo", "Cy", 2), ("Cy", "Zoë", 1250.25)]
 CLEAN = "source,target,weight\nZoë,Bo,1.5\nBo,Cy,2\nCy,Zoë,1250.25\n"
 BODY = CLEAN.partition("\n")[2]
-
-
-@pytest.fixture
-def read(tmp_path):
-    return lambda text, name="graph.txt", **options: import_graph(
-        saved(tmp_path, name, text), ReadOptions(**options)
-    )
 
 
 @pytest.mark.parametrize(
@@ -58,8 +48,8 @@ def read(tmp_path):
         "Zoë Bo {'weight': 1.5}\nBo Cy {'color': 'red', 'weight': 2}\nCy Zoë {'weight': 1250.25}\n",
     ],
 )
-def test_a_table_as_people_save_it_gives_the_clean_graph(read, text):
-    assert edges_of(read(text)[0]) == undirected(ROWS)
+def test_a_table_as_people_save_it_gives_the_clean_graph(import_text, text):
+    assert edges_of(import_text(text)[0]) == undirected(ROWS)
 
 
 @pytest.mark.parametrize(
@@ -87,8 +77,8 @@ def test_a_table_as_people_save_it_gives_the_clean_graph(read, text):
         ("1 2\t5\n2 3\t5\n", [1, 2, 3]),
     ],
 )
-def test_ids_come_back_as_they_went_in(read, text, ids):
-    assert read(text)[0].ids.tolist() == ids
+def test_ids_come_back_as_they_went_in(import_text, text, ids):
+    assert import_text(text)[0].ids.tolist() == ids
 
 
 PATH = [(1, 2), (2, 3)]
@@ -124,8 +114,8 @@ WEIGHTED = [(1, 2, 4), (2, 3, 5)]
         ("\ufeffuser,friend\n1,2\n\ufeffuser,friend\n2,3\n", PATH),
     ],
 )
-def test_what_surrounds_the_edges_is_not_read_as_ids(read, text, edges):
-    assert edges_of(read(text)[0]) == undirected(edges)
+def test_what_surrounds_the_edges_is_not_read_as_ids(import_text, text, edges):
+    assert edges_of(import_text(text)[0]) == undirected(edges)
 
 
 @pytest.mark.parametrize(
@@ -136,65 +126,30 @@ def test_what_surrounds_the_edges_is_not_read_as_ids(read, text, edges):
         ("a -> b\nc <- b\na <=> d\n", {("a", "b"): 1, ("b", "c"): 1, ("a", "d"): 1, ("d", "a"): 1}),
     ],
 )
-def test_an_arrow_may_point_backward(read, text, arcs):
-    assert edges_of(read(text)[0]) == arcs
+def test_an_arrow_may_point_backward(import_text, text, arcs):
+    assert edges_of(import_text(text)[0]) == arcs
 
 
-@pytest.mark.parametrize(
-    ("text", "edges"),
-    [
-        ("0.9 0.1\n0.2 0.8\n", {(0, 0): 0.9, (0, 1): 0.1, (1, 0): 0.2, (1, 1): 0.8}),
-        ("0,2.5\n2.5,0\n", undirected([(0, 1, 2.5)])),
-        ("a,b\n0,2.5\n2.5,0\n", undirected([("a", "b", 2.5)])),
-        ("a,0,2.5\nb,2.5,0\n", undirected([("a", "b", 2.5)])),
-        ("0 1\n1 0\n", undirected([(0, 1)])),
-        ("0 1\n1 2\n", undirected([(0, 1), (1, 2)])),
-        ("source,target\n0,5\n5,0\n", undirected([(0, 5)])),
-    ],
-)
-def test_two_rows_of_two_numbers_are_a_matrix_only_if_they_are_no_ids(read, text, edges):
-    assert edges_of(read(text)[0]) == edges
-
-
-@pytest.mark.parametrize(
-    "text", ["0 5\n5 0\n", "1 1\n1 0\n", "1.5 3\n3 2\n", "a b\n0 1\n1 0\n", "a 0 1\nb 1 0\n"]
-)
-def test_two_rows_that_read_both_ways_need_a_format(read, text):
-    with pytest.raises(InputError, match="a matrix or a list of edges"):
-        read(text)
-    assert read(text, format="matrix")[0].order == 2
-    assert read(text, format="edgelist")[1].format == "edgelist"
-
-
-def test_arcs_are_read_from_arrows_types_and_transition_matrices(read):
-    assert edges_of(read("1 -> 2\n2 -> 3\n")[0]) == {(1, 2): 1, (2, 3): 1}
-    assert edges_of(read("from,to,type\n1,2,Directed\n2,3,Mutual\n")[0]) == {(1, 2): 1, (2, 3): 1, (3, 2): 1}
+def test_arcs_are_read_from_arrows_types_and_transition_matrices(import_text):
+    assert edges_of(import_text("1 -> 2\n2 -> 3\n")[0]) == {(1, 2): 1, (2, 3): 1}
+    assert edges_of(import_text("from,to,type\n1,2,Directed\n2,3,Mutual\n")[0]) == {
+        (1, 2): 1,
+        (2, 3): 1,
+        (3, 2): 1,
+    }
     arcs = {(0, 0): 0.9, (0, 1): 0.1, (1, 1): 0.5, (1, 2): 0.5, (2, 0): 1}
-    assert edges_of(read("0.9,0.1,0\n0,0.5,0.5\n1,0,0\n")[0]) == arcs
-
-
-@pytest.mark.parametrize("order", [4, 9, 70])
-def test_numbers_above_a_square_name_its_columns(read, order):
-    rows = [range(order), *([int(abs(u - v) == 1) for v in range(order)] for u in range(order))]
-    graph, _ = read("".join(",".join(map(str, row)) + "\n" for row in rows))
-    assert edges_of(graph) == undirected([(u, u + 1) for u in range(order - 1)])
+    assert edges_of(import_text("0.9,0.1,0\n0,0.5,0.5\n1,0,0\n")[0]) == arcs
 
 
 @pytest.mark.parametrize("key", ["capacity", "weight"])
-def test_a_networkx_attribute_can_be_named_as_the_weight(read, key):
-    graph, report = read(f"1 2 {{'{key}': 4}}\n2 3 {{'km': 1, '{key}': 5}}\n", weight_column=key)
+def test_a_networkx_attribute_can_be_named_as_the_weight(import_text, key):
+    graph, report = import_text(f"1 2 {{'{key}': 4}}\n2 3 {{'km': 1, '{key}': 5}}\n", weight_column=key)
     assert (edges_of(graph), report.weight_column) == (undirected(WEIGHTED), key)
 
 
-def test_ids_in_a_vertex_table_of_one_column_keep_their_spaces(tmp_path):
-    people = saved(tmp_path, "people.csv", "id\nJohn Smith\nAnn Lee\nBo Li\n")
-    graph = read_graph(saved(tmp_path, "edges.csv", "from,to\nJohn Smith,Ann Lee\n"), vertices=people)
-    assert graph.ids.tolist() == ["Ann Lee", "Bo Li", "John Smith"]
-
-
-def test_a_first_row_is_data_if_it_recurs_however_late(read):
+def test_a_first_row_is_data_if_it_recurs_however_late(import_text):
     for body in (range(200), (f"v{number}" for number in range(200))):
-        graph, report = read("x,y\n" + "".join(f"{end},{end}0\n" for end in body) + "y,5\n")
+        graph, report = import_text("x,y\n" + "".join(f"{end},{end}0\n" for end in body) + "y,5\n")
         assert (report.header, graph.size.edges) == (False, 202)
 
 
@@ -223,10 +178,12 @@ def test_a_first_row_is_data_if_it_recurs_however_late(read):
         ("a:b\nb:c\n", "--delimiter", {"delimiter": ":"}, [("a", "b"), ("b", "c")]),
     ],
 )
-def test_two_readings_are_refused_with_the_option_that_settles_them(read, text, advice, options, edges):
+def test_two_readings_are_refused_with_the_option_that_settles_them(
+    import_text, text, advice, options, edges
+):
     with pytest.raises(InputError, match=advice):
-        read(text)
-    assert edges_of(read(text, **options)[0]) == undirected(edges)
+        import_text(text)
+    assert edges_of(import_text(text, **options)[0]) == undirected(edges)
 
 
 @pytest.mark.parametrize(
@@ -246,127 +203,39 @@ def test_two_readings_are_refused_with_the_option_that_settles_them(read, text, 
         ("<!DOCTYPE html>\n<p>Not found</p>", "web page"),
     ],
 )
-def test_a_bad_table_is_refused_by_line_and_cause(read, text, message):
+def test_a_bad_table_is_refused_by_line_and_cause(import_text, text, message):
     with pytest.raises(InputError, match=message):
-        read(text)
+        import_text(text)
 
 
-def test_a_timestamp_is_not_a_weight(read):
-    graph, report = read("1 2 1082040961\n2 3 1082155839\n")
+def test_a_timestamp_is_not_a_weight(import_text):
+    graph, report = import_text("1 2 1082040961\n2 3 1082155839\n")
     assert not graph.size.weighted and "--weight-column 3" in report.warnings[0]
-    assert read("1 2 1000000000000\n2 3 2000000000000\n")[0].size.weighted
-    _, report = read("from,to,timestamp,km\n1,2,5,7\n")
+    assert import_text("1 2 1000000000000\n2 3 2000000000000\n")[0].size.weighted
+    _, report = import_text("from,to,timestamp,km\n1,2,5,7\n")
     assert (report.weight_column, report.ignored_columns) == (None, ["timestamp", "km"])
     assert "'km'" in report.warnings[0]
 
 
-def test_every_choice_can_be_set(read, tmp_path):
+def test_every_choice_can_be_set(import_text, tmp_path):
     text = "junk,more junk\n1;5;a;b\n2;6;b;c\n".replace("a", "ж").encode("koi8-r")
     options = {"skip_lines": 1, "delimiter": "semicolon", "header": False, "encoding": "koi8-r"}
-    graph, _ = read(text, source_column=4, target_column=3, weight_column=2, directed=True, **options)
+    graph, _ = import_text(text, source_column=4, target_column=3, weight_column=2, directed=True, **options)
     assert edges_of(graph) == {("b", "ж"): 5, ("c", "b"): 6}
-    assert not read("a b -1\nb c 2\n", weighted=False)[0].size.weighted
-    assert edges_of(read("from,to,km\na,b,7\n", weighted=True)[0]) == undirected([("a", "b", 7)])
-    assert edges_of(read("from,to,x\na,b,c\n", source_column="to")[0]) == undirected([("a", "b")])
+    assert not import_text("a b -1\nb c 2\n", weighted=False)[0].size.weighted
+    assert edges_of(import_text("from,to,km\na,b,7\n", weighted=True)[0]) == undirected([("a", "b", 7)])
+    assert edges_of(import_text("from,to,x\na,b,c\n", source_column="to")[0]) == undirected([("a", "b")])
     with pytest.raises(ParameterError, match="did you mean 'weight'"):
-        read(CLEAN, weight_column="wieght")
+        import_text(CLEAN, weight_column="wieght")
     with pytest.raises(ParameterError, match="did you mean 'directed'"):
         read_graph(tmp_path / "graph.txt", direct=True)
 
 
-def test_direction_is_what_the_format_declares(read):
-    assert read("% asym unweighted\n1 2\n")[0].directed
-    assert not read("# Directed graph\n1 2\n")[0].directed
-    assert not read("% asym unweighted\n1 2\n", directed=False)[0].directed
-    graph, _ = read("% bip unweighted\n1 1 \n1 2 \n")
+def test_direction_is_what_the_format_declares(import_text):
+    assert import_text("% asym unweighted\n1 2\n")[0].directed
+    assert not import_text("# Directed graph\n1 2\n")[0].directed
+    assert not import_text("% asym unweighted\n1 2\n", directed=False)[0].directed
+    graph, _ = import_text("% bip unweighted\n1 1 \n1 2 \n")
     assert (graph.ids.tolist(), graph.row_vertices) == ([1, 1, 2], 1)
-    graph, _ = read("Source,Target,Type\na,b,Directed\nb,c,Undirected\n")
+    graph, _ = import_text("Source,Target,Type\na,b,Directed\nb,c,Undirected\n")
     assert edges_of(graph) == {("a", "b"): 1, ("b", "c"): 1, ("c", "b"): 1}
-
-
-def test_the_report_says_what_was_merged_and_skipped(read):
-    _, report = read("A title\nfrom,to,weight\na,b,1\nb,a,2\n\nb,c,1\nd,d,1\ne,f,0\n")
-    counts = report.model_dump(include={"rows", "merged_rows", "zero_weight_rows", "skipped_lines", "loops"})
-    assert counts == {"rows": 5, "merged_rows": 1, "zero_weight_rows": 1, "skipped_lines": 2, "loops": 1}
-    assert (report.edges, report.components, report.largest_component, report.isolated_vertices) == (
-        3,
-        4,
-        3,
-        2,
-    )
-    assert "--directed" in report.warnings[0]
-    graph, report = read("1 2\n2 1\n2 3\n3 2\n")
-    assert not graph.size.weighted and not report.warnings
-    assert "look alike" in read("Ann,Bo\nBo,ann\n")[1].warnings[0]
-    assert "cut short" in read("# Nodes: 9 Edges: 5\n1 2\n")[1].warnings[0]
-    assert "line 1 is skipped as a comment" in read("#ai,bo\nbo,cy\n")[1].warnings[0]
-    assert read("#ai,bo\nbo,cy\n", header=False)[0].order == 3
-
-
-@pytest.mark.parametrize("delimiter", [",", " ", "  ", "\t", ";"])
-def test_many_blocks_give_the_graph_of_their_rows(read, monkeypatch, delimiter):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 200)
-    monkeypatch.setattr(source, "HEAD_BYTES", 1000)
-    generator = random.Random(delimiter)
-    rows = [
-        (str(generator.randrange(60)), str(generator.randrange(60)), generator.randrange(1, 9))
-        for _ in range(500)
-    ]
-    rows[400] = ("é", "07", 2)
-    lines = [
-        delimiter.join(map(str, row)) + generator.choice(["\n"] * 60 + ["\n\n", "\n# x\n"]) for row in rows
-    ]
-    assert edges_of(read("".join(lines))[0]) == edges_of(Graph.from_edges(rows))
-    for bad in (300, 450):
-        lines[bad] = delimiter.join(["1", "2", "-3\n"])
-    with pytest.raises(InputError, match=rf"line {''.join(lines[:300]).count(chr(10)) + 1}: .*2 such lines"):
-        read("".join(lines))
-
-
-def test_a_late_weight_settles_the_decimal_mark_of_earlier_ones(read, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 50)
-    graph, _ = read("".join(f"{u};{u + 1};1.250\n" for u in range(30)) + "0;9;0,5\n")
-    assert set(edges_of(graph).values()) == {1250, 0.5}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        ",a,b,c\na,0,2,0\nb,2,0,1.5\nc,0,1.5,0\n",
-        "City ,c,b,a\na ,,2 ,\nb ,1.5,-,2\nc ,,1.5,\n",
-        '"a" "b" "c"\n"a" NA 2 0\n"b" 2 NA 1.5\n"c" 0 1.5 NA\n',
-        ";A;B;C;\na;0;2;0;\nb;2;0;1,5;\nc;0;1,5;0;\n",
-        "a,b,c\n0,2,0\n2,0,1.5\n0,1.5,0\n",
-    ],
-)
-def test_a_matrix_with_names(read, text):
-    graph, report = read(text)
-    assert (edges_of(graph), report.format) == (undirected([("a", "b", 2), ("b", "c", 1.5)]), "matrix")
-
-
-def test_other_matrices(read):
-    graph, _ = read("document,cat,dog,eel\nd1,1,0,2\nd2,0,3,0\n")
-    assert (graph.ids.tolist(), graph.row_vertices, graph.size.edges) == (
-        ["d1", "d2", "cat", "dog", "eel"],
-        2,
-        3,
-    )
-    assert edges_of(read("0 1 0\n0 0 1\n1 0 0\n")[0]) == {(0, 1): 1, (1, 2): 1, (2, 0): 1}
-    assert edges_of(read("0 1 1\n1 2 1\n0 2 1\n")[0]) == undirected([(0, 1), (1, 2), (0, 2)])
-    with pytest.raises(InputError, match=r"only a row is named 'c\.' and only a column is named 'c'"):
-        read(",a,b,c\na,0,1,1\nb,1,0,1\nc.,1,1,0\n")
-    with pytest.raises(InputError, match="line 3: the weight 'oops'"):
-        read(",a,b,c\na,0,1,1\nb,1,0,oops\nc,1,1,0\n")
-    with pytest.raises(InputError, match="line 4: the row has fewer"):
-        read(",a,b,c\na,0,1,1\nb,1,0,1\nc,1")
-
-
-def test_a_workbook_is_searched_for_its_table(tmp_path):
-    table = [("", "Calls"), (), ("", "From", "To", "Weight"), ("", 1, 2, 0.5), ("", 2, 3.0, 2)]
-    path = workbook({"About": [("Made by", "us")], "Data": table}, tmp_path / "book.xlsx")
-    assert edges_of(read_graph(path)) == undirected([(1, 2, 0.5), (2, 3, 2)])
-    workbook({"May": table, "June": [*table, ("", 3, 4, -1)]}, path)
-    with pytest.raises(InputError, match="--sheet"):
-        read_graph(path)
-    with pytest.raises(InputError, match="line 6: the weight '-1'"):
-        read_graph(path, sheet="June")

@@ -1,7 +1,4 @@
-import gzip
-import io
 import json
-import zipfile
 
 import networkx as nx
 import numpy as np
@@ -10,54 +7,45 @@ import pyarrow.parquet as pq
 import pytest
 
 from cutset.core import InputError
-from cutset.core.errors import LimitError
-from cutset.io import ReadLimits, import_graph, read_graph
-from cutset.io.read.sources import compression
-from tests.io.read.writers import edges_of, saved, undirected
+from cutset.io import import_graph, read_graph
+from tests.io.read.writers import GRAPHML, MTX_BANNER, edges_of, saved, undirected
 
 PATH = undirected([("a", "b"), ("b", "c")])
-GRAPHML = '<graphml>{}<graph edgedefault="undirected">\n<node id="a"/><node id="b"/>\n{}</graph></graphml>'
-BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
 
-@pytest.fixture
-def read(tmp_path):
-    return lambda name, text, **options: read_graph(saved(tmp_path, name, text), **options)
-
-
-def test_metis_with_vertex_weights_comments_and_isolated_vertices(read):
-    graph = read("g.graph", "% note\n 3 1 011 2\n% more\n4 9  2 7\n5 8\t1 7\n6 0\n")
+def test_metis_with_vertex_weights_comments_and_isolated_vertices(read_file):
+    graph = read_file("g.graph", "% note\n 3 1 011 2\n% more\n4 9  2 7\n5 8\t1 7\n6 0\n")
     assert graph.vertices.to_pydict() == {"vertex": [1, 2, 3], "weight": [4, 5, 6], "weight2": [9, 8, 0]}
     assert edges_of(graph) == undirected([(1, 2, 7)])
-    assert read("g.graph", "5 1\n\n3\n2\n").order == 5
-    assert edges_of(read("g.graph", "2 1\n2\n1\n", directed=True)) == {(1, 2): 1, (2, 1): 1}
-    assert read("pairs.graph", "1 2\n2 3\n3 4\n4 1\n").size.edges == 4
+    assert read_file("g.graph", "5 1\n\n3\n2\n").order == 5
+    assert edges_of(read_file("g.graph", "2 1\n2\n1\n", directed=True)) == {(1, 2): 1, (2, 1): 1}
+    assert read_file("pairs.graph", "1 2\n2 3\n3 4\n4 1\n").size.edges == 4
 
 
-def test_matrix_market_forms(read):
+def test_matrix_market_forms(read_file):
     symmetric = "%%MatrixMarket matrix coordinate pattern symmetric\n%\n\n3 3 2\n2 1\n3 3\n"
-    assert edges_of(read("m.mtx", symmetric, duplicates="sum")) == undirected([(1, 2), (3, 3)])
-    graph = read("m.mtx", BANNER + "2 3 1\n2 3 0.5\n")
+    assert edges_of(read_file("m.mtx", symmetric, duplicates="sum")) == undirected([(1, 2), (3, 3)])
+    graph = read_file("m.mtx", MTX_BANNER + "2 3 1\n2 3 0.5\n")
     assert (graph.ids.tolist(), graph.row_vertices) == ([1, 2, 1, 2, 3], 2)
-    assert read("m.mtx", symmetric, bipartite=True).size.edges == 3
+    assert read_file("m.mtx", symmetric, bipartite=True).size.edges == 3
 
 
-def test_gml_keeps_repeated_edges_and_attributes(read):
+def test_gml_keeps_repeated_edges_and_attributes(read_file):
     nodes = 'node [ id 5 label "R&amp;D [1]" value 0 graphics [ x 1 ] ] node [ id 9 label "b" value 1 ]'
     text = (
         f'Creator "x"\ngraph [ directed 1 {nodes} # note\n' + "edge [ source 5 target 9 value 2 ] " * 2 + "]"
     )
-    graph = read("g.gml", text)
+    graph = read_file("g.gml", text)
     assert edges_of(graph) == {(5, 9): 4}
     assert graph.vertices.select(["name", "value"]).to_pydict() == {"name": ["R&D [1]", "b"], "value": [0, 1]}
-    assert read("g.gml", text, vertex_ids="label").ids.tolist() == ["R&D [1]", "b"]
+    assert read_file("g.gml", text, vertex_ids="label").ids.tolist() == ["R&D [1]", "b"]
 
 
-def test_graphml_defaults_and_mixed_directions(read):
+def test_graphml_defaults_and_mixed_directions(read_file):
     keys = '<key id="w" for="edge" attr.name="weight"><default>3</default></key>'
     edges = '<edge source="a" target="b"/>'
     edges += '<edge source="b" target="a" directed="true"><data key="w">1</data></edge>'
-    assert edges_of(read("g.xml", GRAPHML.format(keys, edges))) == {("a", "b"): 3, ("b", "a"): 4}
+    assert edges_of(read_file("g.xml", GRAPHML.format(keys, edges))) == {("a", "b"): 3, ("b", "a"): 4}
 
 
 def test_gexf_from_networkx_keeps_attributes(tmp_path):
@@ -68,21 +56,25 @@ def test_gexf_from_networkx_keeps_attributes(tmp_path):
     assert (edges_of(read), read.vertices["team"].to_pylist()) == (PATH, ["01", None, "2"])
 
 
-def test_pajek_sections(read):
+def test_pajek_sections(read_file):
     top = '*Network n\r\n*Vertices 3\r\n1 "c" 0.1 0.2\r\n2 b\r\n3 "a"\r\n'
-    assert edges_of(read("g.net", top + "*Arcs\n*Edgeslist\n2 1 3\n")) == PATH
-    assert edges_of(read("g.net", top + "*Matrix\n0 1 0\n1 0 1\n0 1 0\n")) == PATH
-    mixed = read(
+    assert edges_of(read_file("g.net", top + "*Arcs\n*Edgeslist\n2 1 3\n")) == PATH
+    assert edges_of(read_file("g.net", top + "*Matrix\n0 1 0\n1 0 1\n0 1 0\n")) == PATH
+    mixed = read_file(
         "g.net", top + "*Arcs\n1 2 c Red\n*Edges\n2 3 4 c Blue\n*Partition p\n*Vertices 3\n1\n1\n2\n"
     )
     assert edges_of(mixed) == {("c", "b"): 1, ("a", "b"): 4, ("b", "a"): 4}
-    two_modes = read("g.net", "*Vertices 3 1\n*Edges\n1 2\n3 1\n")
+    two_modes = read_file("g.net", "*Vertices 3 1\n*Edges\n1 2\n3 1\n")
     assert (two_modes.row_vertices, two_modes.size.edges) == (1, 2)
 
 
-def test_sif(read):
-    assert edges_of(read("g.sif", "b pp a c\n")) == PATH
-    assert read("g.sif", "gene a\tbinds to\tgene b\nalone\n").ids.tolist() == ["alone", "gene a", "gene b"]
+def test_sif(read_file):
+    assert edges_of(read_file("g.sif", "b pp a c\n")) == PATH
+    assert read_file("g.sif", "gene a\tbinds to\tgene b\nalone\n").ids.tolist() == [
+        "alone",
+        "gene a",
+        "gene b",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -100,8 +92,8 @@ def test_sif(read):
     ],
 )
 @pytest.mark.parametrize("indent", [None, 1])
-def test_json_dialects(read, document, indent):
-    assert edges_of(read("g.json", json.dumps(document, indent=indent))) == PATH
+def test_json_dialects(read_file, document, indent):
+    assert edges_of(read_file("g.json", json.dumps(document, indent=indent))) == PATH
 
 
 def test_parquet_types_and_folders(tmp_path):
@@ -134,9 +126,9 @@ def test_parquet_types_and_folders(tmp_path):
         ("g.graph", "2 1\n2\n0\n", "line 3: expected a vertex number from 1 to 2"),
         ("g.graph", "2 1 1\n2 5\n1\n", "line 3: a neighbour has no weight"),
         ("g.graph", "2 5\n2\n1\n", "declares 5 edges, but there are 1"),
-        ("g.mtx", BANNER + "2 2 3\n1 2 1\n", "line 2 declares 3 entries, but the file has 1"),
-        ("g.mtx", BANNER + "2 2 1\n1 3 1\n", "line 3: expected a vertex number"),
-        ("g.mtx", BANNER.replace("real", "complex") + "1 1 0\n", "complex"),
+        ("g.mtx", MTX_BANNER + "2 2 3\n1 2 1\n", "line 2 declares 3 entries, but the file has 1"),
+        ("g.mtx", MTX_BANNER + "2 2 1\n1 3 1\n", "line 3: expected a vertex number"),
+        ("g.mtx", MTX_BANNER.replace("real", "complex") + "1 1 0\n", "complex"),
         ("g.gml", "graph [\nnode [ id 1 ]\nedge [ source 1", "line 3: the file ends before the edge"),
         ("g.gml", "graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ] ]", "line 3: the edge names '2'"),
         ("g.gml", "graph [\nnode [ id 1 ]\nnode [ id 1 ] ]", "line 3: the vertex '1' is declared twice"),
@@ -150,53 +142,6 @@ def test_parquet_types_and_folders(tmp_path):
         ("g.csv", b"%PDF-1.7\n", "PDF"),
     ],
 )
-def test_a_damaged_file_is_refused_by_line_and_cause(read, name, text, message):
+def test_a_damaged_file_is_refused_by_line_and_cause(read_file, name, text, message):
     with pytest.raises(InputError, match=message):
-        read(name, text)
-
-
-def npz_declaring(count):
-    file = io.BytesIO()
-    np.savez(file, format="coo", shape=(count, count), row=[0], col=[1], data=[1.0])
-    return file.getvalue()
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("g.graph", f"{10**12} 1\n2\n1\n"),
-        ("g.mtx", BANNER + f"{10**12} {10**12} 1\n1 2 1\n"),
-        ("g.net", f"*Vertices {10**12}\n*Edges\n1 2\n"),
-        ("g.npz", npz_declaring(10**12)),
-    ],
-)
-def test_a_huge_declared_count_is_refused_before_allocating(read, name, text):
-    with pytest.raises(LimitError, match="1,000,000,000,000 vertices"):
-        read(name, text)
-
-
-def test_unpacking_stops_at_the_limits(read, tmp_path, monkeypatch):
-    text = b"1 2\n" * 100_000
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("edges.txt", text)
-    for data in (gzip.compress(text), file.getvalue()):
-        with pytest.raises(LimitError, match="limit of 1,000 bytes"):
-            read("packed", data, limits=ReadLimits(max_decompressed_bytes=1000))
-        with monkeypatch.context() as patch, pytest.raises(LimitError, match="200 times its size"):
-            patch.setattr(compression, "_FREE_EXPANSION_BYTES", 1000)
-            read("packed", data)
-    with pytest.raises(LimitError, match="limit of 2"):
-        read("g.txt", "1 2\n2 3\n", limits=ReadLimits(max_vertices=2))
-
-
-def test_xml_expands_and_loads_nothing(read, tmp_path):
-    other = saved(tmp_path, "other.dtd", '<!ENTITY e "loaded">')
-    body = GRAPHML.format("", '<node id="c"><data key="k">&e;</data></node>')
-    for doctype in ('[<!ENTITY e "x">]', f'[<!ENTITY e SYSTEM "{other}">]', f'SYSTEM "{other}"'):
-        with pytest.raises(LimitError, match="entities are not allowed"):
-            read("g.graphml", f"<!DOCTYPE graphml {doctype}>{body}")
-
-
-def test_errors_show_the_users_name_and_not_the_path(tmp_path):
-    with pytest.raises(InputError, match=r"^edges\.csv: No such file or directory$"):
-        import_graph(tmp_path / "missing", filename="edges.csv")
+        read_file(name, text)
