@@ -8,7 +8,7 @@ import pytest
 
 from cutset.core import InputError, ParameterError
 from cutset.io import ReadLimits, ReadOptions, import_graph, read_graph
-from cutset.io.read.importing.memory_estimate import estimate_import
+from cutset.io.read.importing.memory_estimate import estimate_import, surely_fits
 from cutset.io.read.registry import FORMATS, REFUSALS, load_function
 from cutset.io.read.sinks import MemorySink
 from tests.io.read.writers import WRITERS, Sample, edges_of, saved, undirected
@@ -68,6 +68,10 @@ def test_the_estimate_says_whether_a_format_can_be_sharded(format, example):
     estimate = estimate_import(example, example.name, ReadOptions(), ReadLimits())
     assert estimate.memory_bytes > 0
     assert estimate.shardable == format.shardable
+
+
+def test_no_format_takes_more_than_is_assumed_of_a_small_file(format, example):
+    assert not surely_fits(example, format.memory_per_byte * example.stat().st_size - 1)
 
 
 def test_a_shardable_format_passes_every_row_to_the_sink(format, example):

@@ -4,10 +4,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pytest
 
-from cutset.io import (
-    read_assignment,
-    write_assignments,
-)
+from cutset.io import read_assignment, write_assignments
 from tests.io.read.writers import saved
 from tests.io.write.awkward_ids import HARMLESS, RISKY
 

@@ -6,10 +6,7 @@ import pyarrow as pa
 import pytest
 
 from cutset.core import Graph, InputError
-from cutset.io import (
-    export_graph,
-    read_graph,
-)
+from cutset.io import export_graph, read_graph
 from tests.io.read.writers import edges_of
 from tests.io.write.awkward_ids import HARMLESS, RISKY
 

@@ -4,9 +4,7 @@ import sys
 import pytest
 
 from cutset.core import InputError
-from cutset.io import (
-    import_graph,
-)
+from cutset.io import import_graph
 
 
 def test_errors_show_the_users_name_and_not_the_path(tmp_path):

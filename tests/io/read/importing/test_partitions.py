@@ -1,8 +1,6 @@
 import pytest
 
-from cutset.io import (
-    read_assignment,
-)
+from cutset.io import read_assignment
 from tests.io.read.writers import saved
 
 

@@ -3,10 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cutset.core import InputError
-from cutset.io import (
-    import_graph,
-    read_graph,
-)
+from cutset.io import import_graph, read_graph
 from tests.io.read.writers import edges_of, saved
 
 

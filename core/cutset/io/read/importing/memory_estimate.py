@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cutset.core.errors import CutsetError
+from cutset.core.graph.arrays import Floats
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.formats.parquet_and_arrow import TypedTable, open_folder, open_table
 from cutset.io.read.importing.detection import choose_format
@@ -57,7 +58,9 @@ class BoundedSink(MemorySink):
         self._sampled_hashes = [np.empty(0, np.uint64)]
         """The first array has no repeats. Those of later blocks are merged into it when memory runs short."""
 
-    def add(self, source: pa.Array, target: pa.Array, weights: Any, undirected: Any = None) -> None:
+    def add(
+        self, source: pa.Array, target: pa.Array, weights: Floats | None, undirected: NDArray[np.bool_] | None
+    ) -> None:
         self._bytes_left -= len(source) * (_UNWEIGHTED_ROW_BYTES + _WEIGHT_BYTES * (weights is not None))
         for ids in (source, target):
             if pa.types.is_integer(ids.type):
