@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import cutset
-
 SERVICE = {"dask", "distributed", "fastapi", "httpx", "matplotlib", "networkx", "rich", "sqlalchemy"}
 
 
@@ -37,7 +35,7 @@ def test_the_second_process_compiles_only_what_leiden_uses():
 import sys
 from numba.core.dispatcher import Dispatcher
 from cutset.core import partition
-from cutset.cli.background_compilation import reach_late_kernels
+from cutset.cli.partitioning.background_compilation import reach_late_kernels
 from tests.support import karate
 
 def signatures():
@@ -51,10 +49,3 @@ reach_late_kernels()
 assert signatures() == used, signatures() - used
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
-
-
-def test_a_run_shows_what_the_reader_warns_of(tmp_path):
-    (path := tmp_path / "arcs.csv").write_text("source,target\n1,2\n2,1\n2,3\n")
-    done = cutset("run", path)
-    (warning,) = (line for line in done.stderr.splitlines() if "--directed" in line)
-    assert warning.startswith(f"warning: {path}: read as undirected")

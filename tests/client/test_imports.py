@@ -13,4 +13,11 @@ for module in pkgutil.iter_modules(cutset.api.__path__):
 print(*sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not set(done.stdout.split()) & {"dask", "distributed", "fastapi", "sqlalchemy", "starlette"}
+    assert not set(done.stdout.split()) & {
+        "dask",
+        "distributed",
+        "fastapi",
+        "numba",
+        "sqlalchemy",
+        "starlette",
+    }

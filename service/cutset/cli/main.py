@@ -4,23 +4,26 @@ import sys
 
 import typer
 
-from cutset.cli.commands.backup import backup, restore
-from cutset.cli.commands.cluster import keys, scheduler
 from cutset.cli.commands.compare import compare
-from cutset.cli.commands.compile import compile_kernels
 from cutset.cli.commands.dendrogram import dendrogram
 from cutset.cli.commands.evaluate import evaluate
+from cutset.cli.commands.export import export
 from cutset.cli.commands.generate import generate
-from cutset.cli.commands.graph_files import export, inspect
+from cutset.cli.commands.inspect import inspect
 from cutset.cli.commands.methods import methods
+from cutset.cli.commands.operations.backup import backup, restore
+from cutset.cli.commands.operations.cluster import keys, scheduler
+from cutset.cli.commands.operations.compile import compile_kernels
+from cutset.cli.commands.operations.serve import serve, worker
+from cutset.cli.commands.operations.tokens import token
 from cutset.cli.commands.plot import plot
-from cutset.cli.commands.records import batches, graphs, jobs
+from cutset.cli.commands.records.batches import batches
+from cutset.cli.commands.records.graphs import graphs
+from cutset.cli.commands.records.jobs import jobs
+from cutset.cli.commands.records.schedules import schedules
 from cutset.cli.commands.run import run
-from cutset.cli.commands.schedules import schedules
 from cutset.cli.commands.score import score
-from cutset.cli.commands.serve import serve, worker
 from cutset.cli.commands.submit import submit
-from cutset.cli.commands.tokens import token
 from cutset.cli.output.console import report_error
 from cutset.workers.cluster.process import collect_rarely, prepare_process
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 from cutset.api.batches import Batch, BatchState
 from cutset.api.graphs import Graph
 from cutset.api.jobs import ACTIVE
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, read_table, url_path
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, read_table, url_path
 from cutset.client.inputs import job_json
-from cutset.client.jobs import GLANCE_SECONDS, JobFields, graph_id
+from cutset.client.jobs import PROGRESS_POLL_SECONDS, JobFields, graph_id
 from cutset.core.executor import Progress
 from cutset.core.results.result import select_columns
 
@@ -38,13 +38,13 @@ class Batches(Connection):
         return self.call(Batch, "GET", "batches", batch_id, params={"wait": wait})
 
     def batches(
-        self, *, state: BatchState | None = None, name: str | None = None, **listing: Unpack[Listing]
+        self, *, state: BatchState | None = None, name: str | None = None, **listing: Unpack[ListFilters]
     ) -> Iterator[Batch]:
         return self.each(Batch, "batches", state=state, name=name, **listing)
 
     def wait_for_batch(self, batch_id: str, *, progress: Progress | None = None) -> Batch:
         """Return a batch once all its jobs have ended, however they did."""
-        seconds = GLANCE_SECONDS if progress else LONG_POLL_SECONDS
+        seconds = PROGRESS_POLL_SECONDS if progress else LONG_POLL_SECONDS
         while (batch := self.batch(batch_id, wait=seconds)).state in ACTIVE:
             if progress is not None:
                 progress(batch.state, batch.done)
@@ -62,7 +62,7 @@ class Batches(Connection):
 
     def batch_results(self, batch_id: str) -> pa.Table:
         """Return a row per job: its graph, method, parameters, state and figures."""
-        return self._table("batches", batch_id, "results")
+        return self._get_table("batches", batch_id, "results")
 
     def batch_assignments(
         self, batch_id: str, *, jobs: Sequence[str] | None = None, columns: str | Sequence[str] = ()
@@ -82,4 +82,4 @@ class Batches(Connection):
 
     def plot_sweep(self, batch_id: str, *, by: str | None = None, format: str = "svg") -> bytes:
         """Return the picture of modularity and the number of communities across a batch."""
-        return self._content("batches", batch_id, "plots", "sweep", by=by, format=format)
+        return self._get_bytes("batches", batch_id, "plots", "sweep", by=by, format=format)

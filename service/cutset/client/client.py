@@ -10,7 +10,7 @@ from cutset.api.graphs import Graph
 from cutset.api.health import Readiness
 from cutset.api.methods import MethodInfo
 from cutset.client.batches import Batches
-from cutset.client.inputs import RemoteResult, in_memory, job_json
+from cutset.client.inputs import RemoteResult, as_graph, job_json
 from cutset.client.jobs import Jobs
 from cutset.client.queries import Queries
 from cutset.client.results import Results
@@ -25,8 +25,8 @@ from cutset.core.runtime.terminal import progress_bar
 class Client(Jobs, Results, Queries, Batches, Schedules):
     """A connection to a service. `url` and `token` default to `CUTSET_URL` and `CUTSET_TOKEN`.
 
-    A request that fails for a passing reason (a restart, a full queue) is repeated for `patience` seconds.
-    Every other failure is a `ServiceError` with the service's own words.
+    A request that fails for a temporary reason (a restart, a full queue) is repeated for `patience` seconds.
+    Every other failure is a `ServiceError` with the service's own message and code.
     """
 
     def partition(
@@ -53,7 +53,7 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
         """
         if isinstance(graph, Graph) and options:
             raise ParameterError("reading options do not apply to a graph that the service already has")
-        local = in_memory(graph, options or {})
+        local = as_graph(graph, options or {})
         settings = {"method": method, "seed": seed, "force": force, "priority": priority, "timeout": timeout}
         starting = {} if initial is None else {"initial": initial}
         fields = {**settings, "labels": labels or {}, "params": params | starting, "align_to": align_to}
@@ -79,7 +79,7 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
             show("fetching", None)
             result = self.result(job.id)
         if local is not None and local.objects is not None and result.vertices.equals(local.keys):
-            return replace(result, objects=local.objects).of(job.id)
+            return replace(result, objects=local.objects).with_job_id(job.id)
         return result
 
     def latest_result(self, schedule: str) -> RemoteResult:
@@ -99,7 +99,7 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
     def is_alive(self) -> bool:
         """Say whether the service answers now."""
         try:
-            return self.transport.request("GET", "/healthz", patient=False).is_success
+            return self.transport.request("GET", "/healthz", retry=False).is_success
         except ServiceError:
             return False
 

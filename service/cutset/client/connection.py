@@ -1,4 +1,4 @@
-"""What every part of the client builds on: the transport, and requests of any kind."""
+"""The base class of the client: it holds the transport, and makes requests and reads lists of any model."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 LONG_POLL_SECONDS = 30
 
 
-class Listing(TypedDict, total=False):
+class ListFilters(TypedDict, total=False):
     """What every list of records can be filtered and ordered by."""
 
     labels: Mapping[str, str]
@@ -58,13 +58,13 @@ class Connection:
     def delete(self, *path: str, **params: Any) -> None:
         self.transport.request("DELETE", url_path(*path), params=params)
 
-    def _content(self, *path: str, **params: Any) -> bytes:
+    def _get_bytes(self, *path: str, **params: Any) -> bytes:
         return self.transport.request("GET", url_path(*path), params=params).content
 
-    def _table(self, *path: str, **params: Any) -> pa.Table:
-        return read_table(self._content(*path, format="parquet", **params))
+    def _get_table(self, *path: str, **params: Any) -> pa.Table:
+        return read_table(self._get_bytes(*path, format="parquet", **params))
 
-    def _save(self, destination: Destination, *path: str, **params: Any) -> None:
+    def _download(self, destination: Destination, *path: str, **params: Any) -> None:
         with (
             self.transport.stream("GET", url_path(*path), params=params) as response,
             whole_or_nothing(destination) as file,

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from cutset.api.common import Page
 from cutset.api.graphs import Graph, GraphState
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, label_pairs
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, label_pairs
 from cutset.client.inputs import as_files, write_table
 from cutset.client.multipart import multipart
 from cutset.client.transport import ServiceError
@@ -49,14 +49,14 @@ class Graphs(Connection):
                 body=lambda: multipart(parts, lambda sent: progress("uploading", sent / size)),
             )
         progress("importing", None)
-        return self._ready(added)
+        return self._wait_until_ready(added)
 
     def import_graph(
         self, source: str, *, name: str | None = None, labels: Mapping[str, str] | None = None, **options: Any
     ) -> Graph:
         """Have the service read a URI under one of its roots. Returns and raises as `add_graph` does."""
         body = {"source": source, "name": name, "labels": dict(labels or {}), **options}
-        return self._ready(self.call(Graph, "POST", "graphs", json=body))
+        return self._wait_until_ready(self.call(Graph, "POST", "graphs", json=body))
 
     def upload(
         self,
@@ -83,20 +83,20 @@ class Graphs(Connection):
         state: GraphState | None = None,
         name: str | None = None,
         batch: str | None = None,
-        **listing: Unpack[Listing],
+        **listing: Unpack[ListFilters],
     ) -> Iterator[Graph]:
         return self.each(Graph, "graphs", state=state, name=name, batch=batch, **listing)
 
     def export_graph(self, graph: str, path: str | os.PathLike[str]) -> None:
         """Write a graph as a .graphml or .gexf file."""
-        self._save(path, "graphs", graph, "export", format=export_format(path))
+        self._download(path, "graphs", graph, "export", format=export_format(path))
 
     def delete_graph(self, graph: str, *, cascade: bool = False) -> None:
         """Delete a graph, and with `cascade` its jobs."""
-        # Repeated under a name, the request would delete the next newest graph too.
+        # The name is resolved first, since a retry under the name would delete the next newest graph too.
         self.delete("graphs", self.graph(graph).id, cascade=cascade)
 
-    def _ready(self, graph: Graph) -> Graph:
+    def _wait_until_ready(self, graph: Graph) -> Graph:
         while graph.state == "importing":
             graph = self.graph(graph.id, wait=LONG_POLL_SECONDS)
         if graph.state == "failed":

@@ -1,4 +1,4 @@
-"""Turning what a program holds, a graph or a partition, into what the service takes."""
+"""Turning a program's graphs and partitions into the files and JSON that the service takes."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from cutset.core.results.assignment import as_assignment
 from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, STABLE_ID
 from cutset.io import ReadOptions, read_assignment
 
-_BLOCK = 2**20
+_EDGES_PER_BLOCK = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,15 +26,15 @@ class RemoteResult(Result):
     """The library's result, which also knows the job that made it."""
 
     job_id: str = field(default="", init=False)
-    """Empty in a changed copy, which is no longer what the job holds."""
+    """A copy made by `dataclasses.replace` has an empty id, since it may differ from the job's result."""
 
-    def of(self, job_id: str) -> Self:
+    def with_job_id(self, job_id: str) -> Self:
         object.__setattr__(self, "job_id", job_id)
         return self
 
 
 @dataclass(frozen=True)
-class Files:
+class UploadFiles:
     """A graph as the files and options of an upload."""
 
     edges: Path
@@ -42,29 +42,29 @@ class Files:
     vertices: Path | None = None
 
 
-def in_memory(given: Any, options: Mapping[str, Any]) -> Graph | None:
+def as_graph(given: Any, options: Mapping[str, Any]) -> Graph | None:
     """Return a Graph, a networkx graph or a SciPy matrix as a Graph, and None for anything else."""
     if isinstance(given, Graph) or hasattr(given, "is_multigraph"):
-        _only(options, (), given)
+        _refuse_other_options(options, (), given)
         return given if isinstance(given, Graph) else Graph.from_networkx(given)
     if hasattr(given, "tocsr"):
-        _only(options, ("directed", "bipartite"), given)
+        _refuse_other_options(options, ("directed", "bipartite"), given)
         return Graph.from_scipy(given, **options)
     return None
 
 
-def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> Files:
+def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> UploadFiles:
     """Return a path, a table or a graph in memory as files, written into `scratch` if need be."""
-    if (graph := in_memory(given, options)) is not None:
+    if (graph := as_graph(given, options)) is not None:
         return _graph_files(graph, scratch)
     checked = ReadOptions.checked(**options)
     if not isinstance(given, str | os.PathLike):
-        return Files(write_table(given, scratch / "table.parquet"), checked)
+        return UploadFiles(write_table(given, scratch / "table.parquet"), checked)
     if (path := Path(given)).is_dir():
         from cutset.io.read.sources.partitioned import join_parts
 
         path = join_parts(path, scratch / f"{path.resolve().stem}.parquet")
-    return Files(path, checked)
+    return UploadFiles(path, checked)
 
 
 def write_table(given: Any, path: Path) -> Path:
@@ -114,12 +114,12 @@ def job_json(fields: Mapping[str, Any], graph: Graph | None = None) -> dict[str,
     return body
 
 
-def _graph_files(graph: Graph, scratch: Path) -> Files:
+def _graph_files(graph: Graph, scratch: Path) -> UploadFiles:
     ids = graph.vertices["vertex"].combine_chunks()
     schema = pa.schema({"source": ids.type, "target": ids.type, "weight": pa.float64()})
     with pq.ParquetWriter(scratch / "graph.parquet", schema) as writer:
         for source, target, weights in edge_blocks(
-            graph.adjacency, graph.loops, _BLOCK, directed=graph.directed
+            graph.adjacency, graph.loops, _EDGES_PER_BLOCK, directed=graph.directed
         ):
             writer.write_table(pa.table([ids.take(source), ids.take(target), weights], schema=schema))
     vertices = None
@@ -133,7 +133,7 @@ def _graph_files(graph: Graph, scratch: Path) -> Files:
         weight_column="weight",
         vertex_column=None if vertices is None else "vertex",
     )
-    return Files(scratch / "graph.parquet", options, vertices)
+    return UploadFiles(scratch / "graph.parquet", options, vertices)
 
 
 def _has_isolated_vertex(graph: Graph) -> bool:
@@ -143,7 +143,7 @@ def _has_isolated_vertex(graph: Graph) -> bool:
     return not touched.all()
 
 
-def _only(options: Mapping[str, Any], allowed: tuple[str, ...], given: object) -> None:
+def _refuse_other_options(options: Mapping[str, Any], allowed: tuple[str, ...], given: object) -> None:
     for name in options:
         if name not in allowed:
             raise ParameterError(f"the reading option {name!r} does not apply to a {type(given).__name__}")

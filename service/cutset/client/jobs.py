@@ -6,12 +6,12 @@ from typing import Any, TypedDict, Unpack
 from cutset.api.estimates import Estimate
 from cutset.api.graphs import Graph
 from cutset.api.jobs import ACTIVE, Job, JobState
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, Listing, url_path
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, url_path
 from cutset.client.inputs import job_json
 from cutset.client.transport import ServiceError
 from cutset.core.executor import Progress
 
-GLANCE_SECONDS = 0.3
+PROGRESS_POLL_SECONDS = 0.3
 
 
 class JobFields(TypedDict, total=False):
@@ -57,7 +57,7 @@ class Jobs(Connection):
         batch: str | None = None,
         schedule: str | None = None,
         method: str | None = None,
-        **listing: Unpack[Listing],
+        **listing: Unpack[ListFilters],
     ) -> Iterator[Job]:
         return self.each(
             Job, "jobs", state=state, graph=graph, batch=batch, schedule=schedule, method=method, **listing
@@ -66,7 +66,7 @@ class Jobs(Connection):
     def wait(self, job_id: str, *, progress: Progress | None = None) -> Job:
         """Return a job once it has ended, however it did."""
         while (
-            job := self.job(job_id, wait=GLANCE_SECONDS if progress else LONG_POLL_SECONDS)
+            job := self.job(job_id, wait=PROGRESS_POLL_SECONDS if progress else LONG_POLL_SECONDS)
         ).state in ACTIVE:
             if progress is not None and job.progress is not None:
                 phase = "compiling kernels, once only" if job.progress.compiling else job.progress.phase

@@ -85,7 +85,9 @@ class Queries(Graphs):
     ) -> Graph:
         """Make a new graph of a community, and return it once it is ready."""
         path = "jobs", job_id, "result", "communities", str(community), "subgraph"
-        return self._ready(self.call(Graph, "POST", *path, json={"name": name, "labels": labels or {}}))
+        return self._wait_until_ready(
+            self.call(Graph, "POST", *path, json={"name": name, "labels": labels or {}})
+        )
 
     def _community(self, job_id: str, community: int, **params: Any) -> CommunityDetail:
         path = "jobs", job_id, "result", "communities", str(community)

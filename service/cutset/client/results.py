@@ -24,25 +24,25 @@ class Results(Connection):
         tables = {name: self.table(job_id, name) for name in self.contents(job_id).tables}
         return RemoteResult.from_arrow(
             self.summary(job_id), self.assignments(job_id, columns="all"), tables
-        ).of(job_id)
+        ).with_job_id(job_id)
 
     def summary(self, job_id: str, *, k: int | None = None) -> Summary:
         """Return a result's figures, or with `k` those of its dendrogram cut into that many parts."""
-        return self.call(Summary, "GET", *_result(job_id, k))
+        return self.call(Summary, "GET", *_result_path(job_id, k))
 
     def assignments(
         self, job_id: str, *, columns: str | Sequence[str] = (), k: int | None = None
     ) -> pa.Table:
         """Return what `Result.to_arrow(columns)` would, or with `k` that cut of its dendrogram."""
-        return self._table(*_result(job_id, k), "assignments", column=columns or None)
+        return self._get_table(*_result_path(job_id, k), "assignments", column=columns or None)
 
     def contents(self, job_id: str) -> Contents:
         """List a result's further columns and tables."""
-        return self.call(Contents, "GET", *_result(job_id), "contents")
+        return self.call(Contents, "GET", *_result_path(job_id), "contents")
 
     def table(self, job_id: str, name: str) -> pa.Table:
         """Return one of `Result.tables`, such as `changes`, `moved` or `trace`."""
-        return self._table(*_result(job_id), "tables", name)
+        return self._get_table(*_result_path(job_id), "tables", name)
 
     def compare(self, job_id: str, other: Any, *, side: Side | None = None) -> Comparison:
         """Compare a result with another job's, or with a partition in memory or at a `Path`."""
@@ -68,15 +68,16 @@ class Results(Connection):
     def plots(self, job_id: str) -> dict[str, str]:
         """Return the kinds of picture that a result has, each with what it shows."""
         return {
-            plot.kind: plot.description for plot in self.each(Plot, *_result(job_id), "plots", page_size=None)
+            plot.kind: plot.description
+            for plot in self.each(Plot, *_result_path(job_id), "plots", page_size=None)
         }
 
     def plot(self, job_id: str, kind: str, *, format: str = "svg") -> bytes:
-        return self._content(*_result(job_id), "plots", kind, format=format)
+        return self._get_bytes(*_result_path(job_id), "plots", kind, format=format)
 
     def export_result(self, job_id: str, path: str | os.PathLike[str]) -> None:
         """Write the graph with its communities as a .graphml or .gexf file."""
-        self._save(path, *_result(job_id), "export", format=export_format(path))
+        self._download(path, *_result_path(job_id), "export", format=export_format(path))
 
     def export_dendrogram(
         self,
@@ -84,8 +85,8 @@ class Results(Connection):
         destination: Destination,
         format: Literal["linkage", "newick", "levels"] = "linkage",
     ) -> None:
-        self._save(destination, *_result(job_id), "dendrogram", format=format)
+        self._download(destination, *_result_path(job_id), "dendrogram", format=format)
 
 
-def _result(job_id: str, k: int | None = None) -> list[str]:
+def _result_path(job_id: str, k: int | None = None) -> list[str]:
     return ["jobs", job_id, "result", *([] if k is None else ["dendrogram", str(k)])]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Unpack
 
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, TimelineEntry
-from cutset.client.connection import Connection, Listing
+from cutset.client.connection import Connection, ListFilters
 from cutset.client.inputs import job_json
 from cutset.client.jobs import JobFields
 
@@ -38,13 +38,13 @@ class Schedules(Connection):
         return self.call(Schedule, "GET", "schedules", schedule)
 
     def schedules(
-        self, *, name: str | None = None, suspend: bool | None = None, **listing: Unpack[Listing]
+        self, *, name: str | None = None, suspend: bool | None = None, **listing: Unpack[ListFilters]
     ) -> Iterator[Schedule]:
         return self.each(Schedule, "schedules", name=name, suspend=suspend, **listing)
 
     def change_schedule(self, schedule: str, **fields: Unpack[ScheduleFields]) -> Schedule:
         """Replace the fields that are given."""
-        # A request that renames it could not be repeated under the old name.
+        # The name is resolved first, since a request that renames it could not be retried under the old one.
         return self.call(Schedule, "PATCH", "schedules", self.schedule(schedule).id, json=job_json(fields))
 
     def suspend_schedule(self, schedule: str) -> Schedule:
@@ -62,7 +62,7 @@ class Schedules(Connection):
         return self.call(Schedule, "POST", "schedules", schedule, "cancel")
 
     def runs(
-        self, schedule: str, *, state: RunState | None = None, **listing: Unpack[Listing]
+        self, schedule: str, *, state: RunState | None = None, **listing: Unpack[ListFilters]
     ) -> Iterator[ScheduleRun]:
         return self.each(ScheduleRun, "schedules", schedule, "runs", state=state, **listing)
 

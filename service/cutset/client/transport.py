@@ -38,7 +38,7 @@ class JobFailed(ServiceError):
         self.job = job
 
 
-class _CutShort(ServiceError):
+class _TruncatedResponse(ServiceError):
     """A response's body ended early."""
 
 
@@ -77,7 +77,7 @@ class Transport:
         try:
             yield response
         except httpx.TransportError as error:
-            raise _CutShort(f"the download from {self.url} was cut short: {error}") from error
+            raise _TruncatedResponse(f"the download from {self.url} was cut short: {error}") from error
         finally:
             response.close()
 
@@ -92,7 +92,7 @@ class Transport:
                     for chunk in response.iter_bytes():
                         file.write(chunk)
                 return
-            except _CutShort:
+            except _TruncatedResponse:
                 deadline = deadline or monotonic() + self._patience
                 if monotonic() + pause > deadline:
                     raise
@@ -102,7 +102,10 @@ class Transport:
     def request(
         self, method: str, path: str, *, body: Callable[[], dict[str, Any]] = dict, **options: Any
     ) -> httpx.Response:
-        """Beside httpx's options: an idempotency `key`, statuses to `accept`, and `patient=False`."""
+        """Send a request, and return its whole response.
+
+        Besides httpx's options it takes an idempotency `key`, error statuses to `accept`, and `retry=False`.
+        """
         return self._send(method, path, body, options, stream=False)
 
     def _send(
@@ -116,7 +119,7 @@ class Transport:
     ) -> httpx.Response:
         # One key for all tries, so that a request whose answer was lost creates nothing twice.
         headers = {"Idempotency-Key": options.pop("key", None) or uuid4().hex} if method == "POST" else {}
-        accepted, patience = [*options.pop("accept", ())], self._patience * options.pop("patient", True)
+        accepted, patience = [*options.pop("accept", ())], self._patience * options.pop("retry", True)
         if "json" in options:
             headers["Content-Type"], options["content"] = "application/json", _as_json(options.pop("json"))
         params = {name: value for name, value in options.pop("params", {}).items() if value is not None}
@@ -132,7 +135,7 @@ class Transport:
                 self._reached = True
                 if response.is_success or response.status_code in accepted:
                     return response
-                error = _refusal(response)
+                error = _response_error(response)
                 if response.status_code not in RETRIED_STATUSES:
                     raise error
                 after = response.headers.get("retry-after", "")
@@ -153,7 +156,7 @@ class Transport:
 
 def _as_json(body: Any) -> bytes:
     def plain(value: Any) -> Any:
-        # NumPy's numbers and arrays, as a sweep made with `linspace` has.
+        # Parameters may hold NumPy numbers and arrays, such as a grid made with `linspace`.
         return (
             value.tolist()
             if hasattr(value, "tolist")
@@ -168,7 +171,7 @@ def _as_json(body: Any) -> bytes:
         raise ParameterError(f"the request holds a value that JSON cannot: {error}") from None
 
 
-def _refusal(response: httpx.Response) -> ServiceError:
+def _response_error(response: httpx.Response) -> ServiceError:
     response.read()
     try:
         problem = response.json()

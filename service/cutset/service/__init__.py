@@ -1,1 +1,1 @@
-"""The HTTP API, its records, and the dispatcher that hands jobs to workers."""
+"""The HTTP API, its database records, and the dispatcher that hands jobs to workers."""

@@ -1,4 +1,4 @@
-"""The app factory."""
+"""Building the FastAPI app: its routes, its middleware and its background loops."""
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
@@ -13,9 +13,9 @@ from cutset.service.background_loop import Loop
 from cutset.service.dispatch.dispatcher import Dispatcher
 from cutset.service.http import monitoring, pages, problems
 from cutset.service.http.dependencies import refuse_unknown_query
-from cutset.service.http.etags import ResultTags
+from cutset.service.http.etags import ResultETags
 from cutset.service.http.latest_result import LatestResults
-from cutset.service.http.request_checks import DOCS_ASSETS, Guard
+from cutset.service.http.request_checks import DOCS_ASSETS, RequestChecks
 from cutset.service.http.routes import (
     batches,
     comparisons,
@@ -33,7 +33,7 @@ from cutset.service.http.routes import (
     timelines,
 )
 from cutset.service.operations.janitor import Janitor
-from cutset.service.schedules.timer import Timekeeper
+from cutset.service.schedules.loop import ScheduleLoop
 from cutset.service.settings import Settings
 from cutset.workers.cluster.task_runner import VERSION
 
@@ -63,7 +63,7 @@ def create_app(settings: Settings) -> FastAPI:
     loops: list[Loop] = [
         dispatcher,
         Janitor(backend),
-        Timekeeper(backend),
+        ScheduleLoop(backend),
     ]
 
     @asynccontextmanager
@@ -91,11 +91,11 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: f"{route.tags[0] if route.tags else 'docs'}_{route.name}",
     )
     app.state.backend, app.state.dispatcher = backend, dispatcher
-    app.add_middleware(ResultTags, backend=backend)
+    app.add_middleware(ResultETags, backend=backend)
     app.add_middleware(LatestResults, backend=backend)
-    app.add_middleware(Guard, settings=settings, authenticator=authenticator)
+    app.add_middleware(RequestChecks, settings=settings, authenticator=authenticator)
     app.state.metrics = monitoring.Metrics(backend, dispatcher)
-    app.add_middleware(monitoring.Observer, metrics=app.state.metrics)
+    app.add_middleware(monitoring.RequestObserver, metrics=app.state.metrics)
     problems.handle_errors(app)
     checks = [Depends(bearer), Depends(refuse_unknown_query)]
     for router in VERSIONED_ROUTERS:

@@ -1,4 +1,4 @@
-"""A thread that repeats one step, and outlives its errors."""
+"""A thread that repeats one step. After an error it logs it, waits and tries again."""
 
 import logging
 from threading import Event, Thread
@@ -13,7 +13,7 @@ class Loop:
         self.name = name
         self._seconds = seconds
         self._woken = Event()
-        self._ending = Event()
+        self._stopping = Event()
         self._thread = Thread(target=self._repeat, name=f"cutset-{name}", daemon=True)
 
     def step(self) -> None:
@@ -27,13 +27,13 @@ class Loop:
 
     def stop(self) -> None:
         """Return once the current step has ended."""
-        self._ending.set()
+        self._stopping.set()
         self.wake()
         self._thread.join()
 
     def _repeat(self) -> None:
         failures = 0
-        while not self._ending.is_set():
+        while not self._stopping.is_set():
             self._woken.clear()
             try:
                 self.step()
@@ -41,5 +41,5 @@ class Loop:
             except Exception as error:
                 logger.error("the %s failed, and will try again: %s", self.name, error, exc_info=not failures)
                 failures += 1
-                self._ending.wait(min(0.25 * failures, 5))
+                self._stopping.wait(min(0.25 * failures, 5))
             self._woken.wait(self._seconds)

@@ -27,7 +27,7 @@ _zones = cache(available_timezones)
 
 class Cron:
     def __init__(self, expression: str, time_zone: str) -> None:
-        # "localtime" is each replica's own zone.
+        # "localtime" is refused because it would mean a different zone on each replica.
         if time_zone not in _zones() or time_zone == "localtime":
             raise ParameterError(f"unknown time zone {time_zone!r}: give a name such as Europe/Paris or UTC")
         self.zone = ZoneInfo(time_zone)
@@ -62,7 +62,7 @@ class Cron:
 
     def latest(self, first: datetime, end: datetime) -> datetime:
         """Return the last fire time up to `end`, given the fire time `first` that is not after it."""
-        # Halving the span costs the same after a minute's downtime as after a year's.
+        # This is a binary search, so it is about as quick after a year's downtime as after a minute's.
         while (following := self.next_after(first)) <= end:
             middle = following + (end - following) / 2
             found = self.next_after(middle)

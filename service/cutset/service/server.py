@@ -1,4 +1,4 @@
-"""Serving the app: binding its socket, and ending in good order on a signal."""
+"""Serving the app: binding its socket, and shutting down gracefully on a signal."""
 
 import gc
 import signal
@@ -45,9 +45,9 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started and not self.should_exit:
-            # The modules' objects never die, and scanning them would stall a request for a tenth of a second.
+            # Objects made at import are never freed, and a collection that scans them takes 100 ms.
             gc.freeze()
-            # By default a request waits 5 ms for a busy dispatcher each time that it changes threads.
+            # By default, each time a request changes threads it may wait 5 ms for the dispatcher's GIL.
             sys.setswitchinterval(0.0005)
             self._on_ready(self.url)
 

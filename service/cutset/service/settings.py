@@ -1,4 +1,4 @@
-"""What an operator can set. Each field is also a `CUTSET_*` variable."""
+"""What an operator can set. Each field is also a `CUTSET_*` variable, listed in docs/operations.md."""
 
 from ipaddress import ip_address
 from pathlib import Path
@@ -11,7 +11,7 @@ from cutset.core.errors import ParameterError
 from cutset.io import ReadLimits
 
 Names = Annotated[tuple[str, ...], NoDecode]
-"""In a variable, separated by commas."""
+"""A list, which an environment variable gives separated by commas."""
 
 
 class Settings(BaseSettings):
@@ -36,11 +36,13 @@ class Settings(BaseSettings):
     workers: int | None = Field(None, ge=1, le=1024)
     worker_memory: ByteSize | None = Field(None, gt=0)
     shard_imports_from: ByteSize | None = Field(None, gt=0)
+    """An edge table that is estimated to need more memory than this is imported in shards."""
 
     max_upload_bytes: ByteSize = Field(ByteSize(16 * 2**30), gt=0)
     max_json_bytes: ByteSize = Field(ByteSize(64 * 2**20), gt=0)
     max_decompressed_bytes: ByteSize = Field(ByteSize(64 * 2**30), gt=0)
     max_expansion: int = Field(200, gt=0)
+    """How many times its own size a compressed file may unpack to."""
     max_vertices: int = Field(500_000_000, gt=0)
     max_batch_size: int = Field(50_000, gt=0)
     max_queue_length: int = Field(200_000, gt=0)
@@ -51,11 +53,17 @@ class Settings(BaseSettings):
 
     retries: int = Field(3, ge=0, le=100)
     lease_seconds: float = Field(10, gt=0)
+    """How long after the dispatching replica dies another takes over."""
     drain_seconds: float = Field(10, ge=0)
+    """How long running work may go on after SIGTERM."""
     stop_seconds: float = Field(10, gt=0)
+    """A worker whose task ignores a cancel for this long is restarted."""
     checkpoint_seconds: float = Field(0.25, ge=0)
+    """A task that takes this long has its answer stored, for a later attempt to reuse."""
     janitor_seconds: float = Field(3600, gt=0)
+    """How often the storage is searched for files that no record refers to."""
     orphan_days: float = Field(30, ge=0)
+    """How long the files of a graph or a result that has no record at all are kept."""
 
     @field_validator("allowed_hosts", "source_roots", "output_roots", mode="before")
     @classmethod

@@ -8,6 +8,7 @@ import pytest
 from cutset.client import Client, JobFailed, ServiceError
 from cutset.core.errors import CutsetError
 from cutset.service.http.problems import STATUSES
+from tests.harness import refusal
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -69,3 +70,7 @@ def test_failed_records_and_the_clients_errors_have_codes(service):
             with pytest.raises(kind) as caught:
                 call()
             assert caught.value.code == code
+
+
+def test_a_mistyped_route_says_where_the_routes_are(service):
+    assert "/docs lists" in refusal(service.http.get("/v1/job"), 404)

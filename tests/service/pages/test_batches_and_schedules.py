@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.harness import ring
-from tests.service.http.test_timelines import NIGHTS
+from tests.service.http.routes.test_timelines import NIGHTS
 from tests.service.pages.test_browsing import press
 from tests.support import BARBELL, as_csv
 

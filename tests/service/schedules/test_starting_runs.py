@@ -13,7 +13,7 @@ from cutset.service.records import schedules as records
 from cutset.service.records.common import Listing
 from cutset.service.records.jobs import cancel_jobs
 from cutset.service.records.tables import graphs, jobs
-from cutset.service.schedules.timer import Timekeeper
+from cutset.service.schedules.loop import ScheduleLoop
 from cutset.service.settings import Settings
 from tests.harness import only_on
 
@@ -41,7 +41,7 @@ class Replica:
 
     def tick(self, *moments):
         for moment in moments:
-            Timekeeper(self.backend, lambda _, moment=moment: moment).step()
+            ScheduleLoop(self.backend, lambda _, moment=moment: moment).step()
 
     def runs(self, schedule):
         with self.database.read() as connection:

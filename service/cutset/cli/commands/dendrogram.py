@@ -1,4 +1,4 @@
-"""`cutset dendrogram`: cut a kept tree again, or export it."""
+"""`cutset dendrogram`: cut a tree that `cutset run --keep` saved at another k, or export it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,8 @@ from typer import Argument, Option
 from cutset.cli.options.groups import with_option_groups
 from cutset.cli.options.output import OutputOptions
 from cutset.cli.output.destinations import check_destination
-from cutset.cli.output.display import compilation_notice, print_summary
+from cutset.cli.output.progress import compilation_notice
+from cutset.cli.output.summaries import print_summary
 
 
 @with_option_groups

@@ -12,8 +12,8 @@ from cutset.cli.options.groups import with_option_groups
 from cutset.cli.options.job import parse_method
 from cutset.cli.options.planted import PlantedOptions
 from cutset.cli.output.destinations import check_destination
-from cutset.cli.output.display import compilation_notice, progress_bar
 from cutset.cli.output.figures import AsJson
+from cutset.cli.output.progress import compilation_notice, progress_bar
 
 if TYPE_CHECKING:
     from cutset.core.evaluation import Point
@@ -108,13 +108,13 @@ def parse_values(text: str) -> list[float]:
     return values
 
 
-def _print_table(points: Sequence["Point"], width: int) -> None:
-    """Print a row for each z_out and a column for each of the `width` methods."""
-    rows = [["z_out", *(point.method for point in points[:width])]]
-    for start in range(0, len(points), width):
-        cells = [f"{point.fraction_correct:.3f}" for point in points[start : start + width]]
+def _print_table(points: Sequence["Point"], methods: int) -> None:
+    """Print a row for each z_out and a column for each method. `methods` is their number."""
+    rows = [["z_out", *(point.method for point in points[:methods])]]
+    for start in range(0, len(points), methods):
+        cells = [f"{point.fraction_correct:.3f}" for point in points[start : start + methods]]
         rows.append([f"{points[start].z_out:g}", *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print(f"Fraction correctly classified, mean of {points[0].graphs:,} graphs")
     for row in rows:
-        print("  ".join(cell.rjust(room) for cell, room in zip(row, widths, strict=True)))
+        print("  ".join(cell.rjust(column_width) for cell, column_width in zip(row, widths, strict=True)))

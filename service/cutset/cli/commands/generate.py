@@ -8,8 +8,8 @@ from typer import Argument, Option
 from cutset.cli.options.groups import with_option_groups
 from cutset.cli.options.planted import PlantedOptions
 from cutset.cli.output.destinations import check_destination
-from cutset.cli.output.display import compilation_notice
 from cutset.cli.output.figures import AsJson, print_figures
+from cutset.cli.output.progress import compilation_notice
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,7 +61,7 @@ def generate(
 
 
 def _edge_table(graph: "Graph") -> "pa.Table":
-    """Return a table that reads back as the same graph, with its direction and its lone vertices."""
+    """Return a table that reads back as the same graph, with its direction and its isolated vertices."""
     import numpy as np
     import pyarrow as pa
 
@@ -69,9 +69,9 @@ def _edge_table(graph: "Graph") -> "pa.Table":
 
     blocks = edge_blocks(graph.adjacency, graph.loops, 2**20, directed=graph.directed)
     ends = np.hstack([np.empty((2, 0), np.uint32), *(block[:2] for block in blocks)])
-    lone = np.flatnonzero(np.bincount(ends.ravel(), minlength=graph.order) == 0)
-    table = pa.table({"source": np.append(ends[0], lone), "target": np.append(ends[1], lone)})
-    if len(lone):
+    isolated = np.flatnonzero(np.bincount(ends.ravel(), minlength=graph.order) == 0)
+    table = pa.table({"source": np.append(ends[0], isolated), "target": np.append(ends[1], isolated)})
+    if len(isolated):
         # A weight of 0 lists a vertex without giving it an edge.
-        table = table.append_column("weight", pa.array(np.repeat([1, 0], [ends.shape[1], len(lone)])))
+        table = table.append_column("weight", pa.array(np.repeat([1, 0], [ends.shape[1], len(isolated)])))
     return table.append_column("type", pa.repeat("Directed", len(table))) if graph.directed else table

@@ -1,4 +1,4 @@
-"""`cutset methods`: the registry, as help."""
+"""`cutset methods`: the list of methods and their parameters, taken from the registry."""
 
 import json
 from typing import Annotated, Any

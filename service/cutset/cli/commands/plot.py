@@ -14,7 +14,7 @@ from cutset.cli.options.job import JobOptions, parse_params
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.output.console import say
 from cutset.cli.output.destinations import check_destination, check_inputs_survive
-from cutset.cli.output.display import compilation_notice, progress_bar
+from cutset.cli.output.progress import compilation_notice, progress_bar
 
 if TYPE_CHECKING:
     from cutset.core import Graph, Result

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from cutset.client import Client
 
 
-def absolute(uri: str) -> str:
-    """Return a URL as it is, and a path in full, since the service has a working folder of its own."""
+def absolute_uri(uri: str) -> str:
+    """Return a URL as it is, and a path made absolute, since the service has a working folder of its own."""
     return uri if "://" in uri else str(Path(uri).absolute())
 
 

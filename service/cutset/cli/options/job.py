@@ -1,4 +1,4 @@
-"""The options that `run` and `submit` share: what to run."""
+"""The options that say what to run: the methods, their parameters and the seed."""
 
 import json
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def parse_method(text: str, shared: Sequence[str]) -> tuple[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Choice:
+class MethodChoice:
     """One `--method`, checked, with the files that its parameters name already read."""
 
     name: str
@@ -48,10 +48,6 @@ class Choice:
     params: dict[str, Any]
     initial: "pa.Table | str | None"
     pins_file: Path | None
-
-    def subject(self, path: Path, choices: Sequence["Choice"]) -> str:
-        """Return what a message calls this method's run on a file."""
-        return path.name if len(choices) == 1 else f"{path.name} with {self.name}"
 
 
 @dataclass(frozen=True)
@@ -77,14 +73,14 @@ class JobOptions:
     ] = None
     force: Annotated[bool, Option("--force", help="Run a job that is estimated not to fit.")] = False
 
-    def resolve(self, *, remote: bool = False) -> list[Choice]:
+    def resolve(self, *, remote: bool = False) -> list[MethodChoice]:
         """Check each method and its parameters."""
         from cutset.core.methods.registry import DEFAULT_METHOD
 
         names = dict.fromkeys(" ".join(text.split()) for text in self.method or [DEFAULT_METHOD])
         return [self._choice(name, remote) for name in names]
 
-    def _choice(self, name: str, remote: bool) -> Choice:
+    def _choice(self, name: str, remote: bool) -> MethodChoice:
         from cutset.core.methods.registry import find_method
 
         chosen, params = parse_method(name, self.param or ())
@@ -99,4 +95,4 @@ class JobOptions:
             params["pins"] = pins.select(known).drop_null().to_pylist()
         method.resolve(params)
         initial = None if given is None else read_partition(str(given), remote=remote)
-        return Choice(name, chosen, params, initial, pins_file)
+        return MethodChoice(name, chosen, params, initial, pins_file)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cutset.cli.options.job import Choice
+from cutset.cli.options.job import MethodChoice
 from cutset.cli.output.console import say
 from cutset.cli.output.destinations import check_inputs_survive
 
@@ -34,12 +34,12 @@ class OutputOptions:
     ] = False
     as_json: Annotated[bool, Option("--json", help="Print each summary as one line of JSON.")] = False
 
-    def destinations(self, inputs: Sequence[Path], choices: Sequence[Choice] = ()) -> list[Path | None]:
+    def destinations(self, inputs: Sequence[Path], choices: Sequence[MethodChoice] = ()) -> list[Path | None]:
         """Return where each result goes, by input and then by method. It refuses a bad `--out`."""
         from cutset.core.errors import ParameterError
 
-        out, endings = self.out, _method_endings(choices)
-        results = len(inputs) * len(endings)
+        out, suffixes = self.out, _method_suffixes(choices)
+        results = len(inputs) * len(suffixes)
         if out is None:
             return [None] * results
         if out.suffix.lower() in RESULT_SUFFIXES and not out.is_dir():
@@ -48,7 +48,7 @@ class OutputOptions:
             paths = [out]
         elif out.is_dir() or (not out.exists() and (results > 1 or not out.suffix)):
             paths = [
-                out / f"{name}{ending}.parquet" for name in _distinct_names(inputs) for ending in endings
+                out / f"{name}{suffix}.parquet" for name in _distinct_names(inputs) for suffix in suffixes
             ]
         else:
             raise ParameterError(f"--out must be a .parquet or .csv file, or a folder, not {out}")
@@ -59,20 +59,20 @@ class OutputOptions:
         from cutset.io import write_assignments
 
         destination.parent.mkdir(parents=True, exist_ok=True)
-        if guarded := write_assignments(assignments, destination, exact=self.exact):
+        if escaped := write_assignments(assignments, destination, exact=self.exact):
             say(
-                f"{destination}: {guarded:,} ids that a spreadsheet would run got a leading apostrophe "
+                f"{destination}: {escaped:,} ids that a spreadsheet would run got a leading apostrophe "
                 "(--exact turns this off)"
             )
 
 
-def _method_endings(choices: Sequence[Choice]) -> list[str]:
-    """Return what tells apart the files of one graph's results."""
+def _method_suffixes(choices: Sequence[MethodChoice]) -> list[str]:
+    """Return a distinct suffix for each method, to go in the names of one graph's result files."""
     if len(choices) <= 1:
         return [""]
-    endings = ["." + re.sub(r"[^\w.=-]+", "_", choice.name)[:100] for choice in choices]
-    if len({ending.casefold() for ending in endings}) == len(endings):
-        return endings
+    suffixes = ["." + re.sub(r"[^\w.=-]+", "_", choice.name)[:100] for choice in choices]
+    if len({suffix.casefold() for suffix in suffixes}) == len(suffixes):
+        return suffixes
     return [f".{number}-{choice.method}" for number, choice in enumerate(choices, 1)]
 
 

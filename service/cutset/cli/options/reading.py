@@ -1,4 +1,4 @@
-"""The options that steer how a graph file is read, for every command that reads one."""
+"""The options that say how a graph file is read, for every command that reads one."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from cutset.cli.output.console import saying_warnings
+from cutset.cli.output.console import printing_warnings
 
 if TYPE_CHECKING:
     from cutset.core import Graph
@@ -69,7 +69,7 @@ class ReadingOptions:
         """Read a graph file under these options, with its table of vertices, and show any warnings."""
         from cutset.io import read_graph
 
-        with saying_warnings("cutset.io"):
+        with printing_warnings("cutset.io"):
             return read_graph(
                 path, vertices=self.vertices, **self.resolve().model_dump(exclude_defaults=True)
             )

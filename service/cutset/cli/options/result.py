@@ -1,4 +1,4 @@
-"""The options that `run` and `submit` share for following an earlier run, and for further columns."""
+"""The options that `run` and `submit` share for aligning to an earlier run and adding columns."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -54,8 +54,8 @@ class ResultOptions:
             check_inputs_survive([self.changes], [inputs[0], Path(self.align_to)])
         return None if self.align_to is None else read_partition(self.align_to, remote=remote)
 
-    def write(self, rows: "pa.Table", save: Callable[["pa.Table"], None]) -> None:
-        """Save the columns that were asked for, out of `rows`. A wrong one must not cost the labels."""
+    def write_columns(self, rows: "pa.Table", save: Callable[["pa.Table"], None]) -> None:
+        """Save `rows` with the columns of --column. If one is wrong, save the labels alone and then raise."""
         from cutset.core.errors import ParameterError
         from cutset.core.results.result import select_columns
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 def printable(text: str) -> str:
-    """Return text that is safe to print. Most is, and then the library need not be loaded."""
+    """Escape control characters. Most text has none, and is returned without loading the library."""
     if text.isprintable():
         return text
     from cutset.core.runtime import terminal
@@ -19,8 +19,8 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def saying_warnings(logger_name: str) -> Iterator[None]:
-    """Print what a part of the library logs."""
+def printing_warnings(logger_name: str) -> Iterator[None]:
+    """Print what the named logger emits as warnings, until the block ends."""
     import logging
 
     class Handler(logging.Handler):

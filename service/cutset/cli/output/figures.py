@@ -18,10 +18,10 @@ def print_figures(figures: Mapping[str, Any], *, as_json: bool) -> None:
         return
     width = max(map(len, figures))
     for name, value in figures.items():
-        print(printable(f"{name.replace('_', ' '):<{width}}  {_shown(value)}"))
+        print(printable(f"{name.replace('_', ' '):<{width}}  {_format_value(value)}"))
 
 
-def _shown(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer() and abs(value) < 1e15):
         return f"{int(value):,}"
     if isinstance(value, float):

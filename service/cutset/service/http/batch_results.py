@@ -12,8 +12,8 @@ from cutset.service.records.common import AnyRow
 from cutset.workers.storage.store import Store
 
 CHUNK_BYTES = 2**20
-_OF_JOB = {"graph": pa.string(), "graph_name": pa.string(), "method": pa.string(), "seed": pa.int64()}
-_OF_SUMMARY = {
+_JOB_COLUMNS = {"graph": pa.string(), "graph_name": pa.string(), "method": pa.string(), "seed": pa.int64()}
+_SUMMARY_COLUMNS = {
     "vertices": pa.int64(),
     "edges": pa.int64(),
     "communities": pa.int64(),
@@ -29,7 +29,7 @@ def results_table(jobs: Sequence[AnyRow]) -> pa.Table:
         "state": pa.array([job.state for job in jobs], pa.string()),
         **{
             name: pa.array([found.get(name) for found in summaries], kind)
-            for name, kind in _OF_SUMMARY.items()
+            for name, kind in _SUMMARY_COLUMNS.items()
         },
         "seconds": pa.array(
             [sum(found["timings"].values()) if found else None for found in summaries], "float64"
@@ -38,7 +38,9 @@ def results_table(jobs: Sequence[AnyRow]) -> pa.Table:
         "error_code": pa.array([job.error_code for job in jobs], pa.string()),
     }
     columns = {"job": pa.array([job.id for job in jobs], pa.string())}
-    columns |= {name: pa.array([getattr(job, name) for job in jobs], kind) for name, kind in _OF_JOB.items()}
+    columns |= {
+        name: pa.array([getattr(job, name) for job in jobs], kind) for name, kind in _JOB_COLUMNS.items()
+    }
     for name in dict.fromkeys(name for job in jobs for name in job.params):
         heading = f"param_{name}" if name in columns or name in figures else name
         columns[heading] = _parameter_column([job.params.get(name) for job in jobs])

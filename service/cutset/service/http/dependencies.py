@@ -19,7 +19,7 @@ from cutset.api.common import LABEL_KEY, PAGE_TOKEN
 from cutset.core.errors import InputError, unknown_name
 from cutset.service.backend import Backend
 from cutset.service.records.common import Listing
-from cutset.service.records.idempotency import Ticket
+from cutset.service.records.idempotency import IdempotentRequest
 
 Record = TypeVar("Record")
 Model = TypeVar("Model", bound=BaseModel)
@@ -31,7 +31,7 @@ async def _backend(request: Request) -> Backend:
 
 
 UseBackend = Annotated[Backend, Depends(_backend)]
-Wait = Annotated[float, Query(ge=0, le=3600, description="Hold the answer this many seconds for it to end.")]
+Wait = Annotated[float, Query(ge=0, le=3600, description="Wait up to this many seconds for it to end.")]
 PageToken = Annotated[str | None, Query(pattern=PAGE_TOKEN, description="From the page before.")]
 Exact = Annotated[bool, Query(description="In CSV, leave text that a spreadsheet would run as it is.")]
 Columns = Annotated[
@@ -64,12 +64,14 @@ async def _listing(
 Paging = Annotated[Listing, Depends(_listing)]
 
 
-def ticket(route: str, key: str | None, *content: Any) -> Ticket:
-    """Tie an idempotency key to what the request asked for."""
+def idempotent_request(route: str, key: str | None, *content: Any) -> IdempotentRequest:
+    """Pair an idempotency key with a hash of the request's `content`, so that a reused key is noticed."""
     if key is None:
-        return Ticket(route, None, "")
+        return IdempotentRequest(route, None, "")
     plain = [item.model_dump() if isinstance(item, BaseModel) else item for item in content]
-    return Ticket(route, key, sha256(json.dumps(plain, sort_keys=True, default=repr).encode()).hexdigest())
+    return IdempotentRequest(
+        route, key, sha256(json.dumps(plain, sort_keys=True, default=repr).encode()).hexdigest()
+    )
 
 
 def parse_json(body: bytes) -> Any:
@@ -101,8 +103,8 @@ async def poll(
     backend: Backend, query: Callable[[Connection], Record], ended: Callable[[Record], bool], seconds: float
 ) -> Record:
     """Return a record once it has ended, or as it is after `seconds`."""
-    async with aclosing(backend.changes.moments(seconds)) as moments:
-        async for _ in moments:
+    async with aclosing(backend.changes.wakeups(seconds)) as wakeups:
+        async for _ in wakeups:
             record = await read(backend, query)
             if ended(record):
                 break

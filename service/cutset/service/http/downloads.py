@@ -16,8 +16,8 @@ MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv; ch
 DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
 
 
-class Spout(io.RawIOBase):
-    """A file that hands on what is written to it."""
+class _ChunkBuffer(io.RawIOBase):
+    """A writable file in memory. `take` returns and forgets what has been written so far."""
 
     def __init__(self) -> None:
         self._pieces: list[bytes] = []
@@ -45,7 +45,7 @@ def download(rows: Rows, name: str, format: Literal["parquet", "csv"], *, exact:
 
 
 def attachment(chunks: Iterator[bytes], filename: str, media_type: str) -> StreamingResponse:
-    # Taking the first chunk now lets a failure still become a problem, and not a body that is cut short.
+    # Taking the first chunk before the headers go out lets an early failure be reported with its status.
     body = chain([next(chunks)], chunks)
     headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
     return StreamingResponse(body, media_type=media_type, headers=headers)
@@ -57,10 +57,10 @@ def as_json(content: Any) -> Response:
 
 
 def _parquet_chunks(rows: Rows) -> Iterator[bytes]:
-    spout = Spout()
+    buffer = _ChunkBuffer()
     repeating = [name for name in rows.schema.names if name != "vertex"]
-    with pq.ParquetWriter(spout, rows.schema, use_dictionary=repeating) as writer:
+    with pq.ParquetWriter(buffer, rows.schema, use_dictionary=repeating) as writer:
         for batch in rows.to_batches():
             writer.write_batch(batch)
-            yield spout.take()
-    yield spout.take()
+            yield buffer.take()
+    yield buffer.take()

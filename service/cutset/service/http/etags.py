@@ -15,7 +15,7 @@ from cutset.workers.cluster.task_runner import VERSION
 _RESULT = re.compile(r"/v1/jobs/([^/]+)/result(/|$)")
 
 
-class ResultTags:
+class ResultETags:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
         self._backend = backend

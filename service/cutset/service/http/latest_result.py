@@ -14,12 +14,12 @@ from cutset.service.records.schedules import find_schedule, latest_job
 
 _LATEST = re.compile(r"/v1/schedules/([^/]+)(/result(?:/.*)?)", re.DOTALL)
 _GIVEN_TOKEN = re.compile(rb"(?:^|(?<=&))page_token=(job_[0-9a-f]+)-")
-# A quote inside a JSON string is escaped, so no id can be taken for this.
+# A quote inside a JSON string is escaped, so a vertex's id cannot match this pattern.
 _NEXT_TOKEN = re.compile(rb'"next_page_token":"(?=[0-9])')
 
 
 class LatestResults:
-    """Answers in place, since curl and httpx follow no redirect unless told to.
+    """Rewrites the path and does not redirect, since curl and httpx follow no redirect unless told to.
 
     A page's token names its job, so that a run which ends between two pages does not mix two results.
     """
@@ -44,23 +44,23 @@ class LatestResults:
         path = f"/v1/jobs/{job}{match[2]}"
         scope.update(path=path, raw_path=quote(path).encode())
         query = quote(scope["query_string"], safe="%&=+")
-        held: list[Message] = []
+        held_start: list[Message] = []
 
-        async def send_located(message: Message) -> None:
+        async def send_with_job(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers["Content-Location"] = f"{quote(path)}?{query}".removesuffix("?")
-                # With a length, the body comes in one piece. Streamed files have no tokens.
+                # JSON with a length arrives in one message. Its headers wait for it, as the length changes.
                 if headers.get("Content-Type") == "application/json" and "Content-Length" in headers:
-                    held.append(message)
+                    held_start.append(message)
                     return
-            elif held:
+            elif held_start:
                 message["body"] = _NEXT_TOKEN.sub(rb"\g<0>" + f"{job}-".encode(), message["body"])
-                MutableHeaders(scope=held[0])["Content-Length"] = str(len(message["body"]))
-                await send(held.pop())
+                MutableHeaders(scope=held_start[0])["Content-Length"] = str(len(message["body"]))
+                await send(held_start.pop())
             await send(message)
 
-        await self._app(scope, receive, send_located)
+        await self._app(scope, receive, send_with_job)
 
     def _latest(self, schedule: str) -> str:
         with self._backend.database.read() as connection:

@@ -34,7 +34,7 @@ from cutset.workers.scheduling.failures import Crashed, Interrupted
 logger = logging.getLogger(__name__)
 router = APIRouter(tags=["health"])
 
-_KINDS = ("graph", "job", "batch", "schedule")
+_RECORD_KINDS = ("graph", "job", "batch", "schedule")
 _OUTCOMES = {Crashed: "crashed", Interrupted: "interrupted", Stopped: "cancelled", CutsetError: "failed"}
 
 
@@ -79,7 +79,7 @@ class Metrics:
         yield _gauge("dispatcher_leading", "Whether this replica dispatches.", self._dispatcher.leading)
         try:
             with self._backend.database.read() as connection:
-                recorded = list(_recorded(connection))
+                recorded = list(_database_gauges(connection))
         except SQLAlchemyError:
             recorded = []
         yield _gauge("database_up", "Whether the database answered this scrape.", bool(recorded))
@@ -95,7 +95,7 @@ class Metrics:
                 self._durations.labels(ending.order.method).observe(seconds)
 
 
-class Observer:
+class RequestObserver:
     """Times every request, and logs those that change something or fail."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
@@ -123,19 +123,19 @@ class Observer:
             raise
 
     def _observe(self, scope: Scope, status: int, location: str, seconds: float) -> None:
-        # Labels come from fixed sets, so that no request can add a series.
+        # Label values come from fixed sets, so that no request can add a series.
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
         route, path = getattr(scope.get("route"), "path", "other"), scope["path"]
         if route != "other" and path.startswith("/v1/"):
             route = f"/v1{route.removeprefix('/v1')}"
         self._metrics.requests.labels(method, route, status).observe(seconds)
-        notable = method not in ("GET", "HEAD") or (status >= 500 and path != "/readyz")
-        if logger.isEnabledFor(level := logging.INFO if notable else logging.DEBUG):
+        is_logged = method not in ("GET", "HEAD") or (status >= 500 and path != "/readyz")
+        if logger.isEnabledFor(level := logging.INFO if is_logged else logging.DEBUG):
             parts = (part.partition("_") for part in f"{path}/{location}".split("/"))
-            ids = {kind: f"{kind}_{rest}" for kind, _, rest in parts if rest and kind in _KINDS}
+            ids = {kind: f"{kind}_{rest}" for kind, _, rest in parts if rest and kind in _RECORD_KINDS}
             fields = {**ids, "status": status, "seconds": round(seconds, 4)}
-            made = f" {location}" if status == 201 and location else ""
-            logger.log(level, "%s %s %d%s", method, path, status, made, extra=fields)
+            created = f" {location}" if status == 201 and location else ""
+            logger.log(level, "%s %s %d%s", method, path, status, created, extra=fields)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -144,7 +144,7 @@ def metrics(request: Request) -> Response:
     return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _recorded(connection: Connection) -> Iterator[GaugeMetricFamily]:
+def _database_gauges(connection: Connection) -> Iterator[GaugeMetricFamily]:
     yield _by_state(connection, jobs, get_args(JobState))
     yield _by_state(connection, graphs, get_args(GraphState))
     oldest = select(jobs.c.created_at).where(jobs.c.state == "queued").order_by(jobs.c.serial).limit(1)

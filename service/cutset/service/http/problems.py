@@ -78,7 +78,7 @@ def handle_errors(app: FastAPI) -> None:
             error = NotFound(f"there is no route {request.scope['path']!r}: /docs lists the routes")
         return as_problem(error)
 
-    # Only `Exception` is raised again once it has been answered, which also drops the connection.
+    # Starlette re-raises what only the handler for `Exception` catches, and that drops the connection.
     expected = (
         CutsetError,
         HTTPException,
@@ -123,7 +123,7 @@ def _describe(error: Mapping[str, Any]) -> str:
         return f"the body is not JSON: {error['ctx']['error']} at character {error['loc'][-1]}"
     if isinstance(error.get("input"), bytes):
         return "the body must be JSON, sent with Content-Type: application/json"
-    # A location also names the member of a union, by its type.
+    # Pydantic puts the types of a union's members into the location. Only the fields' names are kept.
     parts = [part for part in map(str, error["loc"]) if re.fullmatch(r"(?!str$|int$)[a-z0-9_]+", part)]
     where = ".".join(parts[1:] if parts[:1] in (["body"], ["query"]) else parts)
     message: str = error["msg"].removeprefix("Value error, ")

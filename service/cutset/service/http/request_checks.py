@@ -1,4 +1,4 @@
-"""What every request passes before a route sees it: its host and origin, its token, and its size."""
+"""The middleware that checks each request's host, origin, token and size before a route sees it."""
 
 from urllib.parse import urlsplit
 
@@ -25,7 +25,7 @@ def allow_upload(request: Request) -> None:
     request.scope[_BODY_LIMIT][0] = "max_upload_bytes"
 
 
-class Guard:
+class RequestChecks:
     def __init__(self, app: ASGIApp, settings: Settings, authenticator: Authenticator) -> None:
         self._app = app
         self._settings = settings
@@ -36,7 +36,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
 
-        async def send_marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
             await send(message)
@@ -47,13 +47,13 @@ class Guard:
             if path not in PUBLIC_PATHS and not path.startswith((f"{DOCS_ASSETS}/", f"{PAGE_ASSETS}/")):
                 await self._authenticator.authenticate(request)
         except Exception as error:
-            await as_problem(error)(scope, receive, send_marked)
+            await as_problem(error)(scope, receive, send_with_headers)
             return
-        await self._app(scope, _limited(request, receive, self._settings), send_marked)
+        await self._app(scope, _with_body_limit(request, receive, self._settings), send_with_headers)
 
 
 def _check_browser(request: Request, settings: Settings) -> None:
-    """Keep a web page from driving the service, directly or by pointing its own name at loopback."""
+    """Refuse requests that another site's page makes through a browser, directly or by DNS rebinding."""
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     allowed = {name.lower() for name in settings.allowed_hosts}
     name = _hostname(f"//{host}")
@@ -74,7 +74,7 @@ def _hostname(url: str) -> str:
         return ""
 
 
-def _limited(request: Request, receive: Receive, settings: Settings) -> Receive:
+def _with_body_limit(request: Request, receive: Receive, settings: Settings) -> Receive:
     setting = request.scope[_BODY_LIMIT] = ["max_json_bytes"]
     declared, received = int(request.headers.get("content-length", 0)), 0
 

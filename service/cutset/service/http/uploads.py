@@ -24,7 +24,9 @@ MAX_FIELD_BYTES = 4096
 
 
 @dataclass
-class Received:
+class ReceivedFiles:
+    """Where a request's files were stored, and the range of bytes that each takes there."""
+
     location: str
     files: list[Piece] = field(default_factory=list)
     vertices: Piece | None = None
@@ -34,19 +36,21 @@ class Received:
 
 
 def new_upload_location() -> str:
-    """Name a passing file. The time in its name tells the janitor when it may be removed."""
+    """Name a temporary file in the storage. The time in its name tells the janitor when it may be removed."""
     return f"uploads/{int(time())}-{token_hex(10)}"
 
 
-async def receive_files(request: Request, store: Store, filename: str | None, *, max_files: int) -> Received:
+async def receive_files(
+    request: Request, store: Store, filename: str | None, *, max_files: int
+) -> ReceivedFiles:
     """Store a raw or multipart body. If this raises, nothing is left."""
     allow_upload(request)
-    received = Received(new_upload_location())
+    received = ReceivedFiles(new_upload_location())
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind == b"multipart/form-data":
-        contents = _Form(received, max_files).contents(request, options.get(b"boundary"))
+        contents = _FormReader(received, max_files).contents(request, options.get(b"boundary"))
     else:
-        contents = _raw(request, received, filename or "upload")
+        contents = _raw_contents(request, received, filename or "upload")
     digest, buffer = sha256(), bytearray()
     stack = ExitStack()
     try:
@@ -79,7 +83,7 @@ def clean_filename(given: str) -> str:
     return "".join(char if char.isprintable() else "\ufffd" for char in name)[-255:] or "upload"
 
 
-async def _raw(request: Request, received: Received, filename: str) -> AsyncIterator[bytes]:
+async def _raw_contents(request: Request, received: ReceivedFiles, filename: str) -> AsyncIterator[bytes]:
     size = 0
     async for content in request.stream():
         size += len(content)
@@ -87,10 +91,10 @@ async def _raw(request: Request, received: Received, filename: str) -> AsyncIter
     received.files.append(Piece(clean_filename(filename), 0, size))
 
 
-class _Form:
-    """Starlette's own form parser would first spool every file to the API's disk."""
+class _FormReader:
+    """Streams a multipart body. Starlette's own parser would first spool every file to the API's disk."""
 
-    def __init__(self, received: Received, max_files: int) -> None:
+    def __init__(self, received: ReceivedFiles, max_files: int) -> None:
         self._received = received
         self._max_files = max_files
         self._contents: list[bytes] = []
@@ -110,7 +114,7 @@ class _Form:
                     "on_header_field": lambda data, start, end: self._header.extend(data[start:end]),
                     "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
                     "on_header_end": self._end_header,
-                    "on_part_data": self._take,
+                    "on_part_data": self._add_data,
                     "on_part_end": self._end_part,
                     "on_end": lambda: setattr(self, "_ended", True),
                 },
@@ -139,7 +143,7 @@ class _Form:
                 )
         self._header, self._value = bytearray(), bytearray()
 
-    def _take(self, data: bytes, start: int, end: int) -> None:
+    def _add_data(self, data: bytes, start: int, end: int) -> None:
         if self._piece is not None:
             self._contents.append(data[start:end])
             self._size += end - start

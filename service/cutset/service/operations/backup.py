@@ -26,10 +26,11 @@ from cutset.service.records.tokens import revoke_all_tokens
 from cutset.service.settings import Settings
 from cutset.workers.storage.store import Store, flush_files, writing
 
-ROUNDS = 20
+MAX_ROUNDS = 20
 COPYING_THREADS = 8
 _BLOCK_BYTES = 2**23
-# The target keeps its own identity, so it cannot be paired with the source's storage and sweep it.
+# The target keeps its own deployment id. With the source's, it could open the source's storage, and its
+# janitor would delete files there. Triggers fill the label index.
 _TABLES = [table for table in metadata.sorted_tables if table not in (deployment, label_index)]
 
 
@@ -38,7 +39,7 @@ class Copied:
     counts: dict[str, int]
     """The rows of each table."""
     missing: list[str]
-    """Files that a record names and the source did not have."""
+    """Files that a record refers to and the source did not have."""
 
 
 def back_up(settings: Settings, folder: Path) -> Copied:
@@ -50,7 +51,7 @@ def back_up(settings: Settings, folder: Path) -> Copied:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=f"{folder.name}.", suffix=".partial") as temporary:
         building = Path(temporary, "backup")
-        with _opened(settings) as source, _opened(_local(building)) as target:
+        with _opened(settings) as source, _opened(_folder_settings(building)) as target:
             copied = _copy(source, target)
         building.replace(folder)
     flush_files([folder, folder.parent])
@@ -70,16 +71,16 @@ def restore(settings: Settings, folder: Path, *, keep_tokens: bool = False) -> C
         # Opening a database upgrades it, and the backup is to stay as it is.
         for file in folder.glob("cutset.db*"):
             shutil.copyfile(file, Path(temporary, file.name))
-        with _opened(_local(Path(temporary), storage=folder / "storage")) as source:
+        with _opened(_folder_settings(Path(temporary), storage=folder / "storage")) as source:
             if not keep_tokens:
                 with source.database.write() as connection:
                     revoke_all_tokens(connection)
             return _copy(source, target)
 
 
-def _local(data: Path, storage: Path | None = None) -> Settings:
+def _folder_settings(data: Path, storage: Path | None = None) -> Settings:
     url = None if storage is None else str(storage)
-    # Unlike `load`, this reads no variables, which describe the other side.
+    # Unlike `load`, this reads no variables, which describe the live deployment and not the backup.
     return Settings.model_construct(data=data, storage_url=url)
 
 
@@ -98,22 +99,26 @@ def _check_empty(connection: Connection) -> None:
 def _copy(source: Backend, target: Backend) -> Copied:
     done: dict[str, bool] = {}
     """Whether each entry was there to copy."""
-    for _ in range(ROUNDS):
+    for _ in range(MAX_ROUNDS):
         with _snapshot(source.database) as snapshot, ThreadPoolExecutor(COPYING_THREADS) as threads:
-            named = _named(snapshot)
-            # An upload is the first to go, when its import ends.
-            wanted = sorted(named - done.keys(), reverse=True)
+            referenced = _referenced_files(snapshot)
+            # Reverse order copies uploads first, since each is deleted as soon as its import ends.
+            wanted = sorted(referenced - done.keys(), reverse=True)
             found = list(threads.map(partial(_copy_entry, source.store, target.store), wanted))
-            # What is still named after it was copied was not being removed meanwhile.
+            # A file that is still referenced after it was copied cannot have been half deleted meanwhile.
             with source.database.read() as connection:
-                lasting = _named(connection)
-            done |= {name: there for name, there in zip(wanted, found, strict=True) if name in lasting}
-            target.store.discard(set(wanted) - lasting)
-            if named <= done.keys():
+                still_referenced = _referenced_files(connection)
+            done |= {
+                name: there for name, there in zip(wanted, found, strict=True) if name in still_referenced
+            }
+            target.store.discard(set(wanted) - still_referenced)
+            if referenced <= done.keys():
                 counts = _copy_records(snapshot, target.database)
-                target.store.discard(done.keys() - named)
-                return Copied(counts, sorted(name for name in named if not done[name]))
-    raise CutsetError(f"files were deleted during each of {ROUNDS} tries: try when the service is less busy")
+                target.store.discard(done.keys() - referenced)
+                return Copied(counts, sorted(name for name in referenced if not done[name]))
+    raise CutsetError(
+        f"files were deleted during each of {MAX_ROUNDS} tries: try when the service is less busy"
+    )
 
 
 @contextmanager
@@ -124,7 +129,7 @@ def _snapshot(database: Database) -> Iterator[Connection]:
         yield connection
 
 
-def _named(connection: Connection) -> set[str]:
+def _referenced_files(connection: Connection) -> set[str]:
     uploads = select(graphs.c.upload).where(graphs.c.state == "importing")
     return set(
         filter(None, connection.scalars(union(select(graphs.c.location), select(jobs.c.location), uploads)))

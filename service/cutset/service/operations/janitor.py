@@ -1,4 +1,4 @@
-"""The loop that removes files which no record names: those left by a process that died."""
+"""The loop that removes files which no record refers to, such as those left by a process that died."""
 
 import json
 import logging
@@ -11,7 +11,7 @@ from cutset.api.jobs import ACTIVE
 from cutset.service.backend import Backend
 from cutset.service.background_loop import Loop
 from cutset.service.records.common import chunks
-from cutset.service.records.graphs import spent_uploads
+from cutset.service.records.graphs import unneeded_uploads
 from cutset.service.records.idempotency import expire_keys
 from cutset.service.records.tables import graphs, jobs
 
@@ -20,9 +20,9 @@ logger = logging.getLogger(__name__)
 UPLOAD_SECONDS = 24 * 3600
 """An upload has no record until its last byte arrives, so it is left alone for this long."""
 UNKNOWN_FILES = "unknown.json"
-"""When each graph or result that has no record at all was first seen."""
+"""This file holds the time at which each graph or result that has no record at all was first seen."""
 _UPLOAD = re.compile(r"uploads/(\d+)-[0-9a-f]{20}(\.\w+\.partial)?")
-_OF_RECORD = re.compile(r"\w+/((?:job|graph)_[0-9a-f]{20})(?:\.(\d+))?")
+_RECORD_FILE = re.compile(r"\w+/((?:job|graph)_[0-9a-f]{20})(?:\.(\d+))?")
 
 
 class Janitor(Loop):
@@ -42,18 +42,19 @@ class Janitor(Loop):
         with database.read() as connection:
             found = _orphans(connection, graphs, files["graphs"])
             found |= _orphans(connection, jobs, files["results"] + files["checkpoints"])
-            orphans = [*spent_uploads(connection, old), *(name for name, known in found.items() if known)]
-        orphans += self._long_unknown([name for name, known in found.items() if not known])
+            orphans = [*unneeded_uploads(connection, old), *(name for name, known in found.items() if known)]
+        orphans += self._expired_unknown([name for name, known in found.items() if not known])
         if orphans:
             logger.info("removing %d orphaned files", len(orphans))
             self._backend.discard(orphans)
         with database.write() as connection:
             expire_keys(connection)
 
-    def _long_unknown(self, names: list[str]) -> list[str]:
-        """Return those of the files with no record that have been so for `orphan_days`.
+    def _expired_unknown(self, names: list[str]) -> list[str]:
+        """Return those of `names` that have had no record for `orphan_days`.
 
-        Their deletion may have been cut short. But the database may also be an old copy, started by mistake.
+        They may be left from an interrupted deletion. But the service may also have been started on an old
+        copy of its database by mistake, so they are not removed at once.
         """
         store, days = self._backend.store, self._backend.settings.orphan_days
         before = json.loads(store.read(UNKNOWN_FILES) or "{}")
@@ -67,12 +68,12 @@ class Janitor(Loop):
 
 
 def _orphans(connection: Connection, table: Table, names: list[str]) -> dict[str, bool]:
-    """Return the files that no record names or may yet name, and whether their graph or job has a record.
+    """Return the files that no record or running attempt needs, and whether their graph or job exists.
 
-    Foreign files are left alone.
+    Files that are not named after a graph or a job are left alone.
     """
     orphans = {}
-    for chunk in chunks(filter(None, map(_OF_RECORD.fullmatch, names))):
+    for chunk in chunks(filter(None, map(_RECORD_FILE.fullmatch, names))):
         query = select(*table.c["id", "state", "attempt", "location"])
         rows = {row.id: row for row in connection.execute(query.where(table.c.id.in_(m[1] for m in chunk)))}
         for match in chunk:

@@ -43,7 +43,7 @@ const parse = (text) =>
 const authorization = (secret) => (secret ? { Authorization: `Bearer ${secret}` } : {});
 const unreachable = () => new ServiceError("the service cannot be reached", 0, "unreachable");
 
-function refusal(status, text) {
+function errorFrom(status, text) {
   try {
     const { detail, code } = JSON.parse(text);
     return new ServiceError(detail, status, code);
@@ -60,7 +60,7 @@ export async function request(method, route, { query, body, signal, secret = tok
   } catch (error) {
     throw signal?.aborted ? error : unreachable();
   }
-  if (!response.ok) throw refusal(response.status, await response.text());
+  if (!response.ok) throw errorFrom(response.status, await response.text());
   return response;
 }
 
@@ -78,8 +78,9 @@ export function upload(file, options, onProgress, signal) {
     for (const [name, value] of Object.entries(headers)) call.setRequestHeader(name, value);
     call.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     call.onload = () =>
-      call.status === 201 ? resolve(parse(call.response)) : reject(refusal(call.status, call.response));
-    call.onerror = () => reject(new ServiceError(`${file.name} could not be read, or not be sent`, 0, "unreachable"));
+      call.status === 201 ? resolve(parse(call.response)) : reject(errorFrom(call.status, call.response));
+    call.onerror = () =>
+      reject(new ServiceError(`${file.name} could not be read, or not be sent`, 0, "unreachable"));
     call.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => call.abort());
     call.send(file);
@@ -88,10 +89,10 @@ export function upload(file, options, onProgress, signal) {
 
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 export const isActive = (record) => ["importing", "queued", "running", "cancelling"].includes(record.state);
-export const isPassing = (error) => [0, 502, 503, 504].includes(error.status);
+export const isTemporary = (error) => [0, 502, 503, 504].includes(error.status);
 
-/** Pass each new state of a record to `show`, or null while the service is away, until the record ends. */
-export async function follow(route, show, signal) {
+/** Pass each new state of a record to `show`, or null while the service is unreachable, until it ends. */
+export async function poll(route, show, signal) {
   for (;;) {
     const interval = pause(0.5);
     try {
@@ -99,7 +100,7 @@ export async function follow(route, show, signal) {
       if (!isActive(record)) return record;
       show(record);
     } catch (error) {
-      if (!isPassing(error)) throw error;
+      if (!isTemporary(error)) throw error;
       show(null);
     }
     await interval;

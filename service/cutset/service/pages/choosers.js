@@ -1,15 +1,18 @@
 // What the forms for a job, a batch and a schedule share: taking files, and choosing a method.
 
 import { constants } from "./api.js";
-import { fill, h, prose } from "./dom.js";
-import { schemaFields } from "./schema.js";
+import { fill, h, withCode } from "./dom.js";
+import { schemaFields } from "./schema-fields.js";
 import * as ui from "./widgets.js";
 
-/** Return a zone and its file input. A drop anywhere counts, since the browser would leave the page to open it. */
+/**
+ * Return a drop zone and its file input.
+ * A drop anywhere on the page counts, since otherwise the browser would leave the page to open the file.
+ */
 export function dropZone(words, { multiple, signal }, onFiles) {
   function onchange() {
     onFiles([...input.files]);
-    // Otherwise choosing the same file again, once it is mended, would not count as a change.
+    // Otherwise choosing the same file again, after correcting it, would not count as a change.
     input.value = "";
   }
   const input = h("input", { type: "file", class: "unseen", multiple, onchange });
@@ -27,7 +30,7 @@ export function dropZone(words, { multiple, signal }, onFiles) {
   return [zone, input];
 }
 
-export const COMMON = {
+export const SEED_AND_FORCE = {
   properties: {
     seed: { type: "integer", default: 0, description: "The same seed gives the same communities." },
     force: { type: "boolean", default: false, description: "Run it even if it is estimated not to fit." },
@@ -38,7 +41,7 @@ const INITIAL = { type: "string", description: "The id of an earlier job to star
 /** Return the card, and a function that gives the method's part of a job's spec. */
 export function methodChooser(methods, earlier) {
   const [about, parameters] = [ui.muted(), h("div")];
-  const [common, readCommon] = schemaFields(COMMON, { seed: earlier?.seed });
+  const [common, readCommon] = schemaFields(SEED_AND_FORCE, { seed: earlier?.seed });
   let readParams;
 
   function choose(name) {
@@ -48,7 +51,7 @@ export function methodChooser(methods, earlier) {
     const [fields, read] = schemaFields({ properties }, given);
     fields.append(...shared);
     readParams = read;
-    fill(about, prose(method.description));
+    fill(about, withCode(method.description));
     fill(parameters, fields);
   }
   const shared = [...common.children];
@@ -63,5 +66,5 @@ export function methodChooser(methods, earlier) {
 export function twoCardForm(first, second, verb, submit) {
   const problems = h("div");
   second.append(h("div", { class: "submit" }, problems, h("button", { class: "primary large" }, verb)));
-  return h("form", { class: "columns even", onsubmit: ui.guarded(submit, problems) }, first, second);
+  return h("form", { class: "columns even", onsubmit: ui.onAction(submit, problems) }, first, second);
 }

@@ -1,5 +1,6 @@
 // Building elements and formatting values. A string only ever becomes a text node or an attribute.
 
+/** Create an element. A property whose name starts with "on" is an event listener. */
 export function h(tag, properties = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(properties)) {
@@ -35,16 +36,16 @@ export function duration(seconds) {
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function moment(stamp) {
+export function dateTime(stamp) {
   const style = { dateStyle: "medium", timeStyle: "short" };
   return stamp
     ? h("time", { datetime: stamp, title: stamp }, new Date(stamp).toLocaleString([], style))
     : NONE;
 }
 
-/** Users' text, kept from reordering what is around it and from losing its spaces. */
-export const typed = (value) => h("bdi", {}, String(value));
+/** Show a user's text with its spaces kept, and isolated so that right-to-left text reorders nothing else. */
+export const userText = (value) => h("bdi", {}, String(value));
 
-/** The text between backticks, as the service's descriptions have it, in the code font. */
-export const prose = (description = "") =>
+/** Show a description from the service, with the text between backticks in the code font. */
+export const withCode = (description = "") =>
   description.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));

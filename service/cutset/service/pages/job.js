@@ -1,8 +1,8 @@
 // A job: its progress, then its result or why it has none.
 
-import { follow, get, isActive, path, post } from "./api.js";
-import { duration, fixed, h, heading, moment, number } from "./dom.js";
-import { explorer } from "./result.js";
+import { get, isActive, path, poll, post } from "./api.js";
+import { dateTime, duration, fixed, h, heading, number } from "./dom.js";
+import { resultView } from "./result.js";
 import * as ui from "./widgets.js";
 
 export async function jobPage({ id, signal }) {
@@ -11,7 +11,7 @@ export async function jobPage({ id, signal }) {
   const about = [
     job.method,
     " · ",
-    moment(job.created_at),
+    dateTime(job.created_at),
     " · ",
     ui.link("graphs", job.graph, "About the graph"),
   ];
@@ -22,13 +22,13 @@ export async function jobPage({ id, signal }) {
     const state = ui.badge(job.state);
     const [bar, update] = ui.progress();
     function show(latest) {
-      if (!latest) return update(ui.AWAY);
+      if (!latest) return update(ui.UNREACHABLE);
       const { phase, done, compiling } = latest.progress;
       update(compiling ? "Compiling, which happens only once" : heading(phase), done);
       state.className = `badge ${(state.textContent = latest.state)}`;
     }
     show(job);
-    follow(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
+    poll(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
     const advice = ui.muted("The job goes on if you leave this page.");
     return [
       head(state, ui.button("Cancel", change("cancel"))),
@@ -63,7 +63,7 @@ export async function jobPage({ id, signal }) {
   };
   const [graph, parts] = await Promise.all([
     get(path`graphs/${job.graph}`, {}, signal),
-    explorer(job, signal),
+    resultView(job, signal),
   ]);
   return [
     head(ui.badge(job.state), files, again, remove),
@@ -81,8 +81,8 @@ function details(job) {
     Schedule: job.schedule && ui.link("schedules", job.schedule),
     "Started from": job.initial_job && ui.link("jobs", job.initial_job),
     "Aligned to": job.align_to_job && ui.link("jobs", job.align_to_job),
-    Started: job.started_at && moment(job.started_at),
-    Finished: job.finished_at && moment(job.finished_at),
+    Started: job.started_at && dateTime(job.started_at),
+    Finished: job.finished_at && dateTime(job.finished_at),
     Attempts: job.attempt,
     Output: job.output,
   });

@@ -1,16 +1,16 @@
 // The lists of graphs, jobs, batches and schedules.
 
 import { withQuery } from "./api.js";
-import { fixed, h, moment, number, typed } from "./dom.js";
+import { dateTime, fixed, h, number, userText } from "./dom.js";
 import * as ui from "./widgets.js";
 
-const created = ["Created", (record) => moment(record.created_at)];
+const created = ["Created", (record) => dateTime(record.created_at)];
 const state = ["State", (record) => ui.badge(record.state)];
 const firstJob = () => h("a", { href: "#/" }, "Drop a file");
 
 export const JOB_COLUMNS = [
   ["Job", (job) => ui.link("jobs", job.id)],
-  ["Graph", (job) => typed(job.graph_name)],
+  ["Graph", (job) => userText(job.graph_name)],
   ["Method", (job) => job.method],
   state,
   ["Communities", (job) => number(job.summary?.communities), "number"],
@@ -59,10 +59,10 @@ const LISTS = {
     columns: [
       ["Schedule", (schedule) => ui.link("schedules", schedule.id, schedule.name)],
       ["When", (schedule) => [h("code", {}, schedule.cron), ` ${schedule.time_zone}`]],
-      ["Graph", (schedule) => typed(schedule.graph ?? schedule.source)],
+      ["Graph", (schedule) => userText(schedule.graph ?? schedule.source)],
       ["Method", (schedule) => schedule.method],
       ["Last run", (schedule) => (schedule.last_run ? ui.badge(schedule.last_run.state) : "none yet")],
-      ["Next run", (schedule) => (schedule.suspend ? ui.badge("suspended") : moment(schedule.next_run_at))],
+      ["Next run", (schedule) => (schedule.suspend ? ui.badge("suspended") : dateTime(schedule.next_run_at))],
     ],
   },
 };

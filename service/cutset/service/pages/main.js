@@ -1,4 +1,4 @@
-// Shows the page that the address names: #/SECTION or #/SECTION/ID. Also signing in and out.
+// Shows the page that the address names: #/SECTION or #/SECTION/ID. It also handles signing in and out.
 
 import { forgetToken, keepToken, request, token } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -16,13 +16,13 @@ const RECORD_PAGES = new Map(
 const FORMS = new Map(Object.entries({ "": newJob, "new-batch": newBatch, "new-schedule": newSchedule }));
 const main = document.querySelector("main");
 const signOut = document.getElementById("sign-out");
-let visit;
+let pageRequests;
 
-/** Leave the page that is shown, which ends its requests, and show what `build` gives. */
+/** Abort the requests of the current page, and show the page that `build` returns. */
 async function show(build) {
-  const isFirst = !visit;
-  visit?.abort();
-  const { signal } = (visit = new AbortController());
+  const isFirst = !pageRequests;
+  pageRequests?.abort();
+  const { signal } = (pageRequests = new AbortController());
   const messages = h("div", { id: "messages" });
   fill(main, messages, h("p", { class: "empty muted late" }, "Loading…"));
   signOut.hidden = !token();
@@ -57,10 +57,10 @@ function route() {
 
 function errorPage({ status, message }) {
   const missing = status === 404;
-  const onward = missing
+  const nextStep = missing
     ? h("a", { class: "button", href: "#/jobs" }, "See the jobs")
     : ui.button("Try again", route);
-  return [ui.title(missing ? "Not found" : "This page cannot be shown"), ui.failure(message), onward];
+  return [ui.title(missing ? "Not found" : "This page cannot be shown"), ui.failure(message), nextStep];
 }
 
 function askForToken(refusal) {
@@ -84,7 +84,7 @@ function askForToken(refusal) {
   show(() =>
     h(
       "form",
-      { class: "card narrow", onsubmit: ui.guarded(signIn, problems) },
+      { class: "card narrow", onsubmit: ui.onAction(signIn, problems) },
       h("h1", {}, "Sign in"),
       ui.field("Token", secret, "Whoever runs this service can make you one with `cutset token create`."),
       h("label", { class: "row" }, remember, "Remember it in this browser"),

@@ -1,9 +1,9 @@
 // The form for a batch: many graphs, each with several methods and perhaps a range of settings.
 
 import { constants, get, post, upload } from "./api.js";
-import { COMMON, dropZone, twoCardForm } from "./choosers.js";
-import { counted, fill, h, prose, typed } from "./dom.js";
-import { schemaFields } from "./schema.js";
+import { SEED_AND_FORCE, dropZone, twoCardForm } from "./choosers.js";
+import { counted, fill, h, userText, withCode } from "./dom.js";
+import { schemaFields } from "./schema-fields.js";
 import * as ui from "./widgets.js";
 
 const NOT_A_GRAPH = new RegExp(`^(?:${constants.not_graphs.join("|")})$`, "i");
@@ -27,9 +27,9 @@ export async function newBatch({ signal }) {
   ];
 }
 
-function tick(name, note, checked) {
+function checkbox(name, note, checked) {
   const box = h("input", { type: "checkbox", checked });
-  return [h("label", { class: "row" }, box, typed(name), note && h("small", {}, note)), box];
+  return [h("label", { class: "row" }, box, userText(name), note && h("small", {}, note)), box];
 }
 
 /** Return the card, and a function that uploads the ticked files and gives the ids of all ticked graphs. */
@@ -37,7 +37,7 @@ function graphsChooser(graphs, signal) {
   const [list, status] = [h("div", { class: "ticks" }), h("div")];
   const [options, readOptions] = schemaFields(constants.read_options);
   const entries = graphs.map(({ id, name, edges }) => {
-    const [line, box] = tick(name, counted(edges, "edge", "edges"));
+    const [line, box] = checkbox(name, counted(edges, "edge", "edges"));
     list.append(line);
     return { box, id };
   });
@@ -47,7 +47,7 @@ function graphsChooser(graphs, signal) {
     (files) => {
       for (const file of files.toReversed()) {
         const isGraph = !NOT_A_GRAPH.test(file.name);
-        const [line, box] = tick(file.name, isGraph ? "to upload" : "by its name, not a graph", isGraph);
+        const [line, box] = checkbox(file.name, isGraph ? "to upload" : "by its name, not a graph", isGraph);
         list.prepend(line);
         entries.unshift({ box, file });
       }
@@ -87,18 +87,18 @@ function graphsChooser(graphs, signal) {
 }
 
 const BATCH = {
-  properties: { name: { type: "string", description: "To find it by." }, ...COMMON.properties },
+  properties: { name: { type: "string", description: "To find it by." }, ...SEED_AND_FORCE.properties },
 };
 
 /** Return the card, and a function that gives all of a batch's spec but its graphs. */
 function methodsChooser(methods) {
   const [common, readCommon] = schemaFields(BATCH);
   const entries = methods.map((method) => {
-    const [line, box] = tick(method.name, null, method.name === constants.default_method);
+    const [line, box] = checkbox(method.name, null, method.name === constants.default_method);
     const [fields, read] = schemaFields(method.params);
     const parameters = h("details", { hidden: !box.checked }, h("summary", {}, "Parameters"), fields);
     box.addEventListener("change", () => (parameters.hidden = !box.checked));
-    const about = h("small", {}, prose(method.description));
+    const about = h("small", {}, withCode(method.description));
     return { box, read, name: method.name, shown: h("div", { class: "choice" }, line, about, parameters) };
   });
 
@@ -107,7 +107,7 @@ function methodsChooser(methods) {
     if (!ticked.length) throw new Error("Tick at least one method.");
     const { seed, ...rest } = readCommon();
     // A grid's seeds must be JSON numbers. One too long for JavaScript stays text, and is refused.
-    const seeds = several(seed)?.map((value) => (Number.isSafeInteger(+value) ? +value : value));
+    const seeds = valueList(seed)?.map((value) => (Number.isSafeInteger(+value) ? +value : value));
     return {
       ...rest,
       ...(seeds ? { grid: { seed: seeds } } : { seed }),
@@ -115,19 +115,19 @@ function methodsChooser(methods) {
     };
   }
   const advice = ui.muted(
-    prose("To try several values of a parameter or the seed, write them as `0.5, 1, 2`."),
+    withCode("To try several values of a parameter or the seed, write them as `0.5, 1, 2`."),
   );
   const choices = entries.map(({ shown }) => shown);
   return [ui.card("2. Methods", advice, choices, common), spec];
 }
 
 // The space is required, so that a decimal comma is refused and not run as two values.
-const several = (value) => (typeof value === "string" && value.includes(", ") ? value.split(/, +/) : null);
+const valueList = (value) => (typeof value === "string" && value.includes(", ") ? value.split(/, +/) : null);
 
 function withGrid(values) {
   const [params, grid] = [{}, {}];
   for (const [name, value] of Object.entries(values)) {
-    if (several(value)) grid[name] = several(value);
+    if (valueList(value)) grid[name] = valueList(value);
     else params[name] = value;
   }
   return { params, grid };

@@ -1,9 +1,9 @@
 // The first page: drop a file or pick a graph, choose a method, and run it.
 
-import { constants, follow, get, isActive, path, post, upload } from "./api.js";
+import { constants, get, isActive, path, poll, post, upload } from "./api.js";
 import { dropZone, methodChooser, twoCardForm } from "./choosers.js";
 import { counted, fill, h } from "./dom.js";
-import { schemaFields } from "./schema.js";
+import { schemaFields } from "./schema-fields.js";
 import * as ui from "./widgets.js";
 
 export async function newJob({ query, signal }) {
@@ -68,7 +68,7 @@ function graphChooser(graphs, chosen, signal) {
     });
   }
 
-  /** Give up on the graph before, and wait for the one that `obtain` gives, if any. */
+  /** Stop waiting for the graph chosen earlier, and wait for the one that `obtain` returns, if any. */
   function start(obtain) {
     importing?.abort();
     importing = new AbortController();
@@ -81,9 +81,9 @@ function graphChooser(graphs, chosen, signal) {
     const [bar, update] = ui.progress();
     fill(status, bar);
     let graph = await obtain(update, signal);
-    const reading = (record) => update(record ? `Reading ${record.name}` : ui.AWAY);
+    const reading = (record) => update(record ? `Reading ${record.name}` : ui.UNREACHABLE);
     reading(graph);
-    if (isActive(graph)) graph = await follow(path`graphs/${graph.id}`, reading, signal);
+    if (isActive(graph)) graph = await poll(path`graphs/${graph.id}`, reading, signal);
     if (graph.state === "ready") return show(graph);
     advanced.open ||= Boolean(file);
     throw new Error(graph.error);

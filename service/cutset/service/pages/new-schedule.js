@@ -3,7 +3,7 @@
 import { constants, get, post } from "./api.js";
 import { methodChooser, twoCardForm } from "./choosers.js";
 import { h } from "./dom.js";
-import { schemaFields } from "./schema.js";
+import { schemaFields } from "./schema-fields.js";
 import * as ui from "./widgets.js";
 
 const FIELDS = ["name", "cron", "time_zone", "graph", "source", "output", "warm_start", "keep_runs"];

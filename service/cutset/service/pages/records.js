@@ -1,9 +1,9 @@
 // The page of one graph, batch or schedule.
 
-import { follow, get, isActive, path, post } from "./api.js";
-import { follower } from "./changes.js";
-import { MOST_JOBS, comparison } from "./comparison.js";
-import { counted, fixed, h, heading, moment, number, text, typed } from "./dom.js";
+import { get, isActive, path, poll, post } from "./api.js";
+import { timelineCard } from "./change-over-time.js";
+import { MAX_COMPARED_JOBS, comparison } from "./batch-comparison.js";
+import { counted, dateTime, fixed, h, heading, number, text, userText } from "./dom.js";
 import { JOB_COLUMNS } from "./lists.js";
 import { describeGraph } from "./new-job.js";
 import * as ui from "./widgets.js";
@@ -12,11 +12,11 @@ const action = (route, verb, label = heading(verb)) =>
   ui.button(label, () => post(`${route}/${verb}`).then(ui.reload));
 
 /** A card with a progress bar, which reloads the page when the record ends. */
-function watch(route, record, describe, signal) {
+function progressCard(route, record, describe, signal) {
   const [bar, update] = ui.progress();
-  const show = (latest) => (latest ? update(describe(latest), latest.done) : update(ui.AWAY));
+  const show = (latest) => (latest ? update(describe(latest), latest.done) : update(ui.UNREACHABLE));
   show(record);
-  follow(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
+  poll(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
   return ui.card("Progress", bar);
 }
 
@@ -33,7 +33,7 @@ export async function graphPage({ id, signal }) {
   const { warnings, notes = [], ...report } = graph.report ?? graph.options;
   return [
     ui.title(graph.name, { state: ui.badge(graph.state), about: ready && describeGraph(graph), actions }),
-    isActive(graph) && watch(path`graphs/${graph.id}`, graph, () => "Reading the file", signal),
+    isActive(graph) && progressCard(path`graphs/${graph.id}`, graph, () => "Reading the file", signal),
     graph.error && ui.failure(graph.error),
     ui.warnings(graph),
     ui.card("Jobs", jobs),
@@ -79,18 +79,20 @@ export async function batchPage({ id, signal }) {
   const ended = (latest) =>
     `${number(Math.round(latest.done * latest.jobs))} of ${number(latest.jobs)} jobs have ended`;
   const tally = ["succeeded", "failed", "cancelled"].map((state) => [heading(state), number(counts[state])]);
-  const about = [counted(batch.jobs, "job", "jobs"), " · ", moment(batch.created_at)];
+  const about = [counted(batch.jobs, "job", "jobs"), " · ", dateTime(batch.created_at)];
   return [
     ui.title(batch.name ?? batch.id, { state: ui.badge(batch.state), about, actions }),
-    isActive(batch) ? watch(route, batch, ended, signal) : ui.facts(Object.fromEntries(tally), "figures"),
-    drawn && batch.jobs <= MOST_JOBS && (await comparison(route, signal)),
+    isActive(batch)
+      ? progressCard(route, batch, ended, signal)
+      : ui.facts(Object.fromEntries(tally), "figures"),
+    drawn && batch.jobs <= MAX_COMPARED_JOBS && (await comparison(route, signal)),
     drawn && sweep,
     ui.card("Jobs", jobs),
   ];
 }
 
 function parameters(job) {
-  if (job.error) return h("small", {}, typed(job.error));
+  if (job.error) return h("small", {}, userText(job.error));
   const given = Object.entries({ ...job.params, seed: job.seed }).filter(([, value]) => value != null);
   return h("small", {}, given.map(([name, value]) => `${name}=${text(value)}`).join(", "));
 }
@@ -106,23 +108,23 @@ export async function schedulePage({ id, query, signal }) {
     ui.deleteButton("schedules", schedule.id, "Delete this schedule? Its jobs and their results stay."),
   ];
   const columns = [
-    ["Due", (run) => moment(run.scheduled_at)],
+    ["Due", (run) => dateTime(run.scheduled_at)],
     ["Trigger", (run) => run.trigger],
     ["State", (run) => ui.badge(run.state)],
     ["Job", (run) => run.job && ui.link("jobs", run.job)],
     ["Communities", (run) => number(run.communities), "number"],
     ["Modularity", (run) => fixed(run.modularity), "number"],
     ["Vertices moved", (run) => number(run.alignment?.moved), "number"],
-    ["Reason", (run) => run.reason && typed(run.reason)],
+    ["Reason", (run) => run.reason && userText(run.reason)],
   ];
   const nothing = ui.empty("No runs yet", "Choose Run now to try the schedule before its time.");
-  const about = suspend ? "It queues nothing until it is resumed." : ["Next run: ", moment(next_run_at)];
+  const about = suspend ? "It queues nothing until it is resumed." : ["Next run: ", dateTime(next_run_at)];
   return [
     ui.title(name ?? schedule.id, { state: suspend && ui.badge("suspended"), about, actions }),
     last_run &&
       isActive(last_run) &&
-      watch(path`jobs/${last_run.job}`, last_run, () => "A run is under way", signal),
-    latest_job && schedule.align && follower(schedule, query.follow, signal),
+      progressCard(path`jobs/${last_run.job}`, last_run, () => "A run is under way", signal),
+    latest_job && schedule.align && timelineCard(schedule, query.follow, signal),
     ui.card("Runs", await ui.pagedTable({ route: `${route}/runs`, columns, nothing, signal })),
     ui.card("Settings", ui.settings(spec)),
   ];

@@ -1,18 +1,18 @@
 // Exploring a result: its pictures, its communities and their members, and the search for a vertex.
 
 import { get, path, post } from "./api.js";
-import { changeReport, timelineAddress } from "./changes.js";
-import { counted, fixed, h, heading, newId, number, percent, typed } from "./dom.js";
+import { changeReport, timelineAddress } from "./change-over-time.js";
+import { counted, fixed, h, heading, newId, number, percent, userText } from "./dom.js";
 import * as ui from "./widgets.js";
 
-export async function explorer(job, signal) {
+export async function resultView(job, signal) {
   const route = path`jobs/${job.id}/result`;
   const detail = h("section", { class: "card", tabindex: -1, "aria-label": "The chosen community" });
-  const load = ui.loader(detail, (community) => communityDetail(job, route, community, mention, signal));
+  const load = ui.loader(detail, (community) => communityDetail(job, route, community, linkTo, signal));
   const open = (community) => load(community).then(() => detail.focus());
 
   /** Return a button that opens a community. */
-  function mention(community) {
+  function linkTo(community) {
     const onclick = () => open(community);
     const properties = { class: "plain", "aria-label": `Community ${community}`, onclick };
     return h("button", properties, ui.swatch(community), community);
@@ -26,12 +26,12 @@ export async function explorer(job, signal) {
   return h(
     "div",
     { class: "columns" },
-    h("div", {}, gallery(job, route, plots.items, signal), changes, communities(job, route, mention, signal)),
-    h("div", {}, search(route, mention, load, signal), detail),
+    h("div", {}, plotTabs(job, route, plots.items, signal), changes, communities(job, route, linkTo, signal)),
+    h("div", {}, search(route, linkTo, load, signal), detail),
   );
 }
 
-function gallery(job, route, plots, signal) {
+function plotTabs(job, route, plots, signal) {
   const panel = h("div", { role: "tabpanel", class: "picture", id: newId() });
   const draw = ({ kind, description }) =>
     ui.picture(`${route}/plots/${kind}`, description, `${job.id}-${kind}`, signal);
@@ -70,7 +70,7 @@ function gallery(job, route, plots, signal) {
   return ui.card(null, h("div", { role: "tablist", "aria-label": "Pictures", onkeydown }, tabs), panel);
 }
 
-function search(route, mention, openCommunity, signal) {
+function search(route, linkTo, openCommunity, signal) {
   const answer = h("div", { role: "status" });
   const input = h("input", { type: "search", required: true, autocomplete: "off", spellcheck: "false" });
   const load = ui.loader(
@@ -79,7 +79,8 @@ function search(route, mention, openCommunity, signal) {
       const { items } = await get(`${route}/vertices`, { id, skip_unknown: true }, signal);
       if (!items.length) {
         const advice = ". An id must match exactly, in case and spaces too.";
-        return h("p", { class: "notice warning" }, "There is no vertex ", h("strong", {}, typed(id)), advice);
+        const asked = h("strong", {}, userText(id));
+        return h("p", { class: "notice warning" }, "There is no vertex ", asked, advice);
       }
       openCommunity(items[0].community);
       return items.map(({ vertex, side, community }) =>
@@ -87,9 +88,9 @@ function search(route, mention, openCommunity, signal) {
           "p",
           { class: "notice" },
           side && `The ${side} `,
-          h("strong", {}, typed(vertex)),
+          h("strong", {}, userText(vertex)),
           " is in community ",
-          mention(community),
+          linkTo(community),
         ),
       );
     },
@@ -113,12 +114,12 @@ const ORDERS = {
   "Largest share of Q": { sort: "modularity_share" },
 };
 
-function communities(job, route, mention, signal) {
+function communities(job, route, linkTo, signal) {
   const list = h("div");
   const columns = [
-    ["Community", (row) => mention(row.community)],
+    ["Community", (row) => linkTo(row.community)],
     ...(job.summary.alignment ? [["Stable id", (row) => row.stable_id]] : []),
-    ["Most central", (row) => typed(row.central)],
+    ["Most central", (row) => userText(row.central)],
     ["Size", (row) => number(row.size), "number"],
     ["Internal weight", (row) => number(row.internal_weight), "number"],
     ["Cut", (row) => number(row.cut), "number"],
@@ -141,10 +142,10 @@ function communities(job, route, mention, signal) {
   return ui.card(null, h("div", { class: "row controls" }, controls), list);
 }
 
-async function communityDetail(job, route, community, mention, signal) {
+async function communityDetail(job, route, community, linkTo, signal) {
   const own = `${route}/communities/${community}`;
   const columns = [
-    ["Member", (row) => [typed(row.vertex), row.side && h("small", {}, ` ${row.side}`)]],
+    ["Member", (row) => [userText(row.vertex), row.side && h("small", {}, ` ${row.side}`)]],
     ["Weight within", (row) => number(row.internal_degree), "number"],
     ["In all", (row) => number(row.degree), "number"],
   ];
@@ -154,12 +155,12 @@ async function communityDetail(job, route, community, mention, signal) {
     get(`${route}/links`, { community, page_size: 6 }, signal),
   ]);
   const linkColumns = [
-    ["From", (row) => mention(row.source)],
-    ["To", (row) => mention(row.target)],
+    ["From", (row) => linkTo(row.source)],
+    ["To", (row) => linkTo(row.target)],
     ["Edges", (row) => number(row.edges), "number"],
     ["Weight", (row) => number(row.weight), "number"],
   ];
-  async function divide() {
+  async function clusterFurther() {
     const graph = await post(`${own}/subgraph`, {});
     location.hash = path`#/?graph=${graph.id}`;
   }
@@ -177,6 +178,6 @@ async function communityDetail(job, route, community, mention, signal) {
     members,
     h("h3", {}, "Heaviest links"),
     links.items.length ? ui.table(linkColumns, links.items) : ui.muted("No edge leaves this community."),
-    ui.button("Cluster it further", divide),
+    ui.button("Cluster it further", clusterFurther),
   ];
 }

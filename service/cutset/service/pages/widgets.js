@@ -1,9 +1,9 @@
-// The pieces that pages are made of.
+// The widgets that every page uses: cards, buttons, form fields, tables and progress bars.
 
 import { address, constants, get, isActive, path, remove, request, token } from "./api.js";
-import { fill, h, heading, newId, prose, text, typed } from "./dom.js";
+import { fill, h, heading, newId, text, userText, withCode } from "./dom.js";
 
-export const link = (kind, id, label) => h("a", { href: `#/${kind}/${path`${id}`}` }, typed(label ?? id));
+export const link = (kind, id, label) => h("a", { href: `#/${kind}/${path`${id}`}` }, userText(label ?? id));
 export const badge = (state) => h("span", { class: `badge ${state}` }, state);
 export const muted = (...content) => h("p", { class: "muted" }, content);
 export const failure = (message) => h("p", { class: "notice error", role: "alert" }, message);
@@ -21,20 +21,20 @@ export function title(name, { state, about, actions } = {}) {
   const words = h(
     "div",
     {},
-    h("div", { class: "row" }, h("h1", {}, typed(name)), state),
+    h("div", { class: "row" }, h("h1", {}, userText(name)), state),
     about && muted(about),
   );
   return h("div", { class: "title" }, words, h("div", { class: "row" }, actions));
 }
 
-/** Show an error in `place`. A token that is no longer good leads back to signing in. */
+/** Show an error in `place`. If the token was refused, show the sign-in form instead. */
 export function report(error, place) {
   if (error.status === 401) dispatchEvent(new CustomEvent("unauthorized", { detail: error }));
   else if (error.name !== "AbortError") fill(place, failure(error.message));
 }
 
-/** Return an event listener that runs `act` once at a time, and shows its failure in `place`. */
-export function guarded(act, place = document.getElementById("messages")) {
+/** Return an event listener that runs `act` unless it is still running, and shows its error in `place`. */
+export function onAction(act, place = document.getElementById("messages")) {
   let busy = false;
   return async (event) => {
     event.preventDefault();
@@ -55,7 +55,7 @@ export function guarded(act, place = document.getElementById("messages")) {
 }
 
 export const button = (label, act, kind) =>
-  h("button", { type: "button", class: kind, onclick: guarded(act) }, label);
+  h("button", { type: "button", class: kind, onclick: onAction(act) }, label);
 
 export function deleteButton(kind, id, question, query) {
   const act = async () => {
@@ -70,7 +70,7 @@ export function download(label, filename, route, query) {
   const properties = { class: "button", href: address(route, query), download: filename };
   if (!token()) return h("a", properties, label);
   // A plain link would not carry the token.
-  const onclick = guarded(async () => {
+  const onclick = onAction(async () => {
     const href = URL.createObjectURL(await (await request("GET", route, { query })).blob());
     h("a", { href, download: filename }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -115,7 +115,7 @@ export function swatch(community) {
 
 export function field(label, control, help) {
   control.id = newId();
-  const hint = help && h("small", { id: newId() }, prose(help));
+  const hint = help && h("small", { id: newId() }, withCode(help));
   if (hint) control.setAttribute("aria-describedby", hint.id);
   return h("div", { class: "field" }, h("label", { for: control.id }, label), control, hint || null);
 }
@@ -136,12 +136,12 @@ export function facts(entries, kind = "facts") {
   );
 }
 
-/** Facts from a JSON object, without what is unset or empty. */
+/** Show a JSON object as a list of names and values, without those that are unset or empty. */
 export function settings(object) {
   const given = Object.entries(object).filter(
     ([, value]) => value != null && !["[]", "{}"].includes(text(value)),
   );
-  return facts(Object.fromEntries(given.map(([name, value]) => [heading(name), typed(text(value))])));
+  return facts(Object.fromEntries(given.map(([name, value]) => [heading(name), userText(text(value))])));
 }
 
 /** A column is [heading, item => cell], with "number" as a third entry to align it right. */
@@ -166,16 +166,16 @@ export function table(columns, items) {
   return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, head), body));
 }
 
-/** A table of a paged list, which grows on request. While a row is active, the table keeps itself fresh. */
+/** A table of a paged list, which grows on request. While a row is active, the table reloads itself. */
 export async function pagedTable({ route, query, columns, nothing, signal, items = (page) => page.items }) {
   const fetchPage = (page_token) => get(route, { page_size: 25, ...query, page_token }, signal);
   let page = await fetchPage();
   if (!items(page).length) return nothing;
   const shown = table(columns, items(page));
   const body = shown.querySelector("tbody");
-  let grown = false;
+  let expanded = false;
   const more = button("Show more", async () => {
-    grown = true;
+    expanded = true;
     page = await fetchPage(page.next_page_token);
     const rows = items(page).map((item) => row(columns, item));
     body.append(...rows);
@@ -187,9 +187,9 @@ export async function pagedTable({ route, query, columns, nothing, signal, items
   more.hidden = !page.next_page_token;
 
   async function refresh() {
-    if (grown || !shown.isConnected) return;
+    if (expanded || !shown.isConnected) return;
     const fresh = await fetchPage().catch(() => page);
-    if (grown) return;
+    if (expanded) return;
     if (!body.contains(document.activeElement)) {
       fill(
         body,
@@ -215,7 +215,7 @@ export function progress() {
   return [h("div", { class: "progress" }, words, bar), update];
 }
 
-export const AWAY = "The service cannot be reached. Trying again…";
+export const UNREACHABLE = "The service cannot be reached. Trying again…";
 
 export const warnings = (graph) =>
   (graph.report?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, warning));

@@ -39,7 +39,7 @@ def now() -> datetime:
 
 
 def chunks(items: Iterable[Item], size: int = 2000) -> Iterator[list[Item]]:
-    """Split a list of values, since a statement takes only so many."""
+    """Split values into lists, since a SQL statement takes a limited number of parameters."""
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
         yield chunk
@@ -65,7 +65,7 @@ def fetch_page(
         label = label_index.alias().c
         query = query.where(label.kind == table.name, label.key == key, label.value == value)
         query = query.where(label.serial == table.c.serial)
-        # In the index's own order, a common label needs no sort.
+        # Ordering by the index's copy of the serial spares a sort when many records have the label.
         serial = label.serial
     if listing.after is not None:
         query = query.where(serial > listing.after if listing.oldest_first else serial < listing.after)

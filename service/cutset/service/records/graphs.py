@@ -87,10 +87,10 @@ def list_graphs(
 def delete_graph(connection: Connection, graph: AnyRow) -> list[str]:
     """Delete a graph that has no jobs, and return the files that are now unused."""
     connection.execute(graphs.delete().where(graphs.c.id == graph.id))
-    return [*filter(None, [graph.location]), *spent_uploads(connection, [graph.upload])]
+    return [*filter(None, [graph.location]), *unneeded_uploads(connection, [graph.upload])]
 
 
-def spent_uploads(connection: Connection, uploads: Iterable[str]) -> list[str]:
+def unneeded_uploads(connection: Connection, uploads: Iterable[str]) -> list[str]:
     """Return those of `uploads` that no graph is still to be imported from."""
     needing = select(graphs.c.id).where(graphs.c.state == "importing", graphs.c.claimed.in_([False, True]))
     return [
@@ -101,7 +101,7 @@ def spent_uploads(connection: Connection, uploads: Iterable[str]) -> list[str]:
 
 
 def graph_size(row: AnyRow) -> GraphSize:
-    """Take a graph's row or a job's. Only an import's report has the components."""
+    """Return the size from a graph's row or a job's. A graph's row has its components in the report."""
     facts = row._mapping.get("report") or row._mapping
     components = facts.get("components"), facts.get("largest_component")
     return GraphSize(row.vertices, row.edges, row.kind, row.weighted, *components)

@@ -14,23 +14,27 @@ KEPT_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Ticket:
+class IdempotentRequest:
+    """A request that creates records: its route, its Idempotency-Key if any, and a hash of its content."""
+
     route: str
     key: str | None
     fingerprint: str
 
 
-def once(connection: Connection, ticket: Ticket, create: Callable[[], list[str]]) -> list[str]:
-    """Return the ids that `create` makes, or that it made when this ticket's key was first used."""
-    if ticket.key is None:
+def create_once(
+    connection: Connection, request: IdempotentRequest, create: Callable[[], list[str]]
+) -> list[str]:
+    """Return the ids that `create` makes, or that it made when the request's key was first used."""
+    if request.key is None:
         return create()
-    query = select(keys).where(keys.c.route == ticket.route, keys.c.key == ticket.key)
+    query = select(keys).where(keys.c.route == request.route, keys.c.key == request.key)
     if earlier := connection.execute(query).first():
-        if earlier.fingerprint != ticket.fingerprint:
-            raise InputError(f"the Idempotency-Key {ticket.key!r} was already used for a different request")
+        if earlier.fingerprint != request.fingerprint:
+            raise InputError(f"the Idempotency-Key {request.key!r} was already used for a different request")
         return list(earlier.created)
     created = create()
-    connection.execute(keys.insert(), {**vars(ticket), "created": created, "created_at": now()})
+    connection.execute(keys.insert(), {**vars(request), "created": created, "created_at": now()})
     return created
 
 

@@ -73,7 +73,7 @@ def create_jobs(
     refuse: bool = False,
 ) -> list[str]:
     """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
-    _check_room(connection, len(targets) * len(plans), policy)
+    _check_queue_length(connection, len(targets) * len(plans), policy)
     named = {job for plan in plans for job in plan.earlier_jobs}
     sizes = {job: succeeded_job(connection, job).vertices for job in named}
     shared = {
@@ -114,7 +114,7 @@ def create_jobs(
 
 
 def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy, **values: Any) -> None:
-    """Judge rows of `WITH_GRAPH` afresh: queue them, or fail them with the reason."""
+    """Repeat the admission of rows of `WITH_GRAPH`: queue each job, or fail it with the reason."""
     changes = []
     for row in rows:
         try:
@@ -168,7 +168,7 @@ def cancel_jobs(connection: Connection, which: Condition) -> None:
 def retry_jobs(connection: Connection, which: Condition, policy: Policy) -> None:
     """Queue failed and cancelled jobs again, under the same ids."""
     rows = connection.execute(WITH_GRAPH.where(which, jobs.c.state.in_(["failed", "cancelled"]))).all()
-    _check_room(connection, len(rows), policy)
+    _check_queue_length(connection, len(rows), policy)
     requeue_jobs(connection, rows, policy, crashes=0, started_at=None, workers=0)
 
 
@@ -178,11 +178,11 @@ def delete_jobs(connection: Connection, which: Condition) -> list[str]:
     if active := connection.execute(unfinished.limit(1)).first():
         raise Conflict(f"{active.id} is {active.state}: cancel it, or wait for it to end")
     other = jobs.alias()
-    doomed = select(jobs.c.id).where(which)
+    deleting = select(jobs.c.id).where(which)
     for earlier, need in ((other.c.initial_job, "starts from"), (other.c.align_to_job, "is aligned to")):
-        dependent = select(other.c.id, earlier).where(earlier.in_(doomed), other.c.state.in_(ACTIVE))
-        if needing := connection.execute(dependent.limit(1)).first():
-            raise Conflict(f"{needing.id} has yet to finish, and {need} the result of {needing[1]}")
+        dependent = select(other.c.id, earlier).where(earlier.in_(deleting), other.c.state.in_(ACTIVE))
+        if blocking := connection.execute(dependent.limit(1)).first():
+            raise Conflict(f"{blocking.id} has yet to finish, and {need} the result of {blocking[1]}")
     return list(filter(None, connection.scalars(jobs.delete().where(which).returning(jobs.c.location))))
 
 
@@ -195,11 +195,11 @@ def as_job(row: AnyRow) -> Job:
     return Job.model_validate({**row._mapping, "progress": progress, "warnings": row.warnings or []})
 
 
-def _check_room(connection: Connection, more: int, policy: Policy) -> None:
+def _check_queue_length(connection: Connection, more: int, policy: Policy) -> None:
     limit = policy.max_queue_length
     if more > limit:
         raise InputError(f"{more:,} jobs are more than the queue can ever hold: its limit is {limit:,}")
-    # Serial numbers bound the count from above, and cost nothing however long the queue is.
+    # The range of serial numbers is a cheap upper bound, so the queue is counted only when it may be full.
     first, last = connection.scalar(_FIRST_QUEUED) or 0, connection.scalar(_LAST_QUEUED) or -1
     if last - first + 1 + more > limit:
         waiting = connection.execute(select(func.count()).where(jobs.c.state == "queued")).scalar_one()

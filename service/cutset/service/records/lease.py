@@ -16,6 +16,7 @@ def holds_lease(connection: Connection, dispatcher: str) -> bool:
 
 
 def lease_is_open(connection: Connection, dispatcher: str) -> bool:
+    """Say whether this dispatcher could take the lease: it is free, its own, or has run out."""
     lease = connection.execute(select(deployment)).one()
     return lease.dispatcher in (None, dispatcher) or lease.lease_ends < shared_clock(connection)
 

@@ -6,10 +6,12 @@ from contextlib import suppress
 from time import monotonic
 
 OTHER_REPLICAS_SECONDS = 0.5
-"""Another replica's commits are not announced here, so waiters also look this often."""
+"""Another replica's commits are not announced here, so waiters also poll this often."""
 
 
 class Changes:
+    """Tells coroutines that this replica has committed a transaction."""
+
     def __init__(self) -> None:
         self.closing = False
         self._waiters: set[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = set()
@@ -26,15 +28,15 @@ class Changes:
         self.closing = True
         self.announce()
 
-    async def moments(self, seconds: float) -> AsyncGenerator[None, None]:
-        """Yield now, then whenever it is worth looking again, until `seconds` have passed."""
+    async def wakeups(self, seconds: float) -> AsyncGenerator[None, None]:
+        """Yield now, then whenever a record may have changed, until `seconds` have passed."""
         started = monotonic()
         waiter = asyncio.get_running_loop(), asyncio.Event()
         self._waiters.add(waiter)
         try:
             yield
             while not self.closing and (left := started + seconds - monotonic()) > 0:
-                # The longer a wait has lasted, the less a delay matters, and the fewer looks it gets.
+                # The longer a wait has lasted, the less a delay matters, so it polls less often.
                 await asyncio.sleep(min((monotonic() - started) / 20, 0.2, left))
                 with suppress(TimeoutError):
                     await asyncio.wait_for(waiter[1].wait(), min(left, OTHER_REPLICAS_SECONDS))

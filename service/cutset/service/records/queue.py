@@ -1,6 +1,6 @@
-"""The dispatcher's SQL: looking at the heads of the queues, claiming work, and recording how it ended.
+"""The dispatcher's SQL: reading the heads of the queues, claiming work, and recording how it ended.
 
-Every look is a seek in an index, so its cost does not depend on how many records there are. Every claim
+Every read is a seek in an index, so its cost does not depend on how many records there are. Every claim
 raises the record's attempt number, and only that attempt may then write to it.
 """
 
@@ -13,7 +13,7 @@ from sqlalchemy import Column, Connection, Table, bindparam, func, select
 
 from cutset.core.errors import CutsetError
 from cutset.service.records.common import AnyRow, AnySelect, chunks, now, update_each
-from cutset.service.records.graphs import spent_uploads
+from cutset.service.records.graphs import unneeded_uploads
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, requeue_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.scheduling.failures import Crashed, Interrupted, gave_up
@@ -25,20 +25,23 @@ _UNCLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == False)  # no
 _CLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == True)  # noqa: E712
 
 
-def _turns(column: Column[str], where: Condition) -> Sequence[AnySelect]:
+def _round_robin_queries(column: Column[str], where: Condition) -> Sequence[AnySelect]:
     """Return the queries for a column's least value, for its next, and for its next up to a bound."""
     least = select(func.min(column)).where(where)
     following = least.where(column > bindparam("after"))
     return least, following, following.where(column <= bindparam("until"))
 
 
-# Building a statement takes several times as long as running it, and every job waits for these.
+# Building a statement takes several times as long as running it, so those for every job are built once.
 _IDS: Any = bindparam("ids", expanding=True)
 _TOP_PRIORITY = select(jobs.c.priority).where(_RUNNABLE).order_by(jobs.c.priority.desc()).limit(1)
-_FIRST = _RUNNABLE & (jobs.c.priority == bindparam("top"))
-_SHARES, _UPLOADS = _turns(jobs.c.share, _FIRST), _turns(graphs.c.upload, _UNCLAIMED)
+_AT_TOP_PRIORITY = _RUNNABLE & (jobs.c.priority == bindparam("top"))
+_SHARES, _UPLOADS = (
+    _round_robin_queries(jobs.c.share, _AT_TOP_PRIORITY),
+    _round_robin_queries(graphs.c.upload, _UNCLAIMED),
+)
 _SHARE_SERIALS = (
-    select(jobs.c.serial).where(_FIRST, jobs.c.share == bindparam("turn")).order_by(jobs.c.serial)
+    select(jobs.c.serial).where(_AT_TOP_PRIORITY, jobs.c.share == bindparam("turn")).order_by(jobs.c.serial)
 )
 _SHARE_HEAD = WITH_GRAPH.where(
     jobs.c.serial.in_(_SHARE_SERIALS.limit(bindparam("most")).correlate(None))
@@ -72,13 +75,13 @@ class ImportEnding:
 def waiting_jobs(connection: Connection, after: str, limit: int) -> Iterator[Sequence[AnyRow]]:
     """Yield the first jobs of each share at the top priority, starting with the share after `after`."""
     if (top := connection.scalar(_TOP_PRIORITY)) is not None:
-        for share in _in_turn(connection, _SHARES, after, top=top):
+        for share in _round_robin(connection, _SHARES, after, top=top):
             yield connection.execute(_SHARE_HEAD, {"top": top, "turn": share, "most": limit}).all()
 
 
 def waiting_imports(connection: Connection, after: str, limit: int) -> Iterator[Sequence[AnyRow]]:
     """Yield the first graphs of each upload, starting with the upload after `after`."""
-    for upload in _in_turn(connection, _UPLOADS, after):
+    for upload in _round_robin(connection, _UPLOADS, after):
         query = select(graphs).where(_UNCLAIMED, graphs.c.upload == upload)
         yield connection.execute(query.order_by(graphs.c.serial).limit(limit)).all()
 
@@ -128,13 +131,13 @@ def record_job_endings(connection: Connection, endings: Sequence[JobEnding]) -> 
             if ending.alone and values["state"] != "queued":
                 unused.append(ending.order.checkpoints)
     update_each(connection, jobs, changes)
-    return unused + _unnamed(connection, jobs, {end.order.location: end.order.job_id for end in endings})
+    return unused + _unreferenced(connection, jobs, {end.order.location: end.order.job_id for end in endings})
 
 
 def record_import_endings(
     connection: Connection, endings: Sequence[ImportEnding], policy: Policy
 ) -> list[str]:
-    """Record how imports ended, judge the jobs that waited for them, and return the files now unused."""
+    """Record how imports ended, admit or fail the jobs that waited, and return the files now unused."""
     unused = []
     for chunk in chunks(endings):
         written = {ending.order.location: ending.order.graph_id for ending in chunk}
@@ -147,32 +150,34 @@ def record_import_endings(
             if (row := current.get(ending.order.attempt))
         ]
         update_each(connection, graphs, changes)
-        settled = [graph for graph, values in changes if "state" in values]
-        waiting = connection.execute(WITH_GRAPH.where(jobs.c.graph.in_(settled)))
+        ended = [graph for graph, values in changes if "state" in values]
+        waiting = connection.execute(WITH_GRAPH.where(jobs.c.graph.in_(ended)))
         requeue_jobs(connection, [job for job in waiting if job.state == "queued"], policy)
-        unused += _unnamed(connection, graphs, written)
-        unused += spent_uploads(connection, (row.upload for row in current.values()))
+        unused += _unreferenced(connection, graphs, written)
+        unused += unneeded_uploads(connection, (row.upload for row in current.values()))
     return unused
 
 
 def recover(connection: Connection, own: Collection[str]) -> list[str]:
-    """Take back every attempt but those in `own`, whose dispatcher is gone, and return their names."""
-    strays, changes = [], []
+    """Requeue the attempts that another dispatcher left, which are all but `own`, and return their names."""
+    abandoned, changes = [], []
     for job in connection.execute(select(jobs.c.id, jobs.c.attempt, jobs.c.state).where(_STARTED)).all():
         if (attempt := f"{job.id}.{job.attempt}") not in own:
-            strays.append(attempt)
+            abandoned.append(attempt)
             ended = {"state": "cancelled", "finished_at": now()}
             changes.append((job.id, {"state": "queued"} if job.state == "running" else ended))
     update_each(connection, jobs, changes)
     claimed = connection.execute(select(graphs.c.id, graphs.c.attempt).where(_CLAIMED))
     imports = {graph.id: name for graph in claimed if (name := f"{graph.id}.{graph.attempt}") not in own}
     update_each(connection, graphs, ((graph, {"claimed": False}) for graph in imports))
-    return [*strays, *imports.values()]
+    return [*abandoned, *imports.values()]
 
 
-def _in_turn(connection: Connection, turns: Sequence[AnySelect], after: str, **given: Any) -> Iterator[str]:
-    """Yield the distinct values of the column of `turns` once round, starting above `after`."""
-    least, following, bounded = turns
+def _round_robin(
+    connection: Connection, queries: Sequence[AnySelect], after: str, **given: Any
+) -> Iterator[str]:
+    """Yield the distinct values of the queries' column, from above `after` and wrapping round once."""
+    least, following, bounded = queries
     value: str | None = after
     while (value := connection.scalar(following, {**given, "after": value})) is not None:
         yield value
@@ -182,8 +187,8 @@ def _in_turn(connection: Connection, turns: Sequence[AnySelect], after: str, **g
         value = connection.scalar(bounded, {**given, "after": value, "until": after})
 
 
-def _unnamed(connection: Connection, table: Table, written: dict[str, str]) -> list[str]:
-    """Return the locations, each given with the record it was written for, that the record does not name."""
+def _unreferenced(connection: Connection, table: Table, written: dict[str, str]) -> list[str]:
+    """Return the locations that no record refers to. `written` maps each to the record it was meant for."""
     named = {
         location
         for chunk in chunks(written.values())

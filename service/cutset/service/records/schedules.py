@@ -1,4 +1,4 @@
-"""Schedule records and their history, as users see and change them. Starting runs is in `firing`."""
+"""Schedule records and their history, as users see and change them. `starting_runs` adds runs."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -132,12 +132,12 @@ def expired_runs(connection: Connection, row: AnyRow, limit: int) -> Sequence[st
         schedule_runs.c.schedule == row.id, _RUN_STATE.not_in(ACTIVE)
     )
     newest = ended.order_by(schedule_runs.c.serial.desc())
-    # Skipped times are counted apart, so that they push out no results.
+    # Runs without a job have their own limit, so that many skipped times cannot displace results.
     started = newest.where(schedule_runs.c.job.is_not(None)).offset(keep).limit(limit)
-    passed = newest.where(schedule_runs.c.job.is_(None)).offset(max(keep, 100)).limit(limit)
+    without_job = newest.where(schedule_runs.c.job.is_(None)).offset(max(keep, 100)).limit(limit)
     latest = latest_job(connection, row.id)
     found = connection.execute(started.add_columns(schedule_runs.c.job))
-    return [*(run.id for run in found if run.job != latest), *connection.scalars(passed)]
+    return [*(run.id for run in found if run.job != latest), *connection.scalars(without_job)]
 
 
 def spec_of(row: AnyRow) -> ScheduleSpec:
@@ -163,8 +163,8 @@ def _as_run(row: AnyRow) -> ScheduleRun:
 
 
 def _spec_columns(connection: Connection, schedule: str, spec: ScheduleSpec) -> dict[str, Any]:
-    namesake = select(schedules.c.id).where(schedules.c.name == spec.name, schedules.c.id != schedule)
-    if spec.name is not None and (other := connection.scalar(namesake)):
+    same_name = select(schedules.c.id).where(schedules.c.name == spec.name, schedules.c.id != schedule)
+    if spec.name is not None and (other := connection.scalar(same_name)):
         raise Conflict(f"the name {spec.name!r} is taken by {other}")
     stored = spec.model_dump(mode="json", exclude_unset=True)
     return {"name": spec.name, "labels": spec.labels, "spec": stored, "untidy": spec.keep_runs is not None}

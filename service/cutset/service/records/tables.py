@@ -1,4 +1,4 @@
-"""The tables as they are today. A change here needs a revision in `migrations`, and a test checks that."""
+"""The database's tables. A change here needs a revision in `migrations`, and a test checks that."""
 
 import re
 from datetime import UTC, datetime
@@ -35,7 +35,7 @@ class Text(TypeDecorator[str]):
         return value and _UNSTORABLE.sub("\ufffd", value)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time, stored as UTC, since SQLite drops offsets."""
 
     impl = DateTime
@@ -69,13 +69,13 @@ def _storable(value: Any) -> Any:
 Json = JSON(none_as_null=True)
 
 
-def identity() -> tuple[Column[Any], ...]:
+def record_columns() -> tuple[Column[Any], ...]:
     """Return the columns that every listed resource has. `serial` orders lists and queues."""
     return (
         Column("serial", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
         Column("id", Text, nullable=False, unique=True),
         Column("labels", QueriedJson, nullable=False),
-        Column("created_at", Moment, nullable=False),
+        Column("created_at", UtcDateTime, nullable=False),
     )
 
 
@@ -91,7 +91,7 @@ deployment = Table(
 graphs = Table(
     "graphs",
     metadata,
-    *identity(),
+    *record_columns(),
     Column("name", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("error", Text),
@@ -114,21 +114,21 @@ graphs = Table(
     Column("kind", Text),
     Column("weighted", Boolean),
     Column("report", QueriedJson),
-    Column("finished_at", Moment),
+    Column("finished_at", UtcDateTime),
     Index("graphs_by_name", "name", "serial"),
     Index("graphs_by_state", "state", "serial"),
     Index("graphs_queue", "state", "claimed", "upload", "serial"),
 )
 
-batches = Table("batches", metadata, *identity(), Column("name", Text))
+batches = Table("batches", metadata, *record_columns(), Column("name", Text))
 
 jobs = Table(
     "jobs",
     metadata,
-    *identity(),
+    *record_columns(),
     Column("graph", Text, ForeignKey("graphs.id"), nullable=False),
     Column("batch", Text, ForeignKey("batches.id")),
-    # Shares take turns. Each batch is one, and the jobs outside any batch are another, the empty one.
+    # The group that it is queued in: its batch, or "" outside any. At equal priority, groups take turns.
     Column("share", Text, nullable=False),
     Column("method", Text, nullable=False),
     Column("params", Json, nullable=False),
@@ -156,8 +156,8 @@ jobs = Table(
     Column("reused_tasks", Integer, nullable=False, default=0),
     Column("location", Text),
     Column("summary", Json),
-    Column("started_at", Moment),
-    Column("finished_at", Moment),
+    Column("started_at", UtcDateTime),
+    Column("finished_at", UtcDateTime),
     # No foreign key: jobs outlive their schedule.
     Column("schedule", Text),
     Index("jobs_by_schedule", "schedule", "state", "serial"),
@@ -189,31 +189,31 @@ idempotency_keys = Table(
     Column("key", Text, primary_key=True),
     Column("fingerprint", Text, nullable=False),
     Column("created", Json, nullable=False),
-    Column("created_at", Moment, nullable=False, index=True),
+    Column("created_at", UtcDateTime, nullable=False, index=True),
 )
 
 schedules = Table(
     "schedules",
     metadata,
-    *identity(),
+    *record_columns(),
     Column("name", Text, unique=True),
     Column("spec", Json, nullable=False),
     # Null while it is suspended.
-    Column("next_run_at", Moment),
+    Column("next_run_at", UtcDateTime),
     # The latest fire time that has been dealt with.
-    Column("fired_until", Moment),
-    # Whether its retention may have something to delete.
+    Column("fired_until", UtcDateTime),
+    # Whether it may have runs beyond `keep_runs` that are still to be deleted.
     Column("untidy", Boolean, nullable=False),
 )
 
 schedule_runs = Table(
     "schedule_runs",
     metadata,
-    *identity(),
+    *record_columns(),
     Column("schedule", Text, ForeignKey("schedules.id"), nullable=False),
     Column("trigger", Text, nullable=False),
-    Column("scheduled_at", Moment, nullable=False),
-    Column("last_scheduled_at", Moment, nullable=False),
+    Column("scheduled_at", UtcDateTime, nullable=False),
+    Column("last_scheduled_at", UtcDateTime, nullable=False),
     Column("fire_times", Integer, nullable=False),
     # No foreign keys: the history outlives a run's job, and the graph that it imported.
     Column("job", Text),
@@ -233,7 +233,7 @@ tokens = Table(
     Column("name", Text, nullable=False),
     Column("access", Text, nullable=False),
     Column("digest", Text, nullable=False, unique=True),
-    Column("created_at", Moment, nullable=False),
-    Column("expires_at", Moment),
-    Column("revoked_at", Moment),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("expires_at", UtcDateTime),
+    Column("revoked_at", UtcDateTime),
 )

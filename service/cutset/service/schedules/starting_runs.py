@@ -1,7 +1,7 @@
 """Starting a schedule's runs.
 
 One transaction queues the job, writes the history and moves the schedule past the fire time. Write
-transactions take turns across replicas, so a fire time is used once, whoever sees it and whatever dies.
+transactions take turns across replicas, so a fire time is used once, even if a replica dies.
 """
 
 import re
@@ -28,9 +28,9 @@ from cutset.service.records.schedules import active_job, latest_job, spec_of, up
 from cutset.service.records.tables import jobs, schedule_runs, schedules
 from cutset.workers.storage.roots import lies_within
 
-MAX_COUNTED = 100_000
-"""Missed times are counted up to here, since every other writer waits meanwhile."""
-CORRECTION = timedelta(days=1)
+MAX_COUNTED_MISSES = 100_000
+"""Counting missed fire times stops at this many, since every other writer waits meanwhile."""
+CLOCK_CORRECTION = timedelta(days=1)
 """A clock that goes back by more than this was wrong, and schedules do not wait for it to catch up."""
 
 
@@ -48,7 +48,7 @@ def check_spec(
         raise ParameterError("a schedule takes either `graph` or `source`")
     if spec.options is not None and spec.source is None:
         raise ParameterError("`options` say how to read a `source`, and this schedule has a `graph`")
-    plan = _following(spec, latest)
+    plan = _plan_run(spec, latest)
     for earlier in plan.earlier_jobs:
         succeeded_job(connection, earlier)
     if spec.warm_start and not plan.method.takes_initial:
@@ -62,12 +62,12 @@ def check_spec(
 
 def due_schedules(connection: Connection, moment: datetime) -> list[str]:
     upcoming = schedules.c.next_run_at
-    misled = upcoming.is_not(None) & (schedules.c.fired_until > moment + CORRECTION)
-    query = select(schedules.c.id).where((upcoming <= moment) | misled).order_by(upcoming)
+    clock_corrected = upcoming.is_not(None) & (schedules.c.fired_until > moment + CLOCK_CORRECTION)
+    query = select(schedules.c.id).where((upcoming <= moment) | clock_corrected).order_by(upcoming)
     return list(connection.scalars(query))
 
 
-def fire(connection: Connection, backend: Backend, row: AnyRow, moment: datetime) -> list[str]:
+def start_due_runs(connection: Connection, backend: Backend, row: AnyRow, moment: datetime) -> list[str]:
     """Deal with every fire time up to `moment`, and return the new runs.
 
     A full queue raises, which leaves the time due until there is room.
@@ -75,32 +75,34 @@ def fire(connection: Connection, backend: Backend, row: AnyRow, moment: datetime
     first, spec = row.next_run_at, spec_of(row)
     cron = Cron(spec.cron, spec.time_zone)
     if first is None or first > moment:
-        if first is not None and row.fired_until is not None and row.fired_until > moment + CORRECTION:
+        if first is not None and row.fired_until is not None and row.fired_until > moment + CLOCK_CORRECTION:
             update_schedule(connection, row.id, next_run_at=cron.next_after(moment), fired_until=None)
         return []
     time, runs = cron.latest(first, moment), []
     update_schedule(connection, row.id, next_run_at=cron.next_after(time), fired_until=time)
     if time > first:
         between = takewhile(lambda missed: missed < time, cron.times_after(first))
-        count = 1 + sum(1 for _ in islice(between, MAX_COUNTED - 1))
+        count = 1 + sum(1 for _ in islice(between, MAX_COUNTED_MISSES - 1))
         span = {"fire_times": count, "last_scheduled_at": cron.latest(first, time - timedelta(seconds=1))}
         reason = "missed while the service was down or its queue was full"
-        runs.append(_record(connection, row, spec, first, outcome="skipped", reason=reason, **span))
+        runs.append(_record_run(connection, row, spec, first, outcome="skipped", reason=reason, **span))
     if not _has_run(connection, row.id, time):
-        runs.append(_record(connection, row, spec, time, **_attempt(connection, backend, row, time, moment)))
+        runs.append(
+            _record_run(connection, row, spec, time, **_try_timed_run(connection, backend, row, time, moment))
+        )
     return runs
 
 
 def run_now(connection: Connection, backend: Backend, row: AnyRow, moment: datetime) -> str:
     """Start a run by hand, suspended or not. What would skip or fail a timed run raises."""
     spec = spec_of(row)
-    if reason := _forbidden(connection, row.id, spec):
+    if reason := _reason_to_forbid(connection, row.id, spec):
         raise Conflict(reason)
-    started = _start(connection, backend, row.id, spec, moment)
-    return _record(connection, row, spec, moment, trigger="manual", **started)
+    started = _queue_job(connection, backend, row.id, spec, moment)
+    return _record_run(connection, row, spec, moment, trigger="manual", **started)
 
 
-def _attempt(
+def _try_timed_run(
     connection: Connection, backend: Backend, row: AnyRow, time: datetime, moment: datetime
 ) -> dict[str, Any]:
     """Start a timed run if it may and can, and return its columns in the history."""
@@ -109,28 +111,28 @@ def _attempt(
     if deadline is not None and late > deadline:
         reason = f"it was {late:,.0f} s late, and the starting deadline is {deadline:g} s"
         return {"outcome": "skipped", "reason": reason}
-    if forbidden := _forbidden(connection, row.id, spec):
+    if forbidden := _reason_to_forbid(connection, row.id, spec):
         return {"outcome": "skipped", "reason": forbidden}
     try:
         with connection.begin_nested():
-            return _start(connection, backend, row.id, spec, time)
+            return _queue_job(connection, backend, row.id, spec, time)
     except QueueFull:
         raise
     except CutsetError as error:
         return {"outcome": "failed", "reason": str(error), "error_code": error.code}
 
 
-def _forbidden(connection: Connection, schedule: str, spec: ScheduleSpec) -> str | None:
+def _reason_to_forbid(connection: Connection, schedule: str, spec: ScheduleSpec) -> str | None:
     if spec.concurrency_policy == "forbid" and (earlier := active_job(connection, schedule)):
         return f"the earlier run {earlier} has not ended, and the concurrency policy is forbid"
     return None
 
 
-def _start(
+def _queue_job(
     connection: Connection, backend: Backend, schedule: str, spec: ScheduleSpec, time: datetime
 ) -> dict[str, Any]:
     latest, aligned = latest_job(connection, schedule), latest_job(connection, schedule, aligned=True)
-    plan, policy, imported = _following(spec, latest, aligned), backend.policy, None
+    plan, policy, imported = _plan_run(spec, latest, aligned), backend.policy, None
     output = _checked_output(backend, spec, time)
     if spec.concurrency_policy == "replace":
         cancel_jobs(connection, jobs.c.schedule == schedule)
@@ -141,7 +143,7 @@ def _start(
             [spec.source],
             spec.options or ReadOptions.checked(),
             # A run's copy must not become the newest graph of a name that users rely on.
-            name=f"{(spec.name or schedule)[:480]}@{_stamp(time)}",
+            name=f"{(spec.name or schedule)[:480]}@{_timestamp(time)}",
             labels=spec.labels,
             max_queue_length=policy.max_queue_length,
         )
@@ -151,13 +153,13 @@ def _start(
     return {"job": job, "imported": imported}
 
 
-def _following(spec: ScheduleSpec, latest: str | None, aligned: str | None = None) -> Plan:
+def _plan_run(spec: ScheduleSpec, latest: str | None, aligned: str | None = None) -> Plan:
     """Plan a run. The spec's own `initial` and `align_to` serve until there is a latest result to follow."""
     plan = plan_job(spec)
     if spec.warm_start and latest is not None:
         plan = replace(plan, initial=None, initial_job=latest)
     if spec.align and latest is not None:
-        # A run without stable ids would start them again, under numbers that other communities have had.
+        # Aligning to a run without stable ids would reuse ids that other communities have had.
         return replace(plan, align_to=None, align_to_job=aligned or latest)
     return replace(plan, align_to=NO_EARLIER_RUN) if spec.align and spec.align_to is None else plan
 
@@ -166,7 +168,7 @@ def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str
     if spec.output is None:
         return None
     local = time.astimezone(Cron(spec.cron, spec.time_zone).zone)
-    output = spec.output.replace("{time}", _stamp(time)).replace("{date}", local.date().isoformat())
+    output = spec.output.replace("{time}", _timestamp(time)).replace("{date}", local.date().isoformat())
     if unknown := re.search(r"\{.*?\}", output):
         raise ParameterError(f"an output may hold {{time}} and {{date}}, and not {unknown[0]}")
     if spec.source is not None and lies_within(output, spec.source):
@@ -175,7 +177,7 @@ def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str
     return output
 
 
-def _stamp(time: datetime) -> str:
+def _timestamp(time: datetime) -> str:
     return time.astimezone(UTC).strftime("%Y%m%dT%H%M%SZ")
 
 
@@ -186,7 +188,9 @@ def _has_run(connection: Connection, schedule: str, time: datetime) -> bool:
     return connection.scalar(query.where(runs.trigger == "cron", runs.job.is_not(None))) is not None
 
 
-def _record(connection: Connection, row: AnyRow, spec: ScheduleSpec, time: datetime, **columns: Any) -> str:
+def _record_run(
+    connection: Connection, row: AnyRow, spec: ScheduleSpec, time: datetime, **columns: Any
+) -> str:
     run = {"id": new_id("run"), "schedule": row.id, "labels": spec.labels, "created_at": now()}
     when = {"trigger": "cron", "scheduled_at": time, "last_scheduled_at": time, "fire_times": 1}
     connection.execute(schedule_runs.insert(), {**run, **when, **columns})

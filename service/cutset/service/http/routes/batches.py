@@ -16,13 +16,13 @@ from cutset.service.http.dependencies import (
     Paging,
     UseBackend,
     Wait,
+    idempotent_request,
     poll,
     read,
-    ticket,
 )
 from cutset.service.http.downloads import DOCUMENTED, as_json, attachment, download
 from cutset.service.records import batches as records
-from cutset.service.records.idempotency import once
+from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import cancel_jobs, retry_jobs
 from cutset.service.records.tables import jobs
 
@@ -35,10 +35,10 @@ def create_batch(
 ) -> Batch:
     """Queue a job for each graph, method and point of the grid. A bad graph fails only its own jobs."""
     plans = plan_batch(spec, max_batch_size=backend.settings.max_batch_size)
-    asked = ticket("batches", idempotency_key, spec)
+    idempotent = idempotent_request("batches", idempotency_key, spec)
     with backend.database.write() as connection:
-        (batch,) = once(
-            connection, asked, lambda: [records.create_batch(connection, spec, plans, backend.policy)]
+        (batch,) = create_once(
+            connection, idempotent, lambda: [records.create_batch(connection, spec, plans, backend.policy)]
         )
         response.headers["Location"] = f"/v1/batches/{batch}"
         return _describe(connection, batch)

@@ -28,13 +28,13 @@ def _stored(job_id: str, backend: UseBackend) -> StoredResult:
     return backend.result(job_id)
 
 
-Stored = Annotated[StoredResult, Depends(_stored)]
-Parts = Annotated[int, Path(ge=1, description="Exactly this many communities.")]
+UseResult = Annotated[StoredResult, Depends(_stored)]
+CommunityCount = Annotated[int, Path(ge=1, description="Exactly this many communities.")]
 
 
 @router.get("", responses={200: {"content": {kind: {} for _, kind in _FILES.values()}}})
 async def export_dendrogram(
-    job_id: str, stored: Stored, backend: UseBackend, format: TreeFormat = "linkage"
+    job_id: str, stored: UseResult, backend: UseBackend, format: TreeFormat = "linkage"
 ) -> Response:
     """Get the tree: SciPy's `linkage` matrix and its `leaves`, Newick, or the scores of all `levels`."""
     content = await backend.cluster.call(judging.export_dendrogram, backend.store, stored.location, format)
@@ -43,7 +43,7 @@ async def export_dendrogram(
 
 
 @router.get("/{k}")
-async def get_summary(k: Parts, stored: Stored, backend: UseBackend) -> Summary:
+async def get_summary(k: CommunityCount, stored: UseResult, backend: UseBackend) -> Summary:
     """Get the figures that the job would have given with this k. Nothing is run again or changed."""
     return await backend.cluster.call(judging.summary_at, backend.store, stored.location, k)
 
@@ -51,8 +51,8 @@ async def get_summary(k: Parts, stored: Stored, backend: UseBackend) -> Summary:
 @router.get("/{k}/assignments", response_model=Page[Assignment], responses=DOCUMENTED)
 async def get_assignments(
     job_id: str,
-    k: Parts,
-    stored: Stored,
+    k: CommunityCount,
+    stored: UseResult,
     backend: UseBackend,
     format: Literal["parquet", "csv", "json"] = "json",
     exact: Exact = False,

@@ -45,7 +45,7 @@ async def export_result(job_id: str, backend: UseBackend, format: Format = "grap
 async def _export(
     backend: Backend, graph: StoredGraph, result: str | None, name: str, format: Format
 ) -> StreamingResponse:
-    # Named as an upload is, so that the janitor removes the file if this request cannot.
+    # The file is named like an upload, so that the janitor removes it if this request cannot.
     location = new_upload_location()
     task = partial(export_stored, graph, result, format, location)
     size = graph.size

@@ -20,16 +20,16 @@ from cutset.service.http.dependencies import (
     Paging,
     UseBackend,
     Wait,
+    idempotent_request,
     parse_json,
     poll,
     split_labels,
-    ticket,
     validated,
 )
-from cutset.service.http.uploads import Received, clean_filename, receive_files
+from cutset.service.http.uploads import ReceivedFiles, clean_filename, receive_files
 from cutset.service.records import graphs as records
 from cutset.service.records.common import AnyRow, Listing
-from cutset.service.records.idempotency import Ticket, once
+from cutset.service.records.idempotency import IdempotentRequest, create_once
 from cutset.service.records.jobs import delete_jobs, list_jobs
 from cutset.service.records.tables import jobs
 from cutset.workers.scheduling.orders import Piece, Upload
@@ -44,7 +44,7 @@ class BulkQuery(Spec, ReadOptions):
 class UploadQuery(BulkQuery):
     filename: Name | None = Field(None, description="The raw body's name, which hints at its format.")
     name: Name | None = Field(None, description="By default, the file's name.")
-    wait: float = Field(0, ge=0, le=3600, description="Hold the answer this many seconds for the import.")
+    wait: float = Field(0, ge=0, le=3600, description="Wait up to this many seconds for the import.")
 
 
 _FILE = {"type": "string", "format": "binary"}
@@ -55,15 +55,17 @@ def _form(files: dict[str, Any]) -> dict[str, Any]:
     return {"multipart/form-data": {"schema": {"type": "object", "properties": parts, "required": ["file"]}}}
 
 
-_ONE = {
+_SINGLE_BODIES = {
     **_form(_FILE),
     "application/octet-stream": {"schema": _FILE},
     "application/json": {"schema": SourceSpec.model_json_schema()},
 }
-_MANY = _form({"type": "array", "items": _FILE})
+_BULK_BODIES = _form({"type": "array", "items": _FILE})
 
 
-@router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _ONE}})
+@router.post(
+    "", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _SINGLE_BODIES}}
+)
 async def create_graph(
     request: Request,
     response: Response,
@@ -82,7 +84,9 @@ async def create_graph(
     return await get_graph(graph.id, backend, query.wait) if query.wait else graph
 
 
-@router.post("/bulk", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _MANY}})
+@router.post(
+    "/bulk", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _BULK_BODIES}}
+)
 async def create_graphs(
     request: Request,
     backend: UseBackend,
@@ -141,11 +145,15 @@ def _record_source(backend: Backend, body: bytes, query: UploadQuery, key: str |
     given = query.model_dump(exclude_defaults=True, exclude={"wait", "label"})
     spec = validated(SourceSpec, {**given, "labels": dict(split_labels(query.label)), **fields})
     backend.check_source(spec.source)
-    (row,) = _record(backend, ticket("graphs", key, spec), [spec.source], spec, spec.name, spec.labels)
+    (row,) = _record(
+        backend, idempotent_request("graphs", key, spec), [spec.source], spec, spec.name, spec.labels
+    )
     return records.as_graph(row)
 
 
-def _record_upload(backend: Backend, received: Received, query: BulkQuery, key: str | None) -> list[Graph]:
+def _record_upload(
+    backend: Backend, received: ReceivedFiles, query: BulkQuery, key: str | None
+) -> list[Graph]:
     try:
         if received.fields:
             labels = [*query.label, *(value for name, value in received.fields if name == "label")]
@@ -160,11 +168,11 @@ def _record_upload(backend: Backend, received: Received, query: BulkQuery, key: 
             if not file.size:
                 raise InputError("the file is empty")
         origins = [Upload(received.location, piece, received.vertices) for piece in files]
-        asked = query.model_dump(exclude={"wait"}), files, received.vertices, received.digest
+        idempotent = query.model_dump(exclude={"wait"}), files, received.vertices, received.digest
         tags = dict(split_labels(query.label))
-        rows = _record(backend, ticket("graphs", key, *asked), origins, query, name, tags)
+        rows = _record(backend, idempotent_request("graphs", key, *idempotent), origins, query, name, tags)
     except (CutsetError, RequestValidationError):
-        # After any other error the commit may have gone through, so the janitor decides.
+        # After any other error the commit may have succeeded, so the upload is left to the janitor.
         backend.discard([received.location])
         raise
     if rows[0].upload != received.location:
@@ -174,7 +182,7 @@ def _record_upload(backend: Backend, received: Received, query: BulkQuery, key: 
 
 def _record(
     backend: Backend,
-    asked: Ticket,
+    idempotent: IdempotentRequest,
     origins: Sequence[Upload | str],
     options: ReadOptions,
     name: str | None,
@@ -182,9 +190,9 @@ def _record(
 ) -> list[AnyRow]:
     limit = backend.settings.max_queue_length
     with backend.database.write() as connection:
-        ids = once(
+        ids = create_once(
             connection,
-            asked,
+            idempotent,
             lambda: records.create_graphs(
                 connection, origins, options, name=name, labels=labels, max_queue_length=limit
             ),

@@ -13,10 +13,18 @@ from cutset.api.errors import Conflict, NotFound
 from cutset.api.jobs import ACTIVE, Job, JobSpec, JobState
 from cutset.api.methods import MethodName
 from cutset.service.dispatch.admission import plan_job
-from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, Wait, poll, read, ticket
+from cutset.service.http.dependencies import (
+    IdempotencyKey,
+    Paging,
+    UseBackend,
+    Wait,
+    idempotent_request,
+    poll,
+    read,
+)
 from cutset.service.records import jobs as records
 from cutset.service.records.graphs import find_graph
-from cutset.service.records.idempotency import once
+from cutset.service.records.idempotency import create_once
 from cutset.service.records.schedules import find_schedule
 from cutset.service.records.tables import jobs
 
@@ -28,7 +36,7 @@ def create_job(
     spec: JobSpec, response: Response, backend: UseBackend, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Queue a job. If its graph is still importing, it waits for that."""
-    plan, asked = plan_job(spec), ticket("jobs", idempotency_key, spec)
+    plan, idempotent = plan_job(spec), idempotent_request("jobs", idempotency_key, spec)
     if spec.output is not None:
         backend.check_output(spec.output)
     with backend.database.write() as connection:
@@ -39,7 +47,7 @@ def create_job(
                 connection, [graph], [plan], spec, backend.policy, output=spec.output, refuse=True
             )
 
-        job = records.find_job(connection, *once(connection, asked, create))
+        job = records.find_job(connection, *create_once(connection, idempotent, create))
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return records.as_job(job)
 
@@ -85,8 +93,8 @@ async def job_events(
 ) -> AsyncIterator[ServerSentEvent]:
     """Send the job whenever it changes, until it ends. An event's name is the job's state."""
     sent = None
-    async with aclosing(backend.changes.moments(inf)) as moments:
-        async for _ in moments:
+    async with aclosing(backend.changes.wakeups(inf)) as wakeups:
+        async for _ in wakeups:
             try:
                 latest = records.as_job(
                     await read(backend, lambda connection: records.find_job(connection, job.id))

@@ -44,7 +44,7 @@ def get_assignments(
 ) -> Response:
     """Get each vertex's community: as one file, or as pages of JSON."""
     rows = open_assignments(backend, job_id).with_columns(column or (), counter=format != "json")
-    return assignments_response(rows, job_id, format, exact, page_size, page_token)
+    return _rows_response(rows, job_id, format, exact, page_size, page_token)
 
 
 @router.get("/contents")
@@ -68,10 +68,10 @@ def get_table(
     if name not in (tables := open_assignments(backend, job_id).tables):
         raise NotFound(str(unknown_name("table", name, tables)))
     rows = open_table(*backend.result(job_id).locate(), name)
-    return assignments_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
+    return _rows_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
 
 
-def assignments_response(
+def _rows_response(
     rows: StoredAssignments | StoredTable | pa.Table,
     name: str,
     format: Literal["parquet", "csv", "json"],

@@ -8,9 +8,9 @@ from sqlalchemy import Connection
 from cutset.api.common import Name, Page
 from cutset.api.schedules import RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, ticket
+from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, idempotent_request
 from cutset.service.records import schedules as records
-from cutset.service.records.idempotency import once
+from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import cancel_jobs
 from cutset.service.records.tables import jobs
 from cutset.service.schedules.starting_runs import check_spec, current_time, run_now
@@ -30,7 +30,7 @@ def create_schedule(
             limit = backend.settings.max_schedules
             return [records.create_schedule(connection, spec, current_time(connection), limit=limit)]
 
-        (schedule,) = once(connection, ticket("schedules", idempotency_key, spec), create)
+        (schedule,) = create_once(connection, idempotent_request("schedules", idempotency_key, spec), create)
         response.headers["Location"] = f"/v1/schedules/{schedule}"
         return _describe(connection, schedule)
 
@@ -75,9 +75,9 @@ def run_schedule(
     """Start a run now, even if it is suspended. The concurrency policy applies."""
     with backend.database.write() as connection:
         row = records.find_schedule(connection, schedule)
-        asked = ticket("runs", idempotency_key, row.id)
-        (started,) = once(
-            connection, asked, lambda: [run_now(connection, backend, row, current_time(connection))]
+        idempotent = idempotent_request("runs", idempotency_key, row.id)
+        (started,) = create_once(
+            connection, idempotent, lambda: [run_now(connection, backend, row, current_time(connection))]
         )
         run = records.find_run(connection, started)
     response.headers["Location"] = f"/v1/jobs/{run.job}"

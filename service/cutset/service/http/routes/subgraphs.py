@@ -10,10 +10,10 @@ from cutset.api.queries import community_number
 from cutset.core.results.result import Summary
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait, ticket
+from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait, idempotent_request
 from cutset.service.http.routes.graphs import get_graph
 from cutset.service.records.graphs import create_graphs
-from cutset.service.records.idempotency import once
+from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import succeeded_job
 
 router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
@@ -51,4 +51,6 @@ def _record(backend: Backend, job_id: str, community: str, spec: SubgraphSpec, k
                 max_queue_length=backend.settings.max_queue_length,
             )
 
-        return once(connection, ticket("subgraphs", key, job_id, community, spec), create)[0]
+        return create_once(connection, idempotent_request("subgraphs", key, job_id, community, spec), create)[
+            0
+        ]

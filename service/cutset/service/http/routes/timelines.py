@@ -45,7 +45,7 @@ async def get_timeline(
     if stable_id >= (unused := await run_in_threadpool(_first_unused_id, backend, str(newest[0].job))):
         raise NotFound(f"there is no stable id {stable_id}: those given out so far are 0 to {unused - 1:,}")
     entries = []
-    # One at a time, since a missing index is built with its whole graph in a worker's memory.
+    # Runs are read one at a time, since building a missing index loads its whole graph on a worker.
     for run in runs.items:
         try:
             index = await open_index(backend, str(run.job))
@@ -60,20 +60,20 @@ def _first_unused_id(backend: Backend, job_id: str) -> int:
 
 
 def _entry(backend: Backend, run: ScheduleRun, index: ResultIndex, stable_id: int) -> TimelineEntry:
-    place = backend.result(str(run.job)).locate()
+    location = backend.result(str(run.job)).locate()
     bounds = {STABLE_ID: (stable_id, stable_id)}
     rows, _ = index.select(sort="size", descending=True, bounds=bounds, after=None, length=1)
     moved = {"before": 0, "after": 0}
-    for part in open_table(*place, "moved").scan(list(moved)):
+    for block in open_table(*location, "moved").scan(list(moved)):
         for end in moved:
-            moved[end] += int((part[end].to_numpy() == stable_id).sum())
+            moved[end] += int((block[end].to_numpy() == stable_id).sum())
     events = []
-    for part in open_table(*place, "changes").scan():
+    for block in open_table(*location, "changes").scan():
         involved = set[int]()
         for end in ("before", "after"):
-            lists = part[end].combine_chunks()
+            lists = block[end].combine_chunks()
             involved.update(pc.list_parent_indices(lists).to_numpy()[lists.flatten().to_numpy() == stable_id])
-        events += [part.slice(row, 1).to_pylist()[0] for row in sorted(involved)]
+        events += [block.slice(row, 1).to_pylist()[0] for row in sorted(involved)]
     return TimelineEntry(
         scheduled_at=run.scheduled_at,
         job=str(run.job),

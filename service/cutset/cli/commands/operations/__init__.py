@@ -1,0 +1,1 @@
+"""The commands that run a service and look after it."""

@@ -1,0 +1,212 @@
+"""`cutset schedules`: the schedules of a running service, their runs and their timelines."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from cutset.cli.commands.records.common import Ids, ListOptions, Resource, State
+from cutset.cli.options.connection import ServiceOptions, absolute_uri
+from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.job import parse_params
+from cutset.cli.options.reading import ReadingOptions
+from cutset.cli.output.console import say
+from cutset.cli.output.figures import AsJson
+from cutset.cli.output.progress import progress_bar
+from cutset.cli.output.tables import print_record, print_rows
+
+if TYPE_CHECKING:
+    from cutset.api.schedules import TimelineEntry
+
+SCHEDULES = Resource(
+    "schedules",
+    "schedules.Schedule",
+    ["id", "name", "cron", "time_zone", "method", "suspend", "next_run_at", "last_run.state"],
+)
+RUNS = Resource(
+    "schedules",
+    "schedules.ScheduleRun",
+    ["scheduled_at", "trigger", "state", "job", "communities", "modularity", "alignment.moved", "reason"],
+)
+ScheduleId = Annotated[str, Argument(metavar="ID", help="The schedule's id or name.")]
+
+schedules = SCHEDULES.commands("Run a job at set times. A schedule's name can stand for its id.")
+SCHEDULES.add_action(schedules, "suspend", "Start no more timed runs.")
+SCHEDULES.add_action(schedules, "resume", "Go on from the next fire time.")
+SCHEDULES.add_action(schedules, "cancel", "Cancel the runs that have not ended. Later ones still start.")
+
+
+@schedules.command()
+@with_option_groups
+def create(
+    name: Annotated[str, Argument(help="A name for the schedule.")],
+    cron: Annotated[str, Option(help="Such as '30 2 * * *' or @daily.")],
+    time_zone: Annotated[str, Option(help="Such as Europe/Paris.")] = "UTC",
+    graph: Annotated[str | None, Option(metavar="NAME", help="Run on the newest graph of this name.")] = None,
+    source: Annotated[str | None, Option(metavar="URI", help="Or read this afresh for each run.")] = None,
+    output: Annotated[
+        str | None, Option(metavar="URI", help="A .parquet or .csv file; it may hold {time} and {date}.")
+    ] = None,
+    method: Annotated[str | None, Option("--method", "-m", help="[default: leiden]")] = None,
+    param: Annotated[
+        list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="A parameter; repeatable.")
+    ] = None,
+    seed: int = 0,
+    concurrency_policy: Annotated[
+        str, Option(metavar="forbid|allow|replace", help="What to do if an earlier run has not ended.")
+    ] = "forbid",
+    starting_deadline_seconds: Annotated[
+        float | None, Option(help="Skip a run that is later than this.")
+    ] = None,
+    keep_runs: Annotated[int | None, Option(help="Delete older runs.  [default: keep all]")] = None,
+    warm_start: Annotated[
+        bool, Option("--warm-start", help="Start from the latest result, so that fewer vertices move.")
+    ] = False,
+    suspend: Annotated[bool, Option("--suspend", help="Create it suspended.")] = False,
+    field: Annotated[
+        list[str] | None,
+        Option("--set", metavar="FIELD=VALUE", help="Any other field, such as timeout=600; repeatable."),
+    ] = None,
+    *,
+    as_json: AsJson = False,
+    reading: ReadingOptions,
+    service: ServiceOptions,
+) -> None:
+    """Create a schedule. The reading options apply to --source."""
+    from cutset.core.errors import ParameterError
+
+    if reading.vertices is not None:
+        raise ParameterError(
+            "a schedule takes no table of vertices: upload the graph with it, and use --graph"
+        )
+    spec: dict[str, Any] = {
+        "name": name,
+        "cron": cron,
+        "time_zone": time_zone,
+        "graph": graph,
+        "source": source and absolute_uri(source),
+        "options": reading.resolve().model_dump(exclude_defaults=True) or None,
+        "output": output and absolute_uri(output),
+        "method": method,
+        "params": parse_params(param or ()),
+        "seed": seed,
+        "concurrency_policy": concurrency_policy,
+        "starting_deadline_seconds": starting_deadline_seconds,
+        "keep_runs": keep_runs,
+        "suspend": suspend,
+        "warm_start": warm_start,
+    }
+    body = {name: value for name, value in spec.items() if value is not None} | parse_params(field or ())
+    with service.connect() as client:
+        print_rows([SCHEDULES.call(client, "POST", json=body)], SCHEDULES.columns, as_json=as_json)
+
+
+@schedules.command("set")
+@with_option_groups
+def set_fields(
+    schedule: ScheduleId,
+    fields: Annotated[
+        list[str], Argument(metavar="FIELD=VALUE...", help="A value may be JSON; null unsets.")
+    ],
+    *,
+    as_json: AsJson = False,
+    service: ServiceOptions,
+) -> None:
+    """Change a schedule's fields, such as cron=@hourly keep_runs=48."""
+    with service.connect() as client:
+        print_record(SCHEDULES.call(client, "PATCH", schedule, json=parse_params(fields)), as_json=as_json)
+
+
+@schedules.command("list")
+@with_option_groups
+def list_schedules(*, options: ListOptions, service: ServiceOptions) -> None:
+    """List schedules."""
+    SCHEDULES.print_list(service, options)
+
+
+@schedules.command()
+@with_option_groups
+def run(
+    schedule: ScheduleId,
+    wait: Annotated[bool, Option("--wait", help="Return when it has ended, with 1 if it failed.")] = False,
+    *,
+    as_json: AsJson = False,
+    service: ServiceOptions,
+) -> None:
+    """Start a run now, even if the schedule is suspended."""
+    with service.connect() as client:
+        started = client.run_schedule(schedule)
+        if wait:
+            with progress_bar(schedule) as progress:
+                client.wait(str(started.job), progress=progress)
+            started = next((entry for entry in client.runs(schedule) if entry.id == started.id), started)
+    print_rows([started.model_dump()], RUNS.columns, as_json=as_json)
+    raise Exit(wait and started.state != "succeeded")
+
+
+@schedules.command()
+@with_option_groups
+def follow(
+    schedule: ScheduleId,
+    stable_id: Annotated[int | None, Argument(min=0, help="The community's stable id.")] = None,
+    vertex: Annotated[
+        str | None, Option(metavar="ID", help="Or the community that has this vertex in the latest result.")
+    ] = None,
+    side: Annotated[Literal["row", "column"] | None, Option(help="Its side, in a bipartite graph.")] = None,
+    limit: Annotated[int, Option(min=0, help="The most runs to list, newest first. 0 lists all.")] = 25,
+    *,
+    as_json: AsJson = False,
+    service: ServiceOptions,
+) -> None:
+    """Follow one community from run to run: its size, who moved, and its splits and merges."""
+    from cutset.core.errors import ParameterError
+
+    if (stable_id is None) == (vertex is None):
+        raise ParameterError("give either a stable id or --vertex")
+    with service.connect() as client:
+        if stable_id is None:
+            latest = client.schedule(schedule).latest_job
+            found = {} if latest is None else client.vertex(latest, vertex, side=side).model_dump()
+            if (stable_id := found.get("stable_id")) is None:
+                raise ParameterError(f"the schedule {schedule!r} has no latest result with stable ids")
+            say(f"{vertex} is in the community with the stable id {stable_id}.")
+        entries = islice(client.timeline(schedule, stable_id), limit or None)
+        rows = (entry.model_dump() | ({} if as_json else {"events": _events(entry)}) for entry in entries)
+        figures = (f"figures.{name}" for name in ("community", "size", "conductance", "central"))
+        print_rows(rows, ["scheduled_at", *figures, "moved_in", "moved_out", "events"], as_json=as_json)
+
+
+def _events(entry: "TimelineEntry") -> str | None:
+    def ids(numbers: list[int]) -> str:
+        return ", ".join(map(str, numbers))
+
+    return (
+        "; ".join(
+            f"{ids(event.before)} {event.kind} into {ids(event.after)}"
+            if event.before and event.after
+            else event.kind
+            for event in entry.events
+        )
+        or None
+    )
+
+
+@schedules.command()
+@with_option_groups
+def history(
+    schedule: ScheduleId, state: State = None, *, options: ListOptions, service: ServiceOptions
+) -> None:
+    """List what became of each fire time."""
+    RUNS.print_list(service, options, schedule, "runs", state=state)
+
+
+@schedules.command()
+@with_option_groups
+def delete(
+    ids: Ids,
+    cascade: Annotated[bool, Option("--cascade", help="Delete their jobs and imported graphs too.")] = False,
+    *,
+    service: ServiceOptions,
+) -> None:
+    """Delete schedules and their history. Their jobs and results stay."""
+    SCHEDULES.delete(service, ids, cascade=cascade)

@@ -1,0 +1,116 @@
+"""What `run` and `submit` print: one result in full, or many as a table that compares their methods."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from cutset.cli.output.console import say
+from cutset.cli.output.summaries import print_summary
+from cutset.cli.output.tables import print_rows
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from cutset.core.results.result import Summary
+
+MODULARITY_TOLERANCE = 1e-9
+"""Modularities this close count as a tie, since equal partitions can differ by round-off."""
+_COLUMNS = ("graph", "vertices", "edges", "method", "communities", "modularity", "cut", "nmi", "seconds")
+
+
+class ResultPrinter:
+    """Prints a single result or JSON at once. A table is printed when the block ends, even by Ctrl-C."""
+
+    def __init__(self, labels: Mapping[Path, Path], *, results: int, as_json: bool) -> None:
+        self._labels, self._as_json, self._as_table = labels, as_json, results > 1 and not as_json
+        self._rows: list[dict[str, Any]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._rows:
+            return
+        filled = {name for row in self._rows for name in row}
+        print_rows(self._rows, [name for name in (*_COLUMNS, "job") if name in filled], as_json=False)
+        self._print_ranking()
+
+    def add(
+        self,
+        path: Path,
+        method: str,
+        summary: "Summary",
+        assignments: Callable[[], "pa.Table"],
+        *,
+        written: Path | None,
+        **extra_fields: Any,
+    ) -> None:
+        """Take one result. `assignments` is called only if the graph has known labels to compare with."""
+        if path in self._labels:
+            extra_fields |= _agreement(assignments(), self._labels[path])
+        if not self._as_table:
+            print_summary(str(path), summary, as_json=self._as_json, written=written, **extra_fields)
+            return
+        seconds = round(sum(summary.timings.values()), 4)
+        figures = {name: getattr(summary, name) for name in _COLUMNS if name in type(summary).model_fields}
+        self._rows.append(
+            figures | extra_fields | {"path": path, "graph": path.name, "method": method, "seconds": seconds}
+        )
+
+    def _print_ranking(self) -> None:
+        methods = list(dict.fromkeys(row["method"] for row in self._rows))
+        by_graph: dict[Path, dict[str, dict[str, Any]]] = {}
+        for row in self._rows:
+            if row["modularity"] is not None:
+                by_graph.setdefault(row["path"], {})[row["method"]] = row
+        # A mean over different graphs would favour the method that failed on the hard ones.
+        shared = [rows for rows in by_graph.values() if len(rows) == len(methods)]
+        if len(methods) < 2 or len(shared) < 2:
+            return
+        highest = [max(row["modularity"] for row in rows.values()) for rows in shared]
+        ranking = [
+            {
+                "method": method,
+                "mean_modularity": sum(rows[method]["modularity"] for rows in shared) / len(shared),
+                "highest_on": sum(
+                    rows[method]["modularity"] >= best - MODULARITY_TOLERANCE
+                    for rows, best in zip(shared, highest, strict=True)
+                ),
+                "seconds": round(sum(rows[method]["seconds"] for rows in shared), 3),
+            }
+            for method in methods
+        ]
+        print(f"\nOver the {len(shared):,} graphs that each of these methods finished:")
+        ranking.sort(key=lambda row: -row["mean_modularity"])
+        print_rows(ranking, list(ranking[0]), as_json=False)
+
+
+def _agreement(assignments: "pa.Table", labels: Path) -> dict[str, float]:
+    """Compare a result with known labels. If they cannot be used, warn and return no figures."""
+    from cutset.core.comparison import compare
+    from cutset.core.errors import CutsetError
+    from cutset.io import read_assignment
+
+    try:
+        known = read_assignment(labels)
+        by_side = []
+        if "side" in assignments.column_names and "side" not in known.column_names:
+            by_side = [
+                compare(assignments, known, side=side) for side in _sides_of_size(assignments, len(known))
+            ]
+        # If the labels name no side but list exactly the ids of one side, only that side is compared.
+        exact = [found for found in by_side if found.vertices == len(known)]
+        found = exact[0] if len(exact) == 1 else compare(assignments, known)
+    except (CutsetError, OSError) as error:
+        _say_once(f"warning: the result is not compared with {labels.name}: {error}")
+        return {}
+    return {"nmi": found.nmi}
+
+
+def _sides_of_size(assignments: "pa.Table", size: int) -> list[Any]:
+    counted = assignments["side"].value_counts().to_pylist()
+    return [side["values"] for side in counted if side["counts"] == size]
+
+
+_say_once = cache(say)

@@ -1,0 +1,55 @@
+"""Shortening the first run: a second process compiles the kernels that `leiden` will reach last."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cutset.workers.cluster.process import collect_rarely, prepare_process
+
+
+@contextmanager
+def compiling_in_background() -> Iterator[None]:
+    """Start the second process if a kernel has to be compiled, and end it with the block."""
+    from cutset.core.runtime.compilation import on_compilation
+
+    processes: list[subprocess.Popen[bytes]] = []
+
+    def start() -> None:
+        if not processes:
+            # Whatever fails there fails again in this process, which reports it.
+            quiet = subprocess.DEVNULL
+            command = [sys.executable, "-P", "-m", __name__]
+            processes.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet))
+
+    try:
+        with on_compilation(start):
+            yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def reach_late_kernels() -> None:
+    import numpy as np
+
+    from cutset.core import Graph
+    from cutset.core.executor import Stop
+    from cutset.core.methods.leiden.multilevel import Optimiser
+    from cutset.core.metrics import tally
+    from cutset.core.primitives.components import split_components
+    from cutset.core.primitives.contraction import contract
+    from cutset.core.runtime.seeds import random_state
+
+    graph, labels = Graph.from_edges([(0, 1), (1, 2), (2, 3)]), np.array([0, 0, 1, 1], np.uint32)
+    contract(graph.network, labels, 2)
+    tally(graph, labels)
+    split_components(graph.network.indptr, graph.network.indices, labels)
+    Optimiser(1.0, random_state(0), Stop()).regroup(graph.network, labels)
+
+
+if __name__ == "__main__":
+    prepare_process()
+    collect_rarely()
+    reach_late_kernels()

@@ -1,0 +1,73 @@
+"""What becomes of each job, wherever it ran: its files are written and it is printed, or its error is."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from typer import Exit
+
+from cutset.cli.output.console import report_error
+from cutset.cli.output.result_printer import ResultPrinter
+from cutset.cli.partitioning.planning import CommandPlan, PlannedJob
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from cutset.core.results.result import Summary
+
+
+@dataclass(frozen=True)
+class FinishedJob:
+    """A job's result. Its tables are functions, so that a remote one is fetched only if it is needed."""
+
+    planned: PlannedJob
+    summary: "Summary"
+    assignments: Callable[[], "pa.Table"]
+    """Returns every column."""
+    table: Callable[[str], "pa.Table"]
+    extra_fields: dict[str, Any] = field(default_factory=dict)
+    """They are printed with the summary, such as the job's id on a service."""
+
+
+class Delivery:
+    def __init__(self, plan: CommandPlan, printer: ResultPrinter) -> None:
+        self.delivered = 0
+        self._plan = plan
+        self._printer = printer
+
+    def write(self, job: FinishedJob) -> None:
+        """Write the files that --changes and --out ask for."""
+        options, destination = self._plan.result_options, job.planned.destination
+        options.write_changes(job.summary, job.table)
+        if destination is not None:
+            options.write_columns(
+                job.assignments(), partial(self._plan.output.write, destination=destination)
+            )
+
+    def print(self, job: FinishedJob) -> None:
+        """Print a job whose files are written, which counts it as delivered."""
+        path, method, written = job.planned.path, job.planned.choice.name, job.planned.destination
+        self._printer.add(path, method, job.summary, job.assignments, written=written, **job.extra_fields)
+        self.delivered += 1
+
+
+def deliver(plan: CommandPlan, run_jobs: Callable[[CommandPlan, Delivery], None]) -> None:
+    """Have `run_jobs` hand over each result, and exit with 1 unless every job of the plan gave one."""
+    with ResultPrinter(plan.known_labels, results=plan.job_count, as_json=plan.output.as_json) as printer:
+        run_jobs(plan, delivery := Delivery(plan, printer))
+    raise Exit(delivery.delivered < plan.job_count)
+
+
+@contextmanager
+def reporting_failure(subject: str, *fatal: type[Exception]) -> Iterator[None]:
+    """Print the error of one file or job and go on to the next. A `fatal` error still ends the command."""
+    from cutset.core.errors import CutsetError
+
+    try:
+        yield
+    except (CutsetError, OSError) as error:
+        if isinstance(error, (BrokenPipeError, *fatal)):
+            raise
+        report_error(error, subject)

@@ -1,0 +1,61 @@
+"""Getting a plan's results by partitioning each file in this process."""
+
+from contextlib import nullcontext
+from functools import partial
+from time import perf_counter
+
+from cutset.cli.output.progress import compilation_notice, progress_bar
+from cutset.cli.partitioning.background_compilation import compiling_in_background
+from cutset.cli.partitioning.delivery import Delivery, FinishedJob, reporting_failure
+from cutset.cli.partitioning.planning import CommandPlan, PlannedFile, PlannedJob
+from cutset.core import Graph, partition
+from cutset.core.runtime.machine import usable_cores
+
+
+def run_locally(plan: CommandPlan, delivery: Delivery) -> None:
+    has_spare_core = (plan.job_options.threads or usable_cores()) > 1
+    compile_ahead = has_spare_core and plan.choices[0].method == "leiden"
+    with compilation_notice(), compiling_in_background() if compile_ahead else nullcontext():
+        for file in plan.files:
+            with reporting_failure(file.path.name):
+                _run_file(plan, file, delivery)
+
+
+def _run_file(plan: CommandPlan, file: PlannedFile, delivery: Delivery) -> None:
+    with progress_bar(file.path.name) as progress:
+        progress("reading", None)
+        started = perf_counter()
+        graph = plan.reading.load(file.path)
+        seconds = perf_counter() - started
+    # Several methods are compared by their own times, so none is charged for reading the file.
+    timings = {"read": seconds} if len(file.jobs) == 1 else {}
+    for job in file.jobs:
+        with reporting_failure(job.subject):
+            _run_job(plan, job, graph, timings, delivery)
+
+
+def _run_job(
+    plan: CommandPlan, job: PlannedJob, graph: Graph, timings: dict[str, float], delivery: Delivery
+) -> None:
+    with progress_bar(job.subject) as progress:
+        result = partition(
+            graph,
+            job.choice.method,
+            seed=plan.job_options.seed,
+            threads=plan.job_options.threads,
+            initial=job.choice.initial,
+            align_to=plan.align_to,
+            force=plan.job_options.force,
+            progress=progress,
+            **job.choice.params,
+        )
+        summary = result.summary.model_copy(update={"timings": timings | result.summary.timings})
+        finished = FinishedJob(job, summary, partial(result.to_arrow, "all"), result.tables.__getitem__)
+        progress("writing", None)
+        delivery.write(finished)
+        if plan.keep is not None:
+            from cutset.io.write.dendrograms import save_archive
+
+            plan.keep.parent.mkdir(parents=True, exist_ok=True)
+            save_archive(result, plan.keep)
+    delivery.print(finished)

@@ -1,0 +1,131 @@
+"""Getting a plan's results from a service: upload the files, queue one batch, and fetch jobs as they end."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+
+from cutset.api.errors import ImportFailed, NotFound
+from cutset.api.jobs import Job
+from cutset.cli.options.connection import ServiceOptions
+from cutset.cli.options.reading import ReadingOptions
+from cutset.cli.output.console import report_error, say
+from cutset.cli.output.progress import progress_bar
+from cutset.cli.partitioning.batch_progress import ended_jobs
+from cutset.cli.partitioning.delivery import Delivery, FinishedJob, reporting_failure
+from cutset.cli.partitioning.planning import CommandPlan, PlannedJob
+from cutset.client import Client, ServiceError
+from cutset.core.executor import Progress
+
+FILES_PER_REQUEST = 250
+BYTES_PER_REQUEST = 2**28
+"""Files are sent in several requests, so that workers import one request's files while the next is sent."""
+
+
+def run_remotely(
+    plan: CommandPlan, delivery: Delivery, *, service: ServiceOptions, batch_fields: Mapping[str, Any]
+) -> None:
+    """`batch_fields` are those of the batch that only a service has, such as its priority."""
+    with service.connect() as client, TemporaryDirectory() as scratch:
+        uploads: list[Path] = []
+        planned: list[PlannedJob] = []
+        for number, file in enumerate(plan.files):
+            with reporting_failure(file.path.name):
+                uploads.append(_file_to_upload(file.path, Path(scratch, str(number))))
+                planned += file.jobs
+        if not uploads:
+            return
+        subject = planned[0].path.name if len(uploads) == 1 else f"{len(uploads):,} files"
+        with progress_bar(subject) as progress:
+            graphs = _upload(client, uploads, plan.reading, progress)
+        batch = client.submit_batch(graphs, **_method_fields(plan), **batch_fields)
+        if batch.jobs > 1:
+            say(f"{batch.jobs:,} jobs are queued: {service.url.rstrip('/')}/#/batches/{batch.id}")
+        remaining = iter(planned)
+        try:
+            for jobs in ended_jobs(client, batch, subject):
+                _fetch_results(client, jobs, list(islice(remaining, len(jobs))), delivery)
+        except (KeyboardInterrupt, ServiceError):
+            say(f"The batch {batch.id} goes on without this command.")
+            raise
+
+
+def _file_to_upload(path: Path, scratch: Path) -> Path:
+    """Return the file itself if it can be read. A folder of Parquet files is joined into one in `scratch`."""
+    if path.is_dir():
+        from cutset.io.read.sources.partitioned import join_parts
+
+        scratch.mkdir()
+        return join_parts(path, scratch / f"{path.resolve().stem}.parquet")
+    if path.exists() and not path.is_file():
+        raise OSError("only a regular file can be uploaded")
+    path.open("rb").close()
+    return path
+
+
+def _upload(client: Client, paths: Sequence[Path], reading: ReadingOptions, progress: Progress) -> list[str]:
+    """Upload the files, and return the ids of their graphs."""
+    sizes = [path.stat().st_size for path in paths]
+    graphs: list[str] = []
+
+    def on_sent(sent: int) -> None:
+        progress("uploading", (sum(sizes[: len(graphs)]) + sent) / max(sum(sizes), 1))
+
+    while (start := len(graphs)) < len(paths):
+        end = min(start + FILES_PER_REQUEST, len(paths))
+        while end > start + 1 and sum(sizes[start:end]) > BYTES_PER_REQUEST:
+            end -= 1
+        on_sent(0)
+        uploaded = client.upload(
+            paths[start:end], reading.resolve(), vertices=reading.vertices, on_sent=on_sent
+        )
+        graphs += [graph.id for graph in uploaded]
+    return graphs
+
+
+def _method_fields(plan: CommandPlan) -> dict[str, Any]:
+    """Return the fields of the batch that decide its labels."""
+    methods = [
+        {
+            "method": choice.method,
+            "params": choice.params | ({} if choice.initial is None else {"initial": choice.initial}),
+        }
+        for choice in plan.choices
+    ]
+    options = plan.job_options
+    return {"methods": methods, "align_to": plan.align_to, "seed": options.seed, "force": options.force}
+
+
+def _fetch_results(
+    client: Client, jobs: Sequence[Job], planned: Sequence[PlannedJob], delivery: Delivery
+) -> None:
+    """Deliver jobs that have ended. Their assignments come in one request, made when first needed."""
+    tables = client.batch_assignments(str(jobs[0].batch), jobs=[job.id for job in jobs], columns="all")
+
+    def fetch(job_id: str) -> pa.Table:
+        if (table := next((table for name, table in tables if name == job_id), None)) is None:
+            raise NotFound(f"{job_id} was deleted before its result was fetched")
+        return table
+
+    graph = None
+    for job, planned_job in zip(jobs, planned, strict=True):
+        # A file's warnings and its import error are printed once, however many methods it has.
+        is_first, graph, filename = job.graph != graph, job.graph, planned_job.path.name
+        for warning in job.warnings if is_first else ():
+            say(f"warning: {filename}: {warning}")
+        if job.summary is not None:
+            assignments, fields = cache(partial(fetch, job.id)), {"job": job.id, "workers": job.workers}
+            finished = FinishedJob(
+                planned_job, job.summary, assignments, partial(client.table, job.id), fields
+            )
+            with reporting_failure(planned_job.subject, ServiceError, NotFound):
+                delivery.write(finished)
+                delivery.print(finished)
+        elif job.error_code != ImportFailed.code:
+            report_error(job.error or f"{job.id} was cancelled", planned_job.subject)
+        elif is_first:
+            report_error(str(client.graph(job.graph).error), filename)

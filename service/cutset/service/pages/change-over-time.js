@@ -1,0 +1,118 @@
+// Change over time: a result's report against the run before, and one community through a schedule's runs.
+
+import { get, path } from "./api.js";
+import { dateTime, fixed, h, heading, number, userText } from "./dom.js";
+import * as ui from "./widgets.js";
+
+const MAX_LISTED_IDS = 12;
+
+/** Return the card of an aligned job. `open` shows a community of this result by its number. */
+export function changeReport(job, route, open, signal) {
+  const { alignment } = job.summary;
+  const list = h("div");
+  async function find(stable_id) {
+    const [found] = (await get(`${route}/communities`, { stable_id }, signal)).items;
+    return open(found.community);
+  }
+  const current = (id) =>
+    h(
+      "button",
+      { class: "plain", "aria-label": `Stable id ${id}`, onclick: ui.onAction(() => find(id)) },
+      id,
+    );
+  const events = [
+    ["Event", (row) => row.kind],
+    ["Stable ids before", (row) => idList(row.before)],
+    ["After", (row) => idList(row.after, current)],
+    ["Size", (row) => number(row.size), "number"],
+  ];
+  const nothing = ui.muted("No community was born, ended, split or merged.");
+  const query = { page_size: 10 };
+  ui.loader(list, () =>
+    ui.pagedTable({ route: `${route}/tables/changes`, query, columns: events, nothing, signal }),
+  )();
+
+  const moves = [
+    ["Vertex", (row) => [userText(row.vertex), row.side && h("small", {}, ` ${row.side}`)]],
+    ["Stable id before", (row) => row.before],
+    ["After", (row) => current(row.after)],
+  ];
+  const moved = h("div");
+  const load = ui.loader(moved, () =>
+    ui.pagedTable({ route: `${route}/tables/moved`, query, columns: moves, signal }),
+  );
+  const file = ui.download("Download CSV", `${job.id}-moved.csv`, `${route}/tables/moved`, { format: "csv" });
+  const counts = ["kept", "moved", "added", "removed"].map((name) => [
+    `Vertices ${name}`,
+    number(alignment[name]),
+  ]);
+  return ui.card(
+    "Changes since the run before",
+    ui.facts(Object.fromEntries(counts), "facts short"),
+    list,
+    alignment.moved > 0 &&
+      h(
+        "details",
+        { ontoggle: () => load() },
+        h("summary", {}, "The vertices that moved"),
+        moved,
+        h("p", {}, file),
+      ),
+  );
+}
+
+function idList(ids, show = String) {
+  const shown = ids.slice(0, MAX_LISTED_IDS).flatMap((id, place) => [place ? ", " : null, show(id)]);
+  return [shown, ids.length > MAX_LISTED_IDS && ` and ${number(ids.length - MAX_LISTED_IDS)} more`];
+}
+
+const describe = ({ kind, before, after }) =>
+  h(
+    "div",
+    {},
+    before.length && after.length ? [idList(before), ` ${kind} into `, idList(after)] : heading(kind),
+  );
+
+export const timelineAddress = (schedule, stableId) => path`#/schedules/${schedule}?follow=${stableId}`;
+
+/** Return the card that follows a community, chosen by its stable id or by a vertex that it has now. */
+export function timelineCard(schedule, first, signal) {
+  const answer = h("div", { role: "status" });
+  const input = h("input", { required: true, autocomplete: "off", spellcheck: "false", value: first });
+  const by = ui.select(["Stable id", "Vertex"], first == null ? "Vertex" : "Stable id");
+  const columns = [
+    ["Run", (entry) => h("a", { href: path`#/jobs/${entry.job}` }, dateTime(entry.scheduled_at))],
+    ["Community", (entry) => number(entry.figures?.community), "number"],
+    ["Size", (entry) => number(entry.figures?.size), "number"],
+    ["Moved in", (entry) => number(entry.moved_in), "number"],
+    ["Moved out", (entry) => number(entry.moved_out), "number"],
+    ["Conductance", (entry) => fixed(entry.figures?.conductance, 3), "number"],
+    ["Most central", (entry) => entry.figures && userText(entry.figures.central)],
+    ["Events", (entry) => entry.events.map(describe)],
+  ];
+
+  async function stableId() {
+    if (by.value === "Stable id") return input.value.trim();
+    const { items } = await get(
+      path`jobs/${schedule.latest_job}/result/vertices`,
+      { id: input.value },
+      signal,
+    );
+    if (items[0].stable_id == null) throw new Error("The latest result has no stable ids.");
+    return items[0].stable_id;
+  }
+  const load = ui.loader(answer, async () => {
+    const id = await stableId();
+    const route = path`schedules/${schedule.id}/timeline/${id}`;
+    const table = await ui.pagedTable({ route, columns, signal });
+    if (!signal.aborted) history.replaceState(null, "", timelineAddress(schedule.id, id));
+    return [h("h3", {}, `Stable id ${id}`), table];
+  });
+  function onsubmit(event) {
+    event.preventDefault();
+    load();
+  }
+  if (first != null) load();
+  const controls = [ui.field("Find it by", by), ui.field("Id", input), h("button", {}, "Follow")];
+  return ui.card("Follow a community", h("form", { class: "row bottom", onsubmit }, controls), answer);
+}
