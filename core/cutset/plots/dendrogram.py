@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from cutset.core.dendrogram import Dendrogram
 from cutset.core.graph.arrays import Floats, Offsets
 from cutset.core.results.result import Result
-from cutset.io.read.bad_lines import counted
+from cutset.io.text.messages import counted
 from cutset.plots.picture import Picture
 from cutset.plots.style import CURVE_POINTS, INK, colours, log_axis, result_caption, short_number
 from cutset.plots.text import vertex_names

@@ -12,7 +12,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from cutset.core.errors import unknown_name
-from cutset.io.write.assignments import format_by_name, whole_or_nothing
+from cutset.io.write.destination import format_by_name, whole_or_nothing
 from cutset.plots.style import SETTINGS
 from cutset.plots.text import choose_fonts, legible, width_in_ems
 

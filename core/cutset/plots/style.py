@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from cutset.core.results.result import Summary
-from cutset.io.read.bad_lines import counted
+from cutset.io.text.messages import counted
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis

@@ -12,7 +12,7 @@ import numpy as np
 
 from cutset.core.errors import InputError, unknown_name
 from cutset.core.results.result import Result, Summary
-from cutset.io.read.bad_lines import counted
+from cutset.io.text.messages import counted
 from cutset.plots.picture import Picture
 from cutset.plots.style import MARKERS, count_axis, log_axis
 
