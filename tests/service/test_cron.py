@@ -1,3 +1,5 @@
+"""When cron expressions fire, through changes of the clocks."""
+
 import random
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from cutset.api.common import Page
 from cutset.client.transport import Transport
 from cutset.core.errors import ParameterError
-from cutset.io.write.assignments import Destination, whole_or_nothing
+from cutset.io.write.destination import Destination, whole_or_nothing
 
 Model = TypeVar("Model", bound=BaseModel)
 

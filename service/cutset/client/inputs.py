@@ -61,7 +61,7 @@ def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> UploadFil
     if not isinstance(given, str | os.PathLike):
         return UploadFiles(write_table(given, scratch / "table.parquet"), checked)
     if (path := Path(given)).is_dir():
-        from cutset.io.read.sources.partitioned import join_parts
+        from cutset.io.read.formats.parquet_and_arrow import join_parts
 
         path = join_parts(path, scratch / f"{path.resolve().stem}.parquet")
     return UploadFiles(path, checked)

@@ -15,7 +15,7 @@ from cutset.client.multipart import multipart
 from cutset.core.comparison import Comparison, Side
 from cutset.core.results.result import Summary
 from cutset.io import export_format
-from cutset.io.write.assignments import Destination
+from cutset.io.write.destination import Destination
 
 
 class Results(Connection):

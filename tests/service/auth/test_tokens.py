@@ -1,3 +1,5 @@
+"""Making, using and revoking tokens."""
+
 import json
 from contextlib import closing
 from datetime import UTC, datetime

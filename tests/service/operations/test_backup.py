@@ -1,3 +1,5 @@
+"""Backing up a service and restoring it."""
+
 from contextlib import closing
 
 import pytest

@@ -143,7 +143,7 @@ def test_a_running_job_shows_progress_through_an_outage_and_can_be_cancelled(pag
     expect(page.get_by_role("status")).to_have_text("Annealing")
     press(page, "Cancel")
     expect(page.get_by_text("The job was cancelled.")).to_be_visible()
-    page.create_once("dialog", lambda dialog: dialog.accept())
+    page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Delete")
     expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
     assert service.http.get(f"/v1/jobs/{job['id']}").status_code == 404

@@ -28,7 +28,8 @@ def dendrogram(
     """Recut or export the tree of girvan-newman or hierarchical, without a rerun."""
     from cutset.core import ParameterError
     from cutset.core.dendrogram import Dendrogram, recut
-    from cutset.io.write.dendrograms import TreeFormat, load_archive, write_dendrogram
+    from cutset.io.write.dendrograms import TreeFormat, write_dendrogram
+    from cutset.io.write.result_archive import load_archive
 
     (destination,) = output.destinations([kept])
     wanted: dict[TreeFormat, Path | None] = {"newick": newick, "linkage": linkage, "levels": levels}

@@ -57,7 +57,7 @@ def plot(
     Given only a graph file, it runs the method first, as `cutset run` would.
     """
     from cutset.core.errors import ParameterError, unknown_name
-    from cutset.io.write.assignments import whole_or_nothing
+    from cutset.io.write.destination import whole_or_nothing
     from cutset.plots import KINDS, picture_format
 
     if kind not in (known := [*KINDS, "sweep"]):
@@ -157,7 +157,7 @@ def _read_result(path: Path, graph: "Graph | None") -> "Result":
     from cutset.core.results.assignment import align
     from cutset.core.run import conclude
     from cutset.io import read_assignment
-    from cutset.io.write.dendrograms import load_archive
+    from cutset.io.write.result_archive import load_archive
 
     if path.suffix == ".zip":
         return load_archive(path)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from cutset.cli.output.console import printing_warnings
+from cutset.io.read.registry import FORMATS
 
 if TYPE_CHECKING:
     from cutset.core import Graph
@@ -24,7 +25,7 @@ class ReadingOptions:
     ] = None
     bipartite: Annotated[bool, _option("--bipartite", "Sources and targets are separate sets.")] = False
     format: Annotated[
-        str | None, _option("--format", "The graph's format, such as edgelist, matrix, metis or gml.", "NAME")
+        str | None, _option("--format", f"The graph's format: {', '.join(FORMATS)}.", "NAME")
     ] = None
     source_column: Annotated[
         str | None, _option("--source-column", "The sources, by name or by number from 1.", "COLUMN")

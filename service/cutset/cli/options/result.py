@@ -72,7 +72,7 @@ class ResultOptions:
         from pydantic_core import to_json
 
         from cutset.core.results.result import REPORT_TABLES
-        from cutset.io.write.assignments import whole_or_nothing
+        from cutset.io.write.destination import whole_or_nothing
 
         report = {
             "alignment": summary.alignment,

@@ -54,7 +54,7 @@ def _run_job(
         progress("writing", None)
         delivery.write(finished)
         if plan.keep is not None:
-            from cutset.io.write.dendrograms import save_archive
+            from cutset.io.write.result_archive import save_archive
 
             plan.keep.parent.mkdir(parents=True, exist_ok=True)
             save_archive(result, plan.keep)

@@ -57,7 +57,7 @@ def run_remotely(
 def _file_to_upload(path: Path, scratch: Path) -> Path:
     """Return the file itself if it can be read. A folder of Parquet files is joined into one in `scratch`."""
     if path.is_dir():
-        from cutset.io.read.sources.partitioned import join_parts
+        from cutset.io.read.formats.parquet_and_arrow import join_parts
 
         scratch.mkdir()
         return join_parts(path, scratch / f"{path.resolve().stem}.parquet")

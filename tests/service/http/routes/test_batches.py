@@ -1,3 +1,5 @@
+"""Batches over HTTP: their jobs, their order and their results."""
+
 import csv
 import io
 from uuid import uuid4

@@ -1,3 +1,5 @@
+"""Uploading, listing and deleting graphs over HTTP."""
+
 import gzip
 import io
 from uuid import uuid4

@@ -1,3 +1,5 @@
+"""Running, following and cancelling jobs over HTTP."""
+
 import csv
 import io
 import json
