@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+SERVER_LIBRARIES = {"dask", "distributed", "fastapi", "numba", "sqlalchemy", "starlette"}
+
 
 def test_the_client_and_every_shared_model_load_no_server():
     script = """
@@ -13,11 +15,4 @@ for module in pkgutil.iter_modules(cutset.api.__path__):
 print(*sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not set(done.stdout.split()) & {
-        "dask",
-        "distributed",
-        "fastapi",
-        "numba",
-        "sqlalchemy",
-        "starlette",
-    }
+    assert not set(done.stdout.split()) & SERVER_LIBRARIES

@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from cutset.api.common import (
-    Name,
-    Spec,
-)
+from cutset.api.common import Name, Spec
 from cutset.api.jobs import JobSettings, JobState
 from cutset.api.methods import MethodName
 

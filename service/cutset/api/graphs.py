@@ -5,13 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from cutset.api.common import (
-    ErrorCode,
-    Labels,
-    Name,
-    Spec,
-    Uri,
-)
+from cutset.api.common import ErrorCode, Labels, Name, Spec, Uri
 from cutset.core.graph.graph import Kind
 from cutset.io import ImportReport, ReadOptions
 

@@ -5,13 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from cutset.api.common import (
-    ErrorCode,
-    Labels,
-    Name,
-    Spec,
-    Uri,
-)
+from cutset.api.common import ErrorCode, Labels, Name, Spec, Uri
 from cutset.api.methods import MethodName
 from cutset.core.methods.method import Number
 from cutset.core.methods.registry import DEFAULT_METHOD

@@ -64,9 +64,8 @@ def as_problem(error: Exception) -> Response:
         # FastAPI wraps whatever is raised while it reads a body.
         if isinstance(error.__cause__, CutsetError):
             return as_problem(error.__cause__)
-        return _response(
-            error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
-        )
+        code = HTTPStatus(error.status_code).name.lower()
+        return _response(error.status_code, code, error.detail, error.headers)
     known = _as_cutset_error(error)
     status = next(status for kind, status in STATUSES.items() if isinstance(known, kind))
     return _response(status, known.code, str(known))
@@ -100,9 +99,7 @@ def _response(status: int, code: str, detail: str, headers: Mapping[str, str] | 
 
 def _as_cutset_error(error: Exception) -> CutsetError:
     if isinstance(error, RequestValidationError):
-        faults = [
-            fault for fault in error.errors() if not _blames_object_for_not_being_text(fault)
-        ] or error.errors()
+        faults = [fault for fault in error.errors() if not _is_redundant(fault)] or error.errors()
         return ParameterError("; ".join(dict.fromkeys(map(_describe, faults[:5]))))
     if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
         cause = str(getattr(error, "orig", error))
@@ -113,8 +110,8 @@ def _as_cutset_error(error: Exception) -> CutsetError:
     return explain(error)
 
 
-def _blames_object_for_not_being_text(fault: Mapping[str, Any]) -> bool:
-    """Where a field takes text or an object, pydantic reports a faulty object under both. One is noise."""
+def _is_redundant(fault: Mapping[str, Any]) -> bool:
+    """If a field takes text or an object, pydantic also blames a faulty object for not being text."""
     return fault["loc"][-1:] in [("str",), ("constrained-str",)] and isinstance(fault.get("input"), dict)
 
 
