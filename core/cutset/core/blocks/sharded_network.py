@@ -1,4 +1,4 @@
-"""A network in pieces, each the rows of a range of vertices, and the making of one from an edge table."""
+"""A network stored in pieces, each with the rows of a range of vertices, and building it from the edges."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,37 +6,41 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cutset.core.blocks.exchange import Array, ArrayFile, ArrayRef, Inbox, StageRunner, TaskIO, all_to_all
 from cutset.core.blocks.shard_sizes import VERTEX_LOAD, WAVES, load_of, piece_load
-from cutset.core.graph.arrays import Csr, Floats, Indices, Offsets
-from cutset.core.graph.network import as_shares
+from cutset.core.graph.arrays import Csr, Floats, Indices, Network, Offsets, Weights, singletons
+from cutset.core.graph.network import in_units
 from cutset.core.graph.row_kernels import fill_rows
-from cutset.core.primitives.contraction import group
+from cutset.core.objectives.gains import STRENGTH_COLUMNS
+from cutset.core.objectives.objective import GraphTotals, Objective
+from cutset.core.primitives.contraction import group_by_label
 
 SAMPLES_PER_PIECE = 256
+"""About how many sampled vertices decide where one piece ends and the next begins."""
 
 
-class Rows(NamedTuple):
-    """As in `Network`, but an entry may be repeated, and an undirected `strength` has one column."""
+class StoredRows(NamedTuple):
+    """Rows as in `Network`, but an entry may be repeated, and one column of `strength` may stand for both."""
 
     indptr: Offsets
     indices: Indices
-    weights: NDArray[np.float32]
+    weights: Weights
     strength: Floats
 
 
 class Piece(NamedTuple):
+    """A reference to the stored rows of the vertices from `first` on."""
+
     first: int
     vertices: int
     entries: int
     array_file: ArrayFile
     """The rows, the strengths, and a sample of the vertices in proportion to their load."""
 
-    def rows(self, task_io: TaskIO) -> Rows:
+    def rows(self, task_io: TaskIO) -> StoredRows:
         indptr, indices, weights = task_io.load(self.array_file[0])
-        return Rows(indptr, indices, weights, self.strength(task_io))
+        return StoredRows(indptr, indices, weights, self.strength(task_io))
 
     def strength(self, task_io: TaskIO) -> Floats:
         return task_io.load(self.array_file[1])[0]
@@ -46,9 +50,18 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Level:
+class ShardedNetwork:
+    """A reference to one level of a sharded run. `total` and `null_total` are as in `Network`."""
+
     pieces: Sequence[Piece]
     total: float
+    null_total: float
+    depth: int = 0
+    """How many contractions lie between the graph and this level."""
+
+    @property
+    def array_files(self) -> list[ArrayFile]:
+        return [piece.array_file for piece in self.pieces]
 
     @property
     def vertices(self) -> int:
@@ -64,7 +77,7 @@ def sampling_step(stages: StageRunner) -> int:
     return max(piece_load(stages.size, stages.shards) // SAMPLES_PER_PIECE, 1)
 
 
-def store_piece(task_io: TaskIO, first: int, rows: Rows, step: int) -> Piece:
+def store_piece(task_io: TaskIO, first: int, rows: StoredRows, step: int) -> Piece:
     vertices, entries = len(rows.strength), len(rows.indices)
     loads = rows.indptr[1:] + VERTEX_LOAD * np.arange(1, vertices + 1)
     sample = first + np.searchsorted(loads, np.arange(0, load_of(vertices, entries), step), "right")
@@ -74,26 +87,35 @@ def store_piece(task_io: TaskIO, first: int, rows: Rows, step: int) -> Piece:
 
 
 def even_bounds(sample: Array, order: int, pieces: int) -> list[int]:
-    """Cut the vertices into at most `pieces` ranges, each with an equal part of `sample`."""
+    """Cut the vertices into at most `pieces` ranges, each with an equal share of `sample`."""
     ranked = np.sort(sample)[np.arange(1, pieces) * len(sample) // pieces]
-    # A vertex that fills a piece by itself gets one.
+    # A vertex that would fill a piece by itself gets a piece of its own.
     return sorted({0, *ranked.tolist(), *(ranked[1:][ranked[1:] == ranked[:-1]] + 1).tolist(), order})
 
 
-def distribute(stages: StageRunner) -> Level:
-    """Turn the edge table into symmetric rows: sample it, send each edge to both its ends, and lay it out."""
+def distribute(stages: StageRunner, objective: Objective) -> ShardedNetwork:
+    """Turn the edge table into the objective's network.
+
+    A sample of the edges sets the pieces' bounds. Each edge is then sent to the pieces of both its ends,
+    which build their rows.
+    """
     size, spans, step = stages.size, stages.spans(), sampling_step(stages)
-    samples, heaviest = zip(*stages.map(_survey, [(span, step) for span in stages.spans(1)]), strict=True)
+    samples, heaviest = zip(
+        *stages.map(_sample_edges, [(span, step) for span in stages.spans(1)]), strict=True
+    )
     everywhere = np.arange(0, VERTEX_LOAD * size.vertices, step) // VERTEX_LOAD
     bounds = even_bounds(np.concatenate([everywhere, *samples]), size.vertices, WAVES * stages.shards)
-    array_files = stages.map(_send, [(span, bounds, max(heaviest)) for span in spans])
+    routed = stages.map(_route_edges, [(span, bounds, max(heaviest)) for span in spans])
+    array_files, weights = zip(*routed, strict=True)
+    totals = GraphTotals(size.vertices, sum(weights) or 1.0, max(heaviest) or 1.0)
     calls = zip(all_to_all(array_files), pairwise(bounds), strict=True)
-    laid = stages.map(_lay_out, [(*call, size.kind == "undirected", step) for call in calls])
+    shared = size.kind == "undirected", step, objective, totals
+    pieces = stages.map(_build_piece, [(*call, *shared) for call in calls])
     stages.discard(*array_files)
-    return Level([piece for piece, _ in laid], sum(weight for _, weight in laid) or 1.0)
+    return ShardedNetwork(pieces, totals.weight, objective.null_total(totals))
 
 
-def _survey(task_io: TaskIO, span: tuple[int, int], step: int) -> tuple[Indices, float]:
+def _sample_edges(task_io: TaskIO, span: tuple[int, int], step: int) -> tuple[Indices, float]:
     """Return the ends of every `step`-th edge, and the greatest weight."""
     ends, heaviest, place = [np.empty(0, np.uint32)], 0.0, span[0]
     for source, target, weights in task_io.edges(span):
@@ -103,8 +125,13 @@ def _survey(task_io: TaskIO, span: tuple[int, int], step: int) -> tuple[Indices,
     return np.concatenate(ends), heaviest
 
 
-def _send(task_io: TaskIO, span: tuple[int, int], bounds: list[int], heaviest: float) -> ArrayFile:
-    """Store, for each piece, the edges that leave it and those that enter it."""
+def _route_edges(
+    task_io: TaskIO, span: tuple[int, int], bounds: list[int], heaviest: float
+) -> tuple[ArrayFile, float]:
+    """Store, for each piece, the edges that leave it and those that enter it. Also return their weight.
+
+    `heaviest` is the greatest weight in the graph, or 0 if the graph is unweighted.
+    """
     count = span[1] - span[0]
     source, target = np.empty((2, count), np.uint32)
     weights, place = np.empty(count if heaviest else 0, np.float32), 0
@@ -112,64 +139,80 @@ def _send(task_io: TaskIO, span: tuple[int, int], bounds: list[int], heaviest: f
         block = slice(place, place := place + len(ones))
         source[block], target[block] = ones, others
         if exact is not None:
-            weights[block] = as_shares(exact, heaviest)
-    homes = np.repeat(np.arange(len(bounds) - 1, dtype=np.uint16), np.diff(bounds))
-    starts, order = group(
-        homes.take(target).astype(np.uint32), len(bounds) - 1, np.arange(count, dtype=np.uint32)
+            weights[block] = in_units(exact, heaviest)
+    piece_of = np.repeat(np.arange(len(bounds) - 1, dtype=np.uint16), np.diff(bounds))
+    starts, order = group_by_label(
+        piece_of.take(target).astype(np.uint32), len(bounds) - 1, singletons(count)
     )
     leaving = np.searchsorted(source, np.array(bounds, np.uint32))
 
-    def records() -> Iterator[list[Array]]:
+    def messages() -> Iterator[list[Array]]:
         for piece in range(len(bounds) - 1):
             out, into = slice(*leaving[piece : piece + 2]), order[starts[piece] : starts[piece + 1]]
             entering = [column.take(into) if len(column) else column for column in (target, source, weights)]
             yield [source[out], target[out], weights[out], *entering]
 
-    return task_io.save(records())
+    return task_io.save(messages()), float(weights.sum(dtype=np.float64) if heaviest else count)
 
 
-def _lay_out(
-    task_io: TaskIO, inbox: Inbox, bounds: tuple[int, int], undirected: bool, step: int
-) -> tuple[Piece, float]:
-    """Return the piece of these vertices, and the weight of the edges that leave them."""
+def _build_piece(
+    task_io: TaskIO,
+    inbox: Inbox,
+    bounds: tuple[int, int],
+    undirected: bool,
+    step: int,
+    objective: Objective,
+    totals: GraphTotals,
+) -> Piece:
+    """Build and store the piece of the vertices within `bounds`, from the edges that were sent to it."""
     first, vertices = np.uint32(bounds[0]), bounds[1] - bounds[0]
-    records = list(map(task_io.load, inbox))
-    leaving = sum(len(record[0]) for record in records)
+    messages = list(map(task_io.load, inbox))
+    leaving = sum(len(message[0]) for message in messages)
     own, other, weights = (
-        np.concatenate([record[side + column] for side in (0, 3) for record in records])
+        np.concatenate([message[side + column] for side in (0, 3) for message in messages])
         for column in range(3)
     )
-    del records
-    # Shifting both ends, round through zero, leaves a loop's ends equal.
+    del messages
+    # Both ends are shifted, modulo 2³², so that `fill_rows` still knows a loop by its equal ends.
     own -= first
     other -= first
     exact = weights.astype(np.float64)
     strength = np.zeros((vertices, 2))
     for column, side in enumerate((slice(leaving), slice(leaving, None))):
         strength[:, column] = np.bincount(own[side], exact[side] if len(exact) else None, vertices)
+    if undirected:
+        strength = (strength[:, :1] + strength[:, 1:]) / 2
     entries = int(np.count_nonzero(own != other))
-    laid = Csr(
+    built = Csr(
         np.zeros(vertices + 2, np.int64), np.empty(entries, np.uint32), np.empty(entries * bool(len(exact)))
     )
-    fill_rows(own, other, exact, False, laid)
-    rows = Rows(
-        laid.indptr[:-1],
-        np.add(laid.indices, first, out=laid.indices),
-        laid.weights.astype(np.float32),
-        (strength[:, :1] + strength[:, 1:]) / 2 if undirected else strength,
+    fill_rows(own, other, exact, False, built)
+    rows = StoredRows(
+        built.indptr[:-1],
+        np.add(built.indices, first, out=built.indices),
+        built.weights.astype(np.float32),
+        objective.null_strength(strength, totals),
     )
-    return store_piece(task_io, bounds[0], rows, step), float(strength[:, 0].sum())
+    return store_piece(task_io, bounds[0], rows, step)
 
 
-def join_rows(parts: Sequence[Rows]) -> Rows:
-    """Return the rows of all the parts, one after another. All have weights, or none has."""
-    starts = np.cumsum([0, *(len(part.indices) for part in parts)])
+def join_rows(row_sets: Sequence[StoredRows]) -> StoredRows:
+    """Concatenate sets of rows. Either all of them have weights or none has."""
+    starts = np.cumsum([0, *(len(rows.indices) for rows in row_sets)])
     indptr = np.concatenate(
-        [[0], *(part.indptr[1:] + start for part, start in zip(parts, starts, strict=False))]
+        [[0], *(rows.indptr[1:] + start for rows, start in zip(row_sets, starts, strict=False))]
     )
-    _, *columns = zip(*parts, strict=True)
-    return Rows(indptr, *map(np.concatenate, columns))
+    _, *columns = zip(*row_sets, strict=True)
+    return StoredRows(indptr, *map(np.concatenate, columns))
 
 
-def load_labels(task_io: TaskIO, record: ArrayRef | None) -> Indices:
-    return np.empty(0, np.uint32) if record is None else task_io.load(record)[0]
+def load_network(task_io: TaskIO, level: ShardedNetwork) -> Network:
+    """Return a level that fits in one task as a network in memory."""
+    indptr, indices, weights, strength = join_rows([piece.rows(task_io) for piece in level.pieces])
+    strength = np.broadcast_to(strength, (level.vertices, STRENGTH_COLUMNS)).copy()
+    return Network(indptr, indices, weights, strength, level.total, level.null_total)
+
+
+def load_labels(task_io: TaskIO, labels: ArrayRef | None) -> Indices:
+    """Return stored labels, or the empty array that kernels take for no labels."""
+    return np.empty(0, np.uint32) if labels is None else task_io.load(labels)[0]

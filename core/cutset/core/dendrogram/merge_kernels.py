@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.graph.arrays import Floats, Indices, Offsets
-from cutset.core.primitives.components import find_root
+from cutset.core.primitives.union_find import find_root
 from cutset.core.runtime.jit import kernel
 
 

@@ -1,16 +1,17 @@
 """Turning a directed graph's rows into symmetric ones."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Indices, Network, Offsets
+from cutset.core.graph.arrays import Csr32, Floats, Indices, Offsets, Weights
 from cutset.core.runtime.intrinsics import weight_at
 from cutset.core.runtime.jit import kernel
 
 
 @kernel
-def add_reverse_arcs(indptr: Offsets, indices: Indices, weights: NDArray[np.float32], both: Network) -> None:
-    """Write the sorted rows of A + Aᵀ into `both`, and add each vertex's in-strength to it.
+def add_reverse_arcs(
+    indptr: Offsets, indices: Indices, weights: Weights, both: Csr32, strength: Floats
+) -> None:
+    """Write the sorted rows of A + Aᵀ into `both`, and add each vertex's in-strength to `strength`.
 
     `both` has a zeroed `indptr` and room for twice the arcs.
     """
@@ -29,7 +30,7 @@ def add_reverse_arcs(indptr: Offsets, indices: Indices, weights: NDArray[np.floa
             slot = np.uint64(cursor[target])
             cursor[target] += 1
             both.indices[slot], both.weights[slot] = vertex, weight_at(weights, entry)
-            both.strength[target, 1] += weight_at(weights, entry)
+            strength[target, 1] += weight_at(weights, entry)
     written = start = 0
     for vertex in range(order):
         out, last = indptr[vertex], indptr[vertex + 1]

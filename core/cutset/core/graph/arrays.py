@@ -1,45 +1,106 @@
-"""Array types shared by the drivers and the kernels."""
+"""The array types that drivers and kernels share. Kernels import this module, so it imports only NumPy."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.uint32]
-"""Vertex positions or community labels. Unsigned, so that kernels skip negative-index handling."""
+"""Vertex positions or community labels. They are unsigned, so that kernels skip negative-index handling."""
 Offsets = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Weights = NDArray[np.float32]
+"""Edge weights as kernels read them. An empty array means that every weight is 1."""
 Flags = NDArray[np.uint8]
 
 
 class Csr(NamedTuple):
-    """Sparse rows with sorted columns and no diagonal. Empty `weights` means that every weight is 1."""
+    """A graph's own rows, with sorted columns and no diagonal. Empty `weights` means that all are 1."""
 
     indptr: Offsets
     indices: Indices
     weights: Floats
 
 
+class Csr32(NamedTuple):
+    """Rows as kernels read them: the weights have 32 bits, and the columns may be in any order."""
+
+    indptr: Offsets
+    indices: Indices
+    weights: Weights
+
+    @property
+    def order(self) -> int:
+        """The number of vertices."""
+        return len(self.indptr) - 1
+
+
 class Network(NamedTuple):
-    """A graph as the modularity kernels see it.
+    """A graph and a null model of it, for the kernels that maximise an objective such as modularity.
 
     The rows are symmetric and hold no loops: entry (u, v) is the weight between u and v in either
-    direction. Empty `weights` means that every weight is 1. `strength[v]` is v's out- and in-strength
-    in the *whole* graph, loops included (half the degree each, if undirected), and `total` is the whole
-    graph's m. Undirected, directed and bipartite modularity are then one formula,
+    direction. The null model expects the weight out_u · in_v / `null_total` from u to v. With γ for the
+    resolution, undirected, directed and bipartite graphs then share one formula,
 
-        Q = Σ_c (internal_c − γ · out_c · in_c / m) / m,
+        Q = Σ_c (internal_c − γ · out_c · in_c / null_total) / total,
 
-    and it still holds, up to a constant, on a contracted network or an induced part of one.
+    which still holds, up to a constant, on a contracted network or an induced subnetwork.
     """
 
     indptr: Offsets
     indices: Indices
-    weights: NDArray[np.float32]
+    weights: Weights
     strength: Floats
+    """Each vertex's out- and in-strength under the null model. For modularity they are its strengths in
+    the whole graph, loops included, which are half its degree each if the graph is undirected."""
     total: float
+    """The weight of all the edges of the whole graph, m."""
+    null_total: float
+    """The null model's divisor. For modularity it is m."""
 
     @property
     def order(self) -> int:
         """The number of vertices."""
         return len(self.strength)
+
+    @property
+    def rows(self) -> Csr32:
+        return Csr32(self.indptr, self.indices, self.weights)
+
+    def select(self, vertices: Indices, rows: Csr32) -> "Network":
+        """Return the network of `vertices`, given the `rows` among them."""
+        return Network(*rows, self.strength.take(vertices, axis=0), self.total, self.null_total)
+
+
+class CutNetwork(NamedTuple):
+    """A graph with weighted vertices, for the kernels that cut it into parts of equal weight.
+
+    The rows are as in `Network`.
+    """
+
+    indptr: Offsets
+    indices: Indices
+    weights: Weights
+    vertex_weights: Floats
+    """Whole numbers, so that the weight of a part is exact in any order of addition."""
+
+    @property
+    def order(self) -> int:
+        """The number of vertices."""
+        return len(self.vertex_weights)
+
+    @property
+    def rows(self) -> Csr32:
+        return Csr32(self.indptr, self.indices, self.weights)
+
+    def select(self, vertices: Indices, rows: Csr32) -> "CutNetwork":
+        """Return the network of `vertices`, given the `rows` among them."""
+        return CutNetwork(*rows, self.vertex_weights.take(vertices))
+
+
+AnyNetwork = TypeVar("AnyNetwork", Network, CutNetwork)
+
+
+def singletons(order: int) -> Indices:
+    """Return the labels that put each vertex in a community of its own."""
+    return np.arange(order, dtype=np.uint32)

@@ -15,6 +15,7 @@ from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.arrays import Csr, Floats, Indices, Network
 from cutset.core.graph.edges import Duplicates, Merging, merge_edges
 from cutset.core.graph.ids import join_sides, number_ids, order_objects
+from cutset.core.graph.network import as_matrix, build_network
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -252,17 +253,29 @@ class Graph:
         return replace(self.size, components=count, largest_component=int(np.bincount(labels).max()))
 
     @cached_property
-    def network(self) -> Network:
-        """The graph as the modularity kernels see it."""
-        from cutset.core.graph.network import build_network
+    def weight_unit(self) -> float:
+        """The weight that is 1 in `network`: that of the heaviest edge, loops aside."""
+        weights = self.adjacency.weights
+        return float(weights.max()) if len(weights) else 1.0
 
-        return build_network(self)
+    @cached_property
+    def network(self) -> Network:
+        """The graph as kernels see it, with modularity's null model."""
+        return self.network_without_caching()
+
+    def network_without_caching(self) -> Network:
+        """Return `network` if it is cached, or else build one that is freed when the caller drops it."""
+        return vars(self).get("network") or build_network(
+            self.adjacency,
+            self.loops,
+            self.weight_unit,
+            directed=self.directed,
+            row_vertices=self.row_vertices,
+        )
 
     def to_scipy(self) -> csr_array[np.float64, tuple[int, int]]:
         """Return the adjacency matrix, symmetric unless directed, with each loop's weight on the diagonal."""
         from scipy.sparse import diags_array
-
-        from cutset.core.graph.network import as_matrix
 
         matrix = as_matrix(self.adjacency)
         return (matrix + diags_array(self.loops)).tocsr() if self.loops.any() else matrix

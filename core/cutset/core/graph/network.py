@@ -1,4 +1,4 @@
-"""Making the kernels' view of a graph."""
+"""Turning a graph's rows into a network for the kernels, or into a SciPy matrix."""
 
 from __future__ import annotations
 
@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Csr, Floats, Network, Offsets
+from cutset.core.graph.arrays import Csr, Csr32, Floats, Network, Offsets, Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from cutset.core.graph.graph import Graph
 
-
-def as_matrix(rows: Csr | Network) -> csr_array[np.float64, tuple[int, int]]:
+def as_matrix(rows: Csr | Csr32 | Network) -> csr_array[np.float64, tuple[int, int]]:
     """Return a copy of the rows as a SciPy matrix."""
     from scipy.sparse import csr_array
 
@@ -25,58 +23,62 @@ def as_matrix(rows: Csr | Network) -> csr_array[np.float64, tuple[int, int]]:
     return csr_array((weights, rows.indices.astype(index), rows.indptr.astype(index)), shape=(order, order))
 
 
-def build_network(graph: Graph) -> Network:
-    """Return the graph's network, with its heaviest edge scaled to 1.
-
-    Scaling and rounding to 32 bits halves the memory that kernels read, and wipes out the last-bit
-    differences between one set of weights and a multiple of it. Sums are always in 64 bits.
-    """
-    indptr, indices, _ = graph.adjacency
-    _, weights, loops = scaled_weights(graph)
-    outgoing = row_sums(indptr, weights)
-    strength = np.zeros((graph.order, 2))
-    if graph.directed:
-        from cutset.core.graph.arc_kernels import add_reverse_arcs
-
+def build_network(
+    adjacency: Csr, loops: Floats, unit: float, *, directed: bool, row_vertices: int | None
+) -> Network:
+    """Return the network of a `Graph` that has these fields, with modularity's null model."""
+    weights, loops = scaled_weights(adjacency, loops, unit)
+    rows = Csr32(adjacency.indptr, adjacency.indices, weights)
+    outgoing = row_sums(rows.indptr, weights)
+    strength = np.zeros((rows.order, 2))
+    if directed:
         strength[:, 0], strength[:, 1] = outgoing + loops, loops
-        room = 2 * len(indices)
-        both = Network(
-            np.zeros_like(indptr), np.empty(room, np.uint32), np.empty(room, np.float32), strength, 0.0
-        )
-        add_reverse_arcs(indptr, indices, weights, both)
-        indptr, indices, weights = (
-            both.indptr,
-            both.indices[: both.indptr[-1]],
-            both.weights[: both.indptr[-1]],
-        )
-    elif graph.row_vertices is not None:
-        rows = graph.row_vertices
-        strength[:rows, 0], strength[rows:, 1] = outgoing[:rows], outgoing[rows:]
+        rows = _with_reverse_arcs(rows, strength)
+    elif row_vertices is not None:
+        strength[:row_vertices, 0] = outgoing[:row_vertices]
+        strength[row_vertices:, 1] = outgoing[row_vertices:]
     else:
         strength[:, 0] = strength[:, 1] = outgoing / 2 + loops
     # With no edges every gain is 0 whatever m is, and 1 spares each kernel a division by zero.
-    return Network(indptr, indices, weights, strength, float(strength[:, 0].sum()) or 1.0)
+    total = float(strength[:, 0].sum()) or 1.0
+    return Network(*rows, strength, total, total)
 
 
-def scaled_weights(graph: Graph) -> tuple[float, NDArray[np.float32], Floats]:
-    """Return the weight of the heaviest edge, and the edges' and loops' weights as shares of it."""
-    exact = graph.adjacency.weights
-    scale = exact.max() if len(exact) else 1.0
-    weights = as_shares(exact, scale) if len(exact) and exact.min() < scale else np.empty(0, np.float32)
-    loops = np.zeros(graph.order)
-    if graph.loops.any():
-        # Beside a loop this heavy the other edges count for nothing, and squares of it stay finite.
-        looped = graph.loops > 0
-        loops[looped] = as_shares(np.minimum(graph.loops[looped] / 1e30, scale) * 1e30, scale)
-    return float(scale), weights, loops
+def _with_reverse_arcs(arcs: Csr32, strength: Floats) -> Csr32:
+    """Return the rows of A + Aᵀ, and add each vertex's in-strength to `strength`."""
+    from cutset.core.graph.arc_kernels import add_reverse_arcs
+
+    capacity = 2 * len(arcs.indices)
+    both = Csr32(np.zeros_like(arcs.indptr), np.empty(capacity, np.uint32), np.empty(capacity, np.float32))
+    add_reverse_arcs(*arcs, both, strength)
+    entries = both.indptr[-1]
+    return Csr32(both.indptr, both.indices[:entries], both.weights[:entries])
 
 
-def as_shares(weights: Floats, scale: float) -> NDArray[np.float32]:
-    rounded = np.divide(weights, scale, out=np.empty(len(weights), np.float32))
+def scaled_weights(adjacency: Csr, loops: Floats, unit: float) -> tuple[Weights, Floats]:
+    """Return the weights of the edges and of the loops, divided by `unit`, the heaviest edge's weight."""
+    exact = adjacency.weights
+    weights = in_units(exact, unit) if len(exact) and exact.min() < unit else np.empty(0, np.float32)
+    scaled_loops = np.zeros(len(loops))
+    if loops.any():
+        # A loop is capped at 1e30 units, so that its square is finite. Other edges are negligible beside it.
+        looped = loops > 0
+        scaled_loops[looped] = in_units(np.minimum(loops[looped] / 1e30, unit) * 1e30, unit)
+    return weights, scaled_loops
+
+
+def in_units(weights: Floats, unit: float) -> Weights:
+    """Divide weights by `unit`, and round them to 32 bits but never to zero.
+
+    This halves the memory that kernels read, and removes the last-bit differences between one set of
+    weights and a multiple of it. Sums are always in 64 bits.
+    """
+    rounded = np.divide(weights, unit, out=np.empty(len(weights), np.float32))
     return np.maximum(rounded, np.finfo(np.float32).tiny, out=rounded)
 
 
 def row_sums(indptr: Offsets, weights: NDArray[Any]) -> Floats:
+    """Return the weight of each row. Empty `weights` means that every weight is 1."""
     sums = np.diff(indptr).astype(np.float64)
     if len(weights):
         filled = sums > 0

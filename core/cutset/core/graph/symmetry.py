@@ -1,17 +1,13 @@
 """Making a directed graph symmetric, for the methods that need it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from cutset.core.graph.arrays import Csr
+from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix
-
-if TYPE_CHECKING:
-    from cutset.core.graph.graph import Graph
 
 Symmetrization = Literal["add", "mutual"]
 SYMMETRIZE_HELP = "On a directed graph, `add` sums the two directions and `mutual` keeps only two-way pairs."

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.graph.arrays import Csr32, Floats, Indices
 from cutset.core.graph.network import as_matrix, row_sums
 from cutset.core.linalg.multigrid import Multigrid
 from cutset.core.linalg.operator import Operator
 from cutset.core.linalg.vector_kernels import add_multiple, rows_by_length
-from cutset.core.primitives.subnetworks import breadth_first, induced_rows
+from cutset.core.primitives.subnetworks import induced_rows
+from cutset.core.primitives.traversal import breadth_first
 
 _PATIENCE = 100
 """If so many steps gain little, the preconditioner is not worth its cost."""
@@ -26,11 +27,11 @@ def with_multigrid(operator: Operator, stop: Stop) -> "Lobpcg":
     Laplacian plus a diagonal. The nearer σ is to the eigenvalue, the better that preconditions; for a
     Laplacian or a regular graph it is as near as can be.
     """
-    network = _sparse_part(operator)
+    sparse = _sparse_part(operator)
     # Neighbours come close together in memory, and groups come out compact.
-    place = breadth_first(network.indptr, network.indices, 0)
+    place = breadth_first(sparse.indptr, sparse.indices, 0)
     stop.check()
-    rows = induced_rows(network, place, np.zeros(len(place), np.uint32))
+    rows = induced_rows(*sparse, place, np.zeros(len(place), np.uint32))
     stop.check()
     left, right = (terms.take(place, 1) if len(terms) else terms for terms in (operator.left, operator.right))
     scale = operator.scale[place] if len(operator.scale) else operator.scale
@@ -78,8 +79,8 @@ def with_factors(operator: Operator, shift: float, stop: Stop) -> "Lobpcg":
     return Lobpcg(operator, np.arange(operator.order, dtype=np.uint32), invert)
 
 
-def _sparse_part(operator: Operator) -> Network:
-    return Network(operator.indptr, operator.indices, operator.weights, np.zeros((operator.order, 2)), 1.0)
+def _sparse_part(operator: Operator) -> Csr32:
+    return Csr32(operator.indptr, operator.indices, operator.weights)
 
 
 @dataclass(frozen=True)

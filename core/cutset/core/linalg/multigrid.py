@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Network
+from cutset.core.graph.arrays import Csr32, Floats
 from cutset.core.graph.network import row_sums
 from cutset.core.linalg.multigrid_kernels import aggregate, ascend, descend
 from cutset.core.linalg.operator import Operator
 from cutset.core.linalg.vector_kernels import rows_by_length
-from cutset.core.primitives.contraction import contract
+from cutset.core.primitives.contraction import contract_rows
 
 _COARSEST = 64
 
@@ -15,10 +15,10 @@ _COARSEST = 64
 class Multigrid:
     """Approximately inverts L + diag(`surplus`), where L is the Laplacian of some rows and `surplus` > 0."""
 
-    def __init__(self, network: Network, surplus: Floats) -> None:
-        self._rows = network.indptr, network.indices, network.weights
-        diagonal = row_sums(network.indptr, network.weights) + surplus
-        self._matrix = Operator(*self._rows, diagonal, factor=-1.0, visits=rows_by_length(network.indptr))
+    def __init__(self, rows: Csr32, surplus: Floats) -> None:
+        self._rows = rows
+        diagonal = row_sums(rows.indptr, rows.weights) + surplus
+        self._matrix = Operator(*self._rows, diagonal, factor=-1.0, visits=rows_by_length(rows.indptr))
         self._coarser: Multigrid | None = None
         if len(surplus) <= _COARSEST:
             # With the diagonal scaled to 1, light vertices keep their accuracy beside heavy ones.
@@ -29,10 +29,10 @@ class Multigrid:
             return
         self._inverse = 1 / diagonal
         self._labels, self._count = aggregate(*self._rows)
-        coarse = contract(network, self._labels, self._count)
+        coarse = contract_rows(rows, self._labels, self._count)
         self._coarser = Multigrid(coarse, np.bincount(self._labels, surplus).astype(np.float64))
         # Two visits to the coarser level must cost less than one to this.
-        self._twice = 2.2 * (len(coarse.indices) + 4 * self._count) < len(network.indices) + 4 * len(surplus)
+        self._twice = 2.2 * (len(coarse.indices) + 4 * self._count) < len(rows.indices) + 4 * len(surplus)
 
     def apply(self, load: Floats) -> Floats:
         """Return one cycle's answer to the system with this right-hand side."""

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.linalg.vector_kernels import fetch_row, row_product
-from cutset.core.primitives.degree_order import RUN
+from cutset.core.primitives.degree_order import SORTED_RUN
 from cutset.core.runtime.intrinsics import weight_at
 from cutset.core.runtime.jit import kernel
 
@@ -81,10 +81,10 @@ def descend(
     `visits` is the order of the rows, and `inverse` is 1/d. Both outputs must start at zero.
     """
     for step, row in enumerate(visits):
-        fetch_row(indptr, indices, weights, step + RUN)
+        fetch_row(indptr, indices, weights, step + SORTED_RUN)
         solution[row] = (load[row] + row_product(indptr, indices, weights, row, solution)) * inverse[row]
     for step, row in enumerate(visits):
-        fetch_row(indptr, indices, weights, step + RUN)
+        fetch_row(indptr, indices, weights, step + SORTED_RUN)
         pulled = load[row] + row_product(indptr, indices, weights, row, solution)
         coarse_load[labels[row]] += pulled - solution[row] / inverse[row]
 
@@ -105,6 +105,6 @@ def ascend(
     for row in range(load.size):
         solution[row] += correction[labels[row]]
     for step in range(load.size):
-        fetch_row(indptr, indices, weights, load.size - step - RUN)
+        fetch_row(indptr, indices, weights, load.size - step - SORTED_RUN)
         row = visits[load.size - 1 - step]
         solution[row] = (load[row] + row_product(indptr, indices, weights, row, solution)) * inverse[row]

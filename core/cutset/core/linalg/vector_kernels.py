@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.graph.arrays import Floats, Indices, Offsets
-from cutset.core.primitives.degree_order import RUN, sort_runs
+from cutset.core.primitives.degree_order import SORTED_RUN, sort_runs_by_length
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import inline, kernel
 
@@ -76,7 +76,7 @@ def fetch_row(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int
 
 
 def rows_by_length(indptr: Offsets) -> Indices:
-    return sort_runs(indptr, np.arange(len(indptr) - 1, dtype=np.uint32))
+    return sort_runs_by_length(indptr, np.arange(len(indptr) - 1, dtype=np.uint32))
 
 
 @kernel
@@ -92,7 +92,7 @@ def scaled_product(
 ) -> None:
     """Add factor · diag(scale) · rows · vector to `product`. An empty `scale` or `visits` is the identity."""
     for step in range(product.size):
-        fetch_row(indptr, indices, weights, step + RUN)
+        fetch_row(indptr, indices, weights, step + SORTED_RUN)
         row = visits[step] if visits.size else np.uint32(step)
         outer = factor * scale[row] if scale.size else factor
         product[row] += outer * row_product(indptr, indices, weights, row, vector)

@@ -25,6 +25,7 @@ def starting_labels(
 
 
 def starting_details(order: int, missing: int, unknown: int) -> dict[str, int]:
+    """Return the summary's details on an initial partition, or refuse one that names no vertex."""
     if missing == order:
         raise InputError("no id in the initial partition is a vertex of the graph")
     return {"initial_unknown": unknown, "initial_missing": missing}

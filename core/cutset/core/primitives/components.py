@@ -3,31 +3,23 @@
 import numpy as np
 
 from cutset.core.graph.arrays import Indices, Offsets
+from cutset.core.primitives.union_find import find_root, number_trees
 from cutset.core.runtime.intrinsics import prefetch
-from cutset.core.runtime.jit import inline, kernel
+from cutset.core.runtime.jit import kernel
 from cutset.core.runtime.threads import ALONE, Team
 from cutset.core.runtime.work_sharing import exchange
-
-
-@inline
-def find_root(parent: Indices, vertex: np.uint32) -> np.uint32:
-    """Return the root of `vertex` in a union-find forest, halving its path."""
-    while parent[vertex] != vertex:
-        parent[vertex] = parent[parent[vertex]]
-        vertex = parent[vertex]
-    return vertex
 
 
 def split_components(
     indptr: Offsets, indices: Indices, labels: Indices, team: Team = ALONE
 ) -> tuple[Indices, int]:
-    """Return each community's connected pieces, numbered by first vertex, and how many there are.
+    """Label each community's connected components, in order of first vertex, and count them.
 
-    The rows must be symmetric. With all labels equal, the pieces are the graph's components.
+    The rows must be symmetric. With all labels equal, these are the components of the whole network.
     """
     parent = np.arange(len(labels), dtype=np.uint32)
     team.over_rows(indptr, lambda start, end: _join_rows(indptr, indices, labels, parent, start, end))
-    return parent, _number_trees(parent)
+    return parent, number_trees(parent)
 
 
 @kernel
@@ -35,6 +27,7 @@ def _join_rows(
     indptr: Offsets, indices: Indices, labels: Indices, parent: Indices, start: int, end: int
 ) -> None:
     """Join the trees of the ends of edges inside communities, while other threads do so for other rows."""
+    # Neighbours in the same community are first collected without a branch, a buffer at a time.
     inside = np.empty(256, np.uint32)
     for vertex in range(start, end):
         root, own, last = np.uint32(vertex), labels[vertex], np.uint64(indptr[vertex + 1])
@@ -51,16 +44,3 @@ def _join_rows(
                     low, high = min(root, other), max(root, other)
                     if low == high or exchange(parent, high, high, low):
                         root = other = low
-
-
-@kernel
-def _number_trees(parent: Indices) -> int:
-    # A parent always precedes its child, so one sweep can overwrite parents with numbers.
-    count = 0
-    for vertex in range(parent.size):
-        if parent[vertex] == vertex:
-            parent[vertex] = count
-            count += 1
-        else:
-            parent[vertex] = parent[parent[vertex]]
-    return count

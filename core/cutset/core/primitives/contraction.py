@@ -1,48 +1,79 @@
 """Contraction: each community becomes one vertex. `coarse_labels[labels]` is its inverse."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import cast
 
-from cutset.core.graph.arrays import Floats, Indices, Network, Offsets
-from cutset.core.primitives.community_weights import CACHED_VERTICES, LINK, gather, look_ahead
+import numpy as np
+from numba import njit
+
+from cutset.core.graph.arrays import Csr32, Floats, Indices, Network, Offsets, Weights, singletons
+from cutset.core.objectives.gains import LINK, community_strengths
+from cutset.core.primitives.neighbour_communities import CACHED_VERTICES, prefetch_visits, sum_links
 from cutset.core.runtime.jit import kernel
 from cutset.core.runtime.threads import ALONE, Team, even_ranges
 
 
 def contract(network: Network, labels: Indices, count: int, team: Team = ALONE) -> Network:
-    """Return the network of the communities 0..count−1. Its rows are not sorted."""
-    starts, members = group(labels, count, np.arange(len(labels), dtype=np.uint32))
-    strength = np.zeros((count, 2))
-    ranges = even_ranges(starts, team.worth(len(network.indices)))
-    # Pages past the last entry written are never touched, so the generous bound costs no memory.
-    bound = min(len(network.indices), count * count) + 1
+    """Return the network of the communities 0..count−1."""
+    rows = contract_rows(network.rows, labels, count, team)
+    strength = community_strengths(network.strength, labels, count)
+    return Network(*rows, strength, network.total, network.null_total)
 
-    def fill(part: int) -> Network:
-        first, end = ranges[part]
-        entries = np.empty(bound, np.uint32), np.empty(bound, np.float32)
-        rows = Network(np.zeros(end - first + 1, np.int64), *entries, strength[first:end], network.total)
-        fill_coarse_rows(network, labels, starts[first : end + 1], members, first, np.zeros((count, 1)), rows)
-        return rows
 
-    whole, *later = team.map(fill, len(ranges))
+def contract_rows(rows: Csr32, labels: Indices, count: int, team: Team = ALONE) -> Csr32:
+    """Return the symmetric rows among the communities 0..count−1, without loops."""
+    starts, members = group_by_label(labels, count, singletons(len(labels)))
+    ranges = even_ranges(starts, team.worth(len(rows.indices)))
+    whole, *later = team.map(
+        lambda number: contract_range(*rows, labels, starts, members, *ranges[number]), len(ranges)
+    )
     ends = [whole.indptr]
-    for rows in later:
-        ends.append(_append(whole, rows, ends[-1][-1], team))
+    for following in later:
+        ends.append(_append(whole, following, ends[-1][-1], team))
     indptr = np.concatenate(ends) if later else whole.indptr
-    return Network(indptr, whole.indices[: indptr[-1]], whole.weights[: indptr[-1]], strength, network.total)
+    return Csr32(indptr, whole.indices[: indptr[-1]], whole.weights[: indptr[-1]])
 
 
-def _append(whole: Network, rows: Network, at: int, team: Team) -> Offsets:
+def contract_range(
+    indptr: Offsets,
+    indices: Indices,
+    weights: Weights,
+    labels: Indices,
+    starts: Offsets,
+    members: Indices,
+    first: int,
+    end: int,
+) -> Csr32:
+    """Return the rows of the communities first..end−1, which `group_by_label` has listed.
+
+    The arrays of entries are not trimmed: they are long enough for the rows of all the communities.
+    """
+    count = starts.size - 1
+    # Pages past the last entry written are never touched, so the generous capacity costs no memory.
+    capacity = min(indices.size, count * count) + 1
+    coarse = Csr32(
+        np.zeros(end - first + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, np.float32)
+    )
+    _fill_coarse_rows(indptr, indices, weights, labels, starts, members, first, np.zeros((count, 1)), coarse)
+    return coarse
+
+
+contract_range_in_kernel = cast(Callable[..., Csr32], njit(inline="always")(contract_range))
+"""The same function for kernels to call. Python calls the plain one, as only NumPy asks for huge pages."""
+
+
+def _append(whole: Csr32, rows: Csr32, at: int, team: Team) -> Offsets:
     """Copy the entries of `rows` into those of `whole`, from `at` on, and return where each row ends."""
 
-    def copy(part: slice) -> None:
-        whole.indices[at:][part], whole.weights[at:][part] = rows.indices[part], rows.weights[part]
+    def copy(span: slice) -> None:
+        whole.indices[at:][span], whole.weights[at:][span] = rows.indices[span], rows.weights[span]
 
     team.over_items(int(rows.indptr[-1]), copy)
     return rows.indptr[1:] + at
 
 
 @kernel
-def group(labels: Indices, count: int, vertices: Indices) -> tuple[Offsets, Indices]:
+def group_by_label(labels: Indices, count: int, vertices: Indices) -> tuple[Offsets, Indices]:
     """Sort `vertices` by label, stably. Return where each label's run starts, and the sorted vertices."""
     cursor = np.empty(count + 2, np.int64)
     for label in range(count + 2):
@@ -77,35 +108,33 @@ def renumber(labels: Indices, vertices: Indices) -> int:
 
 
 @kernel
-def fill_coarse_rows(
-    network: Network,
+def _fill_coarse_rows(
+    indptr: Offsets,
+    indices: Indices,
+    weights: Weights,
     labels: Indices,
     starts: Offsets,
     members: Indices,
     first: int,
-    ledger: Floats,
-    coarse: Network,
+    links: Floats,
+    coarse: Csr32,
 ) -> None:
-    """Write a row of `coarse` for each run of `members`, the communities from `first` on.
+    """Fill the rows of `coarse`, which are those of the communities from `first` on.
 
-    Its strengths and `ledger` start as zeros, and its entry arrays have a spare slot.
+    `links` starts as zeros, and the arrays of entries have a spare slot.
     """
-    indptr, indices, weights, strength, _ = network
-    touched = np.empty(len(ledger) + 1, np.uint32)
+    touched = np.empty(len(links) + 1, np.uint32)
     entries = np.uint64(0)
-    for community in range(starts.size - 1):
-        count = 0
+    for row in range(coarse.indptr.size - 1):
+        community, count = first + row, 0
         for place in range(starts[community], starts[community + 1]):
             if labels.size > CACHED_VERTICES:
-                look_ahead(indptr, indices, weights, strength, labels, ledger, members, place, members.size)
-            vertex = members[place]
-            count = gather(indptr, indices, weights, vertex, labels, ledger, touched, count)
-            coarse.strength[community, 0] += strength[vertex, 0]
-            coarse.strength[community, 1] += strength[vertex, 1]
+                prefetch_visits(indptr, indices, weights, labels, links, members, place, members.size)
+            count = sum_links(indptr, indices, weights, members[place], labels, links, touched, count)
         for slot in range(count):
             other = touched[slot]
             coarse.indices[entries] = other
-            coarse.weights[entries] = ledger[other, LINK]
-            ledger[other, LINK] = 0.0
-            entries += np.uint64(other != first + community)
-        coarse.indptr[community + 1] = entries
+            coarse.weights[entries] = links[other, LINK]
+            links[other, LINK] = 0.0
+            entries += np.uint64(other != community)
+        coarse.indptr[row + 1] = entries

@@ -1,7 +1,7 @@
-"""Visiting rows of one length together.
+"""Ordering visits so that rows of the same length come together.
 
-A row's loop then ends where the processor expects, which halves the time of a product on a graph of uneven
-degrees.
+The processor then predicts where each row's loop ends, which halves the time of a matrix product on a graph
+of uneven degrees.
 """
 
 import numpy as np
@@ -9,16 +9,18 @@ import numpy as np
 from cutset.core.graph.arrays import Indices, Offsets
 from cutset.core.runtime.jit import inline, kernel
 
-RUN = 256
+SORTED_RUN = 256
+"""Rows are sorted only within runs of this many, so that the visits stay close together in memory."""
 LONG_ROW = 63
+"""Rows of this length or more count as equally long."""
 
 
 @kernel
-def sort_runs(indptr: Offsets, rows: Indices) -> Indices:
-    """Return `rows`, sorted by length within each run of `RUN`, which keeps their order at large."""
+def sort_runs_by_length(indptr: Offsets, rows: Indices) -> Indices:
+    """Return `rows`, sorted by length within each run of `SORTED_RUN`."""
     visits, cursor = np.empty(rows.size, np.uint32), np.empty(LONG_ROW + 2, np.int64)
-    for start in range(0, rows.size, RUN):
-        sort_by_length(indptr, rows, start, min(start + RUN, rows.size), cursor, visits)
+    for start in range(0, rows.size, SORTED_RUN):
+        sort_by_length(indptr, rows, start, min(start + SORTED_RUN, rows.size), cursor, visits)
     return visits
 
 

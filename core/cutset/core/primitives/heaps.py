@@ -54,7 +54,7 @@ def sift_down(
 
 
 @kernel
-def deal(loads: Floats, weights: Floats) -> Indices:
+def fill_lightest_parts(loads: Floats, weights: Floats) -> Indices:
     """Give each of `weights` in turn to the part whose load is then least, and return their parts."""
     count = loads.size
     keys, members, slots = np.empty(count), np.empty(count, np.uint32), np.empty(count, np.uint32)
@@ -68,7 +68,7 @@ def deal(loads: Floats, weights: Floats) -> Indices:
 
 
 @inline
-def place(
+def set_key(
     keys: Floats,
     members: Indices,
     slots: Indices,
@@ -78,7 +78,7 @@ def place(
     key: float,
     vertex: Position,
 ) -> None:
-    """Give `vertex` a key: a member at the position `at`, or a newcomer if `at` is `end`."""
+    """Change the key of `vertex`, which is at the position `at`, or insert it if `at` is `end`."""
     if at == end or key >= keys[np.uint64(at)]:
         sift_up(keys, members, slots, base, at, key, vertex)
     else:

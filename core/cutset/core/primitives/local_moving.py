@@ -3,26 +3,33 @@
 import numpy as np
 
 from cutset.core.graph.arrays import Flags, Floats, Indices, Network
-from cutset.core.primitives.community_weights import (
-    CACHED_VERTICES,
+from cutset.core.objectives.gains import (
+    LINK,
     SIZE,
-    best_community,
-    book,
-    expected,
-    gather,
-    look_ahead,
-    score_of_staying,
+    add_vertex,
+    community_volume,
+    own_null_product,
+    strength_of,
+    volume,
 )
-from cutset.core.primitives.size_limits import Room, can_spare, carry
+from cutset.core.primitives.neighbour_communities import (
+    CACHED_VERTICES,
+    PREFETCH_DISTANCE,
+    best_community,
+    prefetch_visits,
+    sum_links,
+)
+from cutset.core.primitives.size_limits import SizeLimits, may_leave, move_load
 from cutset.core.runtime.intrinsics import Random, prefetch, shuffle, stopped, weight_at
 from cutset.core.runtime.jit import kernel
 
 WINDOW = 8192
+"""The number of consecutive vertices that are visited together, in random order."""
 
 
 @kernel
 def visiting_order(order: int, state: Random) -> Indices:
-    """Return the vertices in windows of consecutive numbers, shuffling the windows and each one's inside.
+    """Return the vertices in windows of consecutive numbers, with the windows and their contents shuffled.
 
     Plain index order finds worse partitions of crawled graphs, and a full shuffle misses the cache.
     """
@@ -42,110 +49,115 @@ def visiting_order(order: int, state: Random) -> Indices:
 
 
 @kernel
-def find_unsettled(
+def flag_movable(
     network: Network,
     labels: Indices,
-    ledger: Floats,
-    resolution: float,
-    unsettled: Flags,
+    totals: Floats,
+    penalty: float,
+    movable: Flags,
     start: int,
     end: int,
 ) -> None:
-    """Flag the vertices of a range that might gain by a move: staying scores less than their other edges."""
-    indptr, indices, weights, strength, total = network
+    """Flag the vertices of a range that might gain by a move.
+
+    No community can score more than the weight of all the edges that leave the vertex's own.
+    """
+    indptr, indices, weights, strength, _, _ = network
     for vertex in range(np.uint64(start), np.uint64(end)):
-        own, lead = labels[vertex], 0.0
+        own, surplus = labels[vertex], 0.0
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint64(1)])):
             if entry + np.uint64(48) < np.uint64(indices.size):
                 prefetch(labels, indices[entry + np.uint64(48)])
-            lead += weight_at(weights, entry) * (2 * (labels[indices[entry]] == own) - 1)
-        outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-        unsettled[vertex] = lead + score_of_staying(ledger, own, outgoing, incoming, resolution / total) < 0
+            surplus += weight_at(weights, entry) * (2 * (labels[indices[entry]] == own) - 1)
+        product = own_null_product(totals, own, strength_of(strength, np.uint32(vertex)))
+        movable[vertex] = surplus < penalty * product
 
 
 @kernel
 def move_vertices(
     network: Network,
     labels: Indices,
-    ledger: Floats,
+    totals: Floats,
     order: Indices,
-    waiting: Flags,
-    room: Room,
-    resolution: float,
+    active: Flags,
+    limits: SizeLimits,
+    penalty: float,
     margin: float,
     rounds: int,
     may_open: bool,
     stop: Flags,
 ) -> float:
-    """Move `waiting` vertices to their best communities, in `order`, and return the gain in Q.
+    """Move `active` vertices to their best communities, in `order`, and return the gain in Q.
 
-    A move makes the neighbours outside its new community wait for another visit, up to `rounds` rounds.
-    A move must gain `margin` times the vertex's strength, and keep within `room`.
-    Changes `labels`, `ledger`, `waiting` and `room.held`. If `may_open`, the ledger needs a row per vertex;
-    if not, it needs one per community, and none is opened or emptied.
+    A move activates the neighbours outside its new community for the next round, up to `rounds` rounds.
+    It must gain `margin` times the vertex's volume, and keep within `limits`. If `may_open`, `totals`
+    needs a row per vertex. If not, it needs one per community, and none is opened or emptied.
+    Changes `labels`, `totals`, `active` and `limits.community_loads`.
     """
-    indptr, indices, weights, strength, total = network
-    touched = np.empty(len(ledger) + 1, np.uint32)
-    visits, later = np.empty(labels.size + 1, np.uint32), np.empty(labels.size + 1, np.uint32)
-    penalty, gained, queued = resolution / total, 0.0, 0
-    vacant, lightest, anywhere = 0, np.uint32(0), order[:0]
+    indptr, indices, weights, strength, total, _ = network
+    touched = np.empty(len(totals) + 1, np.uint32)
+    visits, next_visits = np.empty(labels.size + 1, np.uint32), np.empty(labels.size + 1, np.uint32)
+    gained, queued = 0.0, 0
+    # The cursor goes round the labels, in search of an empty community or of the lightest.
+    cursor, lightest, unconfined = 0, np.uint32(0), order[:0]
     for vertex in order:
-        later[queued] = vertex
-        queued += waiting[vertex]
+        next_visits[queued] = vertex
+        queued += active[vertex]
     for _ in range(rounds):
-        visits, later, due, queued = later, visits, queued, 0
-        for place in range(due):
+        visits, next_visits, visit_count, queued = next_visits, visits, queued, 0
+        for place in range(visit_count):
             if stopped(stop):
                 return 0.0
             if labels.size > CACHED_VERTICES:
-                look_ahead(indptr, indices, weights, strength, labels, ledger, visits, place, due)
+                prefetch_visits(indptr, indices, weights, labels, totals, visits, place, visit_count)
+                ahead = visits[np.uint64(min(place + PREFETCH_DISTANCE, visit_count - 1))]
+                prefetch(strength, strength.shape[1] * ahead)
             vertex = visits[place]
-            waiting[vertex] = 0
+            active[vertex] = 0
             own = labels[vertex]
-            if (not may_open and ledger[own, SIZE] == 1) or not can_spare(room, vertex, own):
+            if (not may_open and totals[own, SIZE] == 1) or not may_leave(limits, vertex, own):
                 continue
-            outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-            count = gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)
-            staying = score_of_staying(ledger, own, outgoing, incoming, penalty)
+            own_strength = strength_of(strength, vertex)
+            count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, 0)
+            staying = totals[own, LINK] - penalty * own_null_product(totals, own, own_strength)
             if not may_open:
-                # The lightest community stands in for a new one. It is looked for a step at a time.
-                vacant = (vacant + 1) % len(ledger)
-                if expected(ledger, np.uint32(vacant), 1.0, 1.0) < expected(ledger, lightest, 1.0, 1.0):
-                    lightest = np.uint32(vacant)
+                # The lightest community takes the place of a new one. Each visit checks one more.
+                cursor = (cursor + 1) % len(totals)
+                if community_volume(totals, np.uint32(cursor)) < community_volume(totals, lightest):
+                    lightest = np.uint32(cursor)
                 touched[count] = lightest
                 count += 1
-            floor = staying + margin * (outgoing + incoming)
+            threshold = staying + margin * volume(own_strength)
             best, highest = best_community(
-                ledger,
-                ledger,
+                totals,
+                totals,
                 touched,
                 count,
                 vertex,
-                outgoing,
-                incoming,
+                own_strength,
                 penalty,
                 own,
-                floor,
-                room,
-                anywhere,
+                threshold,
+                limits,
+                unconfined,
             )
-            if highest < 0 and may_open and ledger[own, SIZE] > 1:
-                while ledger[vacant, SIZE] > 0:
-                    vacant = (vacant + 1) % len(ledger)
-                best, highest = np.uint32(vacant), 0.0
+            if highest < 0 and may_open and totals[own, SIZE] > 1:
+                while totals[cursor, SIZE] > 0:
+                    cursor = (cursor + 1) % len(totals)
+                best, highest = np.uint32(cursor), 0.0
             if best == own:
                 continue
-            book(ledger, own, outgoing, incoming, -1.0)
-            book(ledger, best, outgoing, incoming, 1.0)
-            carry(room, vertex, own, best)
+            add_vertex(totals, own, own_strength, -1.0)
+            add_vertex(totals, best, own_strength, 1.0)
+            move_load(limits, vertex, own, best)
             labels[vertex] = best
             gained += highest - staying
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                 neighbour = indices[entry]
-                woken = (labels[neighbour] != best) & (waiting[neighbour] == 0)
-                waiting[neighbour] |= woken
-                later[np.uint64(queued)] = neighbour
-                queued += woken
+                activated = (labels[neighbour] != best) & (active[neighbour] == 0)
+                active[neighbour] |= activated
+                next_visits[np.uint64(queued)] = neighbour
+                queued += activated
     return gained / total
 
 
@@ -154,42 +166,44 @@ def refine_communities(
     network: Network,
     communities: Indices,
     labels: Indices,
-    ledger: Floats,
+    totals: Floats,
     visits: Indices,
-    resolution: float,
+    penalty: float,
     stop: Flags,
 ) -> None:
-    """Let each vertex that is still alone join the best piece of its own community, if none loses by it.
+    """Let each vertex that is still alone join the best subcommunity of its community, if that gains.
 
-    `labels` start as 0..n−1. A piece keeps its founder, whose number it bears, so it stays connected.
+    `labels` start as 0..n−1. A subcommunity is labelled by its first vertex, which can no longer leave,
+    so it stays connected.
     """
-    indptr, indices, weights, strength, total = network
+    indptr, indices, weights, strength, _, _ = network
     touched = np.empty(labels.size + 1, np.uint32)
-    penalty, no_limits = resolution / total, Room(ledger[:0], ledger[:0], 0.0, 0.0)
+    no_limits = SizeLimits(totals[:0], totals[:0], 0.0, 0.0)
     for place in range(visits.size):
         if stopped(stop):
             break
         if labels.size > CACHED_VERTICES:
-            look_ahead(indptr, indices, weights, strength, labels, ledger, visits, place, visits.size)
+            prefetch_visits(indptr, indices, weights, labels, totals, visits, place, visits.size)
+            ahead = visits[np.uint64(min(place + PREFETCH_DISTANCE, visits.size - 1))]
+            prefetch(strength, strength.shape[1] * ahead)
         vertex = visits[place]
-        if ledger[vertex, SIZE] != 1:
+        if totals[vertex, SIZE] != 1:
             continue
-        outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-        count = gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)
+        own_strength = strength_of(strength, vertex)
+        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, 0)
         best, _ = best_community(
-            ledger,
-            ledger,
+            totals,
+            totals,
             touched,
             count,
             vertex,
-            outgoing,
-            incoming,
+            own_strength,
             penalty,
             vertex,
             0.0,
             no_limits,
             communities,
         )
-        book(ledger, vertex, outgoing, incoming, -1.0)
-        book(ledger, best, outgoing, incoming, 1.0)
+        add_vertex(totals, vertex, own_strength, -1.0)
+        add_vertex(totals, best, own_strength, 1.0)
         labels[vertex] = best

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Indices, Network, Offsets
+from cutset.core.graph.arrays import AnyNetwork, Csr32, Flags, Indices, Offsets
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import kernel
 from cutset.core.runtime.threads import Team
@@ -12,11 +12,12 @@ from cutset.core.runtime.threads import Team
 LARGE_ORDER = 500_000
 """From here a vertex's arrays outgrow the processor's cache, and scattered ids double the time."""
 NEAR = 50_000
-WIDEST_FRONT = 6
-"""Once one vertex in this many waits in the search, the graph has no order that keeps neighbours near."""
+"""A network is left as it is if the ends of its median edge are fewer than this many positions apart."""
+WIDEST_FRONTIER = 6
+"""Once one vertex in this many is in the search's queue, no order keeps neighbours near, and it gives up."""
 
 
-def localised(network: Network, team: Team) -> tuple[Network, Indices | None]:
+def reorder_for_locality(network: AnyNetwork, team: Team) -> tuple[AnyNetwork, Indices | None]:
     """Return the network in breadth-first order and each new vertex's old number, or as it is and None."""
     indptr, indices = network.indptr, network.indices
     if network.order < LARGE_ORDER or not len(indices):
@@ -29,20 +30,20 @@ def localised(network: Network, team: Team) -> tuple[Network, Indices | None]:
     if not _copy_breadth_first(indptr, indices, np.zeros(network.order, np.uint8), origins, starts, rows):
         return network, None
     origins, numbers = origins[:-1], np.empty(network.order, np.uint32)
-    team.over_items(network.order, lambda part: _invert(origins, numbers, part.start, part.stop))
-    weights, strength = np.empty_like(network.weights), np.empty_like(network.strength)
-    local = Network(starts, rows, weights, strength, network.total)
-    team.over_rows(starts, partial(_complete, network, origins, numbers, local))
-    return local, origins
+    team.over_items(network.order, lambda span: _invert(origins, numbers, span.start, span.stop))
+    reordered = Csr32(starts, rows, np.empty_like(network.weights))
+    team.over_rows(starts, partial(_complete_rows, network.rows, origins, numbers, reordered))
+    return network.select(origins, reordered), origins
 
 
 @kernel
 def _copy_breadth_first(
     indptr: Offsets, indices: Indices, seen: Flags, queue: Indices, starts: Offsets, rows: Indices
 ) -> bool:
-    """Copy the rows in the order of `queue`, which has a spare slot. Only one thread can, so it does no more.
+    """Search breadth-first, list the vertices in `queue`, and copy their rows in that order.
 
-    Returns False if the front grows too wide.
+    `queue` has a spare slot. Returns False if the frontier grows too wide. The search runs on one thread,
+    so all that threads can share is left to `_complete_rows`.
     """
     order, tail, root = seen.size, 0, 0
     written = np.uint64(0)
@@ -53,7 +54,7 @@ def _copy_breadth_first(
                 root += 1
             seen[root], queue[tail] = 1, root
             tail += 1
-        if (tail - head) * WIDEST_FRONT > order:
+        if (tail - head) * WIDEST_FRONTIER > order:
             return False
         if head + 48 < tail:
             prefetch(indptr, queue[head + 48])
@@ -77,19 +78,14 @@ def _invert(origins: Indices, numbers: Indices, start: int, end: int) -> None:
 
 
 @kernel
-def _complete(
-    network: Network, origins: Indices, numbers: Indices, local: Network, start: int, end: int
+def _complete_rows(
+    original: Csr32, origins: Indices, numbers: Indices, reordered: Csr32, start: int, end: int
 ) -> None:
-    """Give a range of copied rows their neighbours' new numbers, their strengths and their weights."""
-    for entry in range(np.uint64(local.indptr[start]), np.uint64(local.indptr[end])):
-        local.indices[entry] = numbers[local.indices[entry]]
-    for vertex in range(np.uint64(start), np.uint64(end)):
-        origin = origins[vertex]
-        local.strength[vertex, 0], local.strength[vertex, 1] = (
-            network.strength[origin, 0],
-            network.strength[origin, 1],
-        )
-    for vertex in range(start, end if network.weights.size else start):
-        shift = network.indptr[origins[vertex]] - local.indptr[vertex]
-        for entry in range(local.indptr[vertex], local.indptr[vertex + 1]):
-            local.weights[entry] = network.weights[entry + shift]
+    """Give a range of copied rows their neighbours' new numbers and their weights."""
+    indptr, indices, weights = reordered
+    for entry in range(np.uint64(indptr[start]), np.uint64(indptr[end])):
+        indices[entry] = numbers[indices[entry]]
+    for vertex in range(start, end if weights.size else start):
+        shift = original.indptr[origins[vertex]] - indptr[vertex]
+        for entry in range(indptr[vertex], indptr[vertex + 1]):
+            weights[entry] = original.weights[entry + shift]

@@ -8,37 +8,42 @@ from cutset.core.graph.arrays import Floats
 from cutset.core.runtime.jit import inline
 
 MEMBERS, PINS = 0, 1
-"""The columns of a load: how many of the graph's vertices it is, and how many pinned groups."""
+"""The columns of a load: how many of the graph's vertices it stands for, and how many pinned groups."""
 
 
-class Room(NamedTuple):
-    """A community has from `fewest` to `most` members and at most one pinned group."""
+class SizeLimits(NamedTuple):
+    """A community has from `min_size` to `max_size` members, and at most one pinned group."""
 
-    loads: Floats
-    """A row per vertex. No rows means no limits."""
-    held: Floats
+    vertex_loads: Floats
+    """A row per vertex of the network. No rows means no limits."""
+    community_loads: Floats
     """A row per community: the sum of its vertices' loads."""
-    fewest: float
-    most: float
+    min_size: float
+    max_size: float
+
+
+NO_LIMITS = SizeLimits(np.empty((0, 2)), np.empty((0, 2)), 0.0, np.inf)
 
 
 @inline
-def has_room(room: Room, vertex: np.uint32, community: np.uint32) -> bool:
-    loads, held = room.loads, room.held
+def may_join(limits: SizeLimits, vertex: np.uint32, community: np.uint32) -> bool:
+    loads, held = limits.vertex_loads, limits.community_loads
     if not loads.size:
         return True
-    fits: bool = held[community, MEMBERS] + loads[vertex, MEMBERS] <= room.most
+    fits: bool = held[community, MEMBERS] + loads[vertex, MEMBERS] <= limits.max_size
     return fits and held[community, PINS] + loads[vertex, PINS] <= 1
 
 
 @inline
-def can_spare(room: Room, vertex: np.uint32, own: np.uint32) -> bool:
-    return not room.loads.size or room.held[own, MEMBERS] - room.loads[vertex, MEMBERS] >= room.fewest
+def may_leave(limits: SizeLimits, vertex: np.uint32, own: np.uint32) -> bool:
+    loads, held = limits.vertex_loads, limits.community_loads
+    return not loads.size or held[own, MEMBERS] - loads[vertex, MEMBERS] >= limits.min_size
 
 
 @inline
-def carry(room: Room, vertex: np.uint32, own: np.uint32, target: np.uint32) -> None:
+def move_load(limits: SizeLimits, vertex: np.uint32, own: np.uint32, target: np.uint32) -> None:
     """Move the vertex's load from one community to another."""
-    for column in range(room.loads.shape[1] if room.loads.size else 0):
-        room.held[own, column] -= room.loads[vertex, column]
-        room.held[target, column] += room.loads[vertex, column]
+    loads, held = limits.vertex_loads, limits.community_loads
+    for column in range(loads.shape[1] if loads.size else 0):
+        held[own, column] -= loads[vertex, column]
+        held[target, column] += loads[vertex, column]

@@ -1,31 +1,52 @@
-"""Searches that tell the shape of a graph: how deep it is, and whether every vertex reaches every other."""
+"""Breadth-first and depth-first searches: an order of the vertices, their depths, and strong connectivity."""
 
 import numpy as np
 
 from cutset.core.graph.arrays import Indices, Offsets
-from cutset.core.primitives.subnetworks import breadth_first
 from cutset.core.runtime.jit import kernel
+
+
+@kernel
+def breadth_first(indptr: Offsets, indices: Indices, first: int) -> Indices:
+    """Return all vertices in breadth-first order: the component of `first`, and then the others."""
+    order = indptr.size - 1
+    seen = np.zeros(order, np.uint8)
+    visits = np.empty(order + 1, np.uint32)
+    visits[0], seen[first] = first, 1
+    filled, unseen = 1, 0
+    for place in range(order):
+        if place == filled:
+            while seen[unseen]:
+                unseen += 1
+            visits[filled], seen[unseen] = unseen, 1
+            filled += 1
+        for entry in range(indptr[visits[place]], indptr[visits[place] + 1]):
+            other = indices[np.uint64(entry)]
+            visits[np.uint64(filled)] = other
+            filled += seen[other] == 0
+            seen[other] = 1
+    return visits[:order]
 
 
 @kernel
 def depths(indptr: Offsets, indices: Indices) -> Indices:
     """Return each vertex's distance in edges from the first vertex of its component, in symmetric rows."""
     order = indptr.size - 1
-    levels = np.empty(order, np.uint32)
+    distances = np.empty(order, np.uint32)
     for vertex in range(order):
-        levels[vertex] = order
+        distances[vertex] = order
     for vertex in breadth_first(indptr, indices, np.int64(0)):  # type: ignore[arg-type]
-        if levels[vertex] == order:
-            levels[vertex] = 0
+        if distances[vertex] == order:
+            distances[vertex] = 0
         for entry in range(indptr[vertex], indptr[vertex + 1]):
             other = indices[np.uint64(entry)]
-            levels[other] = min(levels[other], levels[vertex] + np.uint32(1))
-    return levels
+            distances[other] = min(distances[other], distances[vertex] + np.uint32(1))
+    return distances
 
 
 @kernel
 def strongly_connected(indptr: Offsets, indices: Indices) -> bool:
-    """Return whether the arcs form one strong component: Tarjan's search, ended at the first it closes."""
+    """Return whether every vertex reaches every other. This is Tarjan's search, up to its first component."""
     order = indptr.size - 1
     numbers, path = np.empty(order, np.uint32), np.empty(order, np.uint32)
     lowest, resume = np.empty(order, np.uint32), np.empty(order, np.int64)

@@ -9,7 +9,9 @@ import pytest
 
 from cutset.core import Graph, partition
 from cutset.core.executor import Context
-from cutset.core.methods.bisection import Plan, Split, SplitRule, attach_to_lightest, bisect
+from cutset.core.methods.bisection.driver import bisect
+from cutset.core.methods.bisection.parts import attach_to_lightest
+from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
 from cutset.core.methods.method import Job
 from cutset.core.methods.registry import find_method
 from cutset.core.results.numbering import by_falling_size

@@ -7,12 +7,13 @@ import pytest
 from cutset.core import Graph, partition
 from cutset.core.errors import InputError, Stopped
 from cutset.core.executor import Stop
-from cutset.core.methods.bisection.kernighan_lin import refine_groups, refine_sides
+from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups, refine_sides
 from cutset.core.methods.bisection.kernighan_lin.two_way_kernels import (
     measure_pulls,
     strength_classes,
     two_way_pass,
 )
+from cutset.core.objectives.modularity import Modularity
 from tests.support import BARBELL, FACTION, groups, karate, networkx_modularity
 
 KINDS = ["undirected", "directed", "bipartite"]
@@ -67,7 +68,9 @@ def test_a_pass_reaches_the_best_state_of_the_textbook_pass(kind, resolution):
         best = textbook_pass(matrix, sides, np.flatnonzero(network.strength.sum(axis=1)))
         pulls = measure_pulls(network, sides)
         own_class = np.arange(graph.order, dtype=np.uint32), graph.order
-        gain = two_way_pass(network, sides, pulls, *own_class, resolution, graph.order, 1e-12, Stop().flag)
+        gain = two_way_pass(
+            network, sides, pulls, *own_class, resolution / network.total, graph.order, 1e-12, Stop().flag
+        )
         assert score(matrix, sides) == pytest.approx(best)
         assert gain / network.total == pytest.approx(best - before)
         assert pulls == pytest.approx(measure_pulls(network, sides))
@@ -80,7 +83,9 @@ def test_gains_stay_exact_when_unlike_vertices_share_a_class(kind):
     sides = (np.arange(300) % 5 == 0).astype(np.uint32)
     before = score(matrix, sides)
     classes = strength_classes(network.strength, 2, 1)
-    gain = two_way_pass(network, sides, measure_pulls(network, sides), *classes, 1.0, 300, 1e-12, Stop().flag)
+    gain = two_way_pass(
+        network, sides, measure_pulls(network, sides), *classes, 1 / network.total, 300, 1e-12, Stop().flag
+    )
     assert gain > 0
     assert gain / network.total == pytest.approx(score(matrix, sides) - before)
 
@@ -91,7 +96,9 @@ def test_no_single_move_improves_refined_groups(kind, keep_count):
     for seed in range(4):
         graph, observed, expected = random_case(seed, kind, 40)
         matrix, start = observed - expected, np.arange(40, dtype=np.uint32) % 4
-        labels = refine_groups(graph.network, start, resolution=1.0, keep_count=keep_count, stop=Stop())
+        labels = refine_groups(
+            graph.network, start, objective=Modularity(), keep_count=keep_count, stop=Stop()
+        )
         reached, count = score(matrix, labels), labels.max() + 1
         assert reached > score(matrix, start)
         assert len(set(labels)) == count
@@ -107,7 +114,7 @@ def test_no_single_move_improves_refined_groups(kind, keep_count):
 def test_a_whole_pass_carries_over_a_clique_that_no_single_move_would():
     graph = Graph.from_networkx(nx.ring_of_cliques(4, 6))
     lopsided = (np.arange(24) >= 18).astype(np.uint32)
-    sides = refine_sides(graph.network, lopsided, resolution=1.0, stop=Stop())
+    sides = refine_sides(graph.network, lopsided, objective=Modularity(), stop=Stop())
     assert sides.sum() == 12
     assert (sides.reshape(4, 6) == sides[::6, None]).all()
 
@@ -117,9 +124,9 @@ def test_refinement_obeys_a_stop():
     stop.set()
     start = np.arange(34, dtype=np.uint32)
     with pytest.raises(Stopped):
-        refine_sides(karate().network, start % 2, resolution=1.0, stop=stop)
+        refine_sides(karate().network, start % 2, objective=Modularity(), stop=stop)
     with pytest.raises(Stopped):
-        refine_groups(karate().network, start, resolution=1.0, keep_count=False, stop=stop)
+        refine_groups(karate().network, start, objective=Modularity(), keep_count=False, stop=stop)
 
 
 @pytest.mark.parametrize("seed", range(5))

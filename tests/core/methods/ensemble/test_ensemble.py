@@ -16,13 +16,14 @@ from cutset.core.errors import Stopped
 from cutset.core.executor import Context, InlineExecutor, Stop
 from cutset.core.methods.ensemble import driver, population, rounds
 from cutset.core.methods.ensemble.consensus import confidence, overlay
-from cutset.core.methods.ensemble.operators import graft
+from cutset.core.methods.ensemble.operators import adopt
 from cutset.core.methods.ensemble.params import POPULATION, EnsembleParams
 from cutset.core.methods.estimates import estimate, tasks_that_fit
-from cutset.core.methods.leiden.multilevel import Optimiser
 from cutset.core.methods.method import Job
 from cutset.core.methods.registry import METHODS
 from cutset.core.metrics import modularity
+from cutset.core.multilevel.serial import SerialOptimiser
+from cutset.core.objectives.modularity import Modularity
 from cutset.core.runtime.seeds import random_state
 from tests.support import karate
 
@@ -100,10 +101,10 @@ def test_the_rounds_of_a_timed_run_repeat_it(seconds):
 
 def test_rounds_after_one_that_met_the_deadline_do_not_count(monkeypatch):
     def late_once(context, plan):
-        return None if plan.random == random_state(0, "round", 21) else rounds.play(context, plan)
+        return None if plan.random == random_state(0, "round", 21) else rounds.run_round(context, plan)
 
     expected = partition(NOISY, "ensemble", rounds=21)
-    monkeypatch.setattr(driver, "play", late_once)
+    monkeypatch.setattr(driver, "run_round", late_once)
     result = partition(NOISY, "ensemble", time_limit=1000)
     assert result.summary.details["rounds"] == 21
     same(result, expected)
@@ -122,7 +123,7 @@ def test_a_running_kernel_sees_the_deadline_and_the_jobs_stop(monkeypatch, cance
     monkeypatch.setitem(rounds.STEPS, "run", endless)
     plan = rounds.Round("run", [], 1.0, random_state(0), time.time() + (1000 if cancelled else 0.1), None)
     with pytest.raises(Stopped) if cancelled else nullcontext():
-        assert rounds.play(context, plan) is None
+        assert rounds.run_round(context, plan) is None
 
 
 def test_a_limit_shorter_than_a_round_still_gives_communities():
@@ -203,7 +204,13 @@ def test_grafting_never_loses(kind):
         host, donor = (
             partition(graph, seed=run, resolution=resolution).labels.astype(np.uint32) for run in (0, 1)
         )
-        child = graft(graph.network, Optimiser(resolution, random_state(seed), Stop()), host, donor, 10**6)
+        child = adopt(
+            graph.network,
+            SerialOptimiser(Modularity(resolution), random_state(seed), Stop()),
+            host,
+            donor,
+            10**6,
+        )
         gains.append(
             np.subtract(*(modularity(graph, labels, resolution=resolution) for labels in (child, host)))
         )
@@ -213,7 +220,7 @@ def test_grafting_never_loses(kind):
 def test_grafting_takes_the_better_half_of_each():
     graph = Graph.from_networkx(nx.ring_of_cliques(4, 5))
     host, donor = (np.repeat(np.array(labels, np.uint32), 5) for labels in ([0, 0, 1, 2], [0, 1, 2, 2]))
-    child = graft(graph.network, Optimiser(1.0, random_state(0), Stop()), host, donor, 10**6)
+    child = adopt(graph.network, SerialOptimiser(Modularity(), random_state(0), Stop()), host, donor, 10**6)
     assert modularity(graph, child) == pytest.approx(modularity(graph, np.arange(20) // 5))
 
 
@@ -233,10 +240,10 @@ def test_no_more_rounds_run_at_once_than_fit_in_memory(monkeypatch):
 
     def noting(context, plan):
         used.add(threading.get_ident())
-        return rounds.play(context, plan)
+        return rounds.run_round(context, plan)
 
     expected = partition(NOISY, "ensemble", rounds=24, threads=8)
-    monkeypatch.setattr(driver, "play", noting)
+    monkeypatch.setattr(driver, "run_round", noting)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=whole))
     same(partition(NOISY, "ensemble", rounds=24, threads=8), expected)
     assert len(used) == 1

@@ -86,7 +86,7 @@ def test_a_scattered_graph_is_renumbered_and_comes_back_under_its_ids(monkeypatc
     ids = np.random.default_rng(0).permutation(1205).tolist()
     caves = nx.connected_caveman_graph(100, 12).edges
     graph = Graph.from_edges([(ids[u], ids[v], 2 + u % 2) for u, v in caves], vertices=ids)
-    local, origins = locality.localised(graph.network, Team(2))
+    local, origins = locality.reorder_for_locality(graph.network, Team(2))
     assert (as_matrix(local) != as_matrix(graph.network)[origins][:, origins]).nnz == 0
     assert local.strength.tolist() == graph.network.strength[origins].tolist()
     expected = {frozenset(ids[at : at + 12]) for at in range(0, 1200, 12)} | {

@@ -15,12 +15,14 @@ from cutset.core.errors import LimitError, Stopped
 from cutset.core.executor import Context, InlineExecutor, Stop
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import check_feasible, estimate, fit_shards
-from cutset.core.methods.leiden.sharded import local_moving
-from cutset.core.methods.leiden.sharded.components import split_communities
-from cutset.core.methods.leiden.sharded.contraction import contract_level
 from cutset.core.methods.leiden.sharded.driver import keep_start, sharded_leiden
 from cutset.core.methods.registry import find_method
 from cutset.core.metrics import modularity, tally
+from cutset.core.multilevel.sharded import local_moving
+from cutset.core.multilevel.sharded.components import split_communities
+from cutset.core.multilevel.sharded.contraction import contract_level
+from cutset.core.multilevel.sharded.partition import store_partition
+from cutset.core.objectives.modularity import Modularity
 from tests.generated_graphs import GRAPHS
 from tests.support import BARBELL, groups
 
@@ -125,9 +127,9 @@ def test_the_levels_are_the_graph_and_its_contraction(name):
         arcs = csr_array(np.triu(arcs.toarray()))
     elif graph.kind == "undirected":
         arcs = csr_array(arcs.toarray() + np.diag(arcs.diagonal())) / 2
-    record, labels = random_labels(stages, 200)
-    fine = distribute(stages)
-    coarse = contract_level(stages, fine, stages.one(local_moving.open_state, fine, record))
+    _, labels = random_labels(stages, 200)
+    fine = distribute(stages, Modularity())
+    coarse = contract_level(stages, fine, stages.one(store_partition, fine, labels))
     members = csr_array((np.ones(graph.order), (np.arange(graph.order), labels)))
     for level, expected in ((fine, arcs.toarray()), (coarse, (members.T @ arcs @ members).toarray())):
         indptr, indices, weights, strength = join_rows(
@@ -144,7 +146,8 @@ def test_the_levels_are_the_graph_and_its_contraction(name):
 def test_pieces_are_even_when_the_hubs_come_first():
     graph = Graph.from_networkx(nx.barabasi_albert_graph(20_000, 5, seed=0))
     loads = [
-        shard_sizes.load_of(piece.vertices, piece.entries) for piece in distribute(stages_of(graph)).pieces
+        shard_sizes.load_of(piece.vertices, piece.entries)
+        for piece in distribute(stages_of(graph), Modularity()).pieces
     ]
     assert max(loads) < 1.2 * shard_sizes.piece_load(graph.size, 3)
 
@@ -154,7 +157,9 @@ def test_any_labels_are_split_into_components_and_tallied(name):
     graph = GRAPHS[name]()
     stages = stages_of(graph)
     record, labels = random_labels(stages, 3)
-    found = stages.one(load_labels, split_communities(stages, distribute(stages), record))
+    found = stages.one(
+        load_labels, split_communities(stages, distribute(stages, Modularity()), record).labels
+    )
     assert np.array_equal(found, components_within(graph, labels)[1])
     sums, whole = (
         total_tally(task_io_of(stages), tally_shards(stages, record), graph.kind),

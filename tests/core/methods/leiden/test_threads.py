@@ -12,7 +12,7 @@ from cutset.core import Graph, partition
 from cutset.core.errors import Stopped
 from cutset.core.executor import Stop
 from cutset.core.graph.network import as_matrix
-from cutset.core.methods.leiden import sweeping
+from cutset.core.multilevel import threaded
 from cutset.core.primitives import locality
 from cutset.core.primitives.components import split_components
 from cutset.core.primitives.contraction import contract
@@ -98,7 +98,7 @@ def test_a_renumbered_graph_gives_the_same_labels_on_any_number_of_threads(monke
     monkeypatch.setattr(locality, "LARGE_ORDER", 100)
     monkeypatch.setattr(locality, "NEAR", 10)
     graph = from_rows(np.random.default_rng(0).permutation(330**2)[grid(330)], weighted=True)
-    local, origins = locality.localised(graph.network, Team(3))
+    local, origins = locality.reorder_for_locality(graph.network, Team(3))
     assert (as_matrix(local) != as_matrix(graph.network)[origins][:, origins]).nnz == 0
     assert np.array_equal(partition(graph, threads=1).labels, partition(graph, threads=3).labels)
 
@@ -121,7 +121,7 @@ def test_a_team_contracts_and_splits_as_scipy_does(count):
 
 
 def test_a_helper_that_fails_ends_the_job_with_its_error(monkeypatch):
-    real, failed = sweeping.sweep_vertices, threading.Event()
+    real, failed = threaded.sweep_vertices, threading.Event()
 
     def sweep(*arguments):
         if threading.current_thread().name.startswith("cutset-team"):
@@ -130,14 +130,14 @@ def test_a_helper_that_fails_ends_the_job_with_its_error(monkeypatch):
         failed.wait()
         real(*arguments)
 
-    monkeypatch.setattr(sweeping, "sweep_vertices", sweep)
+    monkeypatch.setattr(threaded, "sweep_vertices", sweep)
     with pytest.raises(MemoryError, match="no room"):
         partition(SHAPES["planted"](), threads=2)
 
 
 def test_a_stop_ends_every_thread(monkeypatch):
-    real, stop, before = sweeping.sweep_vertices, Stop(), threading.active_count()
-    monkeypatch.setattr(sweeping, "sweep_vertices", lambda *arguments: (stop.set(), real(*arguments)))
+    real, stop, before = threaded.sweep_vertices, Stop(), threading.active_count()
+    monkeypatch.setattr(threaded, "sweep_vertices", lambda *arguments: (stop.set(), real(*arguments)))
     with pytest.raises(Stopped):
         partition(SHAPES["planted"](), threads=4, stop=stop)
     assert threading.active_count() <= before

@@ -1,4 +1,4 @@
-"""Simulated annealing on modularity, with restarts as tasks."""
+"""Simulated annealing, with restarts as tasks."""
 
 from typing import NamedTuple
 
@@ -9,23 +9,25 @@ from cutset.core.executor import Context
 from cutset.core.graph.arrays import Indices
 from cutset.core.methods.annealing.metropolis_kernels import attempt_moves
 from cutset.core.methods.annealing.params import AnnealingParams
-from cutset.core.methods.leiden.multilevel import Optimiser, find_communities
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
-from cutset.core.metrics import tally
-from cutset.core.primitives.community_weights import open_ledger
+from cutset.core.multilevel.serial import SerialOptimiser
+from cutset.core.objectives.gains import community_totals
+from cutset.core.objectives.selection import objective_of
 from cutset.core.primitives.components import split_components
 from cutset.core.results.numbering import by_falling_size
 from cutset.core.runtime.seeds import random_state
 
 STAGES = 40
+"""The number of temperatures in a run."""
 QUENCH_EVERY = 2
+"""After this many stages, the partition is improved greedily until no move gains."""
 HOTTEST, COLDEST = 0.6, 0.06
 """The first and last temperatures, as shares of the mean loss of a move away from a local optimum."""
 
 
 class Restart(NamedTuple):
-    modularity: float
+    quality: float
     labels: Indices
     trace: list[tuple[int, float, float, float]]
     """After each stage: sweeps so far, the temperature, the current Q and the best quenched Q."""
@@ -42,9 +44,9 @@ def annealing(job: Job[AnnealingParams]) -> Outcome:
     winner = 0
     for key, restart in job.executor.as_completed():
         number = int(key.removeprefix("restart-"))
-        scores[number], traces[number] = restart.modularity, restart.trace
-        # Only the leader's labels are kept, so memory does not grow with the number of restarts.
-        if len(scores) == 1 or (_rank(restart.modularity), -number) > (_rank(scores[winner]), -winner):
+        scores[number], traces[number] = restart.quality, restart.trace
+        # Only the best restart's labels are kept, so memory does not grow with the number of restarts.
+        if len(scores) == 1 or (_rounded(restart.quality), -number) > (_rounded(scores[winner]), -winner):
             best, winner = restart, number
         job.executor.progress("annealing", len(scores) / restarts)
     rows = [(number, *row) for number in range(restarts) for row in traces[number]]
@@ -54,34 +56,35 @@ def annealing(job: Job[AnnealingParams]) -> Outcome:
     return Outcome(best.labels, details | best.details, tables={"trace": trace})
 
 
-def _rank(modularity: float) -> float:
+def _rounded(quality: float) -> float:
     """Round Q, so that round-off does not choose between equally good partitions."""
-    return round(modularity, 10)
+    return round(quality, 10)
 
 
 def _restart(
     context: Context, params: AnnealingParams, seed: int, number: int, initial: pa.Table | None
 ) -> Restart:
-    network, random = context.graph.network, random_state(seed, "restart", number)
-    optimiser = Optimiser(params.resolution, random, context.stop, params.k)
+    objective, random = objective_of(params), random_state(seed, "restart", number)
+    network = objective.network(context.graph)
+    optimiser = SerialOptimiser(objective, random, context.stop, params.k)
 
     def score(labels: Indices) -> float:
-        return tally(context.graph, labels).modularity(params.resolution) or 0.0
+        return objective.score(context.graph, labels)
 
-    def quenched(labels: Indices) -> Indices:
-        optimiser.settle(network, labels)
-        optimiser.regroup(network, labels)
+    def quench(labels: Indices) -> Indices:
+        optimiser.move_vertices(network, labels)
+        optimiser.leiden_cycle(network, labels)
         return labels if params.k else split_components(network.indptr, network.indices, labels)[0]
 
-    def stir(labels: Indices, attempts: int, temperature: float) -> float:
-        ledger = open_ledger(network, labels, params.k or network.order)
+    def run_metropolis(labels: Indices, attempts: int, temperature: float) -> float:
+        totals = community_totals(network, labels, params.k or network.order)
         loss = attempt_moves(
             network,
             labels,
-            ledger,
+            totals,
             attempts,
             temperature,
-            params.resolution,
+            objective.penalty(network.null_total),
             not params.k,
             random,
             context.stop.flag,
@@ -91,27 +94,30 @@ def _restart(
 
     details: dict[str, int] = {}
     if initial is None:
-        labels = find_communities(network, Optimiser(params.resolution, random, context.stop))
+        labels = SerialOptimiser(objective, random, context.stop).find_communities(network)
     else:
         labels, details = starting_labels(context.graph, initial)
-    labels = quenched(_with_count(labels, params.k, np.random.default_rng(random)))
+    labels = quench(_with_exactly(labels, params.k, np.random.default_rng(random)))
     best, highest, trace = labels.copy(), score(labels), []
-    scale = stir(labels, max(network.order, 2000), 0.0)
+    # At temperature 0 no loss is accepted, so this run only measures the mean loss.
+    mean_loss = run_metropolis(labels, max(network.order, 2000), 0.0)
     stages = min(STAGES, params.sweeps)
     for stage, share in enumerate(np.geomspace(HOTTEST, COLDEST, stages), 1):
         sweeps = stage * params.sweeps // stages
-        stir(labels, (sweeps - (stage - 1) * params.sweeps // stages) * network.order, share * scale)
+        run_metropolis(
+            labels, (sweeps - (stage - 1) * params.sweeps // stages) * network.order, share * mean_loss
+        )
         current = score(labels)
         if stage % QUENCH_EVERY == 0 or stage == stages:
             # The run goes on from the quenched state, which is how merges and splits enter it.
-            labels = quenched(labels)
-            if _rank(quality := score(labels)) > _rank(highest):
+            labels = quench(labels)
+            if _rounded(quality := score(labels)) > _rounded(highest):
                 best, highest = labels.copy(), quality
-        trace.append((sweeps, share * scale, current, highest))
+        trace.append((sweeps, share * mean_loss, current, highest))
     return Restart(highest, best, trace, details)
 
 
-def _with_count(labels: Indices, parts: int | None, random: np.random.Generator) -> Indices:
+def _with_exactly(labels: Indices, parts: int | None, random: np.random.Generator) -> Indices:
     """Return the labels with exactly `parts` groups: surplus ones join others, or vertices open more."""
     if parts is None:
         return labels

@@ -1,4 +1,4 @@
-"""The entry for `annealing`."""
+"""The parameters of `annealing`, its estimate, and its entry in the registry."""
 
 from pydantic import Field
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats, Indices, Network, Offsets
+from cutset.core.graph.arrays import CutNetwork, Floats, Indices, Offsets
 from cutset.core.graph.network import row_sums
 from cutset.core.methods.balanced.balance_constraint import Goal
 from cutset.core.methods.balanced.bin_packing_kernels import exchange
@@ -96,7 +96,7 @@ def _search(weights: Floats, goal: Goal, stop: Stop) -> tuple[Indices | None, bo
     return None, False
 
 
-def fill_empty_parts(network: Network, labels: Indices, sizes: Offsets) -> None:
+def fill_empty_parts(network: CutNetwork, labels: Indices, sizes: Offsets) -> None:
     """Give each part of size 0, in place, the most loosely held vertex that another can spare."""
     sources = np.repeat(np.arange(network.order), np.diff(network.indptr))
     inside = labels[sources] == labels[network.indices]

@@ -1,24 +1,20 @@
-"""Choosing what to contract for a balanced cut, and carrying a cut back to the finer network.
-
-In every `cut_` module a network's `strength[:, WEIGHT]` holds its vertex weights. They are whole numbers,
-so that the loads of parts are exact in any order of addition.
-"""
+"""Choosing what to contract for a balanced cut, and carrying a cut back to the finer network."""
 
 from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Indices, Network
-from cutset.core.primitives.community_weights import LINK, gather
-from cutset.core.primitives.contraction import fill_coarse_rows, group
+from cutset.core.graph.arrays import CutNetwork, Flags, Indices
+from cutset.core.objectives.gains import LINK
+from cutset.core.primitives.contraction import contract_range_in_kernel, contract_rows, group_by_label
+from cutset.core.primitives.neighbour_communities import sum_links
 from cutset.core.runtime.intrinsics import Random, random_below, stopped
 from cutset.core.runtime.jit import kernel
 
 signed = cast(Callable[[Any], int], np.int64)
 """Gives a literal or an unsigned index the one integer type that kernels are compiled for."""
 
-WEIGHT = 0
 GROWTH = 6.0
 """A cluster weighs at most this many of its level's mean vertices."""
 STALLED = 0.9
@@ -26,41 +22,49 @@ STALLED = 0.9
 _RUN, _WINDOW = 16, 1024
 """Runs of consecutive vertices are visited in random order within windows of runs, to stay in cache."""
 _NONE = 0xFFFFFFFF
+_SMALL_ENTRIES = 200_000
+"""Below this, the Python around a contraction costs more than its huge pages save."""
+
+
+def contract_clusters(network: CutNetwork, labels: Indices, count: int) -> CutNetwork:
+    """Return the network in which each of `count` clusters is one vertex."""
+    if len(network.indices) < _SMALL_ENTRIES:
+        return contract_in_kernel(network, labels, count)
+    vertex_weights = np.bincount(labels, network.vertex_weights, count).astype(np.float64, copy=False)
+    return CutNetwork(*contract_rows(network.rows, labels, count), vertex_weights)
 
 
 @kernel
-def contract_serially(network: Network, labels: Indices, count: int) -> Network:
-    """Return what `contract` does, to a kernel."""
-    vertices = np.empty(labels.size, np.uint32)
+def contract_in_kernel(network: CutNetwork, labels: Indices, count: int) -> CutNetwork:
+    """Return what `contract_clusters` does, without a call to Python."""
+    vertices, vertex_weights = np.empty(labels.size, np.uint32), np.zeros(count)
     for vertex in range(labels.size):
         vertices[vertex] = vertex
-    starts, members = group(labels, count, vertices)
-    bound = min(len(network.indices), count * count)
-    indptr = np.zeros(count + 1, np.int64)
-    indices, weights = np.empty(bound + 1, np.uint32), np.empty(bound + 1, np.float32)
-    strength = np.zeros((count, 2))
-    coarse = Network(indptr, indices, weights, strength, 1.0)
-    fill_coarse_rows(network, labels, starts, members, signed(0), np.zeros((count, 1)), coarse)
-    return Network(indptr, indices[: indptr[count]], weights[: indptr[count]], strength, 1.0)
+        vertex_weights[labels[vertex]] += network.vertex_weights[vertex]
+    starts, members = group_by_label(labels, count, vertices)
+    indptr, indices, weights = contract_range_in_kernel(
+        network.indptr, network.indices, network.weights, labels, starts, members, signed(0), count
+    )
+    return CutNetwork(indptr, indices[: indptr[count]], weights[: indptr[count]], vertex_weights)
 
 
 @kernel
 def cluster(
-    network: Network, fences: Indices, heaviest: float, state: Random, flag: Flags
+    network: CutNetwork, fences: Indices, heaviest: float, state: Random, flag: Flags
 ) -> tuple[Indices, int]:
     """Group the vertices into small clusters of at most `heaviest`. Return their labels, and how many.
 
     A vertex that is still alone joins the cluster to which it has most edge weight for that cluster's own
     weight. Vertices with different `fences`, if there are any, stay apart.
     """
-    indptr, indices, weights, strength, _ = network
-    order = strength.shape[0]
+    indptr, indices, weights, vertex_weights = network
+    order = vertex_weights.size
     labels, visits = np.empty(order, np.uint32), np.empty(order, np.uint32)
     touched, alone = np.empty(order + 1, np.uint32), np.empty(order, np.uint8)
-    ledger = np.empty((order, 2))
+    totals = np.empty((order, 2))
     for place in range(order):
         labels[place], alone[place] = place, 1
-        ledger[place, LINK], ledger[place, 1] = 0.0, strength[place, WEIGHT]
+        totals[place, LINK], totals[place, 1] = 0.0, vertex_weights[place]
     runs, filled = (order + _RUN - 1) // _RUN, 0
     for run in range(runs):
         swapped = run - random_below(state, run % _WINDOW + 1)
@@ -77,12 +81,12 @@ def cluster(
             continue
         if stopped(flag):
             break
-        own = ledger[vertex, 1]
+        own = totals[vertex, 1]
         best, best_link, best_weight = vertex, 0.0, 1.0
-        for slot in range(gather(indptr, indices, weights, vertex, labels, ledger, touched, signed(0))):
+        for slot in range(sum_links(indptr, indices, weights, vertex, labels, totals, touched, signed(0))):
             other = touched[slot]
-            link, weight = ledger[other, LINK], ledger[other, 1]
-            ledger[other, LINK] = 0.0
+            link, weight = totals[other, LINK], totals[other, 1]
+            totals[other, LINK] = 0.0
             if fences.size and fences[other] != fences[vertex]:
                 continue
             better = (link * best_weight > best_link * weight) & (own + weight <= heaviest)
@@ -94,7 +98,7 @@ def cluster(
             left += 1
         else:
             labels[vertex], alone[vertex], alone[best] = best, 0, 0
-            ledger[best, 1] += own
+            totals[best, 1] += own
 
     # The leaves of a full hub, and vertices without edges, can only be grouped with each other.
     if 4 * left > order:
@@ -112,13 +116,13 @@ def cluster(
             other = touched[hub]
             if (
                 other == _NONE
-                or ledger[other, 1] + ledger[vertex, 1] > heaviest
+                or totals[other, 1] + totals[vertex, 1] > heaviest
                 or (fences.size and fences[other] != fences[vertex])
             ):
                 touched[hub] = vertex
             else:
                 labels[vertex] = other
-                ledger[other, 1] += ledger[vertex, 1]
+                totals[other, 1] += totals[vertex, 1]
 
     count = 0
     for place in range(order):

@@ -6,18 +6,16 @@ from math import ceil, log2
 import numpy as np
 
 from cutset.core.executor import Context, run_task
-from cutset.core.graph.arrays import Indices, Network
+from cutset.core.graph.arrays import CutNetwork, Indices
 from cutset.core.graph.graph import Graph, GraphSize
 from cutset.core.graph.symmetry import mutual_arcs, symmetrize_used
 from cutset.core.methods.balanced.balance_constraint import Goal, find_goal
 from cutset.core.methods.balanced.bin_packing import fill_empty_parts, pack
-from cutset.core.methods.balanced.coarsening import WEIGHT
 from cutset.core.methods.balanced.multilevel import MOST_COMBINED_PARTS, Cutter
 from cutset.core.methods.balanced.params import SCALES, BalancedParams, fans_out
 from cutset.core.methods.balanced.presets import PRESETS
 from cutset.core.methods.balanced.refinement.driver import Cut
-from cutset.core.methods.bisection.parts import Part, whole_part
-from cutset.core.methods.bisection.shares import Quotas, ShareRule, split_into_shares
+from cutset.core.methods.bisection.shares import CutPart, Quotas, ShareRule, split_into_shares
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.runtime.seeds import random_state
 
@@ -44,7 +42,7 @@ class LeastCut(ShareRule[Cut]):
     params: BalancedParams
     limit: float
 
-    def network(self, graph: Graph) -> Network:
+    def network(self, graph: Graph) -> CutNetwork:
         return _network(graph, self.params, find_goal(graph, self.params))
 
     def bisects(self, vertices: int, parts: int) -> bool:
@@ -60,34 +58,32 @@ class LeastCut(ShareRule[Cut]):
         affordable = scale.spare_edges // (self.size.edges + self.size.vertices + _ATTEMPT_EDGES)
         return max(scale.attempts, affordable) if len(quotas) <= MOST_COMBINED_PARTS else 1
 
-    def attempt(self, part: Part, quotas: Quotas, number: int) -> Cut:
+    def attempt(self, part: CutPart, quotas: Quotas, number: int) -> Cut:
         return self.cutter(part, quotas, number).cut()
 
-    def combine(self, part: Part, quotas: Quotas, attempts: list[Cut]) -> Indices:
+    def combine(self, part: CutPart, quotas: Quotas, attempts: list[Cut]) -> Indices:
         best, *others = sorted(attempts, key=lambda cut: cut.rank)
         cutter = self.cutter(part, quotas, "combine")
         for cycle in range(cutter.preset.cycles):
             best = cutter.recut(best, others[cycle] if cycle < len(others) else None)
         return best.labels
 
-    def cutter(self, part: Part, quotas: Quotas, step: int | str) -> Cutter:
-        parts, total = sum(quotas), float(part.network.strength[:, WEIGHT].sum())
+    def cutter(self, part: CutPart, quotas: Quotas, step: int | str) -> Cutter:
+        parts, total = sum(quotas), float(part.network.vertex_weights.sum())
         limits = np.array(quotas) * self.limit
         if parts > len(quotas) and 0 < total < parts * self.limit:
             # This bisection takes only its share of the slack, and leaves the rest to those that follow.
             limits = np.ceil(limits * (total / (parts * self.limit)) ** (1 - 1 / ceil(log2(parts))))
         state = random_state(part.seed, "balanced", part.start, parts, step)
-        return Cutter(part.network, total, limits, PRESETS[self.params.effort], state, part.context.stop)
+        return Cutter(part.network, total, limits, PRESETS[self.params.effort], state, part.stop)
 
 
-def _network(graph: Graph, params: BalancedParams, goal: Goal) -> Network:
+def _network(graph: Graph, params: BalancedParams, goal: Goal) -> CutNetwork:
     if graph.directed and params.symmetrize == "mutual":
         graph = replace(graph, adjacency=mutual_arcs(graph))
-    strength = np.zeros((graph.order, 2))
-    strength[:, WEIGHT] = goal.weights
     if graph.directed or graph.size.weighted:
-        return graph.network._replace(strength=strength)
-    return Network(*graph.adjacency[:2], np.empty(0, np.float32), strength, 1.0)
+        return CutNetwork(*graph.network.rows, goal.weights)
+    return CutNetwork(*graph.adjacency[:2], np.empty(0, np.float32), goal.weights)
 
 
 def _find_limit(context: Context, params: BalancedParams) -> float:
@@ -102,7 +98,7 @@ def _finish(context: Context, params: BalancedParams, seed: int, labels: Indices
         labels = np.arange(graph.order, dtype=np.uint32) % np.uint32(goal.k)
     else:
         rule, quotas = LeastCut(graph.size, params, goal.limit), (1,) * goal.k
-        whole = whole_part(context, _network(graph, params, goal), seed)
+        whole = CutPart(_network(graph, params, goal), 0, seed, context.stop)
         if labels is None:
             labels = rule.divide(whole, quotas)
         elif goal.k > 2:

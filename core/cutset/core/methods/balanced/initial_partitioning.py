@@ -1,22 +1,26 @@
-"""The first partition of a coarse network: recursive bisection, each step multilevel, all in one kernel."""
+"""The first partition of a coarse network: recursive bisection, each step multilevel, all in one kernel.
+
+This does not use the driver in `methods.bisection`, which is for parts that are worth a task. Here a
+bisection has at most a few thousand vertices, and a run makes one for every part, several times over. The
+driver's Python would take longer than the bisections, and would hold the GIL while other attempts wait.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network
+from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices
 from cutset.core.methods.balanced.coarsening import (
     GROWTH,
     STALLED,
-    WEIGHT,
     cluster,
-    contract_serially,
+    contract_in_kernel,
     project,
     signed,
 )
 from cutset.core.methods.balanced.refinement.two_way_fm import refine_two_way
-from cutset.core.primitives.contraction import group
+from cutset.core.primitives.contraction import group_by_label
 from cutset.core.primitives.heaps import pop, sift_up
 from cutset.core.primitives.subnetworks import induced_rows
 from cutset.core.runtime.intrinsics import Random, random_below, random_unit, stopped, weight_at
@@ -39,12 +43,12 @@ class Search(NamedTuple):
 
 
 @kernel
-def spectral_start(network: Network, share: float, sides: Indices, state: Random) -> None:
+def spectral_start(network: CutNetwork, share: float, sides: Indices, state: Random) -> None:
     """Set `sides` by an approximate Fiedler vector, cut so that side 1 weighs about `share`.
 
     Averaging over neighbours damps the Laplacian's other modes fastest, and the constant one is taken out.
     """
-    indptr, indices, weights, strength, _ = network
+    indptr, indices, weights, vertex_weights = network
     order = sides.size
     vector = np.empty(order)
     for vertex in range(order):
@@ -67,17 +71,17 @@ def spectral_start(network: Network, share: float, sides: Indices, state: Random
     for end in range(order, 1, -1):
         top = pop(keys, members, slots, 0, end)
         sides[top] = 1
-        share -= strength[top, WEIGHT]
+        share -= vertex_weights[top]
         if share <= 0:
             break
 
 
 @kernel
 def first_cut(
-    network: Network, limits: Floats, search: Search, state: Random, flag: Flags
+    network: CutNetwork, limits: Floats, search: Search, state: Random, flag: Flags
 ) -> tuple[Indices, Flags, float, float]:
     """Return the best of some refined starts: its sides, border, overload and cut."""
-    order = network.strength.shape[0]
+    order = network.vertex_weights.size
     sides, best = np.empty(order, np.uint32), np.empty(order, np.uint32)
     border = np.empty(order, np.uint8)
     least = (math.inf, math.inf)
@@ -100,13 +104,13 @@ def first_cut(
 
 @kernel
 def bisect_recursively(
-    whole: Network, capacities: Floats, search: Search, state: Random, flag: Flags
+    whole: CutNetwork, capacities: Floats, search: Search, state: Random, flag: Flags
 ) -> Indices:
     """Return a part for each vertex, where parts 0..p−1 can hold `capacities[p]` between them.
 
     The balance is approximate if vertices are heavy, and a part may be empty.
     """
-    labels = np.zeros(whole.strength.shape[0], np.uint32)
+    labels = np.zeros(whole.vertex_weights.size, np.uint32)
     scratch, no_fences = np.zeros(labels.size, np.uint32), np.empty(0, np.uint32)
     identity = np.empty(labels.size, np.uint32)
     for vertex in range(labels.size):
@@ -117,11 +121,11 @@ def bisect_recursively(
         vertices, first, last = pending.pop()
         if last - first < 2 or vertices.size < 2:
             continue
-        strength, total = np.zeros((vertices.size, 2)), 0.0
+        vertex_weights, total = np.empty(vertices.size), 0.0
         for position in range(vertices.size):
-            strength[position, WEIGHT] = whole.strength[vertices[position], WEIGHT]
-            total += strength[position, WEIGHT]
-        indptr, indices, weights = induced_rows(whole, vertices, scratch)
+            vertex_weights[position] = whole.vertex_weights[vertices[position]]
+            total += vertex_weights[position]
+        indptr, indices, weights = induced_rows(whole.indptr, whole.indices, whole.weights, vertices, scratch)
         middle = (first + last) // 2
         capacity = capacities[last] - capacities[first]
         second = total * (capacities[last] - capacities[middle]) / capacity
@@ -130,20 +134,20 @@ def bisect_recursively(
         limits[2] = second
         best, least = no_fences, (math.inf, math.inf)
         for _ in range(max(int(search.hierarchies * math.sqrt(capacity / capacities[-1]) + 0.5), 1)):
-            network = Network(indptr, indices, weights, strength, 1.0)
+            network = CutNetwork(indptr, indices, weights, vertex_weights)
             levels = [(network, no_fences)]
-            while network.strength.shape[0] > search.coarsest:
-                order = network.strength.shape[0]
+            while network.vertex_weights.size > search.coarsest:
+                order = network.vertex_weights.size
                 heaviest = total * min(GROWTH / order, 3 / search.coarsest)
                 clusters, count = cluster(network, no_fences, heaviest, state, flag)
                 if count > STALLED * order or count < 2:
                     break
-                network = contract_serially(network, clusters, count)
+                network = contract_in_kernel(network, clusters, count)
                 levels.append((network, clusters))
             sides, border, overload, cut = no_fences, np.empty(0, np.uint8), 0.0, 0.0
             for level in range(len(levels) - 1, -1, -1):
                 network = levels[level][0]
-                grain = total / network.strength.shape[0] * (1.0 if level else 0.5)
+                grain = total / network.vertex_weights.size * (1.0 if level else 0.5)
                 limits[0] = total - second + max(slack * (total - second), grain)
                 limits[1] = second + max(slack * second, grain)
                 if level == len(levels) - 1:
@@ -155,7 +159,7 @@ def bisect_recursively(
                     )
             if (overload, cut) < least:
                 best, least = sides, (overload, cut)
-        bounds, members = group(best, signed(2), identity[: vertices.size])
+        bounds, members = group_by_label(best, signed(2), identity[: vertices.size])
         for position in range(members.size):
             members[position] = vertices[members[position]]
             labels[members[position]] = first if position < bounds[1] else middle

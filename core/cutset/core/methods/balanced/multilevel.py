@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats, Indices, Network
-from cutset.core.methods.balanced.coarsening import GROWTH, STALLED, cluster, contract_serially, project
+from cutset.core.graph.arrays import CutNetwork, Floats, Indices
+from cutset.core.methods.balanced.coarsening import GROWTH, STALLED, cluster, contract_clusters, project
 from cutset.core.methods.balanced.initial_partitioning import bisect_recursively
 from cutset.core.methods.balanced.presets import Preset
 from cutset.core.methods.balanced.refinement.driver import Cut, Level, refine_level, unload
-from cutset.core.primitives.contraction import contract
-from cutset.core.primitives.locality import localised
+from cutset.core.primitives.locality import reorder_for_locality
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.threads import ALONE
 
@@ -21,12 +20,10 @@ MOST_COMBINED_PARTS = 2**15
 _LOOSENING = 1.5
 """On a coarse level a part may exceed its share by this many mean vertices, or none could move."""
 _CYCLE_VERTICES_PER_PART = 20
-_SMALL_ENTRIES = 200_000
-"""Below this, the Python around a contraction costs more than its huge pages save."""
 
 
 class Hierarchy(NamedTuple):
-    networks: list[Network]
+    networks: list[CutNetwork]
     """Finest first."""
     clusterings: list[Indices]
     """What each network's vertices become in the next."""
@@ -38,7 +35,7 @@ class Hierarchy(NamedTuple):
 class Cutter:
     """Cuts one network into parts that weigh at most `limits`, as far as single moves can achieve that."""
 
-    network: Network
+    network: CutNetwork
     total: float
     """The weight of its vertices."""
     limits: Floats
@@ -74,7 +71,7 @@ class Cutter:
 
     def _coarsen(self, fences: Indices, coarsest: int) -> tuple[Hierarchy, Indices]:
         """Return the levels, and the coarsest one's fences."""
-        network, origins = localised(self.network, ALONE)
+        network, origins = reorder_for_locality(self.network, ALONE)
         if origins is not None and len(fences):
             fences = fences[origins]
         hierarchy = Hierarchy([network], [], origins)
@@ -84,8 +81,7 @@ class Cutter:
             self.stop.check()
             if count > STALLED * network.order:
                 break
-            small = len(network.indices) < _SMALL_ENTRIES
-            network = (contract_serially if small else contract)(network, clusters, count)
+            network = contract_clusters(network, clusters, count)
             hierarchy.networks.append(network)
             hierarchy.clusterings.append(clusters)
             if len(fences):
@@ -110,7 +106,7 @@ class Cutter:
             labels[origins] = labels.copy()
         return found
 
-    def _limits_at(self, network: Network) -> Floats:
+    def _limits_at(self, network: CutNetwork) -> Floats:
         if network.order == self.network.order:
             return self.limits
         shares = self.limits * (self.total / self.limits.sum())

@@ -12,19 +12,3 @@
 The driver sees to components, `k`, stopping, refinement, tasks and the order of the vertices. Where the
 parts' shares are set beforehand and modularity plays no role, `shares.split_into_shares` drives instead.
 """
-
-from cutset.core.methods.bisection.driver import bisect
-from cutset.core.methods.bisection.finishing import refine_partition
-from cutset.core.methods.bisection.parts import Part, attach_to_lightest, whole_part
-from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
-
-__all__ = [
-    "Part",
-    "Plan",
-    "Split",
-    "SplitRule",
-    "attach_to_lightest",
-    "bisect",
-    "refine_partition",
-    "whole_part",
-]

@@ -35,7 +35,9 @@ class BestFirst:
         self._unranked = [roots.block(piece) for piece in range(opened)]
         self._rounds = 0
         self._volumes = roots.sums.sum(axis=1)
-        self._opening_gains = plan.resolution * opening_gains(self._volumes, k, plan.small_component)
+        self._opening_gains = plan.objective.resolution * opening_gains(
+            self._volumes, k, plan.small_component
+        )
 
     def run(self) -> Layout:
         """Return the layout: the k parts, and after them the roots that are left over."""

@@ -40,12 +40,12 @@ def divide(part: Part, plan: Plan) -> Division:
     first = split.sides.astype(np.uint32)
     declined = np.count_nonzero(first) in (0, network.order)
     if declined:
-        first = _cheapest_vertex(network, plan.resolution)
+        first = _cheapest_vertex(network, plan.objective.resolution)
         if plan.k is None:
             return Division(first > 0, 0.0, vector, np.zeros(network.order, bool), details=split.details)
     sides = first
     if plan.refine_splits:
-        sides = refine_sides(network, first, resolution=plan.resolution, stop=stop)
+        sides = refine_sides(network, first, objective=plan.objective, stop=stop)
     moved = sides != first
     expected, cut = split_terms(network, sides)
     added = 0.0
@@ -97,7 +97,7 @@ def split_terms(network: Network, sides: Indices) -> tuple[float, float]:
 
 
 def _gain(network: Network, plan: Plan, expected: float, cut: float) -> float:
-    gain = plan.resolution * expected - cut
+    gain = plan.objective.resolution * expected - cut
     return gain / network.total if abs(gain) > 1e-11 * cut else 0.0
 
 

@@ -61,7 +61,7 @@ def _components(context: Context, plan: Plan) -> tuple[Pieces, list[int]]:
     """Return the components, and those to solve. The heaviest is solved in any case, for its vector."""
     network, components = plan.rule.network(context.graph), find_components(context, plan)
     heaviest = [0] * bool(components.bounds[1] > 1)
-    return components, sorted({*heaviest, *divisible_pieces(network, components, plan.resolution)})
+    return components, sorted({*heaviest, *divisible_pieces(network, components, plan.objective.resolution)})
 
 
 def divisible_pieces(network: Network, pieces: Pieces, resolution: float) -> list[int]:
@@ -94,7 +94,7 @@ def _explore_part(root: Part, plan: Plan, limit: int) -> Explored:
         if division.gain > 0:
             pieces = find_pieces(part.network, division.sides.astype(np.uint32))
             layout.accept(members, division, part.start + pieces.starts)
-            for piece in divisible_pieces(part.network, pieces, plan.resolution):
+            for piece in divisible_pieces(part.network, pieces, plan.objective.resolution):
                 offset, inner = pieces.block(piece)
                 yield Block(part.start + offset, members[inner])
 

@@ -14,6 +14,7 @@ from cutset.core.methods.bisection.parts import attach_to_lightest
 from cutset.core.methods.bisection.plan import Plan
 from cutset.core.methods.method import Outcome
 from cutset.core.metrics import tally
+from cutset.core.objectives.objective import Objective
 
 Labels = NDArray[np.integer[Any]]
 
@@ -28,7 +29,7 @@ def finish(context: Context, plan: Plan, layout: Layout) -> Outcome:
     refined, details = labels, layout.details
     if plan.refine_result:
         refined = refine_groups(
-            network, labels, resolution=plan.resolution, keep_count=plan.k is not None, stop=context.stop
+            network, labels, objective=plan.objective, keep_count=plan.k is not None, stop=context.stop
         )
     if plan.refine_result or plan.refine_splits:
         details = details | describe_refinement(context, labels, refined, layout)
@@ -36,11 +37,11 @@ def finish(context: Context, plan: Plan, layout: Layout) -> Outcome:
 
 
 def refine_partition(
-    context: Context, network: Network, labels: Labels, *, resolution: float, keep_count: bool
+    context: Context, network: Network, labels: Labels, *, objective: Objective, keep_count: bool
 ) -> Outcome:
     """Refine any labels by multiway Kernighan–Lin, inside a task, with the details that `bisect` gives."""
     start = without_gaps(labels)
-    refined = refine_groups(network, start, resolution=resolution, keep_count=keep_count, stop=context.stop)
+    refined = refine_groups(network, start, objective=objective, keep_count=keep_count, stop=context.stop)
     return Outcome(refined, describe_refinement(context, start, refined))
 
 

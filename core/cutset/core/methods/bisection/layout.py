@@ -12,8 +12,8 @@ from cutset.core.methods.bisection.division import Division
 from cutset.core.methods.bisection.parts import Block
 from cutset.core.methods.bisection.plan import Plan
 from cutset.core.primitives.components import split_components
-from cutset.core.primitives.contraction import group
-from cutset.core.primitives.subnetworks import breadth_first
+from cutset.core.primitives.contraction import group_by_label
+from cutset.core.primitives.traversal import breadth_first
 
 LOCAL_ORDER_VERTICES = 20_000
 """Below this a vector over the vertices stays in the processor's cache, in any order."""
@@ -75,7 +75,7 @@ def arrange(
     rank[order] = np.arange(count)
     if visits is None:
         visits = np.arange(len(labels), dtype=np.uint32)
-    bounds, members = group(rank[labels], count, visits)
+    bounds, members = group_by_label(rank[labels], count, visits)
     return Pieces(members, bounds[: count + 1], sums[order])
 
 

@@ -11,8 +11,8 @@ from cutset.core.executor import Context
 from cutset.core.graph.arrays import Floats, Indices, Network
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.bisection.params import TASK_EDGES
-from cutset.core.primitives.heaps import deal
-from cutset.core.primitives.subnetworks import induced_rows
+from cutset.core.primitives.heaps import fill_lightest_parts
+from cutset.core.primitives.subnetworks import induced_subnetwork
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.seeds import random_state
 
@@ -59,11 +59,9 @@ class Part:
 
     def within(self, members: Indices, start: int) -> "Part":
         """Return the part made of `members`, which are positions in this one."""
-        network = self.network
-        if len(members) == network.order and (members[1:] > members[:-1]).all():
+        inner = induced_subnetwork(self.network, members, self.scratch)
+        if inner is self.network:
             return self
-        rows = induced_rows(network, members, self.scratch)
-        inner = Network(*rows, network.strength.take(members, axis=0), network.total)
         return replace(self, start=start, vertices=self.vertices[members], network=inner)
 
 
@@ -78,7 +76,7 @@ def attach_to_lightest(loads: Floats, weights: Floats) -> Indices:
     parts = np.empty(len(weights), np.uint32)
     if len(weights):
         order = np.argsort(-weights, kind="stable")
-        parts[order] = deal(loads.astype(np.float64), weights[order].astype(np.float64))
+        parts[order] = fill_lightest_parts(loads.astype(np.float64), weights[order].astype(np.float64))
     return parts
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cutset.core.graph.arrays import Floats, Network
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.bisection.parts import Part
+from cutset.core.objectives.modularity import Modularity
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Plan:
     rule: SplitRule
     k: int | None = None
     """Exactly this many parts, best split first. If unset, split while that raises modularity."""
-    resolution: float = 1.0
+    objective: Modularity = field(default_factory=Modularity)
+    """What judges and refines the splits. Its null model is the one that the rule's network has."""
     refine_splits: bool = False
     """Refine each split by two-way Kernighan–Lin, before it is judged and before its sides are split."""
     refine_result: bool = False

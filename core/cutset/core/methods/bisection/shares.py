@@ -5,26 +5,37 @@ all of a block's parts at once. No choice depends on another block, so blocks an
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from cutset.core.executor import Context
-from cutset.core.graph.arrays import Indices, Network
+from cutset.core.executor import Context, Stop
+from cutset.core.graph.arrays import CutNetwork, Indices
 from cutset.core.graph.graph import Graph
-from cutset.core.methods.bisection.parts import Block, Part, whole_part
+from cutset.core.methods.bisection.parts import Block
 from cutset.core.methods.method import Job
+from cutset.core.primitives.subnetworks import induced_subnetwork
 
 Attempt = TypeVar("Attempt")
 Quotas = tuple[int, ...]
 """How many of the final parts each group of a division is to become."""
 
 
+class CutPart(NamedTuple):
+    """Some vertices of the graph that are to be divided, with the edges among them."""
+
+    network: CutNetwork
+    start: int
+    """The number of the first of the final parts that it is to become."""
+    seed: int
+    stop: Stop
+
+
 class ShareRule(ABC, Generic[Attempt]):
     """How to divide a part by quotas. It travels to tasks, so it must pickle."""
 
     @abstractmethod
-    def network(self, graph: Graph) -> Network:
+    def network(self, graph: Graph) -> CutNetwork:
         """Return the network that is divided. Every task asks for it once."""
 
     @abstractmethod
@@ -36,14 +47,14 @@ class ShareRule(ABC, Generic[Attempt]):
         """Return how many independent attempts a division gets."""
 
     @abstractmethod
-    def attempt(self, part: Part, quotas: Quotas, number: int) -> Attempt:
+    def attempt(self, part: CutPart, quotas: Quotas, number: int) -> Attempt:
         """Divide a part, which may be in pieces."""
 
     @abstractmethod
-    def combine(self, part: Part, quotas: Quotas, attempts: list[Attempt]) -> Indices:
+    def combine(self, part: CutPart, quotas: Quotas, attempts: list[Attempt]) -> Indices:
         """Return each vertex's group, given all attempts in order."""
 
-    def divide(self, part: Part, quotas: Quotas) -> Indices:
+    def divide(self, part: CutPart, quotas: Quotas) -> Indices:
         """Make all attempts here, and combine them."""
         attempts = [self.attempt(part, quotas, number) for number in range(self.attempts(quotas))]
         return self.combine(part, quotas, attempts)
@@ -98,5 +109,6 @@ def split_into_shares(job: Job[Any], rule: ShareRule[Any], k: int) -> Indices:
 def _on_block(
     context: Context, rule: ShareRule[Any], seed: int, block: Block, step: str, *arguments: Any
 ) -> Any:
-    whole = whole_part(context, rule.network(context.graph), seed)
-    return getattr(rule, step)(whole.within(block.vertices, block.start), *arguments)
+    whole = rule.network(context.graph)
+    network = induced_subnetwork(whole, block.vertices, np.zeros(whole.order, np.uint32))
+    return getattr(rule, step)(CutPart(network, block.start, seed, context.stop), *arguments)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from cutset.core.graph.network import scaled_weights
 from cutset.core.linalg import Eigenpairs, largest, modularity_operator
-from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect
+from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.params import SpectralModularityParams
+from cutset.core.methods.bisection.parts import Part
+from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
 from cutset.core.methods.method import Job, Outcome
+from cutset.core.objectives.modularity import Modularity
 
 START_ACCURACY, START_ORDER = 2e-2, 100
 """The residual, over the eigenvalue, of a vector that only gives Kernighan–Lin its start, and the size of
@@ -27,7 +29,7 @@ class LeadingEigenvector(SplitRule):
         vector, details = pairs.vectors[0], {}
         if part.start == 0 and part.is_component:
             # The network's heaviest edge is 1, and the summary speaks in the graph's own weights.
-            unit = scaled_weights(part.context.graph)[0]
+            unit = part.context.graph.weight_unit
             details = {
                 "eigenvalue": unit * float(pairs.values[0]),
                 "residual": unit * float(pairs.residuals[0]),
@@ -54,5 +56,6 @@ def spectral_modularity(job: Job[SpectralModularityParams]) -> Outcome:
     k, resolution, refine = job.params.k, job.params.resolution, job.params.refine
     rule = LeadingEigenvector(resolution, refine)
     return bisect(
-        job, Plan(rule, k, resolution, refine_splits=refine, refine_result=refine, local_order=True)
+        job,
+        Plan(rule, k, Modularity(resolution), refine_splits=refine, refine_result=refine, local_order=True),
     )

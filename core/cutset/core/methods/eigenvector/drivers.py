@@ -10,8 +10,10 @@ from cutset.core.executor import Context, run_task
 from cutset.core.graph.arrays import Network
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.symmetry import symmetrize_used
-from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect, refine_partition
-from cutset.core.methods.bisection.finishing import Labels
+from cutset.core.methods.bisection.driver import bisect
+from cutset.core.methods.bisection.finishing import Labels, refine_partition
+from cutset.core.methods.bisection.parts import Part
+from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
 from cutset.core.methods.eigenvector.embedding import Embedding
 from cutset.core.methods.eigenvector.matrices import Adjacency, Laplacian, Matrix
 from cutset.core.methods.eigenvector.params import (
@@ -26,6 +28,7 @@ from cutset.core.methods.eigenvector.sorted_vector import SortedVector
 from cutset.core.methods.eigenvector.thresholds import place_of, sorting_order
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.metrics import tally
+from cutset.core.objectives.modularity import Modularity
 
 INNER_TOLERANCE = 1e-3
 """Enough for a vector that the result does not keep, and whose split will be refined."""
@@ -103,9 +106,9 @@ def _partition(job: Job[Any], matrix: Matrix) -> Outcome:
 
 def _by_strategy(job: Job[Any], matrix: Matrix, strategy: str) -> Outcome:
     if strategy == "recursive":
-        resolution = _WEIGHT_ALONE if matrix.avoiding else 1.0
+        objective = Modularity(_WEIGHT_ALONE if matrix.avoiding else 1.0)
         return bisect(
-            job, Plan(ByVector(matrix, job.params), job.params.k, resolution, small_component=SMALL_COMPONENT)
+            job, Plan(ByVector(matrix, job.params), job.params.k, objective, small_component=SMALL_COMPONENT)
         )
     job.executor.progress("solving", None)
     kind = SortedVector if strategy == "sorted" else Embedding
@@ -118,4 +121,4 @@ def _most_modular(context: Context, candidates: list[Labels]) -> int:
 
 def _refine(context: Context, matrix: Matrix, labels: Labels, keep_count: bool) -> Outcome:
     network = matrix.source(context.graph).network
-    return refine_partition(context, network, labels, resolution=1.0, keep_count=keep_count)
+    return refine_partition(context, network, labels, objective=Modularity(), keep_count=keep_count)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cutset.core.executor import Stop
 from cutset.core.graph.arrays import Floats, Indices
-from cutset.core.methods.bisection import Part
+from cutset.core.methods.bisection.parts import Part
 from cutset.core.methods.eigenvector.matrices import Matrix, Spectrum
 from cutset.core.methods.eigenvector.params import MOST_ESTIMATED_PARTS, EigenvectorParams
 from cutset.core.methods.eigenvector.per_component import Grouping

@@ -11,9 +11,9 @@ from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix, row_sums
 from cutset.core.linalg import Operator, largest, smallest
 from cutset.core.linalg.eigenpairs import with_canonical_sign
-from cutset.core.methods.bisection import Part
+from cutset.core.methods.bisection.parts import Part
 from cutset.core.methods.eigenvector.matrix_inputs import Source, source_of
-from cutset.core.primitives.subnetworks import induced_rows
+from cutset.core.primitives.subnetworks import induced_subnetwork
 from cutset.core.primitives.traversal import depths, strongly_connected
 
 _ROUND_OFF = 1e-14
@@ -80,7 +80,7 @@ class Laplacian(Matrix):
             jump = self.epsilon * (links.sum() / 2 + loops.sum()) / edges
         degrees = links + 2 * loops + jump if self.normalized else np.ones(network.order)
         roots = np.sqrt(degrees)
-        operator = Operator(*network[:3], -(links + jump) / degrees)
+        operator = Operator(*network.rows, -(links + jump) / degrees)
         if self.normalized:
             operator = operator._replace(scale=1 / roots)
         if jump:
@@ -103,7 +103,7 @@ class Laplacian(Matrix):
 
         arcs, loops = source.arcs, source.loops[part.vertices]
         if part.network.order < arcs.order:
-            arcs = Network(*induced_rows(arcs, part.vertices, part.scratch), *part.network[3:])
+            arcs = induced_subnetwork(arcs, part.vertices, part.scratch)
         leaving = row_sums(arcs.indptr, arcs.weights)
         epsilon = self.epsilon
         if epsilon is None:
@@ -137,7 +137,7 @@ class Adjacency(Matrix):
         # Measured from the largest degree, a mesh's eigenvalues are as small as the gaps between them.
         shift = sign * degrees.max()
         values, vectors, residuals = solve(
-            Operator(*network[:3], loops - shift),
+            Operator(*network.rows, loops - shift),
             count + skipped,
             tolerance=_ROUND_OFF,
             relative=tolerance * degrees.mean() / degrees.max(),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from cutset.core.graph.arrays import Floats, Network
+from cutset.core.graph.arrays import Floats
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import scaled_weights
 from cutset.core.graph.symmetry import mutual_arcs
@@ -14,9 +14,11 @@ class Source:
 
     def __init__(self, graph: Graph) -> None:
         self.network = graph.network
-        self.unit, weights, loops = scaled_weights(graph)
+        self.unit = graph.weight_unit
+        weights, loops = scaled_weights(graph.adjacency, graph.loops, self.unit)
         self.loops: Floats = loops
-        self.arcs = Network(*graph.adjacency[:2], weights, *self.network[3:])
+        indptr, indices, _ = graph.adjacency
+        self.arcs = self.network._replace(indptr=indptr, indices=indices, weights=weights)
         """The rows as they are stored, which in a directed graph are not symmetric."""
 
 

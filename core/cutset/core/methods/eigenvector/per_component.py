@@ -10,11 +10,11 @@ import numpy as np
 from cutset.core.executor import Context
 from cutset.core.graph.arrays import Indices
 from cutset.core.linalg.blas_threads import one_blas_thread
-from cutset.core.methods.bisection import Part, whole_part
 from cutset.core.methods.bisection.best_first import opening_gains
 from cutset.core.methods.bisection.exhaustive import divisible_pieces
 from cutset.core.methods.bisection.finishing import reduce_to, without_gaps
 from cutset.core.methods.bisection.layout import Pieces, find_pieces
+from cutset.core.methods.bisection.parts import Part, whole_part
 from cutset.core.methods.eigenvector.matrices import Matrix, Spectrum
 from cutset.core.methods.eigenvector.params import EigenvectorParams
 from cutset.core.methods.eigenvector.thresholds import ranks_in

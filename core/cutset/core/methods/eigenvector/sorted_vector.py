@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices, Network
-from cutset.core.methods.bisection import Part
+from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.methods.bisection.parts import Part
 from cutset.core.methods.eigenvector.matrices import Matrix
 from cutset.core.methods.eigenvector.params import EigenvectorParams
 from cutset.core.methods.eigenvector.per_component import Grouping
 from cutset.core.methods.eigenvector.thresholds import best_place, place_of, sorting_order, threshold_gains
-from cutset.core.primitives.subnetworks import induced_rows
+from cutset.core.primitives.subnetworks import induced_subnetwork
 
 _JUMPS_TRIED = 64
 
@@ -79,8 +79,7 @@ class SortedVector(Grouping):
         network, members = self.part.network, self._order[start:end]
         if len(members) == network.order:
             return threshold_gains(network, members)
-        rows = induced_rows(network, members, self.part.scratch)
-        run = Network(*rows, network.strength.take(members, axis=0), network.total)
+        run = induced_subnetwork(network, members, self.part.scratch)
         return threshold_gains(run, np.arange(len(members), dtype=np.uint32))
 
     def _labels(self, places: list[int]) -> Indices:

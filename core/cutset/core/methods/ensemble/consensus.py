@@ -5,30 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.graph.arrays import Floats, Indices, Network, singletons
 from cutset.core.methods.ensemble.overlay_kernels import intersect
-from cutset.core.methods.ensemble.population import Packed, unpack
-from cutset.core.methods.leiden.multilevel import singletons
+from cutset.core.methods.ensemble.population import PackedLabels, unpack
 from cutset.core.primitives.components import split_components
-from cutset.core.primitives.contraction import group
+from cutset.core.primitives.contraction import group_by_label
 
 
 def overlay(network: Network, partitions: Sequence[Indices]) -> tuple[Indices, int]:
     """Return the connected groups of vertices that every partition keeps together, and how many there are."""
     cells, count = partitions[0], int(partitions[0].max()) + 1
     for labels in partitions[1:]:
-        cells, count = intersect(*group(cells, count, singletons(network.order)), labels)
+        cells, count = intersect(*group_by_label(cells, count, singletons(network.order)), labels)
     return split_components(network.indptr, network.indices, cells)
 
 
-def confidence(context: Context, packed: Packed, runs: Sequence[Packed]) -> Floats:
+def confidence(context: Context, packed: PackedLabels, runs: Sequence[PackedLabels]) -> Floats:
     """Return the share of the rest of its community that each vertex is with, on average over `runs`.
 
     For a vertex that is alone, it is the share of runs that leave it alone.
     """
     labels = unpack(packed)
     sizes = np.bincount(labels)
-    starts, members = group(labels, len(sizes), singletons(len(labels)))
+    starts, members = group_by_label(labels, len(sizes), singletons(len(labels)))
     others = sizes[labels] - 1
     alone = np.flatnonzero(others == 0)
     kept = np.zeros(len(labels), np.int64)

@@ -1,97 +1,102 @@
-"""Taking from another partition those of its communities that raise modularity."""
+"""Taking from another partition those of its communities that raise the objective."""
 
 import numpy as np
 
 from cutset.core.graph.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.primitives.community_weights import SIZE, book, expected
+from cutset.core.objectives.gains import SIZE, add_vertex, null_product, strength_of
 from cutset.core.primitives.local_moving import move_vertices
-from cutset.core.primitives.size_limits import Room
+from cutset.core.primitives.size_limits import SizeLimits
 from cutset.core.runtime.intrinsics import stopped, weight_at
 from cutset.core.runtime.jit import inline, kernel
 
 REPAIR_ROUNDS = 10
-LEAST_GAIN = 1e-12
+"""The most rounds of local moving after a community is formed."""
+MIN_GAIN = 1e-12
 """A smaller gain in Q may be round-off."""
 
 
 @kernel
-def graft_communities(
+def adopt_communities(
     network: Network,
     labels: Indices,
-    ledger: Floats,
+    totals: Floats,
     starts: Offsets,
     members: Indices,
     turns: Indices,
     visits: Indices,
-    room: Room,
-    resolution: float,
+    limits: SizeLimits,
+    penalty: float,
     margin: float,
     budget: int,
     stop: Flags,
 ) -> float:
     """Form each of the donor's communities in turn, repair around it, and undo both unless Q rises.
 
-    `starts` and `members` list the donor's communities, as `contraction.group` does, and `turns` orders
-    them. Ends early after about `budget` steps. Changes `labels` and `ledger`, which has a row per vertex,
-    and returns the gain in Q. `room` must set no limits.
+    `starts` and `members` list the donor's communities, as `group_by_label` does, and `turns` orders
+    them. Ends early after about `budget` steps. Changes `labels` and `totals`, which has a row per vertex,
+    and returns the gain in Q. `limits` must be `NO_LIMITS`.
     """
-    indptr, indices, weights, strength, total = network
+    indptr, indices, weights, strength, total, _ = network
     order = labels.size
-    trial, waiting, robbed = np.empty(order, np.uint32), np.empty(order, np.uint8), np.empty(order, np.int64)
+    trial, active = np.empty(order, np.uint32), np.empty(order, np.uint8)
+    shrunk_in_turn = np.empty(order, np.int64)
     for vertex in range(order):
-        trial[vertex], waiting[vertex], robbed[vertex] = labels[vertex], 0, -1
-    gained, vacant = 0.0, 0
+        trial[vertex], active[vertex], shrunk_in_turn[vertex] = labels[vertex], 0, -1
+    gained, empty_label = 0.0, 0
     for turn in turns:
         first, last = starts[turn], starts[turn + 1]
-        if last - first == ledger[labels[members[first]], SIZE] == 1:
+        if last - first == totals[labels[members[first]], SIZE] == 1:
             continue
         if budget < 0 or stopped(stop):
             break
-        # With every vertex alone no row is vacant, and the first member's will do.
+        # With every vertex alone no label is unused, and the first member's will do.
         target = labels[members[first]]
-        if ledger[target, SIZE] > 1:
-            while ledger[vacant, SIZE] > 0:
-                vacant = (vacant + 1) % order
-            target = np.uint32(vacant)
+        if totals[target, SIZE] > 1:
+            while totals[empty_label, SIZE] > 0:
+                empty_label = (empty_label + 1) % order
+            target = np.uint32(empty_label)
         gain = 0.0
         for place in range(first, last):
             member = members[place]
             own = trial[member]
-            robbed[own] = turn
-            outgoing, incoming = strength[member, 0], strength[member, 1]
+            shrunk_in_turn[own] = turn
+            own_strength = strength_of(strength, member)
             for entry in range(indptr[member], indptr[member + 1]):
                 label = trial[indices[entry]]
                 gain += weight_at(weights, entry) * (np.int64(label == target) - np.int64(label == own))
-                waiting[indices[entry]] = 1
-            book(ledger, own, outgoing, incoming, -1.0)
-            chance = expected(ledger, target, outgoing, incoming) - expected(ledger, own, outgoing, incoming)
-            gain -= resolution / total * chance
-            book(ledger, target, outgoing, incoming, 1.0)
+                active[indices[entry]] = 1
+            add_vertex(totals, own, own_strength, -1.0)
+            null_change = null_product(totals, target, own_strength) - null_product(totals, own, own_strength)
+            gain -= penalty * null_change
+            add_vertex(totals, target, own_strength, 1.0)
             trial[member] = target
-        # The graft's own members do not move first, or they would mostly go straight back.
+        # The repair starts from the new community's neighbours and the communities that lost members.
+        # Its own members do not move first, or they would mostly go straight back.
         budget -= order
         for vertex in range(order):
-            waiting[vertex] = (waiting[vertex] | (robbed[trial[vertex]] == turn)) & (trial[vertex] != target)
-            budget -= waiting[vertex] * (indptr[vertex + 1] - indptr[vertex])
+            affected = active[vertex] | (shrunk_in_turn[trial[vertex]] == turn)
+            active[vertex] = affected & (trial[vertex] != target)
+            budget -= active[vertex] * (indptr[vertex + 1] - indptr[vertex])
         gain = gain / total + move_vertices(
-            network, trial, ledger, visits, waiting, room, resolution, margin, REPAIR_ROUNDS, True, stop
+            network, trial, totals, visits, active, limits, penalty, margin, REPAIR_ROUNDS, True, stop
         )
-        kept = gain > LEAST_GAIN
+        kept = gain > MIN_GAIN
         gained += gain * kept
-        _conclude(labels, trial, ledger, strength, waiting, kept)
+        _keep_or_undo(labels, trial, totals, strength, active, kept)
     return gained
 
 
 @inline
-def _conclude(
-    labels: Indices, trial: Indices, ledger: Floats, strength: Floats, waiting: Flags, kept: bool
+def _keep_or_undo(
+    labels: Indices, trial: Indices, totals: Floats, strength: Floats, active: Flags, kept: bool
 ) -> None:
     """Make `labels` and `trial` equal again, by keeping the trial or by undoing it."""
     for vertex in range(labels.size):
-        waiting[vertex] = 0
+        active[vertex] = 0
         if kept:
             labels[vertex] = trial[vertex]
         elif trial[vertex] != labels[vertex]:
-            book(ledger, trial[vertex], strength[vertex, 0], strength[vertex, 1], -1.0)
-            book(ledger, labels[vertex], strength[vertex, 0], strength[vertex, 1], 1.0)
+            own_strength = strength_of(strength, np.uint32(vertex))
+            add_vertex(totals, trial[vertex], own_strength, -1.0)
+            add_vertex(totals, labels[vertex], own_strength, 1.0)
             trial[vertex] = labels[vertex]

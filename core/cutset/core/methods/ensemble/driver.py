@@ -1,7 +1,8 @@
 """The search as a sequence of rounds, each a task.
 
-Answers are taken in in the order of their rounds, and round r is planned as round r − `AHEAD` is taken in.
-So several rounds run at once with no barrier, and yet the state after r rounds depends only on r.
+Results are accepted in the order of their rounds, and round r is planned when the result of round
+r − `ROUNDS_IN_FLIGHT` is accepted. So several rounds run at once with no barrier, and yet the state after
+r rounds depends only on r.
 """
 
 from math import inf
@@ -12,13 +13,20 @@ import pyarrow as pa
 
 from cutset.core.executor import run_task
 from cutset.core.methods.ensemble.consensus import confidence
-from cutset.core.methods.ensemble.params import AHEAD, MAX_ROUNDS, POPULATION, EnsembleParams, default_rounds
-from cutset.core.methods.ensemble.population import Member, Packed, Population, unpack
-from cutset.core.methods.ensemble.rounds import Answer, Round, play
+from cutset.core.methods.ensemble.params import (
+    MAX_ROUNDS,
+    POPULATION,
+    ROUNDS_IN_FLIGHT,
+    EnsembleParams,
+    default_rounds,
+)
+from cutset.core.methods.ensemble.population import Member, PackedLabels, Population, unpack
+from cutset.core.methods.ensemble.rounds import Round, RoundResult, run_round
 from cutset.core.methods.method import Job, Outcome
+from cutset.core.objectives.selection import objective_of
 from cutset.core.runtime.seeds import random_state
 
-GRACE = 4 * POPULATION
+EXTRA_ROUNDS = 4 * POPULATION
 """A job without limits ends when the rounds since its last gain outnumber those before by this many."""
 TRACED_ROUNDS = 1000
 """After these, the trace keeps only the rounds that find a new best, and the last."""
@@ -26,21 +34,23 @@ TRACED_ROUNDS = 1000
 
 def ensemble(job: Job[EnsembleParams]) -> Outcome:
     search = _Search(job)
-    for _ in range(AHEAD):
+    for _ in range(ROUNDS_IN_FLIGHT):
         search.plan()
     job.executor.progress("ensemble", 0.0)
-    answers: dict[int, Answer | None] = {}
+    answers: dict[int, RoundResult | None] = {}
     for key, answer in job.executor.as_completed():
         answers[int(key.removeprefix("round-"))] = answer
-        # A round that met the deadline leaves a gap, and no later one counts.
+        # A round that ran into the deadline leaves a gap, and no later one counts.
         while (due := answers.pop(search.done, None)) is not None:
-            search.take(due)
+            search.accept(due)
             search.plan()
         job.executor.progress("ensemble", search.share_done())
     return search.outcome()
 
 
 class _Search:
+    """The state of the search, which the driver holds."""
+
     best: Member
 
     def __init__(self, job: Job[EnsembleParams]) -> None:
@@ -52,42 +62,42 @@ class _Search:
         self.planned = self.done = self.best_round = 0
         self.stalled = self.late = False
         self.population = Population()
-        self.runs: list[Packed] = []
+        self.runs: list[PackedLabels] = []
         self.trace: list[tuple[int, str, float, float, float]] = []
         self.details: dict[str, int] = {}
 
     def plan(self) -> None:
         """Submit the next round, if there is one. The first has no deadline: there must be an answer."""
         job, first = self.job, not self.planned
-        # Once late, always late: a clock that is set back must not let a round be planned out of turn.
+        # The flag stays set, so that a clock that is set back cannot let a round be planned out of turn.
         self.late |= time() > self.deadline and not first
         if self.planned >= self.last or self.late:
             return
         choices = np.random.default_rng(random_state(job.seed, "plan", self.planned))
         plan = Round(
             *self.population.plan(choices),
-            job.params.resolution,
+            objective_of(job.params),
             random_state(job.seed, "round", self.planned),
             inf if first else self.deadline,
             job.initial if first else None,
         )
-        job.executor.submit(f"round-{self.planned}", play, plan)
+        job.executor.submit(f"round-{self.planned}", run_round, plan)
         self.planned += 1
 
-    def take(self, answer: Answer) -> None:
+    def accept(self, answer: RoundResult) -> None:
         step, child, details = answer
-        self.population.take(self.done, child)
+        self.population.accept(self.done, child)
         self.details |= details
         if self.done > TRACED_ROUNDS and self.done != self.best_round:
             self.trace.pop()
         self.done += 1
-        if self.done == 1 or child.modularity > self.best.modularity:
+        if self.done == 1 or child.quality > self.best.quality:
             self.best, self.best_round = child, self.done
         independent = step == "run" or (step == "first" and self.job.initial is None)
         if independent and len(self.runs) < POPULATION:
             self.runs.append(child.labels)
-        self.trace.append((self.done, step, time() - self.started, child.modularity, self.best.modularity))
-        if self.open_ended and self.planned < self.last and self.done >= 2 * self.best_round + GRACE:
+        self.trace.append((self.done, step, time() - self.started, child.quality, self.best.quality))
+        if self.open_ended and self.planned < self.last and self.done >= 2 * self.best_round + EXTRA_ROUNDS:
             self.last, self.stalled = self.planned, True
 
     def share_done(self) -> float:
@@ -99,7 +109,7 @@ class _Search:
         if len(self.runs) > 1:
             shares = run_task(self.job.executor, f"confidence-{self.done}", confidence, labels, self.runs)
         else:
-            # One run cannot say how steady it is.
+            # Confidence compares independent runs, so it needs at least two.
             shares = np.full(len(labels), np.nan)
         details = {
             "rounds": self.done,

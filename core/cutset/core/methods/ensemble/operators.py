@@ -1,66 +1,68 @@
-"""The ways in which a round makes a partition. Each returns connected communities, numbered from 0."""
+"""The operators by which a round makes a partition. Each returns connected communities, numbered from 0."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cutset.core.graph.arrays import Indices, Network
+from cutset.core.graph.arrays import Indices, Network, singletons
 from cutset.core.methods.ensemble.consensus import overlay
-from cutset.core.methods.ensemble.crossover_kernels import graft_communities
+from cutset.core.methods.ensemble.crossover_kernels import adopt_communities
 from cutset.core.methods.ensemble.params import Step
-from cutset.core.methods.leiden.multilevel import Optimiser, find_communities, singletons
-from cutset.core.primitives.community_weights import open_ledger
-from cutset.core.primitives.contraction import contract, group, renumber
+from cutset.core.multilevel.serial import SerialOptimiser
+from cutset.core.objectives.gains import community_totals
+from cutset.core.primitives.contraction import contract, group_by_label, renumber
 from cutset.core.primitives.local_moving import visiting_order
+from cutset.core.primitives.size_limits import NO_LIMITS
 
-GRAFTING_PASSES = 2
-GRAFTING_STEPS = 4
-"""The work allowed to a pass of grafts, for each vertex and row entry of the whole network."""
-FEWEST_GRAFTING_STEPS = 1_000_000
+ADOPTION_PASSES = 2
+ADOPTION_STEPS = 4
+"""The work allowed to a pass of `adopt`, for each vertex and row entry of the whole network."""
+MIN_ADOPTION_STEPS = 1_000_000
 RESOLUTION_FACTORS = (0.5, 2.7)
+"""The range of the factor by which a mutation changes the resolution."""
 
 
-def first(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) -> Indices:
+def first(network: Network, optimiser: SerialOptimiser, parents: Sequence[Indices]) -> Indices:
     """Return the quickest good partition, from the user's own if there is one."""
-    return find_communities(network, optimiser, 1, parents[0] if parents else None)
+    return optimiser.find_communities(network, parents[0] if parents else None)
 
 
-def run(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) -> Indices:
-    """Return a partition that owes nothing to any other."""
-    labels = find_communities(network, optimiser)
-    optimiser.regroup(network, labels)
-    return find_communities(network, optimiser, 1, labels)
+def run(network: Network, optimiser: SerialOptimiser, parents: Sequence[Indices]) -> Indices:
+    """Return a partition that is independent of all the others."""
+    labels = optimiser.find_communities(network)
+    optimiser.leiden_cycle(network, labels)
+    return optimiser.find_communities(network, labels)
 
 
-def recombine(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) -> Indices:
+def recombine(network: Network, optimiser: SerialOptimiser, parents: Sequence[Indices]) -> Indices:
     """Contract what the parents agree on, solve that afresh, and take back what each of them did better."""
     cells, count = overlay(network, parents)
     coarse = contract(network, cells, count)
-    child = find_communities(coarse, optimiser)
-    optimiser.regroup(coarse, child)
+    child = optimiser.find_communities(coarse)
+    optimiser.leiden_cycle(coarse, child)
     for parent in parents:
-        child = graft(coarse, optimiser, child, _on_cells(parent, cells, count), _budget(network))
-    return find_communities(network, optimiser, 1, child.take(cells))
+        child = adopt(coarse, optimiser, child, _on_cells(parent, cells, count), _budget(network))
+    return optimiser.find_communities(network, child.take(cells))
 
 
-def mutate(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) -> Indices:
-    """Split or join communities at another resolution, come back, and mend the damage from the parent."""
+def mutate(network: Network, optimiser: SerialOptimiser, parents: Sequence[Indices]) -> Indices:
+    """Optimise at a random resolution and then at the true one, and take back what the parent did better."""
     factor = np.exp(np.random.default_rng(optimiser.random).uniform(*np.log(RESOLUTION_FACTORS)))
-    shaken = replace(optimiser, resolution=float(optimiser.resolution * factor))
-    child = find_communities(network, shaken, 1, parents[0].copy())
-    child = find_communities(network, optimiser, 1, child)
-    child = graft(network, optimiser, child, parents[0], _budget(network))
-    return find_communities(network, optimiser, 1, child)
+    perturbed = replace(optimiser, objective=optimiser.objective.scaled(float(factor)))
+    child = perturbed.find_communities(network, parents[0].copy())
+    child = optimiser.find_communities(network, child)
+    child = adopt(network, optimiser, child, parents[0], _budget(network))
+    return optimiser.find_communities(network, child)
 
 
-def cross(network: Network, optimiser: Optimiser, parents: Sequence[Indices]) -> Indices:
+def cross(network: Network, optimiser: SerialOptimiser, parents: Sequence[Indices]) -> Indices:
     """Give the parent what a new, independent run does better."""
-    child = graft(network, optimiser, parents[0], find_communities(network, optimiser), _budget(network))
-    return find_communities(network, optimiser, 1, child)
+    child = adopt(network, optimiser, parents[0], optimiser.find_communities(network), _budget(network))
+    return optimiser.find_communities(network, child)
 
 
-STEPS: dict[Step, Callable[[Network, Optimiser, Sequence[Indices]], Indices]] = {
+STEPS: dict[Step, Callable[[Network, SerialOptimiser, Sequence[Indices]], Indices]] = {
     "first": first,
     "run": run,
     "recombine": recombine,
@@ -69,27 +71,29 @@ STEPS: dict[Step, Callable[[Network, Optimiser, Sequence[Indices]], Indices]] = 
 }
 
 
-def graft(network: Network, optimiser: Optimiser, host: Indices, donor: Indices, budget: int) -> Indices:
-    """Return `host` with those communities of `donor` that raise its Q. Labels are below n.
+def adopt(
+    network: Network, optimiser: SerialOptimiser, recipient: Indices, donor: Indices, budget: int
+) -> Indices:
+    """Return `recipient` with those communities of `donor` that raise its Q. Labels are below n.
 
     Each community is judged on its own, so a donor that is worse as a whole still gives its best parts.
     """
-    cells, count = overlay(network, [host, donor])
+    cells, count = overlay(network, [recipient, donor])
     coarse, visits = contract(network, cells, count), visiting_order(count, optimiser.random)
-    labels, offered = _on_cells(host, cells, count), _on_cells(donor, cells, count)
+    labels, offered = _on_cells(recipient, cells, count), _on_cells(donor, cells, count)
     offers = int(offered.max()) + 1
-    starts, members = group(offered, offers, visits)
-    for _ in range(GRAFTING_PASSES):
-        gain = graft_communities(
+    starts, members = group_by_label(offered, offers, visits)
+    for _ in range(ADOPTION_PASSES):
+        gain = adopt_communities(
             coarse,
             labels,
-            open_ledger(coarse, labels, count),
+            community_totals(coarse, labels, count),
             starts,
             members,
             visiting_order(offers, optimiser.random),
             visits,
-            optimiser.room(labels, count),
-            optimiser.resolution,
+            NO_LIMITS,
+            optimiser.objective.penalty(coarse.null_total),
             optimiser.margin,
             budget,
             optimiser.stop.flag,
@@ -101,12 +105,12 @@ def graft(network: Network, optimiser: Optimiser, host: Indices, donor: Indices,
 
 
 def _budget(network: Network) -> int:
-    return max(GRAFTING_STEPS * (network.order + len(network.indices)), FEWEST_GRAFTING_STEPS)
+    return max(ADOPTION_STEPS * (network.order + len(network.indices)), MIN_ADOPTION_STEPS)
 
 
 def _on_cells(labels: Indices, cells: Indices, count: int) -> Indices:
     """Return the label of each cell, renumbered from 0. No cell may hold two labels."""
-    compact, above = labels.copy(), np.empty(count, np.uint32)
+    compact, cell_labels = labels.copy(), np.empty(count, np.uint32)
     renumber(compact, singletons(len(labels)))
-    above[cells] = compact
-    return above
+    cell_labels[cells] = compact
+    return cell_labels

@@ -1,4 +1,4 @@
-"""Laying one partition over another."""
+"""Intersecting two partitions. A cell is a set of vertices that both keep together."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from cutset.core.runtime.jit import kernel
 
 @kernel
 def intersect(starts: Offsets, members: Indices, labels: Indices) -> tuple[Indices, int]:
-    """Split groups, as `contraction.group` lists them, by `labels` below n. Return the cells and how many.
+    """Split groups, as `group_by_label` lists them, by `labels` below n. Return the cells and how many.
 
     The cells of one group have consecutive numbers.
     """

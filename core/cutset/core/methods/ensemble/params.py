@@ -1,4 +1,4 @@
-"""The entry for `ensemble`."""
+"""The parameters of `ensemble`, its estimate, and its entry in the registry."""
 
 from typing import Annotated, Literal
 
@@ -12,9 +12,9 @@ Step = Literal["first", "run", "recombine", "mutate", "cross"]
 
 MAX_ROUNDS = 10**9
 POPULATION = 16
-ELDERS = 4
-"""How many leaders of earlier populations are kept."""
-AHEAD = 8
+ARCHIVE_SIZE = 4
+"""How many earlier populations have their best member kept."""
+ROUNDS_IN_FLIGHT = 8
 """How many rounds may run at once. It shapes the search, so it cannot follow the number of threads."""
 
 

@@ -15,33 +15,37 @@ from cutset.core.executor import Context, Stop
 from cutset.core.graph.arrays import Flags, Indices, Network
 from cutset.core.methods.ensemble.operators import STEPS
 from cutset.core.methods.ensemble.params import Step
-from cutset.core.methods.ensemble.population import Member, Packed, pack, unpack
-from cutset.core.methods.leiden.multilevel import Optimiser
+from cutset.core.methods.ensemble.population import Member, PackedLabels, pack, unpack
 from cutset.core.methods.warm_start import starting_labels
-from cutset.core.metrics import tally
+from cutset.core.multilevel.serial import SerialOptimiser
+from cutset.core.objectives.objective import Objective
 from cutset.core.runtime.intrinsics import Random
 
 SAMPLED_EDGES = 16_384
+"""The distance between two partitions is measured on about this many edges."""
 WATCH_SECONDS = 0.02
+"""How often the deadline is checked."""
 
 
 class Round(NamedTuple):
+    """What the driver asks of one round."""
+
     step: Step
-    parents: list[Packed]
-    resolution: float
+    parents: list[PackedLabels]
+    objective: Objective
     random: Random
     deadline: float
     """When to give up, by the wall clock, which is the only one that hosts share."""
     initial: pa.Table | None
 
 
-class Answer(NamedTuple):
+class RoundResult(NamedTuple):
     step: Step
     child: Member
     details: dict[str, int]
 
 
-def play(context: Context, plan: Round) -> Answer | None:
+def run_round(context: Context, plan: Round) -> RoundResult | None:
     """Return the round's partition, or None if the deadline came first."""
     if time() > plan.deadline:
         return None
@@ -50,17 +54,18 @@ def play(context: Context, plan: Round) -> Answer | None:
     if plan.initial is not None:
         start, details = starting_labels(graph, plan.initial)
         parents = [start]
+    network = plan.objective.network(graph)
     try:
         with _until(plan.deadline, context.stop) as stop:
             # The stream is copied because a task may run twice.
-            optimiser = Optimiser(plan.resolution, plan.random.copy(), stop)
-            labels = STEPS[plan.step](graph.network, optimiser, parents)
+            optimiser = SerialOptimiser(plan.objective, plan.random.copy(), stop)
+            labels = STEPS[plan.step](network, optimiser, parents)
     except Stopped:
         context.stop.check()
         return None
-    # Rounded, so that round-off does not choose between equally good partitions.
-    modularity = round(tally(graph, labels).modularity(plan.resolution) or 0.0, 10)
-    return Answer(plan.step, Member(modularity, pack(labels), _sampled_cuts(graph.network, labels)), details)
+    # The score is rounded, so that round-off does not choose between equally good partitions.
+    quality = round(plan.objective.score(graph, labels), 10)
+    return RoundResult(plan.step, Member(quality, pack(labels), _sampled_cuts(network, labels)), details)
 
 
 @contextmanager

@@ -3,33 +3,43 @@
 import numpy as np
 
 from cutset.core.graph.arrays import Flags, Floats, Indices, Network
-from cutset.core.primitives.community_weights import IN, LINK, OUT, SIZE, book, expected, gather
+from cutset.core.objectives.gains import (
+    LINK,
+    SIZE,
+    add_vertex,
+    community_volume,
+    null_product,
+    strength_of,
+    volume,
+)
 from cutset.core.primitives.heaps import sift_down, sift_up
-from cutset.core.primitives.size_limits import MEMBERS, PINS, Room, carry, has_room
+from cutset.core.primitives.neighbour_communities import sum_links
+from cutset.core.primitives.size_limits import MEMBERS, PINS, SizeLimits, may_join, move_load
 from cutset.core.runtime.intrinsics import stopped, weight_at
 from cutset.core.runtime.jit import kernel
 
-STRANGERS = 4
-"""How many groups of about its own strength a group considers besides its neighbours."""
-GROWTH = 1.25
+NON_NEIGHBOURS = 4
+"""How many groups of about its own volume a group considers besides its neighbours."""
+STALE_GROWTH = 1.25
+"""Once a partner's group has grown by this factor, the gain of merging with it is out of date."""
 
 
 @kernel
 def best_partners(
-    groups: Network, ledger: Floats, room: Room, by_strength: Indices, resolution: float
+    groups: Network, totals: Floats, limits: SizeLimits, by_volume: Indices, penalty: float
 ) -> tuple[Indices, Floats]:
-    """Return whom each vertex of a contracted network would best merge with, and the gain or −∞."""
-    indptr, indices, weights, strength, total = groups
-    partners, gains = np.empty(by_strength.size, np.uint32), np.empty(by_strength.size, np.float64)
-    for place in range(by_strength.size):
-        own = by_strength[place]
+    """Return the best partner to merge with for each vertex of a contracted network, and the gain or −∞."""
+    indptr, indices, weights, strength, _, _ = groups
+    partners, gains = np.empty(by_volume.size, np.uint32), np.empty(by_volume.size, np.float64)
+    for place in range(by_volume.size):
+        own = by_volume[place]
         partners[own], gains[own] = own, -np.inf
-        for entry in range(indptr[own], indptr[own + 1] + STRANGERS):
+        for entry in range(indptr[own], indptr[own + 1] + NON_NEIGHBOURS):
             beyond = entry - indptr[own + 1]
-            other = indices[entry] if beyond < 0 else by_strength[(place + beyond + 1) % by_strength.size]
+            other = indices[entry] if beyond < 0 else by_volume[(place + beyond + 1) % by_volume.size]
             link = weight_at(weights, entry) if beyond < 0 else 0.0
-            gain = link - resolution / total * expected(ledger, other, strength[own, 0], strength[own, 1])
-            if other != own and gain > gains[own] and has_room(room, own, other):
+            gain = link - penalty * null_product(totals, other, strength_of(strength, own))
+            if other != own and gain > gains[own] and may_join(limits, own, other):
                 partners[own], gains[own] = other, gain
     return partners, gains
 
@@ -38,8 +48,8 @@ def best_partners(
 def merge_partners(
     groups: Network,
     labels: Indices,
-    ledger: Floats,
-    room: Room,
+    totals: Floats,
+    limits: SizeLimits,
     movers: Indices,
     partners: Indices,
     quota: int,
@@ -53,13 +63,11 @@ def merge_partners(
     for mover in movers:
         partner = partners[mover]
         target = labels[partner]
-        swollen = ledger[target, OUT] + ledger[target, IN] > GROWTH * (
-            strength[partner, 0] + strength[partner, 1]
-        )
-        stale = ledger[mover, SIZE] > 1 or swollen
-        if merged < quota and not stale and has_room(room, mover, target):
-            book(ledger, target, strength[mover, 0], strength[mover, 1], 1.0)
-            carry(room, mover, mover, target)
+        grown = community_volume(totals, target) > STALE_GROWTH * volume(strength_of(strength, partner))
+        stale = totals[mover, SIZE] > 1 or grown
+        if merged < quota and not stale and may_join(limits, mover, target):
+            add_vertex(totals, target, strength_of(strength, mover), 1.0)
+            move_load(limits, mover, mover, target)
             labels[mover] = target
             merged += 1
     return merged
@@ -67,58 +75,64 @@ def merge_partners(
 
 @kernel
 def shift_vertices(
-    network: Network, labels: Indices, ledger: Floats, room: Room, size: float, resolution: float, stop: Flags
+    network: Network,
+    labels: Indices,
+    totals: Floats,
+    limits: SizeLimits,
+    size: float,
+    penalty: float,
+    stop: Flags,
 ) -> None:
     """Move unpinned vertices from communities above `size` to those below, until one kind is used up.
 
-    The vertex that is most tied to where it is going, against where it is, moves first, so that a
-    community grows or shrinks at its edge. Changes `labels`, `ledger` and `room.held`.
+    The vertex with the most weight to undersized communities, less that to its own, moves first. So a
+    community grows or shrinks at its boundary. Changes `labels`, `totals` and `limits.community_loads`.
     """
-    indptr, indices, weights, strength, total = network
-    held, order = room.held, labels.size
+    indptr, indices, weights, strength, _, _ = network
+    held, order = limits.community_loads, labels.size
     keys, heap, slots = np.empty(order, np.float64), np.empty(order, np.uint32), np.empty(order, np.uint32)
-    touched = np.empty(len(ledger) + 1, np.uint32)
-    end = needy = 0
+    touched = np.empty(len(totals) + 1, np.uint32)
+    end = undersized = 0
     for number in range(order):
-        own, pull = labels[number], 0.0
+        own, attraction = labels[number], 0.0
         slots[number] = order
-        if held[own, MEMBERS] > size and room.loads[number, PINS] == 0:
+        if held[own, MEMBERS] > size and limits.vertex_loads[number, PINS] == 0:
             for entry in range(indptr[number], indptr[number + 1]):
                 other = labels[indices[entry]]
-                pull += weight_at(weights, entry) * (
+                attraction += weight_at(weights, entry) * (
                     np.int64(held[other, MEMBERS] < size) - np.int64(other == own)
                 )
-            sift_up(keys, heap, slots, 0, end, pull, number)
+            sift_up(keys, heap, slots, 0, end, attraction, number)
             end += 1
     while end and not stopped(stop):
         vertex = heap[0]
         end -= 1
         sift_down(keys, heap, slots, 0, end, 0, keys[end], np.int64(heap[end]))
         slots[vertex] = order
-        while needy < len(ledger) and held[needy, MEMBERS] >= size:
-            needy += 1
-        if needy == len(ledger):
+        while undersized < len(totals) and held[undersized, MEMBERS] >= size:
+            undersized += 1
+        if undersized == len(totals):
             break
         own = labels[vertex]
         if held[own, MEMBERS] <= size:
             continue
-        outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-        count = gather(indptr, indices, weights, vertex, labels, ledger, touched, 0)
-        touched[count] = needy
-        best, highest = np.uint32(needy), -np.inf
+        own_strength = strength_of(strength, vertex)
+        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, 0)
+        touched[count] = undersized
+        best, highest = np.uint32(undersized), -np.inf
         for slot in range(count + 1):
             other = touched[slot]
-            score = ledger[other, LINK] - resolution / total * expected(ledger, other, outgoing, incoming)
-            ledger[other, LINK] = 0.0
+            score = totals[other, LINK] - penalty * null_product(totals, other, own_strength)
+            totals[other, LINK] = 0.0
             if score > highest and held[other, MEMBERS] < size:
                 best, highest = other, score
-        book(ledger, own, outgoing, incoming, -1.0)
-        book(ledger, best, outgoing, incoming, 1.0)
-        carry(room, vertex, own, best)
+        add_vertex(totals, own, own_strength, -1.0)
+        add_vertex(totals, best, own_strength, 1.0)
+        move_load(limits, vertex, own, best)
         labels[vertex] = best
         for entry in range(indptr[vertex], indptr[vertex + 1]):
             neighbour = indices[entry]
             at = np.int64(slots[neighbour])
             if at < order:
-                pull = keys[at] + weight_at(weights, entry) * (1 + (labels[neighbour] == own))
-                sift_up(keys, heap, slots, 0, at, pull, np.int64(neighbour))
+                attraction = keys[at] + weight_at(weights, entry) * (1 + (labels[neighbour] == own))
+                sift_up(keys, heap, slots, 0, at, attraction, np.int64(neighbour))

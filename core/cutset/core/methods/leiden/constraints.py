@@ -12,51 +12,53 @@ import pyarrow as pa
 
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Indices, Network
+from cutset.core.graph.arrays import Indices, Network, singletons
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.leiden.constraint_kernels import best_partners, merge_partners, shift_vertices
-from cutset.core.methods.leiden.multilevel import Optimiser, find_communities, singletons
 from cutset.core.methods.leiden.params import LeidenParams, Pin
-from cutset.core.primitives.community_weights import open_ledger
+from cutset.core.multilevel.presets import PRESETS
+from cutset.core.multilevel.serial import SerialOptimiser
+from cutset.core.objectives.gains import community_totals
 from cutset.core.primitives.contraction import contract, renumber
 from cutset.core.primitives.size_limits import MEMBERS, PINS
 from cutset.core.results.assignment import align
 
-RESOLUTION_STEP = 1.5
-RESOLUTION_TRIES = 12
+RESOLUTION_STEP, RESOLUTION_TRIES = 1.5, 12
+"""To find more communities, the resolution is raised by growing powers of this step, up to this often."""
 
 
 def constrained_communities(
-    context: Context, params: LeidenParams, optimiser: Optimiser, cycles: int, start: Indices | None
+    context: Context, params: LeidenParams, optimiser: SerialOptimiser, start: Indices | None
 ) -> Indices:
-    network = context.graph.network
-    units, pinned = _pinned_units(context.graph, params.pins or [])
+    network = optimiser.objective.network(context.graph)
+    units, pinned = _merge_pins(context.graph, params.pins or [])
     loads = np.zeros((int(units.max()) + 1, 2))
     loads[:, MEMBERS], loads[:pinned, PINS] = np.bincount(units), 1
-    fewest, most = params.min_size or 1, params.max_size or network.order
-    counts = _possible_counts(network.order, loads[:pinned, MEMBERS], fewest, most, params.k)
+    min_size, max_size = params.min_size or 1, params.max_size or network.order
+    counts = _possible_counts(network.order, loads[:pinned, MEMBERS], min_size, max_size, params.k)
     if pinned:
         network = contract(network, units, len(loads))
-    optimiser = replace(optimiser, loads=loads, most=most)
+    optimiser = replace(optimiser, loads=loads, max_size=max_size)
     if start is not None:
         start = _within_limits(network, optimiser, start[np.unique(units, return_index=True)[1]])
-    labels = find_communities(network, optimiser, cycles, start, context.progress)
+    labels = optimiser.find_communities(network, start, context.progress)
     context.progress("meeting constraints", None)
     if labels.max() + 1 < counts.start:
-        labels = _finer(network, optimiser, counts.start)
-    labels = _merged(network, optimiser, labels, counts.start, below=fewest)
-    labels = _merged(network, optimiser, labels, counts[-1])
-    labels = _merged(network, replace(optimiser, most=np.inf), labels, counts[-1])
-    optimiser = replace(optimiser, parts=int(labels.max()) + 1, fewest=fewest)
-    _resize(network, optimiser, labels)
-    optimiser.settle(network, labels)
-    for _ in range(cycles):
-        optimiser.regroup(network, labels)
+        labels = _at_higher_resolution(network, optimiser, counts.start)
+    # Undersized communities are merged first, then any within `max_size`, and as a last resort any at all.
+    labels = _merge_down(network, optimiser, labels, counts.start, below=min_size)
+    labels = _merge_down(network, optimiser, labels, counts[-1])
+    labels = _merge_down(network, replace(optimiser, max_size=np.inf), labels, counts[-1])
+    optimiser = replace(optimiser, parts=int(labels.max()) + 1, min_size=min_size)
+    _fix_sizes(network, optimiser, labels)
+    optimiser.move_vertices(network, labels)
+    for _ in range(optimiser.preset.cycles):
+        optimiser.leiden_cycle(network, labels)
     return labels[units]
 
 
-def _pinned_units(graph: Graph, pins: list[Pin]) -> tuple[Indices, int]:
-    """Number the pinned groups from 0 and then each other vertex. Return that, and how many groups."""
+def _merge_pins(graph: Graph, pins: list[Pin]) -> tuple[Indices, int]:
+    """Label the pinned groups from 0, and then each other vertex alone. Also return how many groups."""
     if not pins:
         return singletons(graph.order), 0
     table = pa.Table.from_pylist([dict(pin) for pin in pins])
@@ -70,13 +72,15 @@ def _pinned_units(graph: Graph, pins: list[Pin]) -> tuple[Indices, int]:
     return aligned.labels, len(aligned.names)
 
 
-def _possible_counts(order: int, pinned: np.ndarray, fewest: int, most: int, parts: int | None) -> range:
+def _possible_counts(
+    order: int, pinned: np.ndarray, min_size: int, max_size: int, parts: int | None
+) -> range:
     """Return the numbers of communities at which all the limits can be met, or refuse."""
-    if len(pinned) and pinned.max() > most:
-        raise ParameterError(f"a pinned group has {pinned.max():.0f} vertices, more than max_size={most}")
-    spare = order - int(np.maximum(pinned, fewest).sum())
-    counts = range(max(len(pinned), -(-order // most)), len(pinned) + spare // fewest + 1)
-    limits = f"communities of {fewest:,} to {max(most, fewest):,} vertices"
+    if len(pinned) and pinned.max() > max_size:
+        raise ParameterError(f"a pinned group has {pinned.max():.0f} vertices, more than max_size={max_size}")
+    spare = order - int(np.maximum(pinned, min_size).sum())
+    counts = range(max(len(pinned), -(-order // max_size)), len(pinned) + spare // min_size + 1)
+    limits = f"communities of {min_size:,} to {max(max_size, min_size):,} vertices"
     if len(pinned):
         limits += f" that keep {len(pinned):,} pinned groups apart"
     if not counts:
@@ -89,64 +93,73 @@ def _possible_counts(order: int, pinned: np.ndarray, fewest: int, most: int, par
     return counts if parts is None else range(parts, parts + 1)
 
 
-def _within_limits(network: Network, optimiser: Optimiser, labels: Indices) -> Indices:
+def _within_limits(network: Network, optimiser: SerialOptimiser, labels: Indices) -> Indices:
     """Break up the communities of a starting partition that are too large or hold two pinned groups."""
-    held = optimiser.room(labels, 0).held
-    broken = ((held[:, MEMBERS] > optimiser.most) | (held[:, PINS] > 1))[labels]
+    held = optimiser.limits(labels, 0).community_loads
+    broken = ((held[:, MEMBERS] > optimiser.max_size) | (held[:, PINS] > 1))[labels]
     if broken.any():
-        fresh = find_communities(network, replace(optimiser, group_margin=0.0))
+        fresh = _from_scratch(network, optimiser)
         labels = np.where(broken, fresh + np.uint32(len(held)), labels)
     return np.unique(labels, return_inverse=True)[1].astype(np.uint32)
 
 
-def _finer(network: Network, optimiser: Optimiser, count: int) -> Indices:
+def _at_higher_resolution(network: Network, optimiser: SerialOptimiser, count: int) -> Indices:
     """Return at least `count` communities, found at a higher resolution."""
-    resolution = max(optimiser.resolution, 0.1)
+    resolution = max(optimiser.objective.resolution, 0.1)
     for attempt in range(RESOLUTION_TRIES):
         resolution *= RESOLUTION_STEP ** (attempt + 1)
-        labels = find_communities(network, replace(optimiser, resolution=resolution, group_margin=0.0))
+        finer = replace(optimiser.objective, resolution=resolution)
+        labels = _from_scratch(network, replace(optimiser, objective=finer))
         if labels.max() + 1 >= count:
             return labels
     return singletons(network.order)
 
 
-def _merged(
-    network: Network, optimiser: Optimiser, labels: Indices, count: int, below: float = np.inf
+def _from_scratch(network: Network, optimiser: SerialOptimiser) -> Indices:
+    """Return communities from one quick cycle, without the margin of a warm start."""
+    return replace(optimiser, preset=PRESETS["fast"], group_margin=0.0).find_communities(network)
+
+
+def _merge_down(
+    network: Network, optimiser: SerialOptimiser, labels: Indices, count: int, below: float = np.inf
 ) -> Indices:
-    """Merge communities of fewer than `below` members, cheapest first, until `count` are left or none can."""
+    """Merge communities with under `below` members, cheapest first, until `count` are left or none can."""
     present = int(labels.max()) + 1
     if present <= count or below == 1:
         return labels
-    steps = [labels]
+    steps, penalty = [labels], optimiser.objective.penalty(network.null_total)
     while present > count:
         optimiser.stop.check()
-        network, optimiser = contract(network, labels, present), optimiser.contracted(labels, present)
+        network, optimiser = contract(network, labels, present), optimiser.for_contraction(labels, present)
         labels = singletons(present)
-        room = optimiser.room(labels, present)
-        # Pinned groups come last, so that the strangers whom a light group tries are ones it may join.
-        by_strength = np.lexsort((network.strength.sum(axis=1), room.loads[:, PINS])).astype(np.uint32)
-        ledger = open_ledger(network, labels, present)
-        partners, gains = best_partners(network, ledger, room, by_strength, optimiser.resolution)
-        offers = np.flatnonzero((gains > -np.inf) & (room.loads[:, MEMBERS] < below))
-        movers = offers[np.argsort(-gains[offers], kind="stable")].astype(np.uint32)
-        # Only the better offers are taken in one round: the rest may improve once these are merged.
+        limits = optimiser.limits(labels, present)
+        # Pinned groups come last, so that a light group may join the non-neighbours that it tries.
+        by_volume = np.lexsort((network.strength.sum(axis=1), limits.vertex_loads[:, PINS])).astype(np.uint32)
+        totals = community_totals(network, labels, present)
+        partners, gains = best_partners(network, totals, limits, by_volume, penalty)
+        candidates = np.flatnonzero((gains > -np.inf) & (limits.vertex_loads[:, MEMBERS] < below))
+        movers = candidates[np.argsort(-gains[candidates], kind="stable")].astype(np.uint32)
+        # Only the better merges are made in one round: the rest may improve once these are merged.
         quota = max(1, min(present - count, len(movers)) // 4)
-        if not merge_partners(network, labels, ledger, room, movers[: 2 * quota], partners, quota):
+        if not merge_partners(network, labels, totals, limits, movers[: 2 * quota], partners, quota):
             break
         present = renumber(labels, singletons(present))
         steps.append(labels)
-    above = steps.pop()
+    merged = steps.pop()
     while steps:
-        above = above[steps.pop()]
-    return above
+        merged = merged[steps.pop()]
+    return merged
 
 
-def _resize(network: Network, optimiser: Optimiser, labels: Indices) -> None:
+def _fix_sizes(network: Network, optimiser: SerialOptimiser, labels: Indices) -> None:
     """Shift vertices until every community has a legal size."""
     count = int(labels.max()) + 1
-    room, ledger = optimiser.room(labels, count), open_ledger(network, labels, count)
-    sizes = room.held[:, MEMBERS]
-    for size, broken in ((room.most, sizes.max() > room.most), (room.fewest, sizes.min() < room.fewest)):
+    limits, totals = optimiser.limits(labels, count), community_totals(network, labels, count)
+    sizes, penalty = limits.community_loads[:, MEMBERS], optimiser.objective.penalty(network.null_total)
+    for size, broken in (
+        (limits.max_size, sizes.max() > limits.max_size),
+        (limits.min_size, sizes.min() < limits.min_size),
+    ):
         if broken:
-            shift_vertices(network, labels, ledger, room, size, optimiser.resolution, optimiser.stop.flag)
+            shift_vertices(network, labels, totals, limits, size, penalty, optimiser.stop.flag)
             optimiser.stop.check()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network
+from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices
 from cutset.core.methods.balanced.presets import Preset
 from cutset.core.methods.balanced.refinement.flow_refinement import list_contacts, redraw_borders
 from cutset.core.methods.balanced.refinement.gain_table import open_links, trim_border
@@ -34,7 +34,7 @@ class Cut(NamedTuple):
 class Level(NamedTuple):
     """A partition of one network. Refinement changes `labels` and `border` in place."""
 
-    network: Network
+    network: CutNetwork
     limits: Floats
     grain: float
     """The mean weight of a vertex."""

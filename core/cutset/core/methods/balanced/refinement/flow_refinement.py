@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.methods.balanced.coarsening import WEIGHT, signed
+from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices, Offsets
+from cutset.core.methods.balanced.coarsening import signed
 from cutset.core.methods.balanced.refinement.flow_cutter import Corridor, least_balanced_cut
 from cutset.core.methods.balanced.refinement.gain_table import Links, list_links, move
 from cutset.core.runtime.intrinsics import stopped, weight_at
@@ -47,7 +47,7 @@ def _join(corridor: Corridor, one: int, other: int, capacity: float) -> None:
 
 @kernel
 def _gather(
-    network: Network,
+    network: CutNetwork,
     links: Links,
     part: int,
     seeds: Indices,
@@ -58,7 +58,7 @@ def _gather(
     first: int,
 ) -> int:
     """List from `members[first]` the part's vertices nearest to `seeds`, and return where the list ends."""
-    indptr, indices, _, strength, _ = network
+    indptr, indices, _, vertex_weights = network
     end, arcs = first, 0
     most = first + links.sizes[part] - 1
     head, layer_end, candidates = first, first, seeds
@@ -66,8 +66,8 @@ def _gather(
         for vertex in candidates:
             if links.labels[vertex] == part and not numbers[vertex]:
                 degree = indptr[vertex + 1] - indptr[vertex]
-                if strength[vertex, WEIGHT] <= budget and degree <= _HUB and end < most and arcs < _ARCS:
-                    budget -= strength[vertex, WEIGHT]
+                if vertex_weights[vertex] <= budget and degree <= _HUB and end < most and arcs < _ARCS:
+                    budget -= vertex_weights[vertex]
                     arcs += degree
                     numbers[vertex], members[end] = 1, vertex
                     end += 1
@@ -81,10 +81,10 @@ def _gather(
 
 @kernel
 def _lay_out(
-    network: Network, labels: Indices, pair: Offsets, loads: Floats, numbers: Indices, members: Indices
+    network: CutNetwork, labels: Indices, pair: Offsets, loads: Floats, numbers: Indices, members: Indices
 ) -> tuple[Corridor, float]:
     """Return the flow network of `members[2:]`, and the weight of its edges that are now cut."""
-    indptr, indices, weights, strength, _ = network
+    indptr, indices, weights, vertex_weights = network
     order = members.size
     starts, ends, node_weights = np.empty(order, np.int64), np.empty(order, np.int64), np.empty(order)
     arcs = 0
@@ -95,7 +95,7 @@ def _lay_out(
             arcs += order
         else:
             vertex = members[node]
-            numbers[vertex], node_weights[node] = node, strength[vertex, WEIGHT]
+            numbers[vertex], node_weights[node] = node, vertex_weights[vertex]
             node_weights[signed(labels[vertex] == pair[1])] -= node_weights[node]
             arcs += indptr[vertex + 1] - indptr[vertex]
     heads, twins = np.empty(arcs, np.uint32), np.empty(arcs, np.uint32)
@@ -122,7 +122,7 @@ def _lay_out(
 
 @kernel
 def redraw_borders(
-    network: Network,
+    network: CutNetwork,
     links: Links,
     border: Flags,
     limits: Floats,

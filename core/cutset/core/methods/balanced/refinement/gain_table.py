@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.methods.balanced.coarsening import WEIGHT, signed
+from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices, Offsets
+from cutset.core.methods.balanced.coarsening import signed
 from cutset.core.runtime.intrinsics import stopped, weight_at
 from cutset.core.runtime.jit import inline, kernel
 
@@ -32,7 +32,7 @@ class Links(NamedTuple):
     """Scratch for `list_links`: where each part was last listed. A hub may have links to them all."""
 
 
-def open_links(network: Network, labels: Indices, limits: Floats) -> Links:
+def open_links(network: CutNetwork, labels: Indices, limits: Floats) -> Links:
     """Return the state of `labels`, which the kernels will change in place."""
     order, count = network.order, len(limits)
     # Pages past the last link listed are never touched, so the generous bound costs no memory.
@@ -47,14 +47,14 @@ def open_links(network: Network, labels: Indices, limits: Floats) -> Links:
         np.ones(1, np.int64),
         np.zeros(count, np.int64),
     )
-    _weigh(network.strength, labels, links.rooms, links.sizes)
+    _weigh(network.vertex_weights, labels, links.rooms, links.sizes)
     return links
 
 
 @kernel
-def _weigh(strength: Floats, labels: Indices, rooms: Floats, sizes: Offsets) -> None:
+def _weigh(vertex_weights: Floats, labels: Indices, rooms: Floats, sizes: Offsets) -> None:
     for vertex in range(labels.size):
-        rooms[labels[vertex]] -= strength[vertex, WEIGHT]
+        rooms[labels[vertex]] -= vertex_weights[vertex]
         sizes[labels[vertex]] += 1
 
 
@@ -79,13 +79,13 @@ def _add(links: Links, vertex: np.uint32, part: np.uint32, weight: float, room: 
 
 
 @inline
-def _room(network: Network, links: Links, vertex: np.uint32) -> int:
+def _room(network: CutNetwork, links: Links, vertex: np.uint32) -> int:
     room: int = min(network.indptr[vertex + np.uint32(1)] - network.indptr[vertex] + 1, links.rooms.size)
     return room
 
 
 @inline
-def list_links(network: Network, links: Links, vertex: np.uint32) -> None:
+def list_links(network: CutNetwork, links: Links, vertex: np.uint32) -> None:
     """List the vertex's links, unless that is done."""
     if links.spans[vertex, 0]:
         return
@@ -130,9 +130,9 @@ def _drop(links: Links, vertex: np.uint32, slot: np.uint64) -> None:
 
 
 @inline
-def move(network: Network, links: Links, border: Flags, vertex: np.uint32, target: np.uint32) -> None:
+def move(network: CutNetwork, links: Links, border: Flags, vertex: np.uint32, target: np.uint32) -> None:
     """Move a vertex whose links are listed to another part, and mark its neighbours in `border`."""
-    own, weight = links.labels[vertex], network.strength[vertex, WEIGHT]
+    own, weight = links.labels[vertex], network.vertex_weights[vertex]
     links.labels[vertex], border[vertex] = target, 1
     links.rooms[own] += weight
     links.rooms[target] -= weight
@@ -159,7 +159,7 @@ def move(network: Network, links: Links, border: Flags, vertex: np.uint32, targe
 
 
 @kernel
-def trim_border(network: Network, links: Links, border: Flags, flag: Flags) -> float:
+def trim_border(network: CutNetwork, links: Links, border: Flags, flag: Flags) -> float:
     """Unmark the vertices of `border` that have no edge to another part, and return the cut."""
     cut = 0.0
     for position in range(border.size):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Network
-from cutset.core.methods.balanced.coarsening import WEIGHT, signed
+from cutset.core.graph.arrays import CutNetwork, Flags
+from cutset.core.methods.balanced.coarsening import signed
 from cutset.core.methods.balanced.refinement.gain_table import Links, gain_to, list_links, move
-from cutset.core.primitives.heaps import place, pop, sift_up
+from cutset.core.primitives.heaps import pop, set_key, sift_up
 from cutset.core.runtime.intrinsics import Random, shuffle, stopped
 from cutset.core.runtime.jit import inline, kernel
 
@@ -59,14 +59,14 @@ def _best_move(links: Links, vertex: np.uint32, weight: float, toll: float) -> t
 
 @kernel
 def refine_multiway(
-    network: Network, links: Links, border: Flags, climbing: Climbing, state: Random, flag: Flags
+    network: CutNetwork, links: Links, border: Flags, climbing: Climbing, state: Random, flag: Flags
 ) -> float:
     """Lower the cut without overloading or emptying a part, and return by how much.
 
     A vertex may enter a full part, and then the next must leave it: so parts trade even with no slack.
     """
     patience, rounds, daring, retries, degree = climbing
-    indptr, indices, _, strength, _ = network
+    indptr, indices, _, vertex_weights = network
     labels, rooms = links.labels, links.rooms
     order = border.size
     status, wanted = np.empty(order, np.uint8), np.empty(order, np.uint8)
@@ -91,12 +91,12 @@ def refine_multiway(
             if stopped(flag):
                 return gained
             list_links(network, links, vertex)
-            key, gain, target = _best_move(links, vertex, strength[vertex, WEIGHT], _TOLL)
+            key, gain, target = _best_move(links, vertex, vertex_weights[vertex], _TOLL)
             floor = -daring * links.sums[np.uint64(links.spans[vertex, 0])]
             if key < floor or (failures[vertex] and key <= 0):
                 continue
             greedy = fruitless > _FRUITLESS or indptr[vertex + 1] - indptr[vertex] > degree
-            if greedy and (gain <= 0 or rooms[target] < strength[vertex, WEIGHT]):
+            if greedy and (gain <= 0 or rooms[target] < vertex_weights[vertex]):
                 continue
             keys[0], members[0], end = key, vertex, 1
             made = kept = 0
@@ -122,7 +122,7 @@ def refine_multiway(
                     sift_up(keys, members, slots, 0, at, math.inf, signed(members[at]))
                     vertex = pop(keys, members, slots, 0, end)
                     end -= 1
-                    own, weight = labels[vertex], strength[vertex, WEIGHT]
+                    own, weight = labels[vertex], vertex_weights[vertex]
                     relieved = crowded < 0 or rooms[own] + weight >= 0
                     key, gain, target = _best_move(links, vertex, weight, _TOLL if relieved else 1.0)
                     status[vertex] = _FREE
@@ -154,10 +154,10 @@ def refine_multiway(
                         and gain_to(links, other, target) < floor
                     ):
                         continue
-                    key = _best_move(links, other, strength[other, WEIGHT], _TOLL)[0]
+                    key = _best_move(links, other, vertex_weights[other], _TOLL)[0]
                     if standing == _QUEUED or key > -math.inf:
                         at = signed(slots[other]) if standing == _QUEUED else end
-                        place(keys, members, slots, 0, end, at, key, signed(other))
+                        set_key(keys, members, slots, 0, end, at, key, signed(other))
                         end, status[other] = end + (at == end), _QUEUED
             for position in range(end):
                 status[members[position]] = _FREE

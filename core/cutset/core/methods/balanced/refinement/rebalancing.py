@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Network, Offsets
-from cutset.core.methods.balanced.coarsening import WEIGHT, signed
+from cutset.core.graph.arrays import CutNetwork, Flags, Offsets
+from cutset.core.methods.balanced.coarsening import signed
 from cutset.core.methods.balanced.refinement.gain_table import Links, list_links, move
-from cutset.core.primitives.heaps import place, pop
+from cutset.core.primitives.heaps import pop, set_key
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel
 
@@ -48,12 +48,12 @@ def _count_steps(links: Links, border: Flags, grain: float, steps: Offsets, most
 
 
 @kernel
-def relieve(network: Network, links: Links, border: Flags, grain: float, flag: Flags) -> None:
+def relieve(network: CutNetwork, links: Links, border: Flags, grain: float, flag: Flags) -> None:
     """Move vertices until no part is overloaded, or none of an overloaded part's fits anywhere else.
 
     The links of `border` must be listed. `grain` is the weight of a typical vertex, or 0 for no relays.
     """
-    indptr, indices, _, strength, _ = network
+    indptr, indices, _, vertex_weights = network
     labels, rooms = links.labels, links.rooms
     order = labels.size
     keys, members, slots = np.empty(order), np.empty(order, np.uint32), np.empty(order, np.uint32)
@@ -63,13 +63,13 @@ def relieve(network: Network, links: Links, border: Flags, grain: float, flag: F
         end = 0
         for position in range(order):
             vertex = np.uint32(position)
-            queued[vertex] = rooms[labels[vertex]] < 0 and strength[vertex, WEIGHT] > 0
+            queued[vertex] = rooms[labels[vertex]] < 0 and vertex_weights[vertex] > 0
             if queued[vertex]:
                 if stopped(flag):
                     return
                 list_links(network, links, vertex)
-                key = _best_exit(links, steps, vertex, strength[vertex, WEIGHT])[0]
-                place(keys, members, slots, 0, end, end, key, position)
+                key = _best_exit(links, steps, vertex, vertex_weights[vertex])[0]
+                set_key(keys, members, slots, 0, end, end, key, position)
                 end += 1
         if end == 0:
             return
@@ -81,13 +81,13 @@ def relieve(network: Network, links: Links, border: Flags, grain: float, flag: F
             key = keys[0]
             vertex = pop(keys, members, slots, 0, end)
             end -= 1
-            own, weight = labels[vertex], strength[vertex, WEIGHT]
+            own, weight = labels[vertex], vertex_weights[vertex]
             queued[vertex] = 0
             if rooms[own] >= 0 or links.sizes[own] == 1:
                 continue
             fresh, target = _best_exit(links, steps, vertex, weight)
             if fresh < key:
-                place(keys, members, slots, 0, end, end, fresh, signed(vertex))
+                set_key(keys, members, slots, 0, end, end, fresh, signed(vertex))
                 end, queued[vertex] = end + 1, 1
                 continue
             if target == own:
@@ -107,5 +107,5 @@ def relieve(network: Network, links: Links, border: Flags, grain: float, flag: F
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                 other = indices[entry]
                 if queued[other]:
-                    key = _best_exit(links, steps, other, strength[other, WEIGHT])[0]
-                    place(keys, members, slots, 0, end, signed(slots[other]), key, signed(other))
+                    key = _best_exit(links, steps, other, vertex_weights[other])[0]
+                    set_key(keys, members, slots, 0, end, signed(slots[other]), key, signed(other))

@@ -7,9 +7,9 @@ least overload, then of least cut, then of best balance.
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network
-from cutset.core.methods.balanced.coarsening import WEIGHT, signed
-from cutset.core.primitives.heaps import place, pop
+from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices
+from cutset.core.methods.balanced.coarsening import signed
+from cutset.core.primitives.heaps import pop, set_key
 from cutset.core.runtime.intrinsics import stopped, weight_at
 from cutset.core.runtime.jit import inline, kernel
 
@@ -19,7 +19,7 @@ ROUND_OFF = 1e-9
 
 
 @inline
-def _measure(network: Network, sides: Indices, vertex: np.uint32, sums: Floats) -> None:
+def _measure(network: CutNetwork, sides: Indices, vertex: np.uint32, sums: Floats) -> None:
     outer = degree = 0.0
     for entry in range(np.uint64(network.indptr[vertex]), np.uint64(network.indptr[vertex + np.uint32(1)])):
         weight = weight_at(network.weights, entry)
@@ -36,7 +36,7 @@ def _on_border(sums: Floats, vertex: np.uint32) -> bool:
 
 @kernel
 def refine_two_way(
-    network: Network,
+    network: CutNetwork,
     sides: Indices,
     border: Flags,
     first_limit: float,
@@ -50,7 +50,7 @@ def refine_two_way(
     `border` marks at least the vertices that have an edge to the other side, and is kept so. A pass ends
     after `patience` moves without a better state, or fewer on a short border.
     """
-    indptr, indices, weights, strength, _ = network
+    indptr, indices, weights, vertex_weights = network
     order = sides.size
     sums, status = np.empty((order, 2)), np.empty(order, np.uint8)
     known, moves = np.empty(order + 1, np.uint32), np.empty(order, np.uint32)
@@ -59,8 +59,8 @@ def refine_two_way(
     total = second_load = cut = 0.0
     count = second_size = 0
     for position in range(order):
-        total += strength[position, WEIGHT]
-        second_load += strength[position, WEIGHT] * sides[position]
+        total += vertex_weights[position]
+        second_load += vertex_weights[position] * sides[position]
         second_size += sides[position]
         status[position] = border[position]
         known[np.uint64(count)] = position
@@ -83,7 +83,7 @@ def refine_two_way(
             status[vertex] = _IDLE
             if _on_border(sums, vertex) or side == crowded:
                 end = ends[side]
-                place(keys, members, slots, middle * side, end, end, sums[vertex, _GAIN], signed(vertex))
+                set_key(keys, members, slots, middle * side, end, end, sums[vertex, _GAIN], signed(vertex))
                 ends[side], status[vertex] = end + 1, _QUEUED
         allowed = min(patience, 10 + (ends[0] + ends[1] - middle))
         start_cut, start_overload = cut, max(excess, 0.0)
@@ -117,7 +117,7 @@ def refine_two_way(
             side = np.uint32(1 - sides[vertex])
             sides[vertex] = side
             second_size += 2 * signed(side) - 1
-            second_load += (2.0 * side - 1.0) * strength[vertex, WEIGHT]
+            second_load += (2.0 * side - 1.0) * vertex_weights[vertex]
             now -= sums[vertex, _GAIN]
             sums[vertex, _GAIN] = -sums[vertex, _GAIN]
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
@@ -132,7 +132,7 @@ def refine_two_way(
                 if not undoing and standing != _MOVED:
                     end = ends[theirs]
                     at = signed(slots[other]) if standing == _QUEUED else end
-                    place(keys, members, slots, middle * theirs, end, at, sums[other, _GAIN], signed(other))
+                    set_key(keys, members, slots, middle * theirs, end, at, sums[other, _GAIN], signed(other))
                     ends[theirs], status[other] = end + (at == end), _QUEUED
             if not undoing:
                 over = max(total - second_load - first_limit, second_load - second_limit)

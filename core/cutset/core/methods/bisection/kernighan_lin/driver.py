@@ -8,18 +8,21 @@ import pyarrow as pa
 
 from cutset.core.executor import Context, Stop, run_task
 from cutset.core.graph.arrays import Indices, Network
-from cutset.core.methods.bisection import Part, Plan, Split, SplitRule, bisect
 from cutset.core.methods.bisection.division import split_terms
+from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.finishing import describe_refinement, reduce_to, without_gaps
 from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups, refine_sides
 from cutset.core.methods.bisection.layout import Pieces, arrange
 from cutset.core.methods.bisection.params import KernighanLinParams
-from cutset.core.methods.leiden.multilevel import Optimiser
+from cutset.core.methods.bisection.parts import Part
+from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
 from cutset.core.metrics import tally
+from cutset.core.multilevel.serial import SerialOptimiser
+from cutset.core.objectives.modularity import Modularity
 from cutset.core.primitives.contraction import contract
-from cutset.core.primitives.subnetworks import breadth_first
+from cutset.core.primitives.traversal import breadth_first
 
 MAX_STARTS = 12
 STARTS_BUDGET = 400_000
@@ -34,16 +37,15 @@ class BestOfStarts(SplitRule):
     single moves would take many passes to carry across.
     """
 
-    resolution: float
+    objective: Modularity
 
     def split(self, part: Part) -> Split:
         network, stop, state = part.network, part.context.stop, part.random_state()
         random = np.random.default_rng(state)
         starts = _grown_starts(network, random)
         # Four times the resolution at which the part would be judged as a graph of its own.
-        optimiser = Optimiser(8 * network.total / float(network.strength.sum()), state, stop)
-        clusters = optimiser.cluster(network)
-        optimiser.merge(network, clusters)
+        finer = Modularity(8 * network.total / float(network.strength.sum()))
+        clusters, _ = SerialOptimiser(finer, state, stop).louvain_cycle(network)
         clusters = without_gaps(clusters)
         if clusters.any():
             coarse = contract(network, clusters, int(clusters.max()) + 1)
@@ -53,9 +55,9 @@ class BestOfStarts(SplitRule):
     def _best(self, network: Network, starts: Iterable[Indices], stop: Stop) -> Indices:
         def gain(sides: Indices) -> float:
             expected, cut = split_terms(network, sides)
-            return self.resolution * expected - cut
+            return self.objective.resolution * expected - cut
 
-        refined = (refine_sides(network, start, resolution=self.resolution, stop=stop) for start in starts)
+        refined = (refine_sides(network, start, objective=self.objective, stop=stop) for start in starts)
         return max(refined, key=gain)
 
 
@@ -76,7 +78,8 @@ def _grown_starts(network: Network, random: np.random.Generator) -> list[Indices
 def kernighan_lin(job: Job[KernighanLinParams]) -> Outcome:
     params, executor = job.params, job.executor
     k = params.k or min(2, job.size.vertices)
-    plan = Plan(BestOfStarts(params.resolution), k, params.resolution, refine_result=True, local_order=True)
+    objective = Modularity(params.resolution)
+    plan = Plan(BestOfStarts(objective), k, objective, refine_result=True, local_order=True)
     if job.initial is not None:
         executor.progress("refining", None)
         start, outcome = run_task(executor, "initial", _refine_initial, params, job.initial)
@@ -107,6 +110,7 @@ def _refine_initial(
 ) -> tuple[Pieces | None, Outcome]:
     """Refine the initial partition. If it has fewer than k groups, return them and it as they are."""
     network, k, stop = context.graph.network, params.k, context.stop
+    objective = Modularity(params.resolution)
     # Under k a group may have to be in pieces, so taking it apart could only lose the user's start.
     start, details = starting_labels(context.graph, initial, connected=k is None)
     labels, count = start, int(start.max()) + 1
@@ -118,6 +122,6 @@ def _refine_initial(
         heaviest = np.argsort(-volumes, kind="stable")
         homes = np.empty(count, np.uint32)
         homes[heaviest] = reduce_to(k, volumes[heaviest])
-        labels = refine_groups(coarse, homes, resolution=params.resolution, keep_count=True, stop=stop)[start]
-    labels = refine_groups(network, labels, resolution=params.resolution, keep_count=k is not None, stop=stop)
+        labels = refine_groups(coarse, homes, objective=objective, keep_count=True, stop=stop)[start]
+    labels = refine_groups(network, labels, objective=objective, keep_count=k is not None, stop=stop)
     return None, Outcome(labels, details | describe_refinement(context, start, labels))

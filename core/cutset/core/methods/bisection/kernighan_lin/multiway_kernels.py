@@ -26,7 +26,7 @@ def _best_move(
     network: Network,
     labels: Indices,
     sums: Floats,
-    scale: float,
+    penalty: float,
     vertex: Position,
     spare: Position,
     links: Floats,
@@ -42,7 +42,7 @@ def _best_move(
         found += np.uint64(links[group] == 0)
         links[group] += weight_at(weights, entry)
     own = labels[vertex]
-    outgoing, incoming = scale * network.strength[vertex, 0], scale * network.strength[vertex, 1]
+    outgoing, incoming = penalty * network.strength[vertex, 0], penalty * network.strength[vertex, 1]
     staying = links[own] - outgoing * (sums[own, 1] - network.strength[vertex, 1])
     staying -= incoming * (sums[own, 0] - network.strength[vertex, 0])
     best, target = -math.inf, own
@@ -75,7 +75,7 @@ def multiway_pass(
     sizes: Offsets,
     spares: Indices,
     keep_count: bool,
-    resolution: float,
+    penalty: float,
     patience: int,
     noise: float,
     flag: Flags,
@@ -87,7 +87,7 @@ def multiway_pass(
     The pass ends when every vertex has moved, or `patience` looks at the heap after its best state.
     """
     indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
-    order, scale = labels.size, resolution / network.total
+    order = labels.size
     slack = _SLACK if order > patience else 0.0
     links = np.zeros(sizes.size)
     touched = np.empty(sizes.size + 2, np.uint32)
@@ -99,7 +99,7 @@ def multiway_pass(
     for mover in range(order):
         size = strength[mover, 0] + strength[mover, 1]
         if size > 0 and not stopped(flag):
-            gain, target = _best_move(network, labels, sums, scale, mover, spare, links, touched)
+            gain, target = _best_move(network, labels, sums, penalty, mover, spare, links, touched)
             # With nowhere to go yet, it stands to lose all its edges until a neighbour leaves.
             keys[end] = -size if target == labels[mover] else gain
             members[end] = mover
@@ -113,7 +113,7 @@ def multiway_pass(
         idle += 1
         vertex = np.int64(members[0])
         source, spare = labels[vertex], np.int64(spares[opened])
-        gain, target = _best_move(network, labels, sums, scale, vertex, spare, links, touched)
+        gain, target = _best_move(network, labels, sums, penalty, vertex, spare, links, touched)
         movable = target != source and (sizes[source] > 1 or (sizes[target] > 0 and not keep_count))
         short = gain < keys[0] - slack * abs(keys[0]) - noise
         if movable and short and returns[vertex] < _MAX_RETURNS:

@@ -63,7 +63,7 @@ def two_way_pass(
     pulls: Floats,
     classes: Indices,
     class_count: int,
-    resolution: float,
+    penalty: float,
     patience: int,
     noise: float,
     flag: Flags,
@@ -74,7 +74,7 @@ def two_way_pass(
     better only by more than `noise`, and only if neither side is empty.
     """
     indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
-    order, scale = sides.size, resolution / network.total
+    order = sides.size
     heap_count = 2 * class_count
     # Heap 2c + s has the vertices of class c on side s. The leads are side 1's totals less side 0's.
     homes = np.empty(order, np.uint32)
@@ -101,7 +101,7 @@ def two_way_pass(
         outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
         lean = (1.0 - 2.0 * sides[vertex]) * (outgoing * in_lead + incoming * out_lead)
         at = ends[homes[vertex]]
-        keys[at] = pulls[vertex] - scale * (lean + 2 * outgoing * incoming)
+        keys[at] = pulls[vertex] - penalty * (lean + 2 * outgoing * incoming)
         if outgoing + incoming == 0:
             # Its moves are free and worthless, and would only use up patience.
             keys[at] = -math.inf
@@ -134,8 +134,8 @@ def two_way_pass(
         sift_down(keys, members, slots, base, last, base, keys[last], np.int64(members[last]))
         slots[mover] = _MOVED
         trail[step] = mover
-        out_drift += (2.0 - 4.0 * side) * scale * strength[mover, 0]
-        in_drift += (2.0 - 4.0 * side) * scale * strength[mover, 1]
+        out_drift += (2.0 - 4.0 * side) * penalty * strength[mover, 0]
+        in_drift += (2.0 - 4.0 * side) * penalty * strength[mover, 1]
         on_one += 1 - 2 * side
         gained += gain
         if gained > best + noise and 0 < on_one < order:

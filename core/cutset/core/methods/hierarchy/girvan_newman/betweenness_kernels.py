@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cutset.core.dendrogram.merge_kernels import identity
 from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
-from cutset.core.primitives.components import find_root
+from cutset.core.primitives.union_find import find_root
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel
 

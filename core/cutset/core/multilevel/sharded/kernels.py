@@ -3,17 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Flags, Indices, Offsets
+from cutset.core.graph.arrays import Flags, Indices, Offsets, Weights
 from cutset.core.primitives.union_find import join_trees
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import inline, kernel
 
 Words = NDArray[np.uint64]
 _AHEAD = 48
+"""How many entries ahead labels are prefetched."""
 
 
 @inline
-def _ones(word: np.uint64) -> np.uint64:
+def _count_bits(word: np.uint64) -> np.uint64:
     """Count the set bits. The compiler makes one instruction of this."""
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
     word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
@@ -41,17 +42,18 @@ def flag_rows_near(indptr: Offsets, indices: Indices, bits: Flags, flags: Flags)
 def point_at_communities(
     indptr: Offsets,
     indices: Indices,
-    weights: NDArray[np.float32],
+    weights: Weights,
     first: int,
     kept: Flags,
     labels: Indices,
     within: Indices,
     marks: Words,
 ) -> None:
-    """Make each entry name a row of the piece, or else the number of rows plus its vertex's label.
+    """Renumber the entries in place, so that they name rows of the piece or the ghosts that follow them.
 
-    Sets the bits of those labels in `marks`. Empties the rows that are not `kept`, and unless `within`
-    is empty, drops the entries whose ends differ in it. The rows change in place.
+    An entry whose vertex is outside the piece becomes the number of rows plus that vertex's label. The
+    bit of every entry's label is set in `marks`. Rows that are not `kept` are emptied, and unless `within`
+    is empty, entries whose ends have different values in it are dropped.
     """
     rows, start, written = np.uint64(kept.size), np.uint64(0), np.uint64(0)
     for row in range(kept.size):
@@ -75,11 +77,13 @@ def point_at_communities(
 
 
 @kernel
-def number_marked(marks: Words, own: Indices, indices: Indices, ranks: Indices, names: Indices) -> int:
+def number_marked(
+    marks: Words, own: Indices, indices: Indices, ranks: Indices, global_labels: Indices
+) -> int:
     """Number from 0, in rising order, the labels that are in `marks` or `own`, and return how many.
 
-    Changes `own`, and the labels in `indices` as `point_at_communities` left them. `names` gets each
-    number's label. `ranks` is scratch space, as long as `marks`.
+    Changes `own`, and the labels in `indices` as `point_at_communities` left them. `global_labels` gets
+    each number's label. `ranks` is scratch space, as long as `marks`.
     """
     for label in own:
         marks[label >> np.uint32(6)] |= _bit(label)
@@ -88,7 +92,7 @@ def number_marked(marks: Words, own: Indices, indices: Indices, ranks: Indices, 
         word, ranks[slot] = marks[slot], count
         while word:
             rest = word & (word - np.uint64(1))
-            names[count] = np.uint64(64 * slot) + _ones((word ^ rest) - np.uint64(1))
+            global_labels[count] = np.uint64(64 * slot) + _count_bits((word ^ rest) - np.uint64(1))
             word = rest
             count += 1
     rows = np.uint32(own.size)
@@ -102,21 +106,28 @@ def number_marked(marks: Words, own: Indices, indices: Indices, ranks: Indices, 
 
 @inline
 def _rank(marks: Words, ranks: Indices, label: np.uint32) -> np.uint32:
+    """Return how many marked labels are below `label`. `ranks` has that count for each word of `marks`."""
     slot = label >> np.uint32(6)
-    return np.uint32(ranks[slot] + _ones(marks[slot] & (_bit(label) - np.uint64(1))))
+    return np.uint32(ranks[slot] + _count_bits(marks[slot] & (_bit(label) - np.uint64(1))))
 
 
 @kernel
 def find_joins(
-    indptr: Offsets, indices: Indices, first: int, labels: Indices, most: int, parent: Indices, joins: Indices
+    indptr: Offsets,
+    indices: Indices,
+    first: int,
+    labels: Indices,
+    edges_per_row: int,
+    parent: Indices,
+    joins: Indices,
 ) -> int:
-    """Join the trees of `parent` along up to `most` edges of each row that stay in its community.
+    """Join the trees of `parent` along up to `edges_per_row` edges of each row inside its community.
 
     Writes the edges that joined two trees in the rows of `joins`, and returns how many.
     """
     count = 0
     for row in range(indptr.size - 1):
-        vertex, left = np.uint32(first + row), most
+        vertex, left = np.uint32(first + row), edges_per_row
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             if entry + np.uint64(_AHEAD) < np.uint64(indices.size):
                 prefetch(labels, indices[entry + np.uint64(_AHEAD)])

@@ -1,0 +1,1 @@
+"""The multilevel optimiser that several methods use: one `loop`, with serial, threaded or sharded steps."""

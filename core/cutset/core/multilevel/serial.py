@@ -1,0 +1,145 @@
+"""The multilevel loop's steps on a network in memory, with vertices moving one after another."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from cutset.core.executor import Stop
+from cutset.core.graph.arrays import Flags, Floats, Indices, Network, singletons
+from cutset.core.multilevel.loop import Clusters, Optimiser
+from cutset.core.multilevel.presets import CLUSTERING_ROUNDS, ROUND_OFF
+from cutset.core.objectives.gains import community_totals
+from cutset.core.primitives.components import split_components
+from cutset.core.primitives.contraction import contract, group_by_label, renumber
+from cutset.core.primitives.degree_order import SORTED_RUN, sort_runs_by_length
+from cutset.core.primitives.local_moving import (
+    flag_movable,
+    move_vertices,
+    refine_communities,
+    visiting_order,
+)
+from cutset.core.primitives.size_limits import NO_LIMITS, SizeLimits
+from cutset.core.runtime.intrinsics import Random
+from cutset.core.runtime.threads import ALONE, Team
+
+MAX_MOVING_ROUNDS = 100
+"""Local moving nearly always runs out of active vertices long before this."""
+
+
+@dataclass(frozen=True)
+class SerialOptimiser(Optimiser[Network, Indices]):
+    """Its `move_vertices`, `leiden_cycle` and `improve` change the labels that they are given in place."""
+
+    random: Random
+    stop: Stop
+    parts: int | None = None
+    """If set, the labels are 0..parts−1, and no community is opened or emptied."""
+    loads: Floats = field(default_factory=lambda: NO_LIMITS.vertex_loads)
+    """With `min_size` and `max_size`, the limits that moves keep within: see `SizeLimits`."""
+    min_size: float = 0.0
+    max_size: float = np.inf
+    margin: float = ROUND_OFF
+    """The share of its volume that a vertex must gain to move."""
+    team: Team = ALONE
+    """The threads for the steps whose result does not depend on the order of the work."""
+
+    def move_vertices(self, level: Network, partition: Indices) -> tuple[Indices, float]:
+        totals = community_totals(level, partition, self.parts or level.order)
+        active = self._movable(level, partition, totals)
+        return partition, self._move(level, partition, totals, active, MAX_MOVING_ROUNDS)
+
+    def for_contraction(self, labels: Indices, count: int) -> Self:
+        """Return the optimiser for the network in which each of `count` communities is one vertex."""
+        loads = self.limits(labels, count).community_loads
+        return replace(self, loads=loads, margin=max(self.margin, self.group_margin))
+
+    def limits(self, labels: Indices, count: int) -> SizeLimits:
+        """Return the limits, with the loads of the communities that `labels` makes."""
+        if not len(self.loads):
+            return NO_LIMITS
+        sums: Any = np.column_stack([np.bincount(labels, column, count) for column in self.loads.T])
+        return SizeLimits(self.loads, sums, float(self.min_size), float(self.max_size))
+
+    def _cluster(self, level: Network) -> Clusters[Indices]:
+        labels = self._grow_clusters(level)
+        count = renumber(labels, singletons(level.order))
+        return Clusters(labels, count, count < level.order)
+
+    def _refine(self, level: Network, partition: Indices) -> Clusters[Indices]:
+        labels, count = self._grow_subcommunities(level, partition)
+        return Clusters(labels, count, count < level.order)
+
+    def _contract(self, level: Network, clusters: Clusters[Indices]) -> tuple[Network, Self]:
+        labels, count, _ = clusters
+        return contract(level, labels, count, self.team), self.for_contraction(labels, count)
+
+    def _restrict(self, coarse: Network, clusters: Clusters[Indices], partition: Indices) -> Indices:
+        coarse_labels = np.empty(clusters.count, np.uint32)
+        coarse_labels[clusters.partition] = partition
+        return coarse_labels
+
+    def _project(
+        self, level: Network, clusters: Clusters[Indices], coarse_partition: Indices, replaced: Indices
+    ) -> Indices:
+        self._look_up(coarse_partition, clusters.partition, replaced)
+        return replaced
+
+    def _split_components(self, level: Network, partition: Indices) -> Indices:
+        return split_components(level.indptr, level.indices, partition, self.team)[0]
+
+    def _grow_clusters(self, network: Network) -> Indices:
+        labels = singletons(network.order)
+        totals = community_totals(network, labels, network.order)
+        self._move(network, labels, totals, np.ones(network.order, np.uint8), CLUSTERING_ROUNDS)
+        return labels
+
+    def _grow_subcommunities(self, network: Network, communities: Indices) -> tuple[Indices, int]:
+        """Return subcommunities, numbered so that those of one community are together, and how many."""
+        count = renumber(communities, singletons(network.order))
+        visits = group_by_label(communities, count, visiting_order(network.order, self.random))[1]
+        visits, labels = _sorted_by_degree(network, visits), singletons(network.order)
+        totals = community_totals(network, labels, network.order)
+        penalty = self.objective.penalty(network.null_total)
+        refine_communities(network, communities, labels, totals, visits, penalty, self.stop.flag)
+        self.stop.check()
+        return labels, renumber(labels, visits)
+
+    def _move(self, network: Network, labels: Indices, totals: Floats, active: Flags, rounds: int) -> float:
+        """Move the active vertices, and then those that their moves activate. Return the gain."""
+        visits = _sorted_by_degree(network, visiting_order(network.order, self.random))
+        return self._move_in_order(network, labels, totals, visits, active, rounds)
+
+    def _move_in_order(
+        self, network: Network, labels: Indices, totals: Floats, visits: Indices, active: Flags, rounds: int
+    ) -> float:
+        gain = move_vertices(
+            network,
+            labels,
+            totals,
+            visits,
+            active,
+            self.limits(labels, len(totals)),
+            self.objective.penalty(network.null_total),
+            self.margin,
+            rounds,
+            not self.parts,
+            self.stop.flag,
+        )
+        self.stop.check()
+        return gain
+
+    def _movable(self, network: Network, labels: Indices, totals: Floats) -> Flags:
+        flags, penalty = np.empty(network.order, np.uint8), self.objective.penalty(network.null_total)
+        self.team.over_rows(network.indptr, partial(flag_movable, network, labels, totals, penalty, flags))
+        return flags
+
+    def _look_up(self, table: Indices, keys: Indices, found: Indices) -> None:
+        """Set `found` to `table[keys]`. It may be `keys` itself."""
+        self.team.over_items(len(found), lambda span: table.take(keys[span], out=found[span], mode="clip"))
+
+
+def _sorted_by_degree(network: Network, visits: Indices) -> Indices:
+    # In a small network, sorting by degree would undo the shuffle on which restarts rely.
+    return sort_runs_by_length(network.indptr, visits) if network.order > 16 * SORTED_RUN else visits

@@ -1,0 +1,1 @@
+"""What the optimisers maximise: `objective` has the interface, and `gains` the formula that kernels use."""

@@ -1,0 +1,105 @@
+"""The null model's side of a move's gain, and the table of community totals from which it is computed.
+
+A vertex's score in a community is its link (the weight of its edges to the community) less the
+objective's penalty times `null_product`. A move gains the difference of two scores, divided by m.
+
+Kernels that move vertices pass a vertex's `Strength` around whole, and leave its columns to this module.
+A second null model, which signed modularity subtracts, can therefore enter in two ways:
+
+- On an undirected graph it is only data. If the models give a vertex the strengths a and b, then
+  out = a + b and in = a − b make the product for two vertices 2 (a a′ − b b′).
+- On a directed graph it is a second pair of columns in `Network.strength`, and in the functions here.
+"""
+
+import numpy as np
+
+from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.runtime.jit import inline, kernel
+
+Strength = tuple[float, float]
+"""A row of `Network.strength`. As a tuple it stays in registers while a kernel writes to arrays."""
+STRENGTH_COLUMNS = 2
+
+# The columns of the table of totals. It has a row per community, so that a look-up is one cache miss.
+LINK = 0
+"""Scratch space for the link of the vertex that is being visited. It is zero between visits."""
+OUT, IN = 1, 2
+"""The sums of the members' strengths."""
+SIZE = 3
+"""The number of members."""
+COLUMNS = 4
+
+
+def community_totals(network: Network, labels: Indices, count: int) -> Floats:
+    """Return the table of totals for labels below `count`."""
+    # NumPy asks for huge pages and Numba does not, which matters for an array that is read at random.
+    totals = np.zeros((count, COLUMNS))
+    _add_vertices(totals, labels, network.strength)
+    return totals
+
+
+def community_strengths(strength: Floats, labels: Indices, count: int) -> Floats:
+    """Return the strengths of the communities, given those of the vertices."""
+    sums = np.zeros((count, STRENGTH_COLUMNS))
+    _add_strengths(sums, labels, strength)
+    return sums
+
+
+@kernel
+def _add_vertices(totals: Floats, labels: Indices, strength: Floats) -> None:
+    for vertex in range(labels.size):
+        add_vertex(totals, labels[vertex], strength_of(strength, np.uint32(vertex)), 1.0)
+
+
+@kernel
+def _add_strengths(sums: Floats, labels: Indices, strength: Floats) -> None:
+    for vertex in range(labels.size):
+        sums[labels[vertex], 0] += strength[vertex, 0]
+        sums[labels[vertex], 1] += strength[vertex, 1]
+
+
+@kernel
+def fill_singleton_totals(totals: Floats, strength: Floats) -> None:
+    """Fill the table of totals for communities of one vertex each."""
+    for row in range(len(totals)):
+        totals[row, LINK], totals[row, SIZE] = 0.0, 1.0
+        totals[row, OUT], totals[row, IN] = strength[row, 0], strength[row, 1]
+
+
+@inline
+def strength_of(strength: Floats, vertex: np.uint32) -> Strength:
+    return strength[vertex, 0], strength[vertex, 1]
+
+
+@inline
+def volume(strength: Strength) -> float:
+    """Return the sum of a vertex's strengths, which for modularity is its degree."""
+    return strength[0] + strength[1]
+
+
+@inline
+def community_volume(totals: Floats, community: np.uint32) -> float:
+    """Return the sum of the members' volumes."""
+    both: float = totals[community, OUT] + totals[community, IN]
+    return both
+
+
+@inline
+def add_vertex(totals: Floats, community: np.uint32, strength: Strength, sign: float) -> None:
+    """Add a vertex to a community's totals (sign 1), or remove it (sign −1)."""
+    totals[community, OUT] += sign * strength[0]
+    totals[community, IN] += sign * strength[1]
+    totals[community, SIZE] += sign
+
+
+@inline
+def null_product(totals: Floats, community: np.uint32, strength: Strength) -> float:
+    """Return the weight that the null model expects between a vertex and a community, times its divisor."""
+    product: float = strength[0] * totals[community, IN] + strength[1] * totals[community, OUT]
+    return product
+
+
+@inline
+def own_null_product(totals: Floats, own: np.uint32, strength: Strength) -> float:
+    """Return `null_product` between a vertex and the rest of its own community."""
+    return null_product(totals, own, strength) - 2 * strength[0] * strength[1]

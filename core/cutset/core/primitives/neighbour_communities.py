@@ -1,0 +1,131 @@
+"""Adding up a vertex's edges by the community at their other end: the inner loop of most kernels."""
+
+import numpy as np
+
+from cutset.core.graph.arrays import Floats, Indices, Offsets, Weights
+from cutset.core.objectives.gains import LINK, Strength, null_product
+from cutset.core.primitives.size_limits import SizeLimits, may_join
+from cutset.core.runtime.intrinsics import prefetch, weight_at
+from cutset.core.runtime.jit import inline
+
+CACHED_VERTICES = 10_000
+"""Up to this many vertices, the arrays stay in cache and prefetching only costs time."""
+FAR_VERTICES = 90_000
+"""From this many, it also pays to prefetch what lies at the other end of each edge."""
+PREFETCH_DISTANCE = 20
+"""How many visits ahead the prefetching for a vertex begins."""
+
+
+@inline
+def sum_links(
+    indptr: Offsets,
+    indices: Indices,
+    weights: Weights,
+    vertex: np.uint32,
+    labels: Indices,
+    links: Floats,
+    touched: Indices,
+    count: int,
+) -> int:
+    """Add the vertex's edges to the `LINK` column of `links`, which has a row per community.
+
+    Lists the communities that had no link yet from `touched[count]` on, and returns the new count.
+    `touched` needs one spare slot. The caller sets the links back to zero. Weights must be positive,
+    since a community whose link cancelled to zero would be listed twice.
+    """
+    for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
+        community = labels[indices[entry]]
+        link = links[community, LINK]
+        # This is written without a branch, which would be mispredicted about half the time.
+        touched[np.uint64(count)] = community
+        count += link == 0.0
+        links[community, LINK] = link + weight_at(weights, entry)
+    return count
+
+
+@inline
+def best_community(
+    totals: Floats,
+    links: Floats,
+    touched: Indices,
+    count: int,
+    vertex: np.uint32,
+    strength: Strength,
+    penalty: float,
+    best: np.uint32,
+    highest: float,
+    limits: SizeLimits,
+    within: Indices,
+) -> tuple[np.uint32, float]:
+    """Return the touched community that scores most and its score, or else `best` and `highest`.
+
+    The move must keep within `limits`. Unless `within` is empty, the community must have the same value
+    there as the vertex. Sets `links` back to zero. The vertex's own community needs no special case: with
+    the vertex still in its totals, it scores no more than staying does, as strengths are not negative.
+    """
+    for slot in range(count):
+        community = touched[slot]
+        score = links[community, LINK] - penalty * null_product(totals, community, strength)
+        links[community, LINK] = 0.0
+        if (
+            score > highest
+            and (not within.size or within[community] == within[vertex])
+            and may_join(limits, vertex, community)
+        ):
+            best, highest = community, score
+    return best, highest
+
+
+@inline
+def prefetch_visits(
+    indptr: Offsets,
+    indices: Indices,
+    weights: Weights,
+    labels: Indices,
+    links: Floats,
+    visits: Indices,
+    place: int,
+    end: int,
+) -> None:
+    """Prefetch what `sum_links` will read for the vertices after `visits[place]`.
+
+    Each address depends on an earlier load, so each step of that chain is taken for a nearer vertex.
+    """
+    if place + PREFETCH_DISTANCE < end:
+        vertex = visits[np.uint64(place + PREFETCH_DISTANCE)]
+        prefetch(indptr, vertex)
+        prefetch(labels, vertex)
+        vertex = visits[np.uint64(place + 14)]
+        first = indptr[vertex]
+        prefetch(indices, first)
+        prefetch(indices, first + 15)
+        if weights.size:
+            prefetch(weights, first)
+            prefetch(weights, first + 15)
+        prefetch(links, links.shape[1] * labels[vertex])
+    prefetch_neighbours(indptr, indices, labels, (links,), visits, place, end)
+
+
+@inline
+def prefetch_neighbours(
+    indptr: Offsets,
+    indices: Indices,
+    labels: Indices,
+    tables: tuple[Floats, ...],
+    visits: Indices,
+    place: int,
+    end: int,
+) -> None:
+    """Prefetch the labels of the next vertices' neighbours, and the rows of `tables` for those labels."""
+    if labels.size < FAR_VERTICES:
+        return
+    if place + 8 < end:
+        vertex = visits[np.uint64(place + 8)]
+        for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
+            prefetch(labels, indices[entry])
+    if place + 4 < end and tables[0].size >= FAR_VERTICES:
+        vertex = visits[np.uint64(place + 4)]
+        for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
+            community = labels[indices[entry]]
+            for table in tables:
+                prefetch(table, table.shape[1] * community)
