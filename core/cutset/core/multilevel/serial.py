@@ -52,6 +52,8 @@ class SerialOptimiser(Optimiser[Network, Indices]):
 
     def for_contraction(self, labels: Indices, count: int) -> Self:
         """Return the optimiser for the network in which each of `count` communities is one vertex."""
+        if not len(self.loads) and self.group_margin <= self.margin:
+            return self
         loads = self.limits(labels, count).community_loads
         return replace(self, loads=loads, margin=max(self.margin, self.group_margin))
 

@@ -6,6 +6,7 @@ from cutset.core.graph.arrays import Flags, Floats, Indices, Network
 from cutset.core.objectives.gains import (
     LINK,
     SIZE,
+    STRENGTH_COLUMNS,
     add_vertex,
     community_volume,
     own_null_product,
@@ -111,7 +112,7 @@ def move_vertices(
             if labels.size > CACHED_VERTICES:
                 prefetch_visits(indptr, indices, weights, labels, totals, visits, place, visit_count)
                 ahead = visits[np.uint64(min(place + PREFETCH_DISTANCE, visit_count - 1))]
-                prefetch(strength, strength.shape[1] * ahead)
+                prefetch(strength, STRENGTH_COLUMNS * ahead)
             vertex = visits[place]
             active[vertex] = 0
             own = labels[vertex]
@@ -185,7 +186,7 @@ def refine_communities(
         if labels.size > CACHED_VERTICES:
             prefetch_visits(indptr, indices, weights, labels, totals, visits, place, visits.size)
             ahead = visits[np.uint64(min(place + PREFETCH_DISTANCE, visits.size - 1))]
-            prefetch(strength, strength.shape[1] * ahead)
+            prefetch(strength, STRENGTH_COLUMNS * ahead)
         vertex = visits[place]
         if totals[vertex, SIZE] != 1:
             continue

@@ -13,6 +13,7 @@ from cutset.core.graph.arrays import Flags, Floats, Indices, Network, Offsets
 from cutset.core.objectives.gains import (
     LINK,
     SIZE,
+    STRENGTH_COLUMNS,
     add_vertex,
     null_product,
     own_null_product,
@@ -135,7 +136,7 @@ def _prefetch_movable(
     for place in range(count):
         prefetch(network.indptr, listed[place])
         prefetch(labels, listed[place])
-        prefetch(network.strength, network.strength.shape[1] * listed[place])
+        prefetch(network.strength, STRENGTH_COLUMNS * listed[place])
     kept = 0
     for place in range(count):
         vertex = listed[np.uint64(kept)] = listed[place]
@@ -219,7 +220,7 @@ def _make_moves(
             vertex = vertices[chunk, place]
             prefetch(totals, totals.shape[1] * targets[chunk, place])
             prefetch(totals, totals.shape[1] * labels[vertex])
-            prefetch(strength, strength.shape[1] * vertex)
+            prefetch(strength, STRENGTH_COLUMNS * vertex)
         for place in range(counts[chunk, 0]):
             vertex, target = vertices[chunk, place], targets[chunk, place]
             own, own_strength = labels[vertex], strength_of(strength, vertex)

@@ -36,8 +36,9 @@ def reach_late_kernels() -> None:
 
     from cutset.core import Graph
     from cutset.core.executor import Stop
-    from cutset.core.methods.leiden.multilevel import Optimiser
     from cutset.core.metrics import tally
+    from cutset.core.multilevel.serial import SerialOptimiser
+    from cutset.core.objectives.modularity import Modularity
     from cutset.core.primitives.components import split_components
     from cutset.core.primitives.contraction import contract
     from cutset.core.runtime.seeds import random_state
@@ -46,7 +47,7 @@ def reach_late_kernels() -> None:
     contract(graph.network, labels, 2)
     tally(graph, labels)
     split_components(graph.network.indptr, graph.network.indices, labels)
-    Optimiser(1.0, random_state(0), Stop()).regroup(graph.network, labels)
+    SerialOptimiser(Modularity(), random_state(0), Stop()).leiden_cycle(graph.network, labels)
 
 
 if __name__ == "__main__":
