@@ -37,6 +37,6 @@ def _as_rows(matrix: Any) -> Csr:
     return Csr(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data)
 
 
-def symmetrize_used(graph_is_directed: bool, symmetrize: str) -> dict[str, str | None]:
+def symmetrize_details(graph_is_directed: bool, symmetrize: str) -> dict[str, str | None]:
     """Return the entry for a result's details, which is null where there was nothing to symmetrize."""
     return {"symmetrize": symmetrize if graph_is_directed else None}

@@ -121,7 +121,9 @@ def test_a_running_kernel_sees_the_deadline_and_the_jobs_stop(monkeypatch, cance
         optimiser.stop.check()
 
     monkeypatch.setitem(rounds.STEPS, "run", endless)
-    plan = rounds.Round("run", [], 1.0, random_state(0), time.time() + (1000 if cancelled else 0.1), None)
+    plan = rounds.Round(
+        "run", [], Modularity(), random_state(0), time.time() + (1000 if cancelled else 0.1), None
+    )
     with pytest.raises(Stopped) if cancelled else nullcontext():
         assert rounds.run_round(context, plan) is None
 

@@ -8,7 +8,7 @@ import numpy as np
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.arrays import CutNetwork, Indices
 from cutset.core.graph.graph import Graph, GraphSize
-from cutset.core.graph.symmetry import mutual_arcs, symmetrize_used
+from cutset.core.graph.symmetry import mutual_arcs, symmetrize_details
 from cutset.core.methods.balanced.balance_constraint import Goal, find_goal
 from cutset.core.methods.balanced.bin_packing import fill_empty_parts, pack
 from cutset.core.methods.balanced.multilevel import MOST_COMBINED_PARTS, Cutter
@@ -115,7 +115,7 @@ def _finish(context: Context, params: BalancedParams, seed: int, labels: Indices
         "part_limit": goal.limit * goal.unit,
         "vertex_weight": goal.column,
     }
-    return Outcome(labels, details | symmetrize_used(graph.directed, params.symmetrize))
+    return Outcome(labels, details | symmetrize_details(graph.directed, params.symmetrize))
 
 
 def _mend(cutter: Cutter, goal: Goal, labels: Indices) -> Indices:

@@ -9,7 +9,7 @@ import numpy as np
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.arrays import Network
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.symmetry import symmetrize_used
+from cutset.core.graph.symmetry import symmetrize_details
 from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.finishing import Labels, refine_partition
 from cutset.core.methods.bisection.parts import Part
@@ -94,7 +94,7 @@ def _partition(job: Job[Any], matrix: Matrix) -> Outcome:
         best = run_task(executor, "choose", _most_modular, [outcome.labels for outcome in outcomes])
     outcome = outcomes[best]
     details = {"eigenvalue": None, "residual": None, **outcome.details, "strategy": strategies[best]}
-    details |= symmetrize_used(job.size.kind == "directed", matrix.symmetrize)
+    details |= symmetrize_details(job.size.kind == "directed", matrix.symmetrize)
     if not params.refine:
         return replace(outcome, details=details)
     executor.progress("refining", None)

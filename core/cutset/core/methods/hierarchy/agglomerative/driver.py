@@ -7,7 +7,7 @@ from cutset.core.dendrogram.building import complete, cut_tree, relative, weight
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix
-from cutset.core.graph.symmetry import symmetric_rows, symmetrize_used
+from cutset.core.graph.symmetry import symmetric_rows, symmetrize_details
 from cutset.core.methods.hierarchy.agglomerative.cosine import cosine_merges
 from cutset.core.methods.hierarchy.agglomerative.dense import dense_merges
 from cutset.core.methods.hierarchy.agglomerative.rows import Matrix
@@ -34,7 +34,7 @@ def _cluster(context: Context, params: HierarchicalParams) -> Outcome:
         top = merges.height.max(initial=0.0)
     merges = merges._replace(first=chosen[merges.first], second=chosen[merges.second])
     merges = complete(graph.order, merges, top, leaving_out=followers)
-    details = symmetrize_used(graph.directed, params.symmetrize)
+    details = symmetrize_details(graph.directed, params.symmetrize)
     return cut_tree(
         graph, merges, k=params.k, resolution=params.resolution, details=details, followers=followers
     )

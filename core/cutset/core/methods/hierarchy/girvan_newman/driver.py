@@ -8,7 +8,7 @@ import numpy as np
 from cutset.core.dendrogram.building import Merges, complete, cut_tree, relative
 from cutset.core.executor import Context, Executor, run_task
 from cutset.core.graph.arrays import Floats
-from cutset.core.graph.symmetry import symmetrize_used
+from cutset.core.graph.symmetry import symmetrize_details
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import interleave
 from cutset.core.methods.hierarchy.girvan_newman.edge_removal import (
     Removals,
@@ -149,7 +149,7 @@ def _conclude(context: Context, removals: Removals, params: GirvanNewmanParams) 
     merges = complete(graph.order, Merges(whole.source[edges], whole.target[edges], np.zeros(len(edges))), 0)
     # Betweenness can rise from one split to the next, so a merge's height is its number.
     merges = merges._replace(height=np.arange(1.0, graph.order))
-    details = symmetrize_used(graph.directed, params.symmetrize)
+    details = symmetrize_details(graph.directed, params.symmetrize)
     return cut_tree(graph, merges, k=params.k, resolution=params.resolution, details=details)
 
 
