@@ -42,9 +42,6 @@ class ResultReaders(Protocol):
 class ResultQuery(Spec):
     """A question about a result. The fields are its parameters, and the docstring describes its route."""
 
-    # Only the service validates queries, so the client's start-up need not build their validators.
-    model_config = ConfigDict(defer_build=True)
-
     operation: ClassVar[str]
     """The route's name in the OpenAPI document."""
     path: ClassVar[str]
