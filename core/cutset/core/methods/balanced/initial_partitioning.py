@@ -1,8 +1,8 @@
 """The first partition of a coarse network: recursive bisection, each step multilevel, all in one kernel.
 
-This does not use the driver in `methods.bisection`, which is for parts that are worth a task. Here a
-bisection has at most a few thousand vertices, and a run makes one for every part, several times over. The
-driver's Python would take longer than the bisections, and would hold the GIL while other attempts wait.
+The driver in `methods.bisection.shares` also bisects recursively, but only parts that are worth a task.
+Here there are k − 1 bisections, most of them of a few hundred vertices, on which Python's overhead would
+dominate: with the driver making every bisection, a run on a small graph takes three to five times as long.
 """
 
 import math
