@@ -12,9 +12,7 @@ import pyarrow.parquet as pq
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.io.text.arrays import is_text
 from cutset.io.text.formula_escaping import escape_formulas, looks_escaped
-from cutset.io.write.destination import Destination as Destination
-from cutset.io.write.destination import format_by_name as format_by_name
-from cutset.io.write.destination import whole_or_nothing as whole_or_nothing
+from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
 
 _FORMATS = ("parquet", "csv")
 

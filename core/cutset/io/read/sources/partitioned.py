@@ -20,9 +20,3 @@ def is_partitioned(folder: Path) -> bool:
 
 def _is_part_file(path: Path) -> bool:
     return path.suffix.lower() == ".parquet" and _PART_FILE.fullmatch(path.name) is not None
-
-
-def join_parts(folder: Path, target: Path) -> Path:
-    from cutset.io.read.formats import parquet_and_arrow
-
-    return parquet_and_arrow.join_parts(folder, target)

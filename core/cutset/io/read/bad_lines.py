@@ -1,1 +1,0 @@
-from cutset.io.text.messages import counted as counted
