@@ -27,7 +27,7 @@ ARCS_PER_BLOCK = 2**20
 COLOUR_RANGE = 1e6
 """Entries that are this many times below the largest share the faintest colour."""
 
-Matrix = Literal["adjacency", "laplacian", "transition"]
+MatrixName = Literal["adjacency", "laplacian", "transition"]
 _TITLES = {"adjacency": "Adjacency matrix", "laplacian": "Laplacian", "transition": "Transition matrix"}
 
 
@@ -73,7 +73,7 @@ def reordering(result: Result, degrees: Floats) -> Offsets:
     return np.lexsort((rank, labels, middle[labels]))
 
 
-def panels(matrix: Matrix, result: Result, graph: Graph) -> list[Panel]:
+def panels(matrix: MatrixName, result: Result, graph: Graph) -> list[Panel]:
     """Return the matrix summed into bins, first in order of id and then by community.
 
     For a bipartite graph, the adjacency matrix is shown as its table of rows by columns.
@@ -110,7 +110,7 @@ def panels(matrix: Matrix, result: Result, graph: Graph) -> list[Panel]:
     return both
 
 
-def _picture(matrix: Matrix, result: Result, graph: Graph) -> Picture:
+def _picture(matrix: MatrixName, result: Result, graph: Graph) -> Picture:
     before, after = both = panels(matrix, result, graph)
     height, width = len(before.rows), len(before.columns)
     named, binned = max(height, width) <= MAX_NAMED, max(height, width) > BINS

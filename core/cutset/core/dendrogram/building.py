@@ -1,4 +1,4 @@
-"""From a method's merges to its outcome: completing the tree, scoring every level and choosing one."""
+"""Turning a method's merges into its outcome: completing the tree, scoring every level and choosing one."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -22,15 +22,15 @@ _ROUND_OFF = 1e-12
 
 
 class Merges(NamedTuple):
-    """Steps that each join two groups, named by a vertex of each."""
+    """A list of steps, each of which joins the groups that hold the vertices `first` and `second`."""
 
     first: Indices
     second: Indices
     height: Floats
 
 
-def concatenate(*parts: Merges) -> Merges:
-    first, second, height = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+def concatenate(*lists: Merges) -> Merges:
+    first, second, height = (np.concatenate(arrays) for arrays in zip(*lists, strict=True))
     return Merges(first.astype(np.uint32), second.astype(np.uint32), height)
 
 
@@ -43,23 +43,23 @@ def weights_of(rows: Csr) -> Floats:
     return rows.weights if len(rows.weights) else np.ones(len(rows.indices))
 
 
-def relative(weights: Floats, unit: float, *, bits: int = 36) -> Floats:
+def rounded_ratios(weights: Floats, unit: float, *, bits: int = 36) -> Floats:
     """Return `weights / unit`, rounded so that scaling all weights by one factor changes no tie."""
     fraction, exponent = np.frexp(np.maximum(weights / unit, 1e-150))
     return np.asarray(np.ldexp(np.round(fraction * 2**bits), exponent - bits))
 
 
-def complete(order: int, merges: Merges, height: float, *, leaving_out: Indices | None = None) -> Merges:
-    """Join the groups that are left, at `height`. The smallest go first, so a cut frees the largest."""
+def complete_tree(order: int, merges: Merges, height: float, *, leaving_out: Indices | None = None) -> Merges:
+    """Join the groups that are left, at `height`. Small ones join first, so a cut separates the largest."""
     groups = groups_after(order, merges.first, merges.second)
-    _, leaders, sizes = np.unique(groups, return_index=True, return_counts=True)
-    members = leaders[np.argsort(-sizes, kind="stable")[::-1]].astype(np.uint32)
+    _, representatives, sizes = np.unique(groups, return_index=True, return_counts=True)
+    members = representatives[np.argsort(-sizes, kind="stable")[::-1]].astype(np.uint32)
     if leaving_out is not None:
         members = members[~np.isin(members, leaving_out)]
     return concatenate(merges, Merges(members[1:], members[:-1], np.full(len(members) - 1, height)))
 
 
-def cut_tree(
+def score_and_cut(
     graph: Graph,
     merges: Merges,
     *,
@@ -70,9 +70,10 @@ def cut_tree(
 ) -> Outcome:
     """Score a complete tree on the graph's own edges, and cut it at `k` or else at the best Q.
 
-    `followers` are vertices of one side of a bipartite graph that have edges and are not in `merges`.
+    If only one side of a bipartite graph was clustered, `followers` are the vertices of the other side that
+    have edges. They are not in `merges`, and each is put with the group that holds most of its weight.
     """
-    source, target, weights = _arcs(graph)
+    source, target, weights = _edges(graph)
     if followers is None or not len(followers):
         attached = 0
         moves = Moves(np.empty(0, np.int64), *np.empty((3, 0), np.uint32))
@@ -80,8 +81,8 @@ def cut_tree(
         gains: Floats = np.bincount(steps, weights, graph.order - 1).astype(np.float64)
     else:
         attached = len(followers)
-        merges, moves, gains = _attach(graph, merges, followers)
-    # Index s of these arrays is the level after s merges.
+        merges, moves, gains = _attach_followers(graph, merges, followers)
+    # Index s of the following arrays describes the level after s merges.
     cut = np.append(np.cumsum(gains[::-1])[::-1], 0.0)
     total = weights.sum() + graph.loops.sum()
     if total:
@@ -106,7 +107,7 @@ def cut_tree(
     return Outcome(tree.labels(k or best), {**details, "best_k": best}, tables=tree.tables)
 
 
-def _arcs(graph: Graph) -> tuple[Indices, Indices, Floats]:
+def _edges(graph: Graph) -> tuple[Indices, Indices, Floats]:
     """Return each edge but the loops once. A bipartite edge runs from its row."""
     source, target = row_of_entries(graph.adjacency), graph.adjacency.indices
     once = (source < target) | graph.directed
@@ -114,20 +115,26 @@ def _arcs(graph: Graph) -> tuple[Indices, Indices, Floats]:
 
 
 def _best_level(quality: Floats, cut: Floats, lowest: int) -> int:
-    """Of the levels of best quality, return the first that cuts least: strangers stay apart, friends join."""
+    """Return the level of best quality, from `lowest` on. Of those that tie, take the first that cuts least.
+
+    Groups with no edge between them then stay apart, and those with an edge are joined.
+    """
     top = quality[lowest:].max()
     tied = lowest + np.flatnonzero(quality[lowest:] >= top - _ROUND_OFF * max(1.0, abs(top)))
     return int(tied[cut[tied].argmin()])
 
 
-def _attach(graph: Graph, merges: Merges, followers: Indices) -> tuple[Merges, Moves, Floats]:
-    """Put the followers into the tree. Return its merges, their moves and the weight that each step gains."""
+def _attach_followers(graph: Graph, merges: Merges, followers: Indices) -> tuple[Merges, Moves, Floats]:
+    """Add the followers to the tree.
+
+    Return its merges, their moves and the internal weight each step adds.
+    """
     rows = graph.adjacency
     follower = row_of_entries(rows)
     entries = np.flatnonzero(np.isin(follower, followers))
-    # In the tree's own order of leaves, a follower's groups only ever merge with the next one along.
-    place = leaf_order(graph.order, merges.first, merges.second)
-    entries = entries[np.lexsort((place[rows.indices[entries]], follower[entries]))]
+    # With a follower's neighbours sorted in the tree's order of leaves, only adjacent groups can merge.
+    position = leaf_order(graph.order, merges.first, merges.second)
+    entries = entries[np.lexsort((position[rows.indices[entries]], follower[entries]))]
     follower, neighbour, weights = follower[entries], rows.indices[entries], weights_of(rows)[entries]
     gaps = np.flatnonzero(follower[1:] == follower[:-1])
     steps = joining_steps(graph.order, merges.first, merges.second, neighbour[gaps], neighbour[gaps + 1])

@@ -1,16 +1,19 @@
-"""Kernels over a list of merges, each of which names its two groups by a vertex of each."""
+"""Kernels that replay a list of merges. A merge names each of its two groups by one of its vertices."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from cutset.core.graph.arrays import Floats, Indices, Offsets
-from cutset.core.primitives.union_find import find_root
+from cutset.core.primitives.union_find import find_root, join_ends, number_trees
 from cutset.core.runtime.jit import kernel
 
 
 class Moves(NamedTuple):
-    """At `step`, in rising order, `vertex` leaves the group of `former` for that of `leader`."""
+    """The followers that change group: at `step`, `vertex` goes from the group of `former` to `leader`'s.
+
+    The steps are in rising order.
+    """
 
     step: Offsets
     vertex: Indices
@@ -31,20 +34,14 @@ def identity(order: int) -> Indices:
 def join_pairs(order: int, first: Indices, second: Indices) -> Indices:
     """Return the components of a list of pairs, numbered by first vertex."""
     parent = identity(order)
-    for pair in range(first.size):
-        one, other = find_root(parent, first[pair]), find_root(parent, second[pair])
-        parent[max(one, other)] = min(one, other)
-    count = 0
-    for vertex in range(order):
-        is_root = parent[vertex] == vertex
-        parent[vertex] = count if is_root else parent[parent[vertex]]
-        count += is_root
+    join_ends(parent, first, second)
+    number_trees(parent)
     return parent
 
 
 @kernel
-def number_merges(first: Indices, second: Indices) -> Floats:
-    """Return a complete tree as SciPy's linkage matrix, but for the heights."""
+def linkage_matrix(first: Indices, second: Indices) -> Floats:
+    """Return a complete tree as SciPy's linkage matrix, with the column of heights left unset."""
     order = first.size + 1
     parent = identity(2 * order - 1)
     matrix = np.empty((first.size, 4), np.float64)
@@ -59,34 +56,34 @@ def number_merges(first: Indices, second: Indices) -> Floats:
 
 @kernel
 def leaf_order(order: int, first: Indices, second: Indices) -> Indices:
-    """Return a place for each vertex, such that every group of the forest is a run of places."""
-    parent, last, following = identity(order), identity(order), identity(order)
+    """Return a position for each vertex, such that every group of the forest has consecutive positions."""
+    parent, last, next_leaf = identity(order), identity(order), identity(order)
     for step in range(first.size):
         one, other = find_root(parent, first[step]), find_root(parent, second[step])
         parent[other] = one
-        following[last[one]] = other
+        next_leaf[last[one]] = other
         last[one] = last[other]
-    place = np.empty(order, np.uint32)
+    position = np.empty(order, np.uint32)
     count = 0
     for root in range(order):
         vertex = np.uint32(root)
         while parent[root] == root:
-            place[vertex] = count
+            position[vertex] = count
             count += 1
             if vertex == last[root]:
                 break
-            vertex = following[vertex]
-    return place
+            vertex = next_leaf[vertex]
+    return position
 
 
 @kernel
 def joining_steps(order: int, first: Indices, second: Indices, source: Indices, target: Indices) -> Offsets:
-    """Return the step at which each source and its target come together. They must differ, and must meet."""
+    """Return the step that puts each source in one group with its target. There must be such a step."""
     # Without path compression the forest remembers when each link was made, and stays log n deep.
     parent = identity(order)
-    size, linked = np.empty(order, np.int64), np.empty(order, np.int64)
+    size, linked_at = np.empty(order, np.int64), np.empty(order, np.int64)
     for vertex in range(order):
-        size[vertex], linked[vertex] = 1, order
+        size[vertex], linked_at[vertex] = 1, order
     for step in range(first.size):
         one, other = first[step], second[step]
         while parent[one] != one:
@@ -95,15 +92,15 @@ def joining_steps(order: int, first: Indices, second: Indices, source: Indices, 
             other = parent[other]
         if size[one] < size[other]:
             one, other = other, one
-        parent[other], linked[other] = one, step
+        parent[other], linked_at[other] = one, step
         size[one] += size[other]
     steps = np.empty(source.size, np.int64)
     for pair in range(source.size):
         one, other = source[pair], target[pair]
         while one != other:
-            if linked[other] < linked[one]:
+            if linked_at[other] < linked_at[one]:
                 one, other = other, one
-            steps[pair] = linked[one]
+            steps[pair] = linked_at[one]
             one = parent[one]
     return steps
 
@@ -112,7 +109,7 @@ def joining_steps(order: int, first: Indices, second: Indices, source: Indices, 
 def expected_gains(first: Indices, second: Indices, strength: Floats, moves: Moves) -> Floats:
     """Return what each step adds to Σ out-strength × in-strength over the groups. Overwrites `strength`.
 
-    A vertex that moves must never stand for its group, which holds if it is only ever a `first`.
+    A vertex that moves must never be the root of its group. That holds if it appears only in `first`.
     """
     parent = identity(first.size + 1)
     gains = np.empty(first.size, np.float64)
@@ -121,16 +118,18 @@ def expected_gains(first: Indices, second: Indices, strength: Floats, moves: Mov
         one, other = find_root(parent, first[step]), find_root(parent, second[step])
         gain = strength[one, 0] * strength[other, 1] + strength[other, 0] * strength[one, 1]
         parent[one] = other
-        for way in range(2):
-            strength[other, way] += strength[one, way]
+        for direction in range(2):
+            strength[other, direction] += strength[one, direction]
         while move < moves.step.size and moves.step[move] == step:
             vertex = moves.vertex[move]
             former, leader = find_root(parent, moves.former[move]), find_root(parent, moves.leader[move])
             # One of a bipartite vertex's two strengths is 0, so it has no term with itself.
-            for way in range(2):
-                gain += strength[vertex, way] * (strength[leader, 1 - way] - strength[former, 1 - way])
-                strength[former, way] -= strength[vertex, way]
-                strength[leader, way] += strength[vertex, way]
+            for direction in range(2):
+                gain += strength[vertex, direction] * (
+                    strength[leader, 1 - direction] - strength[former, 1 - direction]
+                )
+                strength[former, direction] -= strength[vertex, direction]
+                strength[leader, direction] += strength[vertex, direction]
             move += 1
         gains[step] = gain
     return gains
@@ -140,10 +139,11 @@ def expected_gains(first: Indices, second: Indices, strength: Floats, moves: Mov
 def follow_heaviest(
     order: int, follower: Indices, neighbour: Indices, weights: Floats, gaps: Offsets, steps: Offsets
 ) -> tuple[Offsets, Moves, Floats]:
-    """Track each follower's heaviest group, as the entries `gap` and `gap + 1` come together at `steps`.
+    """Track which group holds most of each follower's weight, as the groups merge.
 
-    Return each follower's heaviest entry at the start, the moves, and the weight that each step brings
-    inside a group. On a tie a follower stays where it is.
+    An entry is an edge from a follower to a neighbour. At `steps[i]`, the entries `gaps[i]` and `gaps[i] + 1`
+    come into one group. Returns each follower's heaviest entry at the start, the moves, and the weight that
+    each step brings inside a group. On a tie a follower stays where it is.
     """
     heaviest, leading = np.empty(order, np.int64), np.empty(order, np.int64)
     totals = np.empty(follower.size, np.float64)
@@ -154,23 +154,23 @@ def follow_heaviest(
             heaviest[vertex] = leading[vertex] = entry
     parent = identity(follower.size)
     gains = np.zeros(order - 1, np.float64)
-    when, who = np.empty(gaps.size, np.int64), np.empty(gaps.size, np.uint32)
+    move_steps, movers = np.empty(gaps.size, np.int64), np.empty(gaps.size, np.uint32)
     former, leader = np.empty(gaps.size, np.uint32), np.empty(gaps.size, np.uint32)
     count = 0
     for event in range(gaps.size):
         gap = gaps[event]
         one, other = find_root(parent, np.uint32(gap)), find_root(parent, np.uint32(gap + 1))
         vertex = follower[gap]
-        held = leading[vertex]
-        before = totals[held]
+        current = leading[vertex]
+        before = totals[current]
         parent[other] = one
         totals[one] += totals[other]
-        stays = (held == one) | (held == other)
+        stays = (current == one) | (current == other)
         if stays or totals[one] > before * (1 + 1e-12):
             gains[steps[event]] += totals[one] - before
             leading[vertex] = one
             if not stays:
-                when[count], who[count] = steps[event], vertex
-                former[count], leader[count] = neighbour[held], neighbour[one]
+                move_steps[count], movers[count] = steps[event], vertex
+                former[count], leader[count] = neighbour[current], neighbour[one]
                 count += 1
-    return heaviest, Moves(when[:count], who[:count], former[:count], leader[:count]), gains
+    return heaviest, Moves(move_steps[:count], movers[:count], former[:count], leader[:count]), gains

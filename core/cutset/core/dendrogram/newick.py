@@ -8,7 +8,7 @@ from cutset.core.graph.arrays import Floats
 
 
 def to_newick(linkage: Floats, names: Sequence[str]) -> str:
-    """Write a linkage matrix with a branch length for each drop in height, however deep it is.
+    """Write a linkage matrix in Newick format, without recursion. A branch's length is its drop in height.
 
     Every name is quoted, so that a reader takes it as text and leaves its underscores alone.
     """
@@ -16,15 +16,15 @@ def to_newick(linkage: Floats, names: Sequence[str]) -> str:
     pairs = linkage[:, :2].astype(np.int64)
     heights = np.concatenate([np.zeros(leaves), linkage[:, 2]])
     children, lengths = pairs.tolist(), (linkage[:, 2:3] - heights[pairs]).tolist()
-    parts: list[str] = []
+    texts: list[str] = []
     pending: list[int | str] = [";\n", 2 * leaves - 2]
     while pending:
         item = pending.pop()
         if isinstance(item, str):
-            parts.append(item)
+            texts.append(item)
         elif item < leaves:
-            parts.append("'" + names[item].replace("'", "''") + "'")
+            texts.append("'" + names[item].replace("'", "''") + "'")
         else:
             (left, right), (left_length, right_length) = children[item - leaves], lengths[item - leaves]
             pending += [f":{right_length:.15g})", right, f":{left_length:.15g},", left, "("]
-    return "".join(parts)
+    return "".join(texts)

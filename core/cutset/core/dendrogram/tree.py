@@ -45,11 +45,11 @@ class Dendrogram:
         # The tables may come from a file, and kernels do not check their indices.
         order = len(self.vertices)
         fits = len(self.merges) + 1 == len(self.levels) == order
-        ends = _ends(self.merges)
+        ends = _merged_vertices(self.merges)
         named = (*ends, self.moves["vertex"].to_numpy(), self.moves["leader"].to_numpy())
         if (
             not fits
-            or any(part.max(initial=0) >= order for part in named)
+            or any(column.max(initial=0) >= order for column in named)
             or groups_after(order, *ends).any()
         ):
             raise InputError("the dendrogram is damaged: its merges do not make one tree of its vertices")
@@ -79,7 +79,7 @@ class Dendrogram:
                 f"k must be a whole number from 1 to the graph's {order} vertices, not {k!r}"
             )
         steps = order - int(k)
-        groups = groups_after(order, *_ends(self.merges.slice(0, steps)))
+        groups = groups_after(order, *_merged_vertices(self.merges.slice(0, steps)))
         step, vertex, leader = (self.moves[name].to_numpy() for name in ("step", "vertex", "leader"))
         made = np.flatnonzero(step < steps)[::-1]
         latest = made[np.unique(vertex[made], return_index=True)[1]]
@@ -88,13 +88,13 @@ class Dendrogram:
 
     def linkage(self) -> Floats:
         """Return the tree over `leaves` as a linkage matrix for `scipy.cluster.hierarchy`."""
-        from cutset.core.dendrogram.merge_kernels import number_merges
+        from cutset.core.dendrogram.merge_kernels import linkage_matrix
 
         is_leaf = self.is_leaf()
         number = (np.cumsum(is_leaf) - 1).astype(np.uint32)
         merges = self.merges.slice(self.merges["height"].null_count)
-        first, second = _ends(merges)
-        matrix = number_merges(number[first], number[second])
+        first, second = _merged_vertices(merges)
+        matrix = linkage_matrix(number[first], number[second])
         matrix[:, 2] = merges["height"].to_numpy()
         return matrix
 
@@ -133,5 +133,5 @@ def groups_after(order: int, first: Indices, second: Indices) -> Indices:
     return join_pairs(order, first, second)
 
 
-def _ends(merges: pa.Table) -> tuple[Indices, Indices]:
+def _merged_vertices(merges: pa.Table) -> tuple[Indices, Indices]:
     return merges["first"].to_numpy().astype(np.uint32), merges["second"].to_numpy().astype(np.uint32)

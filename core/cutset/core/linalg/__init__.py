@@ -1,4 +1,8 @@
-"""The one front to the eigen-solvers: extreme eigenpairs, checked, canonical and repeatable."""
+"""Eigen-solvers for a few extreme eigenpairs, with checked residuals and the same answer on every run.
+
+`symmetric` chooses among the solvers for a symmetric `Operator`, and `markov_chains` does so for the matrix
+of a directed graph.
+"""
 
 from cutset.core.linalg.eigenpairs import Eigenpairs
 from cutset.core.linalg.operator import Operator, modularity_operator

@@ -1,4 +1,4 @@
-"""Holding BLAS to one thread, so that sums keep one order and concurrent tasks do not fight for cores."""
+"""Limiting BLAS to one thread, so that sums keep one order and concurrent tasks do not compete for cores."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +16,10 @@ _holders = 0
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Pin BLAS inside the block. The limit is the whole process's, so the last thread out lifts it."""
+    """Limit BLAS to one thread inside the block.
+
+    The limit applies to the whole process, so it is lifted only when the last thread leaves its block.
+    """
     global _holders
     with _lock:
         if not _holders:

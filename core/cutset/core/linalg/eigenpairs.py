@@ -20,16 +20,16 @@ class Eigenpairs(NamedTuple):
     """‖M v − λ v‖ of each pair, computed afresh from the matrix."""
 
 
-def probe(order: int, number: int) -> Floats:
-    """Return the fixed pseudo-random vector from which the solvers look for pair `number`.
+def start_vector(order: int, number: int) -> Floats:
+    """Return the fixed pseudo-random vector from which the solvers start to look for pair `number`.
 
-    Where an eigenvalue is repeated, its vector is the projection of this one on the eigenspace.
+    For a repeated eigenvalue, every solver then finds the projection of this vector on the eigenspace.
     """
-    return _short_probe(number)[:order].copy() if order <= _CACHED_LENGTH else _draw(order, number)
+    return _cached_start_vector(number)[:order].copy() if order <= _CACHED_LENGTH else _draw(order, number)
 
 
 @lru_cache(64)
-def _short_probe(number: int) -> Floats:
+def _cached_start_vector(number: int) -> Floats:
     return _draw(_CACHED_LENGTH, number)
 
 
@@ -38,7 +38,7 @@ def _draw(order: int, number: int) -> Floats:
 
 
 def leading_entry(vector: np.ndarray) -> int:
-    """Return the place of the first large entry. The largest would not do: round-off decides its ties."""
+    """Return the index of the first large entry. Among equal largest entries, round-off would choose."""
     sizes = np.abs(vector)
     return int((sizes >= 0.618 * sizes.max()).argmax())
 

@@ -8,37 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
-from cutset.core.linalg.vector_kernels import add_multiple, dot, scaled_product, set_multiple
+from cutset.core.linalg.vector_kernels import add_multiple, dot, operator_product, set_multiple
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel
-
-
-@kernel
-def multiply(
-    indptr: Offsets,
-    indices: Indices,
-    weights: NDArray[np.float32],
-    diagonal: Floats,
-    left: Floats,
-    right: Floats,
-    scale: Floats,
-    factor: float,
-    visits: Indices,
-    vector: Floats,
-    product: Floats,
-    scratch: Floats,
-) -> None:
-    """Write an `Operator`, given by its fields, times `vector` into `product`."""
-    source = vector
-    if scale.size:
-        source = scratch
-        for row in range(vector.size):
-            scratch[row] = scale[row] * vector[row]
-    for row in range(vector.size):
-        product[row] = diagonal[row] * vector[row]
-    scaled_product(indptr, indices, weights, visits, factor, scale, source, product)
-    for term in range(left.shape[0]):
-        add_multiple(product, dot(right[term], vector), left[term])
 
 
 @kernel
@@ -83,7 +55,7 @@ def _top_of_tridiagonal(
 
 
 @kernel
-def _normalize_outside(known: Floats, vector: Floats) -> float:
+def _orthonormalize(known: Floats, vector: Floats) -> float:
     """Remove the rows of `known` from `vector` and give it length 1. Return the length that it had."""
     for row in range(known.shape[0]):
         add_multiple(vector, -dot(known[row], vector), known[row])
@@ -94,7 +66,8 @@ def _normalize_outside(known: Floats, vector: Floats) -> float:
 
 
 @inline
-def _slot(step: int, kept: int) -> int:
+def _basis_row(step: int, kept: int) -> int:
+    """Return the row that holds a Lanczos vector. After the first `kept`, three rows are reused in turn."""
     return step if step < kept else kept + step % 3
 
 
@@ -108,36 +81,36 @@ def largest_pair(
     right: Floats,
     scale: Floats,
     factor: float,
-    visits: Indices,
+    row_order: Indices,
     known: Floats,
     vector: Floats,
     basis: Floats,
     max_steps: int,
     tolerance: float,
     relative: float,
-    give_up: float,
+    near_zero: float,
     flag: Flags,
 ) -> tuple[float, float, float]:
-    """Turn `vector` into the top eigenvector outside the rows of `known`.
+    """Turn `vector` into the top eigenvector that is orthogonal to the rows of `known`.
 
-    Returns its eigenvalue, its true residual and the size of the operator's terms. The run ends at a
-    residual of `tolerance` times that size or `relative` times the eigenvalue, or once the eigenvalue is
-    within `give_up` times the size of zero. `basis` is scratch of at least five rows. Lanczos vectors
-    that do not fit in it are computed a second time.
+    The first arguments are the fields of an `Operator`. Returns the eigenvalue, the true residual and an
+    estimate of the operator's norm. The run ends at a residual of `tolerance` times that norm or `relative`
+    times the eigenvalue, or once the eigenvalue is within `near_zero` times the norm of zero. `basis` is
+    scratch space of at least five rows. Lanczos vectors that do not fit in it are computed a second time.
     """
     kept = basis.shape[0] - 3
     scratch = np.empty(vector.size)
     alphas, betas = np.empty(max_steps), np.empty(max_steps)
-    pivots, mixture = np.empty(max_steps), np.empty(max_steps)
-    size = 1e-100
+    pivots, coefficients = np.empty(max_steps), np.empty(max_steps)
+    norm = 1e-100
     for term in range(left.shape[0]):
-        size += np.sqrt(dot(left[term], left[term]) * dot(right[term], right[term]))
-    _normalize_outside(known, vector)
+        norm += np.sqrt(dot(left[term], left[term]) * dot(right[term], right[term]))
+    _orthonormalize(known, vector)
     set_multiple(basis[0], 1.0, vector)
-    step, steps, next_check, low = 0, 0, 8, -np.inf
+    step, final_steps, next_check, low = 0, 0, 8, -np.inf
     while not stopped(flag):
-        current, following = basis[_slot(step, kept)], basis[_slot(step + 1, kept)]
-        multiply(
+        current, next_vector = basis[_basis_row(step, kept)], basis[_basis_row(step + 1, kept)]
+        operator_product(
             indptr,
             indices,
             weights,
@@ -146,40 +119,46 @@ def largest_pair(
             right,
             scale,
             factor,
-            visits,
+            row_order,
             current,
-            following,
+            next_vector,
             scratch,
         )
         if step:
-            add_multiple(following, -betas[step - 1], basis[_slot(step - 1, kept)])
-        alphas[step] = dot(following, current)
-        add_multiple(following, -alphas[step], current)
-        betas[step] = _normalize_outside(known, following)
+            add_multiple(next_vector, -betas[step - 1], basis[_basis_row(step - 1, kept)])
+        alphas[step] = dot(next_vector, current)
+        add_multiple(next_vector, -alphas[step], current)
+        betas[step] = _orthonormalize(known, next_vector)
         step += 1
-        if steps:
-            add_multiple(vector, mixture[step], following)
-            if step + 1 == steps:
+        # This is the second run, which adds the Lanczos vectors that were not kept to the eigenvector.
+        if final_steps:
+            add_multiple(vector, coefficients[step], next_vector)
+            if step + 1 == final_steps:
                 break
             continue
-        size = max(size, abs(alphas[step - 1]) + betas[step - 1])
+        norm = max(norm, abs(alphas[step - 1]) + betas[step - 1])
         low = max(low, alphas[step - 1])
-        if step < min(next_check, max_steps) and betas[step - 1] > 1e-4 * size:
+        # Solving the tridiagonal problem costs time, so do it only now and then, or near a breakdown.
+        if step < min(next_check, max_steps) and betas[step - 1] > 1e-4 * norm:
             continue
         next_check = step + 4 + step // 12
-        low = _top_of_tridiagonal(alphas, betas, step, low, 2.5 * size, pivots, mixture)
-        unmet = betas[step - 1] * abs(mixture[step - 1]) > max(tolerance * size, relative * abs(low))
-        if step == max_steps or abs(low) < give_up * size or not unmet:
-            steps = step
-            set_multiple(vector, mixture[0], basis[0])
-            for row in range(1, min(steps, kept)):
-                add_multiple(vector, mixture[row], basis[row])
-            if steps <= kept:
+        low = _top_of_tridiagonal(alphas, betas, step, low, 2.5 * norm, pivots, coefficients)
+        unconverged = betas[step - 1] * abs(coefficients[step - 1]) > max(
+            tolerance * norm, relative * abs(low)
+        )
+        if step == max_steps or abs(low) < near_zero * norm or not unconverged:
+            final_steps = step
+            set_multiple(vector, coefficients[0], basis[0])
+            for row in range(1, min(final_steps, kept)):
+                add_multiple(vector, coefficients[row], basis[row])
+            if final_steps <= kept:
                 break
             step = kept - 1
-    _normalize_outside(known, vector)
+    _orthonormalize(known, vector)
     error = basis[0]
-    multiply(indptr, indices, weights, diagonal, left, right, scale, factor, visits, vector, error, scratch)
+    operator_product(
+        indptr, indices, weights, diagonal, left, right, scale, factor, row_order, vector, error, scratch
+    )
     value = dot(vector, error)
     add_multiple(error, -value, vector)
-    return value, np.sqrt(dot(error, error)), size
+    return value, np.sqrt(dot(error, error)), norm

@@ -13,31 +13,34 @@ from scipy.sparse import diags_array
 
 from cutset.core.errors import ConvergenceError
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.graph.arrays import Csr32, Floats, Indices
 from cutset.core.graph.network import as_matrix, row_sums
-from cutset.core.linalg.arnoldi import Arnoldi, Complexes, width
+from cutset.core.linalg.arnoldi import Arnoldi, Complexes, basis_size
 from cutset.core.linalg.blas_threads import one_blas_thread
 from cutset.core.linalg.eigenpairs import leading_entry, with_canonical_sign
-from cutset.core.linalg.sparse_lu import WIDEST_FRONT, factorize, front
+from cutset.core.linalg.sparse_lu import MAX_FRONT, factorize, widest_front
 from cutset.core.linalg.vector_kernels import rows_by_length, scaled_product
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Allowed = Callable[[Complexes], Floats]
-"""Gives the residual that will do for each eigenvalue."""
+MaxResidual = Callable[[Complexes], Floats]
+"""Returns the largest residual that is acceptable for each eigenvalue."""
 
 DENSE_ORDER = 64
 MAX_DENSE_ORDER = 600
-"""LAPACK cannot be stopped, and takes about half a second here."""
+"""The largest order for LAPACK, which cannot be stopped. It takes about half a second at this order."""
 
-_ROTATION = 0.2
-"""Up to this ratio of a value's imaginary to its real part, any nearer value is on the rim as well."""
-_THIN_FRONT = 150
-"""Up to this, factoring costs less than more products would."""
+_MAX_ROTATION = 0.2
+"""Arnoldi's answer is trusted if no eigenvalue's imaginary part is above this share of its real part.
+
+Any eigenvalue that is nearer to zero then lies on the outside of the spectrum too, where Arnoldi finds it.
+"""
+_NARROW_FRONT = 150
+"""With a `widest_front` up to this, factorising costs less than making more products."""
 _QUICK_PRODUCTS = 100
-_COSTLY_FACTORS = 1200
-"""Factors that cost more products than this belong to a chain that mixes, whose rim can be trusted."""
+_COSTLY_FACTORING = 1200
+"""If factorising costs more products than this, the chain mixes well, and Arnoldi's answer is trusted."""
 _SHIFTS = 5
 _SOLVES_PER_SHIFT = 60
 _MAX_SOLVES = 1500
@@ -55,25 +58,25 @@ class Modes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chain:
+class MarkovChain:
     """The generator G = diag(R 1 + `jumps`) − R − `jumps` · 1ᵀ/n, with the rates R = diag(`scale`) · `arcs`.
 
     `jumps` is each vertex's rate of jumping to any vertex at all. With steps' probabilities for rates,
-    G is I − P. G is known by what it does to vectors of mean zero, where the dense term drops out.
+    G is I − P. The solvers apply G only to vectors of mean zero, for which the dense term is zero.
     """
 
-    arcs: Network
+    arcs: Csr32
     scale: Floats
     jumps: Floats
-    links: Network
-    """The arcs in both directions, which must connect the vertices."""
+    undirected: Csr32
+    """The arcs in both directions. They must connect all the vertices."""
 
     @cached_property
     def diagonal(self) -> Floats:
         return self.scale * row_sums(self.arcs.indptr, self.arcs.weights) + self.jumps
 
     @cached_property
-    def _visits(self) -> Indices:
+    def _row_order(self) -> Indices:
         return rows_by_length(self.arcs.indptr)
 
     def rates(self) -> csr_array[np.float64, tuple[int, int]]:
@@ -84,21 +87,21 @@ class Chain:
     def apply(self, vector: Floats, diagonal: Floats | None = None) -> Floats:
         """Return the sparse part of G times `vector`, perhaps with another diagonal."""
         product = (self.diagonal if diagonal is None else diagonal) * vector
-        scaled_product(*self.arcs[:3], self._visits, -1.0, self.scale, vector, product)
+        scaled_product(*self.arcs, self._row_order, -1.0, self.scale, vector, product)
         return product
 
 
-def slowest_modes(chain: Chain, count: int = 1, *, relative: float, stop: Stop) -> Modes:
+def slowest_modes(chain: MarkovChain, count: int = 1, *, relative: float, stop: Stop) -> Modes:
     """Return `count` modes, each with a residual within `relative` times its value, or at round-off."""
     floor = 1e-12 * chain.diagonal.max()
 
-    def allowed(values: Complexes) -> Floats:
+    def max_residual(values: Complexes) -> Floats:
         return np.asarray(np.maximum(relative * np.abs(values), floor))
 
     with one_blas_thread():
-        for vectors in _attempts(chain, count, allowed, stop):
+        for vectors in _attempts(chain, count, max_residual, stop):
             values, residuals, offsets = _measure(chain, vectors)
-            if (residuals <= allowed(values)).all():
+            if (residuals <= max_residual(values)).all():
                 return _modes(vectors, values, residuals, offsets, floor)
     raise ConvergenceError(
         f"the eigen-solver did not converge on a chain of {chain.arcs.order:,} vertices: "
@@ -106,18 +109,18 @@ def slowest_modes(chain: Chain, count: int = 1, *, relative: float, stop: Stop) 
     )
 
 
-def _attempts(chain: Chain, count: int, allowed: Allowed, stop: Stop) -> Iterator[Complexes]:
-    """Yield vectors of mean zero from one solver after another.
+def _attempts(chain: MarkovChain, count: int, max_residual: MaxResidual, stop: Stop) -> Iterator[Complexes]:
+    """Yield candidate eigenvectors of mean zero, from one solver after another.
 
-    Arnoldi sees the rim of the spectrum, and is quick where the chain mixes. Where it rotates, as on long
-    cycles, the wanted value may lie inside the rim. It takes the inverse to find that, but such chains
-    are thin, and so factor cheaply.
+    Arnoldi finds eigenvalues on the outside of the spectrum, and is quick if the chain mixes well. If the
+    chain rotates, as on long cycles, the wanted eigenvalue may lie inside. Finding that takes Arnoldi on the
+    inverse, but such chains have narrow fronts, and so are cheap to factorise.
     """
     order = chain.arcs.order
-    if order <= max(DENSE_ORDER, 2 * width(count)):
+    if order <= max(DENSE_ORDER, 2 * basis_size(count)):
         yield _dense(chain, count)
         return
-    # With the spectrum about zero, one pass of Gram–Schmidt is mostly enough.
+    # With the spectrum centred on zero, one pass of Gram–Schmidt is usually enough.
     centre = chain.diagonal.mean()
     centred = chain.diagonal - centre
     direct = Arnoldi(
@@ -125,35 +128,36 @@ def _attempts(chain: Chain, count: int, allowed: Allowed, stop: Stop) -> Iterato
         order,
         count,
         distance=lambda values: np.abs(values + centre),
-        allowed=lambda values: allowed(values + centre),
+        max_residual=lambda values: max_residual(values + centre),
     )
 
     def unless_rotating(products: int) -> Iterator[Complexes]:
         for values, vectors in direct.run(products, stop):
-            if (np.abs(values.imag) > _ROTATION * (values.real + centre)).any():
+            if (np.abs(values.imag) > _MAX_ROTATION * (values.real + centre)).any():
                 return
             yield vectors
 
     yield from unless_rotating(_QUICK_PRODUCTS * count)
-    widest = front(chain.links.indptr, chain.links.indices)
-    if widest <= WIDEST_FRONT:
-        # Products go on until they have cost about what the factors would.
-        worth = widest**3 // (4 * len(chain.arcs.indices) + 160 * order)
-        if worth > _COSTLY_FACTORS:
-            yield from (vectors for _, vectors in direct.run(worth, stop))
-        elif widest > _THIN_FRONT:
-            yield from unless_rotating(_COSTLY_FACTORS // 2 * count)
-        for inverse in islice(_inverses(chain, count, allowed, stop), _SHIFTS):
-            yield from _purified(inverse, _SOLVES_PER_SHIFT + 20 * count, stop)
-        yield from _purified(inverse, _MAX_SOLVES, stop)
+    widest = widest_front(chain.undirected.indptr, chain.undirected.indices)
+    if widest <= MAX_FRONT:
+        # Estimate the cost of factorising, in products. If it is high, spend that much on products first.
+        factoring_cost = widest**3 // (4 * len(chain.arcs.indices) + 160 * order)
+        if factoring_cost > _COSTLY_FACTORING:
+            yield from (vectors for _, vectors in direct.run(factoring_cost, stop))
+        elif widest > _NARROW_FRONT:
+            yield from unless_rotating(_COSTLY_FACTORING // 2 * count)
+        for inverse in islice(_shifted_inverses(chain, count, max_residual, stop), _SHIFTS):
+            yield from _with_images(inverse, _SOLVES_PER_SHIFT + 20 * count, stop)
+        yield from _with_images(inverse, _MAX_SOLVES, stop)
     if order <= MAX_DENSE_ORDER:
         yield _dense(chain, count)
     yield from (vectors for _, vectors in direct.run(_MAX_PRODUCTS, stop))
 
 
-def _dense(chain: Chain, count: int) -> Complexes:
+def _dense(chain: MarkovChain, count: int) -> Complexes:
+    """Solve with LAPACK, in an orthonormal basis of the vectors of mean zero."""
     matrix = np.diag(chain.diagonal) - chain.rates().toarray()
-    # The columns of a reflection that takes the first axis to the constant vector.
+    # The basis is the other columns of a reflection that takes the first axis to the constant vector.
     order = len(matrix)
     normal = np.full(order, order**-0.5)
     normal[0] += 1.0
@@ -163,8 +167,10 @@ def _dense(chain: Chain, count: int) -> Complexes:
     return np.ascontiguousarray((axes @ vectors[:, nearest]).T, complex)
 
 
-def _inverses(chain: Chain, count: int, allowed: Allowed, stop: Stop) -> Iterator[Arnoldi]:
-    """Yield searches on the inverse of G − σ, with σ ever nearer to the end of the spectrum.
+def _shifted_inverses(
+    chain: MarkovChain, count: int, max_residual: MaxResidual, stop: Stop
+) -> Iterator[Arnoldi]:
+    """Yield solvers on the inverse of G − σ, with σ ever nearer to the end of the spectrum.
 
     While σ is below the least eigenvalue of G's sparse part, the inverse is positive and needs no
     pivoting, and it gives a closer bound on that eigenvalue (Noda 1971).
@@ -174,26 +180,26 @@ def _inverses(chain: Chain, count: int, allowed: Allowed, stop: Stop) -> Iterato
     shift, positive = chain.jumps.min() - margin, np.ones(order)
     while True:
         invert = factorize(diags_array(chain.diagonal - shift) - rates, stop)
-        yield _inverted(invert, order, shift, count, allowed)
+        yield _arnoldi_on_inverse(invert, order, shift, count, max_residual)
         for _ in range(30):
             stop.check()
             image = np.maximum(invert(positive), 1e-200)
-            room, positive = (positive / image).min(), np.maximum(image / image.max(), 1e-100)
-        if not room > 3 * margin:
+            gap, positive = (positive / image).min(), np.maximum(image / image.max(), 1e-100)
+        if not gap > 3 * margin:
             return
-        # Right at the eigenvalue the matrix is singular.
-        shift += 0.99 * room - margin
+        # Stop just short of the eigenvalue, at which the matrix is singular.
+        shift += 0.99 * gap - margin
 
 
-def _inverted(
-    invert: Callable[[Floats], Floats], order: int, shift: float, count: int, allowed: Allowed
+def _arnoldi_on_inverse(
+    invert: Callable[[Floats], Floats], order: int, shift: float, count: int, max_residual: MaxResidual
 ) -> Arnoldi:
-    drift = invert(np.ones(order))
-    drift /= drift.mean()
+    constant_image = invert(np.ones(order))
+    constant_image /= constant_image.mean()
 
-    def solve(load: Floats) -> Floats:
-        solution = invert(load)
-        solution -= solution.mean() * drift
+    def solve(right_side: Floats) -> Floats:
+        solution = invert(right_side)
+        solution -= solution.mean() * constant_image
         return solution
 
     def original(values: Complexes) -> Complexes:
@@ -204,12 +210,15 @@ def _inverted(
         order,
         count,
         distance=lambda values: np.abs(original(values)),
-        allowed=lambda values: allowed(original(values)) * np.abs(values) ** 2,
+        max_residual=lambda values: max_residual(original(values)) * np.abs(values) ** 2,
     )
 
 
-def _purified(inverse: Arnoldi, solves: int, stop: Stop) -> Iterator[Complexes]:
-    """Yield each set of vectors, and then their images: a solve damps the errors that G would magnify."""
+def _with_images(inverse: Arnoldi, solves: int, stop: Stop) -> Iterator[Complexes]:
+    """Yield each set of vectors, and then their images under the inverse.
+
+    One more solve damps the errors that multiplying by G would magnify.
+    """
     for _, vectors in inverse.run(solves, stop):
         yield vectors
         images = np.array(
@@ -218,7 +227,7 @@ def _purified(inverse: Arnoldi, solves: int, stop: Stop) -> Iterator[Complexes]:
         yield images / np.linalg.norm(images, axis=1, keepdims=True)
 
 
-def _measure(chain: Chain, vectors: Complexes) -> tuple[Complexes, Floats, Complexes]:
+def _measure(chain: MarkovChain, vectors: Complexes) -> tuple[Complexes, Floats, Complexes]:
     """Return each vector's value λ and residual, and the c in G v = λ v + c."""
     values, offsets = np.empty((2, len(vectors)), complex)
     residuals = np.empty(len(vectors))
@@ -256,7 +265,10 @@ def _modes(
 
 
 def _with_canonical_phase(vector: Complexes) -> Complexes:
-    """Make the real part as long as it can be or, if every phase does that, the first large entry real."""
+    """Choose the phase that makes the real part longest.
+
+    If all phases tie, choose the one that makes the first large entry real.
+    """
     squares = vector @ vector
     balanced = abs(squares) < 1e-4 * np.vdot(vector, vector).real
     turned: Complexes = vector / (vector[leading_entry(vector)] if balanced else np.sqrt(squares))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cutset.core.graph.arrays import Csr32, Floats
 from cutset.core.graph.network import row_sums
-from cutset.core.linalg.multigrid_kernels import aggregate, ascend, descend
+from cutset.core.linalg.multigrid_kernels import aggregate, prolong_and_smooth, smooth_and_restrict
 from cutset.core.linalg.operator import Operator
 from cutset.core.linalg.vector_kernels import rows_by_length
 from cutset.core.primitives.contraction import contract_rows
@@ -13,55 +13,67 @@ _COARSEST = 64
 
 
 class Multigrid:
-    """Approximately inverts L + diag(`surplus`), where L is the Laplacian of some rows and `surplus` > 0."""
+    """One level of the hierarchy. It approximately inverts a Laplacian plus a positive diagonal."""
 
-    def __init__(self, rows: Csr32, surplus: Floats) -> None:
+    def __init__(self, rows: Csr32, extra_diagonal: Floats) -> None:
         self._rows = rows
-        diagonal = row_sums(rows.indptr, rows.weights) + surplus
-        self._matrix = Operator(*self._rows, diagonal, factor=-1.0, visits=rows_by_length(rows.indptr))
+        diagonal = row_sums(rows.indptr, rows.weights) + extra_diagonal
+        self._matrix = Operator(*self._rows, diagonal, factor=-1.0, row_order=rows_by_length(rows.indptr))
         self._coarser: Multigrid | None = None
-        if len(surplus) <= _COARSEST:
+        if len(extra_diagonal) <= _COARSEST:
             # With the diagonal scaled to 1, light vertices keep their accuracy beside heavy ones.
             scales = np.outer(diagonal**-0.5, diagonal**-0.5)
             values, vectors = np.linalg.eigh(self._matrix.to_dense() * scales)
-            # Round-off in a load along the constant vector must not swamp the rest of the answer.
+            # The matrix is nearly singular. Bounding its eigenvalues keeps round-off from being magnified.
             self._inverse = (vectors / np.maximum(values, 1e-9)) @ vectors.T * scales
             return
         self._inverse = 1 / diagonal
         self._labels, self._count = aggregate(*self._rows)
         coarse = contract_rows(rows, self._labels, self._count)
-        self._coarser = Multigrid(coarse, np.bincount(self._labels, surplus).astype(np.float64))
-        # Two visits to the coarser level must cost less than one to this.
-        self._twice = 2.2 * (len(coarse.indices) + 4 * self._count) < len(rows.indices) + 4 * len(surplus)
+        self._coarser = Multigrid(coarse, np.bincount(self._labels, extra_diagonal).astype(np.float64))
+        # Take two steps on the coarser level only if they cost less than one on this level.
+        self._two_steps = 2.2 * (len(coarse.indices) + 4 * self._count) < len(rows.indices) + 4 * len(
+            extra_diagonal
+        )
 
-    def apply(self, load: Floats) -> Floats:
-        """Return one cycle's answer to the system with this right-hand side."""
+    def apply(self, right_side: Floats) -> Floats:
+        """Return the approximate solution that one cycle gives for this right-hand side."""
         if self._coarser is None:
-            return np.asarray(self._inverse @ load)
-        solution, coarse_load = np.zeros(len(load)), np.zeros(self._count)
-        descend(*self._rows, self._matrix.visits, self._inverse, self._labels, load, solution, coarse_load)
-        correction = self._coarser._solve(coarse_load, self._twice)
-        ascend(*self._rows, self._matrix.visits, self._inverse, self._labels, load, solution, correction)
+            return np.asarray(self._inverse @ right_side)
+        solution, coarse_right_side = np.zeros(len(right_side)), np.zeros(self._count)
+        smooth_and_restrict(
+            *self._rows,
+            self._matrix.row_order,
+            self._inverse,
+            self._labels,
+            right_side,
+            solution,
+            coarse_right_side,
+        )
+        correction = self._coarser._solve(coarse_right_side, self._two_steps)
+        prolong_and_smooth(
+            *self._rows, self._matrix.row_order, self._inverse, self._labels, right_side, solution, correction
+        )
         return solution
 
-    def _solve(self, load: Floats, twice: bool) -> Floats:
+    def _solve(self, right_side: Floats, two_steps: bool) -> Floats:
         """Take one or two steps of conjugate gradients, which make up for piecewise-constant corrections."""
-        first = self.apply(load)
+        first = self.apply(right_side)
         if self._coarser is None:
             return first
-        image = self._matrix.multiply(first, np.empty(len(load)))
+        image = self._matrix.multiply(first, np.empty(len(right_side)))
         energy = first @ image
         if not energy > 0:
             return first
-        step = (first @ load) / energy
-        if twice:
-            load = load - step * image
-            second = self.apply(load)
+        step = (first @ right_side) / energy
+        if two_steps:
+            right_side = right_side - step * image
+            second = self.apply(right_side)
             overlap = second @ image
             whole = second @ self._matrix.multiply(second, image)
             rest = whole - overlap**2 / energy
             if rest > 1e-10 * abs(whole):
-                second_step = (second @ load) / rest
+                second_step = (second @ right_side) / rest
                 combined: Floats = (step - second_step * overlap / energy) * first + second_step * second
                 return combined
         first *= step

@@ -1,4 +1,4 @@
-"""Symmetric matrices that are sparse but for a few dense outer products."""
+"""`Operator`: a symmetric matrix that is sparse apart from a few dense outer products."""
 
 from typing import NamedTuple
 
@@ -26,8 +26,8 @@ class Operator(NamedTuple):
     right: Floats = NO_VECTORS
     scale: Floats = np.empty(0)
     factor: float = 1.0
-    visits: Indices = np.empty(0, np.uint32)
-    """The order in which a product takes the rows, if not their own. It changes only the speed."""
+    row_order: Indices = np.empty(0, np.uint32)
+    """The order in which a product visits the rows; empty for their own order. It affects only the speed."""
 
     @property
     def order(self) -> int:
@@ -38,9 +38,9 @@ class Operator(NamedTuple):
 
     def multiply(self, vector: Floats, product: Floats) -> Floats:
         """Write the matrix times `vector` into `product`, and return that."""
-        from cutset.core.linalg.lanczos import multiply
+        from cutset.core.linalg.vector_kernels import operator_product
 
-        multiply(*self, vector, product, np.empty(len(self.scale)))
+        operator_product(*self, vector, product, np.empty(len(self.scale)))
         return product
 
     def to_dense(self) -> Floats:

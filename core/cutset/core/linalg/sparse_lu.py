@@ -1,4 +1,4 @@
-"""Sparse LU factors, for the spectra that products alone cannot resolve."""
+"""Sparse LU factorisation, for spectra on which matrix-vector products alone converge too slowly."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -12,14 +12,15 @@ from cutset.core.executor import Stop
 from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.primitives.traversal import depths
 
-WIDEST_FRONT = 3000
-"""Past this, factoring may take minutes."""
+MAX_FRONT = 3000
+"""With a `widest_front` above this, factorising may take minutes."""
 
 
-def front(indptr: Offsets, indices: Indices) -> int:
-    """Return the largest breadth-first level of symmetric rows, which bounds the fill of their factors.
+def widest_front(indptr: Offsets, indices: Indices) -> int:
+    """Return the size of the largest breadth-first level of symmetric rows.
 
-    A few hubs are left out, since they are eliminated last and add only a row each.
+    It bounds the fill-in of their factors. A few hubs are left out, since they are eliminated last and add
+    only one row each.
     """
     degrees = np.diff(indptr)
     hubs = degrees > 10 * len(degrees) ** 0.5
@@ -31,9 +32,10 @@ def front(indptr: Offsets, indices: Indices) -> int:
 
 
 def factorize(matrix: Any, stop: Stop) -> Callable[[Floats], Floats]:
-    """Return the solver of a sparse matrix that needs no pivoting.
+    """Return a function that solves systems with a sparse matrix, which must need no pivoting.
 
-    SuperLU cannot be interrupted, so it gets a thread of its own, which a stop leaves to run out.
+    SuperLU cannot be interrupted, so it runs on a thread of its own. After a stop, that thread finishes in
+    the background.
     """
     factors: Future[Any] = Future()
 

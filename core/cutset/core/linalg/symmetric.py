@@ -1,4 +1,4 @@
-"""Extreme eigenpairs of a symmetric operator: dense if it is small, by Lanczos, or by multigrid."""
+"""Extreme eigenpairs of a symmetric operator, from whichever solver suits it: dense, Lanczos or LOBPCG."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from cutset.core.errors import ConvergenceError
 from cutset.core.executor import Stop
 from cutset.core.graph.arrays import Floats
 from cutset.core.linalg.blas_threads import one_blas_thread
-from cutset.core.linalg.eigenpairs import Eigenpairs, probe, with_canonical_sign
+from cutset.core.linalg.eigenpairs import Eigenpairs, start_vector, with_canonical_sign
 from cutset.core.linalg.operator import NO_VECTORS, Operator
 
 if TYPE_CHECKING:
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 TOLERANCE = 1e-8
 DENSE_ORDER = 24
-"""Up to here LAPACK costs no more than Lanczos."""
+"""Up to this order for each pair that is wanted, LAPACK costs no more than Lanczos."""
 MAX_DENSE_ORDER = 1200
-"""LAPACK cannot be stopped, and takes about half a second here."""
+"""The largest order for LAPACK, which cannot be stopped. It takes about half a second at this order."""
 
 _MAX_STEPS = 100_000
 _RESTARTS = 3
@@ -47,8 +47,8 @@ def largest(
 ) -> Eigenpairs:
     """Return the `count` algebraically largest eigenpairs, or raise `ConvergenceError`.
 
-    Each residual is at most `tolerance` times the size of the operator's terms, or else `relative` times
-    its eigenvalue, which suits a Laplacian. `known` holds orthonormal eigenvectors, one a row, to pass over.
+    Each residual is at most `tolerance` times the operator's norm, or else `relative` times its eigenvalue,
+    which suits a Laplacian. The rows of `known` are orthonormal eigenvectors that are to be left out.
     """
     if operator.order <= min(DENSE_ORDER * count, MAX_DENSE_ORDER):
         return _dense(operator, count, known)
@@ -69,32 +69,32 @@ def smallest(
     relative: float = 0.0,
     known: Floats = NO_VECTORS,
 ) -> Eigenpairs:
-    """Return the `count` algebraically smallest eigenpairs, on the terms of `largest`."""
+    """Return the `count` algebraically smallest eigenpairs. The options are those of `largest`."""
     pairs = largest(operator.negated(), count, stop=stop, tolerance=tolerance, relative=relative, known=known)
     return pairs._replace(values=-pairs.values)
 
 
 def _dense(operator: Operator, count: int, known: Floats) -> Eigenpairs:
     matrix = operator.to_dense()
-    size = np.abs(matrix).sum(axis=1).max() or 1.0
+    norm = np.abs(matrix).sum(axis=1).max() or 1.0
     vectors = np.empty((count, operator.order))
     with one_blas_thread():
-        spectrum, basis = np.linalg.eigh(matrix - 3 * size * known.T @ known if len(known) else matrix)
+        spectrum, basis = np.linalg.eigh(matrix - 3 * norm * known.T @ known if len(known) else matrix)
         values = spectrum[::-1][:count].copy()
         for number, value in enumerate(values):
-            space = basis[:, np.abs(spectrum - value) <= 1e-13 * size]
-            vector = space @ (probe(operator.order, number) @ space)
+            space = basis[:, np.abs(spectrum - value) <= 1e-13 * norm]
+            vector = space @ (start_vector(operator.order, number) @ space)
             if number:
                 vector -= vectors[:number] @ vector @ vectors[:number]
             vector /= np.sqrt(vector @ vector)
-            # An entry that symmetry makes zero must not take a side by its round-off.
+            # An entry that is zero by symmetry must not be put on one side of a cut by its round-off.
             vector[np.abs(vector) < 1e-14] = 0.0
             vectors[number] = with_canonical_sign(vector)
         errors = vectors @ matrix - values[:, None] * vectors
     residuals = np.sqrt((errors * errors).sum(axis=1))
     # Where the outer products cancel the rest, as for a star of arcs, the matrix is nothing but round-off.
     terms = np.linalg.norm(operator.left, axis=1) @ np.linalg.norm(operator.right, axis=1)
-    if not residuals.max() <= 1e-9 * size + 1e-13 * terms:
+    if not residuals.max() <= 1e-9 * norm + 1e-13 * terms:
         raise ConvergenceError(f"the dense eigen-solver left a residual of {residuals.max():.1e}")
     return Eigenpairs(values, vectors, residuals)
 
@@ -102,40 +102,45 @@ def _dense(operator: Operator, count: int, known: Floats) -> Eigenpairs:
 def _iterate(
     operator: Operator, count: int, known: Floats, tolerance: float, relative: float, stop: Stop
 ) -> Eigenpairs:
-    """Find one pair at a time, each from a probe of its own, so that no repeated eigenvalue is missed."""
+    """Find one pair at a time, each from its own start vector, so that no repeated eigenvalue is missed."""
     from cutset.core.linalg.vector_kernels import rows_by_length
 
-    operator = operator._replace(visits=rows_by_length(operator.indptr))
+    operator = operator._replace(row_order=rows_by_length(operator.indptr))
     first = len(known)
     found = np.empty((first + count, operator.order))
     if first:
         found[:first] = known
     values, residuals = np.empty(count), np.empty(count)
-    # The errors of earlier vectors pass into the residuals of later ones.
-    search = _Search(operator, tolerance, relative, 0.7 / count**0.5, stop)
+    # The errors of earlier vectors add to the residuals of later ones, so aim below the tolerance.
+    cascade = _SolverCascade(operator, tolerance, relative, 0.7 / count**0.5, stop)
     for number in range(count):
-        vector = probe(operator.order, number)
-        values[number], residuals[number] = search.run(vector, found[: first + number])
+        vector = start_vector(operator.order, number)
+        values[number], residuals[number] = cascade.run(vector, found[: first + number])
         found[first + number] = with_canonical_sign(vector)
     return Eigenpairs(values, found[first:], residuals)
 
 
 @dataclass
-class _Search:
-    """Tries Lanczos, multigrid, factors and then long Lanczos runs, each from the last one's vector."""
+class _SolverCascade:
+    """Tries one solver after another, each starting from the vector that the last one reached.
+
+    The order is a short Lanczos run, LOBPCG with multigrid, LOBPCG with LU factors, and long Lanczos runs.
+    """
 
     operator: Operator
     tolerance: float
     relative: float
     margin: float
+    """The solvers aim for this share of the residual that is required."""
     stop: Stop
-    size: float = 0.0
+    norm: float = 0.0
+    """The largest estimate so far of the operator's norm."""
     multigrid: Lobpcg | None = None
 
     def run(self, vector: Floats, known: Floats) -> tuple[float, float]:
-        """Turn `vector` into the top eigenvector outside `known`. Return its value and its residual."""
+        """Turn `vector` into the top eigenvector orthogonal to `known`. Return its value and residual."""
         for value, residual in self._attempts(vector, known):
-            required = max(self.tolerance * self.size, self.relative * abs(value))
+            required = max(self.tolerance * self.norm, self.relative * abs(value))
             if residual <= required:
                 return value, residual
         raise ConvergenceError(
@@ -146,8 +151,9 @@ class _Search:
     def _attempts(self, vector: Floats, known: Floats) -> Iterator[tuple[float, float]]:
         if self.operator.factor > 0 and len(vector) > _MULTIGRID_ORDER:
             if self.multigrid is None:
-                # Lanczos needs about √(size/λ) steps for each digit of a Laplacian's vector.
-                # With outer products the estimate may only be passing zero, on its way up.
+                # Lanczos needs about √(norm/λ) steps for each digit of a Laplacian's vector, so it gives up
+                # once λ is tiny. It does not if there are outer products: the estimate may then only be
+                # passing through zero on its way up.
                 laplacian = bool(self.relative) and not len(self.operator.left)
                 yield self._lanczos(vector, known, _STEPS_BEFORE_MULTIGRID, _TINY_EIGENVALUE * laplacian)
             from cutset.core.linalg.lobpcg import with_multigrid
@@ -162,16 +168,16 @@ class _Search:
         for _ in range(_RESTARTS):
             yield self._lanczos(vector, known, min(10 * len(vector), _MAX_STEPS), 0.0)
 
-    def _lanczos(self, vector: Floats, known: Floats, steps: int, give_up: float) -> tuple[float, float]:
+    def _lanczos(self, vector: Floats, known: Floats, steps: int, near_zero: float) -> tuple[float, float]:
         from cutset.core.linalg.lanczos import largest_pair
 
         basis = np.empty((max(min(steps, _BASIS_BYTES // vector.nbytes), 2) + 3, len(vector)))
         aims = self.margin * self.tolerance, self.margin * self.relative
-        value, residual, size = largest_pair(
-            *self.operator, known, vector, basis, steps, *aims, give_up, self.stop.flag
+        value, residual, norm = largest_pair(
+            *self.operator, known, vector, basis, steps, *aims, near_zero, self.stop.flag
         )
         self.stop.check()
-        self.size = max(self.size, size)
+        self.norm = max(self.norm, norm)
         return value, residual
 
     def _by_factoring(
@@ -179,9 +185,9 @@ class _Search:
     ) -> Iterator[tuple[float, float]]:
         """Resolve a cluster of eigenvalues, as of a wheel or an odd cycle, by shifts that close in on it."""
         from cutset.core.linalg.lobpcg import with_factors
-        from cutset.core.linalg.sparse_lu import WIDEST_FRONT, front
+        from cutset.core.linalg.sparse_lu import MAX_FRONT, widest_front
 
-        if front(self.operator.indptr, self.operator.indices) > WIDEST_FRONT:
+        if widest_front(self.operator.indptr, self.operator.indices) > MAX_FRONT:
             return
         for _ in range(_SHIFTS):
             solver = with_factors(self.operator, value + 2 * residual, self.stop)
@@ -189,7 +195,7 @@ class _Search:
             yield value, residual
 
     def _lobpcg(self, solver: Lobpcg, vector: Floats, known: Floats, steps: int) -> tuple[float, float]:
-        absolute, relative = self.margin * self.tolerance * self.size, self.margin * self.relative
+        absolute, relative = self.margin * self.tolerance * self.norm, self.margin * self.relative
         with one_blas_thread():
             return solver.improve(
                 vector, known, absolute=absolute, relative=relative, steps=steps, stop=self.stop

@@ -13,30 +13,30 @@ from cutset.core.runtime.jit import inline, kernel
 
 @kernel
 def dot(first: Floats, second: Floats) -> float:
-    """Return the inner product. Four running sums keep the adder busy."""
+    """Return the inner product. Four independent running sums let the processor overlap the additions."""
     one = two = three = four = 0.0
-    for block in range(first.size // 4):
-        one += first[4 * block] * second[4 * block]
-        two += first[4 * block + 1] * second[4 * block + 1]
-        three += first[4 * block + 2] * second[4 * block + 2]
-        four += first[4 * block + 3] * second[4 * block + 3]
-    for place in range(first.size // 4 * 4, first.size):
-        one += first[place] * second[place]
+    for quad in range(first.size // 4):
+        one += first[4 * quad] * second[4 * quad]
+        two += first[4 * quad + 1] * second[4 * quad + 1]
+        three += first[4 * quad + 2] * second[4 * quad + 2]
+        four += first[4 * quad + 3] * second[4 * quad + 3]
+    for index in range(first.size // 4 * 4, first.size):
+        one += first[index] * second[index]
     return (one + two) + (three + four)
 
 
 @kernel
 def add_multiple(target: Floats, factor: float, source: Floats) -> None:
     """Add `factor` times `source` to `target`."""
-    for place in range(target.size):
-        target[place] += factor * source[place]
+    for index in range(target.size):
+        target[index] += factor * source[index]
 
 
 @kernel
 def set_multiple(target: Floats, factor: float, source: Floats) -> None:
-    """Make `target` `factor` times `source`, which may be the same array."""
-    for place in range(target.size):
-        target[place] = factor * source[place]
+    """Set `target` to `factor` times `source`, which may be the same array."""
+    for index in range(target.size):
+        target[index] = factor * source[index]
 
 
 @inline
@@ -65,8 +65,11 @@ def row_product(
 
 
 @inline
-def fetch_row(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int) -> None:
-    """Start loading a row of the next run. Taken by length, rows defeat the processor's own prefetching."""
+def prefetch_row(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int) -> None:
+    """Start loading a row that is needed soon.
+
+    The processor cannot predict rows that are sorted by length.
+    """
     entry = indptr[np.uint64(max(min(row, indptr.size - 1), 0))]
     prefetch(indices, entry)
     prefetch(indices, entry + 16)
@@ -76,6 +79,7 @@ def fetch_row(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int
 
 
 def rows_by_length(indptr: Offsets) -> Indices:
+    """Return a row order in which nearby rows are sorted by length, so that branches are predictable."""
     return sort_runs_by_length(indptr, np.arange(len(indptr) - 1, dtype=np.uint32))
 
 
@@ -84,15 +88,43 @@ def scaled_product(
     indptr: Offsets,
     indices: Indices,
     weights: NDArray[np.float32],
-    visits: Indices,
+    row_order: Indices,
     factor: float,
     scale: Floats,
     vector: Floats,
     product: Floats,
 ) -> None:
-    """Add factor · diag(scale) · rows · vector to `product`. An empty `scale` or `visits` is the identity."""
+    """Add factor · diag(scale) · rows · vector to `product`. `scale` and `row_order` may be empty."""
     for step in range(product.size):
-        fetch_row(indptr, indices, weights, step + SORTED_RUN)
-        row = visits[step] if visits.size else np.uint32(step)
+        prefetch_row(indptr, indices, weights, step + SORTED_RUN)
+        row = row_order[step] if row_order.size else np.uint32(step)
         outer = factor * scale[row] if scale.size else factor
         product[row] += outer * row_product(indptr, indices, weights, row, vector)
+
+
+@kernel
+def operator_product(
+    indptr: Offsets,
+    indices: Indices,
+    weights: NDArray[np.float32],
+    diagonal: Floats,
+    left: Floats,
+    right: Floats,
+    scale: Floats,
+    factor: float,
+    row_order: Indices,
+    vector: Floats,
+    product: Floats,
+    scratch: Floats,
+) -> None:
+    """Write an `Operator`, given by its fields, times `vector` into `product`."""
+    source = vector
+    if scale.size:
+        source = scratch
+        for row in range(vector.size):
+            scratch[row] = scale[row] * vector[row]
+    for row in range(vector.size):
+        product[row] = diagonal[row] * vector[row]
+    scaled_product(indptr, indices, weights, row_order, factor, scale, source, product)
+    for term in range(left.shape[0]):
+        add_multiple(product, dot(right[term], vector), left[term])

@@ -11,7 +11,7 @@ from cutset.core import Graph, partition
 from cutset.core.executor import Context
 from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.parts import attach_to_lightest
-from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
+from cutset.core.methods.bisection.split_rule import BisectionSettings, Split, SplitRule
 from cutset.core.methods.method import Job
 from cutset.core.methods.registry import find_method
 from cutset.core.results.numbering import by_falling_size
@@ -56,8 +56,8 @@ class Halves(SplitRule):
         return Split(np.arange(network.order) >= network.order // 2, part.vertices + 1.0, {"size": len(peer)})
 
 
-def run_plan(graph, plan):
-    return bisect(Job(graph.size, None, 0, ShuffledExecutor(graph, 0)), plan)
+def run_bisection(graph, settings):
+    return bisect(Job(graph.size, None, 0, ShuffledExecutor(graph, 0)), settings)
 
 
 def scattered():
@@ -104,7 +104,7 @@ def test_the_size_of_tasks_changes_nothing(monkeypatch, k):
 
 @pytest.mark.parametrize("k", [None, 1, 2, 8])
 def test_the_order_and_the_first_vector_are_kept(k):
-    outcome = run_plan(Graph.from_networkx(nx.path_graph(64)), Plan(Halves(), k))
+    outcome = run_bisection(Graph.from_networkx(nx.path_graph(64)), BisectionSettings(Halves(), k))
     assert outcome.labels.tolist() == (np.arange(64) // (64 // (k or 8))).tolist()
     assert outcome.columns["order"].tolist() == list(range(64))
     assert outcome.columns["vector"].tolist() == list(range(1, 65))
@@ -113,7 +113,7 @@ def test_the_order_and_the_first_vector_are_kept(k):
 
 @pytest.mark.parametrize("k", [None, 3, 60])
 def test_a_rule_sees_only_connected_parts_and_the_order_keeps_parts_together(k):
-    outcome = run_plan(Graph.from_networkx(scattered()), Plan(Halves(), k))
+    outcome = run_bisection(Graph.from_networkx(scattered()), BisectionSettings(Halves(), k))
     assert sorted(outcome.columns["order"]) == list(range(len(outcome.labels)))
     assert (np.diff(outcome.labels[np.argsort(outcome.columns["order"])].astype(int)) >= 0).all()
 
@@ -121,7 +121,9 @@ def test_a_rule_sees_only_connected_parts_and_the_order_keeps_parts_together(k):
 def test_the_best_split_is_taken_first():
     # Halving the light end gains less than halving the heavy one.
     edges = [(vertex, vertex + 1, 1 if vertex < 16 else 3) for vertex in range(31)]
-    assert np.bincount(run_plan(Graph.from_edges(edges), Plan(Halves(), 3)).labels).tolist() == [16, 8, 8]
+    assert np.bincount(
+        run_bisection(Graph.from_edges(edges), BisectionSettings(Halves(), 3)).labels
+    ).tolist() == [16, 8, 8]
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -9,7 +9,7 @@ from cutset.core.errors import InputError, Stopped
 from cutset.core.executor import Stop
 from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups, refine_sides
 from cutset.core.methods.bisection.kernighan_lin.two_way_kernels import (
-    measure_pulls,
+    measure_cut_gains,
     strength_classes,
     two_way_pass,
 )
@@ -66,14 +66,14 @@ def test_a_pass_reaches_the_best_state_of_the_textbook_pass(kind, resolution):
         sides = np.random.default_rng(seed).integers(2, size=graph.order).astype(np.uint32)
         before = score(matrix, sides)
         best = textbook_pass(matrix, sides, np.flatnonzero(network.strength.sum(axis=1)))
-        pulls = measure_pulls(network, sides)
+        cut_gains = measure_cut_gains(network, sides)
         own_class = np.arange(graph.order, dtype=np.uint32), graph.order
         gain = two_way_pass(
-            network, sides, pulls, *own_class, resolution / network.total, graph.order, 1e-12, Stop().flag
+            network, sides, cut_gains, *own_class, resolution / network.total, graph.order, 1e-12, Stop().flag
         )
         assert score(matrix, sides) == pytest.approx(best)
         assert gain / network.total == pytest.approx(best - before)
-        assert pulls == pytest.approx(measure_pulls(network, sides))
+        assert cut_gains == pytest.approx(measure_cut_gains(network, sides))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -84,7 +84,14 @@ def test_gains_stay_exact_when_unlike_vertices_share_a_class(kind):
     before = score(matrix, sides)
     classes = strength_classes(network.strength, 2, 1)
     gain = two_way_pass(
-        network, sides, measure_pulls(network, sides), *classes, 1 / network.total, 300, 1e-12, Stop().flag
+        network,
+        sides,
+        measure_cut_gains(network, sides),
+        *classes,
+        1 / network.total,
+        300,
+        1e-12,
+        Stop().flag,
     )
     assert gain > 0
     assert gain / network.total == pytest.approx(score(matrix, sides) - before)
@@ -166,7 +173,7 @@ def test_k_is_met_from_an_initial_partition_of_any_count(given):
     assert result.modularity > 0.65
 
 
-def test_a_good_initial_partition_in_pieces_is_not_lost_under_k():
+def test_a_good_initial_partition_of_disconnected_groups_is_not_lost_under_k():
     edges = [(3 * part + u, 3 * part + v) for part in range(6) for u, v in BARBELL[:3]]
     initial = np.repeat([0, 0, 1, 1, 2, 2], 3)
     result = partition(Graph.from_edges(edges), "kernighan-lin", initial=initial, k=3)

@@ -15,8 +15,8 @@ def solve(graph, **params):
 def generalised_matrix(arcs, members, resolution=1.0):
     """Newman's matrix for a group, in Leicht and Newman's symmetric form."""
     whole = arcs - resolution * np.outer(arcs.sum(axis=1), arcs.sum(axis=0)) / arcs.sum()
-    block = (whole + whole.T)[np.ix_(members, members)]
-    return block - np.diag(block.sum(axis=1))
+    subproblem = (whole + whole.T)[np.ix_(members, members)]
+    return subproblem - np.diag(subproblem.sum(axis=1))
 
 
 def textbook(arcs, members, resolution):

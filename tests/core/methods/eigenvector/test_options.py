@@ -102,7 +102,7 @@ def test_embedding_reads_k_from_the_gap(method):
 
 @pytest.mark.parametrize("method", SQUARE)
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_k_splits_the_giant_and_shares_out_the_crumbs(method, strategy):
+def test_k_splits_the_giant_and_shares_out_the_small_components(method, strategy):
     graph = Graph.from_networkx(nx.disjoint_union_all([chain_of_cliques(2, 10), *[nx.path_graph(2)] * 6]))
     result = partition(graph, method, k=2, strategy=strategy, refine=False)
     assert fraction_correct(result.labels[:20], np.arange(20) // 10) == 1

@@ -9,7 +9,7 @@ from cutset.core.executor import Context, Stop, ThreadExecutor
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import check_feasible
 from cutset.core.methods.hierarchy.girvan_newman import driver
-from cutset.core.methods.hierarchy.girvan_newman.edge_removal import Rules, Survey
+from cutset.core.methods.hierarchy.girvan_newman.edge_removal import BetweennessSearch, RemovalSettings
 from cutset.core.methods.hierarchy.girvan_newman.subgraphs import whole_graph
 from cutset.core.methods.hierarchy.params import GirvanNewmanParams
 from cutset.core.methods.registry import find_method
@@ -29,7 +29,7 @@ def removals(graph, threads=1):
     with ThreadExecutor(Context(graph), threads) as executor:
         found = driver.remove_all(executor, GirvanNewmanParams(), 0)
     whole = whole_graph(graph, "add")
-    (edges, scores), _ = driver.in_order(whole, found)
+    (edges, scores), _ = driver.in_global_order(whole, found)
     ends = zip(graph.ids[whole.source[edges]], graph.ids[whole.target[edges]], strict=True)
     return list(zip(ends, scores, strict=True))
 
@@ -95,12 +95,12 @@ def test_the_tree_does_not_depend_on_how_the_work_is_shared(samples, monkeypatch
 def test_sampled_betweenness_is_unbiased():
     network = nx.barabasi_albert_graph(40, 2, seed=0)
     network.add_edges_from([(3, 40), (40, 41), (40, 42), (7, 43)])
-    piece = whole_graph(Graph.from_networkx(network), "add")
-    surveys = [Survey(piece, Rules(20, seed, 0)) for seed in range(1000)]
-    mean = np.mean([survey.search(Stop()) for survey in surveys], axis=0)
+    subgraph = whole_graph(Graph.from_networkx(network), "add")
+    searches = [BetweennessSearch(subgraph, RemovalSettings(20, seed, 0)) for seed in range(1000)]
+    mean = np.mean([search.betweenness(Stop()) for search in searches], axis=0)
     exact = nx.edge_betweenness_centrality(network, normalized=False)
-    core = surveys[0].core
-    edges = zip(piece.source[core], piece.target[core], strict=True)
+    core = searches[0].core
+    edges = zip(subgraph.source[core], subgraph.target[core], strict=True)
     assert mean == pytest.approx([exact[edge] for edge in edges], rel=0.1)
 
 

@@ -1,4 +1,4 @@
-"""What is to be balanced, and how much a part may hold."""
+"""The balance constraint: the vertices' weights, and the most that a part may weigh."""
 
 from dataclasses import dataclass
 from math import ceil, floor
@@ -13,49 +13,51 @@ from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.balanced.params import BalancedParams
 
-_UNITS = 2.0**50
-"""The most that the weights add up to. Every sum of them is then exact."""
+_MAX_TOTAL_UNITS = 2.0**50
+"""The weights are scaled to whole numbers that add up to at most this, so that every sum is exact."""
 
 
 @dataclass(frozen=True)
-class Goal:
+class BalanceConstraint:
     k: int
     column: str | None
     """The attribute that the weights come from, or None if every vertex counts as one."""
     weights: Floats
-    """Whole numbers of `unit`."""
+    """Each vertex's weight, as a whole number of units. `total` and `limit` are in units too."""
     unit: float
+    """The size of a unit, in the user's own weights."""
     total: float
     limit: float
     """The most that a part may weigh."""
 
-    def loads(self, labels: Indices) -> Floats:
+    def part_weights(self, labels: Indices) -> Floats:
         return np.bincount(labels, self.weights, self.k).astype(np.float64, copy=False)
 
-    def imbalance_for(self, load: float) -> str:
+    def imbalance_for(self, part_weight: float) -> str:
         """Return a value of `imbalance` that allows a part of this weight."""
-        return f"{ceil((load * self.k / self.total - 1) * 1e4 - 1e-9) / 1e4:.10g}"
+        return f"{ceil((part_weight * self.k / self.total - 1) * 1e4 - 1e-9) / 1e4:.10g}"
 
 
-def find_goal(graph: Graph, params: BalancedParams) -> Goal:
+def balance_constraint(graph: Graph, params: BalancedParams) -> BalanceConstraint:
     """Read the vertex weights, and refuse them if they are unusable or one is too heavy for any part."""
     column = _weight_column(graph, params.vertex_weight)
     weights, unit, rounding = np.ones(graph.order), 1.0, 0
     if column is not None:
-        weights, unit, rounding = _in_units(_read(graph, column))
+        weights, unit, rounding = _in_units(_read_weights(graph, column))
     total = float(weights.sum())
     k = min(params.parts, graph.order)
     mean = total / k
     allowed = floor(mean * (1 + params.imbalance) * (1 + 1e-14)) + rounding
-    goal = Goal(k, column, weights, unit, total, float(min(max(allowed, ceil(mean)), total)))
-    if column is not None and weights.max() > goal.limit:
+    balance = BalanceConstraint(k, column, weights, unit, total, float(min(max(allowed, ceil(mean)), total)))
+    if column is not None and weights.max() > balance.limit:
         heaviest = int(weights.argmax())
         raise ParameterError(
-            f"vertex {_id(graph, heaviest)!r} weighs {weights[heaviest] * unit:.10g}, but with k={k} and "
-            f"imbalance={params.imbalance:g} a part may weigh only {goal.limit * unit:.10g}: "
-            f"lower k, or raise imbalance to at least {goal.imbalance_for(weights[heaviest])}"
+            f"vertex {_vertex_id(graph, heaviest)!r} weighs {weights[heaviest] * unit:.10g}, "
+            f"but with k={k} and imbalance={params.imbalance:g} "
+            f"a part may weigh only {balance.limit * unit:.10g}: "
+            f"lower k, or raise imbalance to at least {balance.imbalance_for(weights[heaviest])}"
         )
-    return goal
+    return balance
 
 
 def _weight_column(graph: Graph, asked: str | None) -> str | None:
@@ -69,7 +71,7 @@ def _weight_column(graph: Graph, asked: str | None) -> str | None:
     return asked
 
 
-def _read(graph: Graph, column: str) -> Floats:
+def _read_weights(graph: Graph, column: str) -> Floats:
     cells = graph.vertices[column]
     advice = "; set vertex_weight=none to count vertices instead"
     try:
@@ -81,7 +83,7 @@ def _read(graph: Graph, column: str) -> Floats:
         if where.any():
             raise InputError(
                 f"the vertex attribute {column!r} is {fault} for {np.count_nonzero(where):,} of the "
-                f"{graph.order:,} vertices, first {_id(graph, int(where.argmax()))!r}{advice}"
+                f"{graph.order:,} vertices, first {_vertex_id(graph, int(where.argmax()))!r}{advice}"
             )
     if not weights.any():
         raise InputError(f"the vertex attribute {column!r} is 0 for every vertex{advice}")
@@ -92,15 +94,15 @@ def _in_units(weights: Floats) -> tuple[Floats, float, int]:
     """Return the weights as whole numbers, their unit, and how many units rounding may add to a sum."""
     largest = float(weights.max())
     shares = weights / largest
-    finest = largest / _UNITS * float(shares.sum())
+    finest = largest / _MAX_TOTAL_UNITS * float(shares.sum())
     for unit in (float(weights[weights > 0].min()), 1.0):
         if unit > finest:
             whole = np.rint(weights / unit)
             if np.allclose(whole, weights / unit, rtol=1e-14, atol=0):
                 common = float(np.gcd.reduce(whole.astype(np.int64)))
                 return whole / common, unit * common, 0
-    return np.rint(shares * (_UNITS / shares.sum())), finest, len(weights)
+    return np.rint(shares * (_MAX_TOTAL_UNITS / shares.sum())), finest, len(weights)
 
 
-def _id(graph: Graph, position: int) -> Any:
+def _vertex_id(graph: Graph, position: int) -> Any:
     return graph.ids[position : position + 1].tolist()[0]

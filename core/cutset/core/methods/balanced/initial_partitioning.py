@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices
+from cutset.core.methods.balanced.casts import int64
 from cutset.core.methods.balanced.coarsening import (
-    GROWTH,
-    STALLED,
+    MAX_CLUSTER_GROWTH,
+    STALLED_SHARE,
     cluster,
     contract_in_kernel,
     project,
-    signed,
 )
 from cutset.core.methods.balanced.refinement.two_way_fm import refine_two_way
 from cutset.core.primitives.contraction import group_by_label
@@ -29,22 +29,24 @@ from cutset.core.runtime.jit import kernel
 _SWEEPS = 12
 
 
-class Search(NamedTuple):
-    """How hard one bisection tries."""
+class BisectionEffort(NamedTuple):
+    """How much work one bisection of the coarsest network gets."""
 
     hierarchies: int
-    """How many times the first bisection coarsens afresh, to keep the best result. Smaller ones do less."""
+    """How many times the first bisection is run afresh, keeping the best. Later, smaller ones get fewer."""
     starts: int
-    """How many cuts of each coarsest network it refines. The second and every fourth after are spectral."""
+    """How many starting cuts are refined. Every fourth, from the second, is spectral."""
     coarsest: int
     """The number of vertices at which coarsening ends."""
     patience: int
+    """An FM pass ends after this many moves without a better state."""
     passes: int
+    """The most FM passes on one level."""
 
 
 @kernel
-def spectral_start(network: CutNetwork, share: float, sides: Indices, state: Random) -> None:
-    """Set `sides` by an approximate Fiedler vector, cut so that side 1 weighs about `share`.
+def spectral_start(network: CutNetwork, target_weight: float, sides: Indices, state: Random) -> None:
+    """Set `sides` by an approximate Fiedler vector, cut so that side 1 weighs about `target_weight`.
 
     Averaging over neighbours damps the Laplacian's other modes fastest, and the constant one is taken out.
     """
@@ -56,11 +58,11 @@ def spectral_start(network: CutNetwork, share: float, sides: Indices, state: Ran
     for _ in range(_SWEEPS):
         mean = 0.0
         for vertex in range(order):
-            pull, degree = 1e-30 * vector[vertex], 1e-30
+            neighbour_sum, degree = 1e-30 * vector[vertex], 1e-30
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
-                pull += weight_at(weights, entry) * vector[indices[entry]]
+                neighbour_sum += weight_at(weights, entry) * vector[indices[entry]]
                 degree += weight_at(weights, entry)
-            vector[vertex] = pull / degree
+            vector[vertex] = neighbour_sum / degree
             mean += vector[vertex] / order
         for vertex in range(order):
             vector[vertex] -= mean
@@ -71,50 +73,51 @@ def spectral_start(network: CutNetwork, share: float, sides: Indices, state: Ran
     for end in range(order, 1, -1):
         top = pop(keys, members, slots, 0, end)
         sides[top] = 1
-        share -= vertex_weights[top]
-        if share <= 0:
+        target_weight -= vertex_weights[top]
+        if target_weight <= 0:
             break
 
 
 @kernel
-def first_cut(
-    network: CutNetwork, limits: Floats, search: Search, state: Random, flag: Flags
+def best_of_starts(
+    network: CutNetwork, limits: Floats, effort: BisectionEffort, state: Random, flag: Flags
 ) -> tuple[Indices, Flags, float, float]:
-    """Return the best of some refined starts: its sides, border, overload and cut."""
+    """Return the best of some refined starts: its sides, boundary, overload and cut."""
     order = network.vertex_weights.size
     sides, best = np.empty(order, np.uint32), np.empty(order, np.uint32)
-    border = np.empty(order, np.uint8)
+    boundary = np.empty(order, np.uint8)
     least = (math.inf, math.inf)
-    for start in range(search.starts):
+    for start in range(effort.starts):
         for vertex in range(order):
-            sides[vertex], border[vertex] = 0, 1
+            sides[vertex], boundary[vertex] = 0, 1
         if start % 4 == 1:
             spectral_start(network, limits[2], sides, state)
         else:
             # Refinement grows the second side from this vertex, since the first is overloaded.
             sides[random_below(state, order)] = 1
-        patience = min(search.patience, order // 4 + 2)
-        found = refine_two_way(network, sides, border, limits[0], limits[1], patience, search.passes, flag)
+        patience = min(effort.patience, order // 4 + 2)
+        found = refine_two_way(network, sides, boundary, limits[0], limits[1], patience, effort.passes, flag)
         if found < least:
             least, sides, best = found, best, sides
     for vertex in range(order):
-        border[vertex] = 1
-    return best, border, least[0], least[1]
+        boundary[vertex] = 1
+    return best, boundary, least[0], least[1]
 
 
 @kernel
 def bisect_recursively(
-    whole: CutNetwork, capacities: Floats, search: Search, state: Random, flag: Flags
+    whole: CutNetwork, capacities: Floats, effort: BisectionEffort, state: Random, flag: Flags
 ) -> Indices:
     """Return a part for each vertex, where parts 0..p−1 can hold `capacities[p]` between them.
 
     The balance is approximate if vertices are heavy, and a part may be empty.
     """
     labels = np.zeros(whole.vertex_weights.size, np.uint32)
-    scratch, no_fences = np.zeros(labels.size, np.uint32), np.empty(0, np.uint32)
+    scratch, empty = np.zeros(labels.size, np.uint32), np.empty(0, np.uint32)
     identity = np.empty(labels.size, np.uint32)
     for vertex in range(labels.size):
         identity[vertex] = vertex
+    # The most that each of the two sides may weigh, and then the target weight of the second.
     limits = np.empty(3)
     pending = [(identity, 0, capacities.size - 1)]
     while len(pending) and not stopped(flag):
@@ -128,38 +131,38 @@ def bisect_recursively(
         indptr, indices, weights = induced_rows(whole.indptr, whole.indices, whole.weights, vertices, scratch)
         middle = (first + last) // 2
         capacity = capacities[last] - capacities[first]
-        second = total * (capacities[last] - capacities[middle]) / capacity
+        second_target = total * (capacities[last] - capacities[middle]) / capacity
         # Each of the bisections still to come gets an equal share of the slack.
         slack = max(capacity / max(total, 1.0), 1.0) ** (1 / math.ceil(math.log2(last - first))) - 1
-        limits[2] = second
-        best, least = no_fences, (math.inf, math.inf)
-        for _ in range(max(int(search.hierarchies * math.sqrt(capacity / capacities[-1]) + 0.5), 1)):
+        limits[2] = second_target
+        best, least = empty, (math.inf, math.inf)
+        for _ in range(max(int(effort.hierarchies * math.sqrt(capacity / capacities[-1]) + 0.5), 1)):
             network = CutNetwork(indptr, indices, weights, vertex_weights)
-            levels = [(network, no_fences)]
-            while network.vertex_weights.size > search.coarsest:
+            levels = [(network, empty)]
+            while network.vertex_weights.size > effort.coarsest:
                 order = network.vertex_weights.size
-                heaviest = total * min(GROWTH / order, 3 / search.coarsest)
-                clusters, count = cluster(network, no_fences, heaviest, state, flag)
-                if count > STALLED * order or count < 2:
+                max_cluster_weight = total * min(MAX_CLUSTER_GROWTH / order, 3 / effort.coarsest)
+                clusters, count = cluster(network, empty, max_cluster_weight, state, flag)
+                if count > STALLED_SHARE * order or count < 2:
                     break
                 network = contract_in_kernel(network, clusters, count)
                 levels.append((network, clusters))
-            sides, border, overload, cut = no_fences, np.empty(0, np.uint8), 0.0, 0.0
+            sides, boundary, overload, cut = empty, np.empty(0, np.uint8), 0.0, 0.0
             for level in range(len(levels) - 1, -1, -1):
                 network = levels[level][0]
-                grain = total / network.vertex_weights.size * (1.0 if level else 0.5)
-                limits[0] = total - second + max(slack * (total - second), grain)
-                limits[1] = second + max(slack * second, grain)
+                mean_weight = total / network.vertex_weights.size * (1.0 if level else 0.5)
+                limits[0] = total - second_target + max(slack * (total - second_target), mean_weight)
+                limits[1] = second_target + max(slack * second_target, mean_weight)
                 if level == len(levels) - 1:
-                    sides, border, overload, cut = first_cut(network, limits, search, state, flag)
+                    sides, boundary, overload, cut = best_of_starts(network, limits, effort, state, flag)
                 else:
-                    sides, border = project(levels[level + 1][1], sides, border)
+                    sides, boundary = project(levels[level + 1][1], sides, boundary)
                     overload, cut = refine_two_way(
-                        network, sides, border, limits[0], limits[1], search.patience, search.passes, flag
+                        network, sides, boundary, limits[0], limits[1], effort.patience, effort.passes, flag
                     )
             if (overload, cut) < least:
                 best, least = sides, (overload, cut)
-        bounds, members = group_by_label(best, signed(2), identity[: vertices.size])
+        bounds, members = group_by_label(best, int64(2), identity[: vertices.size])
         for position in range(members.size):
             members[position] = vertices[members[position]]
             labels[members[position]] = first if position < bounds[1] else middle

@@ -7,18 +7,29 @@ import numpy as np
 
 from cutset.core.executor import Stop
 from cutset.core.graph.arrays import CutNetwork, Floats, Indices
-from cutset.core.methods.balanced.coarsening import GROWTH, STALLED, cluster, contract_clusters, project
+from cutset.core.methods.balanced.coarsening import (
+    MAX_CLUSTER_GROWTH,
+    STALLED_SHARE,
+    cluster,
+    contract_clusters,
+    project,
+)
 from cutset.core.methods.balanced.initial_partitioning import bisect_recursively
 from cutset.core.methods.balanced.presets import Preset
-from cutset.core.methods.balanced.refinement.driver import Cut, Level, refine_level, unload
+from cutset.core.methods.balanced.refinement.driver import (
+    PartitionedLevel,
+    RatedPartition,
+    rebalance_directly,
+    refine_level,
+)
 from cutset.core.primitives.locality import reorder_for_locality
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.threads import ALONE
 
-MOST_COMBINED_PARTS = 2**15
-"""Two partitions are overlaid in one 32-bit label."""
-_LOOSENING = 1.5
-"""On a coarse level a part may exceed its share by this many mean vertices, or none could move."""
+MAX_COMBINED_PARTS = 2**15
+"""The most parts for which the labels of two partitions can be combined in 32 bits."""
+_COARSE_SLACK = 1.5
+"""On a coarse level, a part may exceed its share by this many mean vertices, so that vertices can move."""
 _CYCLE_VERTICES_PER_PART = 20
 
 
@@ -26,81 +37,86 @@ class Hierarchy(NamedTuple):
     networks: list[CutNetwork]
     """Finest first."""
     clusterings: list[Indices]
-    """What each network's vertices become in the next."""
+    """For each network, the vertex of the next coarser one that each of its vertices belongs to."""
     origins: Indices | None
-    """Each vertex's position in the network to be cut, if the finest is that one renumbered."""
+    """If the finest network was reordered for locality, each of its vertices' original position."""
 
 
 @dataclass(frozen=True)
-class Cutter:
-    """Cuts one network into parts that weigh at most `limits`, as far as single moves can achieve that."""
+class MultilevelPartitioner:
+    """Cuts one network into parts that weigh at most `limits`, as far as moves of single vertices can."""
 
     network: CutNetwork
     total: float
-    """The weight of its vertices."""
+    """The total weight of its vertices."""
     limits: Floats
     preset: Preset
     state: Random
     stop: Stop
 
-    def cut(self) -> Cut:
-        """Return a partition found from nothing."""
+    def partition(self) -> RatedPartition:
+        """Return a new partition."""
         preset = self.preset
         coarsest = max(preset.vertices_per_part * len(self.limits), preset.fewest_vertices)
         hierarchy, _ = self._coarsen(np.empty(0, np.uint32), coarsest)
-        top = hierarchy.networks[-1]
-        capacities = np.concatenate([[0.0], self._limits_at(top).cumsum()])
-        labels = bisect_recursively(top, capacities, preset.search, self.state, self.stop.flag)
+        coarsest_network = hierarchy.networks[-1]
+        capacities = np.concatenate([[0.0], self._limits_at(coarsest_network).cumsum()])
+        labels = bisect_recursively(
+            coarsest_network, capacities, preset.bisection, self.state, self.stop.flag
+        )
         return self._uncoarsen(hierarchy, labels)
 
-    def recut(self, start: Cut, other: Cut | None = None) -> Cut:
-        """Contract only what `start` and any `other` keep together, and refine `start` at every level."""
+    def v_cycle(self, start: RatedPartition, other: RatedPartition | None = None) -> RatedPartition:
+        """Improve `start`: coarsen within its parts and those of any `other`, and refine every level."""
         count = len(self.limits)
-        fences = start.labels if other is None else start.labels + np.uint32(count) * other.labels
-        hierarchy, fences = self._coarsen(fences, _CYCLE_VERTICES_PER_PART * count)
-        found = self._uncoarsen(hierarchy, fences % np.uint32(count), self.preset.flow_depth)
+        groups = start.labels if other is None else start.labels + np.uint32(count) * other.labels
+        hierarchy, groups = self._coarsen(groups, _CYCLE_VERTICES_PER_PART * count)
+        found = self._uncoarsen(hierarchy, groups % np.uint32(count), self.preset.flow_depth)
         return found if found.rank <= start.rank else start
 
-    def refine(self, labels: Indices) -> Cut:
+    def refine(self, labels: Indices) -> RatedPartition:
         """Refine `labels` in place, on the network itself."""
         return self._uncoarsen(Hierarchy([self.network], [], None), labels)
 
-    def unload(self, labels: Indices) -> None:
+    def rebalance_directly(self, labels: Indices) -> None:
         """Move vertices, in place, from overloaded parts to parts that have room for them."""
-        unload(Level(self.network, self.limits, 0.0, labels, np.ones(len(labels), np.uint8)), self.stop)
+        boundary = np.ones(len(labels), np.uint8)
+        rebalance_directly(PartitionedLevel(self.network, self.limits, 0.0, labels, boundary), self.stop)
 
-    def _coarsen(self, fences: Indices, coarsest: int) -> tuple[Hierarchy, Indices]:
-        """Return the levels, and the coarsest one's fences."""
+    def _coarsen(self, groups: Indices, coarsest: int) -> tuple[Hierarchy, Indices]:
+        """Return the levels, and the groups of the coarsest one. No cluster spans two of `groups`."""
         network, origins = reorder_for_locality(self.network, ALONE)
-        if origins is not None and len(fences):
-            fences = fences[origins]
+        if origins is not None and len(groups):
+            groups = groups[origins]
         hierarchy = Hierarchy([network], [], origins)
         while network.order > coarsest:
-            heaviest = self.total * min(GROWTH / network.order, 2 / coarsest)
-            clusters, count = cluster(network, fences, heaviest, self.state, self.stop.flag)
+            max_cluster_weight = self.total * min(MAX_CLUSTER_GROWTH / network.order, 2 / coarsest)
+            clusters, count = cluster(network, groups, max_cluster_weight, self.state, self.stop.flag)
             self.stop.check()
-            if count > STALLED * network.order:
+            if count > STALLED_SHARE * network.order:
                 break
             network = contract_clusters(network, clusters, count)
             hierarchy.networks.append(network)
             hierarchy.clusterings.append(clusters)
-            if len(fences):
-                finer, fences = fences, np.empty(count, np.uint32)
-                fences[clusters] = finer
-        return hierarchy, fences
+            if len(groups):
+                finer, groups = groups, np.empty(count, np.uint32)
+                groups[clusters] = finer
+        return hierarchy, groups
 
-    def _uncoarsen(self, hierarchy: Hierarchy, labels: Indices, flow_depth: int = 0) -> Cut:
+    def _uncoarsen(self, hierarchy: Hierarchy, labels: Indices, flow_depth: int = 0) -> RatedPartition:
         """Refine `labels` from the coarsest level down, freeing each level when it is done."""
         networks, clusterings, origins = hierarchy
-        border = np.ones(len(labels), np.uint8)
+        boundary = np.ones(len(labels), np.uint8)
         while True:
             self.stop.check()
             network = networks.pop()
-            level = Level(network, self._limits_at(network), self.total / network.order, labels, border)
+            level = PartitionedLevel(
+                network, self._limits_at(network), self.total / network.order, labels, boundary
+            )
             found = refine_level(level, self.preset, flow_depth, self.state, self.stop)
             if not networks:
                 break
-            labels, border = project(clusterings.pop(), labels, border)
+            labels, boundary = project(clusterings.pop(), labels, boundary)
         self.stop.check()
         if origins is not None:
             labels[origins] = labels.copy()
@@ -110,5 +126,7 @@ class Cutter:
         if network.order == self.network.order:
             return self.limits
         shares = self.limits * (self.total / self.limits.sum())
-        loosened: Floats = np.maximum(self.limits, np.ceil(shares + _LOOSENING * self.total / network.order))
+        loosened: Floats = np.maximum(
+            self.limits, np.ceil(shares + _COARSE_SLACK * self.total / network.order)
+        )
         return loosened

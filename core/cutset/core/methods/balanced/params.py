@@ -1,4 +1,4 @@
-"""The entry for `balanced`."""
+"""The parameters, estimate and registry entry of `balanced`."""
 
 from math import log2
 from typing import Annotated, Literal, NamedTuple
@@ -31,42 +31,39 @@ class BalancedParams(Params):
         return self.k or 2
 
 
-class Scale(NamedTuple):
-    """What an effort costs, and where its work is worth several tasks."""
+class EffortCosts(NamedTuple):
+    """What an effort costs, and from what size its work is shared among several tasks."""
 
     seconds_per_edge: float
     task_edges: int
     """A subproblem with fewer edges is one task."""
     task_parts: int
-    """A larger one is bisected first, and its sides are tasks, if it is to be more parts than this."""
+    """A larger subproblem is bisected into two tasks if it is to become more parts than this."""
     attempts: int
     """How many independent runs a subproblem gets. The best two are combined."""
-    spare_edges: int
-    """A smaller graph gets more attempts, for about the cost of one on this many edges."""
+    budget_edges: int
+    """A smaller graph gets more attempts, until they cost about as much as one on this many edges."""
 
 
-SCALES = {
-    "fast": Scale(1e-7, 500_000, 256, 1, 0),
-    "standard": Scale(5e-7, 200_000, 64, 1, 3000),
-    "strong": Scale(2e-6, 5_000, 64, 2, 10_000),
+EFFORT_COSTS = {
+    "fast": EffortCosts(1e-7, 500_000, 256, 1, 0),
+    "standard": EffortCosts(5e-7, 200_000, 64, 1, 3000),
+    "strong": EffortCosts(2e-6, 5_000, 64, 2, 10_000),
 }
 
 
 def fans_out(size: GraphSize, params: BalancedParams) -> bool:
-    scale = SCALES[params.effort]
-    several = params.parts > scale.task_parts or scale.attempts > 1
-    return several and size.edges >= scale.task_edges
+    costs = EFFORT_COSTS[params.effort]
+    several = params.parts > costs.task_parts or costs.attempts > 1
+    return several and size.edges >= costs.task_edges
 
 
 def _estimate(size: GraphSize, params: BalancedParams) -> Estimate:
+    costs = EFFORT_COSTS[params.effort]
     # Where contraction merges few edges, as in a social graph, every level is nearly the graph's size.
-    per_edge = (
-        80 + 40 * (size.kind == "directed") + 40 * SCALES[params.effort].attempts * (params.effort != "fast")
-    )
+    per_edge = 80 + 40 * (size.kind == "directed") + 40 * costs.attempts * (params.effort != "fast")
     work = (size.edges + 2 * size.vertices) * (1 + log2(params.parts) / 2) + 500 * params.parts
-    return Estimate(
-        per_edge * size.edges + 140 * size.vertices, SCALES[params.effort].seconds_per_edge * work
-    )
+    return Estimate(per_edge * size.edges + 140 * size.vertices, costs.seconds_per_edge * work)
 
 
 METHODS = (

@@ -1,9 +1,9 @@
-"""What each effort means. `params.SCALES` says how its work is shared among tasks."""
+"""The settings of each effort. `params.EFFORT_COSTS` says how its work is shared among tasks."""
 
 from dataclasses import dataclass
 
-from cutset.core.methods.balanced.initial_partitioning import Search
-from cutset.core.methods.balanced.refinement.multiway_fm import Climbing
+from cutset.core.methods.balanced.initial_partitioning import BisectionEffort
+from cutset.core.methods.balanced.refinement.multiway_fm import FmSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,43 +11,46 @@ class Preset:
     vertices_per_part: int
     """Coarsening ends at this many vertices for each part, or at `fewest_vertices` if that is more."""
     fewest_vertices: int
-    search: Search
-    """How hard each bisection of the coarsest network tries."""
-    climbing: Climbing
-    """How far refinement goes at each level."""
-    overfills: tuple[float, ...]
-    """By what shares in turn the limits are lifted for a while, at each level, until that fails to gain."""
+    bisection: BisectionEffort
+    """How much work each bisection of the coarsest network gets."""
+    fm: FmSettings
+    """How far the FM searches go on each level."""
+    relaxations: tuple[float, ...]
+    """The shares by which the limits are raised in rounds of unconstrained refinement, on each level.
+
+    The rounds end at the first that does not lower the cut.
+    """
     cycles: int
-    """How many times a finished partition is coarsened within its parts and refined again."""
+    """The number of V-cycles, which coarsen a finished partition within its parts and refine it again."""
     flow_depth: int
-    """How many layers of vertices on each side of a border a flow may redraw in those cycles; 0 for none."""
+    """How many layers of vertices on each side of a boundary flows may move in a V-cycle; 0 for no flows."""
 
 
 PRESETS = {
     "fast": Preset(
         vertices_per_part=50,
         fewest_vertices=500,
-        search=Search(hierarchies=3, starts=2, coarsest=30, patience=20, passes=2),
-        climbing=Climbing(patience=10, rounds=3, daring=0.35, retries=1, degree=32),
-        overfills=(0.3,),
+        bisection=BisectionEffort(hierarchies=3, starts=2, coarsest=30, patience=20, passes=2),
+        fm=FmSettings(patience=10, rounds=3, max_loss_share=0.35, retries=1, max_degree=32),
+        relaxations=(0.3,),
         cycles=0,
         flow_depth=0,
     ),
     "standard": Preset(
         vertices_per_part=120,
         fewest_vertices=1000,
-        search=Search(hierarchies=4, starts=4, coarsest=30, patience=20, passes=2),
-        climbing=Climbing(patience=16, rounds=4, daring=0.4, retries=1, degree=128),
-        overfills=(0.4,),
+        bisection=BisectionEffort(hierarchies=4, starts=4, coarsest=30, patience=20, passes=2),
+        fm=FmSettings(patience=16, rounds=4, max_loss_share=0.4, retries=1, max_degree=128),
+        relaxations=(0.4,),
         cycles=1,
         flow_depth=2,
     ),
     "strong": Preset(
         vertices_per_part=120,
         fewest_vertices=1500,
-        search=Search(hierarchies=5, starts=2, coarsest=30, patience=40, passes=3),
-        climbing=Climbing(patience=16, rounds=4, daring=0.4, retries=1, degree=1000),
-        overfills=(0.6, 0.2, 0.05),
+        bisection=BisectionEffort(hierarchies=5, starts=2, coarsest=30, patience=40, passes=3),
+        fm=FmSettings(patience=16, rounds=4, max_loss_share=0.4, retries=1, max_degree=1000),
+        relaxations=(0.6, 0.2, 0.05),
         cycles=1,
         flow_depth=6,
     ),

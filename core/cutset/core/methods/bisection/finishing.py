@@ -1,4 +1,4 @@
-"""What follows the splitting: leftover components, the vertex order and the last refinement."""
+"""The steps after the splitting: placing leftover components, ordering the vertices, and refining."""
 
 from math import fsum
 from typing import Any
@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from cutset.core.executor import Context
 from cutset.core.graph.arrays import Floats, Indices, Network
 from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups
-from cutset.core.methods.bisection.layout import Layout
 from cutset.core.methods.bisection.parts import attach_to_lightest
-from cutset.core.methods.bisection.plan import Plan
+from cutset.core.methods.bisection.recursion_state import RecursionState
+from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.methods.method import Outcome
 from cutset.core.metrics import tally
 from cutset.core.objectives.objective import Objective
@@ -19,21 +19,23 @@ from cutset.core.objectives.objective import Objective
 Labels = NDArray[np.integer[Any]]
 
 
-def finish(context: Context, plan: Plan, layout: Layout) -> Outcome:
-    network = plan.rule.network(context.graph)
-    labels = without_gaps(layout.starts)
-    if plan.k is not None:
-        labels = reduce_to(plan.k, np.bincount(labels, network.strength.sum(axis=1)).astype(float))[labels]
+def finish(context: Context, settings: BisectionSettings, state: RecursionState) -> Outcome:
+    network = settings.rule.network(context.graph)
+    labels = final_labels(network, state.starts, settings.k)
     order = np.empty(network.order, np.int64)
-    order[np.lexsort((layout.values, layout.starts, labels))] = np.arange(network.order)
-    refined, details = labels, layout.details
-    if plan.refine_result:
+    order[np.lexsort((state.last_vector, state.starts, labels))] = np.arange(network.order)
+    refined, details = labels, state.details
+    if settings.refine_result:
         refined = refine_groups(
-            network, labels, objective=plan.objective, keep_count=plan.k is not None, stop=context.stop
+            network,
+            labels,
+            objective=settings.objective,
+            keep_count=settings.k is not None,
+            stop=context.stop,
         )
-    if plan.refine_result or plan.refine_splits:
-        details = details | describe_refinement(context, labels, refined, layout)
-    return Outcome(refined, details, {"vector": layout.top, "order": order})
+    if settings.refine_result or settings.refine_splits:
+        details = details | describe_refinement(context, labels, refined, state)
+    return Outcome(refined, details, {"vector": state.first_vector, "order": order})
 
 
 def refine_partition(
@@ -46,17 +48,25 @@ def refine_partition(
 
 
 def describe_refinement(
-    context: Context, before: Labels, after: Labels, earlier: Layout | None = None
+    context: Context, before: Labels, after: Labels, earlier: RecursionState | None = None
 ) -> dict[str, Any]:
-    """Return the summary's details on a refinement, counting in those of the splits that made `before`."""
+    """Return the summary's details about a refinement. `earlier` adds the refinements of the splits."""
     modularity, moved = tally(context.graph, before).modularity(), _moved(before, after)
     if earlier is not None and modularity is not None:
-        modularity -= fsum(earlier.added)
+        modularity -= fsum(earlier.refinement_gains)
         moved |= earlier.moved
     return {"modularity_before_refinement": modularity, "moved": int(np.count_nonzero(moved))}
 
 
-def reduce_to(k: int, loads: Floats) -> Indices:
+def final_labels(network: Network, starts: Labels, k: int | None) -> Indices:
+    """Turn the parts' starts into labels from 0. With `k`, any further parts join the first k."""
+    labels = without_gaps(starts)
+    if k is None:
+        return labels
+    return reduce_to_k(k, np.bincount(labels, network.strength.sum(axis=1)).astype(float))[labels]
+
+
+def reduce_to_k(k: int, loads: Floats) -> Indices:
     """Return each group's part, where the first k groups are the parts and the others join the lightest."""
     return np.concatenate([np.arange(k, dtype=np.uint32), attach_to_lightest(loads[:k], loads[k:])])
 
@@ -67,7 +77,7 @@ def without_gaps(labels: Labels) -> Indices:
 
 
 def _moved(before: Labels, after: Labels) -> NDArray[np.bool_]:
-    """Return who moved. An old and a new group are the same one if each is the other's largest overlap."""
+    """Return which vertices changed group. Two groups count as one if each is the other's largest overlap."""
     pairs, pair, overlaps = np.unique(
         before.astype(np.int64) << 32 | after.astype(np.int64), return_inverse=True, return_counts=True
     )

@@ -1,4 +1,4 @@
-"""The entries for `spectral-modularity` and `kernighan-lin`."""
+"""The parameters, estimates and registry entries of `spectral-modularity` and `kernighan-lin`."""
 
 from math import log2
 
@@ -33,8 +33,8 @@ def _seconds(size: GraphSize, k: int | None, per_edge: float, per_vertex: float)
     """Return the time of a recursion, in which each level covers the graph once and each part has a cost."""
     levels = 1 + log2(k or min(size.vertices, 256))
     # Past a million edges, the arrays that a pass reads at random no longer fit in the processor's cache.
-    uncached: float = max(1.0, size.edges / 1e6) ** 0.4
-    return levels * uncached * (per_edge * size.edges + per_vertex * size.vertices) + 1e-3 * (k or 0)
+    cache_penalty: float = max(1.0, size.edges / 1e6) ** 0.4
+    return levels * cache_penalty * (per_edge * size.edges + per_vertex * size.vertices) + 1e-3 * (k or 0)
 
 
 def _estimate_spectral(size: GraphSize, params: SpectralModularityParams) -> Estimate:

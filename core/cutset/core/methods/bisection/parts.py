@@ -1,4 +1,4 @@
-"""The parts of a graph that bisection works on."""
+"""The parts of a graph that bisection works on, and how they are shared out among tasks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,20 +16,20 @@ from cutset.core.primitives.subnetworks import induced_subnetwork
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.seeds import random_state
 
-_AMPLE_EDGES = 200_000
-"""On a cluster, a task on fewer spends a noticeable share of its time on the way there and back."""
+_CLUSTER_TASK_EDGES = 200_000
+"""On a cluster, a task with fewer edges than this spends much of its time being sent and returned."""
 
 
-class Block(NamedTuple):
-    """A part as it travels between the driver and tasks."""
+class Subproblem(NamedTuple):
+    """A part without its edges, which is the form in which it is sent between the driver and the tasks."""
 
     start: int
-    """Its first place in the vertex order. A part's sides share out its run of places."""
+    """The part's first position in the vertex order. Its two sides divide its range of positions."""
     vertices: Indices
 
     @property
-    def place(self) -> tuple[int, int]:
-        """What tells it from every other part of the job, whichever task comes to it."""
+    def key(self) -> tuple[int, int]:
+        """What identifies it among all the parts of the job."""
         return self.start, len(self.vertices)
 
 
@@ -41,9 +41,9 @@ class Part:
     seed: int
     start: int
     vertices: Indices
-    """Their positions in the graph, ascending unless `Plan.local_order`. `network` keeps this order."""
+    """Their positions in the graph, in the order of `network`. They ascend unless `local_order` is set."""
     network: Network
-    """Its strengths and its total are still the whole graph's."""
+    """The edges among them. The strengths and totals are still those of the whole graph."""
     scratch: Indices
     """A zero per vertex of the graph, shared by the parts of one task."""
 
@@ -57,7 +57,7 @@ class Part:
         """Return a stream that depends only on the job's seed and on which part this is."""
         return random_state(self.seed, "part", self.start, len(self.vertices))
 
-    def within(self, members: Indices, start: int) -> "Part":
+    def subpart(self, members: Indices, start: int) -> "Part":
         """Return the part made of `members`, which are positions in this one."""
         inner = induced_subnetwork(self.network, members, self.scratch)
         if inner is self.network:
@@ -66,7 +66,7 @@ class Part:
 
 
 def whole_part(context: Context, network: Network, seed: int) -> Part:
-    """Return the whole network as a part, from which `Part.within` takes others."""
+    """Return the whole network as a part, from which `Part.subpart` takes others."""
     vertices = np.arange(network.order, dtype=np.uint32)
     return Part(context, seed, 0, vertices, network, np.zeros(network.order, np.uint32))
 
@@ -81,20 +81,20 @@ def attach_to_lightest(loads: Floats, weights: Floats) -> Indices:
 
 
 def task_vertices(size: GraphSize) -> int:
-    """Return how many vertices are worth one task. It decides where work is done, never its answer."""
-    edges = max(size.edges // 32, min(size.edges // 6, _AMPLE_EDGES), TASK_EDGES)
+    """Return how many vertices are worth one task. This affects where work is done, but never its answer."""
+    edges = max(size.edges // 32, min(size.edges // 6, _CLUSTER_TASK_EDGES), TASK_EDGES)
     return max(size.vertices * edges // max(size.edges, 1), 2)
 
 
-def batches(blocks: list[Block], limit: int) -> Iterator[list[Block]]:
-    """Group consecutive blocks into batches of at most `limit` vertices. A larger block goes alone."""
-    batch: list[Block] = []
-    held = 0
-    for block in blocks:
-        if batch and held + len(block.vertices) > limit:
+def batches(subproblems: list[Subproblem], limit: int) -> Iterator[list[Subproblem]]:
+    """Group consecutive subproblems into batches of at most `limit` vertices. A larger one goes alone."""
+    batch: list[Subproblem] = []
+    batch_vertices = 0
+    for subproblem in subproblems:
+        if batch and batch_vertices + len(subproblem.vertices) > limit:
             yield batch
-            batch, held = [], 0
-        batch.append(block)
-        held += len(block.vertices)
+            batch, batch_vertices = [], 0
+        batch.append(subproblem)
+        batch_vertices += len(subproblem.vertices)
     if batch:
         yield batch

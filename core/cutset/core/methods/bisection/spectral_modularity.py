@@ -6,17 +6,19 @@ from cutset.core.linalg import Eigenpairs, largest, modularity_operator
 from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.params import SpectralModularityParams
 from cutset.core.methods.bisection.parts import Part
-from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
+from cutset.core.methods.bisection.split_rule import BisectionSettings, Split, SplitRule
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.objectives.modularity import Modularity
 
 START_ACCURACY, START_ORDER = 2e-2, 100
-"""The residual, over the eigenvalue, of a vector that only gives Kernighan–Lin its start, and the size of
-part up to which full accuracy costs no more."""
+"""The relative residual of a vector that is only a start for Kernighan–Lin.
+
+In a part of at most `START_ORDER` vertices, full accuracy costs no more.
+"""
 KEPT_ACCURACY, KEPT_ORDER = 1e-4, 5000
-"""The same for a component's first vector, which the result keeps."""
+"""The same two figures for a component's first vector, which the result keeps."""
 ROUGH_ACCURACY, ROUGH_ORDER = 0.1, 2000
-"""In a larger part the top eigenvalues crowd together, and any mixture of their vectors starts as well."""
+"""In a part above `ROUGH_ORDER`, the top eigenvalues are close, and any mix of their vectors will do."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class LeadingEigenvector(SplitRule):
         pairs = self._solve(part)
         vector, details = pairs.vectors[0], {}
         if part.start == 0 and part.is_component:
-            # The network's heaviest edge is 1, and the summary speaks in the graph's own weights.
+            # The network's weights are scaled so that the heaviest is 1. The summary uses the graph's own.
             unit = part.context.graph.weight_unit
             details = {
                 "eigenvalue": unit * float(pairs.values[0]),
@@ -40,10 +42,10 @@ class LeadingEigenvector(SplitRule):
         """Return the top eigenpair. If no eigenvalue is positive, that is 0 and the constant vector."""
         order, stop = part.network.order, part.context.stop
         operator = modularity_operator(part.network, self.resolution)
-        accuracy, small = ROUGH_ACCURACY if order > ROUGH_ORDER else START_ACCURACY, START_ORDER
+        accuracy, exact_up_to = ROUGH_ACCURACY if order > ROUGH_ORDER else START_ACCURACY, START_ORDER
         if part.is_component:
-            accuracy, small = KEPT_ACCURACY, KEPT_ORDER
-        if self.refined and order > small:
+            accuracy, exact_up_to = KEPT_ACCURACY, KEPT_ORDER
+        if self.refined and order > exact_up_to:
             pairs = largest(operator, stop=stop, relative=accuracy)
             # Only a full solve may call a part indivisible: a rough one can settle on a negative
             # eigenvalue that is repeated many times, as that of a hub's leaves is.
@@ -57,5 +59,7 @@ def spectral_modularity(job: Job[SpectralModularityParams]) -> Outcome:
     rule = LeadingEigenvector(resolution, refine)
     return bisect(
         job,
-        Plan(rule, k, Modularity(resolution), refine_splits=refine, refine_result=refine, local_order=True),
+        BisectionSettings(
+            rule, k, Modularity(resolution), refine_splits=refine, refine_result=refine, local_order=True
+        ),
     )

@@ -13,9 +13,9 @@ from cutset.core.graph.symmetry import symmetrize_details
 from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.finishing import Labels, refine_partition
 from cutset.core.methods.bisection.parts import Part
-from cutset.core.methods.bisection.plan import Plan, Split, SplitRule
+from cutset.core.methods.bisection.split_rule import BisectionSettings, Split, SplitRule
 from cutset.core.methods.eigenvector.embedding import Embedding
-from cutset.core.methods.eigenvector.matrices import Adjacency, Laplacian, Matrix
+from cutset.core.methods.eigenvector.matrices import Adjacency, GraphMatrix, Laplacian
 from cutset.core.methods.eigenvector.params import (
     AdjacencyParams,
     EigenvectorParams,
@@ -25,14 +25,14 @@ from cutset.core.methods.eigenvector.params import (
 )
 from cutset.core.methods.eigenvector.per_component import SMALL_COMPONENT, group_components
 from cutset.core.methods.eigenvector.sorted_vector import SortedVector
-from cutset.core.methods.eigenvector.thresholds import place_of, sorting_order
+from cutset.core.methods.eigenvector.thresholds import cut_position, sorting_order
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.metrics import tally
 from cutset.core.objectives.modularity import Modularity
 
 INNER_TOLERANCE = 1e-3
-"""Enough for a vector that the result does not keep, and whose split will be refined."""
-_WEIGHT_ALONE = 1e9
+"""The tolerance for a vector that the result does not keep, and whose split will be refined."""
+_HUGE_RESOLUTION = 1e9
 """A resolution at which the cut counts for nothing, so that the heaviest parts are split first."""
 
 
@@ -64,12 +64,14 @@ def coclustering(job: Job[EigenvectorParams]) -> Outcome:
 
 
 @dataclass(frozen=True)
-class ByVector(SplitRule):
-    matrix: Matrix
+class EigenvectorSplit(SplitRule):
+    """Splits a part at a threshold in its eigenvector. It is the rule of the `recursive` strategy."""
+
+    matrix: GraphMatrix
     params: EigenvectorParams
 
     def network(self, graph: Graph) -> Network:
-        return self.matrix.source(graph).network
+        return self.matrix.inputs(graph).network
 
     def split(self, part: Part) -> Split:
         tolerance = self.params.tolerance
@@ -79,13 +81,15 @@ class ByVector(SplitRule):
         vector = spectrum.vectors[0]
         order = sorting_order(vector)
         split = "sweep" if self.params.split is None else self.params.split
-        place = place_of(split, part.network, order, vector[order], avoiding=self.matrix.avoiding)
+        position = cut_position(
+            split, part.network, order, vector[order], disassortative=self.matrix.disassortative
+        )
         sides = np.zeros(len(vector), bool)
-        sides[order[place:]] = True
+        sides[order[position:]] = True
         return Split(sides, vector, spectrum.details)
 
 
-def _partition(job: Job[Any], matrix: Matrix) -> Outcome:
+def _partition(job: Job[Any], matrix: GraphMatrix) -> Outcome:
     params, executor = job.params, job.executor
     strategies = strategies_of(job.size, params)
     outcomes = [_by_strategy(job, matrix, strategy) for strategy in strategies]
@@ -104,21 +108,24 @@ def _partition(job: Job[Any], matrix: Matrix) -> Outcome:
     return Outcome(refined.labels, {**details, **refined.details}, outcome.columns, timings=timings)
 
 
-def _by_strategy(job: Job[Any], matrix: Matrix, strategy: str) -> Outcome:
+def _by_strategy(job: Job[Any], matrix: GraphMatrix, strategy: str) -> Outcome:
     if strategy == "recursive":
-        objective = Modularity(_WEIGHT_ALONE if matrix.avoiding else 1.0)
+        objective = Modularity(_HUGE_RESOLUTION if matrix.disassortative else 1.0)
         return bisect(
-            job, Plan(ByVector(matrix, job.params), job.params.k, objective, small_component=SMALL_COMPONENT)
+            job,
+            BisectionSettings(
+                EigenvectorSplit(matrix, job.params), job.params.k, objective, small_component=SMALL_COMPONENT
+            ),
         )
     job.executor.progress("solving", None)
-    kind = SortedVector if strategy == "sorted" else Embedding
-    return run_task(job.executor, strategy, group_components, kind, matrix, job.params, job.seed)
+    strategy_type = SortedVector if strategy == "sorted" else Embedding
+    return run_task(job.executor, strategy, group_components, strategy_type, matrix, job.params, job.seed)
 
 
 def _most_modular(context: Context, candidates: list[Labels]) -> int:
     return int(np.argmax([tally(context.graph, labels).modularity() or 0.0 for labels in candidates]))
 
 
-def _refine(context: Context, matrix: Matrix, labels: Labels, keep_count: bool) -> Outcome:
-    network = matrix.source(context.graph).network
+def _refine(context: Context, matrix: GraphMatrix, labels: Labels, keep_count: bool) -> Outcome:
+    network = matrix.inputs(context.graph).network
     return refine_partition(context, network, labels, objective=Modularity(), keep_count=keep_count)

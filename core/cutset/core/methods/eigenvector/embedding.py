@@ -1,7 +1,7 @@
 """The `embedding` strategy: k-means on the directions of the vertices in k eigenvectors.
 
 The points are put on the unit sphere (Ng, Jordan and Weiss 2002), so that a vertex on which a vector
-concentrates does not claim a group of its own.
+concentrates does not get a group to itself.
 """
 
 import numpy as np
@@ -9,31 +9,31 @@ import numpy as np
 from cutset.core.executor import Stop
 from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.methods.bisection.parts import Part
-from cutset.core.methods.eigenvector.matrices import Matrix, Spectrum
-from cutset.core.methods.eigenvector.params import MOST_ESTIMATED_PARTS, EigenvectorParams
-from cutset.core.methods.eigenvector.per_component import Grouping
+from cutset.core.methods.eigenvector.matrices import GraphMatrix, Spectrum
+from cutset.core.methods.eigenvector.params import MAX_ESTIMATED_PARTS, EigenvectorParams
+from cutset.core.methods.eigenvector.per_component import ComponentStrategy
 
 _GAP_TOLERANCE = 1e-2
 _GAPS_TRIED = 3
 _MAX_ROUNDS = 100
 
 
-class Embedding(Grouping):
+class Embedding(ComponentStrategy):
     contiguous = False
 
-    def __init__(self, part: Part, matrix: Matrix, params: EigenvectorParams) -> None:
+    def __init__(self, part: Part, matrix: GraphMatrix, params: EigenvectorParams) -> None:
         super().__init__(part, matrix, params)
-        self._most = min(params.k or self._count_before_gap(), part.network.order)
-        self.spectrum = matrix.solve(part, max(self._most - 1, 1), params.tolerance)
+        self._max_groups = min(params.k or self._count_before_gap(), part.network.order)
+        self.spectrum = matrix.solve(part, max(self._max_groups - 1, 1), params.tolerance)
 
-    def into(self, count: int) -> Indices:
+    def exactly(self, count: int) -> Indices:
         return self._cluster(self.spectrum, count)
 
-    def natural(self) -> Indices:
-        return self.into(self._most)
+    def natural_labels(self) -> Indices:
+        return self.exactly(self._max_groups)
 
     def _cluster(self, spectrum: Spectrum, count: int) -> Indices:
-        points = np.column_stack([spectrum.base, *spectrum.vectors[: count - 1]])
+        points = np.column_stack([spectrum.trivial_vector, *spectrum.vectors[: count - 1]])
         lengths = np.linalg.norm(points, axis=1, keepdims=True)
         np.divide(points, lengths, out=points, where=lengths > 0)
         return k_means(points, self.part.context.stop)
@@ -41,14 +41,14 @@ class Embedding(Grouping):
     def _count_before_gap(self) -> int:
         """Return how many eigenvalues, the trivial one included, come before a gap.
 
-        Degrees make gaps too, so modularity decides among the few widest.
+        Uneven degrees cause gaps too, so modularity decides among the few widest.
         """
         # Past half the vertices, a gap says nothing about groups.
-        count = min(MOST_ESTIMATED_PARTS, self.part.network.order // 2)
+        count = min(MAX_ESTIMATED_PARTS, self.part.network.order // 2)
         if count < 3:
             return 2
         rough = self.matrix.solve(self.part, count, _GAP_TOLERANCE)
-        widest = np.argsort(-np.diff(np.sort(rough.levels)), kind="stable")[:_GAPS_TRIED] + 2
+        widest = np.argsort(-np.diff(np.sort(rough.magnitudes)), kind="stable")[:_GAPS_TRIED] + 2
         return int(max(widest, key=lambda count: self.gain(self._cluster(rough, count))))
 
 
@@ -61,12 +61,12 @@ def k_means(points: Floats, stop: Stop) -> Indices:
     labels = np.full(order, -1)
     for _ in range(_MAX_ROUNDS):
         stop.check()
-        nearness = points @ centres.T
-        nearness -= (centres * centres).sum(axis=1) / 2
-        previous, labels = labels, nearness.argmax(axis=1)
+        closeness = points @ centres.T
+        closeness -= (centres * centres).sum(axis=1) / 2
+        previous, labels = labels, closeness.argmax(axis=1)
         sizes = np.bincount(labels, minlength=count)
         for empty in np.flatnonzero(sizes == 0):
-            fit = nearness[np.arange(order), labels]
+            fit = closeness[np.arange(order), labels]
             worst = np.where(sizes[labels] > 1, fit, np.inf).argmin()
             sizes[labels[worst]] -= 1
             labels[worst], sizes[empty] = empty, 1

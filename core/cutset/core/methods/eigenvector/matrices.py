@@ -6,14 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Network
+from cutset.core.graph.arrays import Csr32, Floats, Network
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix, row_sums
 from cutset.core.linalg import Operator, largest, smallest
 from cutset.core.linalg.eigenpairs import with_canonical_sign
 from cutset.core.methods.bisection.parts import Part
-from cutset.core.methods.eigenvector.matrix_inputs import Source, source_of
-from cutset.core.primitives.subnetworks import induced_subnetwork
+from cutset.core.methods.eigenvector.matrix_inputs import MatrixInputs, matrix_inputs
+from cutset.core.primitives.subnetworks import induced_rows
 from cutset.core.primitives.traversal import depths, strongly_connected
 
 _ROUND_OFF = 1e-14
@@ -24,23 +24,25 @@ class Spectrum(NamedTuple):
 
     vectors: Floats
     """Rows of length 1."""
-    levels: Floats
-    """Their eigenvalues on a scale that rises away from the end of the spectrum."""
-    base: Floats
-    """The eigenvector that comes before them, or the constant vector."""
+    magnitudes: Floats
+    """Their eigenvalues' distances from the end of the spectrum."""
+    trivial_vector: Floats
+    """The eigenvector that comes before them in the spectrum, or else the constant vector."""
     details: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Matrix(ABC):
+class GraphMatrix(ABC):
+    """A matrix that is derived from a graph, and whose eigenvectors split it."""
+
     symmetrize: str = "add"
 
-    def source(self, graph: Graph) -> Source:
-        return source_of(graph, self.symmetrize)
+    def inputs(self, graph: Graph) -> MatrixInputs:
+        return matrix_inputs(graph, self.symmetrize)
 
     @property
-    def avoiding(self) -> bool:
-        """Whether the vectors show groups with few edges inside, for which low modularity is the aim."""
+    def disassortative(self) -> bool:
+        """Whether the vectors show groups with few edges inside, so that the aim is low modularity."""
         return False
 
     @abstractmethod
@@ -49,20 +51,20 @@ class Matrix(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Laplacian(Matrix):
+class Laplacian(GraphMatrix):
     """D − A, or I − P if `normalized`, of the part as a graph of its own."""
 
     normalized: bool
     epsilon: float | None = None
     walk: bool = False
-    """Report the eigenvalue of P instead."""
+    """Whether to report the eigenvalue of P in place of that of I − P."""
 
     def solve(self, part: Part, count: int, tolerance: float) -> Spectrum:
-        source = self.source(part.context.graph)
+        inputs = self.inputs(part.context.graph)
         directed = part.context.graph.directed and self.symmetrize == "none"
         solve = self._solve_directed if directed else self._solve_symmetric
-        values, vectors, residual, epsilon = solve(part, source, count, tolerance)
-        unit = 1.0 if self.normalized else source.unit
+        values, vectors, residual, epsilon = solve(part, inputs, count, tolerance)
+        unit = 1.0 if self.normalized else inputs.unit
         value = complex(1 - values[0] if self.walk else unit * values[0])
         details = {"eigenvalue": value.real, "residual": unit * residual, "epsilon": epsilon}
         if directed:
@@ -70,22 +72,22 @@ class Laplacian(Matrix):
         return Spectrum(vectors, np.abs(values), _constant(part.network.order), details)
 
     def _solve_symmetric(
-        self, part: Part, source: Source, count: int, tolerance: float
+        self, part: Part, inputs: MatrixInputs, count: int, tolerance: float
     ) -> tuple[Any, Floats, float, float]:
-        network, loops = part.network, source.loops[part.vertices]
-        links, constant = row_sums(network.indptr, network.weights), _constant(network.order)
+        network, loops = part.network, inputs.loops[part.vertices]
+        edge_weights, constant = row_sums(network.indptr, network.weights), _constant(network.order)
         jump = 0.0
         if self.epsilon:
             edges = len(network.indices) / 2 + np.count_nonzero(loops)
-            jump = self.epsilon * (links.sum() / 2 + loops.sum()) / edges
-        degrees = links + 2 * loops + jump if self.normalized else np.ones(network.order)
+            jump = self.epsilon * (edge_weights.sum() / 2 + loops.sum()) / edges
+        degrees = edge_weights + 2 * loops + jump if self.normalized else np.ones(network.order)
         roots = np.sqrt(degrees)
-        operator = Operator(*network.rows, -(links + jump) / degrees)
+        operator = Operator(*network.rows, -(edge_weights + jump) / degrees)
         if self.normalized:
             operator = operator._replace(scale=1 / roots)
         if jump:
-            spread = (constant / roots)[None]
-            operator = operator._replace(left=jump * spread, right=spread)
+            jump_vector = (constant / roots)[None]
+            operator = operator._replace(left=jump * jump_vector, right=jump_vector)
         known = (roots / np.sqrt(degrees.sum()))[None]
         values, vectors, residuals = largest(
             operator, count, known=known, tolerance=_ROUND_OFF, relative=tolerance, stop=part.context.stop
@@ -97,13 +99,13 @@ class Laplacian(Matrix):
         return -values, vectors, float(residuals[0]), self.epsilon or 0.0
 
     def _solve_directed(
-        self, part: Part, source: Source, count: int, tolerance: float
+        self, part: Part, inputs: MatrixInputs, count: int, tolerance: float
     ) -> tuple[Any, Floats, float, float]:
-        from cutset.core.linalg.markov_chains import Chain, slowest_modes
+        from cutset.core.linalg.markov_chains import MarkovChain, slowest_modes
 
-        arcs, loops = source.arcs, source.loops[part.vertices]
+        arcs, loops = inputs.arcs, inputs.loops[part.vertices]
         if part.network.order < arcs.order:
-            arcs = induced_subnetwork(arcs, part.vertices, part.scratch)
+            arcs = Csr32(*induced_rows(*arcs, part.vertices, part.scratch))
         leaving = row_sums(arcs.indptr, arcs.weights)
         epsilon = self.epsilon
         if epsilon is None:
@@ -113,28 +115,29 @@ class Laplacian(Matrix):
         degrees = leaving + loops + jump if self.normalized else np.ones(arcs.order)
         # A row of zeros in I − P is a sink with a loop.
         degrees[degrees == 0] = 1.0
-        chain = Chain(arcs, 1 / degrees, jump / degrees, part.network)
+        chain = MarkovChain(arcs, 1 / degrees, jump / degrees, part.network.rows)
         modes = slowest_modes(chain, count, relative=tolerance, stop=part.context.stop)
         return modes.values, modes.vectors, float(modes.residuals[0]), epsilon
 
 
 @dataclass(frozen=True, kw_only=True)
-class Adjacency(Matrix):
+class Adjacency(GraphMatrix):
     which: Literal["second-largest", "second-smallest", "smallest"]
 
     @property
-    def avoiding(self) -> bool:
+    def disassortative(self) -> bool:
         return self.which != "second-largest"
 
     def solve(self, part: Part, count: int, tolerance: float) -> Spectrum:
-        source, network = self.source(part.context.graph), part.network
-        loops = 2 * source.loops[part.vertices]
+        inputs, network = self.inputs(part.context.graph), part.network
+        loops = 2 * inputs.loops[part.vertices]
         degrees = row_sums(network.indptr, network.weights) + loops
         skipped = int(self.which != "smallest")
-        # A graph of two colours has a mirrored spectrum, and multigrid can help only at its top.
-        colours = _two_colours(network) if self.avoiding and not loops.any() else None
-        solve, sign = (smallest, -1) if self.avoiding and colours is None else (largest, 1)
-        # Measured from the largest degree, a mesh's eigenvalues are as small as the gaps between them.
+        # A two-colourable graph has a symmetric spectrum. Solve for its top, where multigrid can help.
+        colours = _two_colours(network) if self.disassortative and not loops.any() else None
+        solve, sign = (smallest, -1) if self.disassortative and colours is None else (largest, 1)
+        # Shifted by the largest degree, a mesh's eigenvalues are as small as the gaps between them, so a
+        # relative tolerance separates them.
         shift = sign * degrees.max()
         values, vectors, residuals = solve(
             Operator(*network.rows, loops - shift),
@@ -146,16 +149,16 @@ class Adjacency(Matrix):
         value = float(values[skipped] + shift)
         if colours is not None:
             value, vectors = -value, np.array([with_canonical_sign(colours * vector) for vector in vectors])
-        details = {"eigenvalue": source.unit * value, "residual": source.unit * float(residuals[skipped])}
-        base = vectors[0] if skipped else _constant(network.order)
-        return Spectrum(vectors[skipped:], np.abs(values[skipped:]), base, details)
+        details = {"eigenvalue": inputs.unit * value, "residual": inputs.unit * float(residuals[skipped])}
+        trivial_vector = vectors[0] if skipped else _constant(network.order)
+        return Spectrum(vectors[skipped:], np.abs(values[skipped:]), trivial_vector, details)
 
 
 def _scale_back(network: Network, degrees: Floats, factors: Floats, vector: Floats, residual: float) -> None:
-    """Turn an eigenvector of the symmetric form into the walk's, in place.
+    """Turn an eigenvector of the symmetric form into one of the random walk, in place.
 
-    That divides by the root of the degree, which at a vertex with only very light edges would blow up
-    the error. There the value comes from the neighbours instead: their mean is `factors` times it.
+    That divides by the square root of the degree, which would magnify the error at a vertex with only very
+    light edges. Such a vertex's entry is computed from its neighbours: their mean is `factors` times it.
     """
     light = np.flatnonzero(degrees < 1e-6 * degrees.mean())
     vector[light] *= np.abs(vector[light]) > 1000 * residual + 1e-12

@@ -1,4 +1,4 @@
-"""The entries for `fiedler`, `markov`, `adjacency` and `coclustering`."""
+"""The parameters, estimates and registry entries of `fiedler`, `markov`, `adjacency` and `coclustering`."""
 
 from math import log2
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ from cutset.core.methods.method import Estimate, Method, Number, Params, Parts
 
 Threshold = Literal["sign", "median", "gap", "sweep"] | Annotated[float, Number]
 Strategy = Literal["auto", "recursive", "sorted", "embedding"]
-Direction = Annotated[
+SymmetrizeOrNone = Annotated[
     Literal["add", "mutual", "none"],
     Field(description=f"{SYMMETRIZE_HELP} `none` takes the arcs as they are."),
 ]
@@ -27,7 +27,7 @@ Epsilon = Annotated[
     Number,
 ]
 
-MOST_ESTIMATED_PARTS = 20
+MAX_ESTIMATED_PARTS = 20
 """`embedding` looks for the eigenvalue gap among this many eigenvalues of each component."""
 
 
@@ -69,12 +69,12 @@ class EigenvectorParams(Params):
 
 class FiedlerParams(EigenvectorParams):
     normalized: bool = Field(False, description="Solve L v = λ D v instead of L v = λ v.")
-    symmetrize: Direction = "add"
+    symmetrize: SymmetrizeOrNone = "add"
     epsilon: Epsilon = None
 
 
 class MarkovParams(EigenvectorParams):
-    symmetrize: Direction = "none"
+    symmetrize: SymmetrizeOrNone = "none"
     epsilon: Epsilon = None
 
 
@@ -94,7 +94,10 @@ class AdjacencyParams(EigenvectorParams):
 
 
 def strategies_of(size: GraphSize, params: EigenvectorParams) -> list[str]:
-    """Return the strategies to run. One real vector shows only half of a directed chain's complex mode."""
+    """Return the strategies to run.
+
+    On directed arcs `auto` also tries `embedding`, since one real vector shows only half of a complex mode.
+    """
     if params.strategy != "auto":
         return [params.strategy]
     both = _takes_arcs(size, params) and params.split == "sweep" and 3 <= (params.k or 0) <= 64
@@ -117,13 +120,13 @@ def _estimate(size: GraphSize, params: EigenvectorParams) -> Estimate:
     seconds = 4e-7 * size.edges * bool(params.refine)
     for strategy in strategies_of(size, params):
         if strategy == "recursive":
-            # Thresholds that ignore balance peel off small groups, each for the price of a solve.
+            # A threshold that ignores balance may split off small groups, each at the cost of a solve.
             levels = max(log2(parts), 1) * (1 if params.split in ("sweep", "median") else 6)
             seconds += solve * min(levels, parts - 1)
         elif strategy == "sorted":
             seconds += 2 * solve
         else:
-            vectors = params.k or min(order, MOST_ESTIMATED_PARTS)
+            vectors = params.k or min(order, MAX_ESTIMATED_PARTS)
             seconds += solve * (vectors - 1) + 1e-7 * order * vectors**2
             memory += (72 if arcs else 40) * order * vectors
     return Estimate(memory, seconds)

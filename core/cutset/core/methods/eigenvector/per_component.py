@@ -1,4 +1,4 @@
-"""What `sorted` and `embedding` share: each component is solved once, and k is shared out among them."""
+"""What the `sorted` and `embedding` strategies share: solving each component, and dividing k among them."""
 
 import heapq
 from abc import ABC, abstractmethod
@@ -10,125 +10,134 @@ import numpy as np
 from cutset.core.executor import Context
 from cutset.core.graph.arrays import Indices
 from cutset.core.linalg.blas_threads import one_blas_thread
-from cutset.core.methods.bisection.best_first import opening_gains
-from cutset.core.methods.bisection.exhaustive import divisible_pieces
-from cutset.core.methods.bisection.finishing import reduce_to, without_gaps
-from cutset.core.methods.bisection.layout import Pieces, find_pieces
+from cutset.core.methods.bisection.best_first import separation_gains
+from cutset.core.methods.bisection.division import split_gain
+from cutset.core.methods.bisection.finishing import final_labels
+from cutset.core.methods.bisection.groups import Groups, components_of_sides
 from cutset.core.methods.bisection.parts import Part, whole_part
-from cutset.core.methods.eigenvector.matrices import Matrix, Spectrum
+from cutset.core.methods.bisection.until_no_gain import components_to_solve
+from cutset.core.methods.eigenvector.matrices import GraphMatrix, Spectrum
 from cutset.core.methods.eigenvector.params import EigenvectorParams
 from cutset.core.methods.eigenvector.thresholds import ranks_in
 from cutset.core.methods.method import Outcome
 from cutset.core.primitives.subnetworks import group_sums
 
 SMALL_COMPONENT = 0.05
-"""As in `Plan`. A vector may cut off only a few vertices, and that is still the answer asked for."""
+"""The value of `BisectionSettings.small_component` for all strategies.
+
+A vector may cut off only a few vertices, and that split should still come before a tiny component.
+"""
 
 
-class Grouping(ABC):
-    """The ways to group one component of two or more vertices."""
+class ComponentStrategy(ABC):
+    """Solves for the vectors of one component of two or more vertices, and groups its vertices by them."""
 
     contiguous: ClassVar[bool]
     """Whether the groups are runs of the sorted vector."""
     spectrum: Spectrum
 
-    def __init__(self, part: Part, matrix: Matrix, params: EigenvectorParams) -> None:
+    def __init__(self, part: Part, matrix: GraphMatrix, params: EigenvectorParams) -> None:
         self.part, self.matrix, self.params = part, matrix, params
 
     @abstractmethod
-    def into(self, count: int) -> Indices:
-        """Return labels for exactly `count` groups, from 2 to k and to the number of vertices."""
+    def exactly(self, count: int) -> Indices:
+        """Return labels for `count` groups. It is at least 2, and at most k and the number of vertices."""
 
     @abstractmethod
-    def natural(self) -> Indices:
+    def natural_labels(self) -> Indices:
         """Return labels for as many groups as the spectrum suggests."""
 
     def gain(self, labels: Indices) -> float:
-        """Return what the labels add to modularity, against leaving the component whole."""
+        """Return what the labels add to modularity, compared with leaving the component whole."""
         network = self.part.network
-        sums, cut = group_sums(network, labels, int(labels.max()) + 1)
-        expected = (sums[:, 0] * (sums[:, 1].sum() - sums[:, 1])).sum() / network.total
-        gain = float(expected - cut)
-        return gain / network.total if abs(gain) > 1e-11 * cut else 0.0
+        strengths, cut = group_sums(network, labels, int(labels.max()) + 1)
+        expected = (strengths[:, 0] * (strengths[:, 1].sum() - strengths[:, 1])).sum() / network.total
+        return split_gain(network, 1.0, float(expected), cut)
 
 
 def group_components(
-    context: Context, kind: type[Grouping], matrix: Matrix, params: EigenvectorParams, seed: int
+    context: Context,
+    strategy_type: type[ComponentStrategy],
+    matrix: GraphMatrix,
+    params: EigenvectorParams,
+    seed: int,
 ) -> Outcome:
     """Partition the whole graph, as one task."""
-    network = matrix.source(context.graph).network
+    network = matrix.inputs(context.graph).network
     whole = whole_part(context, network, seed)
-    pieces = find_pieces(network, np.zeros(network.order, np.uint32))
+    components = components_of_sides(network, np.zeros(network.order, np.uint32))
     vector = np.zeros(network.order)
     details: dict[str, Any] = {}
 
-    def solve(piece: int) -> Grouping:
+    def solve(component: int) -> ComponentStrategy:
         context.stop.check()
-        start, vertices = pieces.block(piece)
-        grouping = kind(whole.within(vertices, start), matrix, params)
-        vector[vertices] = grouping.spectrum.vectors[0]
-        if not piece:
-            details.update(grouping.spectrum.details)
-        return grouping
+        start, vertices = components.subproblem(component)
+        strategy = strategy_type(whole.subpart(vertices, start), matrix, params)
+        vector[vertices] = strategy.spectrum.vectors[0]
+        if not component:
+            details.update(strategy.spectrum.details)
+        return strategy
 
     with one_blas_thread():
         if params.k is None:
-            heaviest = [0] * bool(pieces.bounds[1] > 1)
-            found = _natural(sorted({*heaviest, *divisible_pieces(network, pieces, 1.0)}), solve)
+            found = _natural_groupings(components_to_solve(network, components, 1.0), solve)
         else:
-            found = _share_out(pieces, solve, params.k, avoiding=matrix.avoiding)
-    starts = pieces.starts
-    for piece, inner in found.items():
-        starts[pieces.block(piece).vertices] += inner
-    order = ranks_in(np.lexsort((vector, pieces.starts if kind.contiguous else starts)).astype(np.uint32))
-    labels = without_gaps(starts)
-    if params.k is not None:
-        labels = reduce_to(params.k, np.bincount(labels, network.strength.sum(axis=1)).astype(float))[labels]
+            found = _allocate_parts(components, solve, params.k, disassortative=matrix.disassortative)
+    starts = components.starts
+    for component, inner in found.items():
+        starts[components.subproblem(component).vertices] += inner
+    order = ranks_in(
+        np.lexsort((vector, components.starts if strategy_type.contiguous else starts)).astype(np.uint32)
+    )
+    labels = final_labels(network, starts, params.k)
     return Outcome(labels, details, {"vector": vector, "order": order.astype(np.int64)})
 
 
-def _natural(pieces: list[int], solve: Callable[[int], Grouping]) -> dict[int, Indices]:
+def _natural_groupings(
+    components: list[int], solve: Callable[[int], ComponentStrategy]
+) -> dict[int, Indices]:
     """Return the labels of the components whose natural grouping raises modularity."""
     found = {}
-    for piece in pieces:
-        grouping = solve(piece)
-        if grouping.gain(labels := grouping.natural()) > 0:
-            found[piece] = labels
+    for component in components:
+        strategy = solve(component)
+        if strategy.gain(labels := strategy.natural_labels()) > 0:
+            found[component] = labels
     return found
 
 
-def _share_out(
-    pieces: Pieces, solve: Callable[[int], Grouping], k: int, *, avoiding: bool
+def _allocate_parts(
+    components: Groups, solve: Callable[[int], ComponentStrategy], k: int, *, disassortative: bool
 ) -> dict[int, Indices]:
-    """Spend the k parts one at a time: on one more group in a component, or on opening the next component.
+    """Return the labels of the components that are divided, so that there are k parts in all.
 
-    Returns the labels of the components that are divided.
+    Each step adds one part, either as one more group in a component or as the next component, whichever gains
+    more.
     """
-    if len(pieces.sums) == 1 and k > 1:
-        return {0: solve(0).into(k)}
-    volumes = pieces.sums.sum(axis=1)
-    openings = opening_gains(volumes, k, SMALL_COMPONENT)
-    groupings: dict[int, Grouping] = {}
+    if len(components.strengths) == 1 and k > 1:
+        return {0: solve(0).exactly(k)}
+    volumes = components.strengths.sum(axis=1)
+    separations = separation_gains(volumes, k, SMALL_COMPONENT)
+    strategies: dict[int, ComponentStrategy] = {}
     found: dict[int, Indices] = {}
-    offers: list[tuple[float, int, int, float, Indices]] = []
+    candidates: list[tuple[float, int, int, float, Indices]] = []
 
-    def offer(piece: int, count: int, gained: float) -> None:
-        if count > pieces.bounds[piece + 1] - pieces.bounds[piece]:
+    def add_candidate(component: int, count: int, previous_gain: float) -> None:
+        if count > components.bounds[component + 1] - components.bounds[component]:
             return
-        if piece not in groupings:
-            groupings[piece] = solve(piece)
-        labels = groupings[piece].into(count)
-        # Groups that avoid themselves lose modularity by design, so they go by weight alone.
-        share = volumes[piece] / volumes.sum()
-        gain = share**2 * (1 - 1 / count) if avoiding else groupings[piece].gain(labels)
-        heapq.heappush(offers, (gained - gain, piece, count, gain, labels))
+        if component not in strategies:
+            strategies[component] = solve(component)
+        labels = strategies[component].exactly(count)
+        # Disassortative groups are meant to lose modularity, so they are ranked by weight alone.
+        share = volumes[component] / volumes.sum()
+        gain = share**2 * (1 - 1 / count) if disassortative else strategies[component].gain(labels)
+        heapq.heappush(candidates, (previous_gain - gain, component, count, gain, labels))
 
-    opened, wanted = 1, (0, 2, 0.0)
+    separate, wanted = 1, (0, 2, 0.0)
     for _ in range(k - 1):
-        offer(*wanted)
-        if opened < len(volumes) and (not offers or openings[opened] >= -offers[0][0]):
-            opened, wanted = opened + 1, (opened, 2, 0.0)
+        add_candidate(*wanted)
+        if separate < len(volumes) and (not candidates or separations[separate] >= -candidates[0][0]):
+            separate, wanted = separate + 1, (separate, 2, 0.0)
         else:
-            _, piece, count, gain, found[piece] = heapq.heappop(offers)
-            wanted = piece, count + 1, gain
+            _, component, count, gain, found[component] = heapq.heappop(candidates)
+            wanted = component, count + 1, gain
     return found

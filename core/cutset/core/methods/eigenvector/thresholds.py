@@ -31,18 +31,20 @@ def threshold_gains(network: Network, order: Indices) -> Floats:
     return gains
 
 
-def best_place(scores: Floats, jumps: Floats) -> int:
-    """Return how many values lie below the best-scoring threshold. It parts equal values only if it must."""
+def best_position(scores: Floats, jumps: Floats) -> int:
+    """Return how many values lie below the best cut. It separates equal values only if all are equal."""
     return int(np.where(jumps > 0, scores, -np.inf).argmax() if jumps.any() else scores.argmax()) + 1
 
 
-def place_of(split: Threshold, network: Network, order: Indices, values: Floats, *, avoiding: bool) -> int:
-    """Return how many of the sorted `values` lie below the cut. With a number, that may be none or all."""
+def cut_position(
+    split: Threshold, network: Network, order: Indices, values: Floats, *, disassortative: bool
+) -> int:
+    """Return how many of the sorted `values` lie below the cut. A fixed threshold may give none or all."""
     if split == "median":
         return len(values) // 2
     if split == "gap":
         return int(np.diff(values).argmax()) + 1
     if split == "sweep":
         gains = threshold_gains(network, order)
-        return best_place(-gains if avoiding else gains, np.diff(values))
+        return best_position(-gains if disassortative else gains, np.diff(values))
     return int(np.searchsorted(values, 0.0 if split == "sign" else split, "right"))

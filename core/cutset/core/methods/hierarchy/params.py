@@ -1,4 +1,4 @@
-"""The entries for `girvan-newman` and `hierarchical`."""
+"""The parameters, estimates and registry entries of `girvan-newman` and `hierarchical`."""
 
 from typing import Annotated, Literal
 
@@ -57,17 +57,17 @@ def _girvan_newman_estimate(size: GraphSize, params: GirvanNewmanParams) -> Esti
         # At worst, every edge is in a component as large as the largest, and as dense as can be.
         edges = min(vertices - 1 + cycles, vertices * (vertices - 1) / 2)
     sources = min(params.samples or vertices, vertices)
-    tabled = min(sources, TABLE_VERTICES)
-    memory += 10 * tabled * min(vertices, 2 * tabled)
+    table_rows = min(sources, TABLE_VERTICES)
+    memory += 10 * table_rows * min(vertices, 2 * table_rows)
     # Updating costs about a thirtieth of a search from every vertex.
-    if vertices == tabled:
+    if vertices == table_rows:
         return Estimate(memory, size.edges * (edges * vertices * 1.2e-10 + 1e-5))
     return Estimate(memory, size.edges * ((edges + vertices) * (sources + 10) * 2.5e-9 + 1e-4))
 
 
 def _hierarchical_estimate(size: GraphSize, params: HierarchicalParams) -> Estimate:
     memory = 200.0 * size.edges + 300 * size.vertices
-    # The work is the sum of the squared degrees, which in real graphs is some times that of equal ones.
+    # The work is the sum of the squared degrees. Real graphs have several times that of a regular graph.
     pairs = min(20 * size.edges**2 / size.vertices, 2.0 * size.edges * size.vertices)
     seconds = pairs * 2e-8 + size.vertices * 2e-6
     if params.similarity != "cosine":

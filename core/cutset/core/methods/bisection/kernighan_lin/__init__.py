@@ -1,1 +1,1 @@
-"""Kernighan–Lin refinement of a network's partition, and the method of that name (in `driver`)."""
+"""Kernighan–Lin refinement of a partition, and the method of that name."""

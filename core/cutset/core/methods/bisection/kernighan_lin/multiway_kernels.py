@@ -15,10 +15,13 @@ from cutset.core.runtime.jit import inline, kernel
 
 _MOVED = 0xFFFFFFFF
 _SLACK = 0.01
-"""How far short of its estimate a gain may fall and still be taken, in a large network. Every move shifts
-all gains a little, and without this each would send a whole crowd of equal vertices back into the heap."""
-_MAX_RETURNS = 16
-"""How often a vertex may go back into the heap in a pass, or a hub would cost its degree squared."""
+"""In a large network, a move is still made if its gain is this share below its estimate.
+
+Every move changes all gains a little. Without this margin, each would send many vertices of equal gain back
+into the heap.
+"""
+_MAX_REQUEUES = 16
+"""How often a vertex may re-enter the heap in a pass. Without a limit a hub costs its degree squared."""
 
 
 @inline
@@ -48,10 +51,10 @@ def _best_move(
     best, target = -math.inf, own
     for position in range(found):
         group = touched[position]
-        offer = links[group] - outgoing * sums[group, 1] - incoming * sums[group, 0]
+        score = links[group] - outgoing * sums[group, 1] - incoming * sums[group, 0]
         links[group] = 0
-        if offer > best and group != own:
-            best, target = offer, group
+        if score > best and group != own:
+            best, target = score, group
     return best - staying, np.int64(target)
 
 
@@ -77,7 +80,7 @@ def multiway_pass(
     keep_count: bool,
     penalty: float,
     patience: int,
-    noise: float,
+    round_off: float,
     flag: Flags,
 ) -> float:
     """Make one pass, leave `labels`, `sums` and `sizes` at its best state, and return the gain times m.
@@ -94,20 +97,20 @@ def multiway_pass(
     keys = np.empty(order)
     members = np.empty(order, np.uint32)
     slots = np.empty(order, np.uint32)
-    returns = np.zeros(order, np.uint8)
+    requeues = np.zeros(order, np.uint8)
     end, spare = 0, np.int64(spares[0])
     for mover in range(order):
         size = strength[mover, 0] + strength[mover, 1]
         if size > 0 and not stopped(flag):
             gain, target = _best_move(network, labels, sums, penalty, mover, spare, links, touched)
-            # With nowhere to go yet, it stands to lose all its edges until a neighbour leaves.
+            # A vertex with no other group to join gets the key of losing all its edges.
             keys[end] = -size if target == labels[mover] else gain
             members[end] = mover
             end += 1
     for at in range(end - 1, -1, -1):
         sift_down(keys, members, slots, 0, end, at, keys[at], np.int64(members[at]))
 
-    trail = np.empty((order, 2), np.uint32)
+    moves = np.empty((order, 2), np.uint32)
     gained, best, steps, kept, opened, idle = 0.0, 0.0, 0, 0, 0, 0
     while end > 0 and idle < patience and not stopped(flag):
         idle += 1
@@ -115,38 +118,38 @@ def multiway_pass(
         source, spare = labels[vertex], np.int64(spares[opened])
         gain, target = _best_move(network, labels, sums, penalty, vertex, spare, links, touched)
         movable = target != source and (sizes[source] > 1 or (sizes[target] > 0 and not keep_count))
-        short = gain < keys[0] - slack * abs(keys[0]) - noise
-        if movable and short and returns[vertex] < _MAX_RETURNS:
+        below_estimate = gain < keys[0] - slack * abs(keys[0]) - round_off
+        if movable and below_estimate and requeues[vertex] < _MAX_REQUEUES:
             sift_down(keys, members, slots, 0, end, 0, gain, vertex)
             if members[0] != vertex:
-                returns[vertex] += 1
-                # A move that gains is only put off.
-                idle -= gain > noise
+                requeues[vertex] += 1
+                # A move that gains is only postponed, so it does not count against the patience.
+                idle -= gain > round_off
                 continue
-        overtaken = short and gain < 0 and returns[vertex] == _MAX_RETURNS
+        gave_up = below_estimate and gain < 0 and requeues[vertex] == _MAX_REQUEUES
         end -= 1
         sift_down(keys, members, slots, 0, end, 0, keys[end], np.int64(members[end]))
         slots[vertex] = _MOVED
-        if overtaken or not movable:
+        if gave_up or not movable:
             continue
         if target == spare and opened + 1 < spares.size:
             opened += 1
         _move(strength, labels, sums, sizes, vertex, target)
-        trail[steps, 0], trail[steps, 1] = vertex, source
+        moves[steps, 0], moves[steps, 1] = vertex, source
         steps += 1
         gained += gain
-        if gained > best + noise:
+        if gained > best + round_off:
             best, kept, idle = gained, steps, 0
         for entry in range(indptr[vertex], indptr[vertex + 1]):
             other = indices[np.uint64(entry)]
             slot = slots[other]
             if slot != _MOVED:
-                weight, place, member = weight_at(weights, entry), np.int64(slot), np.int64(other)
+                weight, at_slot, member = weight_at(weights, entry), np.int64(slot), np.int64(other)
                 if labels[other] == target:
-                    sift_down(keys, members, slots, 0, end, place, keys[slot] - weight, member)
+                    sift_down(keys, members, slots, 0, end, at_slot, keys[slot] - weight, member)
                 else:
-                    rise = 2 * weight if labels[other] == source else weight
-                    sift_up(keys, members, slots, 0, place, keys[slot] + rise, member)
+                    key_increase = 2 * weight if labels[other] == source else weight
+                    sift_up(keys, members, slots, 0, at_slot, keys[slot] + key_increase, member)
     for step in range(steps - 1, kept - 1, -1):
-        _move(strength, labels, sums, sizes, np.int64(trail[step, 0]), np.int64(trail[step, 1]))
+        _move(strength, labels, sums, sizes, np.int64(moves[step, 0]), np.int64(moves[step, 1]))
     return best

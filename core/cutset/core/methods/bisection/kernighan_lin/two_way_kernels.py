@@ -1,9 +1,9 @@
 """Kernighan–Lin passes between two sides.
 
-A move's gain, times m, is the vertex's *pull* (its weight to the other side less that to its own) less a
-term in its strength and the sides' totals. A move changes the pull of its neighbours only, and changes
-the other term alike for vertices of one strength. So each side has a heap per class of strength, and the
-next move is the best of the heaps' tops, by their exact gains.
+A move's gain, times m, has two terms. The *cut gain* is the vertex's weight to the other side less its weight
+to its own. The null model's term depends on its strength and on the sides' totals. A move changes the cut
+gain of its neighbours only, and changes the other term equally for all vertices of one strength. So each side
+has a heap for each class of strength, and the next move is the best of the heaps' tops.
 """
 
 import math
@@ -44,74 +44,74 @@ def strength_classes(strength: Floats, bins: int, shares: int) -> tuple[Indices,
 
 
 @kernel
-def measure_pulls(network: Network, sides: Indices) -> Floats:
+def measure_cut_gains(network: Network, sides: Indices) -> Floats:
     """Return each vertex's weight to the other side less its weight to its own."""
     indptr, indices, weights = network.indptr, network.indices, network.weights
-    pulls = np.empty(sides.size)
+    cut_gains = np.empty(sides.size)
     for vertex in range(sides.size):
-        pull = 0.0
+        cut_gain = 0.0
         for entry in range(indptr[vertex], indptr[vertex + 1]):
-            pull += weight_at(weights, entry) * (2.0 * sides[indices[np.uint64(entry)]] - 1.0)
-        pulls[vertex] = -pull if sides[vertex] else pull
-    return pulls
+            cut_gain += weight_at(weights, entry) * (2.0 * sides[indices[np.uint64(entry)]] - 1.0)
+        cut_gains[vertex] = -cut_gain if sides[vertex] else cut_gain
+    return cut_gains
 
 
 @kernel
 def two_way_pass(
     network: Network,
     sides: Indices,
-    pulls: Floats,
+    cut_gains: Floats,
     classes: Indices,
     class_count: int,
     penalty: float,
     patience: int,
-    noise: float,
+    round_off: float,
     flag: Flags,
 ) -> float:
-    """Make one pass, leave `sides` (0 or 1) and `pulls` at its best state, and return the gain times m.
+    """Make one pass, leave `sides` (0 or 1) and `cut_gains` at its best state, and return the gain times m.
 
     The pass ends when every vertex has moved, or `patience` moves after its best state. A state is
-    better only by more than `noise`, and only if neither side is empty.
+    better only by more than `round_off`, and only if neither side is empty.
     """
     indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
     order = sides.size
     heap_count = 2 * class_count
-    # Heap 2c + s has the vertices of class c on side s. The leads are side 1's totals less side 0's.
-    homes = np.empty(order, np.uint32)
+    # Heap 2c + s has the vertices of class c on side s. An excess is side 1's total less side 0's.
+    heap_of = np.empty(order, np.uint32)
     bases = np.zeros(heap_count, np.int64)
     ends = np.zeros(heap_count, np.int64)
-    out_lead, in_lead, on_one = 0.0, 0.0, 0
+    out_excess, in_excess, second_size = 0.0, 0.0, 0
     for vertex in range(order):
-        homes[vertex] = 2 * classes[vertex] + sides[vertex]
-        ends[homes[vertex]] += 1
-        out_lead += (2.0 * sides[vertex] - 1.0) * strength[vertex, 0]
-        in_lead += (2.0 * sides[vertex] - 1.0) * strength[vertex, 1]
-        on_one += sides[vertex]
+        heap_of[vertex] = 2 * classes[vertex] + sides[vertex]
+        ends[heap_of[vertex]] += 1
+        out_excess += (2.0 * sides[vertex] - 1.0) * strength[vertex, 0]
+        in_excess += (2.0 * sides[vertex] - 1.0) * strength[vertex, 1]
+        second_size += sides[vertex]
     filled = 0
     for heap in range(heap_count):
         bases[heap] = filled
         filled += ends[heap]
         ends[heap] = bases[heap]
 
-    # A key is the gain at the leads with which the pass began.
+    # A key is the gain at the start of the pass. The drifts hold how far the excesses have changed since.
     keys = np.empty(order)
     members = np.empty(order, np.uint32)
     slots = np.empty(order, np.uint32)
     for vertex in range(order):
         outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-        lean = (1.0 - 2.0 * sides[vertex]) * (outgoing * in_lead + incoming * out_lead)
-        at = ends[homes[vertex]]
-        keys[at] = pulls[vertex] - penalty * (lean + 2 * outgoing * incoming)
+        null_change = (1.0 - 2.0 * sides[vertex]) * (outgoing * in_excess + incoming * out_excess)
+        at = ends[heap_of[vertex]]
+        keys[at] = cut_gains[vertex] - penalty * (null_change + 2 * outgoing * incoming)
         if outgoing + incoming == 0:
             # Its moves are free and worthless, and would only use up patience.
             keys[at] = -math.inf
         members[at] = vertex
-        ends[homes[vertex]] += 1
+        ends[heap_of[vertex]] += 1
     for heap in range(heap_count):
         for at in range(ends[heap] - 1, bases[heap] - 1, -1):
             sift_down(keys, members, slots, bases[heap], ends[heap], at, keys[at], np.int64(members[at]))
 
-    trail = np.empty(order, np.uint32)
+    moves = np.empty(order, np.uint32)
     out_drift, in_drift = 0.0, 0.0
     gained, best, kept = 0.0, 0.0, 0
     for step in range(order):
@@ -121,10 +121,10 @@ def two_way_pass(
         for heap in range(heap_count):
             if ends[heap] > bases[heap]:
                 top = np.uint64(bases[heap])
-                lean = strength[members[top], 0] * in_drift + strength[members[top], 1] * out_drift
-                offer = keys[top] + (lean if heap & 1 else -lean)
-                if offer > gain:
-                    gain, chosen = offer, heap
+                null_change = strength[members[top], 0] * in_drift + strength[members[top], 1] * out_drift
+                candidate_gain = keys[top] + (null_change if heap & 1 else -null_change)
+                if candidate_gain > gain:
+                    gain, chosen = candidate_gain, heap
         if gain == -math.inf:
             break
         base, side = bases[chosen], chosen & 1
@@ -133,38 +133,47 @@ def two_way_pass(
         last = ends[chosen]
         sift_down(keys, members, slots, base, last, base, keys[last], np.int64(members[last]))
         slots[mover] = _MOVED
-        trail[step] = mover
+        moves[step] = mover
         out_drift += (2.0 - 4.0 * side) * penalty * strength[mover, 0]
         in_drift += (2.0 - 4.0 * side) * penalty * strength[mover, 1]
-        on_one += 1 - 2 * side
+        second_size += 1 - 2 * side
         gained += gain
-        if gained > best + noise and 0 < on_one < order:
+        if gained > best + round_off and 0 < second_size < order:
             best, kept = gained, step + 1
         for entry in range(indptr[mover], indptr[mover + 1]):
             other = indices[np.uint64(entry)]
             slot = slots[other]
             if slot != _MOVED:
-                home, change = homes[other], 2 * weight_at(weights, entry)
+                heap_of_other, change = heap_of[other], 2 * weight_at(weights, entry)
                 at, member = np.int64(slot), np.int64(other)
-                if home & 1 == side:
-                    sift_up(keys, members, slots, bases[home], at, keys[slot] + change, member)
+                if heap_of_other & 1 == side:
+                    sift_up(keys, members, slots, bases[heap_of_other], at, keys[slot] + change, member)
                 else:
-                    sift_down(keys, members, slots, bases[home], ends[home], at, keys[slot] - change, member)
+                    sift_down(
+                        keys,
+                        members,
+                        slots,
+                        bases[heap_of_other],
+                        ends[heap_of_other],
+                        at,
+                        keys[slot] - change,
+                        member,
+                    )
 
     # Moving all the others instead gives the same two sides, and keeps most vertices where they were.
     if 2 * kept > order:
         for step in range(kept):
-            homes[trail[step]] = _MOVED
+            heap_of[moves[step]] = _MOVED
         kept = 0
         for vertex in range(order):
-            if homes[vertex] != _MOVED:
-                trail[kept] = vertex
+            if heap_of[vertex] != _MOVED:
+                moves[kept] = vertex
                 kept += 1
     for step in range(kept):
-        mover = trail[step]
+        mover = moves[step]
         for entry in range(indptr[mover], indptr[mover + 1]):
             other = indices[np.uint64(entry)]
-            pulls[other] += weight_at(weights, entry) * (2.0 if sides[other] == sides[mover] else -2.0)
-        pulls[mover] = -pulls[mover]
+            cut_gains[other] += weight_at(weights, entry) * (2.0 if sides[other] == sides[mover] else -2.0)
+        cut_gains[mover] = -cut_gains[mover]
         sides[mover] = 1 - sides[mover]
     return best

@@ -1,4 +1,4 @@
-"""Cosine similarity, in memory that grows with the edges however large the hubs are."""
+"""Clustering by cosine similarity, in memory that is linear in the edges however large the hubs are."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,9 +9,9 @@ from cutset.core.errors import LimitError
 from cutset.core.executor import Context
 from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import (
-    Forest,
-    Minima,
-    Sums,
+    GroupSums,
+    MinimumProducts,
+    PrimForest,
     best_products,
     link_average,
     link_complete,
@@ -19,23 +19,26 @@ from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import (
 )
 from cutset.core.methods.hierarchy.agglomerative.rows import (
     PHASE,
-    Matrix,
+    SparseMatrix,
     by_height,
+    progress_marks,
     rows_and_columns,
     run_chain,
     scale_rows,
-    slices,
     squared_lengths,
 )
 from cutset.core.methods.hierarchy.params import Linkage, cache_entries
 
 MANY_TWINS = 64
-"""Fewer twins than this cost less to merge one by one than to look for."""
+"""Twins are vertices with the same neighbours.
+
+Fewer than this many cost less to merge one by one than to search for.
+"""
 MAX_PRODUCTS = 2e13
-"""About a day's work. Only a hub with millions of unlike neighbours comes to that."""
+"""About a day's work. It takes a hub with millions of neighbours that are not twins to reach it."""
 
 
-def cosine_merges(context: Context, matrix: Matrix, vertices: Indices, linkage: Linkage) -> Merges:
+def cosine_merges(context: Context, matrix: SparseMatrix, vertices: Indices, linkage: Linkage) -> Merges:
     """Merge the vertices' rows at heights of 1 − cosine. Groups with nothing in common stay apart."""
     lengths = np.sqrt(squared_lengths(matrix))
     unit_rows = scale_rows(matrix, 1 / np.where(lengths > 0, lengths, 1.0))
@@ -56,76 +59,79 @@ def cosine_merges(context: Context, matrix: Matrix, vertices: Indices, linkage: 
     return merges._replace(height=np.maximum(1 + merges.height, 0.0))
 
 
-def _products(matrix: Matrix) -> float:
+def _products(matrix: SparseMatrix) -> float:
     """Return how many multiplications it takes to compare each row with all others."""
     return float((np.bincount(matrix.indices).astype(np.float64) ** 2).sum())
 
 
-def _twin_classes(matrix: Matrix, vertices: Indices) -> tuple[Offsets, Offsets, Floats]:
+def _twin_classes(matrix: SparseMatrix, vertices: Indices) -> tuple[Offsets, Offsets, Floats]:
     """Return each row's class of twins, each class's first row, and each row's cosine with a twin."""
-    apart = matrix.copy()
-    apart.data[matrix.indices == np.repeat(vertices, np.diff(matrix.indptr))] = 0.0
-    own: Floats = np.asarray((matrix - apart).sum(axis=1))
+    off_diagonal = matrix.copy()
+    off_diagonal.data[matrix.indices == np.repeat(vertices, np.diff(matrix.indptr))] = 0.0
+    diagonal: Floats = np.asarray((matrix - off_diagonal).sum(axis=1))
     # Two random projections tell rows apart as well as a hash of 100 bits would.
-    marks = np.asarray(apart @ np.random.default_rng(0).random((matrix.shape[1], 2)))
-    order = np.lexsort((own, *marks.T))
-    changes = np.diff(np.column_stack([marks, own])[order], axis=0, prepend=np.nan).any(axis=1)
+    hashes = np.asarray(off_diagonal @ np.random.default_rng(0).random((matrix.shape[1], 2)))
+    order = np.lexsort((diagonal, *hashes.T))
+    changes = np.diff(np.column_stack([hashes, diagonal])[order], axis=0, prepend=np.nan).any(axis=1)
     classes = np.empty_like(order)
     classes[order] = np.cumsum(changes) - 1
-    shared = squared_lengths(apart)
-    return classes, order[changes], shared / np.maximum(shared + own**2, 1e-300)
+    shared = squared_lengths(off_diagonal)
+    return classes, order[changes], shared / np.maximum(shared + diagonal**2, 1e-300)
 
 
-def _merge_twins(context: Context, matrix: Matrix, unit_rows: Matrix, vertices: Indices) -> Merges:
-    """Merge large sets of vertices with the same neighbours, where no other vertex is nearer to them.
+def _merge_twins(
+    context: Context, matrix: SparseMatrix, unit_rows: SparseMatrix, vertices: Indices
+) -> Merges:
+    """Merge each large set of twins at once, unless another vertex is nearer to them.
 
-    Every linkage would do the same. One row then stands for the set, so a hub's leaves cost as one.
+    Every linkage would do the same. One row then stands for the set, so a hub's leaves cost as much as one.
     """
     none = Merges(vertices[:0], vertices[:0], np.empty(0))
     if np.bincount(matrix.indices).max(initial=0) < MANY_TWINS:
         return none
-    classes, leaders, cosine = _twin_classes(matrix, vertices)
-    large = np.flatnonzero((np.bincount(classes) >= MANY_TWINS) & (cosine[leaders] > 0))
+    classes, representatives, cosine = _twin_classes(matrix, vertices)
+    large = np.flatnonzero((np.bincount(classes) >= MANY_TWINS) & (cosine[representatives] > 0))
     if not len(large):
         return none
-    rivals = best_products(*rows_and_columns(unit_rows[leaders]), large, context.stop.flag)
-    merging = large[rivals <= cosine[leaders[large]] * (1 + 1e-13)]
-    rest = np.flatnonzero(np.isin(classes, merging) & (leaders[classes] != np.arange(len(classes))))
-    return Merges(leaders[classes[rest]].astype(np.uint32), rest.astype(np.uint32), -cosine[rest])
+    best_other = best_products(*rows_and_columns(unit_rows[representatives]), large, context.stop.flag)
+    merging = large[best_other <= cosine[representatives[large]] * (1 + 1e-13)]
+    rest = np.flatnonzero(np.isin(classes, merging) & (representatives[classes] != np.arange(len(classes))))
+    return Merges(representatives[classes[rest]].astype(np.uint32), rest.astype(np.uint32), -cosine[rest])
 
 
-def _average(context: Context, matrix: Matrix, sizes: Floats) -> Merges:
+def _average(context: Context, matrix: SparseMatrix, sizes: Floats) -> Merges:
     """Run average linkage on groups, given the sum of each one's rows and its size."""
     rows, columns = rows_and_columns(matrix)
     filled = np.diff(rows.indptr) > 0
     head, tail = np.where(filled, rows.indptr[:-1], -1), np.where(filled, rows.indptr[1:] - 1, -1)
-    following = np.arange(1, len(rows.indices) + 1)
-    following[tail[filled]] = -1
-    sums, flag = Sums(head, tail, following, columns.indptr[1:].copy()), context.stop.flag
+    next_entry = np.arange(1, len(rows.indices) + 1)
+    next_entry[tail[filled]] = -1
+    sums, flag = GroupSums(head, tail, next_entry, columns.indptr[1:].copy()), context.stop.flag
     return run_chain(
         context, sizes, lambda chain, until: link_average(chain, rows, columns, sums, until, flag)
     )
 
 
-def _complete(context: Context, matrix: Matrix, sizes: Floats) -> Merges:
+def _complete(context: Context, matrix: SparseMatrix, sizes: Floats) -> Merges:
     order, flag = len(sizes), context.stop.flag
     rows, columns = rows_and_columns(matrix)
-    # A group holds no more products than its sparsest row, so groups of t rows hold at most 1/t of them all.
+    # A group caches no more products than its sparsest row has. So the groups of at least t rows cache at
+    # most 1/t of all the products.
     products = int(min(_products(matrix), order**2))
     threshold = max(2, -(-products // cache_entries(context.graph.size.edges)))
-    room = products // threshold + order + 1
-    minima = Minima(
+    capacity = products // threshold + order + 1
+    minima = MinimumProducts(
         start=np.append(np.full(order, -1), 0),
         end=np.empty(order, np.int64),
-        pending=np.empty(order, np.uint32),
-        rows=np.empty(room, np.uint32),
-        values=np.empty(room),
+        last_counted=np.empty(order, np.uint32),
+        rows=np.empty(capacity, np.uint32),
+        values=np.empty(capacity),
         threshold=threshold,
     )
     merges = run_chain(
         context, np.ones(order), lambda chain, until: link_complete(chain, rows, columns, minima, until, flag)
     )
-    # The many groups that are left all tie at 0. Any order would be right, and the average is a useful one.
+    # The groups that are left all tie at 0. Any order would be right, and that of average linkage is useful.
     groups = groups_after(order, merges.first, merges.second)
     members = np.unique(groups, return_index=True)[1].astype(np.uint32)
     sums = csr_array((sizes, (groups, np.arange(order)))) @ matrix
@@ -133,16 +139,16 @@ def _complete(context: Context, matrix: Matrix, sizes: Floats) -> Merges:
     return concatenate(merges, Merges(members[rest.first], members[rest.second], np.zeros(len(rest.height))))
 
 
-def _single(context: Context, matrix: Matrix) -> Merges:
+def _single(context: Context, matrix: SparseMatrix) -> Merges:
     order = matrix.shape[0]
     rows, columns = rows_and_columns(matrix)
     # While all rows tie, each node of the tournament is won by its leftmost leaf.
     leftmost = np.maximum(np.arange(2 * order), 1)
     while leftmost[1] < order:
         leftmost[leftmost < order] *= 2
-    forest = Forest(np.zeros(order), np.empty(order, np.uint32), (leftmost - order).astype(np.uint32))
+    forest = PrimForest(np.zeros(order), np.empty(order, np.uint32), (leftmost - order).astype(np.uint32))
     found, done = np.zeros(order), 0
-    for until in slices(order):
+    for until in progress_marks(order):
         context.progress(PHASE, done / order)
         link_single(forest, rows, columns, found, min(until, order) - done, context.stop.flag)
         context.stop.check()

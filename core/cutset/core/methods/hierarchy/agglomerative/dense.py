@@ -1,4 +1,7 @@
-"""Correlation and Euclidean distance, which are not 0 for strangers and so need every pair."""
+"""Clustering by correlation or Euclidean distance, which needs a matrix of all pairs.
+
+Unlike the cosine, these are not 0 for two vertices that have no neighbour in common.
+"""
 
 import numpy as np
 
@@ -12,7 +15,7 @@ from cutset.core.methods.hierarchy.agglomerative.dense_kernels import (
     link_dense,
 )
 from cutset.core.methods.hierarchy.agglomerative.rows import (
-    Matrix,
+    SparseMatrix,
     rows_and_columns,
     run_chain,
     scale_rows,
@@ -24,7 +27,7 @@ _CODES = {"average": AVERAGE, "single": SINGLE, "complete": COMPLETE}
 
 
 def dense_merges(
-    context: Context, matrix: Matrix, similarity: Similarity, linkage: Linkage, unit: float
+    context: Context, matrix: SparseMatrix, similarity: Similarity, linkage: Linkage, unit: float
 ) -> Merges:
     """Return all merges of the rows, at heights of 1 − correlation or of the distance times `unit`."""
     euclidean, flag = similarity == "euclidean", context.stop.flag

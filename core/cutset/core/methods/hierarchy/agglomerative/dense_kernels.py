@@ -3,11 +3,11 @@
 import numpy as np
 
 from cutset.core.graph.arrays import Csr, Flags, Floats
-from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import multiply
+from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import row_products
 from cutset.core.methods.hierarchy.agglomerative.nearest_neighbour_chain import (
-    GONE,
+    FINISHED,
     MERGED,
-    Chain,
+    NeighbourChain,
     advance,
     next_group,
 )
@@ -15,12 +15,12 @@ from cutset.core.runtime.intrinsics import prefetch, stopped
 from cutset.core.runtime.jit import inline, kernel
 
 AVERAGE, SINGLE, COMPLETE = 0, 1, 2
-_AHEAD = 24
+_PREFETCH_DISTANCE = 24
 
 
 @inline
 def _cell(order: int, one: int, other: int) -> np.uint64:
-    """Return a pair's place in the condensed matrix, which lists the upper triangle row by row."""
+    """Return a pair's position in the condensed matrix, which lists the upper triangle row by row."""
     low, high = min(one, other), max(one, other)
     return np.uint64((low * (2 * order - 3 - low) >> 1) + high - 1)
 
@@ -34,7 +34,7 @@ def fill_distances(rows: Csr, columns: Csr, terms: Floats, euclidean: bool, flag
     for row in range(order):
         if stopped(flag):
             break
-        count = multiply(rows, columns, row, products, touched)
+        count = row_products(rows, columns, row, products, touched)
         cell, own = _cell(order, row, row + 1), terms[row]
         for other in range(row + 1, order):
             if euclidean:
@@ -42,38 +42,38 @@ def fill_distances(rows: Csr, columns: Csr, terms: Floats, euclidean: bool, flag
             else:
                 distances[cell] = max(1 + own * terms[other] - products[other], 0.0)
             cell += np.uint64(1)
-        for place in range(count):
-            products[touched[place]] = 0.0
+        for position in range(count):
+            products[touched[position]] = 0.0
     return distances
 
 
 @kernel
-def link_dense(chain: Chain, distances: Floats, linkage: int, until: int, flag: Flags) -> None:
+def link_dense(chain: NeighbourChain, distances: Floats, linkage: int, until: int, flag: Flags) -> None:
     """Merge the nearest groups until there are `until` merges. A similarity is a distance negated."""
     order = chain.size.size
-    live, count = np.zeros(order + _AHEAD, np.int64), 0
+    live, count = np.zeros(order + _PREFETCH_DISTANCE, np.int64), 0
     for group in range(order):
         live[count] = group
-        count += chain.state[group] != GONE
+        count += chain.state[group] != FINISHED
     while chain.counters[MERGED] < until and not stopped(flag):
         group = next_group(chain)
         if group < 0:
             return
         nearest, least = -1, np.inf
-        for place in range(count):
-            prefetch(distances, _cell(order, group, live[place + _AHEAD]))
-            if live[place] != group and distances[_cell(order, group, live[place])] < least:
-                nearest, least = live[place], distances[_cell(order, group, live[place])]
+        for position in range(count):
+            prefetch(distances, _cell(order, group, live[position + _PREFETCH_DISTANCE]))
+            if live[position] != group and distances[_cell(order, group, live[position])] < least:
+                nearest, least = live[position], distances[_cell(order, group, live[position])]
         if advance(chain, nearest, -least):
             merge = chain.counters[MERGED] - 1
-            kept, gone = chain.first[merge], chain.second[merge]
-            share = chain.size[gone] / chain.size[kept]
+            kept, absorbed = chain.first[merge], chain.second[merge]
+            share = chain.size[absorbed] / chain.size[kept]
             listed, count = count, 0
-            for place in range(listed):
-                live[count] = other = live[place]
-                count += other != gone
-                if other != kept and other != gone:
-                    cell, theirs = _cell(order, kept, other), distances[_cell(order, gone, other)]
+            for position in range(listed):
+                live[count] = other = live[position]
+                count += other != absorbed
+                if other != kept and other != absorbed:
+                    cell, theirs = _cell(order, kept, other), distances[_cell(order, absorbed, other)]
                     if linkage == AVERAGE:
                         distances[cell] += share * (theirs - distances[cell])
                     elif (theirs < distances[cell]) == (linkage == SINGLE):

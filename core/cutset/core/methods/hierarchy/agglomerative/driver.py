@@ -1,16 +1,16 @@
-"""Choosing the rows to cluster, and turning their merges into an outcome."""
+"""The driver of `hierarchical`: it chooses the rows to cluster, and turns their merges into an outcome."""
 
 import numpy as np
 from scipy.sparse import diags_array
 
-from cutset.core.dendrogram.building import complete, cut_tree, relative, weights_of
+from cutset.core.dendrogram.building import complete_tree, rounded_ratios, score_and_cut, weights_of
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix
 from cutset.core.graph.symmetry import symmetric_rows, symmetrize_details
 from cutset.core.methods.hierarchy.agglomerative.cosine import cosine_merges
 from cutset.core.methods.hierarchy.agglomerative.dense import dense_merges
-from cutset.core.methods.hierarchy.agglomerative.rows import Matrix
+from cutset.core.methods.hierarchy.agglomerative.rows import SparseMatrix
 from cutset.core.methods.hierarchy.params import HierarchicalParams
 from cutset.core.methods.method import Job, Outcome
 
@@ -33,14 +33,14 @@ def _cluster(context: Context, params: HierarchicalParams) -> Outcome:
         merges = dense_merges(context, matrix[chosen], params.similarity, params.linkage, unit)
         top = merges.height.max(initial=0.0)
     merges = merges._replace(first=chosen[merges.first], second=chosen[merges.second])
-    merges = complete(graph.order, merges, top, leaving_out=followers)
+    merges = complete_tree(graph.order, merges, top, leaving_out=followers)
     details = symmetrize_details(graph.directed, params.symmetrize)
-    return cut_tree(
+    return score_and_cut(
         graph, merges, k=params.k, resolution=params.resolution, details=details, followers=followers
     )
 
 
-def _rows(graph: Graph, params: HierarchicalParams) -> tuple[Matrix, float]:
+def _rows(graph: Graph, params: HierarchicalParams) -> tuple[SparseMatrix, float]:
     """Return A or A + I in units of the largest weight, and that unit.
 
     I stands for the mean weight of an edge, so that scaling the weights does not change the tree.
@@ -48,8 +48,8 @@ def _rows(graph: Graph, params: HierarchicalParams) -> tuple[Matrix, float]:
     rows = symmetric_rows(graph, params.symmetrize)
     weights, loops = weights_of(rows), graph.loops * (2 if graph.directed else 1)
     unit = float(max(weights.max(initial=0.0), loops.max())) or 1.0
-    weights = relative(weights, unit)
-    diagonal = np.where(loops > 0, relative(loops, unit), 0.0)
+    weights = rounded_ratios(weights, unit)
+    diagonal = np.where(loops > 0, rounded_ratios(loops, unit), 0.0)
     if params.include_self:
         diagonal += weights.mean() if len(weights) else 1.0
     matrix = (as_matrix(rows._replace(weights=weights)) + diags_array(diagonal)).tocsr()

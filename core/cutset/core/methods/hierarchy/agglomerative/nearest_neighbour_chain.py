@@ -1,7 +1,8 @@
-"""The nearest-neighbour chain, which finds the merges of any linkage whose merges bring no group nearer.
+"""The nearest-neighbour chain algorithm, which all the linkages but single linkage by cosine use.
 
-Go from a group to its nearest, and on, until two are each other's nearest; merge those, and carry on
-from the rest of the chain. The kernels that use it differ only in how they find a group's nearest.
+It goes from a group to its nearest group, and on from there, until two are each other's nearest. It merges
+those, and continues from the rest of the chain. That is exact for any linkage in which a merge brings no
+group nearer to another. The kernels that use it differ only in how they find a group's nearest.
 """
 
 from typing import NamedTuple
@@ -9,27 +10,32 @@ from typing import NamedTuple
 from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.runtime.jit import inline
 
-FREE, CHAINED, GONE = 0, 1, 2
+FREE, CHAINED, FINISHED = 0, 1, 2
 DEPTH, CURSOR, MERGED = 0, 1, 2
 NONE = 2**32 - 1
 
 
-class Chain(NamedTuple):
-    """A group is named by one of its rows. The state lasts between calls, so a kernel can pause."""
+class NeighbourChain(NamedTuple):
+    """The state of the algorithm, which lasts between calls so that a kernel can pause.
+
+    A group is identified by one of its rows.
+    """
 
     counters: Offsets
+    """The stack's `DEPTH`, a `CURSOR` to the next group to start from, and the count of pairs `MERGED`."""
     stack: Indices
-    link: Floats
-    """The similarity of each place in the stack to the one below."""
+    link_similarity: Floats
+    """The similarity of each group in the stack to the one below it."""
     state: Flags
+    """Each group is `FREE`, `CHAINED` (in the stack) or `FINISHED` (absorbed, or near to no other)."""
     size: Floats
     """How many vertices each group has."""
-    owner: Indices
+    group_of: Indices
     """Each row's group."""
-    following: Indices
-    """Each row's successor in its group, from the one that names the group to its `last`."""
+    next_row: Indices
+    """A linked list of each group's rows, from the one that identifies the group to its `last`."""
     last: Indices
-    level: Floats
+    formed_at: Floats
     """The similarity at which each group was formed."""
     first: Indices
     second: Indices
@@ -37,7 +43,7 @@ class Chain(NamedTuple):
 
 
 @inline
-def next_group(chain: Chain) -> int:
+def next_group(chain: NeighbourChain) -> int:
     """Return the group whose nearest is wanted, or −1 when every group is finished."""
     counters = chain.counters
     if counters[DEPTH] == 0:
@@ -50,34 +56,38 @@ def next_group(chain: Chain) -> int:
 
 
 @inline
-def advance(chain: Chain, nearest: int, similarity: float) -> bool:
-    """Take the nearest group (−1 if there is none), and return whether that led to a merge.
+def advance(chain: NeighbourChain, nearest: int, similarity: float) -> bool:
+    """Give the chain its last group's nearest (−1 if there is none). Return whether that led to a merge.
 
-    In a merge `first` absorbs `second`, and the caller then brings its own structures up to date.
+    In a merge `first` absorbs `second`, and the caller must then bring its own structures up to date.
     """
     counters, stack, state = chain.counters, chain.stack, chain.state
     depth = counters[DEPTH]
-    held = chain.link[depth - 1]
-    # A pair's similarity may differ in its last bits from one end to the other, which is no progress.
-    if nearest >= 0 and state[nearest] == FREE and (depth == 1 or similarity > held + 1e-13 * abs(held)):
-        stack[depth], chain.link[depth], state[nearest] = nearest, similarity, CHAINED
+    previous = chain.link_similarity[depth - 1]
+    # A pair's similarity may differ in its last bits when computed from the other end, so allow for that.
+    if (
+        nearest >= 0
+        and state[nearest] == FREE
+        and (depth == 1 or similarity > previous + 1e-13 * abs(previous))
+    ):
+        stack[depth], chain.link_similarity[depth], state[nearest] = nearest, similarity, CHAINED
         counters[DEPTH] += 1
         return False
     if depth == 1:
-        state[stack[0]], counters[DEPTH] = GONE, 0
+        state[stack[0]], counters[DEPTH] = FINISHED, 0
         return False
-    kept, gone = stack[depth - 2], stack[depth - 1]
-    if chain.size[kept] < chain.size[gone]:
-        kept, gone = gone, kept
-    state[kept], state[gone] = FREE, GONE
-    chain.size[kept] += chain.size[gone]
-    chain.level[kept] = min(held, min(chain.level[kept], chain.level[gone]))
-    chain.following[chain.last[kept]] = row = gone
-    chain.last[kept] = chain.last[gone]
+    kept, absorbed = stack[depth - 2], stack[depth - 1]
+    if chain.size[kept] < chain.size[absorbed]:
+        kept, absorbed = absorbed, kept
+    state[kept], state[absorbed] = FREE, FINISHED
+    chain.size[kept] += chain.size[absorbed]
+    chain.formed_at[kept] = min(previous, min(chain.formed_at[kept], chain.formed_at[absorbed]))
+    chain.next_row[chain.last[kept]] = row = absorbed
+    chain.last[kept] = chain.last[absorbed]
     while row != NONE:
-        chain.owner[row], row = kept, chain.following[row]
+        chain.group_of[row], row = kept, chain.next_row[row]
     merge = counters[MERGED]
-    chain.first[merge], chain.second[merge], chain.similarity[merge] = kept, gone, chain.level[kept]
+    chain.first[merge], chain.second[merge], chain.similarity[merge] = kept, absorbed, chain.formed_at[kept]
     counters[MERGED] += 1
     counters[DEPTH] -= 2
     return True

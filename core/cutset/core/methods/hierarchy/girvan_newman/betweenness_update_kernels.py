@@ -1,8 +1,8 @@
 """Keeping edge betweenness up to date as edges are removed.
 
-Removing an edge only changes the pairs that had a shortest path along it, and they are few. With every
-pair's distance and count of shortest paths at hand, their old paths are taken out of the betweenness,
-their distances are repaired, and their new paths are put in.
+Removing an edge affects only the few pairs of vertices that had a shortest path along it. A table holds every
+pair's distance and number of shortest paths. For each affected pair, the old paths are subtracted from the
+betweenness, the table is repaired, and the new paths are added.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
-from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import TIE, Links
+from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import TIE_TOLERANCE, EditableRows
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel
 
@@ -20,7 +20,7 @@ UNREACHABLE = 2**16 - 1
 NONE = 2**32 - 1
 
 
-class Pairs(NamedTuple):
+class PathTable(NamedTuple):
     """For every pair of vertices, the length and the number of its shortest paths."""
 
     distances: Distances
@@ -29,38 +29,43 @@ class Pairs(NamedTuple):
 
 @kernel
 def remove_highest(
-    links: Links,
+    rows: EditableRows,
     source: Indices,
     target: Indices,
-    costs: Floats,
-    pairs: Pairs,
+    inverse_weights: Floats,
+    table: PathTable,
     betweenness: Floats,
     removed: Offsets,
     scores: Floats,
     flag: Flags,
 ) -> None:
-    """Fill `removed` and `scores` by removing the edge of highest betweenness × cost, again and again.
+    """Remove the edge of highest score repeatedly, until `removed` and `scores` are full.
 
-    A removed edge's cost becomes 0. If a count of paths has overflowed, the scores are left NaN.
+    A removed edge's inverse weight is set to 0. If a count of paths has overflowed, the scores are left NaN.
     """
-    start, end, neighbour, edges = links
-    distances, counts = pairs
+    start, end, neighbour, edges = rows
+    distances, counts = table
     order = start.size
-    origins, beyond = np.empty((2, order), np.uint32), np.empty(order, np.uint32)
-    # Vertices wait in one list per distance. Place v + order lets v wait in a second list.
-    lists, following = np.empty(order + 1, np.uint32), np.empty(2 * order, np.uint32)
-    for level in range(order + 1):
-        lists[level] = NONE
-    marked, demand = np.zeros(order, np.uint8), np.zeros(order, np.float64)
+    origins, descendants = np.empty((2, order), np.uint32), np.empty(order, np.uint32)
+    # A bucket queue by distance. The item v + order lets the vertex v wait in a second bucket.
+    buckets, next_in_bucket = np.empty(order + 1, np.uint32), np.empty(2 * order, np.uint32)
+    for depth in range(order + 1):
+        buckets[depth] = NONE
+    marked, dependency = np.zeros(order, np.uint8), np.zeros(order, np.float64)
     for step in range(removed.size):
-        edge = _highest(betweenness, costs)
+        edge = _highest(betweenness, inverse_weights)
         if edge < 0:
             return
-        removed[step], scores[step], costs[edge] = edge, betweenness[edge] * costs[edge], 0.0
+        removed[step], scores[step], inverse_weights[edge] = (
+            edge,
+            betweenness[edge] * inverse_weights[edge],
+            0.0,
+        )
         near, far = source[edge], target[edge]
-        _unlink(links, near, edge)
-        _unlink(links, far, edge)
-        # Each such pair has one vertex nearer to either end, so the smaller side reaches them all.
+        _remove_entry(rows, near, edge)
+        _remove_entry(rows, far, edge)
+        # An affected pair has one vertex nearer to each end of the edge. Searching from the smaller of those
+        # two sets therefore finds every such pair.
         closer = further = 0
         for vertex in range(order):
             origins[0, closer] = origins[1, further] = vertex
@@ -69,62 +74,64 @@ def remove_highest(
         side = 0
         if further < closer:
             side, near, far = 1, far, near
-        for place in range(min(closer, further)):
+        for position in range(min(closer, further)):
             if stopped(flag):
                 return
-            origin = origins[side, place]
+            origin = origins[side, position]
             distance, paths = distances[origin], counts[origin]
-            targets = beyond[: _descendants(start, end, neighbour, distance, far, beyond, marked)]
+            targets = descendants[: _descendants(start, end, neighbour, distance, far, descendants, marked)]
+            # First subtract the old paths and repair the table, and then add the new paths.
             for sign in (-1.0, 1.0):
-                level = 0
+                depth = 0
                 for vertex in targets:
                     marked[vertex] = distance[vertex] != UNREACHABLE
                     if marked[vertex]:
-                        demand[vertex] = sign / paths[vertex]
-                        following[vertex], lists[distance[vertex]] = lists[distance[vertex]], vertex
-                        level = max(level, distance[vertex])
-                # Send the targets' demand up to the origin, along every shortest path.
-                while level >= 0:
-                    while lists[level] != NONE:
-                        vertex = lists[level]
-                        flow = demand[vertex]
-                        lists[level], marked[vertex], demand[vertex] = following[vertex], 0, 0.0
+                        dependency[vertex] = sign / paths[vertex]
+                        next_in_bucket[vertex], buckets[distance[vertex]] = buckets[distance[vertex]], vertex
+                        depth = max(depth, distance[vertex])
+                # Pass the targets' dependency back to the origin, along every shortest path.
+                while depth >= 0:
+                    while buckets[depth] != NONE:
+                        vertex = buckets[depth]
+                        flow = dependency[vertex]
+                        buckets[depth], marked[vertex], dependency[vertex] = next_in_bucket[vertex], 0, 0.0
                         # The old paths also ran along the removed edge, which lies just past the row's end.
                         for entry in range(
                             start[vertex], np.uint32(end[vertex] + (vertex == far and sign < 0))
                         ):
                             other = neighbour[entry]
-                            if distance[other] == level - 1:
+                            if distance[other] == depth - 1:
                                 betweenness[edges[entry]] += flow * paths[other]
-                                demand[other] += flow
+                                dependency[other] += flow
                                 if not marked[other]:
                                     marked[other] = 1
-                                    following[other], lists[level - 1] = lists[level - 1], other
-                    level -= 1
+                                    next_in_bucket[other], buckets[depth - 1] = buckets[depth - 1], other
+                    depth -= 1
                 if sign < 0:
-                    _repair(start, end, neighbour, distance, paths, targets, lists, following)
+                    _repair(start, end, neighbour, distance, paths, targets, buckets, next_in_bucket)
             for vertex in targets:
                 distances[vertex, origin], counts[vertex, origin] = distance[vertex], paths[vertex]
 
 
 @inline
-def _highest(betweenness: Floats, costs: Floats) -> int:
+def _highest(betweenness: Floats, inverse_weights: Floats) -> int:
     """Return the first edge that ties for the highest score, or −1 if a score is not finite."""
     top = total = 0.0
-    for edge in range(costs.size):
-        top = max(top, betweenness[edge] * costs[edge])
+    for edge in range(inverse_weights.size):
+        top = max(top, betweenness[edge] * inverse_weights[edge])
         total += betweenness[edge]
+    # This is false for infinity and NaN.
     if total - total == 0:
-        for edge in range(costs.size):
-            if betweenness[edge] * costs[edge] >= top * (1 - TIE):
+        for edge in range(inverse_weights.size):
+            if betweenness[edge] * inverse_weights[edge] >= top * (1 - TIE_TOLERANCE):
                 return edge
     return -1
 
 
 @inline
-def _unlink(links: Links, vertex: int, edge: int) -> None:
+def _remove_entry(rows: EditableRows, vertex: int, edge: int) -> None:
     """Move an edge to just past the end of a vertex's row."""
-    start, end, neighbour, edges = links
+    start, end, neighbour, edges = rows
     end[vertex] -= 1
     last = end[vertex]
     for entry in range(start[vertex], last):
@@ -165,12 +172,12 @@ def _repair(
     distance: Distances,
     paths: Floats,
     targets: Indices,
-    lists: Indices,
-    following: Indices,
+    buckets: Indices,
+    next_in_bucket: Indices,
 ) -> None:
-    """Find the targets' new distances and counts of paths, given that those of all others hold."""
+    """Find the targets' new distances and counts of paths, given that those of other vertices are right."""
     order = start.size
-    level, waiting = order, 0
+    depth, waiting = order, 0
     for vertex in targets:
         distance[vertex] = UNREACHABLE
     for vertex in targets:
@@ -178,23 +185,23 @@ def _repair(
         for entry in range(start[vertex], end[vertex]):
             reach = min(reach, distance[neighbour[entry]] + 1)
         if reach < UNREACHABLE:
-            distance[vertex], level = reach, min(level, reach)
-            following[vertex], lists[reach] = lists[reach], vertex
+            distance[vertex], depth = reach, min(depth, reach)
+            next_in_bucket[vertex], buckets[reach] = buckets[reach], vertex
             waiting += 1
     while waiting:
-        while lists[level] != NONE:
-            place = lists[level]
-            lists[level] = following[place]
+        while buckets[depth] != NONE:
+            item = buckets[depth]
+            buckets[depth] = next_in_bucket[item]
             waiting -= 1
-            vertex = place if place < order else np.uint32(place - order)
-            if distance[vertex] == level:
+            vertex = item if item < order else np.uint32(item - order)
+            if distance[vertex] == depth:
                 total = 0.0
                 for entry in range(start[vertex], end[vertex]):
                     other = neighbour[entry]
-                    total += paths[other] if distance[other] == level - 1 else 0.0
-                    if distance[other] > level + 1:
-                        distance[other] = level + 1
-                        following[other + order], lists[level + 1] = lists[level + 1], other + order
+                    total += paths[other] if distance[other] == depth - 1 else 0.0
+                    if distance[other] > depth + 1:
+                        distance[other] = depth + 1
+                        next_in_bucket[other + order], buckets[depth + 1] = buckets[depth + 1], other + order
                         waiting += 1
                 paths[vertex] = total
-        level += 1
+        depth += 1

@@ -1,4 +1,4 @@
-"""Removing edges from a piece. How it is done depends only on the piece, never on who runs it."""
+"""Choosing the next edges to remove from a subgraph. The choice never depends on which task makes it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from cutset.core.errors import LimitError
 from cutset.core.executor import Stop
 from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import (
-    Links,
-    count_paths,
+    EditableRows,
+    edge_betweenness,
+    editable_rows,
     highest_edges,
-    link,
     prune_trees,
 )
-from cutset.core.methods.hierarchy.girvan_newman.betweenness_update_kernels import Pairs, remove_highest
-from cutset.core.methods.hierarchy.girvan_newman.subgraphs import Piece
+from cutset.core.methods.hierarchy.girvan_newman.betweenness_update_kernels import PathTable, remove_highest
+from cutset.core.methods.hierarchy.girvan_newman.subgraphs import Subgraph
 from cutset.core.runtime.seeds import random_state
 
 _REMOVALS_PER_REPORT = 64
@@ -32,122 +32,140 @@ class Removals(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rules:
+class RemovalSettings:
     samples: int | None
     seed: int
     table_vertices: int
     """The largest component for which the distances of all pairs are held."""
 
-    def samples_in(self, piece: Piece) -> int | None:
-        """Return how many sources stand for the piece, or None if its betweenness is exact."""
-        return self.samples if self.samples and self.samples < piece.order and not piece.is_small else None
+    def samples_in(self, subgraph: Subgraph) -> int | None:
+        """Return how many sources to sample in the subgraph, or None if its betweenness is to be exact."""
+        if not self.samples or self.samples >= subgraph.order or subgraph.is_small:
+            return None
+        return self.samples
 
 
-class Survey:
-    """A piece with its hanging trees scored and folded away, and the sources to search the rest from."""
+class BetweennessSearch:
+    """The betweenness of a subgraph's edges, set up so that blocks of sources can be searched apart.
 
-    def __init__(self, piece: Piece, rules: Rules) -> None:
-        self.piece = piece
-        self.pruned, self.mass = prune_trees(piece.source, piece.target, piece.component)
+    Trees that hang from the subgraph are scored directly and pruned. `core` lists the edges that are left,
+    and `sources` the vertices to search them from, each of which counts `source_weights` times.
+    """
+
+    def __init__(self, subgraph: Subgraph, settings: RemovalSettings) -> None:
+        self.subgraph = subgraph
+        self.pruned, self.multiplicity = prune_trees(subgraph.source, subgraph.target, subgraph.component)
         self.core = np.flatnonzero(self.pruned == 0)
-        self.sources: Indices = np.flatnonzero(self.mass).astype(np.uint32)
-        self.shares: Floats = self.mass[self.sources]
-        samples = rules.samples_in(piece)
+        self.sources: Indices = np.flatnonzero(self.multiplicity).astype(np.uint32)
+        self.source_weights: Floats = self.multiplicity[self.sources]
+        samples = settings.samples_in(subgraph)
         if samples is not None and samples < len(self.sources):
-            random = np.random.default_rng(random_state(rules.seed, int(piece.edges[0]), len(piece.edges)))
-            drawn = random.choice(piece.order, samples, replace=False)
-            sources, times = np.unique(
-                np.searchsorted(np.cumsum(self.mass), drawn, "right"), return_counts=True
-            )
-            self.sources, self.shares = sources.astype(np.uint32), np.asarray(times * (piece.order / samples))
+            state = random_state(settings.seed, int(subgraph.edges[0]), len(subgraph.edges))
+            drawn = np.random.default_rng(state).choice(subgraph.order, samples, replace=False)
+            # A vertex that was pruned is represented by the vertex that it was folded into.
+            representatives = np.searchsorted(np.cumsum(self.multiplicity), drawn, "right")
+            sources, times = np.unique(representatives, return_counts=True)
+            self.sources = sources.astype(np.uint32)
+            self.source_weights = np.asarray(times * (subgraph.order / samples))
 
-    def search(self, stop: Stop, block: slice = slice(None)) -> Floats:
+    def betweenness(self, stop: Stop, block: slice = slice(None)) -> Floats:
         """Return what a block of the sources adds to the betweenness of the core's edges."""
-        piece = self.piece
-        links = link(piece.order, piece.source[self.core], piece.target[self.core])
-        return _count(
-            links, self.mass, self.sources[block].copy(), self.shares[block].copy(), _pairs(0), stop
-        )
+        subgraph = self.subgraph
+        rows = editable_rows(subgraph.order, subgraph.source[self.core], subgraph.target[self.core])
+        sources, weights = self.sources[block].copy(), self.source_weights[block].copy()
+        return _betweenness(rows, self.multiplicity, sources, weights, _empty_table(0), stop)
 
-    def choose(self, searched: Floats) -> Removals:
-        """Return each component's next removal, as a place in the piece, given the core's betweenness."""
-        piece = self.piece
+    def next_removals(self, core_betweenness: Floats) -> Removals:
+        """Return each component's next removal, as a position in the subgraph."""
+        subgraph = self.subgraph
         scores = self.pruned.copy()
-        scores[self.core] = searched
-        scores *= piece.costs
-        places = highest_edges(scores, piece.component[piece.source], int(piece.component.max()) + 1)
-        return Removals(places, scores[places])
+        scores[self.core] = core_betweenness
+        scores *= subgraph.inverse_weights
+        components = int(subgraph.component.max()) + 1
+        positions = highest_edges(scores, subgraph.component[subgraph.source], components)
+        return Removals(positions, scores[positions])
 
 
-def keeps_table(survey: Survey, rules: Rules) -> bool:
-    """Whether updating betweenness is possible, and cheaper than computing it afresh."""
-    piece = survey.piece
+def updates_table(search: BetweennessSearch, settings: RemovalSettings) -> bool:
+    """Whether updating a table of shortest paths is possible, and cheaper than searching afresh."""
+    subgraph = search.subgraph
     return (
-        not piece.is_small
-        and rules.samples_in(piece) is None
-        and piece.order <= min(rules.table_vertices, 16 * len(survey.sources))
+        not subgraph.is_small
+        and settings.samples_in(subgraph) is None
+        and subgraph.order <= min(settings.table_vertices, 16 * len(search.sources))
     )
 
 
-def remove_next(survey: Survey, rules: Rules, stop: Stop, report: Callable[[int], None]) -> Removals:
-    """Return some of the piece's next removals, as places in it. `report` takes the count of edges left."""
-    piece = survey.piece
-    size = len(piece.edges)
+def remove_next(
+    search: BetweennessSearch, settings: RemovalSettings, stop: Stop, report: Callable[[int], None]
+) -> Removals:
+    """Return some of the subgraph's next removals, as positions in it.
+
+    `report` is called with the number of edges that are left.
+    """
+    subgraph = search.subgraph
+    size = len(subgraph.edges)
     stop.check()
-    if size == piece.order - 1 and not piece.component.any() and survey.pruned.max() == size:
+    if size == subgraph.order - 1 and not subgraph.component.any() and search.pruned.max() == size:
         # A star stays a star, all of whose edges have the same betweenness.
-        return Removals(np.arange(size), piece.costs * np.arange(size, 0, -1))
-    if keeps_table(survey, rules):
-        return _remove_with_table(piece, stop, report)
-    return survey.choose(survey.search(stop))
+        return Removals(np.arange(size), subgraph.inverse_weights * np.arange(size, 0, -1))
+    if updates_table(search, settings):
+        return _remove_with_table(subgraph, stop, report)
+    return search.next_removals(search.betweenness(stop))
 
 
-def _remove_with_table(piece: Piece, stop: Stop, report: Callable[[int], None]) -> Removals:
+def _remove_with_table(subgraph: Subgraph, stop: Stop, report: Callable[[int], None]) -> Removals:
     """Remove edges until half are gone or the component has fallen apart.
 
-    Starting afresh then clears the round-off, shrinks the table, and lets the parts go to other workers.
+    Starting afresh then clears the round-off, shrinks the table, and lets other workers take the components.
     """
-    size = len(piece.edges)
-    links, pairs = link(piece.order, piece.source, piece.target), _pairs(piece.order)
-    ones = np.ones(piece.order)
-    betweenness = _count(links, ones, np.arange(piece.order, dtype=np.uint32), ones, pairs, stop)
-    costs = piece.costs.copy()
-    places, scores = np.empty(size // 2, np.int64), np.full(size // 2, np.nan)
-    for done in range(0, len(places), _REMOVALS_PER_REPORT):
+    size = len(subgraph.edges)
+    rows = editable_rows(subgraph.order, subgraph.source, subgraph.target)
+    table = _empty_table(subgraph.order)
+    ones = np.ones(subgraph.order)
+    betweenness = _betweenness(rows, ones, np.arange(subgraph.order, dtype=np.uint32), ones, table, stop)
+    inverse_weights = subgraph.inverse_weights.copy()
+    positions, scores = np.empty(size // 2, np.int64), np.full(size // 2, np.nan)
+    for done in range(0, len(positions), _REMOVALS_PER_REPORT):
         report(size - done)
-        part = slice(done, done + _REMOVALS_PER_REPORT)
+        steps = slice(done, done + _REMOVALS_PER_REPORT)
         remove_highest(
-            links,
-            piece.source,
-            piece.target,
-            costs,
-            pairs,
+            rows,
+            subgraph.source,
+            subgraph.target,
+            inverse_weights,
+            table,
             betweenness,
-            places[part],
-            scores[part],
+            positions[steps],
+            scores[steps],
             stop.flag,
         )
-        _check(scores[part], stop)
-        left = costs > 0
-        if (
-            np.bincount(groups_after(piece.order, piece.source[left], piece.target[left])).max()
-            < 0.6 * piece.order
-        ):
-            return Removals(places[: part.stop], scores[: part.stop])
-    return Removals(places, scores)
+        _check_finite(scores[steps], stop)
+        left = inverse_weights > 0
+        component = groups_after(subgraph.order, subgraph.source[left], subgraph.target[left])
+        if np.bincount(component).max() < 0.6 * subgraph.order:
+            return Removals(positions[: steps.stop], scores[: steps.stop])
+    return Removals(positions, scores)
 
 
-def _pairs(order: int) -> Pairs:
-    return Pairs(np.empty((order, order), np.uint16), np.empty((order, order)))
+def _empty_table(order: int) -> PathTable:
+    return PathTable(np.empty((order, order), np.uint16), np.empty((order, order)))
 
 
-def _count(links: Links, mass: Floats, sources: Indices, shares: Floats, pairs: Pairs, stop: Stop) -> Floats:
-    betweenness = count_paths(links, mass, sources, shares, *pairs, stop.flag)
-    _check(betweenness, stop)
+def _betweenness(
+    rows: EditableRows,
+    multiplicity: Floats,
+    sources: Indices,
+    source_weights: Floats,
+    table: PathTable,
+    stop: Stop,
+) -> Floats:
+    betweenness = edge_betweenness(rows, multiplicity, sources, source_weights, *table, stop.flag)
+    _check_finite(betweenness, stop)
     return betweenness
 
 
-def _check(values: Floats, stop: Stop) -> None:
+def _check_finite(values: Floats, stop: Stop) -> None:
     stop.check()
     if not np.isfinite(values).all():
         raise LimitError(

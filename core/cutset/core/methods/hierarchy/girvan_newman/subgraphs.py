@@ -1,4 +1,4 @@
-"""The parts of a graph that lose their edges independently."""
+"""The subgraphs from which edges are removed independently: components, and batches of small ones."""
 
 from __future__ import annotations
 
@@ -7,28 +7,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.dendrogram.building import relative, row_of_entries, weights_of
+from cutset.core.dendrogram.building import rounded_ratios, row_of_entries, weights_of
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.symmetry import Symmetrization, symmetric_rows
 
 SMALL_EDGES = 48
-"""Components up to this size cost less than a call from Python, so they go through the kernels together."""
+"""Components up to this size cost less than a call from Python, so the kernels take many at once."""
 BATCH_EDGES = 100_000
+"""A batch of small components has about this many edges."""
 
 
-class Piece(NamedTuple):
+class Subgraph(NamedTuple):
     """One component, or a batch of small ones. Its vertices are numbered from 0, and each has an edge."""
 
     edges: Offsets
-    """Each edge's place in the canonical order of the whole graph, rising."""
+    """Each edge's position in the order of `whole_graph`, ascending."""
     source: Indices
     target: Indices
-    costs: Floats
-    """What each edge's betweenness is multiplied by: 1 over its weight."""
+    inverse_weights: Floats
+    """An edge's score is its betweenness times this, so that heavy edges are removed late."""
     component: Indices
-    """For each vertex."""
+    """The component of each vertex."""
 
     @property
     def order(self) -> int:
@@ -36,20 +37,21 @@ class Piece(NamedTuple):
 
     @property
     def is_small(self) -> bool:
+        """Whether it is one small component or a batch of them."""
         return len(self.edges) <= SMALL_EDGES or bool(self.component.any())
 
-    def without(self, removed: Offsets) -> list[Piece]:
-        """Return the pieces that are left when the edges at these places are removed."""
+    def without(self, removed: Offsets) -> list[Subgraph]:
+        """Return the subgraphs that are left when the edges at these positions are removed."""
         kept = np.ones(len(self.edges), bool)
         kept[removed] = False
         component = groups_after(self.order, self.source[kept], self.target[kept])
-        return self._replace(component=component).divide(np.flatnonzero(kept))
+        return self._replace(component=component).split_by_component(np.flatnonzero(kept))
 
-    def divide(self, places: Offsets) -> list[Piece]:
-        """Share the edges at `places` out among pieces, by `component`."""
-        if not len(places):
+    def split_by_component(self, positions: Offsets) -> list[Subgraph]:
+        """Return the edges at `positions` as subgraphs: one per large component, and batches of the rest."""
+        if not len(positions):
             return []
-        component = self.component[self.source[places]]
+        component = self.component[self.source[positions]]
         sizes = np.bincount(component)
         large = sizes > SMALL_EDGES
         batch = np.where(
@@ -57,27 +59,31 @@ class Piece(NamedTuple):
         )[component]
         by_batch = np.argsort(batch, kind="stable")
         ends = np.flatnonzero(np.diff(batch[by_batch])) + 1
-        return [self._take(part) for part in np.split(places[by_batch], ends)]
+        return [self._take(members) for members in np.split(positions[by_batch], ends)]
 
-    def _take(self, places: Offsets) -> Piece:
-        order, ends = _renumber(np.concatenate([self.source[places], self.target[places]]), self.order)
-        source, target = ends[: len(places)], ends[len(places) :]
-        return Piece(
-            self.edges[places], source, target, self.costs[places], groups_after(order, source, target)
+    def _take(self, positions: Offsets) -> Subgraph:
+        order, ends = _renumber(np.concatenate([self.source[positions], self.target[positions]]), self.order)
+        source, target = ends[: len(positions)], ends[len(positions) :]
+        return Subgraph(
+            self.edges[positions],
+            source,
+            target,
+            self.inverse_weights[positions],
+            groups_after(order, source, target),
         )
 
 
-def whole_graph(graph: Graph, symmetrize: Symmetrization) -> Piece:
+def whole_graph(graph: Graph, symmetrize: Symmetrization) -> Subgraph:
     """Return all edges but the loops in the order that breaks ties: lighter first, then by their ends."""
     rows = symmetric_rows(graph, symmetrize)
     source = row_of_entries(rows)
     once = source < rows.indices
     weights = weights_of(rows)[once]
-    weights = relative(weights, weights.max(initial=0.0))
-    places = np.argsort(weights, kind="stable")
-    source, target = source[once][places], rows.indices[once][places]
+    weights = rounded_ratios(weights, weights.max(initial=0.0))
+    positions = np.argsort(weights, kind="stable")
+    source, target = source[once][positions], rows.indices[once][positions]
     component = groups_after(graph.order, source, target)
-    return Piece(np.arange(len(places)), source, target, 1 / weights[places], component)
+    return Subgraph(np.arange(len(positions)), source, target, 1 / weights[positions], component)
 
 
 def _renumber(vertices: NDArray[Any], order: int) -> tuple[int, Indices]:

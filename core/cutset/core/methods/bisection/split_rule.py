@@ -1,4 +1,4 @@
-"""What a method tells the bisection driver."""
+"""What a method gives the bisection driver: a rule that splits one part, and settings for the recursion."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -19,8 +19,11 @@ class Split:
     """A rule's answer for one part."""
 
     sides: NDArray[np.bool_]
-    """True for the side that comes second in the vertex order. If all are equal the part stays whole,
-    unless `k` needs it split: then it loses the vertex that costs least."""
+    """True for the side that comes second in the vertex order.
+
+    If all are equal, the part stays whole. If `k` requires a split even so, the driver takes off the one
+    vertex that costs least.
+    """
     vector: Floats | None = None
     """The values behind the split. They order the vertices within each side."""
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -28,7 +31,7 @@ class Split:
 
 
 class SplitRule(ABC):
-    """How to split a part. It travels to tasks, so it must pickle, and it must depend only on its part."""
+    """How to split a part. It is sent to tasks, so it must pickle, and must depend only on the part."""
 
     @abstractmethod
     def split(self, part: Part) -> Split:
@@ -40,7 +43,7 @@ class SplitRule(ABC):
 
 
 @dataclass(frozen=True)
-class Plan:
+class BisectionSettings:
     rule: SplitRule
     k: int | None = None
     """Exactly this many parts, best split first. If unset, split while that raises modularity."""
@@ -51,7 +54,9 @@ class Plan:
     refine_result: bool = False
     """Finish with multiway Kernighan–Lin."""
     local_order: bool = False
-    """Number a large graph's parts breadth-first, so that neighbours are close in memory. For rules that
-    need neither `Part.vertices` ascending nor the rows of `Part.network` sorted."""
+    """Whether to number a large graph's parts breadth-first, so that neighbours are close in memory.
+
+    It suits rules that need neither `Part.vertices` ascending nor the rows of `Part.network` sorted.
+    """
     small_component: float = 0.0
-    """A component below this share of a mean part's weight becomes a part only when no split gains."""
+    """A component below this share of a mean part's weight gets a part to itself only if no split gains."""
