@@ -9,6 +9,9 @@ A second null model, which signed modularity subtracts, can therefore enter in t
 - On an undirected graph it is only data. If the models give a vertex the strengths a and b, then
   out = a + b and in = a − b make the product for two vertices 2 (a a′ − b b′).
 - On a directed graph it is a second pair of columns in `Network.strength`, and in the functions here.
+
+Negative edge weights need more than that: `sum_links`, `best_community` and `flag_movable` say what they
+assume about signs.
 """
 
 import numpy as np

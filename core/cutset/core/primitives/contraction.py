@@ -130,7 +130,8 @@ def _fill_coarse_rows(
         for place in range(starts[community], starts[community + 1]):
             if labels.size > CACHED_VERTICES:
                 prefetch_visits(indptr, indices, weights, labels, links, members, place, members.size)
-            count = sum_links(indptr, indices, weights, members[place], labels, links, touched, count)
+            vertex = members[place]
+            count = sum_links(indptr, indices, weights, vertex, labels, links, touched, np.int64(count))
         for slot in range(count):
             other = touched[slot]
             coarse.indices[entries] = other

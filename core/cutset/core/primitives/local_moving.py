@@ -61,7 +61,8 @@ def flag_movable(
 ) -> None:
     """Flag the vertices of a range that might gain by a move.
 
-    No community can score more than the weight of all the edges that leave the vertex's own.
+    As weights and strengths are not negative, no other community can score more than the weight of all the
+    edges that leave the vertex's own.
     """
     indptr, indices, weights, strength, _, _ = network
     for vertex in range(np.uint64(start), np.uint64(end)):
@@ -110,7 +111,9 @@ def move_vertices(
             if stopped(stop):
                 return 0.0
             if labels.size > CACHED_VERTICES:
-                prefetch_visits(indptr, indices, weights, labels, totals, visits, place, visit_count)
+                prefetch_visits(
+                    indptr, indices, weights, labels, totals, visits, place, np.int64(visit_count)
+                )
                 ahead = visits[np.uint64(min(place + PREFETCH_DISTANCE, visit_count - 1))]
                 prefetch(strength, STRENGTH_COLUMNS * ahead)
             vertex = visits[place]
@@ -119,7 +122,7 @@ def move_vertices(
             if (not may_open and totals[own, SIZE] == 1) or not may_leave(limits, vertex, own):
                 continue
             own_strength = strength_of(strength, vertex)
-            count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, 0)
+            count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
             staying = totals[own, LINK] - penalty * own_null_product(totals, own, own_strength)
             if not may_open:
                 # The lightest community takes the place of a new one. Each visit checks one more.
@@ -191,7 +194,7 @@ def refine_communities(
         if totals[vertex, SIZE] != 1:
             continue
         own_strength = strength_of(strength, vertex)
-        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, 0)
+        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
         best, _ = best_community(
             totals,
             totals,

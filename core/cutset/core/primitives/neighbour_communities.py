@@ -15,6 +15,9 @@ FAR_VERTICES = 90_000
 PREFETCH_DISTANCE = 20
 """How many visits ahead the prefetching for a vertex begins."""
 
+Count = int | np.int64
+"""Callers pass `np.int64`, since Numba would compile the function a second time for a literal such as 0."""
+
 
 @inline
 def sum_links(
@@ -25,7 +28,7 @@ def sum_links(
     labels: Indices,
     links: Floats,
     touched: Indices,
-    count: int,
+    count: Count,
 ) -> int:
     """Add the vertex's edges to the `LINK` column of `links`, which has a row per community.
 
@@ -40,7 +43,7 @@ def sum_links(
         touched[np.uint64(count)] = community
         count += link == 0.0
         links[community, LINK] = link + weight_at(weights, entry)
-    return count
+    return int(count)
 
 
 @inline
@@ -85,7 +88,7 @@ def prefetch_visits(
     links: Floats,
     visits: Indices,
     place: int,
-    end: int,
+    end: Count,
 ) -> None:
     """Prefetch what `sum_links` will read for the vertices after `visits[place]`.
 
@@ -114,7 +117,7 @@ def prefetch_neighbours(
     tables: tuple[Floats, ...],
     visits: Indices,
     place: int,
-    end: int,
+    end: Count,
 ) -> None:
     """Prefetch the labels of the next vertices' neighbours, and the rows of `tables` for those labels."""
     if labels.size < FAR_VERTICES:

@@ -167,7 +167,7 @@ def _propose_moves(
         prefetch_neighbours(indptr, indices, labels, (totals, links), visits, place, count)
         vertex = visits[place]
         own, own_strength = labels[vertex], strength_of(strength, vertex)
-        found = sum_links(indptr, indices, weights, vertex, labels, links, touched, 0)
+        found = sum_links(indptr, indices, weights, vertex, labels, links, touched, np.int64(0))
         own_link = links[own, LINK]
         threshold = (
             own_link

@@ -117,7 +117,7 @@ def shift_vertices(
         if held[own, MEMBERS] <= size:
             continue
         own_strength = strength_of(strength, vertex)
-        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, 0)
+        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
         touched[count] = undersized
         best, highest = np.uint32(undersized), -np.inf
         for slot in range(count + 1):
