@@ -71,8 +71,8 @@ def test_ids_are_numbered_in_sorted_order(pool):
 
 @pytest.mark.parametrize("bound", [0, 2**30])
 def test_one_chunk_of_text_makes_every_id_text(monkeypatch, bound):
-    monkeypatch.setattr("cutset.core.graph.ids._WAITING_TEXT_BYTES", bound)
-    monkeypatch.setattr("cutset.core.graph.text_codes._STEP", 64)
+    monkeypatch.setattr("cutset.core.graph.ids._MAX_BUFFERED_TEXT_BYTES", bound)
+    monkeypatch.setattr("cutset.core.graph.text_codes._BATCH", 64)
     generator, numbering, cells = random.Random(1), Numbering(2), ([], [])
     for chunk in range(60):
         values = [generator.randrange(10 ** generator.randrange(1, 6)) for _ in range(200)]

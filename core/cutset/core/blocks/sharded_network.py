@@ -1,4 +1,4 @@
-"""A network stored in pieces, each with the rows of a range of vertices, and building it from the edges."""
+"""A network that is stored in pieces, each a range of vertices, and how it is built from the edge table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -78,6 +78,7 @@ def sampling_step(stages: StageRunner) -> int:
 
 
 def store_piece(task_io: TaskIO, first: int, rows: StoredRows, step: int) -> Piece:
+    """Store rows as a piece, with one sampled vertex for every `step` of load."""
     vertices, entries = len(rows.strength), len(rows.indices)
     loads = rows.indptr[1:] + VERTEX_LOAD * np.arange(1, vertices + 1)
     sample = first + np.searchsorted(loads, np.arange(0, load_of(vertices, entries), step), "right")
@@ -100,11 +101,11 @@ def distribute(stages: StageRunner, objective: Objective) -> ShardedNetwork:
     which build their rows.
     """
     size, spans, step = stages.size, stages.spans(), sampling_step(stages)
-    samples, heaviest = zip(
-        *stages.map(_sample_edges, [(span, step) for span in stages.spans(1)]), strict=True
-    )
-    everywhere = np.arange(0, VERTEX_LOAD * size.vertices, step) // VERTEX_LOAD
-    bounds = even_bounds(np.concatenate([everywhere, *samples]), size.vertices, WAVES * stages.shards)
+    sampled = stages.map(_sample_edges, [(span, step) for span in stages.spans(1)])
+    samples, heaviest = zip(*sampled, strict=True)
+    # A vertex has a load of its own, so the sample also has evenly spaced vertices.
+    evenly_spaced = np.arange(0, VERTEX_LOAD * size.vertices, step) // VERTEX_LOAD
+    bounds = even_bounds(np.concatenate([evenly_spaced, *samples]), size.vertices, WAVES * stages.shards)
     routed = stages.map(_route_edges, [(span, bounds, max(heaviest)) for span in spans])
     array_files, weights = zip(*routed, strict=True)
     totals = GraphTotals(size.vertices, sum(weights) or 1.0, max(heaviest) or 1.0)
@@ -167,6 +168,7 @@ def _build_piece(
     """Build and store the piece of the vertices within `bounds`, from the edges that were sent to it."""
     first, vertices = np.uint32(bounds[0]), bounds[1] - bounds[0]
     messages = list(map(task_io.load, inbox))
+    # A message has three columns of leaving edges and three of entering ones, each with its own end first.
     leaving = sum(len(message[0]) for message in messages)
     own, other, weights = (
         np.concatenate([message[side + column] for side in (0, 3) for message in messages])

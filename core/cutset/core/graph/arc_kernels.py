@@ -16,8 +16,8 @@ def add_reverse_arcs(
     `both` has a zeroed `indptr` and room for twice the arcs.
     """
     order = indptr.size - 1
-    # The arcs into each vertex are laid at the end of the space that its row can need, so that
-    # merging them with the arcs out of it never overwrites one that is still to be read.
+    # The arcs into each vertex are first written at the end of the space that its row can need, so
+    # that merging them with the arcs out of it never overwrites one that is still to be read.
     ends, cursor = both.indptr, np.empty(order, np.int64)
     for target in indices:
         ends[target + 1] += 1

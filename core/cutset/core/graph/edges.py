@@ -13,6 +13,7 @@ from cutset.core.graph.arrays import Csr, Floats, Indices
 
 Duplicates = Literal["sum", "max", "mean", "error"]
 _FEW_EDGES = 2**14
+"""Up to this many edges, rows are built without a kernel."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Merging:
     rows: int = 0
     zero_weight: int = 0
     merged: int = 0
-    """Rows folded into another row of the same edge."""
+    """Rows that were merged into another row of the same edge."""
     reciprocal: int = 0
     """Pairs of vertices with a row in each direction."""
     mirrored: bool = False
@@ -30,7 +31,7 @@ class Merging:
 
 
 def check_weights(weights: Floats, place: Callable[[int], str] = lambda row: f"row {row + 1}") -> None:
-    """Refuse weights that are not strengths, naming the first one's `place` and how many there are."""
+    """Refuse negative, infinite or missing weights, naming the first one's `place` and their number."""
     bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
     if len(bad):
         value = weights[bad[0]]
@@ -44,6 +45,7 @@ def check_weights(weights: Floats, place: Callable[[int], str] = lambda row: f"r
 
 
 def check_total(weight: float) -> None:
+    """Refuse a total weight so large that the sum of the degrees would overflow."""
     if not np.isfinite(2 * weight):
         raise InputError("the weights are too large to add up: divide them all by one factor")
 
@@ -68,16 +70,17 @@ def merge_edges(
         raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
     first, second, merged, merging = distinct_edges(source, target, weights, directed, duplicates, name)
     if overwrite:
-        first, second = _moved(first, source), _moved(second, target)
-        merged = merged if merged is None or weights is None else _moved(merged, weights)
+        first, second = _stored_in(first, source), _stored_in(second, target)
+        merged = merged if merged is None or weights is None else _stored_in(merged, weights)
     return *assemble(order, first, second, merged, directed=directed), merging
 
 
-def _moved(values: NDArray[Any], room: NDArray[Any]) -> NDArray[Any]:
-    if not room.flags.writeable:
+def _stored_in(values: NDArray[Any], buffer: NDArray[Any]) -> NDArray[Any]:
+    """Return `values` copied into the start of `buffer`, so that their own memory can be freed."""
+    if not buffer.flags.writeable:
         return values
-    room[: len(values)] = values
-    return room[: len(values)]
+    buffer[: len(values)] = values
+    return buffer[: len(values)]
 
 
 def distinct_edges(
@@ -88,7 +91,7 @@ def distinct_edges(
     duplicates: Duplicates | None,
     name: Callable[[int], object],
 ) -> tuple[Indices, Indices, Floats | None, Merging]:
-    """Merge rows into sorted, distinct edges. The weights are None if they were, and no row repeats."""
+    """Merge rows into sorted, distinct edges. Weights of None stay None unless a row repeats."""
     rows = len(source)
     if weights is not None:
         check_weights(weights)
@@ -96,10 +99,10 @@ def distinct_edges(
             kept = weights > 0
             source, target, weights = source[kept], target[kept], weights[kept]
     keys, weights = _sorted_keys(source, target, weights, directed=directed)
-    turned = (keys.astype(np.uint8) & 1).view(bool)
+    swapped = (keys.astype(np.uint8) & 1).view(bool)
     keys >>= np.uint64(1)
     repeat = keys[1:] == keys[:-1]
-    reverse = repeat & (turned[1:] != turned[:-1])
+    reverse = repeat & (swapped[1:] != swapped[:-1])
     reciprocal, mirrored = int(np.count_nonzero(reverse)), False
     if repeat.any():
         if duplicates == "error":
@@ -125,7 +128,7 @@ def distinct_edges(
         weights[shared[first]] = combined
         if mirrored:
             np.divide(weights, 2, out=weights, where=~is_loop)
-    merging = Merging(rows, rows - len(turned), len(turned) - len(keys), reciprocal, bool(mirrored))
+    merging = Merging(rows, rows - len(swapped), len(swapped) - len(keys), reciprocal, bool(mirrored))
     return *_ends(keys), weights, merging
 
 
@@ -137,6 +140,7 @@ def repeated_edge(one: object, other: object, repeats: int) -> InputError:
 
 
 def _ends(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:
+    """Undo `edge_keys`."""
     first = np.empty(len(keys), np.uint32)
     np.right_shift(keys, np.uint64(32), out=first, casting="unsafe")
     return first, keys.astype(np.uint32)
@@ -152,7 +156,7 @@ def assemble(
     if weights is None or ((weights == 1) | is_loop).all():
         weights = np.empty(0)
     if len(source) <= _FEW_EDGES:
-        return _sorted_rows(order, source, target, weights, mirror=not directed), loops
+        return _rows_by_sorting(order, source, target, weights, mirror=not directed), loops
     from cutset.core.graph.row_kernels import fill_rows
 
     # Read-only arrays, as Arrow gives, would compile the kernel a second time.
@@ -166,8 +170,12 @@ def assemble(
     return rows._replace(indptr=rows.indptr[:-1]), loops
 
 
-def _sorted_rows(order: int, source: Indices, target: Indices, weights: Floats, *, mirror: bool) -> Csr:
-    """Give what `fill_rows` gives, by sorting. A few edges are not worth compiling a kernel for."""
+def _rows_by_sorting(order: int, source: Indices, target: Indices, weights: Floats, *, mirror: bool) -> Csr:
+    """Return what `fill_rows` builds, with NumPy alone.
+
+    Sorting a few edges takes under a millisecond. The kernel would cost a process that only reads a small
+    graph the import of Numba, which is a few hundred times as long, and on a first run its compilation too.
+    """
     kept = np.flatnonzero(source != target)
     rows, columns = source[kept], target[kept]
     if mirror:
@@ -180,7 +188,7 @@ def _sorted_rows(order: int, source: Indices, target: Indices, weights: Floats, 
 def edge_blocks(
     adjacency: Csr, loops: Floats, entries: int, *, directed: bool
 ) -> Iterator[tuple[Indices, Indices, Floats]]:
-    """Undo `assemble`: yield the sorted, distinct edges, for rows of about `entries` entries at a time."""
+    """Undo `assemble`: yield the sorted, distinct edges, in blocks of about `entries` entries."""
     indptr, indices, values = adjacency
     bounds = [0, *np.searchsorted(indptr, np.arange(entries, indptr[-1], entries)).tolist(), len(loops)]
     for first, end in pairwise(bounds):
@@ -199,7 +207,7 @@ def edge_blocks(
 
 
 def edge_keys(source: Indices, target: Indices, *, directed: bool) -> NDArray[np.uint64]:
-    """Return a word for each row that is the same for all rows of an edge, and sorts as edges do."""
+    """Return a key for each row that is the same for all rows of an edge, and sorts as edges do."""
     keys = (source if directed else np.minimum(source, target)).astype(np.uint64)
     keys <<= np.uint64(32)
     keys |= target if directed else np.maximum(source, target)
@@ -209,14 +217,14 @@ def edge_keys(source: Indices, target: Indices, *, directed: bool) -> NDArray[np
 def _sorted_keys(
     source: Indices, target: Indices, weights: Floats | None, *, directed: bool
 ) -> tuple[NDArray[np.uint64], Floats | None]:
-    """Sort the rows as single words: first end, second end, and a bit for rows that were turned round."""
+    """Sort the rows as 64-bit keys: the first end, the second, and a bit for whether they were swapped."""
     keys = edge_keys(source, target, directed=directed)
     keys <<= np.uint64(1)
     if not directed:
         keys |= source > target
     if weights is not None:
         weights = weights.take(keys.argsort())
-    # Sorting afresh is quicker than gathering, and needs no second array.
+    # Sorting the keys again is quicker than permuting them, and needs no second array.
     keys.sort()
     return keys, weights
 

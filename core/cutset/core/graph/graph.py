@@ -33,7 +33,7 @@ class GraphSize:
     kind: Kind = "undirected"
     weighted: bool = False
     components: int | None = field(default=None, compare=False)
-    """Unset until they have been counted, as are the vertices in the largest."""
+    """None until the components have been counted, as is the size of the largest."""
     largest_component: int | None = field(default=None, compare=False)
 
 
@@ -73,7 +73,7 @@ class Graph:
     ) -> Graph:
         """Build a graph from distinct, sorted `ids` and rows that give positions among them.
 
-        `overwrite` gives up the three arrays as scratch space.
+        With `overwrite`, the three arrays may be used as scratch space.
         """
         check_shape(len(ids), directed=directed, row_vertices=row_vertices)
         adjacency, loops, merging = merge_edges(
@@ -203,7 +203,7 @@ class Graph:
         )
         if not given:
             return built
-        # As text, like a file's, a value that is no number troubles only a job that uses it.
+        # The values are kept as text, as a file's are, so one that is not a number fails only a job using it.
         texts = [str(given[node]) if node in given else None for node in built.ids.tolist()]
         return replace(built, vertices=built.vertices.append_column("weight", pa.array(texts, pa.string())))
 
@@ -285,6 +285,7 @@ class Graph:
 
 
 def check_shape(order: int, *, directed: bool, row_vertices: int | None) -> None:
+    """Refuse a graph that is empty, or both directed and bipartite."""
     if not order:
         raise InputError("the graph is empty: it has no vertices")
     if directed and row_vertices is not None:

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 MAX_VERTICES = 2**31 - 1
 _SLICE = 2**20
-_WAITING_TEXT_BYTES = 2**25
+"""How many ids are numbered at a time."""
+_MAX_BUFFERED_TEXT_BYTES = 2**25
+"""Beyond this, text ids are encoded as they arrive, and not all together at the end."""
 Item = TypeVar("Item")
 
 
@@ -51,6 +53,7 @@ def common_type(columns: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
 
 
 def join_sides(rows: pa.Array, columns: pa.Array) -> pa.Array:
+    """Return the ids of a bipartite graph's rows and then its columns, in one type."""
     sides = common_type([pa.chunked_array([rows]), pa.chunked_array([columns])])
     return pa.concat_arrays([side.combine_chunks() for side in sides])
 
@@ -71,7 +74,7 @@ def number_ids(columns: Iterable[Any]) -> tuple[pa.Array, list[Indices]]:
 class Numbering:
     """Numbers the ids of several columns as they arrive in chunks, keeping about four bytes a cell.
 
-    Chunks are integers or text, without nulls. All count as text unless one 64-bit type holds them.
+    Chunks are integers or text, without nulls. Unless one 64-bit type holds every id, all are text.
     """
 
     def __init__(self, columns: int) -> None:
@@ -123,8 +126,8 @@ class Numbering:
     def _add_text(self, column: int, chunk: pa.Array) -> None:
         self._text.append((column, chunk.cast(pa.large_string())))
         self._text_bytes += self._text[-1][1].nbytes
-        # A little text is left to Arrow at the end, which needs no kernel compiled.
-        if self._text_bytes > _WAITING_TEXT_BYTES:
+        # A small amount of text is left for Arrow to encode in `finish`, which needs no kernel.
+        if self._text_bytes > _MAX_BUFFERED_TEXT_BYTES:
             from cutset.core.graph.text_codes import TextCodes
 
             self._table = self._table or TextCodes()
@@ -132,6 +135,7 @@ class Numbering:
             check_count(self._table.count)
 
     def _finish_dense(self, span: int) -> tuple[pa.Array, list[Indices]]:
+        """Number integers below `span` with a table that has an entry for each, which needs no hashing."""
         present = np.zeros(span, bool)
         for _, values in self._integers:
             present[values] = True
@@ -144,6 +148,7 @@ class Numbering:
     def _positions(
         self, ids: pa.Array, rank: Indices | int, chunks: list[tuple[int, NDArray[Any]]]
     ) -> tuple[pa.Array, list[Indices]]:
+        """Turn the chunks' codes into positions. `rank` maps each code, or is an offset to subtract."""
         check_count(len(ids))
         lengths = [sum(len(codes) for own, codes in chunks if own == index) for index in range(self._columns)]
         positions, filled = [np.empty(length, np.uint32) for length in lengths], [0] * self._columns
@@ -164,7 +169,7 @@ class Numbering:
 
 
 def sort_ids(distinct: pa.Array) -> tuple[pa.Array, Indices]:
-    """Return the ids in canonical order, and where each one went."""
+    """Return the ids in canonical order, and the new position of each."""
     order = pc.sort_indices(distinct).to_numpy().astype(np.uint32)
     # Arrow would keep the sort's scratch space, which is as large as the ids.
     if len(order) > _SLICE:

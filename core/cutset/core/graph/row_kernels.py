@@ -9,9 +9,10 @@ from cutset.core.runtime.jit import kernel
 
 @kernel
 def fill_rows(source: Indices, target: Indices, weights: Floats, mirror: bool, rows: Csr) -> None:
-    """Lay sorted, distinct edges out as `rows`, without loops. `mirror` needs source ≤ target.
+    """Write sorted, distinct edges into `rows`, without loops.
 
-    `rows.indptr` starts as zeros, and has one more than it will need.
+    With `mirror`, each edge also goes into its target's row, and no source may be above its target.
+    `rows.indptr` starts as zeros, and has one extra element at its end, which the caller drops.
     """
     cursor, indices, values = rows
     # Row v is counted at v + 2, so that v + 1 serves as its cursor and finishes as its end.

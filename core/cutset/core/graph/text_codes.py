@@ -1,4 +1,4 @@
-"""Codes for a stream of text ids that is too long to hold. Arrow's own encoder cannot be fed in pieces."""
+"""Codes for a stream of text ids that is too long to hold. Arrow's own encoder needs them all at once."""
 
 from secrets import randbits
 from typing import Any
@@ -8,20 +8,22 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.graph.arrays import Indices
-from cutset.core.graph.text_hash_table import intern, rehash
+from cutset.core.graph.text_hash_table import encode_texts, rehash
 
-_STEP = 2**15
+_BATCH = 2**15
 _LARGE_TABLE = 2**24
-"""From so many slots, memory matters more than short probes."""
+"""From this many slots the table is kept fuller, as memory matters more than short probes."""
 
 
 class TextCodes:
-    def __init__(self, room: int = 0) -> None:
-        """Room that is not used takes no memory, and growing takes twice as much for a moment."""
-        # The codes do not depend on the seed, which keeps a file from being built to collide.
+    """Gives each distinct text a code, counting from 0 in order of first appearance."""
+
+    def __init__(self, capacity: int = 0) -> None:
+        """Reserve `capacity` bytes of text. Unused pages cost nothing, whereas growing makes a copy."""
+        # A random seed keeps a file from being crafted to collide. The codes do not depend on it.
         self._seed = np.uint64(randbits(64))
-        self._slots = np.zeros(4 * _STEP, np.uint64)
-        self._pool, self._starts = np.empty(room, np.uint8), np.zeros(1 + room // 8, np.int64)
+        self._slots = np.zeros(4 * _BATCH, np.uint64)
+        self._pool, self._starts = np.empty(capacity, np.uint8), np.zeros(1 + capacity // 8, np.int64)
         self.count = 0
 
     def encode(self, texts: pa.Array) -> Indices:
@@ -31,12 +33,12 @@ class TextCodes:
         data = np.frombuffer(content or b"", np.uint8)
         # Arrow's buffers are sometimes writable, which would be a second signature to compile.
         offsets.flags.writeable = data.flags.writeable = False
-        codes, hashes = np.empty(len(texts), np.uint32), np.empty(_STEP, np.uint64)
-        for first in range(0, len(texts), _STEP):
-            part = offsets[first : first + _STEP + 1]
-            self._make_room(int(part[-1] - part[0]))
+        codes, hashes = np.empty(len(texts), np.uint32), np.empty(_BATCH, np.uint64)
+        for first in range(0, len(texts), _BATCH):
+            span = offsets[first : first + _BATCH + 1]
+            self._reserve(int(span[-1] - span[0]))
             table = self._slots, self._pool, self._starts, self.count
-            self.count = intern(part, data, self._seed, *table, hashes, codes[first : first + _STEP])
+            self.count = encode_texts(span, data, self._seed, *table, hashes, codes[first : first + _BATCH])
         return codes
 
     @property
@@ -49,11 +51,12 @@ class TextCodes:
             self.count, pa.py_buffer(self._starts), pa.py_buffer(self._pool)
         )
 
-    def _make_room(self, size: int) -> None:
+    def _reserve(self, size: int) -> None:
+        """Grow the arrays to take one more batch, which has `size` bytes of text."""
         self._pool = _at_least(self._pool, int(self._starts[self.count]) + size)
-        self._starts = _at_least(self._starts, self.count + _STEP + 1)
+        self._starts = _at_least(self._starts, self.count + _BATCH + 1)
         load = 1 / 2 if len(self._slots) < _LARGE_TABLE else 2 / 3
-        if self.count + _STEP > load * len(self._slots) and len(self._slots) < 2**32:
+        if self.count + _BATCH > load * len(self._slots) and len(self._slots) < 2**32:
             old, self._slots = self._slots, np.zeros(2 * len(self._slots), np.uint64)
             rehash(old, self._slots)
 

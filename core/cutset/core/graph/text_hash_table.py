@@ -1,6 +1,6 @@
 """A hash table that gives each distinct text a code, counting from 0 in order of first appearance.
 
-A slot is 0, or holds 32 bits of a text's hash above its code plus 1. The hash's top bits are its place,
+A slot is 0, or holds 32 bits of a text's hash above its code plus 1. The hash's top bits choose the slot,
 so the table can grow without reading the texts again. Text `code` is `pool[starts[code]:starts[code + 1]]`.
 """
 
@@ -16,7 +16,7 @@ Bytes = NDArray[np.uint8]
 
 
 @inline
-def _place(word: np.uint64, slots: Slots) -> np.uint64:
+def _home_slot(word: np.uint64, slots: Slots) -> np.uint64:
     return ((word >> np.uint64(32)) * np.uint64(slots.size)) >> np.uint64(32)
 
 
@@ -30,14 +30,14 @@ def rehash(old: Slots, slots: Slots) -> None:
     """Enter the slots of `old` in the empty, larger table `slots`, whose size is a power of two."""
     for word in old:
         if word:
-            place = _place(word, slots)
+            place = _home_slot(word, slots)
             while slots[place]:
                 place = (place + np.uint64(1)) & np.uint64(slots.size - 1)
             slots[place] = word
 
 
 @kernel
-def intern(
+def encode_texts(
     offsets: Offsets,
     data: Bytes,
     seed: np.uint64,
@@ -58,16 +58,15 @@ def intern(
     for text in range(codes.size):
         # A look-up misses the cache three times in a row, so each step is started for a later text.
         if text + 24 < codes.size:
-            prefetch(slots, _place(hashes[text + 24], slots))
-            prefetch(starts, _code(slots[_place(hashes[text + 16], slots)]))
-            prefetch(pool, starts[max(_code(slots[_place(hashes[text + 8], slots)]), 0)])
+            prefetch(slots, _home_slot(hashes[text + 24], slots))
+            prefetch(starts, _code(slots[_home_slot(hashes[text + 16], slots)]))
+            prefetch(pool, starts[max(_code(slots[_home_slot(hashes[text + 8], slots)]), 0)])
         first, length = np.uint64(offsets[text]), np.uint64(offsets[text + 1] - offsets[text])
-        place = _place(hashes[text], slots)
+        place = _home_slot(hashes[text], slots)
         while slots[place]:
             code = _code(slots[place])
-            if (slots[place] ^ hashes[text]) >> np.uint64(32) == 0 and starts[code + 1] - starts[
-                code
-            ] == length:
+            same_hash = (slots[place] ^ hashes[text]) >> np.uint64(32) == 0
+            if same_hash and starts[code + 1] - starts[code] == length:
                 start, same = np.uint64(starts[code]), np.uint64(0)
                 while same < length and pool[start + same] == data[first + same]:
                     same += np.uint64(1)

@@ -199,7 +199,7 @@ def test_an_overlay_is_the_connected_groups_that_all_agree_on():
 
 
 @pytest.mark.parametrize("kind", ["undirected", "directed", "bipartite"])
-def test_grafting_never_loses(kind):
+def test_adoption_never_loses(kind):
     gains = []
     for seed in range(20):
         graph, resolution = random_table(kind, seed, 80), (0.5, 1.0, 3.0)[seed % 3]
@@ -219,7 +219,7 @@ def test_grafting_never_loses(kind):
     assert min(gains) > -1e-9 and max(gains) > 1e-4
 
 
-def test_grafting_takes_the_better_half_of_each():
+def test_adoption_takes_the_better_half_of_each():
     graph = Graph.from_networkx(nx.ring_of_cliques(4, 5))
     host, donor = (np.repeat(np.array(labels, np.uint32), 5) for labels in ([0, 0, 1, 2], [0, 1, 2, 2]))
     child = adopt(graph.network, SerialOptimiser(Modularity(), random_state(0), Stop()), host, donor, 10**6)

@@ -5,8 +5,6 @@ import pytest
 from cutset.core import Graph, partition
 from cutset.core.graph.network import as_matrix
 from cutset.core.primitives import locality
-from cutset.core.primitives.components import split_components
-from cutset.core.primitives.contraction import contract
 from cutset.core.runtime.threads import Team
 from tests.support import groups, karate
 
@@ -43,40 +41,6 @@ def test_an_initial_partition_is_never_made_worse():
         dict(zip(map(str, best.ids), best.labels, strict=True)),
     ):
         assert partition(graph, initial=initial).modularity >= best.modularity - 1e-12
-
-
-@pytest.mark.parametrize("directed", [False, True])
-def test_contraction_is_the_product_with_the_membership_matrix(directed):
-    network = Graph.from_networkx(nx.gnm_random_graph(60, 300, seed=1, directed=directed)).network
-    labels = np.random.default_rng(0).permutation(60).astype(np.uint32) % 7
-    member = np.eye(7)[labels]
-    expected = member.T @ as_matrix(network) @ member
-    np.fill_diagonal(expected, 0)
-    coarse = contract(network, labels, 7)
-    assert as_matrix(coarse).toarray() == pytest.approx(expected)
-    assert coarse.strength == pytest.approx(member.T @ network.strength)
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_components_agree_with_networkx(seed):
-    graph = nx.gnm_random_graph(80, 120, seed=seed)
-    network = Graph.from_networkx(graph).network
-    labels = np.random.default_rng(seed).integers(2, size=80).astype(np.uint32)
-    graph.remove_edges_from([(u, v) for u, v in graph.edges if labels[u] != labels[v]])
-    pieces, count = split_components(network.indptr, network.indices, labels)
-    found = [set(np.flatnonzero(pieces == piece)) for piece in range(count)]
-    assert found == sorted(nx.connected_components(graph), key=min)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_directed_network_is_the_matrix_plus_its_transpose(seed):
-    random = np.random.default_rng(seed)
-    matrix = random.choice([1, 1 / (1 + seed % 2)], (12, 12)) * (random.random((12, 12)) < seed / 19)
-    network = Graph.from_scipy(matrix, directed=True).network
-    assert network.strength == pytest.approx(np.column_stack([matrix.sum(axis=1), matrix.sum(axis=0)]))
-    np.fill_diagonal(matrix, 0)
-    assert as_matrix(network).has_canonical_format
-    assert as_matrix(network).toarray() == pytest.approx(matrix + matrix.T)
 
 
 @pytest.mark.parametrize("warm", [False, True])

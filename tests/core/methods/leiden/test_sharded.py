@@ -176,6 +176,15 @@ def test_only_the_answer_is_left_in_the_scratch_space():
     assert list(stages.workspace.files) == [record.file] and details["rounds"] > 3
 
 
+@pytest.mark.parametrize("name", ["planted", "triangles", "star"])
+def test_a_start_that_cannot_be_improved_leaves_no_scratch_files(name):
+    graph = GRAPHS[name]()
+    stages = stages_of(graph)
+    start = stages.one(keep_start, partition(graph).labels.astype(np.uint32))
+    labels, _ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, start)
+    assert list(stages.workspace.files) == [labels.file]
+
+
 def test_a_run_stops_when_asked():
     stop = Stop()
     with pytest.raises(Stopped):

@@ -99,14 +99,13 @@ def _restart(
         labels, details = starting_labels(context.graph, initial)
     labels = quench(_with_exactly(labels, params.k, np.random.default_rng(random)))
     best, highest, trace = labels.copy(), score(labels), []
-    # At temperature 0 no loss is accepted, so this run only measures the mean loss.
+    # At temperature 0 no loss is accepted, and the run measures the mean loss of a move.
     mean_loss = run_metropolis(labels, max(network.order, 2000), 0.0)
     stages = min(STAGES, params.sweeps)
     for stage, share in enumerate(np.geomspace(HOTTEST, COLDEST, stages), 1):
         sweeps = stage * params.sweeps // stages
-        run_metropolis(
-            labels, (sweeps - (stage - 1) * params.sweeps // stages) * network.order, share * mean_loss
-        )
+        stage_sweeps = sweeps - (stage - 1) * params.sweeps // stages
+        run_metropolis(labels, stage_sweeps * network.order, share * mean_loss)
         current = score(labels)
         if stage % QUENCH_EVERY == 0 or stage == stages:
             # The run goes on from the quenched state, which is how merges and splits enter it.
@@ -118,15 +117,14 @@ def _restart(
 
 
 def _with_exactly(labels: Indices, parts: int | None, random: np.random.Generator) -> Indices:
-    """Return the labels with exactly `parts` groups: surplus ones join others, or vertices open more."""
+    """Return labels with exactly `parts` groups: the smallest join others, or random vertices open more."""
     if parts is None:
         return labels
     labels = by_falling_size(labels).astype(np.uint32)
     count = int(labels.max()) + 1
     if count > parts:
-        return np.concatenate([np.arange(parts), random.integers(parts, size=count - parts)]).astype(
-            np.uint32
-        )[labels]
+        merged = np.concatenate([np.arange(parts), random.integers(parts, size=count - parts)])
+        return merged.astype(np.uint32)[labels]
     movable = np.delete(np.arange(len(labels)), np.unique(labels, return_index=True)[1])
     labels[random.choice(movable, parts - count, replace=False)] = np.arange(count, parts)
     return labels

@@ -76,7 +76,7 @@ def adopt(
 ) -> Indices:
     """Return `recipient` with those communities of `donor` that raise its Q. Labels are below n.
 
-    Each community is judged on its own, so a donor that is worse as a whole still gives its best parts.
+    Each community is judged on its own, so a donor that is worse as a whole still gives its best ones.
     """
     cells, count = overlay(network, [recipient, donor])
     coarse, visits = contract(network, cells, count), visiting_order(count, optimiser.random)

@@ -87,10 +87,8 @@ class Population:
         if len(members) == POPULATION:
             distances = np.bitwise_count(np.array([member.cuts for member in members]) ^ child.cuts).sum(1)
             better = sum(member.quality > child.quality for member in members)
-            has_similar = (
-                distances.argmin() < better and distances.min() < SIMILAR_DISTANCE * distances.mean()
-            )
-            if better == POPULATION or has_similar:
+            is_close = distances.min() < SIMILAR_DISTANCE * distances.mean()
+            if better == POPULATION or (is_close and distances.argmin() < better):
                 return
             del members[better + distances[better:].argmin()]
         self._members = _best([*members, child], POPULATION)

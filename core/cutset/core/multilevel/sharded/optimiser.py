@@ -165,7 +165,8 @@ def _solve_whole(
 ) -> tuple[StoredPartition, float]:
     """Return the communities of a level that fits in one task, and their gain over `start`."""
     network = load_network(task_io, level)
-    # The stream is copied because a task may run twice.
+    # A task has one thread, on which `ThreadedOptimiser`'s sweeps are no faster and find no higher Q.
+    # The random stream is copied because a task may run twice.
     optimiser = SerialOptimiser(objective, random.copy(), task_io.stop, preset=preset, margin=margin)
     if start is None:
         labels, gain = optimiser.find_communities(network), 0.0
