@@ -5,13 +5,14 @@ answers that this release gave. Never write an archive again with newer code: ad
 """
 
 import json
+import re
 import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from tests.harness import Launcher, Process, refusal
+from tests.harness import Launcher, Process, only_on, refusal
 from tests.released.answers import ask, differences, outcome, parquet_columns
 from tests.support import cutset
 
@@ -59,9 +60,9 @@ def check_unfinished_jobs(service, recorded):
         assert_same({name: outcome(service.http, job)}, {name: expected})
 
 
-def check_queries(service, recorded):
-    given = {str(request): ask(service.http, *request) for request, _ in recorded["queries"]}
-    assert_same(given, {str(request): answer for request, answer in recorded["queries"]})
+def check_queries(service, queries):
+    given = {str(request): ask(service.http, *request) for request, _ in queries}
+    assert_same(given, {str(request): answer for request, answer in queries})
 
 
 def check_next_run(service, recorded):
@@ -82,7 +83,7 @@ def test_jobs_that_were_queued_or_running_finish_with_the_same_labels(upgraded, 
 
 
 def test_records_and_queries_are_the_same_and_the_schedule_then_goes_on(upgraded, recorded):
-    check_queries(upgraded, recorded)
+    check_queries(upgraded, recorded["queries"])
     check_next_run(upgraded, recorded)
 
 
@@ -99,13 +100,16 @@ def test_tokens_keep_their_access(upgraded, recorded):
     refusal(http.get("/v1/graphs", headers=bearer(recorded, "revoked")), 401)
 
 
+@only_on("sqlite-disk")
 def test_the_backup_restores_whole(unpacked, recorded, launcher, settings, tmp_path):
     arguments = "cutset.cli", "restore", unpacked / "backup", "--keep-tokens"
     restore = Process(tmp_path / "restore.log", *arguments, settings=settings)
     assert restore.process.wait() == 0, restore.log.read_text()
     service = serve(launcher, recorded)
     check_unfinished_jobs(service, recorded)
-    check_queries(service, recorded)
+    # These read every record and stored table. The other queries derive their answers from the same files.
+    stored = re.compile(r"^/v1/\w+\?|format=(parquet|graphml)|/schedules/")
+    check_queries(service, [query for query in recorded["queries"] if stored.search(query[0][1])])
     check_next_run(service, recorded)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.graph.arrays import Floats, Indices, Offsets
-from cutset.core.primitives.union_find import find_root, join_ends, number_trees
+from cutset.core.primitives.union_find import find_root, join_trees, number_trees
 from cutset.core.runtime.jit import kernel
 
 
@@ -34,7 +34,8 @@ def identity(order: int) -> Indices:
 def join_pairs(order: int, first: Indices, second: Indices) -> Indices:
     """Return the components of a list of pairs, numbered by first vertex."""
     parent = identity(order)
-    join_ends(parent, first, second)
+    for pair in range(first.size):
+        join_trees(parent, first[pair], second[pair])
     number_trees(parent)
     return parent
 

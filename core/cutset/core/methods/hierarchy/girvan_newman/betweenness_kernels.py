@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cutset.core.dendrogram.merge_kernels import identity
 from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
-from cutset.core.primitives.heaps import pop, sift_up
+from cutset.core.primitives.heaps import pop, sift_down, sift_up
 from cutset.core.primitives.union_find import find_root
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import kernel
@@ -177,14 +177,21 @@ def interleave(order: int, source: Indices, target: Indices, rank: Offsets) -> t
         parent[other], upcoming[other], upcoming[one] = one, -1, removal
     sequence, slots = np.empty(count, np.int64), np.empty(count, np.uint32)
     keys, members = np.empty(order), np.empty(order, np.uint32)
-    size, released = 0, order
+    # The heap holds the next removal of each component.
+    size = 0
+    for first in upcoming:
+        if first >= 0:
+            sift_up(keys, members, slots, 0, size, -float(rank[first]), first)
+            size += 1
     for step in range(count):
-        # `upcoming` holds the removals that have just become possible: at first, one per component.
-        for removal in upcoming[:released]:
-            if removal >= 0:
-                sift_up(keys, members, slots, 0, size, -float(rank[removal]), removal)
-                size += 1
-        sequence[step] = chosen = pop(keys, members, slots, 0, size)
-        size -= 1
-        upcoming[0], upcoming[1], released = after[chosen, 0], after[chosen, 1], 2
+        sequence[step] = chosen = members[0]
+        first, second = max(after[chosen, 0], after[chosen, 1]), min(after[chosen, 0], after[chosen, 1])
+        if first >= 0:
+            sift_down(keys, members, slots, 0, size, 0, -float(rank[first]), first)
+        else:
+            pop(keys, members, slots, 0, size)
+            size -= 1
+        if second >= 0:
+            sift_up(keys, members, slots, 0, size, -float(rank[second]), second)
+            size += 1
     return sequence, splits
