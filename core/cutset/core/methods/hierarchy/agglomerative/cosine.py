@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cutset.core.dendrogram.building import Merges, concatenate
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.errors import LimitError
 from cutset.core.executor import Context
@@ -28,6 +27,7 @@ from cutset.core.methods.hierarchy.agglomerative.rows import (
     squared_lengths,
 )
 from cutset.core.methods.hierarchy.params import Linkage, cache_entries
+from cutset.core.methods.hierarchy.tree_building import Merges, concatenate
 
 MANY_TWINS = 64
 """Twins are vertices with the same neighbours.

@@ -5,7 +5,6 @@ Unlike the cosine, these are not 0 for two vertices that have no neighbour in co
 
 import numpy as np
 
-from cutset.core.dendrogram.building import Merges
 from cutset.core.executor import Context
 from cutset.core.methods.hierarchy.agglomerative.dense_kernels import (
     AVERAGE,
@@ -22,6 +21,7 @@ from cutset.core.methods.hierarchy.agglomerative.rows import (
     squared_lengths,
 )
 from cutset.core.methods.hierarchy.params import Linkage, Similarity
+from cutset.core.methods.hierarchy.tree_building import Merges
 
 _CODES = {"average": AVERAGE, "single": SINGLE, "complete": COMPLETE}
 

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import diags_array
 
-from cutset.core.dendrogram.building import complete_tree, rounded_ratios, score_and_cut, weights_of
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix
@@ -11,7 +10,9 @@ from cutset.core.graph.symmetry import symmetric_rows, symmetrize_details
 from cutset.core.methods.hierarchy.agglomerative.cosine import cosine_merges
 from cutset.core.methods.hierarchy.agglomerative.dense import dense_merges
 from cutset.core.methods.hierarchy.agglomerative.rows import SparseMatrix
+from cutset.core.methods.hierarchy.entries import rounded_ratios, weights_of
 from cutset.core.methods.hierarchy.params import HierarchicalParams
+from cutset.core.methods.hierarchy.tree_building import complete_tree, score_and_cut
 from cutset.core.methods.method import Job, Outcome
 
 

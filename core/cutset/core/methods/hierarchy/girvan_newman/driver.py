@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.dendrogram.building import Merges, complete_tree, rounded_ratios, score_and_cut
 from cutset.core.executor import Context, Executor, run_task
 from cutset.core.graph.arrays import Floats
 from cutset.core.graph.symmetry import symmetrize_details
+from cutset.core.methods.hierarchy.entries import rounded_ratios
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import interleave
 from cutset.core.methods.hierarchy.girvan_newman.edge_removal import (
     BetweennessSearch,
@@ -19,6 +19,7 @@ from cutset.core.methods.hierarchy.girvan_newman.edge_removal import (
 )
 from cutset.core.methods.hierarchy.girvan_newman.subgraphs import Subgraph, whole_graph
 from cutset.core.methods.hierarchy.params import TABLE_VERTICES, GirvanNewmanParams
+from cutset.core.methods.hierarchy.tree_building import Merges, complete_tree, score_and_cut
 from cutset.core.methods.method import Job, Outcome
 
 PHASE = "removing edges"

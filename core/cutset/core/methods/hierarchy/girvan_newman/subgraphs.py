@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.dendrogram.building import rounded_ratios, row_of_entries, weights_of
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.symmetry import Symmetrization, symmetric_rows
+from cutset.core.methods.hierarchy.entries import rounded_ratios, row_of_entries, weights_of
 
 SMALL_EDGES = 48
 """Components up to this size cost less than a call from Python, so the kernels take many at once."""

@@ -14,8 +14,9 @@ from cutset.core.dendrogram.merge_kernels import (
     leaf_order,
 )
 from cutset.core.dendrogram.tree import Dendrogram, groups_after
-from cutset.core.graph.arrays import Csr, Floats, Indices
+from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.graph import Graph
+from cutset.core.methods.hierarchy.entries import row_of_entries, weights_of
 from cutset.core.methods.method import Outcome
 
 _ROUND_OFF = 1e-12
@@ -32,21 +33,6 @@ class Merges(NamedTuple):
 def concatenate(*lists: Merges) -> Merges:
     first, second, height = (np.concatenate(arrays) for arrays in zip(*lists, strict=True))
     return Merges(first.astype(np.uint32), second.astype(np.uint32), height)
-
-
-def row_of_entries(rows: Csr) -> Indices:
-    """Return the row that each entry is in."""
-    return np.repeat(np.arange(len(rows.indptr) - 1, dtype=np.uint32), np.diff(rows.indptr))
-
-
-def weights_of(rows: Csr) -> Floats:
-    return rows.weights if len(rows.weights) else np.ones(len(rows.indices))
-
-
-def rounded_ratios(weights: Floats, unit: float, *, bits: int = 36) -> Floats:
-    """Return `weights / unit`, rounded so that scaling all weights by one factor changes no tie."""
-    fraction, exponent = np.frexp(np.maximum(weights / unit, 1e-150))
-    return np.asarray(np.ldexp(np.round(fraction * 2**bits), exponent - bits))
 
 
 def complete_tree(order: int, merges: Merges, height: float, *, leaving_out: Indices | None = None) -> Merges:
