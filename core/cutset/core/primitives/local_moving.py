@@ -111,11 +111,11 @@ def move_vertices(
             if stopped(stop):
                 return 0.0
             if labels.size > CACHED_VERTICES:
+                if place + PREFETCH_DISTANCE < visit_count:
+                    prefetch(strength, STRENGTH_COLUMNS * visits[np.uint64(place + PREFETCH_DISTANCE)])
                 prefetch_visits(
                     indptr, indices, weights, labels, totals, visits, place, np.int64(visit_count)
                 )
-                ahead = visits[np.uint64(min(place + PREFETCH_DISTANCE, visit_count - 1))]
-                prefetch(strength, STRENGTH_COLUMNS * ahead)
             vertex = visits[place]
             active[vertex] = 0
             own = labels[vertex]
@@ -187,9 +187,9 @@ def refine_communities(
         if stopped(stop):
             break
         if labels.size > CACHED_VERTICES:
+            if place + PREFETCH_DISTANCE < visits.size:
+                prefetch(strength, STRENGTH_COLUMNS * visits[np.uint64(place + PREFETCH_DISTANCE)])
             prefetch_visits(indptr, indices, weights, labels, totals, visits, place, visits.size)
-            ahead = visits[np.uint64(min(place + PREFETCH_DISTANCE, visits.size - 1))]
-            prefetch(strength, STRENGTH_COLUMNS * ahead)
         vertex = visits[place]
         if totals[vertex, SIZE] != 1:
             continue
