@@ -2,7 +2,7 @@
 name: cutset
 
 x-cutset: &cutset
-  image: cutset:0.1.0
+  image: cutset:0.2.0
   pull_policy: never
   init: true
   restart: unless-stopped
@@ -56,13 +56,13 @@ services:
     deploy: {replicas: 2}
 
   keys:
-    image: cutset:0.1.0
+    image: cutset:0.2.0
     build: {context: .., dockerfile: deploy/Dockerfile}
     command: [keys, /tls]
     volumes: ["tls:/tls"]
 
   bucket:
-    image: cutset:0.1.0
+    image: cutset:0.2.0
     pull_policy: never
     entrypoint: [python, -c]
     command:

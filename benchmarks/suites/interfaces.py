@@ -25,8 +25,8 @@ from cutset.core.methods.estimates import estimate
 from cutset.core.methods.registry import METHODS
 from cutset.core.metrics import score
 from cutset.io import export_graph, read_graph, write_assignments
-from cutset.io.read import options
-from cutset.io.write.dendrograms import save_archive
+from cutset.io.read import registry
+from cutset.io.write.result_archive import save_archive
 from cutset.plots import KINDS, plot
 
 SIZES = (1_000_000, 100_000, 10_000, 3000, 1000)
@@ -179,7 +179,7 @@ def _methods(survey: Survey) -> Iterator[list[str]]:
 
 
 def _formats(survey: Survey) -> Iterator[list[str]]:
-    for name in options.FORMATS:
+    for name in registry.FORMATS:
         kind = FORMATS[name]
         for edges in (SMALL, min(kind.most_edges, survey.sizes[0])):
             kind.write(small_world(edges), file := survey.folder / f"{name}-{edges}.{kind.suffix}")

@@ -18,20 +18,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import Bench, duration, note, table, timed
-from cutset.api.models import BatchSpec
+from cutset.api.batches import BatchSpec
 from cutset.core.methods.registry import METHODS
 from cutset.io import ReadOptions
+from cutset.service.admission import plan_batch
 from cutset.service.backend import Backend
-from cutset.service.dispatch.admission import plan_batch
-from cutset.service.dispatch.runs import claim
-from cutset.service.dispatch.selection import Chooser
+from cutset.service.dispatch.claiming import claim_jobs
+from cutset.service.dispatch.selection import Selector
 from cutset.service.records.batches import create_batch, list_batches
 from cutset.service.records.common import Listing
 from cutset.service.records.graphs import create_graphs
 from cutset.service.records.jobs import list_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.service.settings import Settings
-from cutset.workers.scheduling.pool import Capacity
+from cutset.workers.scheduling.reservations import Reservations, Worker
 from tests.harness import ENDLESS, Launcher, Service, fresh_settings, ring
 from tests.service.dispatch.faults import run_with_faults
 
@@ -185,7 +185,9 @@ next group of jobs and commits it.
 
 def _timings(backend: Backend, more: int) -> dict[str, float]:
     """Add that many jobs, and time each query."""
-    database, chooser = backend.database, Chooser()
+    database, reservations = backend.database, Reservations()
+    reservations.set_workers([Worker("worker", 2, 2**40, "host", 2**40)])
+    selector = Selector(reservations)
     with database.write() as connection:
         (graph,) = create_graphs(connection, ["/g"], ReadOptions(), name=None, labels={}, max_queue_length=1)
         size = {"vertices": 128, "edges": 1000, "kind": "undirected", "weighted": False}
@@ -203,10 +205,11 @@ def _timings(backend: Backend, more: int) -> dict[str, float]:
     def claiming() -> float:
         started = time.perf_counter()
         with database.read() as connection:
-            choice = chooser.choose(connection, Capacity(2, 2, 2**40, 2**40), 0)
+            candidate = selector.select(connection)
         with database.write() as connection:
-            claim(connection, backend, choice)
+            claim_jobs(connection, backend, candidate.rows)
         seconds = time.perf_counter() - started
+        reservations.dismiss(candidate.tasks)
         with database.write() as connection:
             connection.execute(jobs.update().where(jobs.c.state == "running").values(state="queued"))
         return seconds

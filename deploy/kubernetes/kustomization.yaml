@@ -5,7 +5,7 @@ namespace: cutset
 resources: [namespace.yaml, api.yaml, scheduler.yaml, worker.yaml]
 images:
   - name: cutset
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: cutset-cluster
     literals:

@@ -10,7 +10,7 @@ import pytest
 from cutset.core import Graph, InputError, ParameterError, partition
 from cutset.core.communities import community_figures, community_links, community_members, community_subgraph
 from cutset.io import StoredAssignments, save_result
-from cutset.io.store import parquet_file, result_index
+from cutset.io.store import parquet_file
 from tests.support import BARBELL
 
 
@@ -140,34 +140,3 @@ def test_every_id_is_found_across_row_groups(monkeypatch, tmp_path, table, bipar
         assert rows.find([str(vertex)]).to_pylist() == [row for row in expected if row["vertex"] == vertex]
     assert rows.find(str(row["vertex"]) for row in expected).to_pylist() == expected
     assert len(rows.find(["01", "+1", "1.0", "-0", "9" * 20, "9" * 5000, "\ud800", "nobody"])) == 0
-
-
-def test_pages_of_the_index_join_up_across_row_groups(monkeypatch, tmp_path):
-    monkeypatch.setattr(result_index, "ROWS_PER_GROUP", 4)
-    graph = Graph.from_networkx(random_network(1, directed=False), weight=None)
-    result = partition(graph, resolution=4)
-    result_index.write_index(graph, result, lambda name: (tmp_path / name).open("wb"))
-    index = result_index.ResultIndex(fsspec.filesystem("file"), str(tmp_path))
-    figures = community_figures(graph, result).to_pylist()
-    for sort in ("size", "cut", "conductance", "modularity_share"):
-        for sign, bounds in [(1, {}), (-1, {}), (-1, {"size": (2, 4)})]:
-            matching = [row for row in figures if not bounds or 2 <= row["size"] <= 4]
-            matching.sort(key=lambda row: np.inf if row[sort] is None else sign * row[sort])
-            seen = []
-            while len(seen) < len(matching):
-                after = seen[-1] if seen else None
-                page, total = index.select(
-                    sort=sort, descending=sign < 0, bounds=bounds, after=after, length=3
-                )
-                assert total == len(matching) and len(page)
-                seen += page["community"].to_pylist()
-            assert seen == [row["community"] for row in matching]
-    links = community_links(graph, result).to_pylist()
-    for number, members in enumerate(result.communities()):
-        row = index.community(number)
-        assert sorted(index.members(row, 0, 99)["vertex"].to_pylist()) == members
-        assert index.members(row, 1, 2).to_pylist() == index.members(row, 0, 99).to_pylist()[1:3]
-        assert len(index.members(row, 99, 5)) == 0
-        assert index.links_of(row, 0, 99).to_pylist() == [
-            link for link in links if number in (link["source"], link["target"])
-        ]

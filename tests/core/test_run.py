@@ -1,6 +1,5 @@
 """The front door of the library: checking a request, stopping, and the executor."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -94,24 +93,23 @@ def test_a_failed_task_stops_the_others():
         list(executor.as_completed())
 
 
+def test_a_stop_that_comes_while_a_failed_job_winds_down_is_kept():
+    stop, started = Stop(), threading.Event()
+
+    def task(context):
+        started.set()
+        while not context.stop.flag[0]:
+            pass
+        stop.set()
+
+    with pytest.raises(KeyError), ThreadExecutor(Context(Graph.from_edges(BARBELL), stop), 1) as executor:
+        executor.submit("waits", task)
+        started.wait()
+        raise KeyError("broken")
+    with pytest.raises(Stopped):
+        stop.check()
+
+
 def test_listing_the_methods_does_not_import_numba():
     script = "import sys; from cutset.core.methods.registry import METHODS; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
-def test_kernels_compile_once_and_say_so(tmp_path):
-    script = (
-        "from cutset.core import Graph, metrics; from cutset.core.runtime.compilation import on_compilation\n"
-        "with on_compilation(lambda: print('compiling')):\n"
-        "    metrics.modularity(Graph.from_edges([(0, 1)]), [0, 1])"
-    )
-
-    def run():
-        environment = os.environ | {"CUTSET_CACHE_DIR": str(tmp_path)}
-        return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-
-    assert "compiling" in run()
-    assert run() == ""
-    assert [path.name.split("-")[0] for path in tmp_path.glob("kernels/*") if any(path.rglob("*.nbc"))] == [
-        "rows"
-    ]

@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 from cutset.cli.main import app
 from cutset.core.methods.registry import METHODS
 from cutset.service.settings import Settings
-from cutset.workers.cluster.task_runner import VERSION
+from cutset.workers.version import VERSION
 from tests.harness import PATIENCE, only_on, ring, until
 from tests.support import as_csv
 

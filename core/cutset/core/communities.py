@@ -8,16 +8,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats
+from cutset.core.blocks.graph_source import EdgeBlock, all_edges
 from cutset.core.errors import InputError
-from cutset.core.graph.arrays import Floats, Indices
-from cutset.core.graph.edges import Merging, assemble, edge_blocks
+from cutset.core.graph.edges import Merging, assemble
 from cutset.core.graph.graph import Graph
-from cutset.core.metrics import Tally, tally
 from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID, Result
+from cutset.core.results.tally import Tally, tally
 
-_BLOCK = 2**22
-
-Blocks = Iterable[tuple[Indices, Indices, Floats]]
 Labels = NDArray[Any]
 
 
@@ -65,19 +63,24 @@ def community_members(graph: Graph, result: Result) -> pa.Table:
     the part of it that stays in the community. Ties are in order of id.
     """
     labels = _labels(graph, result)
-    degree, internal = degrees(_blocks(graph), labels)
-    return members_table(result.to_arrow(), degree, internal).take(np.lexsort((-internal, labels)))
+    degree, internal = degrees(all_edges(graph), labels)
+    return members_table(result.to_arrow(), degree, internal).take(member_order(labels, internal))
 
 
-def degrees(blocks: Blocks, labels: Labels) -> Floats:
+def degrees(blocks: Iterable[EdgeBlock], labels: Labels) -> Floats:
     """Return each vertex's degree along these edges, and in a second row its degree in its community."""
     sums = np.zeros((2, len(labels)))
-    for source, target, weights in blocks:
-        inside = weights * (labels[source] == labels[target])
+    for source, target, given in blocks:
+        weights = np.ones(len(source)) if given is None else given
+        inside = weights * (labels.take(source) == labels.take(target))
         for end in (source, target):
             np.add.at(sums[0], end, weights)
             np.add.at(sums[1], end, inside)
     return sums
+
+
+def member_order(labels: Labels, internal_degree: Floats) -> Labels:
+    return np.lexsort((-internal_degree, labels))
 
 
 def members_table(rows: pa.Table, degree: Floats, internal: Floats) -> pa.Table:
@@ -91,20 +94,25 @@ def community_links(graph: Graph, result: Result) -> pa.Table:
 
     Unless the graph is directed, each pair is listed once, with the lower number as its source.
     """
-    pairs, weight, edges = link_totals(_blocks(graph), _labels(graph, result), directed=graph.directed)
+    pairs, weight, edges = link_totals(all_edges(graph), _labels(graph, result), directed=graph.directed)
     return links_table(pairs, weight, edges).take(np.argsort(-weight, kind="stable"))
 
 
-def link_totals(blocks: Blocks, labels: Labels, *, directed: bool) -> tuple[Labels, Floats, Labels]:
-    """Return the pairs of communities that the edges join, as sorted words, with their weight and edges."""
+def link_totals(
+    blocks: Iterable[EdgeBlock], labels: Labels, *, directed: bool
+) -> tuple[Labels, Floats, Labels]:
+    """Return the pairs of communities that the edges join, with their weight and edges.
+
+    A pair is one integer, with its first community in the high 32 bits, and the pairs are sorted.
+    """
     keys, totals = [np.empty(0, np.int64)], [np.empty(0)]
     for source, target, weights in blocks:
-        one, other = labels[source], labels[target]
+        one, other = labels.take(source), labels.take(target)
         if not directed:
             one, other = np.minimum(one, other), np.maximum(one, other)
         crossing = one != other
         keys.append(one[crossing].astype(np.int64) << 32 | other[crossing])
-        totals.append(weights[crossing])
+        totals.append(np.ones(len(keys[-1])) if weights is None else weights[crossing])
     pairs, which, edges = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
     return pairs, np.bincount(which, np.concatenate(totals)).astype(np.float64), edges
 
@@ -122,7 +130,7 @@ def community_subgraph(graph: Graph, result: Result, community: int) -> Graph:
     part = subgraph(
         inside,
         graph.vertices.take(kept),
-        _blocks(graph),
+        all_edges(graph),
         directed=graph.directed,
         row_vertices=graph.row_vertices,
     )
@@ -132,7 +140,7 @@ def community_subgraph(graph: Graph, result: Result, community: int) -> Graph:
 def subgraph(
     inside: NDArray[np.bool_],
     vertices: pa.Table,
-    blocks: Iterable[tuple[Indices, Indices, Floats | None]],
+    blocks: Iterable[EdgeBlock],
     *,
     directed: bool,
     row_vertices: int | None,
@@ -159,10 +167,6 @@ def subgraph(
 
 def no_such_community(community: object, count: int) -> str:
     return f"there is no community {community!r}: the result has {count:,}, numbered from 0"
-
-
-def _blocks(graph: Graph) -> Blocks:
-    return edge_blocks(graph.adjacency, graph.loops, _BLOCK, directed=graph.directed)
 
 
 def _labels(graph: Graph, result: Result) -> NDArray[np.int64]:

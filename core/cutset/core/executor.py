@@ -8,10 +8,11 @@ arguments and answer can be pickled. Its answer depends on nothing else, and it 
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
@@ -34,9 +35,23 @@ class Stop:
 
     def __init__(self) -> None:
         self.flag = np.zeros(1, np.uint8)
+        self._children: list[Stop] = []
 
     def set(self) -> None:
         self.flag[0] = 1
+        for child in tuple(self._children):
+            child.set()
+
+    @contextmanager
+    def child(self) -> Iterator["Stop"]:
+        """Yield a stop that is set whenever this one is, and that can also be set by itself."""
+        self._children.append(child := Stop())
+        try:
+            if self.flag[0]:
+                child.set()
+            yield child
+        finally:
+            self._children.remove(child)
 
     def check(self) -> None:
         """Raise if a stop was requested. Call it after every kernel that takes the flag."""
@@ -53,6 +68,11 @@ class Context:
     progress: Progress = no_progress
     threads: int = 1
     """How many threads a task may use if it is its job's only one. No answer may depend on it."""
+
+    @classmethod
+    def without_graph(cls, stop: Stop | None = None) -> Self:
+        """Return the context of a task that reads its graph a block at a time, and never `graph`."""
+        return cls(cast(Graph, None), stop or Stop())
 
 
 class Executor(Protocol):
@@ -128,7 +148,9 @@ class ThreadExecutor:
 
     def __init__(self, context: Context, threads: int) -> None:
         self.tasks = 0
-        self._context = context
+        self._cleanup = ExitStack()
+        # The tasks get a stop of their own, since the caller may pass its stop to another job.
+        self._context = replace(context, stop=self._cleanup.enter_context(context.stop.child()))
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="cutset")
         self._finished: SimpleQueue[tuple[str, Future[Any]]] = SimpleQueue()
         self._pending = 0
@@ -137,14 +159,10 @@ class ThreadExecutor:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        stop = self._context.stop
-        ours = kind is not None and not stop.flag[0]
-        if ours:
-            stop.set()
-        self._pool.shutdown(cancel_futures=True)
-        if ours:
-            # The flag is the caller's, who may pass it to another job.
-            stop.flag[0] = 0
+        with self._cleanup:
+            if kind is not None:
+                self._context.stop.set()
+            self._pool.shutdown(cancel_futures=True)
 
     def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         self._context.stop.check()

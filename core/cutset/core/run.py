@@ -1,22 +1,29 @@
 """Running a method on a graph."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pkgutil import resolve_name
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
+from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
+from cutset.core.blocks.stages import GraphStages
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
-from cutset.core.graph.graph import Graph
-from cutset.core.methods.estimates import check_feasible, tasks_that_fit
+from cutset.core.graph.graph import Graph, GraphSize
+from cutset.core.methods.estimates import check_feasible, estimate, size_with_components, tasks_that_fit
 from cutset.core.methods.method import Job, Method, Outcome, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, find_method
-from cutset.core.metrics import tally
+from cutset.core.methods.sharded_run import OpenPartition, drive_in_process, drive_in_shards
 from cutset.core.results import alignment
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.numbering import by_falling_size
-from cutset.core.results.result import Result, Summary
+from cutset.core.results.result import Result
+from cutset.core.results.summary import Summary, graph_figures
+from cutset.core.results.tally import Tally, add_records, tally, tally_shards
 from cutset.core.runtime.machine import usable_cores, usable_memory
 from cutset.core.runtime.seeds import MAX_SEED
 from cutset.core.runtime.threads import Team
@@ -57,11 +64,13 @@ def partition(
     threads = usable_cores() if threads is None else _whole_number("threads", threads, 1, MAX_THREADS)
     if initial is not None and not chosen.takes_initial:
         raise ParameterError(f"{method} does not take an initial partition")
-    size = graph.size_with_components() if chosen.estimates_by_component else graph.size
     memory_bytes = usable_memory()
-    if not force:
-        check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
-    at_once = min(threads, tasks_that_fit(chosen, size, resolved, memory_bytes))
+    if force:
+        need = estimate(chosen, graph.size, resolved)
+    else:
+        size = size_with_components(graph) if chosen.estimates_by_component else graph.size
+        need = check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
+    at_once = min(threads, tasks_that_fit(need, memory_bytes))
     start = None if initial is None else as_assignment(initial, graph)
     earlier = None if align_to is None else as_assignment(align_to, graph)
     with ThreadExecutor(Context(graph, stop or Stop(), progress, threads), at_once) as executor:
@@ -75,7 +84,9 @@ def partition(
 def drive(method: Method[Any], job: Job[Any]) -> Outcome:
     """Run a method's driver, on whichever executor the job has."""
     started = perf_counter()
-    outcome: Outcome = resolve_name(method.driver)(job)
+    outcome: Outcome = (
+        drive_in_process(method, job) if method.is_sharded(job.params) else resolve_name(method.driver)(job)
+    )
     # Phases are added up to give a job's time, so this one is what the method's own leave over.
     rest = max(perf_counter() - started - sum(outcome.timings.values()), 0.0)
     return replace(outcome, timings={**outcome.timings, "partition": rest})
@@ -90,13 +101,7 @@ def conclude(
     with Team(threads) as team:
         sums = tally(graph, labels, team)
     summary = Summary(
-        vertices=graph.order,
-        edges=graph.size.edges,
-        directed=graph.directed,
-        communities=len(sums.internal),
-        modularity=sums.modularity(),
-        modularity_form=graph.kind,
-        cut=sums.cut,
+        **graph_figures(graph.size, sums),
         method=method,
         params=params.model_dump(mode="json"),
         seed=seed,
@@ -105,6 +110,35 @@ def conclude(
         details=dict(outcome.details),
     )
     return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects)
+
+
+def partition_in_shards(
+    stages: GraphStages, method: Method[Any], params: Params, seed: int, initial: OpenPartition | None
+) -> tuple[ArrayRef, Summary]:
+    """Do what `drive` and `conclude` do, but leave the labels in a scratch file for a last task to store."""
+    started = perf_counter()
+    found, details = drive_in_shards(stages, method, params, seed, initial)
+    partitioned = perf_counter()
+    stages.executor.progress("scoring", None)
+    labels = stages.one(_number, found)
+    figures = stages.one(_score, stages.size, tally_shards(stages, labels))
+    return labels, Summary(
+        **figures,
+        method=method.name,
+        params=params.model_dump(mode="json"),
+        seed=seed,
+        tasks=stages.executor.tasks + 1,
+        timings={"partition": partitioned - started, "score": perf_counter() - partitioned},
+        details=details | {"bytes_moved": stages.bytes_moved},
+    )
+
+
+def _number(task_io: TaskIO, labels: ArrayRef) -> ArrayRef:
+    return task_io.keep(by_falling_size(task_io.load(labels)[0]).astype(np.uint32))
+
+
+def _score(task_io: TaskIO, size: GraphSize, sums: Sequence[ArrayFile]) -> Mapping[str, Any]:
+    return graph_figures(size, Tally.from_sums(add_records(task_io, sums), size.kind))
 
 
 def _whole_number(name: str, value: Any, lowest: int, highest: int) -> int:

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from cutset.io.read.options import ReadLimits as ReadLimits
     from cutset.io.read.options import ReadOptions as ReadOptions
     from cutset.io.read.report import ImportReport as ImportReport
-    from cutset.io.store.layouts import StoredAssignments as StoredAssignments
-    from cutset.io.store.layouts import load_graph as load_graph
-    from cutset.io.store.layouts import load_result as load_result
-    from cutset.io.store.layouts import load_table as load_table
-    from cutset.io.store.layouts import save_graph as save_graph
-    from cutset.io.store.layouts import save_result as save_result
+    from cutset.io.store.stored_result import StoredAssignments as StoredAssignments
+    from cutset.io.store.stored_result import load_result as load_result
+    from cutset.io.store.stored_result import load_table as load_table
+    from cutset.io.store.stored_result import save_result as save_result
+    from cutset.io.stored_graph import load_graph as load_graph
+    from cutset.io.stored_graph import save_graph as save_graph
     from cutset.io.write.assignments import assignment_format as assignment_format
     from cutset.io.write.assignments import csv_chunks as csv_chunks
     from cutset.io.write.assignments import write_assignments as write_assignments
@@ -31,14 +31,8 @@ _NAMES_BY_MODULE = {
     "read.importing.graphs": ["import_graph", "read_graph"],
     "read.options": ["ReadLimits", "ReadOptions"],
     "read.report": ["ImportReport"],
-    "store.layouts": [
-        "StoredAssignments",
-        "load_graph",
-        "load_result",
-        "load_table",
-        "save_graph",
-        "save_result",
-    ],
+    "store.stored_result": ["StoredAssignments", "load_result", "load_table", "save_result"],
+    "stored_graph": ["load_graph", "save_graph"],
     "write.assignments": ["assignment_format", "csv_chunks", "write_assignments"],
 }
 

@@ -1,4 +1,4 @@
-"""A stored graph's files, written and read a part at a time.
+"""A stored graph's files, written and read whole or a block at a time.
 
 A graph is a folder. `vertices.parquet` is `Graph.vertices`, and is written last. The distinct edges, as
 positions in it, are in sorted order across one or more files. A file has no weights if all of its are 1.
@@ -13,11 +13,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
+from cutset.core.arrays import Floats, Indices
+from cutset.core.blocks.tables import BlockTable
 from cutset.core.errors import CutsetError
-from cutset.core.graph.arrays import Floats, Indices
-from cutset.core.graph.edges import Merging
-from cutset.core.graph.graph import GraphSize, Kind
-from cutset.io.store.parquet_file import StoredTable, checked_layout, write_stored
+from cutset.core.graph.edges import Merging, assemble, edge_blocks
+from cutset.core.graph.graph import Graph, GraphSize, Kind
+from cutset.io.store.parquet_file import (
+    VERTICES_PER_BLOCK,
+    StoredBlocks,
+    StoredTable,
+    checked_layout,
+    write_stored,
+)
 
 GRAPH_LAYOUT = 1
 EDGES_PER_GROUP = 2**20
@@ -39,6 +46,37 @@ class EdgeFile(NamedTuple):
     weighted: bool
 
 
+def save_graph(graph: Graph, filesystem: AbstractFileSystem, path: str) -> None:
+    """Store a graph in the folder `path`."""
+    filesystem.makedirs(path, exist_ok=True)
+    blocks = edge_blocks(graph.adjacency, graph.loops, EDGES_PER_GROUP, directed=graph.directed)
+    write_vertices(
+        filesystem,
+        path,
+        graph.vertices,
+        [write_edge_file(filesystem, path, "edges.parquet", blocks, weighted=graph.size.weighted)],
+        directed=graph.directed,
+        row_vertices=graph.row_vertices,
+        merging=graph.merging,
+    )
+
+
+def load_graph(filesystem: AbstractFileSystem, path: str) -> Graph:
+    """Load the whole of a stored graph."""
+    stored = GraphFiles(filesystem, path)
+    size, filled = stored.size, 0
+    source, target = np.empty(size.edges, np.uint32), np.empty(size.edges, np.uint32)
+    weights = np.empty(size.edges) if size.weighted else None
+    for block in stored.edges():
+        span = slice(filled, filled := filled + len(block.source))
+        source[span], target[span] = block.source, block.target
+        if weights is not None:
+            weights[span] = block.weights
+    adjacency, loops = assemble(size.vertices, source, target, weights, directed=stored.directed)
+    vertices = stored.vertices.read()
+    return Graph(vertices, adjacency, loops, stored.directed, stored.row_vertices, stored.merging)
+
+
 class GraphFiles:
     """A stored graph, of which only the footer of the vertex table is read on opening."""
 
@@ -57,6 +95,11 @@ class GraphFiles:
             kind if self.row_vertices is None else "bipartite",
             any(file.weighted for file in self.files),
         )
+
+    def keys(self) -> BlockTable:
+        """Return the columns that identify the vertices, to be read a block at a time."""
+        columns = ["vertex"] if self.row_vertices is None else ["vertex", "side"]
+        return StoredBlocks(self.vertices, columns, VERTICES_PER_BLOCK)
 
     def edges(self, start: int = 0, stop: int | None = None) -> Iterator[Edges]:
         """Yield the edges from number `start` up to `stop`, at most `EDGES_PER_GROUP` at a time.
@@ -127,4 +170,4 @@ def write_vertices(
         "row_vertices": row_vertices,
         "merging": asdict(merging),
     }
-    write_stored(vertices, filesystem, f"{path}/vertices.parquet", facts)
+    write_stored([vertices], filesystem, f"{path}/vertices.parquet", facts)

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from cutset.core.arrays import Floats, Offsets
 from cutset.core.dendrogram import Dendrogram
-from cutset.core.graph.arrays import Floats, Offsets
 from cutset.core.results.result import Result
 from cutset.io.text.messages import counted
 from cutset.plots.picture import Picture

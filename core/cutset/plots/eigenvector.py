@@ -5,7 +5,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Offsets
+from cutset.core.arrays import Offsets
 from cutset.core.results.result import Result
 from cutset.plots.picture import Picture
 from cutset.plots.style import GREY, INK, PALETTE, colours, count_axis, result_caption, short_number

@@ -6,7 +6,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
-from cutset.core.graph.arrays import Floats, Offsets
+from cutset.core.arrays import Floats, Offsets
 
 
 def stress_layout(count: int, source: Offsets, target: Offsets, lengths: Floats) -> Floats:

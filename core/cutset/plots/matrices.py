@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Indices, Offsets
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import row_sums

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cutset.core.graph.arrays import Floats, Offsets
+from cutset.core.arrays import Floats, Offsets
 from cutset.core.graph.graph import Graph
 from cutset.core.results.result import Result
 from cutset.plots.layout import remove_overlaps, stress_layout

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from cutset.core.results.result import Summary
+from cutset.core.results.summary import Summary
 from cutset.io.text.messages import counted
 
 if TYPE_CHECKING:

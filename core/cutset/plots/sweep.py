@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.results.result import Result, Summary
+from cutset.core.results.result import Result
+from cutset.core.results.summary import Summary
 from cutset.io.text.messages import counted
 from cutset.plots.picture import Picture
 from cutset.plots.style import MARKERS, count_axis, log_axis

@@ -9,7 +9,7 @@ from cutset.api.common import ErrorCode, Labels, Name, Spec, Uri
 from cutset.api.methods import MethodName
 from cutset.core.methods.method import Number
 from cutset.core.methods.registry import DEFAULT_METHOD
-from cutset.core.results.result import Summary
+from cutset.core.results.summary import Summary
 from cutset.core.runtime.seeds import MAX_SEED
 
 JobState = Literal["queued", "running", "cancelling", "succeeded", "failed", "cancelled"]

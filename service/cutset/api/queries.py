@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
 from cutset.api.common import PAGE_TOKEN, CountedPage, Spec, page_of
 from cutset.api.errors import NotFound
 from cutset.api.results import Assignment
-from cutset.core.comparison import Side
 from cutset.core.errors import ParameterError
+from cutset.core.results.assignment import Side
 from cutset.core.results.result import STABLE_ID
 
 if TYPE_CHECKING:

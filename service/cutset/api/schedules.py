@@ -9,7 +9,7 @@ from cutset.api.common import ErrorCode, Name, Spec, Uri
 from cutset.api.jobs import JobSettings, JobState
 from cutset.api.queries import Community
 from cutset.core.methods.method import Number
-from cutset.core.results.result import Alignment
+from cutset.core.results.summary import Alignment
 from cutset.io import ReadOptions
 
 RunState = Literal[JobState, "skipped", "deleted"]

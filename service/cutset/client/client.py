@@ -19,7 +19,7 @@ from cutset.client.transport import JobFailed, ServiceError
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Progress, no_progress
 from cutset.core.methods.registry import DEFAULT_METHOD
-from cutset.core.runtime.terminal import progress_bar
+from cutset.core.terminal import progress_bar
 
 
 class Client(Jobs, Results, Queries, Batches, Schedules):

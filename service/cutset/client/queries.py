@@ -17,9 +17,9 @@ from cutset.api.queries import (
 )
 from cutset.api.results import Assignment
 from cutset.client.graphs import Graphs
-from cutset.core.comparison import Side
 from cutset.core.errors import ParameterError
 from cutset.core.graph.ids import as_text
+from cutset.core.results.assignment import Side
 
 
 class Queries(Graphs):

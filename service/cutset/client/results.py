@@ -12,8 +12,9 @@ from cutset.api.results import Contents, Plot
 from cutset.client.connection import Connection
 from cutset.client.inputs import RemoteResult, partition_json, write_table
 from cutset.client.multipart import multipart
-from cutset.core.comparison import Comparison, Side
-from cutset.core.results.result import Summary
+from cutset.core.comparison import Comparison
+from cutset.core.results.assignment import Side
+from cutset.core.results.summary import Summary
 from cutset.io import export_format
 from cutset.io.write.destination import Destination
 

@@ -35,7 +35,7 @@ from cutset.service.http.routes import (
 from cutset.service.operations.janitor import Janitor
 from cutset.service.schedules.loop import ScheduleLoop
 from cutset.service.settings import Settings
-from cutset.workers.cluster.task_runner import VERSION
+from cutset.workers.facade import VERSION
 
 VERSIONED_ROUTERS: list[APIRouter] = [
     graphs.router,
@@ -71,7 +71,7 @@ def create_app(settings: Settings) -> FastAPI:
         stack = ExitStack()
         try:
             stack.callback(backend.close)
-            await run_in_threadpool(backend.cluster.start)
+            await run_in_threadpool(backend.workers.start)
             for loop in loops:
                 loop.start()
                 stack.callback(loop.stop)

@@ -1,45 +1,34 @@
-"""The parts that routes and loops work with: the database, the storage and the cluster."""
+"""The parts that routes and loops work with: the database, the storage and the workers."""
 
 import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any
-
-from distributed.system import MEMORY_LIMIT
 
 from cutset.core.errors import CutsetError, ParameterError
 from cutset.core.runtime.machine import usable_cores
 from cutset.io import assignment_format
-from cutset.service.auth.token_cache import Keyring
+from cutset.service.records.common import AnyRow
 from cutset.service.records.database import Database
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.jobs import Policy, succeeded_job
 from cutset.service.records.lease import deployment_id
-from cutset.service.records.notifications import Changes
+from cutset.service.records.notifications import CommitNotifier
 from cutset.service.settings import Settings
-from cutset.workers.cluster.connection import Cluster, Embedded, External
-from cutset.workers.cluster.security import security_from_files
-from cutset.workers.scheduling.orders import StoredGraph
-from cutset.workers.storage.graph_cache import forget_graphs
-from cutset.workers.storage.roots import under_roots
-from cutset.workers.storage.store import Store, is_local
-
-MARKER = "cutset.json"
-
-
-@dataclass(frozen=True)
-class StoredResult:
-    """Where a job's result is. It can be sent to a worker."""
-
-    graph: StoredGraph
-    location: str
-
-    def locate(self) -> tuple[Any, str]:
-        """Return what `load_result`, `load_table` and `StoredAssignments` take first."""
-        return self.graph.store.locate(self.location)
+from cutset.workers.facade import (
+    HOST_MEMORY_BYTES,
+    MARKER,
+    EmbeddedCluster,
+    ExternalCluster,
+    Store,
+    StoredGraph,
+    StoredResult,
+    Workers,
+    is_local,
+    security_from_files,
+    under_roots,
+)
 
 
 @dataclass(frozen=True)
@@ -47,34 +36,35 @@ class Backend:
     settings: Settings
     database: Database
     store: Store
-    cluster: Cluster
-    changes: Changes = field(default_factory=Changes)
-    keyring: Keyring = field(default_factory=Keyring)
+    workers: Workers
+    commits: CommitNotifier = field(default_factory=CommitNotifier)
     _remover: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "cutset-remover"))
 
     @classmethod
     def open(cls, settings: Settings) -> "Backend":
-        """Open the database and the storage. The cluster starts with the app."""
-        cluster = Cluster(_cluster_plan(settings), stop_seconds=settings.stop_seconds)
-        backend = cls(settings, Database.open(settings), open_store(settings), cluster)
-        backend.database.listeners.append(backend.changes.announce)
+        """Open the database and the storage. The workers start with the app."""
+        cluster, database, store = _cluster(settings), Database.open(settings), open_store(settings)
+        backend = cls(settings, database, store, Workers(cluster, store, stop_seconds=settings.stop_seconds))
+        backend.database.listeners.append(backend.commits.announce)
         backend._pair_store()
         return backend
 
     def close(self) -> None:
         self._remover.shutdown()
-        self.cluster.close()
+        self.workers.close()
         self.database.close()
 
     @property
     def policy(self) -> Policy:
-        memory = self.cluster.largest_bytes or self.settings.worker_memory
+        memory = self.workers.largest_bytes or self.settings.worker_memory
         return Policy(self.settings.max_queue_length, self.settings.retries, memory)
 
     def result(self, job_id: str) -> StoredResult:
         """Find a job's result, or raise what becomes a 404 or a 409."""
         with self.database.read() as connection:
-            job = succeeded_job(connection, job_id)
+            return self.result_of(succeeded_job(connection, job_id))
+
+    def result_of(self, job: AnyRow) -> StoredResult:
         return StoredResult(StoredGraph(self.store, job.graph_location, graph_size(job)), job.location)
 
     def check_source(self, uri: str) -> None:
@@ -87,7 +77,7 @@ class Backend:
     def discard(self, locations: Sequence[str], *, wait: bool = True) -> None:
         """Remove files that a committed transaction left unused, and the workers' copies of them."""
         if graphs := [location for location in locations if location.startswith("graphs/")]:
-            self.cluster.broadcast(partial(forget_graphs, graphs))
+            self.workers.forget_graphs(graphs)
         if wait:
             self.store.discard(locations)
         elif locations:
@@ -126,10 +116,13 @@ def open_store(settings: Settings) -> Store:
     return store
 
 
-def _cluster_plan(settings: Settings) -> Embedded | External:
+def _cluster(settings: Settings) -> EmbeddedCluster | ExternalCluster:
     if settings.scheduler is not None:
         files = settings.tls_ca, settings.tls_cert, settings.tls_key
-        return External(settings.scheduler, security_from_files(settings.scheduler, *files))
+        return ExternalCluster(settings.scheduler, security_from_files(settings.scheduler, *files))
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    memory = settings.worker_memory or MEMORY_LIMIT
-    return Embedded(settings.workers or usable_cores(), int(memory), settings.data.resolve() / "scratch")
+    return EmbeddedCluster(
+        settings.workers or usable_cores(),
+        int(settings.worker_memory or HOST_MEMORY_BYTES),
+        settings.data.resolve() / "scratch",
+    )

@@ -55,7 +55,7 @@ class Server(uvicorn.Server):
         if sig == signal.SIGINT or self.should_exit:
             self.app.state.dispatcher.drain_seconds = 0
         self.app.state.dispatcher.drain()
-        self.app.state.backend.changes.close()
+        self.app.state.backend.commits.close()
         self.should_exit = True
 
 

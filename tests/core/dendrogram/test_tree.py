@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
 from cutset.core import Graph, InputError, partition
 from cutset.core.comparison import nmi
 from cutset.core.dendrogram import Dendrogram, recut
-from cutset.core.metrics import tally
+from cutset.core.results.tally import tally
 from tests.support import BARBELL, karate
 
 METHODS = ["girvan-newman", "hierarchical"]

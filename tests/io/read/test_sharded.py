@@ -1,7 +1,6 @@
-"""The steps of the sharded import, run one after another, against the import in memory."""
+"""The stages of the sharded import, run one after another, against the import in memory."""
 
 import gzip
-from collections import defaultdict
 
 import numpy as np
 import pyarrow as pa
@@ -9,16 +8,19 @@ import pyarrow.feather
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 
+from cutset.core.blocks.exchange import MemoryScratch, TaskIO
+from cutset.core.blocks.stages import Stages
 from cutset.core.errors import CutsetError, InputError, LimitError
+from cutset.core.executor import Context, InlineExecutor, Stop
 from cutset.core.graph.id_codes import IdCodes
 from cutset.core.graph.ids import number_ids
 from cutset.io import ReadLimits, ReadOptions, import_graph, load_graph, save_graph
 from cutset.io.read.formats import parquet_and_arrow
 from cutset.io.read.sharded import spilling
 from cutset.io.read.sharded.finishing import finish
-from cutset.io.read.sharded.folder import Folder
-from cutset.io.read.sharded.merging import count_both_rows, deal, merge_range, total_merging
-from cutset.io.read.sharded.spilling import Allowance, spill
+from cutset.io.read.sharded.merging import merge_spilled
+from cutset.io.read.sharded.spilled import GraphFolder
+from cutset.io.read.sharded.spilling import SpillLimits, spill
 from cutset.io.read.sources import source
 from cutset.io.stored_graph import GraphFiles
 from tests.io.read.writers import saved, write_table
@@ -32,19 +34,13 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(parquet_and_arrow, "_BLOCK_ROWS", 23)
 
 
-def in_shards(path, options, vertices, target, allowance=Allowance(40, 1e9), limits=ReadLimits()):  # noqa: B008
-    folder, listing = Folder(DISK, str(target)), vertices and (vertices, "vertices.csv")
-    spilled = spill(path, path.name, options, limits, listing, folder, allowance, lambda: None)
-    plan, sent = spilled.plan, defaultdict(list)
-    for rows in deal(folder, plan, reversed(range(plan.pieces))):
-        for number, part in rows.items():
-            sent[number].append(part)
-    ranges = [merge_range(folder, plan, f"edges-{n}.parquet", sent[n]) for n in range(plan.ranges)]
-    if not total_merging(ranges).mirrored:
-        ranges = [count_both_rows(folder, part) if part.merging.mirrored else part for part in ranges]
-    _, report = finish(folder, spilled, ranges, lambda: None)
-    folder.tidy()
-    return report
+def in_shards(path, options, vertices, target, spill_limits=SpillLimits(40, 1e9), limits=ReadLimits()):  # noqa: B008
+    stages = Stages(InlineExecutor(Context.without_graph()), MemoryScratch())
+    folder, listing = GraphFolder(DISK, str(target)), vertices and (vertices, "vertices.csv")
+    spilled = spill(
+        path, path.name, options, limits, listing, TaskIO(stages.scratch, "read", Stop()), spill_limits
+    )
+    return stages.one(finish, folder, spilled, merge_spilled(stages, folder, spilled, 3, 1e9))[1]
 
 
 def in_memory(path, options, vertices, target):
@@ -161,7 +157,7 @@ def test_bad_rows_of_a_folder_are_counted_across_its_parts(tmp_path):
 
 def test_a_star_is_cut_into_even_ranges(tmp_path):
     path = write_table(pa.table({"source": [0] * 2000, "target": range(2000)}), tmp_path, "parquet")
-    in_shards(path, ReadOptions(), None, tmp_path / "shards", Allowance(200, 1e9))
+    in_shards(path, ReadOptions(), None, tmp_path / "shards", SpillLimits(200, 1e9))
     files = GraphFiles(DISK, str(tmp_path / "shards"))
     assert len(files.files) == 10
     assert max(file.edges for file in files.files) < 260
@@ -176,7 +172,7 @@ def test_reverse_arcs_are_cut_into_even_ranges_too(tmp_path):
     path = write_table(
         pa.table({"source": range(1, 2001), "target": [0] * 2000, "type": kinds}), tmp_path, "csv"
     )
-    in_shards(path, ReadOptions(), None, tmp_path / "shards", Allowance(200, 1e9))
+    in_shards(path, ReadOptions(), None, tmp_path / "shards", SpillLimits(200, 1e9))
     sizes = [file.edges for file in GraphFiles(DISK, str(tmp_path / "shards")).files]
     assert sum(sizes) == 3999 and max(sizes) < 260
 
@@ -189,8 +185,8 @@ def test_limits_hold(tmp_path, monkeypatch):
     with pytest.raises(LimitError, match="unpacks to more than the limit"):
         in_shards(*given, limits=ReadLimits(max_decompressed_bytes=1000))
     with pytest.raises(LimitError, match=r"vertices alone need over .* give the workers more memory"):
-        in_shards(*given, Allowance(40, 1000))
-    monkeypatch.setattr(spilling, "_ROWS_HELD_IN_DOUBT", 100)
+        in_shards(*given, SpillLimits(40, 1000))
+    monkeypatch.setattr(spilling, "_MOST_PENDING_ROWS", 100)
     with pytest.raises(InputError, match=r"two readings in the first \d+ rows; set --decimal"):
         in_shards(saved(tmp_path, "graph.csv", DOUBTFUL), *given[1:])
 

@@ -12,8 +12,8 @@ from itertools import cycle, islice
 import httpx
 import psutil
 
-from cutset.api.models import ACTIVE
-from cutset.api.models import Graph as GraphRecord
+from cutset.api.graphs import Graph as GraphRecord
+from cutset.api.jobs import ACTIVE
 from cutset.client import Client
 from cutset.core import Graph, partition
 from tests.harness import PATIENCE, ring, until

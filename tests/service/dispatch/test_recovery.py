@@ -10,7 +10,7 @@ import psutil
 from sqlalchemy import make_url
 
 from cutset.core import Graph, partition
-from cutset.workers.cluster.task_runner import VERSION
+from cutset.workers.version import VERSION
 from tests.harness import ENDLESS, PATIENCE, only_on, refusal, required, ring, until
 
 EDGES = list(nx.gnm_random_graph(300, 1500, seed=1).edges())

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from cutset.workers.cluster.logs import JsonFormatter, TextFormatter, about
+from cutset.workers.logs import JsonFormatter, TextFormatter, about
 from tests.harness import ENDLESS, ring, until
 
 

@@ -10,22 +10,20 @@ from cutset.core import Graph, partition
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
+from cutset.service.admission import plan_job
 from cutset.service.backend import Backend
-from cutset.service.dispatch.admission import plan_job
-from cutset.service.dispatch.runs import claim
-from cutset.service.dispatch.selection import Choice, Chooser
+from cutset.service.dispatch.claiming import claim_imports, claim_jobs
+from cutset.service.dispatch.selection import Selector
 from cutset.service.operations.janitor import Janitor
 from cutset.service.records import graphs, jobs, lease, queue
 from cutset.service.settings import Settings
-from cutset.workers.scheduling.failures import Crashed, Interrupted
-from cutset.workers.scheduling.orders import Finished, Imported, Piece, Upload
-from cutset.workers.scheduling.pool import Capacity
+from cutset.workers.facade import Crashed, Finished, Imported, Interrupted, Upload, UploadedFile
+from cutset.workers.scheduling.reservations import Demand, Reservations, Worker
 from tests.support import BARBELL
 
 GB = 10**9
-CAPACITY = Capacity(2, 2, 8 * GB, 8 * GB)
 LARGE = GraphSize(10**7, 10**8)
-"""With leiden, one fits in `CAPACITY` and two do not."""
+"""With leiden, one fits in 8 GB and two do not."""
 SMALL = GraphSize(6, 7)
 
 
@@ -38,7 +36,7 @@ class Stage:
             return function(connection, *args, **kwargs)
 
     def graph(self, size=None, upload="uploads/none"):
-        origins = [Upload(upload, Piece("a.csv", 0, 9))]
+        origins = [Upload(upload, UploadedFile("a.csv", 0, 9))]
         (graph,) = self.write(
             graphs.create_graphs, origins, ReadOptions(), name=None, labels={}, max_queue_length=9
         )
@@ -47,10 +45,8 @@ class Stage:
         return graph
 
     def imported(self, graph, size):
-        (order,) = self.write(
-            claim, self.backend, Choice([self.write(graphs.find_graph, graph)], 0, imports=True)
-        )
-        ending = queue.ImportEnding(order, Imported(size, None), True)
+        (attempt,) = self.write(claim_imports, self.backend, [self.write(graphs.find_graph, graph)])
+        ending = queue.ImportEnding(attempt, Imported(size, None), True)
         self.write(queue.record_import_endings, [ending], self.backend.policy)
 
     def job(self, graph, **given):
@@ -63,14 +59,18 @@ class Stage:
         return self.write(jobs.find_job, job)
 
     def start(self, job):
-        return self.write(claim, self.backend, Choice([self.row(job)], 0))[0]
+        return self.write(claim_jobs, self.backend, [self.row(job)])[0]
 
-    def end(self, order, answer, alone=True):
-        return self.write(queue.record_job_endings, [queue.JobEnding(order, answer, 1, alone)])
+    def end(self, attempt, answer, alone=True):
+        return self.write(queue.record_job_endings, [queue.JobEnding(attempt, answer, 1, alone)])
 
     def choose(self, used=0):
-        choice = self.write(Chooser().choose, CAPACITY, used)
-        return choice and [row.id for row in choice.rows]
+        """Return what would start on two workers that share 8 GB, one of which has a job if `used` is set."""
+        reservations = Reservations()
+        reservations.set_workers(Worker(address, 1, 8 * GB, "host", 8 * GB) for address in "ab")
+        assert not used or reservations.admit(Demand(used))
+        candidate = self.write(Selector(reservations).select)
+        return candidate and [row.id for row in candidate.rows]
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def finished():
 def test_only_the_latest_attempt_may_write(stage, finished):
     job = stage.job(stage.graph(SMALL))
     stale = stage.start(job)
-    assert stage.write(queue.recover, ()) == [stale.attempt]
+    assert stage.write(queue.recover, ()) == [stale.name]
     latest = stage.start(job)
     assert stage.end(stale, finished) == [stale.location]
     assert stage.row(job).state == "running"

@@ -4,20 +4,20 @@ from concurrent.futures import Future
 from math import inf
 from types import SimpleNamespace
 
+from cutset.workers.attempts import JobAttempt
 from cutset.workers.scheduling import executor
-from cutset.workers.scheduling.orders import JobOrder
 
 
 def test_a_job_stops_storing_answers_once_it_has_stored_its_share():
     thresholds = []
 
-    def submit(lane, call):
+    def submit(task_set, call):
         thresholds.append(call.args[0].checkpoint_seconds)
         (future := Future()).set_result(("answer", False, executor.CHECKPOINT_BYTES * 2 // 5))
         return future
 
-    order = JobOrder("job", 1, None, "ensemble", {}, 0, None, None, retries=1, checkpoint_seconds=0.25)
-    running = executor.DaskExecutor(SimpleNamespace(submit=submit), None, order)
+    job = JobAttempt("job", 1, None, "ensemble", {}, 0, None, None, retries=1, checkpoint_seconds=0.25)
+    running = executor.CheckpointingExecutor(SimpleNamespace(submit=submit), None, job)
     for key in "abcde":
         running.submit(key, print)
         assert list(running.as_completed()) == [(key, "answer")]

@@ -1,8 +1,7 @@
-"""Imports that go through Dask's shuffle: the same graph as in memory, whatever happens on the way."""
+"""Sharded imports on real workers: the same graph as in memory, whatever happens on the way."""
 
 import gzip
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -58,11 +57,10 @@ def check_same(service, record, path, *, sharded=True, **options):
     return record
 
 
-def shuffling(folder):
-    """Return the files that Dask's shuffle has on the workers' disks."""
+def merging(service):
+    """Tell whether an import's rows are on their way between the workers."""
     with suppress(FileNotFoundError):
-        return list(Path(folder).glob("**/shuffle-*/*"))
-    return ["one that was being removed"]
+        return any("send_to_ranges" in name for name in stored_files(service))
 
 
 def test_uploads_and_sources_are_stored_as_in_memory(launcher, tmp_path):
@@ -103,20 +101,18 @@ def test_a_killed_worker_or_a_deletion_leaves_nothing_behind(launcher, tmp_path)
     service = launcher.serve(shard_imports_from="2MB", source_roots=str(tmp_path))
     until(lambda: "cutset_workers 2" in service.http.get("/metrics").text)
     parts = write_parts(random_edges(600_000, 5000), tmp_path / "parts.parquet")
-    scratch = node.log.with_suffix("")
 
     graph = service.post("/v1/graphs", {"source": str(parts)})
-    until(lambda: shuffling(scratch))
+    until(lambda: merging(service))
     assert service.http.delete(f"/v1/graphs/{graph['id']}").status_code == 204
     service.expect("its graph was deleted")
-    until(lambda: not service.files() and not shuffling(scratch))
+    until(lambda: not service.files())
 
     graph = service.post("/v1/graphs", {"source": str(parts)})
-    until(lambda: shuffling(scratch))
+    until(lambda: merging(service))
     psutil.Process(node.worker_processes()[0].pid).kill()
     check_same(service, graph, parts)
     assert service.store.entries("graphs") == [f"graphs/{graph['id']}.1"]
-    until(lambda: not shuffling(scratch))
 
 
 @only_on("sqlite-disk")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices, Offsets
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.primitives.union_find import find_root, join_trees, number_trees
 from cutset.core.runtime.jit import kernel
 

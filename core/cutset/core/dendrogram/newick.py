@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats
+from cutset.core.arrays import Floats
 
 
 def to_newick(linkage: Floats, names: Sequence[str]) -> str:

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats, Indices
 from cutset.core.dendrogram.newick import to_newick
 from cutset.core.errors import InputError, ParameterError
-from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.results.numbering import by_falling_size
 from cutset.core.results.result import Result
 

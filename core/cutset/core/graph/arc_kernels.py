@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Csr32, Floats, Indices, Offsets, Weights
+from cutset.core.arrays import Csr32, Floats, Indices, Offsets, Weights
 from cutset.core.runtime.intrinsics import weight_at
 from cutset.core.runtime.jit import kernel
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Csr, Floats, Indices
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.graph.arrays import Csr, Floats, Indices
 
 Duplicates = Literal["sum", "max", "mean", "error"]
 _FEW_EDGES = 2**14

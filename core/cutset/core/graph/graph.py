@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Csr, Floats, Indices, Network
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.graph.arrays import Csr, Floats, Indices, Network
 from cutset.core.graph.edges import Duplicates, Merging, merge_edges
 from cutset.core.graph.ids import join_sides, number_ids, order_objects
 from cutset.core.graph.network import as_matrix, build_network
@@ -245,12 +245,6 @@ class Graph:
         edges = len(self.adjacency.indices) // (1 if self.directed else 2) + int(np.count_nonzero(self.loops))
         weighted = len(self.adjacency.weights) > 0 or bool(((self.loops != 0) & (self.loops != 1)).any())
         return GraphSize(self.order, edges, self.kind, weighted)
-
-    def size_with_components(self) -> GraphSize:
-        from cutset.core.primitives.components import split_components
-
-        labels, count = split_components(*self.network[:2], np.zeros(self.order, np.uint32))
-        return replace(self.size, components=count, largest_component=int(np.bincount(labels).max()))
 
     @cached_property
     def weight_unit(self) -> float:

@@ -5,7 +5,7 @@ from secrets import randbits
 import numpy as np
 import pyarrow as pa
 
-from cutset.core.graph.arrays import Indices
+from cutset.core.arrays import Indices
 from cutset.core.graph.ids import check_count, sort_ids
 from cutset.core.graph.integer_hash_table import encode_integers
 from cutset.core.graph.text_codes import TextCodes

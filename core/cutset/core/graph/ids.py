@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Indices
 from cutset.core.errors import InputError, LimitError
-from cutset.core.graph.arrays import Indices
 
 if TYPE_CHECKING:
     from cutset.core.graph.text_codes import TextCodes

@@ -6,7 +6,7 @@ A slot is 0, or holds a code plus 1. Word `code` is `words[code]`.
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Indices
+from cutset.core.arrays import Indices
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import inline, kernel
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Csr, Csr32, Floats, Network, Offsets, Weights
+from cutset.core.arrays import Csr, Csr32, Floats, Network, Offsets, Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -1,9 +1,7 @@
-"""Kernels over a graph's own rows: building them, and adding them up."""
+"""The kernel that lays sorted edges out as sparse rows."""
 
-import numpy as np
-
-from cutset.core.graph.arrays import Csr, Floats, Indices
-from cutset.core.runtime.intrinsics import prefetch, weight_at
+from cutset.core.arrays import Csr, Floats, Indices
+from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import kernel
 
 
@@ -40,33 +38,3 @@ def fill_rows(source: Indices, target: Indices, weights: Floats, mirror: bool, r
                 if weights.size:
                     values[slot] = weights[edge]
                 one, other = other, one
-
-
-@kernel
-def tally(
-    adjacency: Csr, start: int, end: int, labels: Indices, count: int, mirrored: bool
-) -> tuple[Floats, Floats, Floats]:
-    """Over a range of rows, total the entries inside, leaving and entering each community.
-
-    If the rows are `mirrored`, what enters is what leaves.
-    """
-    indptr, indices, weights = adjacency
-    inside, leaving, entering = (
-        np.zeros(count, np.float64),
-        np.zeros(count, np.float64),
-        np.zeros(count, np.float64),
-    )
-    for vertex in range(start, end):
-        own = labels[vertex]
-        kept = lost = 0.0
-        for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
-            if entry + np.uint64(64) < np.uint64(indices.size):
-                prefetch(labels, indices[entry + np.uint64(64)])
-            weight, other = weight_at(weights, entry), labels[indices[entry]]
-            kept += weight * (other == own)
-            lost += weight * (other != own)
-            if not mirrored:
-                entering[other] += weight * (other != own)
-        inside[own] += kept
-        leaving[own] += lost
-    return inside, leaving, leaving if mirrored else entering

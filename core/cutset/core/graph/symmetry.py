@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from cutset.core.graph.arrays import Csr
+from cutset.core.arrays import Csr
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix
 

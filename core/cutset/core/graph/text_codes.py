@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Indices
+from cutset.core.arrays import Indices
 from cutset.core.graph.text_hash_table import encode_texts, rehash
 
 _BATCH = 2**15

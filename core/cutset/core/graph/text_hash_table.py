@@ -7,7 +7,7 @@ so the table can grow without reading the texts again. Text `code` is `pool[star
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Indices, Offsets
+from cutset.core.arrays import Indices, Offsets
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import inline, kernel
 

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
+from cutset.core.arrays import Floats
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats
 from cutset.core.linalg.eigenpairs import start_vector
 
 Complexes = NDArray[np.complex128]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats
+from cutset.core.arrays import Floats
 
 _CACHED_LENGTH = 4096
 

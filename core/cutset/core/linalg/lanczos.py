@@ -7,7 +7,7 @@ is reorthogonalised or restarted and a step costs little more than its matrix pr
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
+from cutset.core.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.linalg.vector_kernels import add_multiple, dot, operator_product, set_multiple
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel

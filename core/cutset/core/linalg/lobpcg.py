@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cutset.core.arrays import Csr32, Floats, Indices
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Csr32, Floats, Indices
 from cutset.core.graph.network import as_matrix, row_sums
 from cutset.core.linalg.multigrid import Multigrid
 from cutset.core.linalg.operator import Operator

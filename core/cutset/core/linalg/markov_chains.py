@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.sparse import diags_array
 
+from cutset.core.arrays import Csr32, Floats, Indices
 from cutset.core.errors import ConvergenceError
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Csr32, Floats, Indices
 from cutset.core.graph.network import as_matrix, row_sums
 from cutset.core.linalg.arnoldi import Arnoldi, Complexes, basis_size
 from cutset.core.linalg.blas_threads import one_blas_thread

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Csr32, Floats
+from cutset.core.arrays import Csr32, Floats
 from cutset.core.graph.network import row_sums
 from cutset.core.linalg.multigrid_kernels import aggregate, prolong_and_smooth, smooth_and_restrict
 from cutset.core.linalg.operator import Operator

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Indices, Offsets
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.linalg.vector_kernels import prefetch_row, row_product
 from cutset.core.primitives.degree_order import SORTED_RUN
 from cutset.core.runtime.intrinsics import weight_at

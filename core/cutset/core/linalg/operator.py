@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Indices, Network, Offsets
+from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.graph.network import row_sums
 
 NO_VECTORS: Floats = np.empty((0, 0))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import splu
 
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.primitives.traversal import depths
 
 MAX_FRONT = 3000

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cutset.core.arrays import Floats
 from cutset.core.errors import ConvergenceError
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats
 from cutset.core.linalg.blas_threads import one_blas_thread
 from cutset.core.linalg.eigenpairs import Eigenpairs, start_vector, with_canonical_sign
 from cutset.core.linalg.operator import NO_VECTORS, Operator

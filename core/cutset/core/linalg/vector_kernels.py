@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Indices, Offsets
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.primitives.degree_order import SORTED_RUN, sort_runs_by_length
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import inline, kernel

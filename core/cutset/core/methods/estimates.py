@@ -1,12 +1,14 @@
 """Predicting what a job needs, and refusing one that cannot finish."""
 
+from dataclasses import replace
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from cutset.core.blocks.shard_sizes import fewest_shards
 from cutset.core.errors import LimitError
-from cutset.core.graph.graph import GraphSize
-from cutset.core.methods.leiden.params import LeidenParams
+from cutset.core.graph.graph import Graph, GraphSize
 from cutset.core.methods.method import Estimate, Method, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, METHODS
 
@@ -19,17 +21,25 @@ def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
     The memory of a sharded job is that of one task.
     """
     own = method.estimate(size, params)
-    if isinstance(params, LeidenParams) and params.sharded:
+    if method.is_sharded(params):
         return own
     entries = size.edges * (1 if size.kind == "directed" else 2)
     graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
-    return Estimate(graph_bytes + own.memory_bytes, own.seconds)
+    return Estimate(graph_bytes + own.memory_bytes, own.seconds, graph_bytes)
 
 
-def tasks_that_fit(method: Method[Any], size: GraphSize, params: Params, memory_bytes: float) -> int:
+def size_with_components(graph: Graph) -> GraphSize:
+    """Return a graph's size with its components counted, for the estimates that depend on them."""
+    from cutset.core.primitives.components import split_components
+
+    labels, count = split_components(*graph.network[:2], np.zeros(graph.order, np.uint32))
+    return replace(graph.size, components=count, largest_component=int(np.bincount(labels).max()))
+
+
+def tasks_that_fit(need: Estimate, memory_bytes: float) -> int:
     """Return how many of a job's tasks may run at once. They share the graph, and each needs the rest."""
-    spare = max(memory_bytes - estimate(method, size, params).memory_bytes, 0)
-    return 1 + int(spare // max(method.estimate(size, params).memory_bytes, 1))
+    spare = max(memory_bytes - need.memory_bytes, 0)
+    return 1 + int(spare // max(need.memory_bytes - need.graph_bytes, 1))
 
 
 def fit_shards(
@@ -39,7 +49,7 @@ def fit_shards(
 
     `beside` is further memory that only a run on the whole graph takes.
     """
-    if not isinstance(params, LeidenParams) or params.shards or params.unshardable:
+    if method.shards(params) or method.whole_graph_params(params):
         return params
     whole = estimate(method, size, params).memory_bytes + beside
     if whole <= memory_bytes:
@@ -49,11 +59,12 @@ def fit_shards(
 
 def check_feasible(
     method: Method[Any], size: GraphSize, params: Params, *, memory_bytes: float, may_shard: bool = False
-) -> None:
-    """Refuse a job estimated to need more than `memory_bytes` or a day, and name a method that would do."""
-    excess = _excess(estimate(method, size, params), memory_bytes)
+) -> Estimate:
+    """Return a job's estimate. Past `memory_bytes` or a day, refuse it and name a method that would fit."""
+    need = estimate(method, size, params)
+    excess = _excess(need, memory_bytes)
     if excess is None:
-        return
+        return need
 
     def fits(other: Method[Any]) -> bool:
         defaults = fit_shards(other, size, other.resolve({}), memory_bytes if may_shard else inf)
@@ -62,8 +73,8 @@ def check_feasible(
     others = sorted(METHODS.values(), key=lambda other: other.name != DEFAULT_METHOD)
     fitting = next(filter(fits, others), None)
     advice = f"{fitting.name} with its defaults would fit" if fitting else "no method would fit"
-    if may_shard and isinstance(params, LeidenParams) and params.unshardable:
-        advice = f"{params.unshardable[0]} needs the whole graph on one worker, and {advice}"
+    if may_shard and (names := method.whole_graph_params(params)):
+        advice = f"{names[0]} needs the whole graph on one worker, and {advice}"
     raise LimitError(
         f"{method.name} on {size.vertices:,} vertices and {size.edges:,} edges is estimated to need "
         f"{excess}; {advice}. Set force to run it anyway"

@@ -65,10 +65,12 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What a job needs beyond the loaded graph, on one core."""
+    """What a job needs on one core."""
 
     memory_bytes: float
     seconds: float
+    graph_bytes: float = 0
+    """The part of the memory that is the loaded graph, which a method's own estimate leaves out."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,18 @@ class Method(Generic[P]):
     takes_initial: bool = False
     estimates_by_component: bool = False
     """Whether the estimate is worth counting the graph's components for."""
+    sharded_driver: str | None = None
+    """`module:function` of the driver for a graph that no task holds. It needs a parameter `shards`."""
+    whole_graph_params: Callable[[P], list[str]] = lambda params: []
+    """The parameters that are set and that rule out shards."""
+
+    def shards(self, params: P) -> int | None:
+        """Return the number of shards that a job asks for, or None if it leaves that open."""
+        shards: int | None = getattr(params, "shards", None) if self.sharded_driver else 1
+        return shards
+
+    def is_sharded(self, params: P) -> bool:
+        return (self.shards(params) or 1) > 1
 
     def resolve(self, given: Mapping[str, Any]) -> P:
         """Check the parameters and fill in their defaults."""

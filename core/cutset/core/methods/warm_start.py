@@ -2,11 +2,12 @@
 
 import pyarrow as pa
 
+from cutset.core.arrays import Indices
+from cutset.core.blocks.tables import BlockTable
 from cutset.core.errors import InputError
-from cutset.core.graph.arrays import Indices
 from cutset.core.graph.graph import Graph
 from cutset.core.primitives.components import split_components
-from cutset.core.results.assignment import align
+from cutset.core.results.assignment import match_labels
 
 
 def starting_labels(
@@ -16,16 +17,17 @@ def starting_labels(
 
     Unknown ids are ignored, omitted vertices start alone, and if `connected`, a disconnected group is split.
     """
-    aligned = align(graph.keys, initial)
-    details = starting_details(graph.order, aligned.missing, aligned.unknown)
-    labels = aligned.labels
+    labels, details = initial_labels(graph.keys, initial)
     if connected:
         labels, _ = split_components(graph.network.indptr, graph.network.indices, labels)
     return labels, details
 
 
-def starting_details(order: int, missing: int, unknown: int) -> dict[str, int]:
-    """Return the summary's details on an initial partition, or refuse one that names no vertex."""
-    if missing == order:
+def initial_labels(
+    vertices: pa.Table | BlockTable, initial: pa.Table | BlockTable
+) -> tuple[Indices, dict[str, int]]:
+    """Like `starting_labels`, but from the graph's vertices alone, so that no group is split."""
+    matched = match_labels(vertices, initial)
+    if not matched.listed.any():
         raise InputError("no id in the initial partition is a vertex of the graph")
-    return {"initial_unknown": unknown, "initial_missing": missing}
+    return matched.labels, {"initial_unknown": matched.unknown, "initial_missing": matched.missing}

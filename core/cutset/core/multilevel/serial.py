@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from cutset.core.arrays import Flags, Floats, Indices, Network, singletons
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network, singletons
 from cutset.core.multilevel.loop import Clusters, Optimiser
 from cutset.core.multilevel.presets import CLUSTERING_ROUNDS, ROUND_OFF
 from cutset.core.objectives.gains import community_totals

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network, singletons
+from cutset.core.arrays import Flags, Floats, Indices, Network, singletons
 from cutset.core.multilevel.presets import CLUSTERING_ROUNDS
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import COLUMNS, fill_singleton_totals

@@ -16,7 +16,7 @@ assume about signs.
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.runtime.jit import inline, kernel
 
 Strength = tuple[float, float]

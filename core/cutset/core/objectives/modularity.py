@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.graph.graph import Graph
-from cutset.core.metrics import tally
 from cutset.core.objectives.objective import GraphTotals, Objective
+from cutset.core.results.tally import tally
 
 
 class Modularity(Objective):

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.graph.graph import Graph
 
 

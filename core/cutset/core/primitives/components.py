@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Indices, Offsets
+from cutset.core.arrays import Indices, Offsets
 from cutset.core.primitives.union_find import find_root, number_trees
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import kernel

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 from numba import njit
 
-from cutset.core.graph.arrays import Csr32, Floats, Indices, Network, Offsets, Weights, singletons
+from cutset.core.arrays import Csr32, Floats, Indices, Network, Offsets, Weights, singletons
 from cutset.core.objectives.gains import LINK, community_strengths
 from cutset.core.primitives.neighbour_communities import CACHED_VERTICES, prefetch_visits, sum_links
 from cutset.core.runtime.jit import kernel

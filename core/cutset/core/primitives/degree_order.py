@@ -6,7 +6,7 @@ of uneven degrees.
 
 import numpy as np
 
-from cutset.core.graph.arrays import Indices, Offsets
+from cutset.core.arrays import Indices, Offsets
 from cutset.core.runtime.jit import inline, kernel
 
 SORTED_RUN = 256

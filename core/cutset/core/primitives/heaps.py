@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.arrays import Floats, Indices
 from cutset.core.runtime.jit import inline, kernel
 
 Position = int | np.int64

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network
+from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.objectives.gains import (
     LINK,
     SIZE,

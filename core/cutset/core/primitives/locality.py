@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from cutset.core.graph.arrays import AnyNetwork, Csr32, Flags, Indices, Offsets
+from cutset.core.arrays import AnyNetwork, Csr32, Flags, Indices, Offsets
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import kernel
 from cutset.core.runtime.threads import Team

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices, Offsets, Weights
+from cutset.core.arrays import Floats, Indices, Offsets, Weights
 from cutset.core.objectives.gains import LINK, Strength, null_product
 from cutset.core.primitives.size_limits import SizeLimits, may_join
 from cutset.core.runtime.intrinsics import prefetch, weight_at

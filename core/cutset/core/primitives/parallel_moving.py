@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network, Offsets
+from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
 from cutset.core.objectives.gains import (
     LINK,
     SIZE,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats
+from cutset.core.arrays import Floats
 from cutset.core.runtime.jit import inline
 
 MEMBERS, PINS = 0, 1

@@ -1,19 +1,23 @@
 """Following communities from one run to the next: stable ids, and a report of what changed."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from cutset.core.comparison import Counts, overlaps
+from cutset.core.blocks.tables import BlockTable, MemoryTable
 from cutset.core.errors import InputError
 from cutset.core.graph.ids import number_ids
-from cutset.core.results.assignment import align, as_assignment
+from cutset.core.results.assignment import ABSENT, as_assignment, check_sides, look_up, with_labels
+from cutset.core.results.contingency import CheckSize, Contingency, Counts, any_size, contingency_of_blocks
 from cutset.core.results.matching import greedy_matching
-from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID, Alignment, Result
+from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID, Result
+from cutset.core.results.summary import Alignment, Summary
 
 LEAST_SHARED = 0.3
 """A community can take over an earlier one's id only if they share this much of the smaller of the two."""
@@ -22,21 +26,35 @@ MAX_STABLE_ID = 2**52
 NO_EARLIER_RUN: dict[str, list[Any]] = {"vertex": [], "community": []}
 """The columns to align the first run of a series to."""
 
-Flows = tuple[Counts, Counts, Counts]
 
+@dataclass(frozen=True)
+class AlignedRun:
+    """What aligning adds to a result. Whatever has a row for each vertex is given a block at a time."""
 
-class Following(NamedTuple):
-    """How a run's communities follow from an earlier run's."""
-
+    summary: Summary
+    vertices: BlockTable
+    labels: NDArray[np.integer[Any]]
+    earlier_ids: Counts
+    """Each vertex's stable id in the earlier run, or `ABSENT`."""
     stable_ids: Counts
     """One for each community."""
     next_id: int
     changes: pa.Table
-    alignment: Alignment
 
-    def columns(self, labels: Counts) -> dict[str, Counts]:
-        """Return the further columns of vertices that have these labels."""
-        return {STABLE_ID: self.stable_ids[labels], NEXT_STABLE_ID: np.full(len(labels), self.next_id)}
+    def columns(self, rows: slice) -> dict[str, Counts]:
+        """Return the further columns of a range of the vertices."""
+        ids = self.stable_ids[self.labels[rows]]
+        return {STABLE_ID: ids, NEXT_STABLE_ID: np.full(len(ids), self.next_id)}
+
+    def tables(self) -> dict[str, Iterator[pa.Table]]:
+        return {"changes": iter([self.changes]), "moved": self._moved()}
+
+    def _moved(self) -> Iterator[pa.Table]:
+        for rows, block in self.vertices.numbered_blocks():
+            before, after = self.earlier_ids[rows], self.stable_ids[self.labels[rows]]
+            moved = np.flatnonzero((before != after) & (before != ABSENT))
+            table = block.take(moved).append_column("before", pa.array(before[moved]))
+            yield table.append_column("after", pa.array(after[moved]))
 
 
 def align_to(result: Result, earlier: Any) -> Result:
@@ -51,25 +69,68 @@ def align_to(result: Result, earlier: Any) -> Result:
     >>> align_to(result, {"c": 7, "d": 7}).stable_ids.tolist()
     [8, 8, 7, 7]
     """
-    started = perf_counter()
-    table, next_id = earlier_ids(as_assignment(earlier))
-    old_ids, old_sizes = np.unique(table["community"].to_numpy(), return_counts=True)
-    shared, before = earlier_labels(result.vertices, table, old_ids)
-    after = result.labels[shared]
-    found = follow(old_ids, old_sizes, np.bincount(result.labels), flows(before, after), next_id)
-    moved = moved_rows(result.vertices, shared, old_ids.take(before), found.stable_ids.take(after))
-    timings = {**result.summary.timings, "align": perf_counter() - started}
+    vertices, table = MemoryTable(result.vertices), MemoryTable(as_assignment(earlier))
+    run = align_in_blocks(result.summary, vertices, result.labels, table)
     return replace(
         result,
-        summary=result.summary.model_copy(update={"alignment": found.alignment, "timings": timings}),
-        columns={**result.columns, **found.columns(result.labels)},
-        tables={**result.tables, "changes": found.changes, "moved": moved},
+        summary=run.summary,
+        columns={**result.columns, **run.columns(slice(None))},
+        tables={**result.tables, **{name: pa.concat_tables(rows) for name, rows in run.tables().items()}},
     )
 
 
-def follow(old_ids: Counts, old_sizes: Counts, new_sizes: Counts, cells: Flows, next_id: int) -> Following:
-    """Match the communities of two runs, given their `flows`."""
-    old, new, counts = cells
+def align_in_blocks(
+    summary: Summary,
+    vertices: BlockTable,
+    labels: NDArray[np.integer[Any]],
+    earlier: BlockTable,
+    check_size: CheckSize = any_size,
+) -> AlignedRun:
+    """Align the `labels` of a graph's `vertices` to an earlier run, a block of each table at a time."""
+    started = perf_counter()
+    earlier = earlier.map(with_stable_ids)
+    old_ids, old_sizes, next_id = _earlier_communities(earlier)
+    check_size(max(len(old_ids), summary.communities))
+    if len(old_ids):
+        check_sides(vertices, earlier)
+    earlier_ids = np.empty(len(labels), np.int64)
+
+    def shared_labels() -> Iterator[tuple[Counts, Counts]]:
+        for rows, block in vertices.numbered_blocks():
+            earlier_ids[rows], _ = look_up(block, earlier)
+            shared = earlier_ids[rows] != ABSENT
+            yield earlier_ids[rows][shared], labels[rows][shared].astype(np.int64, copy=False)
+
+    cells = contingency_of_blocks(shared_labels(), check_size)
+    stable_ids, changes, alignment = _match_communities(
+        cells, old_ids, old_sizes, np.bincount(labels), next_id
+    )
+    next_id += len(stable_ids) - alignment.continued
+    timings = {**summary.timings, "align": perf_counter() - started}
+    summary = summary.model_copy(update={"alignment": alignment, "timings": timings})
+    return AlignedRun(summary, vertices, labels, earlier_ids, stable_ids, next_id, changes)
+
+
+def _earlier_communities(earlier: BlockTable) -> tuple[Counts, Counts, int]:
+    """Return the earlier run's stable ids in order, the size of each, and the first id that is still free."""
+    counted, next_id = [], 0
+    for block in earlier.blocks():
+        counted.append(np.unique(block["community"].to_numpy(), return_counts=True))
+        if NEXT_STABLE_ID in block.column_names:
+            next_id = max(next_id, pc.max(block[NEXT_STABLE_ID]).as_py() or 0)
+    ids = np.unique(np.concatenate([block_ids for block_ids, _ in counted]))
+    sizes = np.zeros(len(ids), np.int64)
+    for block_ids, counts in counted:
+        sizes[np.searchsorted(ids, block_ids)] += counts
+    return ids, sizes, max(next_id, int(ids.max(initial=-1)) + 1)
+
+
+def _match_communities(
+    cells: Contingency, old_ids: Counts, old_sizes: Counts, new_sizes: Counts, next_id: int
+) -> tuple[Counts, pa.Table, Alignment]:
+    """Return each new community's stable id, the table of changes, and its totals."""
+    old = np.searchsorted(old_ids, cells.row_labels)[cells.rows]
+    new, counts = cells.column_labels[cells.columns], cells.counts
     close = np.flatnonzero(counts >= LEAST_SHARED * np.minimum(old_sizes[old], new_sizes[new]))
     matched = np.zeros(len(counts), bool)
     matched[close[greedy_matching(old[close], new[close], counts[close])]] = True
@@ -78,11 +139,12 @@ def follow(old_ids: Counts, old_sizes: Counts, new_sizes: Counts, cells: Flows, 
     fresh = np.flatnonzero(new_ids < 0)
     new_ids[fresh] = next_id + np.arange(len(fresh))
 
+    # A community comes from, or goes to, its match and any other that holds most of its vertices.
     comes_from, goes_to = matched | (2 * counts > new_sizes[new]), matched | (2 * counts > old_sizes[old])
     born = np.flatnonzero(np.bincount(new[comes_from], minlength=len(new_ids)) == 0)
     ended = np.flatnonzero(np.bincount(old[goes_to], minlength=len(old_ids)) == 0)
-    split, parts = _several(old[comes_from], new_ids[new[comes_from]])
-    merged, sources = _several(new[goes_to], old_ids[old[goes_to]])
+    split, parts = _with_several_items(old[comes_from], new_ids[new[comes_from]])
+    merged, sources = _with_several_items(new[goes_to], old_ids[old[goes_to]])
     events = {
         "born": (_lists(born[:0], len(born)), _lists(new_ids[born], len(born)), new_sizes[born]),
         "ended": (_lists(old_ids[ended], len(ended)), _lists(ended[:0], len(ended)), old_sizes[ended]),
@@ -102,18 +164,11 @@ def follow(old_ids: Counts, old_sizes: Counts, new_sizes: Counts, cells: Flows, 
         continued=len(new_ids) - len(fresh),
         **{kind: len(columns[0]) for kind, columns in events.items()},
     )
-    return Following(new_ids, next_id + len(fresh), changes, alignment)
+    return new_ids, changes, alignment
 
 
-def moved_rows(vertices: pa.Table, shared: Counts, before: Counts, after: Counts) -> pa.Table:
-    """Return those of the `shared` vertices whose stable ids differ, with both ids."""
-    differs = np.flatnonzero(before != after)
-    moved = vertices.take(shared[differs]).append_column("before", pa.array(before[differs]))
-    return moved.append_column("after", pa.array(after[differs]))
-
-
-def earlier_ids(table: pa.Table) -> tuple[pa.Table, int]:
-    """Return a partition with its stable ids as `community`, and the first id that is still free."""
+def with_stable_ids(table: pa.Table) -> pa.Table:
+    """Return a partition with its stable ids as `community`, and any `next_stable_id` as an integer."""
     name = STABLE_ID if STABLE_ID in table.column_names else "community"
     if table[name].null_count:
         table = table.filter(table[name].is_valid())
@@ -122,13 +177,11 @@ def earlier_ids(table: pa.Table) -> tuple[pa.Table, int]:
         raise InputError(f"each {STABLE_ID} must be a whole number from 0 to {MAX_STABLE_ID:,}")
     if ids is None:
         ids = number_ids([table[name].cast(pa.large_string())])[1][0].astype(np.int64)
-    next_id = int(ids.max(initial=-1)) + 1
-    if NEXT_STABLE_ID in table.column_names:
-        if (counter := _whole_numbers(table[NEXT_STABLE_ID].drop_null())) is None:
-            raise InputError(f"{NEXT_STABLE_ID} must be a whole number from 0 to {MAX_STABLE_ID:,}")
-        next_id = int(counter.max(initial=next_id))
-    keys = table.select([key for key in ("vertex", "side") if key in table.column_names])
-    return keys.append_column("community", pa.array(ids)), next_id
+    if NEXT_STABLE_ID not in table.column_names:
+        return with_labels(table, ids)
+    if _whole_numbers(table[NEXT_STABLE_ID].drop_null()) is None:
+        raise InputError(f"{NEXT_STABLE_ID} must be a whole number from 0 to {MAX_STABLE_ID:,}")
+    return with_labels(table, ids).append_column(NEXT_STABLE_ID, table[NEXT_STABLE_ID].cast(pa.int64()))
 
 
 def _whole_numbers(column: pa.ChunkedArray) -> Counts | None:
@@ -144,25 +197,7 @@ def _whole_numbers(column: pa.ChunkedArray) -> Counts | None:
     return values if values.min(initial=0) >= 0 and values.max(initial=0) <= MAX_STABLE_ID else None
 
 
-def earlier_labels(vertices: pa.Table, earlier: pa.Table, old_ids: Counts) -> tuple[Counts, Counts]:
-    """Return the positions of the vertices that both runs have, and each one's place among `old_ids`."""
-    if not len(earlier):
-        return np.empty(0, np.int64), np.empty(0, np.int64)
-    found = align(vertices, earlier)
-    shared = np.flatnonzero(found.listed)
-    return shared, np.searchsorted(old_ids, found.names.cast(pa.int64()).to_numpy())[found.labels[shared]]
-
-
-def flows(before: Counts, after: Counts) -> Flows:
-    """Return each pair of an earlier and a later community that share vertices, and how many."""
-    if not len(before):
-        return before, after, before
-    cells = overlaps(before, after)
-    old, new = (np.flatnonzero(np.bincount(labels)) for labels in (before, after))
-    return old[cells.rows], new[cells.columns], cells.counts
-
-
-def _several(owners: Counts, items: Counts) -> tuple[Counts, pa.Array]:
+def _with_several_items(owners: Counts, items: Counts) -> tuple[Counts, pa.Array]:
     """Return the owners of more than one item, and a sorted list of each one's items."""
     counts = np.bincount(owners)
     kept = counts[owners] > 1

@@ -2,22 +2,28 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Indices
+from cutset.core.blocks.tables import BlockTable, MemoryTable, in_blocks
 from cutset.core.errors import InputError
-from cutset.core.graph.arrays import Indices
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.ids import common_type, id_column, number_ids, order_objects
 from cutset.core.results.result import Result
 
+Side = Literal["row", "column"]
+
+ABSENT = -1
+"""The label that `look_up` gives a vertex that the partition omits."""
+
 
 @dataclass(frozen=True)
-class Aligned:
+class MatchedLabels:
     """An assignment in the order of a graph's vertices."""
 
     labels: Indices
@@ -27,7 +33,7 @@ class Aligned:
     unknown: int
     """How many of its ids are not in the graph."""
     names: pa.Array
-    """The assignment's own name for each of its labels, as text."""
+    """The assignment's own name for each of its labels."""
 
     @property
     def missing(self) -> int:
@@ -62,41 +68,98 @@ def as_assignment(partition: Any, graph: Graph | None = None) -> pa.Table:
     return table
 
 
-def align(vertices: pa.Table, assignment: pa.Table) -> Aligned:
-    """Match an assignment to `vertices`, a table of `vertex` and, for a bipartite graph, `side`.
+def match_labels(vertices: pa.Table | BlockTable, assignment: pa.Table | BlockTable) -> MatchedLabels:
+    """Match an assignment to `vertices`, a table of `vertex` and, for a bipartite graph, `side`."""
+    keys, (partition, names) = in_blocks(vertices), with_numbered_labels(assignment)
+    check_sides(keys, partition)
+    blocks, unknown = [], partition.count_rows()
+    for block in keys.blocks():
+        labels, matched_rows = look_up(block, partition)
+        blocks.append(labels.astype(np.int32))
+        unknown -= matched_rows
+    labels = np.concatenate(blocks)
+    listed = labels != ABSENT
+    used = np.arange(int(labels.max()) + 1)
+    if unknown:
+        # A community may have only unknown ids, and would leave a gap in the numbers.
+        is_used = np.bincount(labels[listed]) > 0
+        used = np.flatnonzero(is_used)
+        labels[listed] = (np.cumsum(is_used, dtype=np.int32) - 1)[labels[listed]]
+    labels[~listed] = len(used) + np.arange(np.count_nonzero(~listed))
+    return MatchedLabels(
+        labels.view(np.uint32), listed, unknown, pa.array(used) if names is None else names.take(used)
+    )
+
+
+def with_numbered_labels(assignment: pa.Table | BlockTable) -> tuple[BlockTable, pa.Array | None]:
+    """Return an assignment whose communities are numbered from 0, and the text that each number stands for.
+
+    One that comes in blocks is a stored result, whose communities are numbered already.
+    """
+    if isinstance(assignment, BlockTable):
+        return assignment, None
+    if assignment["community"].null_count:
+        assignment = assignment.filter(assignment["community"].is_valid())
+    names, labels = _named_labels(assignment["community"])
+    return MemoryTable(with_labels(assignment, labels)), names
+
+
+def with_labels(rows: pa.Table, labels: NDArray[np.integer[Any]]) -> pa.Table:
+    """Return the columns that identify the vertices of `rows`, with `labels` as their `community`."""
+    keys = rows.select([name for name in ("vertex", "side") if name in rows.column_names])
+    return keys.append_column("community", pa.array(labels))
+
+
+def look_up(vertices: pa.Table, partition: BlockTable) -> tuple[NDArray[np.int64], int]:
+    """Return the integer label that a partition gives each vertex, and how many of its rows matched.
 
     Ids match as text where the types differ, so the JSON key "7" finds the vertex 7.
     """
-    if assignment["community"].null_count:
-        assignment = assignment.filter(assignment["community"].is_valid())
-    ours, theirs = comparable_keys(vertices, assignment)
-    sideless = "side" in vertices.column_names and "side" not in assignment.column_names
-    if sideless and len(ours.unique()) < len(ours):
+    labels = np.full(len(vertices), ABSENT)
+    matches = [_matching_rows(vertices, rows) for rows in partition.near(vertices["vertex"]) if len(rows)]
+    for positions, given in matches:
+        labels[positions] = given
+    for positions, given in matches:
+        if len(clashes := positions[labels[positions] != given]):
+            vertex = vertices["vertex"][clashes[0]].as_py()
+            raise InputError(f"the partition puts {vertex!r} in two communities")
+    return labels, sum(len(positions) for positions, _ in matches)
+
+
+def check_sides(vertices: BlockTable, partition: BlockTable) -> None:
+    if needs_sides(vertices, partition):
         raise InputError("rows and columns of this graph share ids, so the partition needs a side column")
+
+
+def needs_sides(vertices: BlockTable, partition: BlockTable) -> bool:
+    """Tell whether a row and a column of `vertices` have the same id, and the partition has no `side`."""
+    if partition.has_column("side") or not vertices.has_column("side"):
+        return False
+    for block in vertices.blocks():
+        columns = on_side(block, "column")["vertex"]
+        for others in vertices.near(columns) if len(columns) else ():
+            rows = on_side(others, "row")["vertex"]
+            if pc.any(pc.is_in(rows, value_set=columns.combine_chunks())).as_py():
+                return True
+    return False
+
+
+def on_side(table: pa.Table, side: Side | None) -> pa.Table:
+    """Return the rows of one side, without the column that says so."""
+    if side is None or "side" not in table.column_names:
+        return table
+    return table.filter(pc.field("side") == side).drop_columns(["side"])
+
+
+def _matching_rows(vertices: pa.Table, rows: pa.Table) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the position among `vertices` and the label of each row that names one of them."""
+    ours, theirs = common_type([id_column(vertices["vertex"]), id_column(rows["vertex"])])
+    if "side" in vertices.column_names and "side" in rows.column_names:
+        ours, theirs = _with_side(ours, vertices), _with_side(theirs, rows)
     if ours.equals(theirs) and _ascending(ours):
-        names, given = _named_labels(assignment["community"])
-        return Aligned(given, np.ones(len(vertices), bool), 0, names)
+        return np.arange(len(rows)), rows["community"].to_numpy()
     found = pc.index_in(theirs, value_set=ours.combine_chunks())
-    known = found.is_valid()
-    positions = found.filter(known).to_numpy()
-    names, given = _named_labels(assignment["community"].filter(known))
-    labels = np.zeros(len(vertices), np.uint32)
-    labels[positions] = given
-    clashes = positions[labels[positions] != given]
-    if len(clashes):
-        raise InputError(f"the partition puts {vertices['vertex'][clashes[0]].as_py()!r} in two communities")
-    listed = np.zeros(len(vertices), bool)
-    listed[positions] = True
-    labels[~listed] = len(names) + np.arange(np.count_nonzero(~listed))
-    return Aligned(labels, listed, found.null_count, names)
-
-
-def comparable_keys(one: pa.Table, other: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    """Return two tables' vertices in one type, and with their sides if both tables have them."""
-    ours, theirs = common_type([id_column(one["vertex"]), id_column(other["vertex"])])
-    if "side" in one.column_names and "side" in other.column_names:
-        return _with_side(ours, one), _with_side(theirs, other)
-    return ours, theirs
+    return found.drop_null().to_numpy(), rows["community"].filter(found.is_valid()).to_numpy()
 
 
 def _ascending(ids: pa.ChunkedArray) -> bool:

@@ -1,9 +1,9 @@
-"""The heaviest one-to-one matching in a sparse table of whole numbers."""
+"""One-to-one matchings of the rows and columns of a contingency table: the heaviest, and a greedy one."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-Counts = NDArray[np.int64]
+from cutset.core.results.contingency import Counts
 
 
 def heaviest_matching(rows: Counts, columns: Counts, weights: Counts) -> int:

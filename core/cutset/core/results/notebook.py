@@ -2,27 +2,27 @@
 
 from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from cutset.core.results.result import Result
+from cutset.core.results.summary import Summary
 
 SHOWN_COMMUNITIES = 10
 SHOWN_MEMBERS = 6
 SHOWN_CHARACTERS = 40
 
 
-def result_html(result: "Result") -> str:
+def result_html(
+    summary: Summary, ids: pa.ChunkedArray, labels: NDArray[np.int64], stable: NDArray[np.int64] | None
+) -> str:
     """Return the figures and the largest communities as two tables."""
-    summary = result.summary
     settings = ", ".join(f"{name}={value}" for name, value in summary.params.items() if value is not None)
     figures = summary.describe(f"{_short(settings, 200)}, seed={summary.seed}")
-    stable, ids = result.stable_ids, result.vertices["vertex"]
     rows = [_row("th", ["community", *["stable id"] * (stable is not None), "size", "members"])]
     for community in range(min(summary.communities, SHOWN_COMMUNITIES)):
-        members = np.flatnonzero(result.labels == community)
+        members = np.flatnonzero(labels == community)
         names = [
             _short(str(name), SHOWN_CHARACTERS) for name in ids.take(members[:SHOWN_MEMBERS]).to_pylist()
         ]

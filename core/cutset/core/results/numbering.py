@@ -1,16 +1,31 @@
-"""Numbering communities."""
+"""Renumbering communities. The labels that come in are small integers from 0."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Indices
+
 
 def by_falling_size(labels: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
-    """Renumber labels (small integers from 0) by falling size, and equal sizes by their first vertex."""
-    sizes = np.bincount(labels)
-    first = np.full(len(sizes), len(labels))
+    """Number the communities by falling size, and those of equal size by their first vertex."""
+    order = np.lexsort((_first_vertices(labels), -np.bincount(labels)))
+    return _ranks(order).take(labels)
+
+
+def by_first_vertex(labels: NDArray[np.integer[Any]]) -> Indices:
+    """Number the communities in the order in which they first occur."""
+    return _ranks(np.argsort(_first_vertices(labels))).astype(np.uint32).take(labels)
+
+
+def _first_vertices(labels: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
+    first = np.full(int(labels.max()) + 1, len(labels))
     np.minimum.at(first, labels, np.arange(len(labels)))
-    rank = np.empty(len(sizes), np.int64)
-    rank[np.lexsort((first, -sizes))] = np.arange(len(sizes))
-    return rank.take(labels)
+    return first
+
+
+def _ranks(order: NDArray[np.int64]) -> NDArray[np.int64]:
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order))
+    return ranks

@@ -8,11 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
 
 from cutset.core.errors import unknown_name
-from cutset.core.graph.graph import Kind
 from cutset.core.results.notebook import result_html
+from cutset.core.results.summary import Summary
 
 STABLE_ID = "stable_id"
 NEXT_STABLE_ID = "next_stable_id"
@@ -20,61 +19,6 @@ NEXT_STABLE_ID = "next_stable_id"
 REPORT_TABLES = ("changes", "moved")
 KEY_COLUMNS = ("vertex", "community", "side")
 _SHOWN = re.compile(rf"level_\d+|{STABLE_ID}|{NEXT_STABLE_ID}")
-
-
-class Alignment(BaseModel):
-    """How a result differs from the earlier one that it was aligned to."""
-
-    model_config = ConfigDict(frozen=True)
-
-    kept: int = Field(description="Vertices in both runs that have the same stable id.")
-    moved: int = Field(description="Vertices in both runs whose stable id changed.")
-    added: int = Field(description="Vertices that only this run has.")
-    removed: int = Field(description="Vertices that only the earlier run has.")
-    continued: int = Field(description="Communities that took over an earlier one's stable id.")
-    born: int
-    ended: int
-    split: int
-    merged: int
-
-    def describe(self) -> str:
-        return (
-            f"vertices {self.kept:,} kept, {self.moved:,} moved, {self.added:,} added, "
-            f"{self.removed:,} removed; communities {self.born:,} born, {self.ended:,} ended, "
-            f"{self.split:,} split, {self.merged:,} merged"
-        )
-
-
-class Summary(BaseModel):
-    """The figures of one result, and what it takes to repeat it."""
-
-    model_config = ConfigDict(frozen=True)
-
-    vertices: int
-    edges: int = Field(description="Distinct edges after merging, loops included.")
-    directed: bool
-    communities: int
-    modularity: float | None = Field(description="Q at resolution 1; null if the graph has no edges.")
-    modularity_form: Kind = Field(description="Newman's, Leicht and Newman's, or Barber's.")
-    cut: float = Field(description="The total weight of the edges between communities.")
-    method: str
-    params: dict[str, Any] = Field(description="Every parameter, defaults included.")
-    seed: int
-    tasks: int = Field(description="How many tasks ran.")
-    timings: dict[str, float] = Field(description="Seconds per phase.")
-    details: dict[str, Any] = Field(description="Figures that are particular to the method.")
-    alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
-
-    def describe(self, settings: str) -> dict[str, str]:
-        """Return the main figures as text for people, with `settings` beside the method's name."""
-        return {
-            "graph": f"{self.vertices:,} vertices, {self.edges:,} edges, {self.modularity_form}",
-            "method": f"{self.method} ({settings})",
-            "communities": f"{self.communities:,}",
-            "modularity": "none: no edges" if self.modularity is None else f"{self.modularity:.6f}",
-            "cut": f"{self.cut:,.10g}",
-            **({} if self.alignment is None else {"changes": self.alignment.describe()}),
-        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +103,7 @@ class Result:
         return f"Result({summary.method}: {summary.communities:,} communities, {quality})"
 
     def _repr_html_(self) -> str:
-        return result_html(self)
+        return result_html(self.summary, self.vertices["vertex"], self.labels, self.stable_ids)
 
 
 def chosen_columns(available: Collection[str], asked: str | Sequence[str]) -> list[str]:

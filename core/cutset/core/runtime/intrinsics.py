@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Flags, Indices
+from cutset.core.arrays import Flags, Indices
 from cutset.core.runtime.jit import inline, kernel
 
 Random = NDArray[np.uint64]

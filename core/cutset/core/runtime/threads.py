@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from cutset.core.graph.arrays import Offsets
+from cutset.core.arrays import Offsets
 
 Answer = TypeVar("Answer")
 

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Offsets
+from cutset.core.arrays import Offsets
 from cutset.core.runtime.jit import inline
 
 _TAKEN, _DONE = 0, 1

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.arrays import Floats, Indices
 from cutset.core.graph.ids import join_sides
 
 

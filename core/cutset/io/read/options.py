@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from cutset.io.read.registry import FORMATS as FORMATS
+from cutset.io.read.registry import FORMATS
 
 if TYPE_CHECKING:
     FormatName = str

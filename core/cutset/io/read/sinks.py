@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats
+from cutset.core.arrays import Floats
 from cutset.core.graph.ids import Numbering
 from cutset.io.read.draft import Draft, bipartite_draft
 

@@ -4,8 +4,9 @@ import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 import numpy as np
@@ -15,20 +16,19 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 from numpy.typing import NDArray
 
+from cutset.core.blocks.tables import BlockTable
 from cutset.core.errors import CutsetError
 
 FACTS_KEY = b"cutset"
 VERTICES_PER_GROUP = 2**15
 """Small enough that reading one row group to answer a query takes about a millisecond."""
+VERTICES_PER_BLOCK = 2**18
 
 
-def write_stored(table: pa.Table, filesystem: AbstractFileSystem, path: str, facts: Any = None) -> None:
-    write_stored_blocks([table], filesystem, path, facts)
-
-
-def write_stored_blocks(
+def write_stored(
     blocks: Iterable[pa.Table], filesystem: AbstractFileSystem, path: str, facts: Any = None
 ) -> None:
+    """Write a table that has a row for each vertex, or another that belongs to a graph or a result."""
     with filesystem.open(path, "wb") as file:
         write_blocks(blocks, file, VERTICES_PER_GROUP, ["vertex"], facts)
 
@@ -99,7 +99,9 @@ class StoredTable:
             table.take(ascending[bounds[group] : bounds[group + 1]] - self._starts[group])
             for group, table in zip(groups, self._read(groups, columns), strict=True)
         ]
-        return self._joined(parts, columns).take(np.argsort(order))
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return self._joined(parts, columns).take(places)
 
     def scan(
         self, columns: Sequence[str] | None = None, *, start: int = 0, stop: int | None = None
@@ -166,3 +168,31 @@ class StoredTable:
         # S3 would otherwise read tens of megabytes ahead of each row group.
         with self._filesystem.open(self._path, "rb", cache_type="none") as file:
             yield pq.ParquetFile(file, metadata=self._metadata, pre_buffer=False)
+
+
+@dataclass(frozen=True)
+class StoredBlocks(BlockTable):
+    """Some columns of a stored table of vertices, read in blocks of about `length` rows."""
+
+    table: StoredTable
+    columns: Sequence[str]
+    length: int
+
+    def blocks(self) -> Iterator[pa.Table]:
+        return self._joined(self.table.scan(self.columns))
+
+    def near(self, ids: pa.ChunkedArray) -> Iterator[pa.Table]:
+        if pa.types.is_integer(ids.type) != pa.types.is_integer(self.table.schema.field("vertex").type):
+            # Integers and text sort differently, so the row groups' ranges say nothing about these ids.
+            return self.blocks()
+        return self._joined(self.table.between(pc.min(ids).as_py(), pc.max(ids).as_py(), self.columns))
+
+    def empty(self) -> pa.Table:
+        return self.table.schema.empty_table().select(self.columns)
+
+    def count_rows(self) -> int:
+        return self.table.num_rows
+
+    def _joined(self, groups: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        while some := list(islice(groups, -(-self.length // VERTICES_PER_GROUP))):
+            yield pa.concat_tables(some)

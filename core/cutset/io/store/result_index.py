@@ -1,6 +1,6 @@
 """The files that answer questions about a stored result's communities, and the reading of them.
 
-They follow from the result and its graph, so they are written only when first needed, beside the result:
+They follow from the result and its graph, so `index_writer` puts them beside it only when first needed:
 
 - `members`: every vertex, by community and then by centrality;
 - `links`: the links between communities, heaviest first;
@@ -8,66 +8,28 @@ They follow from the result and its graph, so they are written only when first n
 - `communities`: the figures, and where each community's rows start in `members` and `neighbours`.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from fsspec import AbstractFileSystem
-from numpy.typing import NDArray
 
-from cutset.core.communities import community_figures, community_links, community_members
-from cutset.core.graph.graph import Graph
-from cutset.core.results.result import Result
-from cutset.io.store.parquet_file import StoredTable, write_blocks
+from cutset.io.store.parquet_file import StoredTable
 
 INDEX_LAYOUT = 1
-ROWS_PER_GROUP = 2**13
-_PLACES = ["first_member", "first_link"]
+OFFSET_COLUMNS = ["first_member", "first_link"]
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
 """The least and the greatest value that each named figure may have."""
-Create = Callable[[str], AbstractContextManager[IO[bytes]]]
-"""Opens a file in the result's folder that appears only whole."""
 
 
-def write_index(graph: Graph, result: Result, create: Create) -> None:
-    figures = community_figures(graph, result)
-    sizes = figures["size"].to_numpy()
-    members = community_members(graph, result)
-    central = members["vertex"].take(np.cumsum(sizes) - sizes)
-    write_part("members", [members.drop_columns("community")], create)
-    del members
-    links = community_links(graph, result)
-    write_part("links", [links], create)
-    ends = np.column_stack([links["source"], links["target"]]).ravel()
-    write_part("neighbours", [links.take(np.argsort(ends, kind="stable") // 2)], create)
-    write_communities(figures, central, np.bincount(ends, minlength=len(sizes)), create)
+def open_index_file(filesystem: AbstractFileSystem, path: str, name: str) -> StoredTable:
+    return StoredTable(filesystem, f"{path}/{index_filename(name)}")
 
 
-def write_part(name: str, blocks: Iterable[pa.Table], create: Create) -> None:
-    with create(_filename(name)) as file:
-        write_blocks(blocks, file, ROWS_PER_GROUP, ["vertex", "central", *_PLACES], write_statistics=False)
-
-
-def write_communities(
-    figures: pa.Table, central: pa.ChunkedArray, links: NDArray[np.int64], create: Create
-) -> None:
-    """Write the last file, which readers take to mean that the others are there."""
-    sizes = figures["size"].to_numpy()
-    more = {
-        "central": central,
-        "links": links,
-        "first_member": np.cumsum(sizes) - sizes,
-        "first_link": np.cumsum(links) - links,
-    }
-    columns = dict(zip(figures.column_names, figures.columns, strict=True))
-    write_part("communities", [pa.table(columns | more)], create)
-
-
-def open_part(filesystem: AbstractFileSystem, path: str, name: str) -> StoredTable:
-    return StoredTable(filesystem, f"{path}/{_filename(name)}")
+def index_filename(name: str) -> str:
+    return f"index{INDEX_LAYOUT}-{name}.parquet"
 
 
 class ResultIndex:
@@ -75,9 +37,10 @@ class ResultIndex:
 
     def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
         self.communities, self._members, self._neighbours, self.links = (
-            open_part(filesystem, path, name) for name in ("communities", "members", "neighbours", "links")
+            open_index_file(filesystem, path, name)
+            for name in ("communities", "members", "neighbours", "links")
         )
-        self.figures = [name for name in self.communities.schema.names if name not in _PLACES]
+        self.figures = [name for name in self.communities.schema.names if name not in OFFSET_COLUMNS]
 
     def community(self, number: int) -> dict[str, Any]:
         """Return the row of a community that exists."""
@@ -127,7 +90,3 @@ class ResultIndex:
             top = np.argsort(best_keys, kind="stable")[:length]
             best, best_keys = best[top], best_keys[top]
         return self.communities.take(best, self.figures), total
-
-
-def _filename(name: str) -> str:
-    return f"index{INDEX_LAYOUT}-{name}.parquet"

@@ -17,7 +17,7 @@ from cutset.io.write.destination import Destination, format_by_name, whole_or_no
 _FORMATS = ("parquet", "csv")
 
 
-class Rows(Protocol):
+class BatchSource(Protocol):
     """An Arrow table, or anything else that can give its rows more than once."""
 
     schema: pa.Schema
@@ -31,7 +31,7 @@ def assignment_format(path: str | os.PathLike[str]) -> str:
 
 
 def write_assignments(
-    table: Rows, destination: Destination, *, format: str | None = None, exact: bool = False
+    table: BatchSource, destination: Destination, *, format: str | None = None, exact: bool = False
 ) -> int:
     """Write a table to a binary file, or to a path, which then holds all of it or stays as it was.
 
@@ -56,7 +56,7 @@ def write_assignments(
     return escaped
 
 
-def csv_chunks(table: Rows, *, exact: bool = False) -> Iterator[tuple[bytes, int]]:
+def csv_chunks(table: BatchSource, *, exact: bool = False) -> Iterator[tuple[bytes, int]]:
     """Yield a table as chunks of CSV, each with the number of its cells that were escaped as formulas."""
     for column in table.schema:
         if pa.types.is_nested(column.type):

@@ -6,7 +6,6 @@ from typing import Literal
 from cutset.core.dendrogram import Dendrogram
 from cutset.io.write.assignments import write_assignments
 from cutset.io.write.destination import Destination, whole_or_nothing
-from cutset.io.write.result_archive import save_archive as save_archive
 
 TreeFormat = Literal["linkage", "newick", "levels"]
 

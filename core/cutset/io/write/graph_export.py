@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph
-from cutset.core.results.assignment import align, as_assignment
+from cutset.core.results.assignment import as_assignment, match_labels
 from cutset.io.text.arrays import as_ids, can_be_text, concatenated_bytes
 from cutset.io.text.messages import shown
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
@@ -76,10 +76,10 @@ def _free_name(columns: dict[str, pa.Array], name: str) -> None:
 
 def _communities(graph: Graph, assignment: pa.Table) -> pa.Array:
     """Return each vertex's community under the partition's own name for it, or null."""
-    aligned = align(graph.keys, assignment)
-    if not aligned.listed.any():
+    matched = match_labels(graph.keys, assignment)
+    if not matched.listed.any():
         raise InputError("the partition has none of the graph's vertices")
-    return as_ids(aligned.names).take(pa.array(aligned.labels, mask=~aligned.listed))
+    return as_ids(matched.names).take(pa.array(matched.labels, mask=~matched.listed))
 
 
 def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.Array]) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from fsspec.implementations.zip import ZipFileSystem
 
 from cutset.core.errors import InputError
 from cutset.core.results.result import Result
-from cutset.io.store.layouts import load_result, save_result
+from cutset.io.store.stored_result import load_result, save_result
 from cutset.io.write.destination import Destination, whole_or_nothing
 
 _FOLDER = "result"

@@ -154,7 +154,7 @@ def _at_point(job: JobOptions, point: dict[str, Any]) -> JobOptions:
 def _read_result(path: Path, graph: "Graph | None") -> "Result":
     from cutset.core.errors import InputError, ParameterError
     from cutset.core.methods.method import Outcome, Params
-    from cutset.core.results.assignment import align
+    from cutset.core.results.assignment import match_labels
     from cutset.core.run import conclude
     from cutset.io import read_assignment
     from cutset.io.write.result_archive import load_archive
@@ -163,9 +163,9 @@ def _read_result(path: Path, graph: "Graph | None") -> "Result":
         return load_archive(path)
     if graph is None:
         raise ParameterError(f"{path} has only labels: give its graph file too")
-    aligned = align(graph.keys, read_assignment(path))
-    if not aligned.listed.any():
+    matched = match_labels(graph.keys, read_assignment(path))
+    if not matched.listed.any():
         raise InputError(f"{path} names no vertex of the graph")
-    if aligned.missing:
-        say(f"{path} omits {aligned.missing:,} of the graph's vertices; each is drawn as alone")
-    return conclude(graph, Outcome(aligned.labels), method="supplied", params=Params(), seed=0, tasks=0)
+    if matched.missing:
+        say(f"{path} omits {matched.missing:,} of the graph's vertices; each is drawn as alone")
+    return conclude(graph, Outcome(matched.labels), method="supplied", params=Params(), seed=0, tasks=0)

@@ -13,7 +13,7 @@ from cutset.cli.output.destinations import check_inputs_survive
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from cutset.core.results.result import Summary
+    from cutset.core.results.summary import Summary
 
 
 def read_partition(given: str, *, remote: bool) -> "pa.Table | str":

@@ -9,7 +9,7 @@ def printable(text: str) -> str:
     """Escape control characters. Most text has none, and is returned without loading the library."""
     if text.isprintable():
         return text
-    from cutset.core.runtime import terminal
+    from cutset.core import terminal
 
     return terminal.printable(text)
 

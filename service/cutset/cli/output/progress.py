@@ -14,7 +14,7 @@ COMPILATION_NOTICE = "Compiling kernels. This happens once; later runs start at 
 
 
 def progress_bar(subject: str) -> AbstractContextManager["Progress"]:
-    from cutset.core.runtime import terminal
+    from cutset.core import terminal
 
     return terminal.progress_bar(subject)
 

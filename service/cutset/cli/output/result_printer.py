@@ -12,7 +12,7 @@ from cutset.cli.output.tables import print_rows
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from cutset.core.results.result import Summary
+    from cutset.core.results.summary import Summary
 
 MODULARITY_TOLERANCE = 1e-9
 """Modularities this close count as a tie, since equal partitions can differ by round-off."""

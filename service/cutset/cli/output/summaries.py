@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from cutset.cli.output.console import printable
 
 if TYPE_CHECKING:
-    from cutset.core.results.result import Summary
+    from cutset.core.results.summary import Summary
 
 
 def print_summary(

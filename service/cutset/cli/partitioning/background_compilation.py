@@ -36,11 +36,11 @@ def reach_late_kernels() -> None:
 
     from cutset.core import Graph
     from cutset.core.executor import Stop
-    from cutset.core.metrics import tally
     from cutset.core.multilevel.serial import SerialOptimiser
     from cutset.core.objectives.modularity import Modularity
     from cutset.core.primitives.components import split_components
     from cutset.core.primitives.contraction import contract
+    from cutset.core.results.tally import tally
     from cutset.core.runtime.seeds import random_state
 
     graph, labels = Graph.from_edges([(0, 1), (1, 2), (2, 3)]), np.array([0, 0, 1, 1], np.uint32)

@@ -15,7 +15,7 @@ from cutset.cli.partitioning.planning import CommandPlan, PlannedJob
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from cutset.core.results.result import Summary
+    from cutset.core.results.summary import Summary
 
 
 @dataclass(frozen=True)

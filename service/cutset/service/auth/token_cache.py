@@ -29,7 +29,3 @@ class TokenCache:
             tokens = {row.digest: row for row in all_tokens(connection)}
         self._copy = loaded_at, tokens
         return tokens
-
-
-class Keyring:
-    """Unused, and kept until `Backend` drops its field."""

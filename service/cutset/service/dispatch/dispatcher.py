@@ -6,18 +6,18 @@ free. When it dies another takes the lease, queues its attempts again, and stops
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from threading import Thread
 from time import monotonic, sleep
 
 from cutset.core.errors import CutsetError, Stopped
-from cutset.service.backend import MARKER, Backend
+from cutset.service.backend import Backend
 from cutset.service.background_loop import Loop
-from cutset.service.dispatch.runs import Run, claim, launch
-from cutset.service.dispatch.selection import Chooser
+from cutset.service.dispatch.claiming import claim_imports, claim_jobs
+from cutset.service.dispatch.selection import Candidate, Selector
 from cutset.service.records import lease, queue
 from cutset.service.records.common import new_id
-from cutset.workers.cluster.logs import attempt_fields
-from cutset.workers.scheduling.failures import Interrupted, StorageFailed
+from cutset.workers.facade import Interrupted, Run, StorageFailed, attempt_fields
 
 logger = logging.getLogger(__name__)
 
@@ -37,14 +37,17 @@ class Dispatcher(Loop):
         """Told of attempts once their endings are committed."""
         self._backend = backend
         self._id = new_id("dispatcher")
-        self._chooser = Chooser()
+        self._reservations = backend.workers.reservations
+        self._selector = Selector(self._reservations)
         self._runs: list[Run] = []
         self._draining_until: float | None = None
         self._renewal_due = 0.0
         self._progress_due = 0.0
         self._in_doubt = True
+        """Whether the database may hold claims of this replica that no run stands for."""
         self._storage_probe: Thread | None = None
         backend.database.listeners.append(self.wake)
+        self._reservations.on_room = self.wake
 
     def drain(self) -> None:
         """Start nothing more. What is still running after `drain_seconds` goes back to the queue."""
@@ -68,11 +71,14 @@ class Dispatcher(Loop):
             self._keep_lease()
             self._record()
             self._stop_unwanted()
-            while self.leading and self._draining_until is None and self._start_next():
+            while self._may_start() and self._start_next():
                 pass
+            if not self._may_start():
+                self._reservations.hold_for(())
         except Exception:
             # A claim may have been committed although its reply was lost.
             self._in_doubt = True
+            self._reservations.hold_for(())
             raise
 
     def _keep_lease(self) -> None:
@@ -80,7 +86,7 @@ class Dispatcher(Loop):
             return
         database, seconds = self._backend.database, self._backend.settings.lease_seconds
         # A replica with no workers lets its lease run out, in case another has some.
-        wanted = bool(self._runs or (self._backend.cluster.capacity.threads and self._draining_until is None))
+        wanted = bool(self._runs or (self._backend.workers.capacity.threads and self._draining_until is None))
         with database.read() as connection:
             leading = wanted and lease.lease_is_open(connection, self._id)
         strays: list[str] = []
@@ -90,31 +96,41 @@ class Dispatcher(Loop):
                 leading = lease.take_lease(connection, self._id, seconds)
                 if leading and taken_over:
                     strays = queue.recover(
-                        connection, {name for run in self._runs for name in run.lane.attempts}
+                        connection, {name for run in self._runs for name in run.tasks.attempts}
                     )
                     self._in_doubt = False
         if strays:
             logger.info("took back %d interrupted attempts", len(strays))
-            self._backend.cluster.stop_strays(strays)
+            self._backend.workers.stop_strays(strays)
         self.leading = leading
         self._renewal_due = monotonic() + (seconds / 4 if leading else 0)
 
     def _record(self) -> None:
         """Commit, in one transaction, all that has ended and all progress."""
         ended = [run for run in self._runs if run.future.done()]
-        news = []
+        progress = []
         if monotonic() >= self._progress_due:
             self._progress_due = monotonic() + STEP_SECONDS
-            news = [item for run in self._runs if run not in ended for item in run.news()]
-        if not ended and not news:
+            progress = [item for run in self._runs if run not in ended for item in run.new_progress()]
+        if not ended and not progress:
             return
-        jobs = [ending for run in ended for ending in run.job_endings()]
-        imports = [ending for run in ended for ending in run.import_endings()]
+        jobs = [
+            queue.JobEnding(job, answer, len(run.tasks.workers), alone=len(run.jobs) == 1)
+            for run in ended
+            for job, answer in run.answers(run.jobs)
+        ]
+        imports = [
+            queue.ImportEnding(attempt, answer, alone=len(run.imports) == 1)
+            for run in ended
+            for attempt, answer in run.answers(run.imports)
+        ]
         with self._backend.database.write() as connection:
-            queue.record_progress(connection, news)
+            queue.record_progress(connection, progress)
             unused = queue.record_job_endings(connection, jobs)
             unused += queue.record_import_endings(connection, imports, self._backend.policy)
         self._runs = [run for run in self._runs if run not in ended]
+        for run in ended:
+            self._reservations.dismiss(run.tasks)
         self._backend.discard(unused, wait=False)
         endings: list[Ending] = [*jobs, *imports]
         for observer in self.observers:
@@ -127,17 +143,14 @@ class Dispatcher(Loop):
         """Hold the queue while the storage is down, or every job would spend its retries on one outage."""
         while self._draining_until is None:
             sleep(1)
-            try:
-                if self._backend.store.read(MARKER):
-                    break
-            except Exception as error:
-                logger.warning("the queue waits for the storage: %s", error)
+            if self._backend.store.is_reachable():
+                break
+            logger.warning("the queue waits for the storage %s", self._backend.store.root)
         self._storage_probe = None
 
     def _stop_unwanted(self) -> None:
         if not self._runs:
             return
-        cluster = self._backend.cluster
         with self._backend.database.read() as connection:
             cancelling = queue.cancelling_jobs(connection)
             # A group's imports end too soon to be worth asking after.
@@ -145,41 +158,57 @@ class Dispatcher(Loop):
             deleted = queue.deleted_graphs(connection, alone)
         leaving = not self.leading or monotonic() > (self._draining_until or float("inf"))
         for run in self._runs:
-            run.stop_overdue(cluster)
-            for order in run.jobs:
-                if order.job_id in cancelling:
-                    run.stop(cluster, order.attempt, Stopped("it was cancelled"))
+            run.stop_overdue()
+            for job in run.jobs:
+                if job.job_id in cancelling:
+                    run.stop(job.name, Stopped("it was cancelled"))
             if run.imports and run.imports[0].graph_id in deleted:
-                run.stop(cluster, run.imports[0].attempt, Stopped("its graph was deleted"))
-            for attempt in run.lane.attempts if leaving else ():
-                run.stop(cluster, attempt, Interrupted("its dispatcher is leaving"))
+                run.stop(run.imports[0].name, Stopped("its graph was deleted"))
+            for attempt in run.tasks.attempts if leaving else ():
+                run.stop(attempt, Interrupted("its dispatcher is leaving"))
+
+    def _may_start(self) -> bool:
+        paused = self._draining_until is not None or self._storage_probe is not None
+        return self.leading and not paused and not self._reservations.is_full
 
     def _start_next(self) -> bool:
-        database, capacity = self._backend.database, self._backend.cluster.capacity
-        if len(self._runs) >= capacity.threads or self._storage_probe is not None:
-            return False
-        used = sum(min(run.lane.memory_bytes, capacity.largest_bytes) for run in self._runs)
-        with database.read() as connection:
-            choice = self._chooser.choose(connection, capacity, used)
-        if choice is None:
-            return False
-        with database.write() as connection:
-            self.leading = lease.holds_lease(connection, self._id)
-            orders = claim(connection, self._backend, choice) if self.leading else []
-        if orders:
-            self._runs.append(run := launch(self._backend, choice, orders, idle=not self._runs))
+        """Start the next work that there is room for, and tell whether there was any."""
+        candidate = run = None
+        try:
+            with self._backend.database.read() as connection:
+                candidate = self._selector.select(connection)
+            run = candidate and self._claim_and_start(candidate)
+        finally:
+            if candidate and not run:
+                self._reservations.dismiss(candidate.tasks)
+        if run:
+            self._runs.append(run)
             run.future.add_done_callback(lambda _: self.wake())
             # A group ends too soon for its starts to be worth a line each.
-            level = logging.INFO if len(orders) == 1 else logging.DEBUG
-            for order in orders if logger.isEnabledFor(level) else ():
-                record = order.attempt.partition(".")[0]
-                logger.log(level, "%s started", record, extra=attempt_fields(order.attempt))
-        return True
+            level = logging.INFO if len(run.tasks.attempts) == 1 else logging.DEBUG
+            for attempt in run.tasks.attempts if logger.isEnabledFor(level) else ():
+                logger.log(level, "%s started", attempt.partition(".")[0], extra=attempt_fields(attempt))
+        return candidate is not None
+
+    def _claim_and_start(self, candidate: Candidate) -> Run | None:
+        """Return None if the lease was lost, or if no record was left to claim."""
+        backend = self._backend
+        with backend.database.write() as connection:
+            self.leading = lease.holds_lease(connection, self._id)
+            if not self.leading:
+                return None
+            imports = claim_imports(connection, backend, candidate.rows) if candidate.imports else []
+            jobs = [] if candidate.imports else claim_jobs(connection, backend, candidate.rows)
+        if imports:
+            return backend.workers.start_imports(candidate.tasks, imports)
+        if len(jobs) == 1 and not candidate.fans_out and not self._runs:
+            jobs = [replace(jobs[0], all_cores=True)]
+        return backend.workers.start_jobs(candidate.tasks, jobs, spread=candidate.fans_out) if jobs else None
 
 
 def _log_endings(endings: Sequence[Ending]) -> None:
     for ending in endings:
-        record, fields = ending.order.attempt.partition(".")[0], attempt_fields(ending.order.attempt)
+        record, fields = ending.attempt.name.partition(".")[0], attempt_fields(ending.attempt.name)
         if isinstance(ending.answer, CutsetError):
             logger.info("%s stopped: %s", record, ending.answer, extra=fields)
         else:

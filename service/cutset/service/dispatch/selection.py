@@ -1,8 +1,11 @@
-"""What starts next: shares take turns, small work is grouped, and large work waits for memory."""
+"""What leaves the queue next: batches, uploads and lone jobs take turns, and small work is grouped.
 
-from collections.abc import Sequence
+Whether there is room for it is decided by the workers' `Reservations`, and never here.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from math import ceil
 
 from sqlalchemy import Connection
@@ -13,8 +16,7 @@ from cutset.core.methods.registry import find_method
 from cutset.service.records.common import AnyRow
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.queue import waiting_imports, waiting_jobs
-from cutset.workers.scheduling.pool import Capacity
-from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
+from cutset.workers.facade import IMPORT_BYTES_PER_BYTE, Capacity, Reservations, TaskSet
 
 GROUP_SIZE = 64
 GROUP_SECONDS = 0.5
@@ -23,57 +25,69 @@ GROUP_UPLOAD_BYTES = 4 * 2**20
 GROUPED_TIMEOUT_SECONDS = 60
 """The jobs of a group share one clock, which is only fair to a timeout that is far longer than a group."""
 LOOK_AHEAD = 2 * GROUP_SIZE
+"""How many records of a share are read at a time."""
 UNDIVIDED = 16
 """So few tiny items are done sooner in one task than shared among several."""
 SHARES_CONSIDERED = 16
+"""A share is a batch, an upload, or the lone jobs. So many are searched for work that fits."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class Candidate:
+    """Queued records that would start together, with what their tasks need."""
+
     rows: Sequence[AnyRow]
-    memory_bytes: float
+    tasks: TaskSet
     imports: bool = False
     fans_out: bool = False
 
 
-class Chooser:
-    def __init__(self) -> None:
+class Selector:
+    def __init__(self, reservations: Reservations) -> None:
+        self._reservations = reservations
         self._last_share = ""
         self._last_upload = ""
         self._imports_first = True
 
-    def choose(self, connection: Connection, capacity: Capacity, used_bytes: float) -> Choice | None:
-        """Return what one free thread should run. Imports and jobs take turns."""
-        kinds = [self._imports, self._jobs]
-        for kind in kinds if self._imports_first else reversed(kinds):
-            if choice := kind(connection, capacity, capacity.memory_bytes - used_bytes):
-                self._imports_first = not choice.imports
-                return choice
+    def select(self, connection: Connection) -> Candidate | None:
+        """Return the first candidate that is admitted. Room is held for those before it, which were not."""
+        capacity, refused = self._reservations.capacity, list[TaskSet]()
+        imports, jobs = self._imports(connection, capacity), self._jobs(connection, capacity)
+        for candidate in chain(imports, jobs) if self._imports_first else chain(jobs, imports):
+            if self._reservations.admit(candidate.tasks, refused):
+                # Passing work that waits does not use up that work's turn.
+                if not refused:
+                    self._end_turn(candidate)
+                self._reservations.hold_for(refused)
+                return candidate
+            refused.append(candidate.tasks)
+        self._reservations.hold_for(refused)
         return None
 
-    def _jobs(self, connection: Connection, capacity: Capacity, free_bytes: float) -> Choice | None:
-        blocked = False
+    def _end_turn(self, started: Candidate) -> None:
+        self._imports_first = not started.imports
+        if started.imports:
+            self._last_upload = started.rows[0].upload
+        else:
+            self._last_share = started.rows[0].share
+
+    def _jobs(self, connection: Connection, capacity: Capacity) -> Iterator[Candidate]:
+        """Yield the next job, and then in case that must wait, the first quick ones of each share."""
         shares = waiting_jobs(connection, self._last_share, LOOK_AHEAD)
-        for rows in islice(shares, SHARES_CONSIDERED):
-            # While a job waits for memory only quick ones may pass it, or its turn might never come.
-            for start, row in enumerate(rows):
-                room = min(row.estimated_memory_bytes, capacity.largest_bytes) <= free_bytes
-                if room and (not blocked or row.estimated_seconds <= GROUP_SECONDS):
-                    if not blocked:
-                        self._last_share = row.share
-                    return _group_jobs(rows[start:], capacity, free_bytes)
-                blocked = True
-        return None
+        for number, rows in enumerate(islice(shares, SHARES_CONSIDERED)):
+            skipped = 0
+            if number == 0:
+                yield (first := _group_jobs(rows, capacity))
+                skipped = len(first.rows)
+            if quick := [row for row in rows[skipped:] if row.estimated_seconds <= GROUP_SECONDS]:
+                yield _group_jobs(quick, capacity)
 
-    def _imports(self, connection: Connection, capacity: Capacity, free_bytes: float) -> Choice | None:
+    def _imports(self, connection: Connection, capacity: Capacity) -> Iterator[Candidate]:
         for rows in islice(waiting_imports(connection, self._last_upload, LOOK_AHEAD), SHARES_CONSIDERED):
             sizes = [GROUP_UPLOAD_BYTES if row.bytes is None or row.crashes else row.bytes for row in rows]
-            count = _group_length(sizes, GROUP_UPLOAD_BYTES, capacity)
-            need = max(_import_bytes(row, capacity) for row in rows[:count])
-            if min(need, capacity.largest_bytes) <= free_bytes:
-                self._last_upload = rows[0].upload
-                return Choice(rows[:count], need, imports=True)
-        return None
+            group = rows[: _group_length(sizes, GROUP_UPLOAD_BYTES, capacity)]
+            need = max(_import_bytes(row, capacity) for row in group)
+            yield Candidate(group, TaskSet(need, quick=sizes[0] < GROUP_UPLOAD_BYTES), imports=True)
 
 
 def _import_bytes(row: AnyRow, capacity: Capacity) -> float:
@@ -83,14 +97,13 @@ def _import_bytes(row: AnyRow, capacity: Capacity) -> float:
     return float(IMPORT_BYTES_PER_BYTE * row.bytes)
 
 
-def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -> Choice:
+def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity) -> Candidate:
     # Fanning out shortens one job but not a batch that can keep every thread busy anyway.
     crowded = rows[0].batch is not None and len(rows) > min(capacity.threads, GROUP_SIZE)
 
-    def groups(row: AnyRow) -> bool:
+    def can_be_grouped(row: AnyRow) -> bool:
         return (
             row.estimated_seconds <= GROUP_SECONDS
-            and row.estimated_memory_bytes <= free_bytes
             and (row.timeout is None or row.timeout >= GROUPED_TIMEOUT_SECONDS)
             # After a crash a job runs alone, which shows whether it was the cause.
             and not row.crashes
@@ -98,11 +111,12 @@ def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -
             and not is_sharded(row.params)
         )
 
-    if not groups(rows[0]):
-        return Choice(rows[:1], rows[0].estimated_memory_bytes, fans_out=_fans_out(rows[0]))
-    costs = [row.estimated_seconds for row in takewhile(groups, rows)]
-    group = rows[: _group_length(costs, GROUP_SECONDS, capacity)]
-    return Choice(group, max(row.estimated_memory_bytes for row in group))
+    costs = [row.estimated_seconds for row in takewhile(can_be_grouped, rows)]
+    group = rows[: _group_length(costs, GROUP_SECONDS, capacity) if costs else 1]
+    fans_out = not costs and _fans_out(rows[0])
+    quick = not fans_out and rows[0].estimated_seconds <= GROUP_SECONDS
+    tasks = TaskSet(max(row.estimated_memory_bytes for row in group), rows[0].priority, quick)
+    return Candidate(group, tasks, fans_out=fans_out)
 
 
 def _group_length(costs: Sequence[float], budget: float, capacity: Capacity) -> int:

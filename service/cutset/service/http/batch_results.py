@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from cutset.service.records.common import AnyRow
-from cutset.workers.storage.store import Store
+from cutset.workers.facade import Store
 
 CHUNK_BYTES = 2**20
 _JOB_COLUMNS = {"graph": pa.string(), "graph_name": pa.string(), "method": pa.string(), "seed": pa.int64()}

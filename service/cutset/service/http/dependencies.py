@@ -103,7 +103,7 @@ async def poll(
     backend: Backend, query: Callable[[Connection], Record], ended: Callable[[Record], bool], seconds: float
 ) -> Record:
     """Return a record once it has ended, or as it is after `seconds`."""
-    async with aclosing(backend.changes.wakeups(seconds)) as wakeups:
+    async with aclosing(backend.commits.wakeups(seconds)) as wakeups:
         async for _ in wakeups:
             record = await read(backend, query)
             if ended(record):

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse, Response, StreamingResponse
 from pydantic_core import to_json
 
 from cutset.io import csv_chunks
-from cutset.io.write.assignments import Rows
+from cutset.io.write.assignments import BatchSource
 
 MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv; charset=utf-8"}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
@@ -34,7 +34,9 @@ class _ChunkBuffer(io.RawIOBase):
         return b"".join(pieces)
 
 
-def download(rows: Rows, name: str, format: Literal["parquet", "csv"], *, exact: bool) -> StreamingResponse:
+def download(
+    rows: BatchSource, name: str, format: Literal["parquet", "csv"], *, exact: bool
+) -> StreamingResponse:
     """Respond with a table as a file. `name` goes into a header, so it must not be a user's text."""
     chunks = (
         _parquet_chunks(rows)
@@ -56,7 +58,7 @@ def as_json(content: Any) -> Response:
     return Response(to_json(content, inf_nan_mode="null"), media_type=JSONResponse.media_type)
 
 
-def _parquet_chunks(rows: Rows) -> Iterator[bytes]:
+def _parquet_chunks(rows: BatchSource) -> Iterator[bytes]:
     buffer = _ChunkBuffer()
     repeating = [name for name in rows.schema.names if name != "vertex"]
     with pq.ParquetWriter(buffer, rows.schema, use_dictionary=repeating) as writer:

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cutset.service.backend import Backend
 from cutset.service.http.problems import as_problem
-from cutset.workers.cluster.task_runner import VERSION
+from cutset.workers.facade import VERSION
 
 _RESULT = re.compile(r"/v1/jobs/([^/]+)/result(/|$)")
 

@@ -28,8 +28,7 @@ from cutset.service.dispatch.dispatcher import Dispatcher, Ending
 from cutset.service.records.common import now
 from cutset.service.records.queue import JobEnding
 from cutset.service.records.tables import graphs, jobs, schedules
-from cutset.workers.cluster.task_runner import VERSION
-from cutset.workers.scheduling.failures import Crashed, Interrupted
+from cutset.workers.facade import VERSION, Crashed, Interrupted
 
 logger = logging.getLogger(__name__)
 router = APIRouter(tags=["health"])
@@ -72,7 +71,7 @@ class Metrics:
         dispatcher.observers.append(self._count)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        cluster = self._backend.cluster
+        cluster = self._backend.workers
         yield _gauge("workers", "Workers that take work.", cluster.capacity.workers)
         yield _gauge("workers_refused", "Workers that get no work: see /readyz.", len(cluster.refused))
         yield _gauge("worker_memory_bytes", "What jobs may use at once.", cluster.capacity.memory_bytes)
@@ -92,7 +91,7 @@ class Metrics:
             self._attempts.labels(kind, next(failures, "succeeded")).inc()
             if isinstance(ending, JobEnding) and not isinstance(ending.answer, CutsetError):
                 seconds = sum(ending.answer.summary.timings.values())
-                self._durations.labels(ending.order.method).observe(seconds)
+                self._durations.labels(ending.attempt.method).observe(seconds)
 
 
 class RequestObserver:

@@ -24,8 +24,7 @@ from cutset.api.errors import (
     Unauthorized,
 )
 from cutset.core.errors import CutsetError, InputError, ParameterError
-from cutset.workers.scheduling.failures import Crashed, Interrupted, StorageFull, explain
-from cutset.workers.storage.roots import OutsideRoots
+from cutset.workers.facade import Crashed, Interrupted, OutsideRoots, StorageFull, explain
 
 logger = logging.getLogger(__name__)
 

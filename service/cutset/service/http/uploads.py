@@ -15,8 +15,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from cutset.core.errors import InputError, LimitError
 from cutset.service.http.request_checks import allow_upload
-from cutset.workers.scheduling.orders import Piece
-from cutset.workers.storage.store import Store, writing
+from cutset.workers.facade import Store, UploadedFile, writing
 
 BUFFER_BYTES = 2**20
 MAX_FIELDS = 100
@@ -28,8 +27,8 @@ class ReceivedFiles:
     """Where a request's files were stored, and the range of bytes that each takes there."""
 
     location: str
-    files: list[Piece] = field(default_factory=list)
-    vertices: Piece | None = None
+    files: list[UploadedFile] = field(default_factory=list)
+    vertices: UploadedFile | None = None
     fields: list[tuple[str, str]] = field(default_factory=list)
     """A form's parts that are not files."""
     digest: str = ""
@@ -88,7 +87,7 @@ async def _raw_contents(request: Request, received: ReceivedFiles, filename: str
     async for content in request.stream():
         size += len(content)
         yield content
-    received.files.append(Piece(clean_filename(filename), 0, size))
+    received.files.append(UploadedFile(clean_filename(filename), 0, size))
 
 
 class _FormReader:
@@ -131,20 +130,20 @@ class _FormReader:
     def _begin_part(self) -> None:
         self._header, self._value, self._text = bytearray(), bytearray(), bytearray()
         self._name = ""
-        self._piece: Piece | None = None
+        self._file: UploadedFile | None = None
 
     def _end_header(self) -> None:
         if self._header.lower() == b"content-disposition":
             _, options = parse_options_header(bytes(self._value))
             self._name = options.get(b"name", b"").decode(errors="replace")
             if b"filename" in options:
-                self._piece = Piece(
+                self._file = UploadedFile(
                     clean_filename(options[b"filename"].decode(errors="replace")), self._size, 0
                 )
         self._header, self._value = bytearray(), bytearray()
 
     def _add_data(self, data: bytes, start: int, end: int) -> None:
-        if self._piece is not None:
+        if self._file is not None:
             self._contents.append(data[start:end])
             self._size += end - start
         elif len(self._text) + end - start > MAX_FIELD_BYTES:
@@ -154,12 +153,12 @@ class _FormReader:
 
     def _end_part(self) -> None:
         received = self._received
-        if self._piece is None:
+        if self._file is None:
             received.fields.append((self._name, self._text.decode(errors="replace")))
         elif self._name != "vertices":
-            received.files.append(replace(self._piece, size=self._size - self._piece.offset))
+            received.files.append(replace(self._file, size=self._size - self._file.offset))
         elif received.vertices is None:
-            received.vertices = replace(self._piece, size=self._size - self._piece.offset)
+            received.vertices = replace(self._file, size=self._size - self._file.offset)
         else:
             raise InputError("a request takes one table of vertices")
         if len(received.fields) > MAX_FIELDS:

@@ -18,13 +18,13 @@ from typing import Any
 from sqlalchemy import Connection, func, select, union
 
 from cutset.core.errors import CutsetError, ParameterError
-from cutset.service.backend import MARKER, Backend
+from cutset.service.backend import Backend
 from cutset.service.records.database import Database
 from cutset.service.records.lease import lease_is_open
 from cutset.service.records.tables import deployment, graphs, jobs, label_index, metadata
 from cutset.service.records.tokens import revoke_all_tokens
 from cutset.service.settings import Settings
-from cutset.workers.storage.store import Store, flush_files, writing
+from cutset.workers.facade import MARKER, Store, flush_files, writing
 
 MAX_ROUNDS = 20
 COPYING_THREADS = 8

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, case, exists, func, select
 from cutset.api.batches import Batch, BatchSpec, BatchState
 from cutset.api.common import Page
 from cutset.api.jobs import ACTIVE, JobState
-from cutset.service.dispatch.admission import Plan
+from cutset.service.admission import Plan
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now
 from cutset.service.records.graphs import find_graphs
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, create_jobs, delete_jobs

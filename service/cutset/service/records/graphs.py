@@ -13,7 +13,7 @@ from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
 from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now
 from cutset.service.records.tables import graphs, jobs
-from cutset.workers.scheduling.orders import Upload
+from cutset.workers.facade import Upload
 
 
 def create_graphs(

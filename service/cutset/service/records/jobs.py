@@ -11,7 +11,7 @@ from cutset.api.errors import Conflict, ImportFailed, QueueFull
 from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.methods.registry import find_method
-from cutset.service.dispatch.admission import Plan, admit
+from cutset.service.admission import Plan, admit
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.tables import graphs, jobs

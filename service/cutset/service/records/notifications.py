@@ -9,7 +9,7 @@ OTHER_REPLICAS_SECONDS = 0.5
 """Another replica's commits are not announced here, so waiters also poll this often."""
 
 
-class Changes:
+class CommitNotifier:
     """Tells coroutines that this replica has committed a transaction."""
 
     def __init__(self) -> None:

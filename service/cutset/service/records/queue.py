@@ -16,8 +16,7 @@ from cutset.service.records.common import AnyRow, AnySelect, chunks, now, update
 from cutset.service.records.graphs import unneeded_uploads
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, requeue_jobs
 from cutset.service.records.tables import graphs, jobs
-from cutset.workers.scheduling.failures import Crashed, Interrupted, gave_up
-from cutset.workers.scheduling.orders import Finished, Imported, ImportOrder, JobOrder
+from cutset.workers.facade import Crashed, Finished, ImportAttempt, Imported, Interrupted, JobAttempt, gave_up
 
 _RUNNABLE = (jobs.c.state == "queued") & (jobs.c.admitted == True)  # noqa: E712
 _STARTED = jobs.c.state.in_(["running", "cancelling"])
@@ -58,7 +57,7 @@ _CANCELLING = select(jobs.c.id).where(jobs.c.state == "cancelling")
 
 @dataclass(frozen=True)
 class JobEnding:
-    order: JobOrder
+    attempt: JobAttempt
     answer: Finished | CutsetError
     workers: int
     alone: bool
@@ -67,7 +66,7 @@ class JobEnding:
 
 @dataclass(frozen=True)
 class ImportEnding:
-    order: ImportOrder
+    attempt: ImportAttempt
     answer: Imported | CutsetError
     alone: bool
 
@@ -113,25 +112,27 @@ def deleted_graphs(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(ids) - set(connection.scalars(select(graphs.c.id).where(graphs.c.id.in_(ids))))
 
 
-def record_progress(connection: Connection, reports: Sequence[tuple[JobOrder, dict[str, Any]]]) -> None:
-    current = _current_jobs(connection, [order for order, _ in reports])
+def record_progress(connection: Connection, reports: Sequence[tuple[JobAttempt, dict[str, Any]]]) -> None:
+    current = _current_jobs(connection, [attempt for attempt, _ in reports])
     update_each(
-        connection, jobs, ((order.job_id, values) for order, values in reports if order.attempt in current)
+        connection, jobs, ((attempt.job_id, values) for attempt, values in reports if attempt.name in current)
     )
 
 
 def record_job_endings(connection: Connection, endings: Sequence[JobEnding]) -> list[str]:
     """Record how attempts ended, and return the files that are now unused. It is safe to repeat."""
-    current = _current_jobs(connection, [ending.order for ending in endings])
+    current = _current_jobs(connection, [ending.attempt for ending in endings])
     changes, unused = [], []
     for ending in endings:
-        if row := current.get(ending.order.attempt):
+        if row := current.get(ending.attempt.name):
             values = _job_ending(row, ending)
             changes.append((row.id, {**values, "progress": None, "workers": ending.workers}))
             if ending.alone and values["state"] != "queued":
-                unused.append(ending.order.checkpoints)
+                unused.append(ending.attempt.checkpoints)
     update_each(connection, jobs, changes)
-    return unused + _unreferenced(connection, jobs, {end.order.location: end.order.job_id for end in endings})
+    return unused + _unreferenced(
+        connection, jobs, {end.attempt.location: end.attempt.job_id for end in endings}
+    )
 
 
 def record_import_endings(
@@ -140,14 +141,14 @@ def record_import_endings(
     """Record how imports ended, admit or fail the jobs that waited, and return the files now unused."""
     unused = []
     for chunk in chunks(endings):
-        written = {ending.order.location: ending.order.graph_id for ending in chunk}
+        written = {ending.attempt.location: ending.attempt.graph_id for ending in chunk}
         query = select(*graphs.c["id", "attempt", "claimed", "crashes", "upload"])
         rows = connection.execute(query.where(graphs.c.id.in_(written.values())))
         current = {f"{row.id}.{row.attempt}": row for row in rows if row.claimed}
         changes = [
             (row.id, {**_import_ending(row, ending, policy.retries), "claimed": False})
             for ending in chunk
-            if (row := current.get(ending.order.attempt))
+            if (row := current.get(ending.attempt.name))
         ]
         update_each(connection, graphs, changes)
         ended = [graph for graph, values in changes if "state" in values]
@@ -202,11 +203,11 @@ def _locations(table: Table) -> AnySelect:
     return select(table.c.location).where(table.c.id.in_(_IDS))
 
 
-def _current_jobs(connection: Connection, orders: Sequence[JobOrder]) -> dict[str, AnyRow]:
+def _current_jobs(connection: Connection, attempts: Sequence[JobAttempt]) -> dict[str, AnyRow]:
     """Return, by attempt, the records that are being run."""
     return {
         f"{row.id}.{row.attempt}": row
-        for chunk in chunks(order.job_id for order in orders)
+        for chunk in chunks(attempt.job_id for attempt in attempts)
         for row in connection.execute(_ATTEMPTS, {"ids": chunk})
         if row.state in ("running", "cancelling")
     }
@@ -221,7 +222,7 @@ def _job_ending(row: AnyRow, ending: JobEnding) -> dict[str, Any]:
     return {
         "state": "succeeded",
         "finished_at": now(),
-        "location": ending.order.location,
+        "location": ending.attempt.location,
         "summary": answer.summary,
         "reused_tasks": answer.reused_tasks,
     }
@@ -231,7 +232,7 @@ def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str,
     answer = ending.answer
     if isinstance(answer, CutsetError):
         return _failure(answer, row.crashes, retries, alone=ending.alone)
-    stored = {"location": ending.order.location, "report": answer.report}
+    stored = {"location": ending.attempt.location, "report": answer.report}
     stored |= {name: getattr(answer.size, name) for name in ("vertices", "edges", "kind", "weighted")}
     return {"state": "ready", "finished_at": now(), **stored}
 
@@ -242,5 +243,6 @@ def _failure(error: CutsetError, crashes: int, retries: int, *, alone: bool) -> 
         return {}
     if isinstance(error, Crashed) and (crashes < retries or not alone):
         return {"crashes": crashes + 1}
-    reason = gave_up(error, crashes + 1) if isinstance(error, Crashed) else str(error)
-    return {"state": "failed", "error": reason, "error_code": error.code, "finished_at": now()}
+    if isinstance(error, Crashed):
+        error = gave_up(error, crashes + 1)
+    return {"state": "failed", "error": str(error), "error_code": error.code, "finished_at": now()}

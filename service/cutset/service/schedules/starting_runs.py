@@ -17,16 +17,16 @@ from cutset.api.schedules import ScheduleSpec
 from cutset.core.errors import CutsetError, ParameterError
 from cutset.core.results.alignment import NO_EARLIER_RUN
 from cutset.io import ReadOptions
+from cutset.service.admission import Plan, plan_job
 from cutset.service.backend import Backend
 from cutset.service.cron import Cron
-from cutset.service.dispatch.admission import Plan, plan_job
 from cutset.service.records.common import AnyRow, new_id, now
 from cutset.service.records.database import shared_clock
 from cutset.service.records.graphs import create_graphs, find_graph
 from cutset.service.records.jobs import cancel_jobs, create_jobs, succeeded_job
 from cutset.service.records.schedules import active_job, latest_job, spec_of, update_schedule
 from cutset.service.records.tables import jobs, schedule_runs, schedules
-from cutset.workers.storage.roots import lies_within
+from cutset.workers.facade import lies_within
 
 MAX_COUNTED_MISSES = 100_000
 """Counting missed fire times stops at this many, since every other writer waits meanwhile."""

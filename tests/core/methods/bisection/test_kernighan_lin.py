@@ -7,8 +7,8 @@ import pytest
 from cutset.core import Graph, partition
 from cutset.core.errors import InputError, Stopped
 from cutset.core.executor import Stop
-from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups, refine_sides
-from cutset.core.methods.bisection.kernighan_lin.two_way_kernels import (
+from cutset.core.methods.bisection.refinement.passes import refine_groups, refine_sides
+from cutset.core.methods.bisection.refinement.two_way_kernels import (
     measure_cut_gains,
     strength_classes,
     two_way_pass,

@@ -237,7 +237,12 @@ def test_bad_limits_are_refused(params):
 def test_no_more_rounds_run_at_once_than_fit_in_memory(monkeypatch):
     job = METHODS["ensemble"], NOISY.size, EnsembleParams(rounds=24)
     whole, each = estimate(*job).memory_bytes, job[0].estimate(*job[1:]).memory_bytes
-    assert [tasks_that_fit(*job, whole + share * each) for share in (-1, 0, 0.9, 2.5)] == [1, 1, 1, 3]
+    assert [tasks_that_fit(estimate(*job), whole + share * each) for share in (-1, 0, 0.9, 2.5)] == [
+        1,
+        1,
+        1,
+        3,
+    ]
     used = set()
 
     def noting(context, plan):

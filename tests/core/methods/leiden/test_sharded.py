@@ -7,22 +7,25 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from cutset.core import Graph, ParameterError, partition
-from cutset.core.blocks import external_sort, shard_sizes
-from cutset.core.blocks.exchange import MemoryWorkspace, StageRunner, TaskIO
-from cutset.core.blocks.scoring import tally_shards, total_tally
-from cutset.core.blocks.sharded_network import distribute, join_rows, load_labels
+from cutset.core.blocks import shard_sizes
+from cutset.core.blocks.exchange import MemoryScratch, TaskIO
+from cutset.core.blocks.graph_source import MemoryGraphSource
+from cutset.core.blocks.stages import GraphStages
 from cutset.core.errors import LimitError, Stopped
 from cutset.core.executor import Context, InlineExecutor, Stop
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import check_feasible, estimate, fit_shards
-from cutset.core.methods.leiden.sharded.driver import keep_start, sharded_leiden
+from cutset.core.methods.leiden.sharded_driver import sharded_leiden
 from cutset.core.methods.registry import find_method
-from cutset.core.metrics import modularity, tally
+from cutset.core.metrics import modularity
 from cutset.core.multilevel.sharded import local_moving
 from cutset.core.multilevel.sharded.components import split_communities
 from cutset.core.multilevel.sharded.contraction import contract_level
+from cutset.core.multilevel.sharded.network import distribute, join_rows, load_labels
 from cutset.core.multilevel.sharded.partition import store_partition
 from cutset.core.objectives.modularity import Modularity
+from cutset.core.results.numbering import by_first_vertex
+from cutset.core.results.tally import Tally, add_records, tally, tally_shards
 from tests.generated_graphs import GRAPHS
 from tests.support import BARBELL, groups
 
@@ -36,18 +39,16 @@ def several_levels(monkeypatch):
 
 
 def stages_of(graph, shards=3):
-    return StageRunner(InlineExecutor(Context(graph)), MemoryWorkspace(graph), graph.size, shards)
+    return GraphStages(InlineExecutor(Context(graph)), MemoryScratch(), MemoryGraphSource(graph), shards)
 
 
 def task_io_of(stages):
-    return TaskIO(stages.workspace, "test", Stop())
+    return TaskIO(stages.scratch, "test", Stop())
 
 
 def random_labels(stages, count):
-    record = stages.one(
-        keep_start, np.random.default_rng(0).integers(count, size=stages.size.vertices, dtype=np.uint32)
-    )
-    return record, stages.one(load_labels, record)
+    labels = by_first_vertex(np.random.default_rng(0).integers(count, size=stages.size.vertices))
+    return task_io_of(stages).keep(labels, suffix="-labels"), labels
 
 
 def components_within(graph, labels):
@@ -162,7 +163,7 @@ def test_any_labels_are_split_into_components_and_tallied(name):
     )
     assert np.array_equal(found, components_within(graph, labels)[1])
     sums, whole = (
-        total_tally(task_io_of(stages), tally_shards(stages, record), graph.kind),
+        Tally.from_sums(add_records(task_io_of(stages), tally_shards(stages, record)), graph.kind),
         tally(graph, labels),
     )
     assert np.allclose(
@@ -173,16 +174,16 @@ def test_any_labels_are_split_into_components_and_tallied(name):
 def test_only_the_answer_is_left_in_the_scratch_space():
     stages = stages_of(GRAPHS["expander"]())
     record, details = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, None)
-    assert list(stages.workspace.files) == [record.file] and details["rounds"] > 3
+    assert list(stages.scratch.files) == [record.file] and details["rounds"] > 3
 
 
 @pytest.mark.parametrize("name", ["planted", "triangles", "star"])
 def test_a_start_that_cannot_be_improved_leaves_no_scratch_files(name):
     graph = GRAPHS[name]()
     stages = stages_of(graph)
-    start = stages.one(keep_start, partition(graph).labels.astype(np.uint32))
+    start = task_io_of(stages).keep(by_first_vertex(partition(graph).labels))
     labels, _ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, start)
-    assert list(stages.workspace.files) == [labels.file]
+    assert list(stages.scratch.files) == [labels.file]
 
 
 def test_a_run_stops_when_asked():
@@ -194,18 +195,6 @@ def test_a_run_stops_when_asked():
             stop=stop,
             progress=lambda phase, _: "level" in phase and stop.set(),
         )
-
-
-@pytest.mark.parametrize("rows", [0, 1, 1000])
-def test_rows_are_sorted_through_runs(monkeypatch, rows):
-    monkeypatch.setattr(external_sort, "HELD_ROWS", 64)
-    random = np.random.default_rng(rows)
-    first, second = random.integers(5, size=rows) / 2, random.permutation(rows)
-    blocks = [(first[start : start + 30], second[start : start + 30]) for start in range(0, rows + 1, 30)]
-    merged = external_sort.sort_blocks(task_io_of(stages_of(GRAPHS["star"]())), blocks, 2, rows, "rows")
-    assert [row for block in merged for row in zip(*block, strict=True)] == sorted(
-        zip(first, second, strict=True)
-    )
 
 
 def test_shards_follow_from_the_memory():

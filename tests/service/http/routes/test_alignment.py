@@ -3,7 +3,7 @@
 from uuid import uuid4
 
 from cutset.api.jobs import JobSettings
-from cutset.service.dispatch import admission
+from cutset.service import admission
 from tests.harness import ENDLESS, refusal, ring
 from tests.support import BARBELL
 

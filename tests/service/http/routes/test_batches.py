@@ -10,7 +10,7 @@ import pytest
 from cutset.api.batches import BatchSpec
 from cutset.client import Client, ServiceError
 from cutset.core.errors import LimitError
-from cutset.service.dispatch import admission
+from cutset.service import admission
 from tests.harness import ENDLESS, refusal, ring, until
 from tests.support import BARBELL, as_csv, cutset
 

@@ -9,8 +9,9 @@ from cutset.core import Graph, InputError, partition
 from cutset.core.comparison import compare
 from cutset.core.dendrogram import Dendrogram
 from cutset.io import ReadLimits, save_result
+from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks import judging
+from cutset.workers.tasks import comparisons, dendrograms
 from tests.harness import refusal, ring
 
 EDGES = [(f"={source}", f"={target}") for source, target in ring(8, 5)]
@@ -69,9 +70,9 @@ def test_a_result_with_no_tree_is_refused_without_being_loaded(tmp_path, monkeyp
     """A sharded result may be larger than the worker that is asked."""
     store = Store(str(tmp_path))
     save_result(partition(Graph.from_edges(EDGES)), *store.locate("result"))
-    monkeypatch.delattr(judging, "load_result")
+    monkeypatch.delattr(dendrograms, "load_result")
     with pytest.raises(InputError, match="leiden keeps no dendrogram"):
-        judging.summary_at(store, "result", 2)
+        dendrograms.recut_summary(StoredResult(StoredGraph(store, "graph", None), "result"), 2)
 
 
 def test_what_cannot_be_recut_is_refused(service, jobs):
@@ -126,7 +127,14 @@ def test_an_upload_that_unpacks_past_a_worker_is_refused_without_being_read(tmp_
     store = Store(str(tmp_path))
     rows = "".join(f"{vertex},0\n" for vertex in range(700_000))
     store.write("upload", gzip.compress(f"vertex,community\n{rows}".encode(), 1))
-    monkeypatch.setattr(judging, "worker_folder", lambda: tmp_path)
-    monkeypatch.delattr(judging, "read_assignment")
+    monkeypatch.setattr(comparisons, "worker_folder", lambda: tmp_path)
+    monkeypatch.delattr(comparisons, "read_assignment")
     with pytest.raises(InputError, match="GB of memory"):
-        judging.compare_upload(store, "result", "upload", "t.csv.gz", ReadLimits(), None, 1e8)
+        comparisons.compare_upload(
+            StoredResult(StoredGraph(store, "graph", None), "result"),
+            "upload",
+            "t.csv.gz",
+            ReadLimits(),
+            None,
+            1e8,
+        )

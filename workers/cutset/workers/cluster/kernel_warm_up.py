@@ -25,7 +25,6 @@ from cutset.core.methods.method import Method
 from cutset.core.methods.registry import METHODS
 from cutset.core.runtime.machine import usable_cores
 from cutset.io import export_graph, read_graph
-from cutset.io.read.options import FORMATS
 from cutset.workers.cluster.process import prepare_process
 
 _TEXTS = {
@@ -89,7 +88,8 @@ def _take_rare_paths() -> None:
 def _read_every_format() -> None:
     edges = pa.table({"source": [1, 2], "target": [2, 3]})
     with TemporaryDirectory() as temporary:
-        paths: dict[str, Path] = {name: Path(temporary, f"graph.{name}") for name in FORMATS}
+        names = (*_TEXTS, "parquet", "arrow", "npz", "xlsx", "graphml", "gexf")
+        paths = {name: Path(temporary, f"graph.{name}") for name in names}
         for name, text in _TEXTS.items():
             paths[name].write_text(text)
         pq.write_table(edges, paths["parquet"])

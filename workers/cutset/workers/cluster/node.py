@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import pickle
 import signal
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +14,6 @@ import dask
 from distributed import Nanny, Status, Worker
 from distributed.security import Security
 
-from cutset.workers.cluster.task_runner import seal
-
 logger = logging.getLogger(__name__)
 
 ROLL_CALL_SECONDS = 0.25
@@ -24,7 +23,7 @@ DASK_SETTINGS = {
     # Dask's HTTP servers cannot be turned off, so they are given nothing to serve.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    "distributed.worker.preload": ["cutset.workers.cluster.task_runner"],
+    "distributed.worker.preload": ["cutset.workers.cluster.worker_setup"],
     # Tasks hold their own memory, so spilling frees none and pausing never ends.
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
@@ -118,7 +117,7 @@ async def _live(nanny: Nanny, scheduler: str) -> None:
 
 
 async def _drain(nanny: Nanny) -> None:
-    await nanny.rpc(nanny.worker_address).run(function=seal(_finish_tasks))  # type: ignore[arg-type]
+    await nanny.rpc(nanny.worker_address).run(function=pickle.dumps(_finish_tasks))
 
 
 async def _finish_tasks(dask_worker: Worker) -> None:

@@ -1,55 +1,76 @@
-"""The executor that runs a job's tasks on a cluster while its driver runs in the dispatcher."""
+"""The executors that run tasks on the cluster while their driver runs in a thread of the service."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import replace
 from functools import partial
 from math import inf
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Self
 
 from cutset.core.executor import Stop
-from cutset.core.methods.method import Job
-from cutset.core.methods.registry import find_method
-from cutset.core.run import drive
-from cutset.workers.cluster.connection import Cluster
-from cutset.workers.cluster.task_runner import Report
-from cutset.workers.scheduling.failures import Retries
-from cutset.workers.scheduling.orders import Finished, JobOrder
-from cutset.workers.scheduling.pool import Lane
-from cutset.workers.tasks.jobs import conclude_job, load_initial, run_part
+from cutset.workers.attempts import JobAttempt
+from cutset.workers.errors import Crashed, Interrupted, StorageFailed, gave_up
+from cutset.workers.scheduling.pool import Pool, TaskSet
+from cutset.workers.tasks.calls import run_without_graph
+from cutset.workers.tasks.jobs import run_job_task
+from cutset.workers.tasks.monitoring import ProgressReport
 
 CHECKPOINT_BYTES = 2**31
 """A job stores no more answers after this much: an ensemble makes new ones for as long as it is let."""
 
 
 class ClusterExecutor:
-    """Sends tasks to the workers, and sends again those that are lost with one."""
+    """Sends tasks to the workers, and sends again those that are lost with one. They are given no graph.
 
-    def __init__(self, cluster: Cluster, lane: Lane, attempt: str, retries: int) -> None:
+    Leaving the `with` block stops the tasks that are left and waits for them, so that no attempt counts as
+    ended while it still holds a worker or writes a file.
+    """
+
+    def __init__(self, pool: Pool, task_set: TaskSet, attempt: str, retries: int) -> None:
         self.tasks = 0
-        self.report = Report()
+        self.task_set = task_set
+        self.report = ProgressReport()
         self.stop = Stop()
-        self._cluster = cluster
-        self._lane = lane
+        self._pool = pool
         self._attempt = attempt
-        self._retries = Retries(retries)
+        self._retries = retries
+        self._crashes: Counter[str] = Counter()
         self._pending: dict[Future[Any], tuple[str, Callable[[], Any]]] = {}
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pending:
+            self._pool.stop(self.task_set, self._attempt)
+            wait(self._pending)
+
+    def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+        self.tasks += 1
+        self._send(key, partial(run_without_graph, self._attempt, task, args, kwargs))
+
+    def as_completed(self) -> Iterator[tuple[str, Any]]:
+        return self._answers()
+
     def progress(self, phase: str, done: float | None) -> None:
         self.stop.check()
-        self.report = Report(phase, done)
+        self.report = ProgressReport(phase, done)
 
-    def _end_tasks(self) -> None:
-        """The job must not count as ended while its tasks still hold workers."""
-        if self._pending:
-            self._cluster.stop(self._lane, self._attempt)
-            wait(self._pending)
+    def call(self, call: Callable[[], Any]) -> Any:
+        """Run a call that is none of the driver's tasks, while no task is pending, and return its answer."""
+        self._send("call", call)
+        return dict(self._answers())["call"]
+
+    def call_once(self, call: Callable[[], Any]) -> Any:
+        """Like `call`, but raise if its worker is lost, so that the whole attempt is made again."""
+        return self._pool.submit(self.task_set, call).result()
 
     def _send(self, key: str, call: Callable[[], Any]) -> None:
         self.stop.check()
-        future = self._cluster.submit(self._lane, call)
+        future = self._pool.submit(self.task_set, call)
         self._pending[future] = key, call
         future.add_done_callback(self._finished.put)
 
@@ -58,41 +79,40 @@ class ClusterExecutor:
             future = self._finished.get()
             key, call = self._pending.pop(future)
             self.stop.check()
-            if self._retries.allow(key, future.exception()):
+            if self._may_retry(key, future.exception()):
                 self._send(key, call)
             else:
                 yield key, future.result()
 
+    def _may_retry(self, key: str, error: BaseException | None) -> bool:
+        """Say whether a task was lost and is to run again. Raise once it has crashed too often."""
+        if isinstance(error, StorageFailed):
+            # The dispatcher queues the whole attempt again, and waits for the storage to come back.
+            return False
+        if isinstance(error, Crashed):
+            self._crashes[key] += 1
+            if self._crashes[key] > self._retries:
+                raise gave_up(error, self._crashes[key]) from None
+        return isinstance(error, Crashed | Interrupted)
 
-class DaskExecutor(ClusterExecutor):
-    def __init__(self, cluster: Cluster, lane: Lane, order: JobOrder) -> None:
-        super().__init__(cluster, lane, order.attempt, order.retries)
+
+class CheckpointingExecutor(ClusterExecutor):
+    """Its tasks are given the job's graph, and their answers are stored for a later attempt."""
+
+    def __init__(self, pool: Pool, task_set: TaskSet, job: JobAttempt) -> None:
+        super().__init__(pool, task_set, job.name, job.retries)
         self.reused_tasks = 0
         self._stored_bytes = 0
-        self._order = order
+        self._job = job.without_partitions()
 
     def submit(self, key: str, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         self.tasks += 1
-        order = self._order.without_partitions()
         if self._stored_bytes > CHECKPOINT_BYTES:
-            order = replace(order, checkpoint_seconds=inf)
-        self._send(key, partial(run_part, order, key, task, args, kwargs))
+            self._job = replace(self._job, checkpoint_seconds=inf)
+        self._send(key, partial(run_job_task, self._job, key, task, args, kwargs))
 
     def as_completed(self) -> Iterator[tuple[str, Any]]:
         for key, (answer, reused, stored) in self._answers():
             self.reused_tasks += reused
             self._stored_bytes += stored
             yield key, answer
-
-    def run_job(self) -> Finished:
-        """Drive the method from this thread, then have a worker score and store the result."""
-        order = self._order
-        method = find_method(order.method)
-        try:
-            job = Job(order.graph.size, method.resolve(order.params), order.seed, self, load_initial(order))
-            outcome = drive(method, job)
-            self.progress("storing", None)
-            self._send("conclusion", partial(conclude_job, order.without_initial(), outcome, self.tasks))
-            return Finished(dict(self._answers())["conclusion"], self.reused_tasks)
-        finally:
-            self._end_tasks()

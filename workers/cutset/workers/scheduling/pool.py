@@ -1,265 +1,243 @@
-"""Which task runs on which worker: by free threads, free memory, priority and equal shares.
+"""Sending tasks to the workers that are reserved for them, and carrying stop requests and progress.
 
-Tasks are pinned to workers, and none is sent before a thread is free. So the order of work, and the
-memory in use, are decided here and never by a queue inside Dask. All but `Lane` lives on one event loop.
+A task is pinned to its worker, and is not sent before it has a reservation. So nothing waits in a queue
+inside Dask, where it could be neither ordered nor recovered.
 """
 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar, cast
 from uuid import uuid4
 
-from distributed import Client
+import distributed
 
 from cutset.core.errors import CutsetError, Stopped
-from cutset.workers.cluster.spans import KEY_PREFIX
-from cutset.workers.cluster.task_runner import Report, exchange, execute, seal, unseal
-from cutset.workers.scheduling.failures import Crashed, Interrupted
-from cutset.workers.scheduling.memory import usable_bytes
+from cutset.workers.errors import Crashed, Interrupted
+from cutset.workers.scheduling.reservations import Demand, Reservation, Reservations, Worker
+from cutset.workers.storage.store import Store
+from cutset.workers.tasks.calls import execute, execute_on_spare_thread, pack_call, unpack_reply
+from cutset.workers.tasks.monitoring import ProgressReport, poll_attempts
 
 logger = logging.getLogger(__name__)
 
-EXCHANGE_SECONDS = 0.2
+Answer = TypeVar("Answer")
 
-
-@dataclass(frozen=True)
-class Together:
-    """Work that holds several workers, and is given their addresses to run tasks of its own on."""
-
-    work: Callable[[Client, list[str]], Awaitable[Any]]
-    most: int
-
-
-Call = Callable[[], Any] | Together
+POLL_SECONDS = 0.2
+_TASK_GROUP = "cutset"
 
 
 @dataclass(eq=False)
-class Lane:
-    """The tasks of one job, or the one task of a group. Other threads may read it."""
+class TaskSet(Demand):
+    """The tasks of one job, import or query, or the one task of a group. Only the pool's loop changes it."""
 
-    attempts: Collection[str]
-    priority: int = 0
-    memory_bytes: float = 0
-    """What each task needs."""
+    attempts: Collection[str] = ()
     started: float | None = None
     workers: set[str] = field(default_factory=set)
-    reports: dict[str, Report] = field(default_factory=dict)
-    stopping: dict[str, float] = field(default_factory=dict)
-    """When each attempt was asked to stop."""
-    waiting: deque[tuple[Call, Future[Any]]] = field(default_factory=deque)
-    """Not pickled until they are sent, since many may share one large argument."""
-    running: int = 0
+    reports: dict[str, ProgressReport] = field(default_factory=dict)
+    stopping: set[str] = field(default_factory=set)
+    """The attempts that were asked to stop."""
+    waiting: deque[tuple[Callable[[], Any], Future[Any]]] = field(default_factory=deque)
+    """The calls are not pickled until they are sent, since many may share one large argument."""
 
     @property
     def stopped(self) -> bool:
-        return len(self.stopping) == len(self.attempts)
+        return bool(self.stopping) and len(self.stopping) == len(self.attempts)
 
 
 @dataclass(eq=False)
-class Worker:
-    client: Client
-    address: str
-    threads: int
-    memory_bytes: float
-    host: str
-    host_memory_bytes: float
-    """Workers on one host may each be allowed all of its memory, but not all at once."""
-    accepting: bool = True
-    last_used: float = 0.0
-    tasks: dict[asyncio.Task[None], Lane] = field(default_factory=dict)
+class _Connection:
+    """A worker, and the tasks that it has been sent."""
+
+    worker: Worker
+    client: distributed.Client
+    tasks: dict[asyncio.Task[None], TaskSet] = field(default_factory=dict)
     lost: CutsetError | None = None
-
-    @property
-    def used_bytes(self) -> float:
-        return sum(min(lane.memory_bytes, self.memory_bytes) for lane in self.tasks.values())
-
-
-@dataclass(frozen=True)
-class Capacity:
-    workers: int = 0
-    threads: int = 0
-    memory_bytes: float = 0
-    largest_bytes: float = 0
-    """The most memory that one task can have."""
 
 
 class Pool:
-    def __init__(self, stop_seconds: float) -> None:
-        self.workers: dict[str, Worker] = {}
-        self.capacity = Capacity()
-        self._stop_seconds = stop_seconds
-        self._lanes: dict[Lane, None] = {}
-        self._watchers: dict[str, asyncio.Task[None]] = {}
+    """`submit`, `stop` and `broadcast` may be called from any thread, and the rest only on `loop`."""
 
-    def add(self, worker: Worker) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, store: Store, stop_seconds: float) -> None:
+        self.store = store
+        self.reservations = Reservations()
+        self.workers: dict[str, Worker] = {}
+        self.largest_bytes: float | None = None
+        """The highest memory limit that any worker has had, so that one restarting does not refuse a job."""
+        self._loop = loop
+        self._stop_seconds = stop_seconds
+        self._connections: dict[str, _Connection] = {}
+        self._pollers: dict[str, asyncio.Task[None]] = {}
+        self._waiting_calls: set[TaskSet] = set()
+
+    def submit(self, tasks: TaskSet, call: Callable[[], Answer]) -> Future[Answer]:
+        """Run `call` on a worker, once one has room for it. Every error is a `CutsetError`."""
+        future: Future[Answer] = Future()
+        # A request that is dropped must not cancel the future, whose task goes on.
+        future.set_running_or_notify_cancel()
+        self._loop.call_soon_threadsafe(self._enqueue, tasks, call, future)
+        return future
+
+    def stop(self, tasks: TaskSet, attempt: str) -> None:
+        self._loop.call_soon_threadsafe(self._stop, tasks, attempt)
+
+    def broadcast(self, call: Callable[[], object]) -> None:
+        """Make a short call on every worker, without waiting or minding if it fails."""
+        for connection in list(self._connections.values()):
+            packed = pack_call(call, self.store)
+            asyncio.run_coroutine_threadsafe(_send_to_spare_thread(connection, packed), self._loop)
+
+    def add(self, worker: Worker, client: distributed.Client) -> None:
         self.workers[worker.address] = worker
-        self._watchers[worker.address] = asyncio.create_task(self._watch(worker))
+        self._connections[worker.address] = connection = _Connection(worker, client)
+        self._pollers[worker.address] = asyncio.create_task(self._poll(connection))
         self.review()
 
     def remove(self, address: str, reason: CutsetError) -> None:
         """Forget a worker, and end its tasks with `reason`."""
-        worker = self.workers.pop(address)
-        worker.lost = reason
-        self._watchers.pop(address).cancel()
+        del self.workers[address]
+        connection = self._connections.pop(address)
+        connection.lost = reason
+        self._pollers.pop(address).cancel()
         self.review()
-        for task in worker.tasks:
+        for task in connection.tasks:
             # A task that is cancelled before its first step would not run its clean-up.
-            task.get_loop().call_soon(task.cancel)
+            self._loop.call_soon(task.cancel)
 
     def review(self) -> None:
         """Take note of a change among the workers."""
-        usable = [worker for worker in self.workers.values() if worker.accepting]
-        hosts: dict[str, float] = {}
-        for worker in usable:
-            hosts[worker.host] = min(
-                hosts.get(worker.host, 0) + worker.memory_bytes, worker.host_memory_bytes
-            )
-        self.capacity = Capacity(
-            len(usable),
-            sum(worker.threads for worker in usable),
-            sum(hosts.values()),
-            max((worker.memory_bytes for worker in usable), default=0),
-        )
-        self._assign()
+        self.reservations.set_workers(self.workers.values())
+        self._start_tasks()
 
-    def submit(self, lane: Lane, call: Call, future: Future[Any]) -> None:
-        if lane.stopped:
+    def _enqueue(self, tasks: TaskSet, call: Callable[[], Any], future: Future[Any]) -> None:
+        if tasks.stopped:
             future.set_exception(Stopped("the job was stopped"))
             return
-        lane.waiting.append((call, future))
-        self._lanes[lane] = None
-        self._assign()
+        tasks.waiting.append((call, future))
+        if not tasks.attempts:
+            self._waiting_calls.add(tasks)
+        self.reservations.request(tasks)
+        self._start_tasks()
 
-    def stop(self, lane: Lane, attempt: str) -> None:
-        lane.stopping.setdefault(attempt, monotonic())
-        if lane.stopped:
-            self._lanes.pop(lane, None)
-            while lane.waiting:
-                lane.waiting.popleft()[1].set_exception(Stopped("the job was stopped"))
+    def _stop(self, tasks: TaskSet, attempt: str) -> None:
+        tasks.stopping.add(attempt)
+        if tasks.stopped:
+            self._fail_waiting(tasks, Stopped("the job was stopped"))
+            self._start_tasks()
 
-    def _assign(self) -> None:
-        for _ in range(self.capacity.threads):
-            lanes = sorted(self._lanes, key=lambda lane: (-lane.priority, lane.running))
-            placed = ((lane, worker) for lane in lanes if (worker := self._place(lane)))
-            if (found := next(placed, None)) is None:
-                return
-            lane, worker = found
-            call, future = lane.waiting.popleft()
-            # Going to the back makes lanes of equal standing take turns.
-            del self._lanes[lane]
-            if lane.waiting:
-                self._lanes[lane] = None
-            lane.running += 1
-            lane.started = lane.started or monotonic()
-            crew = [worker]
-            task = asyncio.create_task(self._run(crew, lane, call, future))
-            for member in crew:
-                lane.workers.add(member.address)
-                member.last_used = monotonic()
-                member.tasks[task] = lane
-                if (
-                    isinstance(call, Together)
-                    and len(crew) < call.most
-                    and (other := self._place(lane, crew))
-                ):
-                    crew.append(other)
+    def _fail_waiting(self, tasks: TaskSet, error: CutsetError) -> None:
+        self._withdraw(tasks)
+        while tasks.waiting:
+            tasks.waiting.popleft()[1].set_exception(error)
 
-    def _place(self, lane: Lane, taken: Collection[Worker] = ()) -> Worker | None:
-        """Return the idlest worker with room. A forced job that fits nowhere gets the largest to itself."""
-        need = min(lane.memory_bytes, self.capacity.largest_bytes)
-        used: dict[str, float] = {}
-        for worker in self.workers.values():
-            used[worker.host] = used.get(worker.host, 0) + worker.used_bytes
-        fitting = [
-            worker
-            for worker in self.workers.values()
-            if worker.accepting
-            and worker not in taken
-            and len(worker.tasks) < worker.threads
-            and worker.used_bytes + need <= worker.memory_bytes
-            # Admission has set aside what the largest worker needs for itself, but not the others.
-            and (
-                worker.memory_bytes == self.capacity.largest_bytes
-                or need <= usable_bytes(worker.memory_bytes)
+    def _withdraw(self, tasks: TaskSet) -> None:
+        self.reservations.withdraw(tasks)
+        self._waiting_calls.discard(tasks)
+
+    def _start_tasks(self) -> None:
+        # A job waits for a worker to join, but a request must be answered.
+        for tasks in () if self.workers else list(self._waiting_calls):
+            self._fail_waiting(tasks, Interrupted("no worker is connected"))
+        while reservation := self.reservations.grant():
+            tasks, connection = (
+                cast(TaskSet, reservation.demand),
+                self._connections[reservation.worker.address],
             )
-            and used[worker.host] + need <= worker.host_memory_bytes
-        ]
-        # Of those, the one that ran last has its kernels loaded, and perhaps the graph.
-        return min(fitting, key=lambda worker: (len(worker.tasks), -worker.last_used), default=None)
+            call, future = tasks.waiting.popleft()
+            if not tasks.waiting:
+                self._withdraw(tasks)
+            tasks.started = tasks.started or monotonic()
+            tasks.workers.add(reservation.worker.address)
+            connection.tasks[asyncio.create_task(self._run(connection, reservation, call, future))] = tasks
 
-    async def _run(self, crew: list[Worker], lane: Lane, call: Call, future: Future[Any]) -> None:
+    async def _run(
+        self, connection: _Connection, reservation: Reservation, call: Callable[[], Any], future: Future[Any]
+    ) -> None:
+        send = _send_to_spare_thread if reservation.demand.spare_thread else _send_as_task
         try:
-            if isinstance(call, Together):
-                async with _minding_losses(crew):
-                    answer = await call.work(crew[0].client, [worker.address for worker in crew])
-            else:
-                answer = unseal(await _send(crew[0], seal(call)))
-            future.set_result(answer)
+            packed = pack_call(call, self.store)
+            try:
+                reply = await send(connection, packed)
+            except (Exception, asyncio.CancelledError) as error:
+                raise await _why_lost(connection, error) from None
+            future.set_result(unpack_reply(reply))
         except Exception as error:
             future.set_exception(error)
         finally:
-            lane.running -= 1
-            if not lane.running:
-                lane.reports = {}
-            for worker in crew:
-                del worker.tasks[asyncio.current_task()]  # type: ignore[arg-type]
-            self._assign()
+            tasks = connection.tasks.pop(asyncio.current_task())  # type: ignore[arg-type]
+            self.reservations.release(reservation)
+            if not tasks.running:
+                tasks.reports = {}
+            self._start_tasks()
 
-    async def _watch(self, worker: Worker) -> None:
+    async def _poll(self, connection: _Connection) -> None:
         """Carry stop requests to a busy worker and progress back. Restart it if a task will not stop."""
+        client, address = connection.client, connection.worker.address
         overdue_since: float | None = None
         while True:
-            await asyncio.sleep(EXCHANGE_SECONDS)
-            lanes = set(worker.tasks.values())
-            if not lanes:
+            await asyncio.sleep(POLL_SECONDS)
+            running = {tasks for tasks in connection.tasks.values() if tasks.attempts}
+            if not running:
                 overdue_since = None
                 continue
-            stopping = [attempt for lane in lanes for attempt in lane.stopping]
+            stopping = [attempt for tasks in running for attempt in tasks.stopping]
             reports = None
             with suppress(Exception):
-                replies = worker.client.run(exchange, stopping, workers=[worker.address])
-                reports = (await asyncio.wait_for(replies, self._stop_seconds))[worker.address]
-                for lane in lanes & set(worker.tasks.values()):
-                    found = {name: Report(*reports[name]) for name in lane.attempts if name in reports}
-                    lane.reports = {**lane.reports, **found}
+                replies = client.run(poll_attempts, stopping, workers=[address])
+                reports = (await asyncio.wait_for(replies, self._stop_seconds))[address]
+                for tasks in running & set(connection.tasks.values()):
+                    found = {
+                        name: ProgressReport(*reports[name]) for name in tasks.attempts if name in reports
+                    }
+                    tasks.reports = {**tasks.reports, **found}
             if not any(reports is None or attempt in reports for attempt in stopping):
                 overdue_since = None
             elif monotonic() - (overdue_since := overdue_since or monotonic()) > self._stop_seconds:
-                logger.warning("restarting worker %s: a task did not stop when asked", worker.address)
+                logger.warning("restarting worker %s: a task did not stop when asked", address)
                 overdue_since = None
                 with suppress(Exception):
-                    await worker.client.restart_workers([worker.address], raise_for_error=False)
+                    await client.restart_workers([address], raise_for_error=False)
 
 
-async def _send(worker: Worker, call: bytes) -> bytes:
-    async with _minding_losses([worker]):
-        remote = worker.client.submit(execute, call, key=KEY_PREFIX + uuid4().hex, workers=[worker.address])
-        try:
-            reply: bytes = await remote
-        finally:
-            remote.release()
+def keep_task_group(client: distributed.Client) -> distributed.Future[int]:
+    """Submit a task that no worker can run. While its future is held, the scheduler's memory stays flat.
+
+    Dask makes a new task group whenever a task finds the last one empty, and its spans keep every group for
+    good. This task keeps the one group of all of Cutset's tasks from ever being empty.
+    """
+    future: distributed.Future[int] = client.submit(int, key=_new_key(), resources={"cutset-never-runs": 1})
+    return future
+
+
+def _new_key() -> Any:
+    return _TASK_GROUP, uuid4().hex
+
+
+async def _send_as_task(connection: _Connection, packed: bytes) -> bytes:
+    remote = connection.client.submit(execute, packed, key=_new_key(), workers=[connection.worker.address])
+    try:
+        reply: bytes = await remote
+    finally:
+        remote.release()
     return reply
 
 
-@asynccontextmanager
-async def _minding_losses(crew: list[Worker]) -> AsyncIterator[None]:
-    """Turn Dask's errors into the reason that a task was lost."""
-    try:
-        yield
-    except CutsetError:
-        raise
-    except (Exception, asyncio.CancelledError) as error:
-        if not any(worker.lost for worker in crew):
-            # Dask often reports a loss just before it is known whether the worker or the scheduler went.
-            with suppress(asyncio.CancelledError):
-                await asyncio.sleep(2)
-        if crew[0].client.status != "running":
-            raise Interrupted("the scheduler was lost") from None
-        unknown = Crashed(f"the task was lost: {type(error).__name__}: {error}")
-        raise next((worker.lost for worker in crew if worker.lost), unknown) from None
+async def _send_to_spare_thread(connection: _Connection, packed: bytes) -> bytes:
+    address = connection.worker.address
+    return bytes((await connection.client.run(execute_on_spare_thread, packed, workers=[address]))[address])
+
+
+async def _why_lost(connection: _Connection, error: BaseException) -> CutsetError:
+    """Turn one of Dask's errors into the reason that a task was lost."""
+    if not connection.lost:
+        # Dask often reports a loss just before it is known whether the worker or the scheduler went.
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(2)
+    if connection.client.status != "running":
+        return Interrupted("the scheduler was lost")
+    return connection.lost or Crashed(f"the task was lost: {type(error).__name__}: {error}")

@@ -10,6 +10,8 @@ from cutset.workers.storage.store import is_local
 class OutsideRoots(InputError):
     """A source or output URI that the operator has not allowed."""
 
+    code = "outside_roots"
+
 
 def under_roots(uri: str, roots: Sequence[str], *, setting: str) -> str:
     """Return `uri` as a real path or a URL, if it lies under one of `roots`.

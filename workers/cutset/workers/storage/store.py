@@ -13,6 +13,8 @@ from typing import Any, BinaryIO
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
+MARKER = "cutset.json"
+"""The file that gives the version of the layout, and the database that the storage belongs to."""
 _DISK = LocalFileSystem()
 _FLUSH_TOGETHER_FROM = 8
 """Flushing a small entry's files one by one takes longer than its job, so many share one flush."""
@@ -83,6 +85,12 @@ class Store:
             return bytes(filesystem.cat_file(path))
         except FileNotFoundError:
             return None
+
+    def is_reachable(self) -> bool:
+        """Tell whether the storage is there. A folder whose disk is not mounted has no marker."""
+        with suppress(Exception):
+            return self.read(MARKER) is not None
+        return False
 
     def write(self, name: str, content: bytes) -> None:
         with writing(self.url(name), self.options) as file:

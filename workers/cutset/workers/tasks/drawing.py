@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from cutset.core.graph.graph import GraphSize
-from cutset.core.results.result import Summary
+from cutset.core.results.summary import Summary
 from cutset.io import load_result
 from cutset.plots import find_kind, plot, plot_sweep
-from cutset.workers.scheduling.orders import StoredGraph
-from cutset.workers.storage.graph_cache import open_graph
+from cutset.workers.storage.references import StoredResult
+from cutset.workers.tasks.graph_cache import open_graph
 
 
 def drawing_bytes(size: GraphSize, kind: str) -> int:
@@ -16,9 +16,9 @@ def drawing_bytes(size: GraphSize, kind: str) -> int:
     return per_edge * size.edges + per_vertex * size.vertices
 
 
-def draw_result(stored: StoredGraph, location: str, kind: str, format: str) -> bytes:
-    result = load_result(*stored.store.locate(location))
-    return plot(kind, result, open_graph(stored) if find_kind(kind).needs_graph else None).render(format)
+def draw_result(stored: StoredResult, kind: str, format: str) -> bytes:
+    graph = open_graph(stored.graph) if find_kind(kind).needs_graph else None
+    return plot(kind, load_result(*stored.locate()), graph).render(format)
 
 
 def draw_sweep(summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str) -> bytes:

@@ -1,13 +1,18 @@
 """The task that writes a stored graph, with a result's communities, as GraphML or GEXF."""
 
-from cutset.io import StoredAssignments, export_graph, load_graph
-from cutset.workers.scheduling.orders import StoredGraph
+from cutset.core.graph.graph import GraphSize
+from cutset.io import export_graph, load_graph
+from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import writing
 
 
-def export_stored(graph: StoredGraph, result: str | None, format: str, location: str) -> None:
-    """Write the export to `location` in the graph's store. `result` is where a result is stored."""
-    store = graph.store
-    assignment = None if result is None else StoredAssignments(*store.locate(result)).read()
-    with writing(store.url(location), store.options) as file:
-        export_graph(load_graph(*store.locate(graph.location)), assignment, file, format=format)
+def export_bytes(size: GraphSize) -> int:
+    """Return the memory that an export takes."""
+    return 300 * size.vertices + 48 * size.edges
+
+
+def export_stored(graph: StoredGraph, result: StoredResult | None, format: str, location: str) -> None:
+    """Write the export to `location` in the graph's storage."""
+    assignment = None if result is None else result.assignments().read()
+    with writing(graph.store.url(location), graph.store.options) as file:
+        export_graph(load_graph(*graph.locate()), assignment, file, format=format)

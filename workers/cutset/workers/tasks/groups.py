@@ -1,4 +1,4 @@
-"""Running several small orders in one task, since a task costs more than a small job does."""
+"""Running several small attempts in one task, since a task costs more than a small job does."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from cutset.core.errors import CutsetError
 from cutset.core.runtime.compilation import on_compilation
-from cutset.workers.cluster.logs import about
-from cutset.workers.cluster.task_runner import Watch, watched
-from cutset.workers.scheduling.failures import Interrupted, explain
-from cutset.workers.scheduling.orders import ImportOrder, JobOrder
+from cutset.workers.attempts import ImportAttempt, JobAttempt
+from cutset.workers.errors import Interrupted, explain
+from cutset.workers.logs import about
 from cutset.workers.storage.store import Store
+from cutset.workers.tasks.monitoring import Monitor, monitored
 
-Order = TypeVar("Order", ImportOrder, JobOrder)
+Attempt = TypeVar("Attempt", ImportAttempt, JobAttempt)
 Answer = TypeVar("Answer")
 
 HAND_BACK_SECONDS = 2.0
@@ -21,29 +21,29 @@ HAND_BACK_SECONDS = 2.0
 
 
 def run_group(
-    run: Callable[[Order, Watch], Answer], orders: Sequence[Order], store: Store
+    run: Callable[[Attempt, Monitor], Answer], attempts: Sequence[Attempt], store: Store
 ) -> list[Answer | CutsetError]:
-    """Return each order's answer or error. One that fails leaves no file, and does not affect the others."""
+    """Return each attempt's answer or error. One that fails leaves no file, and the others go on."""
     deadline = monotonic() + HAND_BACK_SECONDS
     answers: list[Answer | CutsetError] = []
     with ExitStack() as stack:
-        watches = [stack.enter_context(watched(order.attempt)) for order in orders]
-        for order, watch in zip(orders, watches, strict=True):
+        monitors = [stack.enter_context(monitored(attempt.name)) for attempt in attempts]
+        for attempt, monitor in zip(attempts, monitors, strict=True):
             if answers and monotonic() > deadline:
                 answers.append(Interrupted("its group took longer than estimated"))
                 continue
             try:
-                watch.stop.check()
-                with on_compilation(watch.compiling):
-                    answers.append(run(order, watch))
+                monitor.stop.check()
+                with on_compilation(monitor.compiling):
+                    answers.append(run(attempt, monitor))
             except Exception as error:
-                with about(order.attempt):
-                    answers.append(explain(error))
-                store.discard([order.location])
-            watch.retire()
+                with about(attempt.name):
+                    answers.append(explain(error, store))
+                store.discard([attempt.location])
+            monitor.close()
     store.flush(
-        order.location
-        for order, answer in zip(orders, answers, strict=True)
+        attempt.location
+        for attempt, answer in zip(attempts, answers, strict=True)
         if not isinstance(answer, CutsetError)
     )
     return answers

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from cutset.core.blocks.exchange import TaskIO
 from cutset.core.errors import CutsetError
 from cutset.core.graph.graph import Graph
 from cutset.io import ImportReport, import_graph, save_graph
@@ -14,93 +15,109 @@ from cutset.io.read.importing.memory_estimate import (
     surely_fits,
     vertex_table_bytes,
 )
-from cutset.io.read.sharded.folder import Folder
-from cutset.io.read.sharded.spilling import Allowance, Spilled, spill
-from cutset.workers.cluster.task_runner import Watch
-from cutset.workers.scheduling.memory import BASE_BYTES, check_room, free_memory, usable_bytes
-from cutset.workers.scheduling.orders import Imported, ImportOrder, Outside, Part, Upload
-from cutset.workers.storage.fetching import empty_folder, fetch_piece, fetch_source
-from cutset.workers.storage.graph_cache import keep_graph, release_graph
-from cutset.workers.tasks.communities import cut_out
+from cutset.io.read.sharded.spilled import Spilled
+from cutset.io.read.sharded.spilling import SpillLimits, spill
+from cutset.io.stored_graph import GraphFiles
+from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, ResultCommunity, Upload
+from cutset.workers.memory import check_memory, usable_bytes
+from cutset.workers.storage.scratch import StoredScratch
+from cutset.workers.tasks.fetching import empty_folder, fetch_source, fetch_uploaded
+from cutset.workers.tasks.graph_cache import free_memory, keep_graph, release_graph
+from cutset.workers.tasks.monitoring import Monitor
+from cutset.workers.tasks.subgraphs import copy_community
 
 IMPORT_BYTES_PER_BYTE = 8
 """The memory that an import is assumed to take for each byte of its file, until the file is opened."""
-MERGING_BYTES_PER_BYTE = 6
-"""The memory that merging takes, for each byte of the rows."""
 _UNRESERVED_BYTES = 2**27
 """So little memory is not worth going back to the dispatcher for."""
 _READING_BYTES = 2**25
-_MOST_PIECE_ROWS = 2**21
+_MOST_BLOCK_ROWS = 2**21
 
 
 class NeedsMemory(CutsetError):
-    """The import is to be run again, with more memory set aside for it."""
+    """The import is to be run again, with more memory reserved for it."""
 
     @property
     def memory_bytes(self) -> float:
         return float(self.args[0])
 
 
-def import_one(order: ImportOrder, watch: Watch) -> Imported | Spilled:
-    """Store the graph, or take the first step of importing it in shards."""
-    origin = order.origin
+def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
+    """Store the graph, or take the first stage of importing it in shards."""
+    origin = attempt.origin
     found: tuple[Graph, ImportReport | None] | Spilled
-    if isinstance(origin, Part):
-        found = cut_out(origin, order.worker_bytes, watch), None
+    if isinstance(origin, ResultCommunity):
+        found = copy_community(origin, attempt.worker_bytes, monitor), None
     else:
-        found = _read(order, origin, watch)
+        found = _read(attempt, origin, monitor)
     if isinstance(found, Spilled):
         free_memory()
         return found
     graph, report = found
-    watch.stop.check()
-    save_graph(graph, *order.store.locate(order.location))
-    keep_graph(order.location, graph)
+    monitor.stop.check()
+    save_graph(graph, *attempt.store.locate(attempt.location))
+    keep_graph(attempt.location, graph)
     return Imported(graph.size, report)
 
 
-def folder_of(order: ImportOrder) -> Folder:
-    return Folder(*order.store.locate(order.location))
+def scratch_of(attempt: ImportAttempt) -> StoredScratch:
+    return StoredScratch(attempt.store, f"{attempt.location}/scratch")
 
 
-def piece_rows(order: ImportOrder) -> int:
+def remove_scratch(task_io: TaskIO, attempt: ImportAttempt) -> None:
+    """End a sharded import: remove what is not part of the finished graph, and flush the rest to disk."""
+    graph = GraphFiles(*attempt.store.locate(attempt.location))
+    kept = {"vertices.parquet", *(file.name for file in graph.files)}
+    for entry in attempt.store.entries(attempt.location):
+        if entry.rpartition("/")[2] not in kept:
+            attempt.store.remove(entry)
+    attempt.store.flush([attempt.location])
+
+
+def _block_rows(attempt: ImportAttempt) -> int:
     """Return how many rows a sharded import handles at a time."""
-    return int(min(max(_in_memory_bytes(order) / 256, 256), _MOST_PIECE_ROWS))
+    return int(min(max(_in_memory_bytes(attempt) / 256, 256), _MOST_BLOCK_ROWS))
 
 
-def _in_memory_bytes(order: ImportOrder) -> float:
-    return min(usable_bytes(order.worker_bytes), order.shard_from_bytes)
+def _in_memory_bytes(attempt: ImportAttempt) -> float:
+    return min(usable_bytes(attempt.worker_bytes), attempt.shard_from_bytes)
 
 
-def _reserve(order: ImportOrder, need: float) -> None:
-    if min(need, order.worker_bytes) > max(order.reserved_bytes, _UNRESERVED_BYTES):
-        raise NeedsMemory(min(BASE_BYTES + need, order.worker_bytes))
+def _reserve(attempt: ImportAttempt, need: float) -> None:
+    need = min(need, usable_bytes(attempt.worker_bytes))
+    if need > max(attempt.reserved_bytes, _UNRESERVED_BYTES):
+        raise NeedsMemory(need)
 
 
-def _read(order: ImportOrder, origin: Upload | Outside, watch: Watch) -> tuple[Graph, ImportReport] | Spilled:
+def _read(
+    attempt: ImportAttempt, origin: Upload | ExternalUri, monitor: Monitor
+) -> tuple[Graph, ImportReport] | Spilled:
     def reserve_for_download(size: int) -> None:
         # Asking beforehand spares most large sources a second download.
-        _reserve(order, 2 * IMPORT_BYTES_PER_BYTE * size)
+        _reserve(attempt, 2 * IMPORT_BYTES_PER_BYTE * size)
 
     release_graph()
     vertices = None
     with empty_folder() as folder:
-        if isinstance(origin, Outside):
-            path = fetch_source(order, origin, folder / "graph", watch, reserve_for_download)
+        if isinstance(origin, ExternalUri):
+            path = fetch_source(attempt, origin, folder / "graph", monitor, reserve_for_download)
             name = origin.uri.rstrip("/").rpartition("/")[2]
         else:
-            path = fetch_piece(order, origin, origin.graph, folder / "graph", watch)
+            path = fetch_uploaded(attempt, origin, origin.graph, folder / "graph", monitor)
             name = origin.graph.filename
             if (listed := origin.vertices) is not None:
-                vertices = fetch_piece(order, origin, listed, folder / "vertices", watch), listed.filename
-        return _import(order, path, name, vertices, watch)
+                vertices = (
+                    fetch_uploaded(attempt, origin, listed, folder / "vertices", monitor),
+                    listed.filename,
+                )
+        return _import(attempt, path, name, vertices, monitor)
 
 
 def _import(
-    order: ImportOrder, path: Path, name: str, vertices: tuple[Path, str] | None, watch: Watch
+    attempt: ImportAttempt, path: Path, name: str, vertices: tuple[Path, str] | None, monitor: Monitor
 ) -> tuple[Graph, ImportReport] | Spilled:
     """Import in memory if that is estimated to fit, or else in shards if the format allows it."""
-    options, limits, room = order.options, order.limits, _in_memory_bytes(order)
+    options, limits, room = attempt.options, attempt.limits, _in_memory_bytes(attempt)
     table, table_name = vertices or (None, None)
     whole = partial(
         import_graph,
@@ -115,21 +132,24 @@ def _import(
         return whole()
     need = estimate_import(path, name, options, limits)
     listing = vertex_table_bytes(*vertices, limits) if vertices else 0
-    check_room(f"reading the vertex table {table_name}", listing, order.worker_bytes, "leave out some of it")
+    check_memory(
+        f"reading the vertex table {table_name}", listing, attempt.worker_bytes, "leave out some of it"
+    )
     total = need.memory_bytes + listing
     if not need.shardable:
         advice = "convert it to an edge list in Parquet or CSV, which is imported in shards"
-        check_room(f"{name}: importing this {need.format} file", total, order.worker_bytes, advice)
-        _reserve(order, total)
+        check_memory(f"{name}: importing this {need.format} file", total, attempt.worker_bytes, advice)
+        _reserve(attempt, total)
         return whole()
-    _reserve(order, total)
+    _reserve(attempt, total)
     if total <= room:
         with suppress(EstimateExceeded):
-            return whole(new_sink=partial(BoundedSink, room - listing, watch.stop.check))
-        _reserve(order, room)
+            return whole(new_sink=partial(BoundedSink, room - listing, monitor.stop.check))
+        _reserve(attempt, room)
     free_memory()
-    spare = max(usable_bytes(order.worker_bytes) - _READING_BYTES, _READING_BYTES)
-    allowance = Allowance(piece_rows(order), spare)
+    spare = max(usable_bytes(attempt.worker_bytes) - _READING_BYTES, _READING_BYTES)
+    task_io = TaskIO(scratch_of(attempt), "read", monitor.stop)
     return (
-        spill(path, name, options, limits, vertices, folder_of(order), allowance, watch.stop.check) or whole()
+        spill(path, name, options, limits, vertices, task_io, SpillLimits(_block_rows(attempt), spare))
+        or whole()
     )

@@ -1,4 +1,4 @@
-"""The tasks of a job: the whole of it at once, or one part of a job that fans out, and its conclusion."""
+"""The tasks of jobs: a whole job at once, one task of a job that fans out, and storing the result."""
 
 import pickle
 from collections.abc import Callable
@@ -8,115 +8,153 @@ from hashlib import sha256
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from cutset.core.blocks.exchange import ArrayRef, TaskIO
+from cutset.core.blocks.tables import BlockTable, in_blocks
 from cutset.core.errors import CutsetError
 from cutset.core.executor import Context, Executor, InlineExecutor, Stop, ThreadExecutor
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.registry import find_method
-from cutset.core.results.alignment import align_to
-from cutset.core.results.result import Summary
+from cutset.core.results.alignment import align_in_blocks, align_to
+from cutset.core.results.contingency import BYTES_PER_CELL
+from cutset.core.results.result import Result
+from cutset.core.results.summary import Summary
 from cutset.core.run import conclude, drive
 from cutset.core.runtime.compilation import on_compilation
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
-from cutset.io.write.assignments import Rows
-from cutset.workers.cluster.task_runner import VERSION, Watch, watched
-from cutset.workers.scheduling.failures import is_storage_error
-from cutset.workers.scheduling.orders import Finished, JobOrder, Outside
-from cutset.workers.storage.graph_cache import open_graph
+from cutset.io.store.stored_result import save_result_blocks
+from cutset.io.write.assignments import BatchSource
+from cutset.workers.attempts import EarlierPartition, ExternalUri, Finished, JobAttempt
+from cutset.workers.errors import is_io_error
+from cutset.workers.memory import check_memory
 from cutset.workers.storage.roots import under_roots
 from cutset.workers.storage.store import Store, writing
+from cutset.workers.tasks.graph_cache import open_graph
+from cutset.workers.tasks.monitoring import Monitor, monitored
+from cutset.workers.version import VERSION
+
+_ALIGNING_BYTES_PER_VERTEX = 12
 
 
-def run_whole(order: JobOrder, watch: Watch) -> Finished:
+def run_whole_job(job: JobAttempt, monitor: Monitor) -> Finished:
     """Run a job's driver and all its tasks on this worker."""
     started = perf_counter()
-    watch.progress("loading", None)
-    graph = open_graph(order.graph)
-    initial = load_initial(order)
+    monitor.progress("loading", None)
+    graph = open_graph(job.graph)
+    initial = load_partition(job.graph.store, job.initial)
     loading = perf_counter() - started
-    method = find_method(order.method)
-    watch.progress("partitioning", None)
-    context = Context(graph, watch.stop, watch.progress, order.threads)
+    method = find_method(job.method)
+    monitor.progress("partitioning", None)
+    context = Context(graph, monitor.stop, monitor.progress, job.threads)
     with ExitStack() as stack:
         executor: Executor = InlineExecutor(context)
-        if order.all_cores:
+        if job.all_cores:
             executor = stack.enter_context(ThreadExecutor(context, context.threads))
-        outcome = drive(method, Job(graph.size, method.resolve(order.params), order.seed, executor, initial))
+        outcome = drive(method, Job(graph.size, method.resolve(job.params), job.seed, executor, initial))
     outcome = replace(outcome, timings={"load": loading, **outcome.timings})
-    return Finished(_store(order, graph, outcome, executor.tasks, watch))
+    return Finished(_store(job, graph, outcome, executor.tasks, monitor))
 
 
-def run_part(
-    order: JobOrder, key: str, task: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+def run_job_task(
+    job: JobAttempt, key: str, task: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[Any, bool, int]:
     """Return one task's answer, whether an earlier attempt had left it, and the bytes stored of it."""
-    store = order.graph.store
-    checkpoint = f"{order.checkpoints}/{sha256(f'{VERSION}/{key}'.encode()).hexdigest()[:32]}"
-    if order.number > 1 and (stored := store.read(checkpoint)) is not None:
+    store = job.graph.store
+    checkpoint = f"{job.checkpoints}/{sha256(f'{VERSION}/{key}'.encode()).hexdigest()[:32]}"
+    if job.number > 1 and (stored := store.read(checkpoint)) is not None:
         return pickle.loads(stored), True, len(stored)
-    with watched(order.attempt) as watch, on_compilation(watch.compiling):
-        graph = open_graph(order.graph)
+    with monitored(job.name) as monitor, on_compilation(monitor.compiling):
+        graph = open_graph(job.graph)
         started = perf_counter()
-        answer = task(Context(graph, watch.stop, watch.progress), *args, **kwargs)
+        answer = task(Context(graph, monitor.stop, monitor.progress), *args, **kwargs)
         # A kernel that was stopped returns early, with what only looks like an answer.
-        watch.stop.check()
+        monitor.stop.check()
     stored = b""
-    if perf_counter() - started >= order.checkpoint_seconds:
+    if perf_counter() - started >= job.checkpoint_seconds:
         with suppress(OSError):
             store.write(checkpoint, stored := pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
     return answer, False, len(stored)
 
 
-def conclude_job(order: JobOrder, outcome: Outcome, tasks: int) -> Summary:
+def conclude_job(job: JobAttempt, outcome: Outcome, tasks: int) -> Summary:
     """Score and store the outcome of a job that fanned out."""
-    with watched(order.attempt) as watch, on_compilation(watch.compiling):
-        summary = _store(order, open_graph(order.graph), outcome, tasks, watch)
-    order.graph.store.flush([order.location])
+    with monitored(job.name) as monitor, on_compilation(monitor.compiling):
+        summary = _store(job, open_graph(job.graph), outcome, tasks, monitor)
+    job.graph.store.flush([job.location])
     return summary
 
 
-def load_initial(order: JobOrder) -> pa.Table | None:
-    return None if order.initial is None else _load_partition(order, order.initial)
+def store_sharded_result(
+    task_io: TaskIO, job: JobAttempt, stored_labels: ArrayRef, summary: Summary, worker_bytes: float | None
+) -> Summary:
+    """Align and store a sharded job's result, a block of vertices at a time."""
+    (labels,), store = task_io.load(stored_labels), job.graph.store
+    vertices, aligned = job.graph.keys().checking(task_io.stop.check), None
+
+    def check_size(cells: int) -> None:
+        need = _ALIGNING_BYTES_PER_VERTEX * len(labels) + BYTES_PER_CELL * cells
+        check_memory("aligning this many communities", need, worker_bytes, "leave out align_to")
+
+    if job.align_to is not None:
+        earlier = in_blocks(open_partition(store, job.align_to))
+        aligned = align_in_blocks(summary, vertices, labels, earlier, check_size)
+        summary = aligned.summary
+    blocks = (
+        Result(summary, block, labels[rows].astype(np.int64), aligned.columns(rows) if aligned else {})
+        for rows, block in vertices.numbered_blocks()
+    )
+    save_result_blocks(blocks, aligned.tables() if aligned else {}, *store.locate(job.location))
+    store.flush([job.location])
+    if job.output is not None:
+        _write_output(job.output, store, StoredAssignments(*store.locate(job.location)), task_io.stop)
+    return summary
 
 
-def _load_partition(order: JobOrder, given: str | dict[str, Any]) -> pa.Table:
+def load_partition(store: Store, given: EarlierPartition | None) -> pa.Table | None:
+    """Return the whole of an earlier partition."""
     if isinstance(given, str):
-        return StoredAssignments(*order.graph.store.locate(given)).read()
-    return pa.table(given)
+        return StoredAssignments(*store.locate(given)).read()
+    return None if given is None else pa.table(given)
 
 
-def _store(order: JobOrder, graph: Graph, outcome: Outcome, tasks: int, watch: Watch) -> Summary:
-    watch.progress("storing", None)
-    params = find_method(order.method).resolve(order.params)
+def open_partition(store: Store, given: EarlierPartition) -> pa.Table | BlockTable:
+    """Return an earlier partition without loading it, if it is a stored result."""
+    return StoredAssignments(*store.locate(given)).in_blocks() if isinstance(given, str) else pa.table(given)
+
+
+def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor: Monitor) -> Summary:
+    monitor.progress("storing", None)
+    params = find_method(job.method).resolve(job.params)
     result = conclude(
         graph,
         outcome,
-        method=order.method,
+        method=job.method,
         params=params,
-        seed=order.seed,
+        seed=job.seed,
         tasks=tasks,
-        threads=order.threads,
+        threads=job.threads,
     )
-    if order.align_to is not None:
-        result = align_to(result, _load_partition(order, order.align_to))
-    watch.stop.check()
-    store = order.graph.store
-    save_result(result, *store.locate(order.location))
-    if order.output is not None:
-        write_output(order.output, store, result.to_arrow(), watch.stop)
+    if job.align_to is not None:
+        result = align_to(result, load_partition(job.graph.store, job.align_to))
+    monitor.stop.check()
+    store = job.graph.store
+    save_result(result, *store.locate(job.location))
+    if job.output is not None:
+        _write_output(job.output, store, result.to_arrow(), monitor.stop)
     return result.summary
 
 
-def write_output(output: Outside, store: Store, rows: Rows, stop: Stop) -> None:
+def _write_output(output: ExternalUri, store: Store, rows: BatchSource, stop: Stop) -> None:
     url = under_roots(output.uri, output.roots, setting="CUTSET_OUTPUT_ROOTS")
     stop.check()
     try:
         with writing(url, store.options) as file:
             write_assignments(rows, file, format=assignment_format(output.uri))
     except Exception as error:
-        if not is_storage_error(error):
+        if not is_io_error(error):
             raise
         # The place is the user's choice, so it must not pause the queue as the service's storage would.
         raise CutsetError(f"cannot write the output {output.uri}: {error}") from error

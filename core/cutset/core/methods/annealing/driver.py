@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from cutset.core.arrays import Indices
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Indices
 from cutset.core.methods.annealing.metropolis_kernels import attempt_moves
 from cutset.core.methods.annealing.params import AnnealingParams
 from cutset.core.methods.method import Job, Outcome

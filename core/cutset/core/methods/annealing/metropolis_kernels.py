@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network
+from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.objectives.gains import SIZE, add_vertex, null_product, own_null_product, strength_of
 from cutset.core.runtime.intrinsics import Random, random_below, random_unit, stopped, weight_at
 from cutset.core.runtime.jit import kernel

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cutset.core.arrays import Floats, Indices
 from cutset.core.errors import InputError, ParameterError, unknown_name
-from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.balanced.params import BalancedParams
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutset.core.arrays import CutNetwork, Floats, Indices, Offsets
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import CutNetwork, Floats, Indices, Offsets
 from cutset.core.graph.network import row_sums
 from cutset.core.methods.balanced.balance_constraint import BalanceConstraint
 from cutset.core.methods.balanced.bin_packing_kernels import swap_until_packed

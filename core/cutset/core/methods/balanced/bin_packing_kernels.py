@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices
+from cutset.core.arrays import Flags, Floats, Indices
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.runtime.intrinsics import Random, random_below, stopped
 from cutset.core.runtime.jit import kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import CutNetwork, Flags, Indices
+from cutset.core.arrays import CutNetwork, Flags, Indices
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.objectives.gains import LINK
 from cutset.core.primitives.contraction import contract_range_in_kernel, contract_rows, group_by_label

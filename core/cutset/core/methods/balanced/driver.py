@@ -5,12 +5,13 @@ from math import ceil, log2
 
 import numpy as np
 
+from cutset.core.arrays import CutNetwork, Indices
 from cutset.core.executor import Context, run_task
-from cutset.core.graph.arrays import CutNetwork, Indices
 from cutset.core.graph.graph import Graph, GraphSize
 from cutset.core.graph.symmetry import mutual_arcs, symmetrize_details
 from cutset.core.methods.balanced.balance_constraint import BalanceConstraint, balance_constraint
 from cutset.core.methods.balanced.bin_packing import fill_empty_parts, pack
+from cutset.core.methods.balanced.level_refinement import RatedPartition
 from cutset.core.methods.balanced.multilevel import MAX_COMBINED_PARTS, MultilevelPartitioner
 from cutset.core.methods.balanced.params import EFFORT_COSTS, BalancedParams, fans_out
 from cutset.core.methods.balanced.presets import PRESETS
@@ -20,7 +21,6 @@ from cutset.core.methods.balanced.recursive_bipartitioning import (
     PartToCut,
     split_recursively,
 )
-from cutset.core.methods.balanced.refinement.driver import RatedPartition
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.runtime.seeds import random_state
 

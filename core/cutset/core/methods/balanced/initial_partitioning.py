@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices
+from cutset.core.arrays import CutNetwork, Flags, Floats, Indices
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.methods.balanced.coarsening import (
     MAX_CLUSTER_GROWTH,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutset.core.arrays import CutNetwork, Floats, Indices
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import CutNetwork, Floats, Indices
 from cutset.core.methods.balanced.coarsening import (
     MAX_CLUSTER_GROWTH,
     STALLED_SHARE,
@@ -15,13 +15,13 @@ from cutset.core.methods.balanced.coarsening import (
     project,
 )
 from cutset.core.methods.balanced.initial_partitioning import bisect_recursively
-from cutset.core.methods.balanced.presets import Preset
-from cutset.core.methods.balanced.refinement.driver import (
+from cutset.core.methods.balanced.level_refinement import (
     PartitionedLevel,
     RatedPartition,
     rebalance_directly,
     refine_level,
 )
+from cutset.core.methods.balanced.presets import Preset
 from cutset.core.primitives.locality import reorder_for_locality
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.threads import ALONE

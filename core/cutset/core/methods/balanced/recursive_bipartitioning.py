@@ -9,8 +9,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from cutset.core.arrays import CutNetwork, Indices
 from cutset.core.executor import Context, Stop
-from cutset.core.graph.arrays import CutNetwork, Indices
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.bisection.parts import Subproblem
 from cutset.core.methods.method import Job

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from cutset.core.arrays import Floats
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Floats
 from cutset.core.methods.bisection.division import Division, divide_disconnected
 from cutset.core.methods.bisection.groups import Groups
 from cutset.core.methods.bisection.parts import Subproblem, batches, task_vertices, whole_part

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Indices, Network
-from cutset.core.methods.bisection.kernighan_lin.refinement import refine_sides
-from cutset.core.methods.bisection.kernighan_lin.two_way_kernels import measure_cut_gains
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.methods.bisection.parts import Part, attach_to_lightest
+from cutset.core.methods.bisection.refinement.passes import refine_sides
+from cutset.core.methods.bisection.refinement.two_way_kernels import measure_cut_gains
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.primitives.components import split_components
 from cutset.core.primitives.subnetworks import group_sums

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Floats, Indices, Network
-from cutset.core.methods.bisection.kernighan_lin.refinement import refine_groups
 from cutset.core.methods.bisection.parts import attach_to_lightest
 from cutset.core.methods.bisection.recursion_state import RecursionState
+from cutset.core.methods.bisection.refinement.passes import refine_groups
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.methods.method import Outcome
-from cutset.core.metrics import tally
 from cutset.core.objectives.objective import Objective
+from cutset.core.results.tally import tally
 
 Labels = NDArray[np.integer[Any]]
 

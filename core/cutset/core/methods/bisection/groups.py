@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Floats, Indices, Network, Offsets
 from cutset.core.methods.bisection.parts import Subproblem
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.primitives.components import split_components

@@ -65,7 +65,7 @@ METHODS = (
         "kernighan-lin",
         "Passes of best single moves on modularity: bisects a graph, or refines a partition that you bring.",
         KernighanLinParams,
-        "cutset.core.methods.bisection.kernighan_lin.driver:kernighan_lin",
+        "cutset.core.methods.bisection.kernighan_lin:kernighan_lin",
         _estimate_kernighan_lin,
         fans_out=lambda size, params: bisection_fans_out(size, params.k or 2),
         takes_initial=True,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Floats, Indices, Network
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.bisection.params import TASK_EDGES
 from cutset.core.primitives.heaps import fill_lightest_parts

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Indices, Offsets
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.methods.bisection.division import Division
 
 

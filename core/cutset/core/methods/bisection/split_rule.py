@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Floats, Network
+from cutset.core.arrays import Floats, Network
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.bisection.parts import Part
 from cutset.core.objectives.modularity import Modularity

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Context, run_task
-from cutset.core.graph.arrays import Floats, Indices, Network
 from cutset.core.methods.bisection.division import divide
 from cutset.core.methods.bisection.groups import Groups, components_of_sides, find_components
 from cutset.core.methods.bisection.parts import Part, Subproblem, batches, task_vertices, whole_part

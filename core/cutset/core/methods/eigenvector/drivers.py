@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cutset.core.arrays import Network
 from cutset.core.executor import Context, run_task
-from cutset.core.graph.arrays import Network
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.symmetry import symmetrize_details
 from cutset.core.methods.bisection.driver import bisect
@@ -27,8 +27,8 @@ from cutset.core.methods.eigenvector.per_component import SMALL_COMPONENT, group
 from cutset.core.methods.eigenvector.sorted_vector import SortedVector
 from cutset.core.methods.eigenvector.thresholds import cut_position, sorting_order
 from cutset.core.methods.method import Job, Outcome
-from cutset.core.metrics import tally
 from cutset.core.objectives.modularity import Modularity
+from cutset.core.results.tally import tally
 
 INNER_TOLERANCE = 1e-3
 """The tolerance for a vector that the result does not keep, and whose split will be refined."""

@@ -6,8 +6,8 @@ concentrates does not get a group to itself.
 
 import numpy as np
 
+from cutset.core.arrays import Floats, Indices
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.methods.bisection.parts import Part
 from cutset.core.methods.eigenvector.matrices import GraphMatrix, Spectrum
 from cutset.core.methods.eigenvector.params import MAX_ESTIMATED_PARTS, EigenvectorParams

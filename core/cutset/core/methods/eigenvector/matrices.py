@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Csr32, Floats, Network
+from cutset.core.arrays import Csr32, Floats, Network
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix, row_sums
 from cutset.core.linalg import Operator, largest, smallest

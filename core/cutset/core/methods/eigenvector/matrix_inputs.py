@@ -3,7 +3,7 @@
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from cutset.core.graph.arrays import Csr32, Floats
+from cutset.core.arrays import Csr32, Floats
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import scaled_weights
 from cutset.core.graph.symmetry import mutual_arcs

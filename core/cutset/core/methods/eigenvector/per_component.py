@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from cutset.core.arrays import Indices
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Indices
 from cutset.core.linalg.blas_threads import one_blas_thread
 from cutset.core.methods.bisection.best_first import separation_gains
 from cutset.core.methods.bisection.division import split_gain

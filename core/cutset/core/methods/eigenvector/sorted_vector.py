@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.arrays import Floats, Indices
 from cutset.core.methods.bisection.parts import Part
 from cutset.core.methods.eigenvector.matrices import GraphMatrix
 from cutset.core.methods.eigenvector.params import EigenvectorParams

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.runtime.intrinsics import weight_at
 from cutset.core.runtime.jit import kernel
 

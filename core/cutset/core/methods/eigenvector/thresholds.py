@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.methods.eigenvector.params import Threshold
 from cutset.core.methods.eigenvector.sweep_cut_kernels import prefix_cuts
 

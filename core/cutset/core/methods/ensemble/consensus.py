@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cutset.core.arrays import Floats, Indices, Network, singletons
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Floats, Indices, Network, singletons
 from cutset.core.methods.ensemble.overlay_kernels import intersect
 from cutset.core.methods.ensemble.population import PackedLabels, unpack
 from cutset.core.primitives.components import split_components

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Network, Offsets
+from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
 from cutset.core.objectives.gains import SIZE, add_vertex, null_product, strength_of
 from cutset.core.primitives.local_moving import move_vertices
 from cutset.core.primitives.size_limits import SizeLimits

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutset.core.graph.arrays import Indices, Network, singletons
+from cutset.core.arrays import Indices, Network, singletons
 from cutset.core.methods.ensemble.consensus import overlay
 from cutset.core.methods.ensemble.crossover_kernels import adopt_communities
 from cutset.core.methods.ensemble.params import Step

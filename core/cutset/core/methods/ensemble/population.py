@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Flags, Indices
+from cutset.core.arrays import Flags, Indices
 from cutset.core.methods.ensemble.params import ARCHIVE_SIZE, POPULATION, Step
 
 PackedLabels = NDArray[np.uint8 | np.uint16 | np.uint32]

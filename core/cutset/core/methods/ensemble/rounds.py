@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from cutset.core.arrays import Flags, Indices, Network
 from cutset.core.errors import Stopped
 from cutset.core.executor import Context, Stop
-from cutset.core.graph.arrays import Flags, Indices, Network
 from cutset.core.methods.ensemble.operators import STEPS
 from cutset.core.methods.ensemble.params import Step
 from cutset.core.methods.ensemble.population import Member, PackedLabels, pack, unpack

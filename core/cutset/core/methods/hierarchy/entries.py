@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Csr, Floats, Indices
+from cutset.core.arrays import Csr, Floats, Indices
 
 
 def row_of_entries(rows: Csr) -> Indices:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from cutset.core.arrays import Floats, Indices
 from cutset.core.dendrogram.merge_kernels import (
     Moves,
     expected_gains,
@@ -14,7 +15,6 @@ from cutset.core.dendrogram.merge_kernels import (
     leaf_order,
 )
 from cutset.core.dendrogram.tree import Dendrogram, groups_after
-from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.hierarchy.entries import row_of_entries, weights_of
 from cutset.core.methods.method import Outcome

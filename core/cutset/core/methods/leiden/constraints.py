@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from cutset.core.arrays import Indices, Network, singletons
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Indices, Network, singletons
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.leiden.constraint_kernels import best_partners, merge_partners, shift_vertices
 from cutset.core.methods.leiden.params import LeidenParams, Pin
@@ -21,7 +21,7 @@ from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import community_totals
 from cutset.core.primitives.contraction import contract, renumber
 from cutset.core.primitives.size_limits import MEMBERS, PINS
-from cutset.core.results.assignment import align
+from cutset.core.results.assignment import match_labels
 
 RESOLUTION_STEP, RESOLUTION_TRIES = 1.5, 12
 """To find more communities, the resolution is raised by growing powers of this step, up to this often."""
@@ -64,12 +64,12 @@ def _merge_pins(graph: Graph, pins: list[Pin]) -> tuple[Indices, int]:
     table = pa.Table.from_pylist([dict(pin) for pin in pins])
     if table["side"].null_count:
         table = table.drop_columns("side")
-    aligned = align(graph.keys, table)
-    if aligned.unknown:
-        known = set(graph.keys["vertex"].filter(aligned.listed).cast(pa.string()).to_pylist())
+    matched = match_labels(graph.keys, table)
+    if matched.unknown:
+        known = set(graph.keys["vertex"].filter(matched.listed).cast(pa.string()).to_pylist())
         first = next((pin.vertex for pin in pins if pin.vertex not in known), "a vertex on the wrong side")
-        raise ParameterError(f"{aligned.unknown} pinned ids are not in the graph, such as {first!r}")
-    return aligned.labels, len(aligned.names)
+        raise ParameterError(f"{matched.unknown} pinned ids are not in the graph, such as {first!r}")
+    return matched.labels, len(matched.names)
 
 
 def _possible_counts(

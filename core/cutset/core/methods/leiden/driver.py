@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from cutset.core.arrays import Indices
 from cutset.core.executor import Context, run_task
-from cutset.core.graph.arrays import Indices
 from cutset.core.methods.leiden.params import LeidenParams
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
@@ -19,10 +19,6 @@ from cutset.core.runtime.threads import Team
 
 
 def leiden(job: Job[LeidenParams]) -> Outcome:
-    if job.params.sharded:
-        from cutset.core.methods.leiden.sharded.driver import in_process
-
-        return in_process(job)
     return run_task(job.executor, "leiden", _solve, job.params, job.seed, job.initial)
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Csr, Indices
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Csr, Indices
 from cutset.core.graph.graph import Graph
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.results.numbering import by_falling_size

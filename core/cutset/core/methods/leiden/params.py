@@ -107,5 +107,7 @@ METHODS = (
         _estimate,
         fans_out=lambda size, params: params.sharded,
         takes_initial=True,
+        sharded_driver="cutset.core.methods.leiden.sharded_driver:sharded_leiden",
+        whole_graph_params=lambda params: params.unshardable,
     ),
 )

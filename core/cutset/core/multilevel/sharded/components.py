@@ -8,15 +8,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cutset.core.blocks.exchange import ArrayFile, ArrayRef, StageRunner, TaskIO
-from cutset.core.blocks.sharded_network import Piece, ShardedNetwork, load_labels
-from cutset.core.graph.arrays import Indices, singletons
+from cutset.core.arrays import Indices, singletons
+from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
+from cutset.core.blocks.stages import GraphStages
 from cutset.core.multilevel.sharded.kernels import find_joins
+from cutset.core.multilevel.sharded.network import Piece, ShardedNetwork, load_labels
 from cutset.core.multilevel.sharded.partition import StoredPartition, close_gaps, store_labels
 from cutset.core.primitives.union_find import flatten, join_ends
 
 
-def split_communities(stages: StageRunner, level: ShardedNetwork, labels: ArrayRef) -> StoredPartition:
+def split_communities(stages: GraphStages, level: ShardedNetwork, labels: ArrayRef) -> StoredPartition:
     """Return labels from 0 under which every community is connected."""
     shards = [level.pieces[shard :: stages.shards] for shard in range(min(stages.shards, len(level.pieces)))]
     forest = None

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.blocks.exchange import Array, ArrayFile, Inbox, StageRunner, TaskIO, all_to_all
+from cutset.core.arrays import Indices, singletons
+from cutset.core.blocks.exchange import Array, ArrayFile, Inbox, TaskIO, all_to_all
 from cutset.core.blocks.shard_sizes import WAVES, load_of, piece_load
-from cutset.core.blocks.sharded_network import (
+from cutset.core.blocks.stages import GraphStages
+from cutset.core.multilevel.sharded.local_network import with_ghosts
+from cutset.core.multilevel.sharded.network import (
     Piece,
     ShardedNetwork,
     StoredRows,
@@ -19,8 +22,6 @@ from cutset.core.blocks.sharded_network import (
     sampling_step,
     store_piece,
 )
-from cutset.core.graph.arrays import Indices, singletons
-from cutset.core.multilevel.sharded.local_network import with_ghosts
 from cutset.core.multilevel.sharded.partition import StoredPartition, relabel
 from cutset.core.objectives.gains import community_strengths
 from cutset.core.primitives.contraction import contract_rows
@@ -36,7 +37,7 @@ class CommunityRows(NamedTuple):
     rows: StoredRows
 
 
-def contract_level(stages: StageRunner, level: ShardedNetwork, partition: StoredPartition) -> ShardedNetwork:
+def contract_level(stages: GraphStages, level: ShardedNetwork, partition: StoredPartition) -> ShardedNetwork:
     """Return the level in which each community is one vertex."""
     max_load = piece_load(stages.size, stages.shards)
     shards = min(-(-load_of(level.vertices, level.entries) // (WAVES * max_load)), stages.shards)

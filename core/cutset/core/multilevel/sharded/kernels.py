@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Flags, Indices, Offsets, Weights
+from cutset.core.arrays import Flags, Indices, Offsets, Weights
 from cutset.core.primitives.union_find import join_trees
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import inline, kernel

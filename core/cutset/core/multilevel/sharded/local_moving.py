@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.blocks.exchange import ArrayRef, StageRunner, TaskIO
+from cutset.core.arrays import Floats, Indices, Network
+from cutset.core.blocks.exchange import ArrayRef, TaskIO
 from cutset.core.blocks.shard_sizes import WAVES, piece_load
-from cutset.core.blocks.sharded_network import Piece, ShardedNetwork, load_labels
-from cutset.core.graph.arrays import Floats, Indices, Network
+from cutset.core.blocks.stages import GraphStages
 from cutset.core.multilevel.sharded.kernels import flag_rows_near
 from cutset.core.multilevel.sharded.local_network import with_ghosts
+from cutset.core.multilevel.sharded.network import Piece, ShardedNetwork, load_labels
 from cutset.core.multilevel.sharded.partition import StoredPartition, add_by_label, close_gaps
 from cutset.core.objectives.gains import community_totals
 from cutset.core.primitives.local_moving import move_vertices, visiting_order
@@ -49,7 +50,7 @@ class Moves(NamedTuple):
 
 
 def move_in_rounds(
-    stages: StageRunner, level: ShardedNetwork, partition: StoredPartition, settings: MoveSettings, seed: int
+    stages: GraphStages, level: ShardedNetwork, partition: StoredPartition, settings: MoveSettings, seed: int
 ) -> tuple[StoredPartition, float]:
     """Return the partition after some rounds of moves, and the pieces' gains. Deletes `partition`."""
     longest_row, gained = max(piece_load(stages.size, stages.shards), LONG_ROW), 0.0

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.blocks.sharded_network import StoredRows
-from cutset.core.graph.arrays import Csr32, Flags, Floats, Indices, singletons
+from cutset.core.arrays import Csr32, Flags, Floats, Indices, singletons
 from cutset.core.multilevel.sharded.kernels import number_marked, point_at_communities
+from cutset.core.multilevel.sharded.network import StoredRows
 from cutset.core.objectives.gains import STRENGTH_COLUMNS
 
 

@@ -5,15 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from cutset.core.blocks.exchange import ArrayRef, StageRunner, TaskIO
+from cutset.core.blocks.exchange import ArrayRef, TaskIO
 from cutset.core.blocks.shard_sizes import fits_whole
-from cutset.core.blocks.sharded_network import ShardedNetwork, load_labels, load_network
+from cutset.core.blocks.stages import GraphStages
 from cutset.core.multilevel.loop import Clusters, Optimiser
 from cutset.core.multilevel.presets import CLUSTERING_ROUNDS, FINE_RESOLUTION, ROUND_OFF, Preset
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.multilevel.sharded.components import split_communities
 from cutset.core.multilevel.sharded.contraction import contract_level
 from cutset.core.multilevel.sharded.local_moving import MoveSettings, move_in_rounds
+from cutset.core.multilevel.sharded.network import ShardedNetwork, load_labels, load_network
 from cutset.core.multilevel.sharded.partition import (
     StoredPartition,
     relabel,
@@ -37,7 +38,7 @@ MIN_GAIN_FOR_LEIDEN = 0.001
 class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
     """Runs in the driver, which holds only references. It deletes each scratch file that it is done with."""
 
-    stages: StageRunner
+    stages: GraphStages
     seed: int
     clustered_depths: set[int] = field(default_factory=set)
     """The depths of the levels that have been clustered in shards so far, for the summary."""

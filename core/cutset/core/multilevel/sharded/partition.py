@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats, Indices, singletons
 from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
-from cutset.core.blocks.sharded_network import ShardedNetwork
-from cutset.core.graph.arrays import Floats, Indices, singletons
+from cutset.core.multilevel.sharded.network import ShardedNetwork
 
 _BLOCK = 2**16
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from cutset.core.graph.arrays import Floats, Indices
+from cutset.core.arrays import Floats, Indices
 from cutset.io.read.draft import Draft, bipartite_draft
 from cutset.io.read.options import ReadOptions
 

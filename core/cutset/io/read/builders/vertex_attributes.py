@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cutset.core.arrays import Floats, Indices
 from cutset.core.errors import InputError
-from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.graph import SIDES
 from cutset.core.graph.ids import common_type, join_sides, number_ids
 from cutset.io.read.draft import Draft

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cutset.core.arrays import Floats, Indices
 from cutset.core.errors import InputError
-from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.edges import edge_keys
 from cutset.io.read.builders.matrix import symmetric_matrix_draft
 from cutset.io.read.draft import Draft

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cutset.core.arrays import Offsets
 from cutset.core.errors import InputError
-from cutset.core.graph.arrays import Offsets
 from cutset.io.read.builders.matrix import infer_direction
 from cutset.io.read.builders.node_link import LABELS_NOTE, use_labels
 from cutset.io.read.builders.vertex_attributes import draft_from_vertex_list

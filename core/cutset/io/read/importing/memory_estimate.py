@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats
 from cutset.core.errors import CutsetError
-from cutset.core.graph.arrays import Floats
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.formats.parquet_and_arrow import TypedTable, open_folder, open_table
 from cutset.io.read.importing.detection import choose_format

@@ -1,27 +1,26 @@
-"""The last step: the vertex table, which makes the folder a graph, and the report."""
+"""The last stage of a sharded import: the vertex table, which makes the folder a graph, and the report."""
 
-from collections.abc import Callable
 from copy import deepcopy
 
 import numpy as np
 
+from cutset.core.blocks.exchange import TaskIO
 from cutset.core.graph.edges import repeated_edge
 from cutset.core.graph.graph import GraphSize
 from cutset.core.primitives.union_find import flatten, join_ends
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.report_builder import add_final_notes, build_report
 from cutset.io.read.report import ImportReport
-from cutset.io.read.sharded.folder import Folder
 from cutset.io.read.sharded.merging import MergedRange, total_merging
-from cutset.io.read.sharded.spilling import Spilled
+from cutset.io.read.sharded.spilled import GraphFolder, Spilled
 from cutset.io.stored_graph import GraphFiles, write_vertices
 
 
 def finish(
-    folder: Folder, spilled: Spilled, ranges: list[MergedRange], check: Callable[[], None]
+    task_io: TaskIO, folder: GraphFolder, spilled: Spilled, ranges: list[MergedRange]
 ) -> tuple[GraphSize, ImportReport]:
     """Complete the graph. The scratch files stay, so this can be done again."""
-    vertices, merging = folder.get("vertices"), total_merging(ranges)
+    vertices, merging = task_io.load_table(spilled.vertex_table), total_merging(ranges)
     for part in ranges:
         if part.repeated is not None:
             one, other = (vertices["vertex"][end].as_py() for end in part.repeated)
@@ -30,19 +29,18 @@ def finish(
     findings = deepcopy(spilled.findings)
     add_final_notes(findings, vertices["vertex"], merging, spilled.options)
     write_vertices(
-        folder.filesystem,
-        folder.path,
+        *folder,
         vertices,
         [part.file for part in ranges if part.file.edges],
-        directed=spilled.plan.directed,
+        directed=spilled.rules.directed,
         row_vertices=findings.row_vertices,
         merging=merging,
     )
     del vertices
-    graph = GraphFiles(folder.filesystem, folder.path)
+    graph = GraphFiles(*folder)
     parent, looped = np.arange(spilled.vertices, dtype=np.uint32), np.zeros(spilled.vertices, bool)
     for source, target, _ in graph.edges():
-        check()
+        task_io.stop.check()
         # Read-only arrays would compile the kernel a second time.
         join_ends(parent, source.copy(), target.copy())
         looped[source[source == target]] = True

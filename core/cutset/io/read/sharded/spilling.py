@@ -1,8 +1,8 @@
-"""The first step: reading a file once, numbering its ids, and setting its rows aside in pieces."""
+"""The first stage of a sharded import: reading the file, numbering its ids, and spilling its rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,40 +10,29 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats, Indices
+from cutset.core.blocks.exchange import ArrayRef, TaskIO
 from cutset.core.errors import InputError, LimitError
-from cutset.core.graph.arrays import Floats, Indices
 from cutset.core.graph.edges import check_total, edge_keys
 from cutset.core.graph.graph import check_shape, key_table
 from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.graphs import apply_options, read_draft, with_attributes
 from cutset.io.read.options import ReadLimits, ReadOptions
-from cutset.io.read.sharded.folder import Folder
-from cutset.io.read.sharded.merging import Plan
+from cutset.io.read.sharded.spilled import MergeRules, Spilled
 
-SAMPLES_PER_PIECE = 1024
+SAMPLES_PER_BLOCK = 1024
 """Enough that a range's rows are within about a tenth of what was planned."""
-_ROWS_HELD_IN_DOUBT = 2**21
+_MOST_PENDING_ROWS = 2**21
+"""How many rows are held while their weights can be read with either decimal mark."""
 
 
 @dataclass(frozen=True)
-class Allowance:
-    piece_rows: int
-    """The rows in a piece, and about as many are merged together."""
+class SpillLimits:
+    block_rows: int
+    """The rows in a spilled block. A range of about as many is merged in one task."""
     vertex_bytes: float
     """The memory for the ids."""
-
-
-@dataclass(frozen=True)
-class Spilled:
-    """A file that has been read. It holds nothing that grows with the vertices."""
-
-    name: str
-    options: ReadOptions
-    plan: Plan
-    vertices: int
-    findings: Draft
-    """What the reader had to say. Its arrays are empty."""
 
 
 @dataclass
@@ -60,7 +49,7 @@ class _SpilledDraft(Draft):
         return self.sink.rows
 
     def first_row_ends(self) -> dict[int, bool]:
-        ends = zip((self.source, self.target), self.sink.first, self.sink.recurs, strict=True)
+        ends = zip((self.source, self.target), self.sink.first_row, self.sink.recurs, strict=True)
         return {int(positions[code]): recurs for positions, code, recurs in ends}
 
     def add_reverse_arcs(self) -> int:
@@ -77,16 +66,12 @@ def spill(
     options: ReadOptions,
     limits: ReadLimits,
     vertices: tuple[Path, str] | None,
-    folder: Folder,
-    allowance: Allowance,
-    check: Callable[[], None],
+    task_io: TaskIO,
+    spill_limits: SpillLimits,
 ) -> Spilled | None:
-    """Read an edge table and any vertex table into `folder`. Return None if the file holds no such table.
-
-    `check` is called often, and may raise.
-    """
+    """Read an edge table and any vertex table into scratch files. Return None if the file holds no table."""
     table, table_name = vertices or (None, None)
-    new_sink = partial(_Spiller, folder, allowance, check)
+    new_sink = partial(_Spiller, task_io, spill_limits)
     try:
         draft = read_draft(path, name, options, limits, table, table_name, new_sink)
     except _NotWritten as failure:
@@ -99,17 +84,13 @@ def spill(
         check_shape(len(draft.ids), directed=directed, row_vertices=draft.row_vertices)
         two_way = directed and draft.two_way is not None
         check_total(spiller.weight + (spiller.undirected_weight if two_way else 0))
-    folder.put("sources", pa.table({"position": draft.source}))
-    if draft.row_vertices is not None:
-        folder.put("targets", pa.table({"position": draft.target}))
-    folder.put("vertices", with_attributes(key_table(draft.ids, draft.row_vertices), draft))
-    plan = Plan(
-        pieces=spiller.pieces,
-        bounds=spiller.bounds(draft, directed=directed, two_way=two_way),
-        directed=directed,
-        bipartite=draft.row_vertices is not None,
-        two_way=two_way,
-        duplicates=options.duplicates,
+    sides = [draft.source] if draft.row_vertices is None else [draft.source, draft.target]
+    positions = task_io.keep(*sides, suffix="-positions")
+    vertex_table = task_io.save_table(
+        with_attributes(key_table(draft.ids, draft.row_vertices), draft), "-vertices"
+    )
+    rules = MergeRules(
+        spiller.bounds(draft, directed=directed, two_way=two_way), directed, two_way, options.duplicates
     )
     none = np.empty(0, np.uint32)
     findings = Draft(pa.array([]), none, none, row_vertices=draft.row_vertices, directed=draft.directed)
@@ -117,22 +98,32 @@ def spill(
         findings, report_fields=draft.report_fields, warnings=draft.warnings, notes=draft.notes
     )
     findings.attributes = dict.fromkeys(draft.attributes)
-    return Spilled(name, options, plan, len(draft.ids), findings)
+    return Spilled(
+        name,
+        options,
+        rules,
+        spiller.blocks,
+        spill_limits.block_rows,
+        positions,
+        vertex_table,
+        len(draft.ids),
+        findings,
+    )
 
 
 class _Spiller:
-    """An `EdgeSink` that keeps only the distinct ids, a sample of the rows, and the piece being filled."""
+    """An `EdgeSink` that keeps only the distinct ids, a sample of the rows, and the block being filled."""
 
-    def __init__(
-        self, folder: Folder, allowance: Allowance, check: Callable[[], None], *, bipartite: bool
-    ) -> None:
+    def __init__(self, task_io: TaskIO, spill_limits: SpillLimits, *, bipartite: bool) -> None:
         from cutset.core.graph.id_codes import IdCodes
 
-        self.rows = self.pieces = self.undirected_links = 0
+        self.blocks: list[ArrayRef] = []
+        self.rows = self.undirected_links = 0
         self.weight = self.undirected_weight = 0.0
-        self.first: tuple[int, ...] = ()
+        self.first_row: tuple[int, ...] = ()
+        """The codes of the first row's ends. If neither comes again, that row may be a header."""
         self.recurs = [False, False]
-        self._folder, self._allowance, self._check = folder, allowance, check
+        self._task_io, self._limits = task_io, spill_limits
         self._sides = [IdCodes() for _ in range(1 + bipartite)]
         self._held: list[dict[str, NDArray[Any]]] = []
         self._weighted = False
@@ -153,11 +144,11 @@ class _Spiller:
         self._held.append({name: values for name, values in columns.items() if values is not None})
 
     def end_block(self, *, weights_pending: bool) -> None:
-        self._check()
+        self._task_io.stop.check()
         held = sum(len(chunk["source"]) for chunk in self._held)
-        if not weights_pending and held >= self._allowance.piece_rows:
+        if not weights_pending and held >= self._limits.block_rows:
             self._write_held()
-        elif held > max(self._allowance.piece_rows, _ROWS_HELD_IN_DOUBT):
+        elif held > max(self._limits.block_rows, _MOST_PENDING_ROWS):
             raise InputError(
                 f"the weights have two readings in the first {self.rows:,} rows; set --decimal to . or ,"
             )
@@ -175,7 +166,7 @@ class _Spiller:
         return draft
 
     def bounds(self, draft: Draft, *, directed: bool, two_way: bool) -> NDArray[np.uint64]:
-        """Return the keys that cut the sorted edges into ranges of about a piece's rows."""
+        """Return the keys that cut the sorted edges into ranges of about a block's rows."""
         if not self._samples:
             return np.empty(0, np.uint64)
         sample = {name: np.concatenate([part[name] for part in self._samples]) for name in self._samples[0]}
@@ -186,12 +177,12 @@ class _Spiller:
             sample["undirected"] if two_way else None,
         )
         keys = np.sort(edge_keys(source, target, directed=directed))
-        ranges = -(-(self.rows + two_way * self.undirected_links) // self._allowance.piece_rows)
+        ranges = -(-(self.rows + two_way * self.undirected_links) // self._limits.block_rows)
         return np.unique(keys[np.arange(1, ranges) * len(keys) // ranges])
 
     def _check_memory(self) -> None:
         need = sum(side.peak_bytes for side in self._sides)
-        if need > self._allowance.vertex_bytes:
+        if need > self._limits.vertex_bytes:
             raise LimitError(
                 f"its first {sum(side.count for side in self._sides):,} vertices alone need over "
                 f"{need / 1e9:,.2f} GB of memory, which is all that a worker can spare; "
@@ -199,9 +190,9 @@ class _Spiller:
             )
 
     def _follow_first_row(self, ends: tuple[Indices, Indices]) -> None:
-        later = slice(0 if self.first else 1, None)
-        self.first = self.first or (int(ends[0][0]), int(ends[1][0]))
-        for side, code in enumerate(self.first):
+        later = slice(0 if self.first_row else 1, None)
+        self.first_row = self.first_row or (int(ends[0][0]), int(ends[1][0]))
+        for side, code in enumerate(self.first_row):
             places = ends if len(self._sides) == 1 else ends[side : side + 1]
             self.recurs[side] = self.recurs[side] or any((codes[later] == code).any() for codes in places)
 
@@ -210,21 +201,21 @@ class _Spiller:
         if not held:
             return
         columns = {name: np.concatenate([chunk.pop(name) for chunk in held]) for name in list(held[0])}
-        self._tally(columns)
-        table, size = pa.table(columns), self._allowance.piece_rows
-        # The last piece takes the remainder, unless that would double it.
-        count = max(len(table) // size, 1)
-        for index in range(count if len(table) else 0):
-            piece = table.slice(index * size, None if index == count - 1 else size)
+        self._add_to_totals(columns)
+        rows, size = len(columns["source"]), self._limits.block_rows
+        stored = [columns.get(name, np.empty(0)) for name in ("source", "target", "weight", "undirected")]
+        # The last block takes the remainder, so none is twice as long as planned.
+        starts = [*range(0, max(rows - size, 0) + 1, size), rows] if rows else []
+        for start, end in pairwise(starts):
+            block = (column[start:end] for column in stored)
             try:
-                self._folder.put(f"rows-{self.pieces}", piece)
+                self.blocks.append(self._task_io.keep(*block, suffix=f"-rows-{len(self.blocks)}"))
             except OSError as error:
                 raise _NotWritten(error) from None
-            self.pieces += 1
-        chosen = self._random.integers(len(table) or 1, size=-(-SAMPLES_PER_PIECE * len(table) // size))
+        chosen = self._random.integers(rows or 1, size=-(-SAMPLES_PER_BLOCK * rows // size))
         self._samples.append({name: values[chosen] for name, values in columns.items() if name != "weight"})
 
-    def _tally(self, columns: dict[str, NDArray[Any]]) -> None:
+    def _add_to_totals(self, columns: dict[str, NDArray[Any]]) -> None:
         weights = columns.get("weight", np.empty(0))
         with np.errstate(over="ignore"):
             self.weight += float(weights.sum())

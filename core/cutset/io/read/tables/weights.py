@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutset.core.graph.arrays import Floats
+from cutset.core.arrays import Floats
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.tables.values import FLOAT_PATTERN, THOUSANDS_GAPS, Lines, count_lines
 from cutset.io.text.arrays import concatenated_bytes, is_text

@@ -40,9 +40,9 @@ def scheduler(
 
     from cutset.core.errors import CutsetError
     from cutset.service.settings import Settings
-    from cutset.workers.cluster.logs import start_logging
     from cutset.workers.cluster.scheduler import run_scheduler
     from cutset.workers.cluster.security import security_from_files
+    from cutset.workers.logs import start_logging
 
     settings = Settings.load()
     security = security_from_files(address, settings.tls_ca, settings.tls_cert, settings.tls_key)

@@ -39,7 +39,7 @@ def serve(
     """
     from cutset.service.server import Server
     from cutset.service.settings import Settings
-    from cutset.workers.cluster.logs import start_logging
+    from cutset.workers.logs import start_logging
 
     given = {"source_roots": source_roots, "output_roots": output_roots}
     roots = {name: tuple(map(absolute_uri, uris)) for name, uris in given.items() if uris}
@@ -75,9 +75,9 @@ def worker(
 
     from cutset.core.runtime.machine import usable_cores
     from cutset.service.settings import Settings
-    from cutset.workers.cluster.logs import start_logging
     from cutset.workers.cluster.node import Node, run_node
     from cutset.workers.cluster.security import security_from_files
+    from cutset.workers.logs import start_logging
 
     settings = Settings.load(**asdict(cluster))
     security = security_from_files(address, settings.tls_ca, settings.tls_cert, settings.tls_key)

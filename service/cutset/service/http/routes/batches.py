@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from cutset.api.batches import Batch, BatchSpec, BatchState
 from cutset.api.common import Name, Page
 from cutset.api.jobs import ACTIVE
-from cutset.service.dispatch.admission import plan_batch
+from cutset.service.admission import plan_batch
 from cutset.service.http.batch_results import assignments_archive, results_table
 from cutset.service.http.dependencies import (
     Exact,

@@ -1,7 +1,6 @@
 """/v1/comparisons"""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import Annotated
 
 from anyio import CancelScope
@@ -9,21 +8,16 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from cutset.api.models import Name, Spec
-from cutset.core.comparison import Comparison, Side
+from cutset.api.common import Name, Spec
+from cutset.core.comparison import Comparison
 from cutset.core.errors import InputError
+from cutset.core.results.assignment import Side
 from cutset.service.backend import Backend
-from cutset.service.dispatch.worker_calls import call_in_room
 from cutset.service.http.dependencies import UseBackend, parse_json, validated
 from cutset.service.http.uploads import receive_files
-from cutset.workers.scheduling.memory import usable_bytes
-from cutset.workers.tasks import judging
 
 router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 
-_BYTES_PER_VERTEX = 200
-_BYTES_PER_BYTE = 8
-"""Of an uploaded table, which may have far more vertices than the result."""
 _SIDE = "Compare only this side of a bipartite graph."
 
 
@@ -62,19 +56,7 @@ async def compare(
         raise InputError("a JSON body must be an object that names the jobs `first` and `second`")
     spec = validated(TwoResults, query.model_dump(exclude_none=True) | fields)
     first, second = [await run_in_threadpool(backend.result, job) for job in (spec.first, spec.second)]
-    arguments = backend.store, first.location, second.location, spec.side
-    vertices = max(first.graph.size.vertices, second.graph.size.vertices)
-    call, need = partial(judging.compare_results, *arguments), float(_BYTES_PER_VERTEX * vertices)
-    if (memory := backend.cluster.largest_bytes) and need > usable_bytes(memory):
-        from cutset.workers.tasks.sharded_comparison import compare_in_blocks
-
-        call, need = partial(compare_in_blocks, *arguments, memory), usable_bytes(memory)
-    return await _compared(backend, call, need)
-
-
-async def _compared(backend: Backend, call: Callable[[], Comparison], need: float) -> Comparison:
-    advice = "download the result for `cutset compare`"
-    return await call_in_room(backend.cluster, call, need, "comparing these partitions", advice)
+    return await backend.workers.queries.compare(first, second, spec.side)
 
 
 async def _with_reference(request: Request, backend: Backend, query: ReferenceQuery) -> Comparison:
@@ -86,18 +68,11 @@ async def _with_reference(request: Request, backend: Backend, query: ReferenceQu
         if len(received.files) != 1 or received.vertices is not None:
             raise InputError("the request must have one file: a table of vertex and community")
         first = await run_in_threadpool(backend.result, query.first)
-        call = partial(
-            judging.compare_upload,
-            backend.store,
-            first.location,
-            received.location,
-            query.filename or received.files[0].filename,
-            backend.settings.read_limits,
-            query.side,
-            backend.cluster.largest_bytes or None,
+        filename = query.filename or received.files[0].filename
+        file, limits = replace(received.files[0], filename=filename), backend.settings.read_limits
+        return await backend.workers.queries.compare_with_upload(
+            first, received.location, file, limits, query.side
         )
-        each = _BYTES_PER_VERTEX / 2 * first.graph.size.vertices
-        return await _compared(backend, call, each + max(each, _BYTES_PER_BYTE * received.files[0].size))
     finally:
         with CancelScope(shield=True):
             await run_in_threadpool(backend.discard, [received.location])

@@ -7,13 +7,12 @@ from fastapi.concurrency import run_in_threadpool
 
 from cutset.api.common import Page, page_of
 from cutset.api.results import Assignment
-from cutset.core.results.result import Summary
+from cutset.core.results.summary import Summary
 from cutset.io.write.dendrograms import TreeFormat
-from cutset.service.backend import StoredResult
 from cutset.service.http.dependencies import Exact, PageToken, UseBackend
 from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, as_json, attachment, download
 from cutset.service.http.routes.results import RowsPerPage
-from cutset.workers.tasks import judging
+from cutset.workers.facade import StoredResult
 
 router = APIRouter(prefix="/jobs/{job_id}/result/dendrogram", tags=["dendrograms"])
 
@@ -37,7 +36,7 @@ async def export_dendrogram(
     job_id: str, stored: UseResult, backend: UseBackend, format: TreeFormat = "linkage"
 ) -> Response:
     """Get the tree: SciPy's `linkage` matrix and its `leaves`, Newick, or the scores of all `levels`."""
-    content = await backend.cluster.call(judging.export_dendrogram, backend.store, stored.location, format)
+    content = await backend.workers.queries.export_dendrogram(stored, format)
     suffix, media_type = _FILES[format]
     return attachment(iter([content]), f"{job_id}.{suffix}", media_type)
 
@@ -45,7 +44,7 @@ async def export_dendrogram(
 @router.get("/{k}")
 async def get_summary(k: CommunityCount, stored: UseResult, backend: UseBackend) -> Summary:
     """Get the figures that the job would have given with this k. Nothing is run again or changed."""
-    return await backend.cluster.call(judging.summary_at, backend.store, stored.location, k)
+    return await backend.workers.queries.recut_summary(stored, k)
 
 
 @router.get("/{k}/assignments", response_model=Page[Assignment], responses=DOCUMENTED)
@@ -60,10 +59,9 @@ async def get_assignments(
     page_token: PageToken = None,
 ) -> Response:
     """Get each vertex's community at this k: as one file, or as pages of JSON."""
-    cut = backend.store, stored.location, k
     if format != "json":
-        rows = await backend.cluster.call(judging.assignments_at, *cut)
+        rows = await backend.workers.queries.recut_rows(stored, k)
         return await run_in_threadpool(download, rows, f"{job_id}-{k}", format, exact=exact)
     start = int(page_token or 0)
-    rows, total = await backend.cluster.call(judging.assignments_page, *cut, start, page_size)
-    return await run_in_threadpool(lambda: as_json(page_of(rows, start, total)))
+    rows = await backend.workers.queries.recut_rows(stored, k, start, page_size)
+    return await run_in_threadpool(lambda: as_json(page_of(rows, start, stored.graph.size.vertices)))

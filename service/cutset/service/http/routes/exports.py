@@ -9,20 +9,16 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from cutset.service.backend import Backend
-from cutset.service.dispatch.worker_calls import call_in_room
 from cutset.service.http.dependencies import UseBackend, read
 from cutset.service.http.downloads import attachment
 from cutset.service.http.uploads import new_upload_location
 from cutset.service.records.graphs import graph_size, ready_graph
-from cutset.workers.scheduling.orders import StoredGraph
-from cutset.workers.tasks.exporting import export_stored
+from cutset.workers.facade import StoredGraph, StoredResult
 
 router = APIRouter(tags=["exports"])
 Format = Literal["graphml", "gexf"]
 
 MEDIA_TYPES = {"graphml": "application/graphml+xml", "gexf": "application/gexf+xml"}
-_BYTES_PER_EDGE = 48
-_BYTES_PER_VERTEX = 300
 _BLOCK_BYTES = 2**20
 _DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
 
@@ -39,19 +35,15 @@ async def export_graph(graph: str, backend: UseBackend, format: Format = "graphm
 async def export_result(job_id: str, backend: UseBackend, format: Format = "graphml") -> StreamingResponse:
     """Get the graph with each vertex's community, for Gephi or Cytoscape."""
     result = await run_in_threadpool(backend.result, job_id)
-    return await _export(backend, result.graph, result.location, job_id, format)
+    return await _export(backend, result.graph, result, job_id, format)
 
 
 async def _export(
-    backend: Backend, graph: StoredGraph, result: str | None, name: str, format: Format
+    backend: Backend, graph: StoredGraph, result: StoredResult | None, name: str, format: Format
 ) -> StreamingResponse:
     # The file is named like an upload, so that the janitor removes it if this request cannot.
     location = new_upload_location()
-    task = partial(export_stored, graph, result, format, location)
-    size = graph.size
-    need = _BYTES_PER_VERTEX * size.vertices + _BYTES_PER_EDGE * size.edges
-    work = f"exporting {size.vertices:,} vertices and {size.edges:,} edges"
-    await call_in_room(backend.cluster, task, need, work, "export the subgraph of one community")
+    await backend.workers.queries.export_graph(graph, result, format, location)
     chunks = _read_once(backend, location)
     return await run_in_threadpool(attachment, chunks, f"{name}.{format}", MEDIA_TYPES[format])
 

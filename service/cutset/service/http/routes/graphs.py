@@ -32,7 +32,7 @@ from cutset.service.records.common import AnyRow, Listing
 from cutset.service.records.idempotency import IdempotentRequest, create_once
 from cutset.service.records.jobs import delete_jobs, list_jobs
 from cutset.service.records.tables import jobs
-from cutset.workers.scheduling.orders import Piece, Upload
+from cutset.workers.facade import Upload, UploadedFile
 
 router = APIRouter(prefix="/graphs", tags=["graphs"])
 
@@ -164,7 +164,7 @@ def _record_upload(
             raise InputError("the request has no file")
         if isinstance(query, UploadQuery):
             (file,), name = files, query.name
-            files = [Piece(clean_filename(query.filename or file.filename), file.offset, file.size)]
+            files = [UploadedFile(clean_filename(query.filename or file.filename), file.offset, file.size)]
             if not file.size:
                 raise InputError("the file is empty")
         origins = [Upload(received.location, piece, received.vertices) for piece in files]

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from fastapi import APIRouter, Response
 
 from cutset.api.health import Readiness
-from cutset.service.backend import MARKER
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.records.lease import deployment_id
-from cutset.workers.cluster.task_runner import VERSION
+from cutset.workers.facade import MARKER, VERSION
 
 logger = logging.getLogger(__name__)
 router = APIRouter(tags=["health"])
@@ -29,7 +28,7 @@ def ready(backend: UseBackend, response: Response) -> Readiness:
         with backend.database.read() as connection:
             return deployment_id(connection)
 
-    cluster = backend.cluster
+    cluster = backend.workers
     workers, refused = cluster.capacity.workers, cluster.refused
     lacking = (
         f"the only workers are refused: one {min(refused.values())}" if refused else "no worker has joined"
@@ -39,7 +38,7 @@ def ready(backend: UseBackend, response: Response) -> Readiness:
         "storage": _check("storage", lambda: backend.store.read(MARKER)),
         "workers": "ok" if workers else "no connection to the scheduler" if cluster.problem else lacking,
     }
-    if backend.changes.closing:
+    if backend.commits.closing:
         checks["service"] = "shutting down"
     passed = set(checks.values()) == {"ok"}
     response.status_code = 200 if passed else 503

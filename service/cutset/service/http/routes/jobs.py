@@ -12,7 +12,7 @@ from cutset.api.common import Name, Page
 from cutset.api.errors import Conflict, NotFound
 from cutset.api.jobs import ACTIVE, Job, JobSpec, JobState
 from cutset.api.methods import MethodName
-from cutset.service.dispatch.admission import plan_job
+from cutset.service.admission import plan_job
 from cutset.service.http.dependencies import (
     IdempotencyKey,
     Paging,
@@ -93,7 +93,7 @@ async def job_events(
 ) -> AsyncIterator[ServerSentEvent]:
     """Send the job whenever it changes, until it ends. An event's name is the job's state."""
     sent = None
-    async with aclosing(backend.changes.wakeups(inf)) as wakeups:
+    async with aclosing(backend.commits.wakeups(inf)) as wakeups:
         async for _ in wakeups:
             try:
                 latest = records.as_job(

@@ -13,10 +13,10 @@ from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import estimate
 from cutset.core.methods.method import Method
 from cutset.core.methods.registry import METHODS, find_method
-from cutset.service.dispatch.admission import admit, fitted, plan_job
+from cutset.service.admission import admit, fitted, plan_job
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.records.graphs import graph_size, ready_graph
-from cutset.workers.scheduling.memory import usable_bytes
+from cutset.workers.facade import usable_bytes
 
 router = APIRouter(tags=["methods"])
 

@@ -1,7 +1,6 @@
 """/v1/jobs/{id}/result/plots and /v1/batches/{id}/plots/sweep"""
 
 from collections import Counter
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Response
@@ -11,14 +10,12 @@ from cutset.api.common import Page
 from cutset.api.errors import Conflict, NotFound
 from cutset.api.results import Plot
 from cutset.core.errors import InputError
-from cutset.core.results.result import Summary
+from cutset.core.results.summary import Summary
 from cutset.plots import KINDS, available_kinds, find_kind
 from cutset.service.backend import Backend
-from cutset.service.dispatch.worker_calls import call_in_room
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.http.result_indexes import open_assignments
 from cutset.service.records.batches import batch_jobs
-from cutset.workers.tasks.drawing import draw_result, draw_sweep, drawing_bytes
 
 router = APIRouter(tags=["plots"])
 
@@ -53,10 +50,7 @@ async def get_plot(
     except InputError as error:
         raise NotFound(str(error)) from None
     result = await run_in_threadpool(backend.result, job_id)
-    call, size = partial(draw_result, result.graph, result.location, kind, format), result.graph.size
-    work = f"the {kind} picture of {size.vertices:,} vertices and {size.edges:,} edges"
-    advice = "draw the subgraph of one community"
-    return _image(await call_in_room(backend.cluster, call, drawing_bytes(size, kind), work, advice), format)
+    return _image(await backend.workers.queries.draw(result, kind, format), format)
 
 
 @router.get("/batches/{batch_id}/plots/sweep", response_class=Response, responses=_DOCUMENTED)
@@ -71,7 +65,7 @@ async def get_sweep(
 ) -> Response:
     """Get modularity and the number of communities across the jobs that have succeeded so far."""
     summaries, graphs = await run_in_threadpool(_runs, backend, batch_id)
-    return _image(await backend.cluster.call(draw_sweep, summaries, graphs, by, format), format)
+    return _image(await backend.workers.queries.draw_sweep(summaries, graphs, by, format), format)
 
 
 def _runs(backend: Backend, batch_id: str) -> tuple[list[Summary], list[str]]:

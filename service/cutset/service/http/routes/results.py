@@ -9,10 +9,10 @@ from cutset.api.common import CountedPage, page_of
 from cutset.api.errors import NotFound
 from cutset.api.results import Assignment, Contents
 from cutset.core.errors import unknown_name
-from cutset.core.results.result import Summary
+from cutset.core.results.summary import Summary
 from cutset.io import StoredAssignments
-from cutset.io.store.layouts import open_table
 from cutset.io.store.parquet_file import StoredTable
+from cutset.io.store.stored_result import open_table
 from cutset.service.http.dependencies import Columns, Exact, PageToken, UseBackend
 from cutset.service.http.downloads import DOCUMENTED, as_json, download
 from cutset.service.http.result_indexes import open_assignments

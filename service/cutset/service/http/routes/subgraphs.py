@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from cutset.api.graphs import Graph, Parent, SubgraphSpec
 from cutset.api.queries import community_number
-from cutset.core.results.result import Summary
+from cutset.core.results.summary import Summary
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait, idempotent_request

@@ -11,8 +11,8 @@ from cutset.api.common import Page
 from cutset.api.errors import Conflict, NotFound
 from cutset.api.schedules import ScheduleRun, TimelineEntry
 from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
-from cutset.io.store.layouts import open_table
 from cutset.io.store.result_index import ResultIndex
+from cutset.io.store.stored_result import open_table
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import PageToken, UseBackend, read
 from cutset.service.http.result_indexes import open_assignments, open_index

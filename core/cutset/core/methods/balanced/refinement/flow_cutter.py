@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
+from cutset.core.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel

@@ -6,7 +6,7 @@ the source or the sink of a flow network.
 
 import numpy as np
 
-from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices, Offsets
+from cutset.core.arrays import CutNetwork, Flags, Floats, Indices, Offsets
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.methods.balanced.refinement.flow_cutter import FlowNetwork, least_balanced_cut
 from cutset.core.methods.balanced.refinement.gain_table import GainTable, list_links, move

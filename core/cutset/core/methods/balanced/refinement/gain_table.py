@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices, Offsets
+from cutset.core.arrays import CutNetwork, Flags, Floats, Indices, Offsets
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.runtime.intrinsics import stopped, weight_at
 from cutset.core.runtime.jit import inline, kernel

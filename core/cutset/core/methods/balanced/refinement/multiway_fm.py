@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import CutNetwork, Flags
+from cutset.core.arrays import CutNetwork, Flags
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.methods.balanced.refinement.gain_table import GainTable, gain_to, list_links, move
 from cutset.core.primitives.heaps import pop, set_key, sift_up

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cutset.core.graph.arrays import CutNetwork, Flags, Offsets
+from cutset.core.arrays import CutNetwork, Flags, Offsets
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.methods.balanced.refinement.gain_table import GainTable, list_links, move
 from cutset.core.primitives.heaps import pop, set_key

@@ -7,7 +7,7 @@ least overload, then of least cut, then of best balance.
 
 import numpy as np
 
-from cutset.core.graph.arrays import CutNetwork, Flags, Floats, Indices
+from cutset.core.arrays import CutNetwork, Flags, Floats, Indices
 from cutset.core.methods.balanced.casts import int64
 from cutset.core.primitives.heaps import pop, set_key
 from cutset.core.runtime.intrinsics import stopped, weight_at

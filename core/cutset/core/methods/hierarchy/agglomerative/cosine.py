@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.errors import LimitError
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import (
     GroupSums,
     MinimumProducts,

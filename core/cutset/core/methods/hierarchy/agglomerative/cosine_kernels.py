@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.graph.arrays import Csr, Flags, Floats, Indices, Offsets
+from cutset.core.arrays import Csr, Flags, Floats, Indices, Offsets
 from cutset.core.methods.hierarchy.agglomerative.nearest_neighbour_chain import (
     MERGED,
     NONE,

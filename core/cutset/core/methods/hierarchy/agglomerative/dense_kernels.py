@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutset.core.graph.arrays import Csr, Flags, Floats
+from cutset.core.arrays import Csr, Flags, Floats
 from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import row_products
 from cutset.core.methods.hierarchy.agglomerative.nearest_neighbour_chain import (
     FINISHED,

@@ -7,7 +7,7 @@ group nearer to another. The kernels that use it differ only in how they find a 
 
 from typing import NamedTuple
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
+from cutset.core.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.runtime.jit import inline
 
 FREE, CHAINED, FINISHED = 0, 1, 2

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from cutset.core.arrays import Csr, Floats
 from cutset.core.executor import Context
-from cutset.core.graph.arrays import Csr, Floats
 from cutset.core.methods.hierarchy.agglomerative.nearest_neighbour_chain import MERGED, NONE, NeighbourChain
 from cutset.core.methods.hierarchy.tree_building import Merges
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.dendrogram.merge_kernels import identity
-from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.primitives.heaps import pop, sift_down, sift_up
 from cutset.core.primitives.union_find import find_root
 from cutset.core.runtime.intrinsics import stopped

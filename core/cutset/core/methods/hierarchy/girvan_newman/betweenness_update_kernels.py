@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutset.core.graph.arrays import Flags, Floats, Indices, Offsets
+from cutset.core.arrays import Flags, Floats, Indices, Offsets
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import TIE_TOLERANCE, EditableRows
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutset.core.arrays import Floats
 from cutset.core.executor import Context, Executor, run_task
-from cutset.core.graph.arrays import Floats
 from cutset.core.graph.symmetry import symmetrize_details
 from cutset.core.methods.hierarchy.entries import rounded_ratios
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import interleave

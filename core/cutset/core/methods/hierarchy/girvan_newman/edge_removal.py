@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.errors import LimitError
 from cutset.core.executor import Stop
-from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import (
     EditableRows,
     edge_betweenness,

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.dendrogram.tree import groups_after
-from cutset.core.graph.arrays import Floats, Indices, Offsets
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.symmetry import Symmetrization, symmetric_rows
 from cutset.core.methods.hierarchy.entries import rounded_ratios, row_of_entries, weights_of

@@ -1,1 +1,0 @@
-"""Kernighan–Lin refinement of a partition, and the method of that name."""

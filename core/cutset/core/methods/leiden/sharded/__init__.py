@@ -1,1 +1,0 @@
-"""`leiden` in shards."""

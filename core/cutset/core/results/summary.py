@@ -1,0 +1,77 @@
+"""The figures of a result, as its record and its stored file carry them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from cutset.core.graph.graph import GraphSize, Kind
+from cutset.core.results.tally import Tally
+
+
+class Alignment(BaseModel):
+    """How a result differs from the earlier one that it was aligned to."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kept: int = Field(description="Vertices in both runs that have the same stable id.")
+    moved: int = Field(description="Vertices in both runs whose stable id changed.")
+    added: int = Field(description="Vertices that only this run has.")
+    removed: int = Field(description="Vertices that only the earlier run has.")
+    continued: int = Field(description="Communities that took over an earlier one's stable id.")
+    born: int
+    ended: int
+    split: int
+    merged: int
+
+    def describe(self) -> str:
+        return (
+            f"vertices {self.kept:,} kept, {self.moved:,} moved, {self.added:,} added, "
+            f"{self.removed:,} removed; communities {self.born:,} born, {self.ended:,} ended, "
+            f"{self.split:,} split, {self.merged:,} merged"
+        )
+
+
+class Summary(BaseModel):
+    """The figures of one result, and what it takes to repeat it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    vertices: int
+    edges: int = Field(description="Distinct edges after merging, loops included.")
+    directed: bool
+    communities: int
+    modularity: float | None = Field(description="Q at resolution 1; null if the graph has no edges.")
+    modularity_form: Kind = Field(description="Newman's, Leicht and Newman's, or Barber's.")
+    cut: float = Field(description="The total weight of the edges between communities.")
+    method: str
+    params: dict[str, Any] = Field(description="Every parameter, defaults included.")
+    seed: int
+    tasks: int = Field(description="How many tasks ran.")
+    timings: dict[str, float] = Field(description="Seconds per phase.")
+    details: dict[str, Any] = Field(description="Figures that are particular to the method.")
+    alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
+
+    def describe(self, settings: str) -> dict[str, str]:
+        """Return the main figures as text for people, with `settings` beside the method's name."""
+        return {
+            "graph": f"{self.vertices:,} vertices, {self.edges:,} edges, {self.modularity_form}",
+            "method": f"{self.method} ({settings})",
+            "communities": f"{self.communities:,}",
+            "modularity": "none: no edges" if self.modularity is None else f"{self.modularity:.6f}",
+            "cut": f"{self.cut:,.10g}",
+            **({} if self.alignment is None else {"changes": self.alignment.describe()}),
+        }
+
+
+def graph_figures(size: GraphSize, sums: Tally) -> Mapping[str, Any]:
+    """Return the fields of a summary that follow from the graph and its communities, whatever the method."""
+    return {
+        "vertices": size.vertices,
+        "edges": size.edges,
+        "directed": size.kind == "directed",
+        "communities": len(sums.internal),
+        "modularity": sums.modularity(),
+        "modularity_form": size.kind,
+        "cut": sums.cut,
+    }

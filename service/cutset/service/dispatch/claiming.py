@@ -1,0 +1,86 @@
+"""Claiming queued records, and turning each into an attempt that a worker can run."""
+
+from collections.abc import Sequence
+from math import inf
+
+from sqlalchemy import Connection
+
+from cutset.api.errors import NotFound
+from cutset.io import ReadOptions
+from cutset.service.backend import Backend
+from cutset.service.records import queue
+from cutset.service.records.common import AnyRow
+from cutset.service.records.graphs import graph_size
+from cutset.service.records.jobs import find_job
+from cutset.workers.facade import (
+    ExternalUri,
+    ImportAttempt,
+    JobAttempt,
+    ResultCommunity,
+    StoredGraph,
+    Upload,
+    UploadedFile,
+)
+
+
+def claim_jobs(connection: Connection, backend: Backend, rows: Sequence[AnyRow]) -> list[JobAttempt]:
+    """Return an attempt at each of these jobs that is still queued."""
+    claims = queue.claim_jobs(connection, [row.id for row in rows])
+    return [_job_attempt(connection, backend, row, claims[row.id]) for row in rows if row.id in claims]
+
+
+def claim_imports(connection: Connection, backend: Backend, rows: Sequence[AnyRow]) -> list[ImportAttempt]:
+    """Return an attempt at importing each of these graphs that is still waiting."""
+    numbers = queue.claim_imports(connection, [row.id for row in rows])
+    return [_import_attempt(connection, backend, row, numbers[row.id]) for row in rows if row.id in numbers]
+
+
+def _job_attempt(connection: Connection, backend: Backend, row: AnyRow, claimed: AnyRow) -> JobAttempt:
+    settings = backend.settings
+    return JobAttempt(
+        row.id,
+        claimed.attempt,
+        StoredGraph(backend.store, row.graph_location, graph_size(row)),
+        row.method,
+        row.params,
+        row.seed,
+        claimed.initial if row.initial_job is None else queue.result_location(connection, row.initial_job),
+        row.output and ExternalUri(row.output, settings.output_roots),
+        row.retries,
+        settings.checkpoint_seconds,
+        claimed.align_to if row.align_to_job is None else queue.result_location(connection, row.align_to_job),
+        row.timeout,
+    )
+
+
+def _community(connection: Connection, backend: Backend, job_id: str, community: int) -> ResultCommunity:
+    try:
+        return ResultCommunity(job_id, community, backend.result_of(find_job(connection, job_id)))
+    except NotFound:
+        return ResultCommunity(job_id, community, None)
+
+
+def _import_attempt(connection: Connection, backend: Backend, row: AnyRow, number: int) -> ImportAttempt:
+    settings = backend.settings
+    origin: Upload | ExternalUri | ResultCommunity
+    if row.parent is not None:
+        origin = _community(connection, backend, row.parent["job"], row.parent["community"])
+    elif row.source is None:
+        vertices = row.vertex_table and UploadedFile(**row.vertex_table)
+        origin = Upload(row.upload, UploadedFile(row.filename, row.upload_offset, row.bytes), vertices)
+    else:
+        origin = ExternalUri(row.source, settings.source_roots)
+    worker_bytes = backend.workers.largest_bytes or inf
+    return ImportAttempt(
+        row.id,
+        number,
+        backend.store,
+        origin,
+        ReadOptions.model_construct(**row.options),
+        settings.read_limits,
+        int(settings.max_upload_bytes),
+        worker_bytes,
+        # If the estimate was too low and the import killed its worker, the next try is sharded.
+        shard_from_bytes=min(settings.shard_imports_from or inf, worker_bytes / 8 if row.crashes else inf),
+        retries=settings.retries,
+    )

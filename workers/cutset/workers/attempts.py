@@ -1,0 +1,131 @@
+"""An attempt at an import or a job, as a worker is told of it, and what comes back. They only name files."""
+
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, Self
+
+from cutset.core.graph.graph import GraphSize
+from cutset.core.results.summary import Summary
+from cutset.core.runtime.machine import usable_cores
+from cutset.io import ImportReport, ReadLimits, ReadOptions
+from cutset.workers.storage.references import StoredGraph, StoredResult
+from cutset.workers.storage.store import Store
+
+EarlierPartition = str | dict[str, Any]
+"""Where an earlier result is stored, or the columns of a partition that a request held."""
+
+
+@dataclass(frozen=True)
+class UploadedFile:
+    """One file among those that a request uploaded, which are stored end to end."""
+
+    filename: str
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Upload:
+    location: str
+    graph: UploadedFile
+    vertices: UploadedFile | None = None
+
+
+@dataclass(frozen=True)
+class ExternalUri:
+    """A source or an output beyond the storage, with the roots that it must lie under."""
+
+    uri: str
+    roots: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ResultCommunity:
+    """One community of a job's result, to be copied as a graph."""
+
+    job_id: str
+    community: int
+    result: StoredResult | None
+    """None if the job has been deleted."""
+
+
+@dataclass(frozen=True)
+class ImportAttempt:
+    graph_id: str
+    number: int
+    store: Store
+    origin: Upload | ExternalUri | ResultCommunity
+    options: ReadOptions
+    limits: ReadLimits
+    max_source_bytes: int
+    worker_bytes: float = inf
+    """The memory of the largest worker."""
+    reserved_bytes: float = inf
+    """The memory that is reserved for it. An import that needs more comes back to ask for it."""
+    shard_from_bytes: float = inf
+    """A table that needs more is imported in shards, even if it would fit."""
+    retries: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.graph_id}.{self.number}"
+
+    @property
+    def location(self) -> str:
+        return f"graphs/{self.name}"
+
+
+@dataclass(frozen=True)
+class JobAttempt:
+    job_id: str
+    number: int
+    """Attempts count from 1. Only the latest may write to the job's record."""
+    graph: StoredGraph
+    method: str
+    params: dict[str, Any]
+    seed: int
+    initial: EarlierPartition | None
+    output: ExternalUri | None
+    retries: int
+    checkpoint_seconds: float
+    """A task that took this long has its answer stored."""
+    align_to: EarlierPartition | None = None
+    timeout: float | None = None
+    all_cores: bool = False
+    """Whether, as one task, it may use every core of its worker's host."""
+
+    @property
+    def threads(self) -> int:
+        """How many threads it may use on the worker that reads this."""
+        return usable_cores() if self.all_cores else 1
+
+    @property
+    def name(self) -> str:
+        return f"{self.job_id}.{self.number}"
+
+    @property
+    def location(self) -> str:
+        return f"results/{self.name}"
+
+    @property
+    def checkpoints(self) -> str:
+        return f"checkpoints/{self.job_id}"
+
+    def without_initial(self) -> Self:
+        return replace(self, initial=None)
+
+    def without_partitions(self) -> Self:
+        return replace(self, initial=None, align_to=None)
+
+
+@dataclass(frozen=True)
+class Imported:
+    size: GraphSize
+    report: ImportReport | None
+    """None for a graph that came from no file."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    summary: Summary
+    reused_tasks: int = 0

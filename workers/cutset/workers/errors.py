@@ -1,0 +1,86 @@
+"""The ways that a task ends without an answer, and the one line that a user is told."""
+
+import errno
+import logging
+
+from cutset.core.errors import CutsetError, OutOfMemory
+from cutset.workers.storage.store import Store
+
+logger = logging.getLogger(__name__)
+
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_LASTING = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+
+class Interrupted(CutsetError):
+    """The task was cut off through no fault of its own, and can run again without spending a retry."""
+
+    code = "interrupted"
+
+
+class Crashed(CutsetError):
+    """The worker died. The task may be the cause, so its retries are bounded."""
+
+    code = "worker_crashed"
+
+
+class FileFailed(Crashed):
+    """Reading or writing one file failed, perhaps only for now, while the storage as a whole works."""
+
+    code = "file_failed"
+
+
+class StorageFailed(Crashed):
+    """The storage cannot be reached. The queue waits until it is back."""
+
+    code = "storage_failed"
+
+
+class StorageFull(CutsetError):
+    """There is no room left for a file."""
+
+    code = "storage_full"
+
+
+class InternalError(CutsetError):
+    """A fault in Cutset. The log has the traceback."""
+
+    code = "internal_error"
+
+
+def is_io_error(error: BaseException) -> bool:
+    # The S3 client raises its own errors when it cannot reach the server.
+    return isinstance(error, OSError) or type(error).__module__.startswith("botocore")
+
+
+def explain(error: BaseException, store: Store | None = None) -> CutsetError:
+    """Return any error as one of Cutset's, without the traceback that would keep a task's arrays alive.
+
+    On a worker, an error of input or output may come from a user's source or the worker's own disk. So it
+    counts as an outage only if `store` does not answer either. A caller that opens no other files gives none.
+    """
+    if isinstance(error, CutsetError):
+        error.__cause__ = error.__context__ = None
+        return error.with_traceback(None)
+    if isinstance(error, MemoryError):
+        return OutOfMemory("the worker ran out of memory")
+    if isinstance(error, OSError) and error.errno in _NO_SPACE:
+        return StorageFull("the disk is full: free some space and try again")
+    if not is_io_error(error):
+        logger.error("unexpected error", exc_info=error)
+        return InternalError(f"internal error: {type(error).__name__}: {error}")
+    if store is None or not store.is_reachable():
+        return StorageFailed(f"the storage failed: {error}")
+    failure = FileFailed(f"a file could not be read or written: {error}")
+    return without_retry(failure, str(failure)) if isinstance(error, _LASTING) else failure
+
+
+def gave_up(error: Crashed, tries: int) -> CutsetError:
+    """Return the error with which work fails once it has spent its retries."""
+    return without_retry(error, f"{error} (tried {'once' if tries == 1 else f'{tries} times'})")
+
+
+def without_retry(error: Crashed, message: str) -> CutsetError:
+    final = CutsetError(message)
+    final.code = error.code
+    return final

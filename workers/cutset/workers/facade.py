@@ -1,0 +1,130 @@
+"""All that the service uses of the workers. The service imports no other module of this package."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from distributed.system import MEMORY_LIMIT as HOST_MEMORY_BYTES
+
+from cutset.workers.attempts import (
+    ExternalUri,
+    Finished,
+    ImportAttempt,
+    Imported,
+    JobAttempt,
+    ResultCommunity,
+    Upload,
+    UploadedFile,
+)
+from cutset.workers.cluster.connection import Cluster, EmbeddedCluster, ExternalCluster
+from cutset.workers.cluster.security import security_from_files
+from cutset.workers.errors import Crashed, Interrupted, StorageFailed, StorageFull, explain, gave_up
+from cutset.workers.logs import attempt_fields
+from cutset.workers.memory import check_memory, usable_bytes
+from cutset.workers.scheduling import runs
+from cutset.workers.scheduling.pool import TaskSet
+from cutset.workers.scheduling.queries import Queries
+from cutset.workers.scheduling.reservations import Capacity, Reservations
+from cutset.workers.scheduling.runs import Run
+from cutset.workers.storage.references import StoredGraph, StoredResult
+from cutset.workers.storage.roots import OutsideRoots, lies_within, under_roots
+from cutset.workers.storage.store import MARKER, Store, flush_files, is_local, writing
+from cutset.workers.tasks.graph_cache import forget_graphs
+from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
+from cutset.workers.tasks.monitoring import poll_attempts
+from cutset.workers.version import VERSION
+
+__all__ = [
+    "HOST_MEMORY_BYTES",
+    "IMPORT_BYTES_PER_BYTE",
+    "MARKER",
+    "VERSION",
+    "Capacity",
+    "Crashed",
+    "EmbeddedCluster",
+    "ExternalCluster",
+    "ExternalUri",
+    "Finished",
+    "ImportAttempt",
+    "Imported",
+    "Interrupted",
+    "JobAttempt",
+    "OutsideRoots",
+    "Reservations",
+    "ResultCommunity",
+    "Run",
+    "StorageFailed",
+    "StorageFull",
+    "Store",
+    "StoredGraph",
+    "StoredResult",
+    "TaskSet",
+    "Upload",
+    "UploadedFile",
+    "Workers",
+    "attempt_fields",
+    "check_memory",
+    "explain",
+    "flush_files",
+    "gave_up",
+    "is_local",
+    "lies_within",
+    "security_from_files",
+    "under_roots",
+    "usable_bytes",
+    "writing",
+]
+
+
+class Workers:
+    """A cluster's workers, as the service sees them. Every method may be called from any thread."""
+
+    def __init__(
+        self, cluster: EmbeddedCluster | ExternalCluster, store: Store, *, stop_seconds: float
+    ) -> None:
+        self._cluster = Cluster(cluster, store, stop_seconds=stop_seconds)
+        self._pool = self._cluster.pool
+        self.reservations = self._pool.reservations
+        self.queries = Queries(self._pool)
+
+    def start(self) -> None:
+        """Return once the first try to connect has ended. Later tries go on in the background."""
+        self._cluster.start()
+
+    def close(self) -> None:
+        self._cluster.close()
+
+    @property
+    def capacity(self) -> Capacity:
+        return self.reservations.capacity
+
+    @property
+    def largest_bytes(self) -> float | None:
+        """The highest memory limit that any worker has had, or None before the first has joined."""
+        return self._pool.largest_bytes
+
+    @property
+    def problem(self) -> str | None:
+        """Why there is no connection to the scheduler, if there is none."""
+        return self._cluster.problem
+
+    @property
+    def refused(self) -> dict[str, str]:
+        """The workers that are not used, and why."""
+        return self._cluster.refused
+
+    def start_imports(self, tasks: TaskSet, imports: Sequence[ImportAttempt]) -> Run:
+        return runs.start_imports(self._pool, tasks, imports)
+
+    def start_jobs(self, tasks: TaskSet, jobs: Sequence[JobAttempt], *, spread: bool) -> Run:
+        """Run the jobs one after another in one task, or `spread` one job's tasks over the workers."""
+        if spread:
+            return runs.start_spread(self._pool, tasks, jobs[0], self.largest_bytes)
+        return runs.start_group(self._pool, tasks, jobs)
+
+    def stop_strays(self, attempts: Collection[str]) -> None:
+        """Stop attempts that a dispatcher left running when it died."""
+        self._pool.broadcast(partial(poll_attempts, set(attempts)))
+
+    def forget_graphs(self, locations: list[str]) -> None:
+        """Remove the workers' copies of graphs that were deleted."""
+        self._pool.broadcast(partial(forget_graphs, locations))

@@ -1,0 +1,42 @@
+"""Driving a job whose tasks are spread over the workers: one that fans out, or one that runs in shards."""
+
+from functools import partial
+
+from cutset.core.blocks.stages import GraphStages
+from cutset.core.methods.method import Job
+from cutset.core.methods.registry import find_method
+from cutset.core.run import drive, partition_in_shards
+from cutset.workers.attempts import Finished, JobAttempt
+from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
+from cutset.workers.storage.scratch import StoredScratch
+from cutset.workers.tasks.jobs import conclude_job, load_partition, open_partition, store_sharded_result
+
+
+def drive_fan_out(executor: CheckpointingExecutor, job: JobAttempt) -> Finished:
+    """Drive the method from this thread, then have a worker score and store the result."""
+    method, initial = find_method(job.method), load_partition(job.graph.store, job.initial)
+    with executor:
+        outcome = drive(method, Job(job.graph.size, method.resolve(job.params), job.seed, executor, initial))
+        executor.progress("storing", None)
+        summary = executor.call(partial(conclude_job, job.without_initial(), outcome, executor.tasks))
+    return Finished(summary, executor.reused_tasks)
+
+
+def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: float | None) -> Finished:
+    """Go from the stored graph to a stored result. This thread holds no array of vertices or edges."""
+    method, store = find_method(job.method), job.graph.store
+    params = method.resolve(job.params)
+    initial = None if job.initial is None else partial(open_partition, store, job.initial)
+    # An attempt whose dispatcher died has left its files.
+    store.discard(f"{job.checkpoints}/{number}" for number in range(1, job.number))
+    scratch = StoredScratch(store, f"{job.checkpoints}/{job.number}")
+    try:
+        with executor:
+            stages = GraphStages(executor, scratch, job.graph, method.shards(params) or 1)
+            labels, summary = partition_in_shards(stages, method, params, job.seed, initial)
+            executor.progress("storing", None)
+            return Finished(
+                stages.one(store_sharded_result, job.without_initial(), labels, summary, worker_bytes)
+            )
+    finally:
+        store.discard([scratch.folder])

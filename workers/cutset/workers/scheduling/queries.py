@@ -1,0 +1,141 @@
+"""The work that a request hands to a worker, because it needs a graph or a whole result in memory."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from math import inf
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from cutset.core.blocks.shard_sizes import is_sharded, task_bytes
+from cutset.core.blocks.stages import GraphStages
+from cutset.core.comparison import Comparison
+from cutset.core.errors import CutsetError
+from cutset.core.methods.estimates import estimate
+from cutset.core.methods.registry import DEFAULT_METHOD, find_method
+from cutset.core.results.assignment import Side
+from cutset.core.results.summary import Summary
+from cutset.io import ReadLimits
+from cutset.io.store.index_writer import write_index
+from cutset.io.write.dendrograms import TreeFormat
+from cutset.workers.attempts import UploadedFile
+from cutset.workers.errors import Interrupted
+from cutset.workers.memory import check_memory, usable_bytes
+from cutset.workers.scheduling.executor import ClusterExecutor
+from cutset.workers.scheduling.pool import Pool, TaskSet
+from cutset.workers.scheduling.reservations import SMALL_CALL_BYTES
+from cutset.workers.scheduling.runs import drive_in_thread
+from cutset.workers.storage.references import StoredGraph, StoredResult
+from cutset.workers.storage.scratch import StoredScratch
+from cutset.workers.tasks import comparisons, dendrograms, drawing, exporting, indexing
+from cutset.workers.tasks.calls import with_memory_freed
+
+Answer = TypeVar("Answer")
+
+SHORT_CALL_SHARE = 1 / 16
+"""A call that needs no more than this share of a worker's memory runs beside the jobs, on a spare thread."""
+
+
+class Queries:
+    """A method for each kind of work. Each estimates its memory, and waits for that to be reserved."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    async def compare(self, first: StoredResult, second: StoredResult, side: Side | None) -> Comparison:
+        need = comparisons.BYTES_PER_VERTEX * max(first.graph.size.vertices, second.graph.size.vertices)
+        call = partial(
+            comparisons.compare_results, first, second, side, self._pool.largest_bytes, need <= self._usable
+        )
+        return await self._call(call, need)
+
+    async def compare_with_upload(
+        self, first: StoredResult, upload: str, file: UploadedFile, limits: ReadLimits, side: Side | None
+    ) -> Comparison:
+        each = comparisons.BYTES_PER_VERTEX / 2 * first.graph.size.vertices
+        need = each + max(each, comparisons.BYTES_PER_UPLOADED_BYTE * file.size)
+        largest = self._pool.largest_bytes
+        check_memory("comparing these partitions", need, largest, comparisons.ADVICE)
+        call = partial(comparisons.compare_upload, first, upload, file.filename, limits, side, largest)
+        return await self._call(call, need)
+
+    async def export_graph(
+        self, graph: StoredGraph, result: StoredResult | None, format: str, location: str
+    ) -> None:
+        """Write a graph, with a result's communities, to `location` in the storage."""
+        need, size = exporting.export_bytes(graph.size), graph.size
+        work = f"exporting {size.vertices:,} vertices and {size.edges:,} edges"
+        check_memory(work, need, self._pool.largest_bytes, "export the subgraph of one community")
+        await self._call(partial(exporting.export_stored, graph, result, format, location), need)
+
+    async def draw(self, result: StoredResult, kind: str, format: str) -> bytes:
+        need, size = drawing.drawing_bytes(result.graph.size, kind), result.graph.size
+        work = f"the {kind} picture of {size.vertices:,} vertices and {size.edges:,} edges"
+        check_memory(work, need, self._pool.largest_bytes, "draw the subgraph of one community")
+        return await self._call(partial(drawing.draw_result, result, kind, format), need)
+
+    async def draw_sweep(
+        self, summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str
+    ) -> bytes:
+        return await self._call(partial(drawing.draw_sweep, summaries, graphs, by, format), 0)
+
+    async def export_dendrogram(self, result: StoredResult, format: TreeFormat) -> bytes:
+        need = dendrograms.EXPORT_BYTES_PER_VERTEX * result.graph.size.vertices
+        return await self._call(partial(dendrograms.export_dendrogram, result, format), need)
+
+    async def recut_summary(self, result: StoredResult, k: int) -> Summary:
+        need = dendrograms.RECUT_BYTES_PER_VERTEX * result.graph.size.vertices
+        return await self._call(partial(dendrograms.recut_summary, result, k), need)
+
+    async def recut_rows(
+        self, result: StoredResult, k: int, start: int = 0, length: int | None = None
+    ) -> pa.Table:
+        """Return the assignments of a dendrogram's cut at `k`: all, or up to `length` from `start`."""
+        need = dendrograms.RECUT_BYTES_PER_VERTEX * result.graph.size.vertices
+        return await self._call(partial(dendrograms.recut_rows, result, k, start, length), need)
+
+    async def write_index(self, result: StoredResult, summary: Summary, scratch: str, retries: int) -> None:
+        """Write a result's index. A sharded result needs `scratch`, a new folder of the storage."""
+        if not is_sharded(summary.params):
+            # It takes about the default method's memory. It is never refused, since a job has held the graph.
+            method = find_method(DEFAULT_METHOD)
+            need = estimate(method, result.graph.size, method.resolve({})).memory_bytes
+            return await self._call(partial(indexing.index_in_one_task, result), need)
+        need = indexing.BYTES_PER_COMMUNITY * summary.communities
+        work = f"listing {summary.communities:,} communities"
+        check_memory(work, need, self._pool.largest_bytes, "use the assignments")
+        if not self._pool.workers:
+            raise Interrupted("no worker is connected")
+        shards = summary.params["shards"]
+        tasks = TaskSet(max(task_bytes(result.graph.size, shards), need), attempts=[scratch])
+
+        def driver() -> None:
+            try:
+                with ClusterExecutor(self._pool, tasks, scratch, retries) as executor:
+                    stages = GraphStages(
+                        executor, StoredScratch(self._pool.store, scratch), result.graph, shards
+                    )
+                    write_index(stages, indexing.folder_of(result))
+            finally:
+                self._pool.store.discard([scratch])
+
+        written: Future[list[Any]] = Future()
+        written.set_running_or_notify_cancel()
+        drive_in_thread(scratch, [driver], self._pool.store, written)
+        if isinstance(error := (await asyncio.wrap_future(written))[0], CutsetError):
+            raise error
+        return None
+
+    @property
+    def _usable(self) -> float:
+        return usable_bytes(self._pool.largest_bytes or inf)
+
+    async def _call(self, call: Callable[[], Answer], need: float) -> Answer:
+        """Make a small call beside the jobs. A large one waits for a worker's thread, as a job does."""
+        if need <= max(SMALL_CALL_BYTES, SHORT_CALL_SHARE * (self._pool.largest_bytes or 0)):
+            future = self._pool.submit(TaskSet(need, quick=True, spare_thread=True), call)
+        else:
+            future = self._pool.submit(TaskSet(need), partial(with_memory_freed, call))
+        return await asyncio.wrap_future(future)

@@ -1,0 +1,227 @@
+"""The one account of the workers' threads and memory. All work reserves here before it runs.
+
+Work is served by priority, and within a priority the job with the fewest running tasks goes first. Work that
+is next and does not fit has its thread and memory *held* on one worker: nothing behind it may take them as
+they come free. Quick work may use them meanwhile, for as long as slow tasks are in the way in any case.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from threading import Lock
+from time import monotonic
+
+SPARE_THREADS = 4
+"""How many short calls a worker runs at once, beside its tasks."""
+SMALL_CALL_BYTES = 2**26
+"""A short call that needs no more is counted, but does not wait for memory: a worker has that margin."""
+
+
+@dataclass(eq=False)
+class Worker:
+    address: str
+    threads: int
+    memory_bytes: float
+    """What its tasks may use."""
+    host: str
+    host_memory_bytes: float
+    """Workers on one host may each be allowed all of its memory, but not all at once."""
+    accepting: bool = True
+    """False while it finishes its tasks in order to leave."""
+    last_used: float = 0.0
+
+
+@dataclass(eq=False)
+class Demand:
+    """What each task of one job, group of jobs, import or query needs."""
+
+    memory_bytes: float = 0
+    priority: int = 0
+    quick: bool = False
+    """Whether a task is expected to end within about a second."""
+    spare_thread: bool = False
+    """Whether it is a short call that runs beside a worker's tasks. Those go before all other work."""
+    running: int = 0
+    """How many reservations it has."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reservation:
+    """A thread and some memory on one worker, for one task."""
+
+    demand: Demand
+    worker: Worker
+    memory_bytes: float
+
+
+@dataclass(frozen=True)
+class Capacity:
+    workers: int = 0
+    threads: int = 0
+    memory_bytes: float = 0
+    largest_bytes: float = 0
+    """The most memory that one task can have."""
+
+
+class _Usage:
+    """The threads and memory that some reservations take."""
+
+    def __init__(self, reservations: Iterable[Reservation]) -> None:
+        self.threads: Counter[tuple[Worker, bool]] = Counter()
+        self.memory: defaultdict[Worker | str, float] = defaultdict(float)
+        """By worker and by host."""
+        for reservation in reservations:
+            self.add(reservation)
+
+    def add(self, reservation: Reservation) -> None:
+        worker = reservation.worker
+        self.threads[worker, reservation.demand.spare_thread] += 1
+        self.memory[worker] += reservation.memory_bytes
+        self.memory[worker.host] += reservation.memory_bytes
+
+    def fits(self, reservation: Reservation) -> bool:
+        worker, spare = reservation.worker, reservation.demand.spare_thread
+        if self.threads[worker, spare] >= (SPARE_THREADS if spare else worker.threads):
+            return False
+        return not self.missing_bytes(reservation) or (spare and reservation.memory_bytes <= SMALL_CALL_BYTES)
+
+    def missing_bytes(self, reservation: Reservation) -> float:
+        worker = reservation.worker
+        free = min(
+            worker.memory_bytes - self.memory[worker], worker.host_memory_bytes - self.memory[worker.host]
+        )
+        return max(reservation.memory_bytes - free, 0)
+
+    def rank(self, reservation: Reservation) -> tuple[float, int, float]:
+        """Put the idlest worker first. Of those, the one that ran last may still have the graph."""
+        worker = reservation.worker
+        return self.missing_bytes(reservation), self.threads[worker, False], -worker.last_used
+
+
+class Reservations:
+    """Every method may be called from any thread."""
+
+    def __init__(self) -> None:
+        self.capacity = Capacity()
+        self.on_room: Callable[[], None] = lambda: None
+        """Called when something that `hold_for` named can be admitted."""
+        self._lock = Lock()
+        self._workers: Sequence[Worker] = ()
+        self._reserved: set[Reservation] = set()
+        self._waiting: dict[Demand, None] = {}
+        """The demands that have a task ready to send, in the order of their turns."""
+        self._queued: Sequence[Demand] = ()
+        self._admitted: dict[Demand, Reservation | None] = {}
+        """The jobs and imports under way, each with the reservation for its first task until that is sent."""
+
+    def set_workers(self, workers: Iterable[Worker]) -> None:
+        with self._lock:
+            self._workers = list(workers)
+            usable = [worker for worker in self._workers if worker.accepting]
+            hosts: dict[str, float] = {}
+            for worker in usable:
+                hosts[worker.host] = min(
+                    hosts.get(worker.host, 0) + worker.memory_bytes, worker.host_memory_bytes
+                )
+            largest = max((worker.memory_bytes for worker in usable), default=0)
+            self.capacity = Capacity(
+                len(usable), sum(worker.threads for worker in usable), sum(hosts.values()), largest
+            )
+            for demand, first in self._admitted.items():
+                if first is not None and first.worker not in usable:
+                    self._admitted[demand] = None
+                    self._release(first)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether every thread has a job or an import, even if some of those are between two tasks."""
+        return len(self._admitted) >= self.capacity.threads
+
+    def admit(self, demand: Demand, ahead: Sequence[Demand] = ()) -> bool:
+        """Reserve for the first task of a queued job or import, if it can start now, and tell whether it can.
+
+        `ahead` are those before it in the queue, which could not start.
+        """
+        with self._lock:
+            for reservation in () if self.is_full else self._startable([*self._waiting, *ahead, demand]):
+                if reservation.demand is demand:
+                    self._admitted[demand] = self._take(reservation)
+                    return True
+            return False
+
+    def hold_for(self, queued: Sequence[Demand]) -> None:
+        """Name the jobs and imports at the head of the queue that were not admitted, in place of the last."""
+        self._queued = queued
+
+    def dismiss(self, demand: Demand) -> None:
+        """Forget an admitted job or import that has ended."""
+        with self._lock:
+            if first := self._admitted.pop(demand, None):
+                self._release(first)
+
+    def request(self, demand: Demand) -> None:
+        """Ask for a reservation for each of a demand's tasks, until `withdraw` is called."""
+        with self._lock:
+            self._waiting.setdefault(demand)
+
+    def withdraw(self, demand: Demand) -> None:
+        with self._lock:
+            self._waiting.pop(demand, None)
+
+    def grant(self) -> Reservation | None:
+        """Return the reservation for the next task that can start, if any can."""
+        with self._lock:
+            for demand in self._waiting:
+                if first := self._admitted.get(demand):
+                    self._admitted[demand] = None
+                    return first
+            for reservation in self._startable([*self._waiting, *self._queued]):
+                if reservation.demand in self._waiting:
+                    # Going to the back makes demands of equal standing take turns.
+                    self._waiting[reservation.demand] = self._waiting.pop(reservation.demand)
+                    return self._take(reservation)
+                self.on_room()
+            return None
+
+    def release(self, reservation: Reservation) -> None:
+        with self._lock:
+            self._release(reservation)
+
+    def _take(self, reservation: Reservation) -> Reservation:
+        self._reserved.add(reservation)
+        reservation.demand.running += 1
+        if not reservation.demand.spare_thread:
+            reservation.worker.last_used = monotonic()
+        return reservation
+
+    def _release(self, reservation: Reservation) -> None:
+        self._reserved.remove(reservation)
+        reservation.demand.running -= 1
+
+    def _startable(self, demands: Sequence[Demand]) -> Iterator[Reservation]:
+        """Serve each demand once, in order, and yield the reservations that could be taken now."""
+        usage, usage_for_quick = _Usage(self._reserved), _Usage(self._reserved)
+        slow_usage = _Usage(taken for taken in self._reserved if not taken.demand.quick)
+        busy = all(usage.threads[worker, False] >= worker.threads for worker in self._workers)
+        for demand in sorted(demands, key=lambda it: (not it.spare_thread, -it.priority, it.running)):
+            if busy and not demand.spare_thread:
+                return
+            options = self._options(demand)
+            seen = usage_for_quick if demand.quick else usage
+            if chosen := min(filter(seen.fits, options), key=seen.rank, default=None):
+                yield chosen
+                usage.add(chosen)
+                usage_for_quick.add(chosen)
+            # A demand with a running task needs nothing held, since that task's end makes room for its next.
+            elif options and not demand.running:
+                usage.add(held := min(options, key=usage.rank))
+                if slow_usage.fits(held):
+                    usage_for_quick.add(held)
+
+    def _options(self, demand: Demand) -> list[Reservation]:
+        """Return a reservation on each worker that is large enough. A forced job gets all of the largest."""
+        workers = [worker for worker in self._workers if worker.accepting]
+        if demand.spare_thread and not workers:
+            workers = list(self._workers)
+        need = min(demand.memory_bytes, max((worker.memory_bytes for worker in workers), default=0))
+        return [Reservation(demand, worker, need) for worker in workers if need <= worker.memory_bytes]

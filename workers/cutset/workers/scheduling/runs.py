@@ -1,0 +1,145 @@
+"""Admitted work on its way through the cluster: a group of imports or jobs, or a job that is spread out."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from threading import Thread
+from time import monotonic
+from typing import Any, TypeVar
+
+from cutset.core.blocks.shard_sizes import is_sharded
+from cutset.core.errors import CutsetError, Stopped, TimedOut
+from cutset.workers.attempts import ImportAttempt, JobAttempt
+from cutset.workers.errors import Interrupted, explain
+from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
+from cutset.workers.scheduling.import_driver import continue_import, is_unfinished
+from cutset.workers.scheduling.job_drivers import drive_fan_out, drive_sharded
+from cutset.workers.scheduling.pool import Pool, TaskSet
+from cutset.workers.storage.store import Store
+from cutset.workers.tasks.groups import run_group
+from cutset.workers.tasks.importing import import_one
+from cutset.workers.tasks.jobs import run_whole_job
+from cutset.workers.tasks.monitoring import ProgressReport
+
+Attempt = TypeVar("Attempt", JobAttempt, ImportAttempt)
+
+
+@dataclass(eq=False)
+class Run:
+    pool: Pool
+    tasks: TaskSet
+    future: Future[list[Any]]
+    """An answer or an error for each attempt."""
+    jobs: Sequence[JobAttempt] = ()
+    imports: Sequence[ImportAttempt] = ()
+    executor: ClusterExecutor | None = None
+    """Set for a job whose driver runs in this process."""
+    _stop_reasons: dict[str, CutsetError] = field(default_factory=dict)
+    _last_progress: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def stop(self, attempt: str, reason: CutsetError) -> None:
+        if attempt not in self._stop_reasons:
+            self._stop_reasons[attempt] = reason
+            self.pool.stop(self.tasks, attempt)
+            if self.executor is not None:
+                self.executor.stop.set()
+
+    def stop_overdue(self) -> None:
+        elapsed = 0 if self.tasks.started is None else monotonic() - self.tasks.started
+        for job in self.jobs:
+            if job.timeout is not None and elapsed > job.timeout:
+                self.stop(job.name, TimedOut(f"it ran past its timeout of {job.timeout:g} s"))
+
+    def new_progress(self) -> list[tuple[JobAttempt, dict[str, Any]]]:
+        """Return the progress that has changed since the last call."""
+        changed = []
+        for job in self.jobs:
+            report = self.tasks.reports.get(job.name, ProgressReport())
+            if self.executor is not None:
+                # The driver sees the whole job, unless all of it is in one task just now.
+                driver = self.executor.report
+                if driver.phase is not None and (driver.done is not None or report.phase is None):
+                    report = driver._replace(compiling=report.compiling)
+            if report.phase is None and (self.executor is not None or report.compiling):
+                report = report._replace(phase="starting")
+            values = {"progress": report._asdict(), "workers": len(self.tasks.workers)}
+            if report.phase is not None and self._last_progress.get(job.name) != values:
+                self._last_progress[job.name] = values
+                changed.append((job, values))
+        return changed
+
+    def answers(self, attempts: Sequence[Attempt]) -> list[tuple[Attempt, Any]]:
+        """Pair `jobs` or `imports` with their answers or errors, once the run has ended."""
+        error = self.future.exception()
+        answers = self.future.result() if error is None else [explain(error, self.pool.store)] * len(attempts)
+        return [
+            (attempt, self._with_stop_reason(attempt.name, answer))
+            for attempt, answer in zip(attempts, answers, strict=False)
+        ]
+
+    def _with_stop_reason(self, attempt: str, answer: Any) -> Any:
+        if isinstance(answer, CutsetError) and attempt in self._stop_reasons:
+            return self._stop_reasons[attempt]
+        return Interrupted("another dispatcher stopped it") if isinstance(answer, Stopped) else answer
+
+
+def start_group(pool: Pool, tasks: TaskSet, jobs: Sequence[JobAttempt]) -> Run:
+    """Run one or more jobs, each of them whole, in one task."""
+    tasks.attempts = {job.name for job in jobs}
+    return Run(pool, tasks, pool.submit(tasks, partial(run_group, run_whole_job, jobs, pool.store)), jobs)
+
+
+def start_spread(pool: Pool, tasks: TaskSet, job: JobAttempt, worker_bytes: float | None) -> Run:
+    """Drive a job from a thread of this process, with its tasks spread over the workers."""
+    tasks.attempts = {job.name}
+    if is_sharded(job.params):
+        executor = ClusterExecutor(pool, tasks, job.name, job.retries)
+        driver = partial(drive_sharded, executor, job, worker_bytes)
+    else:
+        executor = CheckpointingExecutor(pool, tasks, job)
+        driver = partial(drive_fan_out, executor, job)
+    run = Run(pool, tasks, Future(), [job], executor=executor)
+    drive_in_thread(job.name, [driver], pool.store, run.future)
+    return run
+
+
+def start_imports(pool: Pool, tasks: TaskSet, imports: Sequence[ImportAttempt]) -> Run:
+    """Run one or more imports in one task, and then go on with any that it could not finish."""
+    tasks.attempts = {attempt.name for attempt in imports}
+    imports = [replace(attempt, reserved_bytes=tasks.memory_bytes) for attempt in imports]
+    run = Run(pool, tasks, Future(), imports=imports)
+
+    def driver(attempt: ImportAttempt, answer: Any) -> Any:
+        executor = ClusterExecutor(pool, tasks, attempt.name, attempt.retries)
+        return continue_import(executor, attempt, answer, pool.reservations.capacity.threads)
+
+    def after_first_task(first: Future[list[Any]]) -> None:
+        if (error := first.exception()) is not None:
+            run.future.set_exception(error)
+        elif any(map(is_unfinished, answers := first.result())):
+            tasks.quick = False
+            drivers = [partial(driver, *pair) for pair in zip(imports, answers, strict=True)]
+            drive_in_thread(imports[0].name, drivers, pool.store, run.future)
+        else:
+            run.future.set_result(answers)
+
+    pool.submit(tasks, partial(run_group, import_one, imports, pool.store)).add_done_callback(
+        after_first_task
+    )
+    return run
+
+
+def drive_in_thread(
+    name: str, drivers: Sequence[Callable[[], Any]], store: Store, future: Future[list[Any]]
+) -> None:
+    """Call the drivers one after another in a new thread, and give `future` the answer or error of each."""
+
+    def answer_of(driver: Callable[[], Any]) -> Any:
+        try:
+            return driver()
+        except Exception as error:
+            return explain(error, store)
+
+    # A daemon, so that a shutdown need not wait for workers that are gone.
+    Thread(target=lambda: future.set_result(list(map(answer_of, drivers))), name=name, daemon=True).start()

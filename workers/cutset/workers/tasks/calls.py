@@ -1,0 +1,60 @@
+"""How a call reaches a worker and its answer comes back: both travel as pickled bytes.
+
+Dask then neither searches them for its keys and collections, nor logs them with the storage's credentials.
+"""
+
+import asyncio
+import pickle
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from cutset.core.executor import Context
+from cutset.core.runtime.compilation import on_compilation
+from cutset.workers.errors import explain
+from cutset.workers.storage.store import Store
+from cutset.workers.tasks.graph_cache import free_memory
+from cutset.workers.tasks.monitoring import monitored
+
+Answer = TypeVar("Answer")
+
+
+def pack_call(call: Callable[[], Any], store: Store) -> bytes:
+    return pickle.dumps((call, store), pickle.HIGHEST_PROTOCOL)
+
+
+def execute(packed: bytes) -> bytes:
+    """Run a packed call on a worker, and pack its answer or its error."""
+    call, store = pickle.loads(packed)
+    try:
+        return pickle.dumps((call(), None), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        return pickle.dumps((None, explain(error, store)))
+
+
+async def execute_on_spare_thread(packed: bytes) -> bytes:
+    """Run a short call beside the worker's task, so that it need not wait for a job to end."""
+    return await asyncio.to_thread(execute, packed)
+
+
+def unpack_reply(reply: bytes) -> Any:
+    answer, error = pickle.loads(reply)
+    if error is not None:
+        raise error
+    return answer
+
+
+def with_memory_freed(call: Callable[[], Answer]) -> Answer:
+    free_memory()
+    return call()
+
+
+def run_without_graph(
+    attempt: str, task: Callable[..., Answer], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Answer:
+    """Run a task of a stage. It reads what it needs from the storage, so its context has no graph."""
+    free_memory()
+    with monitored(attempt) as monitor, on_compilation(monitor.compiling):
+        answer = task(Context.without_graph(monitor.stop), *args, **kwargs)
+        # A kernel that was stopped returns early, with what only looks like an answer.
+        monitor.stop.check()
+    return answer
