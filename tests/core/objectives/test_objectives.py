@@ -7,10 +7,10 @@ import pytest
 from cutset.core import Graph, partition
 from cutset.core.blocks import shard_sizes
 from cutset.core.executor import Stop
+from cutset.core.methods import objective_params
 from cutset.core.metrics import tally
 from cutset.core.multilevel import threaded
 from cutset.core.multilevel.serial import SerialOptimiser
-from cutset.core.objectives import selection
 from cutset.core.objectives.objective import Objective
 from cutset.core.runtime.seeds import random_state
 from tests.support import groups
@@ -98,7 +98,7 @@ def small_graph(seed, kind="undirected"):
 @pytest.fixture
 def use(monkeypatch):
     """Make an objective the one that every method is given."""
-    return lambda objective: monkeypatch.setattr(selection, "Modularity", objective)
+    return lambda objective: monkeypatch.setattr(objective_params, "Modularity", objective)
 
 
 @pytest.fixture(params=SEARCHES)

@@ -21,7 +21,7 @@ def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
     The memory of a sharded job is that of one task.
     """
     own = method.estimate(size, params)
-    if method.is_sharded(params):
+    if params.sharded:
         return own
     entries = size.edges * (1 if size.kind == "directed" else 2)
     graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
@@ -49,7 +49,7 @@ def fit_shards(
 
     `beside` is further memory that only a run on the whole graph takes.
     """
-    if method.shards(params) or method.whole_graph_params(params):
+    if not method.sharded_driver or getattr(params, "shards", None) or params.whole_graph_options:
         return params
     whole = estimate(method, size, params).memory_bytes + beside
     if whole <= memory_bytes:
@@ -73,7 +73,7 @@ def check_feasible(
     others = sorted(METHODS.values(), key=lambda other: other.name != DEFAULT_METHOD)
     fitting = next(filter(fits, others), None)
     advice = f"{fitting.name} with its defaults would fit" if fitting else "no method would fit"
-    if may_shard and (names := method.whole_graph_params(params)):
+    if may_shard and (names := params.whole_graph_options):
         advice = f"{names[0]} needs the whole graph on one worker, and {advice}"
     raise LimitError(
         f"{method.name} on {size.vertices:,} vertices and {size.edges:,} edges is estimated to need "

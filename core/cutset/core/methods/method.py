@@ -9,15 +9,35 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.executor import Executor
 from cutset.core.graph.graph import GraphSize, Kind
+from cutset.core.results.tally import Tally
 
 
 class Params(BaseModel):
     """Base of each method's parameters. Text such as "0.5" is accepted for a number."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @property
+    def shard_count(self) -> int:
+        """The parameter `shards`, or 1 if it is unset or the method has none."""
+        return getattr(self, "shards", None) or 1
+
+    @property
+    def sharded(self) -> bool:
+        return is_sharded(vars(self))
+
+    @property
+    def whole_graph_options(self) -> list[str]:
+        """The parameters that are set and that rule out shards."""
+        return []
+
+    def quality_figures(self, sums: Tally, labels: NDArray[np.integer[Any]]) -> dict[str, Any]:
+        """Return the fields of the summary that rate the communities. They need no pass over the graph."""
+        return {"modularity": sums.modularity()}
 
 
 def _not_boolean(value: Any) -> Any:
@@ -27,14 +47,11 @@ def _not_boolean(value: Any) -> Any:
 
 
 Number = BeforeValidator(_not_boolean)
+Count = Annotated[int | None, Field(ge=1), Number]
 Resolution = Annotated[
     float, Field(ge=0, le=1e12, description="Above 1 gives more and smaller communities."), Number
 ]
-Parts = Annotated[
-    int | None,
-    Field(ge=1, description="Exactly this many communities; unset lets the method choose."),
-    Number,
-]
+Parts = Annotated[Count, Field(description="Exactly this many communities; unset lets the method choose.")]
 
 P = TypeVar("P", bound=Params)
 
@@ -89,16 +106,12 @@ class Method(Generic[P]):
     """Whether the estimate is worth counting the graph's components for."""
     sharded_driver: str | None = None
     """`module:function` of the driver for a graph that no task holds. It needs a parameter `shards`."""
-    whole_graph_params: Callable[[P], list[str]] = lambda params: []
-    """The parameters that are set and that rule out shards."""
 
-    def shards(self, params: P) -> int | None:
-        """Return the number of shards that a job asks for, or None if it leaves that open."""
-        shards: int | None = getattr(params, "shards", None) if self.sharded_driver else 1
-        return shards
+    def shards(self, params: P) -> int:
+        return params.shard_count
 
     def is_sharded(self, params: P) -> bool:
-        return (self.shards(params) or 1) > 1
+        return params.sharded
 
     def resolve(self, given: Mapping[str, Any]) -> P:
         """Check the parameters and fill in their defaults."""

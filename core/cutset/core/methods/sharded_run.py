@@ -32,7 +32,7 @@ def drive_in_shards(
 def drive_in_process(method: Method[Any], job: Job[Any]) -> Outcome:
     """Run the shards of a graph in memory on the job's threads."""
     graph = run_task(job.executor, "edges", _copy_edges)
-    stages = GraphStages(job.executor, MemoryScratch(), graph, method.shards(job.params) or 1)
+    stages = GraphStages(job.executor, MemoryScratch(), graph, job.params.shard_count)
     initial = None if job.initial is None else partial(pa.table, job.initial)
     stored, details = drive_in_shards(stages, method, job.params, job.seed, initial)
     return Outcome(stages.one(_load, stored), details | {"bytes_moved": stages.bytes_moved})

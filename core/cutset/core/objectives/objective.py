@@ -2,7 +2,7 @@
 
 An objective reaches the kernels only as numbers, which are a network's strengths and a penalty. So a new
 one needs no kernel of its own, and runs serially, on threads and in shards. To add one, subclass
-`Objective` in this folder, and return it from `selection.objective_of`.
+`Objective` in this folder, and return it from `ObjectiveParams.make_objective`.
 """
 
 from abc import ABC, abstractmethod

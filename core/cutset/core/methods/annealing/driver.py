@@ -13,7 +13,6 @@ from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import community_totals
-from cutset.core.objectives.selection import objective_of
 from cutset.core.primitives.components import split_components
 from cutset.core.results.numbering import by_falling_size
 from cutset.core.runtime.seeds import random_state
@@ -64,7 +63,7 @@ def _rounded(quality: float) -> float:
 def _restart(
     context: Context, params: AnnealingParams, seed: int, number: int, initial: pa.Table | None
 ) -> Restart:
-    objective, random = objective_of(params), random_state(seed, "restart", number)
+    objective, random = params.make_objective(), random_state(seed, "restart", number)
     network = objective.network(context.graph)
     optimiser = SerialOptimiser(objective, random, context.stop, params.k)
 

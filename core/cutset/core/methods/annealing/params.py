@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from cutset.core.graph.graph import GraphSize
-from cutset.core.methods.method import Estimate, Method, Params, Parts, Resolution
+from cutset.core.methods.method import Estimate, Method, Parts
+from cutset.core.methods.objective_params import ObjectiveParams
 
 
-class AnnealingParams(Params):
-    resolution: Resolution = 1.0
+class AnnealingParams(ObjectiveParams):
     k: Parts = None
     restarts: int = Field(16, ge=1, le=10_000, description="Independent runs, each a task. The best wins.")
     sweeps: int = Field(

@@ -23,7 +23,6 @@ from cutset.core.methods.ensemble.params import (
 from cutset.core.methods.ensemble.population import Member, PackedLabels, Population, unpack
 from cutset.core.methods.ensemble.rounds import Round, RoundResult, run_round
 from cutset.core.methods.method import Job, Outcome
-from cutset.core.objectives.selection import objective_of
 from cutset.core.runtime.seeds import random_state
 
 EXTRA_ROUNDS = 4 * POPULATION
@@ -76,7 +75,7 @@ class _Search:
         choices = np.random.default_rng(random_state(job.seed, "plan", self.planned))
         plan = Round(
             *self.population.plan(choices),
-            objective_of(job.params),
+            job.params.make_objective(),
             random_state(job.seed, "round", self.planned),
             inf if first else self.deadline,
             job.initial if first else None,

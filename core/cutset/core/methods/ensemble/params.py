@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cutset.core.graph.graph import GraphSize
-from cutset.core.methods.method import Estimate, Method, Number, Params, Resolution
+from cutset.core.methods.method import Count, Estimate, Method, Number
+from cutset.core.methods.objective_params import ObjectiveParams
 
 Step = Literal["first", "run", "recombine", "mutate", "cross"]
 """What a round does."""
@@ -18,17 +19,10 @@ ROUNDS_IN_FLIGHT = 8
 """How many rounds may run at once. It shapes the search, so it cannot follow the number of threads."""
 
 
-class EnsembleParams(Params):
-    resolution: Resolution = 1.0
-    rounds: Annotated[
-        int | None,
-        Field(
-            ge=1,
-            le=MAX_ROUNDS,
-            description="Stop after this many rounds, each a task that makes a partition.",
-        ),
-        Number,
-    ] = None
+class EnsembleParams(ObjectiveParams):
+    rounds: Count = Field(
+        None, le=MAX_ROUNDS, description="Stop after this many rounds, each a task that makes a partition."
+    )
     time_limit: Annotated[
         float | None,
         Field(

@@ -12,7 +12,6 @@ from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
 from cutset.core.multilevel.presets import PRESETS
 from cutset.core.multilevel.threaded import ThreadedOptimiser
-from cutset.core.objectives.selection import objective_of
 from cutset.core.primitives.locality import LARGE_ORDER, reorder_for_locality
 from cutset.core.runtime.seeds import random_state
 from cutset.core.runtime.threads import Team
@@ -25,7 +24,7 @@ def leiden(job: Job[LeidenParams]) -> Outcome:
 def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
     random, preset = random_state(seed, "leiden"), PRESETS[params.effort]
     with Team(context.threads) as team:
-        optimiser = ThreadedOptimiser(objective_of(params), random, context.stop, preset=preset, team=team)
+        optimiser = ThreadedOptimiser(params.make_objective(), random, context.stop, preset=preset, team=team)
         labels, details = _top_level(context, params, optimiser, initial)
         if params.levels == 1:
             return Outcome(labels, details)

@@ -1,4 +1,4 @@
-"""The entry for `leiden`."""
+"""The parameters of `leiden`, its estimate, and its entry in the registry."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from cutset.core.blocks.shard_sizes import MAX_SHARDS, task_bytes
 from cutset.core.graph.graph import GraphSize
 from cutset.core.graph.ids import as_text
-from cutset.core.methods.method import Estimate, Method, Number, Params, Parts, Resolution
+from cutset.core.methods.method import Count, Estimate, Method, Params, Parts
+from cutset.core.methods.objective_params import ObjectiveParams
 
 MAX_PINS = 1_000_000
 
@@ -28,18 +29,13 @@ def _as_pins(value: Any) -> Any:
     return value
 
 
-class LeidenParams(Params):
-    resolution: Resolution = 1.0
+class LeidenParams(ObjectiveParams):
     effort: Literal["fast", "standard"] = Field(
         "standard", description="`fast` takes about half the time, for slightly lower modularity."
     )
     k: Parts = None
-    min_size: Annotated[
-        int | None, Field(ge=1, description="The fewest vertices in a community."), Number
-    ] = None
-    max_size: Annotated[int | None, Field(ge=1, description="The most vertices in a community."), Number] = (
-        None
-    )
+    min_size: Count = Field(None, description="The fewest vertices in a community.")
+    max_size: Count = Field(None, description="The most vertices in a community.")
     pins: Annotated[
         list[Pin] | None,
         Field(
@@ -54,23 +50,14 @@ class LeidenParams(Params):
         le=1,
         description="With `initial`: the share of its edge weight that a group must gain to merge or split.",
     )
-    shards: Annotated[
-        int | None,
-        Field(
-            ge=1,
-            le=MAX_SHARDS,
-            description="Above 1, works on the graph in this many parts. Unset, the service decides.",
-        ),
-        Number,
-    ] = None
+    shards: Count = Field(
+        None,
+        le=MAX_SHARDS,
+        description="Above 1, works on the graph in this many parts. Unset, the service decides.",
+    )
 
     @property
-    def sharded(self) -> bool:
-        return (self.shards or 1) > 1
-
-    @property
-    def unshardable(self) -> list[str]:
-        """The options that are set and need the whole graph in one task."""
+    def whole_graph_options(self) -> list[str]:
         names = [name for name in ("k", "min_size", "max_size", "pins") if getattr(self, name)]
         return names + ["levels"] * (self.levels > 1)
 
@@ -82,8 +69,8 @@ class LeidenParams(Params):
     def _check_sizes(self) -> Self:
         if self.min_size and self.max_size and self.min_size > self.max_size:
             raise ValueError(f"min_size={self.min_size} is above max_size={self.max_size}")
-        if self.sharded and self.unshardable:
-            raise ValueError(f"{self.unshardable[0]} needs the whole graph, so it cannot go with shards")
+        if self.sharded and (names := self.whole_graph_options):
+            raise ValueError(f"{names[0]} needs the whole graph, so it cannot go with shards")
         return self
 
 
@@ -91,7 +78,7 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     per_edge = 60 if size.kind == "directed" else 36 if size.weighted else 28
     seconds = (size.edges + 2 * size.vertices) * (1e-7 if params.effort == "fast" else 2e-7)
     if params.sharded:
-        return Estimate(task_bytes(size, params.shards or 1), 3 * seconds)
+        return Estimate(task_bytes(size, params.shard_count), 3 * seconds)
     memory = per_edge * size.edges + 100 * size.vertices
     if params.constrained or params.levels > 1:
         memory *= 2
@@ -108,6 +95,5 @@ METHODS = (
         fans_out=lambda size, params: params.sharded,
         takes_initial=True,
         sharded_driver="cutset.core.methods.leiden.sharded_driver:sharded_leiden",
-        whole_graph_params=lambda params: params.unshardable,
     ),
 )

@@ -9,7 +9,6 @@ from cutset.core.multilevel.presets import PRESETS
 from cutset.core.multilevel.sharded.network import ShardedNetwork, distribute, load_labels
 from cutset.core.multilevel.sharded.optimiser import ShardedOptimiser
 from cutset.core.multilevel.sharded.partition import StoredPartition, store_partition
-from cutset.core.objectives.selection import objective_of
 
 
 def sharded_leiden(
@@ -17,7 +16,7 @@ def sharded_leiden(
 ) -> tuple[ArrayRef, dict[str, Any]]:
     """Return connected communities, numbered from 0, and details for the summary. Deletes `start`."""
     stages.executor.progress("sharding", None)
-    objective, margin = objective_of(params), 0.0 if start is None else params.min_gain
+    objective, margin = params.make_objective(), 0.0 if start is None else params.min_gain
     network = distribute(stages, objective)
     optimiser = ShardedOptimiser(objective, stages, seed, preset=PRESETS[params.effort], group_margin=margin)
     partition = None if start is None else stages.one(_partition_from, network, start)
