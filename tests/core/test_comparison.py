@@ -70,3 +70,16 @@ def test_partitions_that_cannot_be_compared_are_refused():
         compare(pa.table({"vertex": [1, 1], "community": [0, 1]}), {1: 0})
     with pytest.raises(InputError, match="one length"):
         nmi([0, 1], [0])
+
+
+def test_ids_in_a_dictionary_column_are_told_apart_by_side():
+    ids = pa.array(["a", "b", "c"]).dictionary_encode()
+    sided = pa.table({"vertex": ids, "community": [0, 0, 1], "side": ["row", "row", "column"]})
+    assert compare(sided, {"a": 5, "b": 5, "c": 6}).nmi == 1
+
+
+def test_a_repeated_vertex_is_checked_even_if_the_other_partition_gives_it_no_label():
+    first = pa.table({"vertex": [1, 2, 3], "community": [None, 0, 1]})
+    assert compare(first, pa.table({"vertex": [1, 1, 2, 3], "community": [0, 0, 0, 1]})).only_in_second == 1
+    with pytest.raises(InputError, match="puts 1 in two communities"):
+        compare(first, pa.table({"vertex": [1, 1, 2, 3], "community": [0, 1, 0, 1]}))

@@ -31,7 +31,7 @@ def community_figures(graph: Graph, result: Result) -> pa.Table:
     [0.25, 0.25]
     """
     labels = _labels(graph, result)
-    figures = figures_table(tally(graph, labels), np.bincount(labels))
+    figures = pa.table(figure_columns(tally(graph, labels), np.bincount(labels)))
     if STABLE_ID not in result.columns:
         return figures
     stable_ids = np.empty(len(figures), np.int64)
@@ -39,7 +39,7 @@ def community_figures(graph: Graph, result: Result) -> pa.Table:
     return figures.append_column(STABLE_ID, pa.array(stable_ids))
 
 
-def figures_table(sums: Tally, sizes: NDArray[np.int64]) -> pa.Table:
+def figure_columns(sums: Tally, sizes: NDArray[np.int64]) -> dict[str, pa.Array]:
     terms = sums.modularity_terms()
     # Round-off leaves a Q of zero a little off it, and shares of that would be noise.
     whole = terms.sum() if abs(terms.sum()) > 1e-12 else np.nan
@@ -53,7 +53,7 @@ def figures_table(sums: Tally, sizes: NDArray[np.int64]) -> pa.Table:
         "modularity": terms,
         "modularity_share": terms / whole,
     }
-    return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
+    return {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
 
 
 def community_members(graph: Graph, result: Result) -> pa.Table:

@@ -53,9 +53,9 @@ def compare(first: Any, second: Any, *, side: Side | None = None) -> Comparison:
     >>> compare({"a": 0, "b": 0, "c": 1}, {"a": "x", "b": "x", "c": "y"}).nmi
     1.0
     """
-    tables = (on_side(as_assignment(partition), side) for partition in (first, second))
+    tables = [on_side(as_assignment(partition), side) for partition in (first, second)]
     one, other = (with_numbered_labels(table)[0] for table in tables)
-    return compare_in_blocks(one, other)
+    return _compare(_with_sides(*map(MemoryTable, tables)), one, other, any_size)
 
 
 def compare_in_blocks(
@@ -63,8 +63,16 @@ def compare_in_blocks(
 ) -> Comparison:
     """Compare two partitions whose labels are integers, holding only a block of each at a time."""
     first, second = (table.map(partial(on_side, side=side)) for table in (first, second))
-    # The vertices are taken from the partition that tells sides apart, if only one does.
-    known = max(first, second, key=lambda table: table.has_column("side"))
+    return _compare(_with_sides(first, second), first, second, check_size)
+
+
+def _with_sides(first: BlockTable, second: BlockTable) -> BlockTable:
+    """Return the partition that tells sides apart if only one does, and otherwise the first."""
+    return max(first, second, key=lambda table: table.has_column("side"))
+
+
+def _compare(known: BlockTable, first: BlockTable, second: BlockTable, check_size: CheckSize) -> Comparison:
+    """Compare the labels that two partitions give to the `known` vertices."""
     if needs_sides(known, first) or needs_sides(known, second):
         raise InputError(
             "rows and columns share ids, and one partition has no side column: set side to row or column"
@@ -72,7 +80,6 @@ def compare_in_blocks(
     sizes = [first.count_rows(), second.count_rows()]
 
     def shared_labels() -> Iterator[tuple[Counts, Counts]]:
-        yield np.empty(0, np.int64), np.empty(0, np.int64)
         for block in filter(len, known.blocks()):
             found = [
                 look_up(block, MemoryTable(block) if table is known else table) for table in (first, second)

@@ -15,9 +15,13 @@ def task_io(monkeypatch):
 
 
 @pytest.mark.parametrize("rows", [0, 1, 63, 1000])
-@pytest.mark.parametrize("distinct_keys", [1, 7, 10**6])
-def test_the_sort_is_stable(task_io, rows, distinct_keys):
-    keys, numbers = np.random.default_rng(rows).integers(distinct_keys, size=rows), np.arange(rows)
+@pytest.mark.parametrize("distinct_keys", [1, 7, 10**6, 2**32])
+@pytest.mark.parametrize("kind", [np.int64, np.uint32])
+def test_the_sort_is_stable(task_io, rows, distinct_keys, kind):
+    keys, numbers = (
+        np.random.default_rng(rows).integers(distinct_keys, size=rows, dtype=kind),
+        np.arange(rows),
+    )
     blocks = [(keys[start : start + 30], numbers[start : start + 30]) for start in range(0, rows or 1, 30)]
     found = list(external_sort.sort_blocks(task_io, blocks, rows, "sorted"))
     assert join_records(found)[1].tolist() == np.argsort(keys, kind="stable").tolist()

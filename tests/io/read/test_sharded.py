@@ -8,6 +8,7 @@ import pyarrow.feather
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 
+from cutset.core.blocks import exchange
 from cutset.core.blocks.exchange import MemoryScratch, TaskIO
 from cutset.core.blocks.stages import Stages
 from cutset.core.errors import CutsetError, InputError, LimitError
@@ -18,8 +19,7 @@ from cutset.io import ReadLimits, ReadOptions, import_graph, load_graph, save_gr
 from cutset.io.read.formats import parquet_and_arrow
 from cutset.io.read.sharded import spilling
 from cutset.io.read.sharded.finishing import finish
-from cutset.io.read.sharded.merging import merge_spilled
-from cutset.io.read.sharded.spilled import GraphFolder
+from cutset.io.read.sharded.merging import GraphFolder, merge_spilled
 from cutset.io.read.sharded.spilling import SpillLimits, spill
 from cutset.io.read.sources import source
 from cutset.io.stored_graph import GraphFiles
@@ -215,3 +215,34 @@ def test_negative_and_unsigned_ids_of_the_same_bits_stay_apart(tmp_path, names):
     path = write_table(pa.table(columns, names=names), tmp_path, "parquet")
     assert same_both_ways(path).loops == 0
     assert import_graph(path)[0].ids.tolist() == ["-1", "18446744073709551615", "5", "7"]
+
+
+WORDS = pa.array(["a", None, "b"]).dictionary_encode()
+ATTRIBUTES = {
+    "dictionary": WORDS,
+    "list of dictionary": pa.ListArray.from_arrays([0, 1, 1, 3], WORDS),
+    "struct of dictionary": pa.StructArray.from_arrays([WORDS], ["word"]),
+    "map of dictionary": pa.MapArray.from_arrays([0, 1, 1, 3], pa.array(["x", "y", "z"]), WORDS),
+    "dictionary of numbers": pa.array([1, 2, 1]).dictionary_encode(),
+    "null": pa.nulls(3),
+    "boolean": pa.array([True, None, False]),
+    "half float": pa.array(np.ones(3, np.float16)),
+    "decimal": pa.array([1, 2, None], pa.decimal128(9, 2)),
+    "bytes": pa.array([b"\xff", b"", None]),
+    "string view": pa.array(["a", "b" * 20, None], pa.string_view()),
+    "uuid": pa.array([bytes(16), None, bytes(16)], pa.uuid()),
+    "timestamp": pa.array([1, 2, None], pa.timestamp("ms", "UTC")),
+    "date": pa.array([1, 2, None], pa.date32()),
+    "duration": pa.array([1, 2, None], pa.duration("s")),
+    "fixed list": pa.array([[1, 2], [3, 4], [5, 6]], pa.list_(pa.int8(), 2)),
+    "large list": pa.array([["a"], [], None], pa.large_list(pa.string())),
+}
+
+
+@pytest.mark.parametrize("kind", ATTRIBUTES)
+def test_an_attribute_of_any_type_passes_through_the_scratch_files(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(exchange, "_TABLE_ROWS_PER_RECORD", 2)
+    vertices = tmp_path / "vertices.arrow"
+    pyarrow.feather.write_feather(pa.table({"id": [3, 1, 2], "value": ATTRIBUTES[kind]}), vertices)
+    report = same_both_ways(saved(tmp_path, "edges.csv", "source,target\n1,2\n2,3\n"), vertices)
+    assert report.vertex_attributes == ["value"]

@@ -12,7 +12,7 @@ from cutset.core.blocks.stages import GraphStages
 from cutset.core.communities import community_figures, community_links, community_members
 from cutset.core.executor import Context, InlineExecutor
 from cutset.io import save_result
-from cutset.io.store import index_writer, result_index
+from cutset.io.store import result_index
 from tests.core.test_communities import random_network
 
 
@@ -20,8 +20,8 @@ def write_index(graph, result, folder, shards=1):
     place = fsspec.filesystem("file"), str(folder)
     save_result(result, *place)
     stages = GraphStages(InlineExecutor(Context(graph)), MemoryScratch(), MemoryGraphSource(graph), shards)
-    index_writer.write_index(
-        stages, index_writer.ResultFolder(*place, lambda name: (folder / name).open("wb"))
+    result_index.write_index(
+        stages, result_index.ResultFolder(*place, lambda name: (folder / name).open("wb"))
     )
     return result_index.ResultIndex(*place)
 
@@ -30,7 +30,7 @@ def write_index(graph, result, folder, shards=1):
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_index_holds_what_the_library_gives(monkeypatch, tmp_path, directed, shards):
     monkeypatch.setattr(external_sort, "HELD_ROWS", 8)
-    monkeypatch.setattr(index_writer, "VERTICES_PER_BLOCK", 5)
+    monkeypatch.setattr(result_index, "VERTICES_PER_BLOCK", 5)
     graph = Graph.from_networkx(random_network(2, directed=directed), weight=None)
     result = partition(graph, resolution=4)
     index, links = write_index(graph, result, tmp_path, shards), community_links(graph, result).to_pylist()
@@ -47,7 +47,7 @@ def test_the_index_holds_what_the_library_gives(monkeypatch, tmp_path, directed,
 
 
 def test_pages_of_the_index_join_up_across_row_groups(monkeypatch, tmp_path):
-    monkeypatch.setattr(index_writer, "ROWS_PER_GROUP", 4)
+    monkeypatch.setattr(result_index, "ROWS_PER_GROUP", 4)
     graph = Graph.from_networkx(random_network(1, directed=False), weight=None)
     result = partition(graph, resolution=4)
     index = write_index(graph, result, tmp_path)

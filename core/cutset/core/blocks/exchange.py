@@ -6,7 +6,6 @@ on to later tasks, so it holds no array, and a task that is lost with its worker
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -148,14 +147,21 @@ class TaskIO:
         return list(map(_unpack, contents))
 
     def save_table(self, table: pa.Table, suffix: str = "") -> ArrayFile:
-        """Store an Arrow table, which unlike an array can hold text. No column may be a dictionary."""
-        parts = chain([table.schema], table.to_batches(_TABLE_ROWS_PER_RECORD))
-        return self.save(([np.frombuffer(part.serialize(), np.uint8)] for part in parts), suffix)
+        """Store an Arrow table, which unlike an array can hold text and nested values."""
+        starts = range(0, len(table) or 1, _TABLE_ROWS_PER_RECORD)
+        return self.save(([_as_stream(table.slice(row, _TABLE_ROWS_PER_RECORD))] for row in starts), suffix)
 
     def load_table(self, file: ArrayFile) -> pa.Table:
-        header, *batches = (pa.py_buffer(self.load(record)[0]) for record in file)
-        schema = pa.ipc.read_schema(header)
-        return pa.Table.from_batches((pa.ipc.read_record_batch(batch, schema) for batch in batches), schema)
+        streams = (pa.py_buffer(self.load(record)[0]) for record in file)
+        return pa.concat_tables(pa.ipc.open_stream(stream).read_all() for stream in streams)
+
+
+def _as_stream(table: pa.Table) -> Bytes:
+    """Serialise a table as an Arrow stream, which unlike a bare batch carries its dictionaries."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return np.frombuffer(sink.getvalue(), np.uint8)
 
 
 def _pack(arrays: Sequence[Array]) -> Iterator[Bytes]:

@@ -17,6 +17,8 @@ HELD_ROWS = 2**20
 
 def sort_blocks(task_io: TaskIO, blocks: Iterable[Columns], most: int, name: str) -> Iterator[list[Array]]:
     """Yield up to `most` rows in sorted order. There must be a block, if only an empty one."""
+    if most < HELD_ROWS:
+        return iter([_sorted(join_records(list(blocks)))])
     runs = [
         store_run(task_io, _sorted(columns), most // HELD_ROWS + 1, f"-{name}-{number}")
         for number, columns in enumerate(_joined_into_runs(blocks))
@@ -59,7 +61,13 @@ def merge_runs(
 
 
 def _sorted(columns: Columns) -> list[Array]:
-    order = np.argsort(columns[0], kind="stable")
+    keys = columns[0]
+    if keys.dtype == np.uint32:
+        # Sorting each key with its row's number in the low bits is several times as fast as a stable argsort.
+        order = np.sort(keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint32)).view(np.int64)
+        order &= 2**32 - 1
+    else:
+        order = np.argsort(keys, kind="stable")
     return [column.take(order) for column in columns]
 
 

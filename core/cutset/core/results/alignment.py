@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cutset.core.blocks.exchange import join_records
 from cutset.core.blocks.tables import BlockTable, MemoryTable
 from cutset.core.errors import InputError
 from cutset.core.graph.ids import number_ids
@@ -97,7 +98,7 @@ def align_in_blocks(
 
     def shared_labels() -> Iterator[tuple[Counts, Counts]]:
         for rows, block in vertices.numbered_blocks():
-            earlier_ids[rows], _ = look_up(block, earlier)
+            earlier_ids[rows] = look_up(block, earlier)[0]
             shared = earlier_ids[rows] != ABSENT
             yield earlier_ids[rows][shared], labels[rows][shared].astype(np.int64, copy=False)
 
@@ -118,10 +119,9 @@ def _earlier_communities(earlier: BlockTable) -> tuple[Counts, Counts, int]:
         counted.append(np.unique(block["community"].to_numpy(), return_counts=True))
         if NEXT_STABLE_ID in block.column_names:
             next_id = max(next_id, pc.max(block[NEXT_STABLE_ID]).as_py() or 0)
-    ids = np.unique(np.concatenate([block_ids for block_ids, _ in counted]))
-    sizes = np.zeros(len(ids), np.int64)
-    for block_ids, counts in counted:
-        sizes[np.searchsorted(ids, block_ids)] += counts
+    listed, counts = join_records(counted)
+    ids, places = np.unique(listed, return_inverse=True)
+    sizes = np.bincount(places, counts).astype(np.int64)
     return ids, sizes, max(next_id, int(ids.max(initial=-1)) + 1)
 
 

@@ -70,29 +70,32 @@ def as_assignment(partition: Any, graph: Graph | None = None) -> pa.Table:
 
 def match_labels(vertices: pa.Table | BlockTable, assignment: pa.Table | BlockTable) -> MatchedLabels:
     """Match an assignment to `vertices`, a table of `vertex` and, for a bipartite graph, `side`."""
-    keys, (partition, names) = in_blocks(vertices), with_numbered_labels(assignment)
+    keys, (partition, distinct) = in_blocks(vertices), with_numbered_labels(assignment)
     check_sides(keys, partition)
     blocks, unknown = [], partition.count_rows()
     for block in keys.blocks():
         labels, matched_rows = look_up(block, partition)
-        blocks.append(labels.astype(np.int32))
+        blocks.append(labels.astype(np.int32, copy=False))
         unknown -= matched_rows
     labels = np.concatenate(blocks)
+    blocks.clear()
     listed = labels != ABSENT
-    used = np.arange(int(labels.max()) + 1)
-    if unknown:
-        # A community may have only unknown ids, and would leave a gap in the numbers.
-        is_used = np.bincount(labels[listed]) > 0
-        used = np.flatnonzero(is_used)
-        labels[listed] = (np.cumsum(is_used, dtype=np.int32) - 1)[labels[listed]]
-    labels[~listed] = len(used) + np.arange(np.count_nonzero(~listed))
-    return MatchedLabels(
-        labels.view(np.uint32), listed, unknown, pa.array(used) if names is None else names.take(used)
-    )
+    # A community may have only unknown ids, and must not leave a gap in the numbers.
+    used = np.flatnonzero(np.bincount(labels[listed])) if unknown else np.arange(labels.max() + 1)
+    if distinct is None:
+        names, ranks = pa.array(used), np.arange(len(used), dtype=np.uint32)
+    else:
+        # Communities are numbered in the order of their names as text, so that 7 and "7" start alike.
+        names, (ranks,) = number_ids([distinct.take(used).cast(pa.large_string())])
+    numbers = np.empty(used.max(initial=0) + 1, np.uint32)
+    numbers[used] = ranks
+    numbered, omitted = numbers.take(labels), np.flatnonzero(~listed)
+    numbered[omitted] = len(used) + np.arange(len(omitted))
+    return MatchedLabels(numbered, listed, unknown, names)
 
 
 def with_numbered_labels(assignment: pa.Table | BlockTable) -> tuple[BlockTable, pa.Array | None]:
-    """Return an assignment whose communities are numbered from 0, and the text that each number stands for.
+    """Return an assignment whose communities are numbered from 0, and the label that each number stands for.
 
     One that comes in blocks is a stored result, whose communities are numbered already.
     """
@@ -100,8 +103,10 @@ def with_numbered_labels(assignment: pa.Table | BlockTable) -> tuple[BlockTable,
         return assignment, None
     if assignment["community"].null_count:
         assignment = assignment.filter(assignment["community"].is_valid())
-    names, labels = _named_labels(assignment["community"])
-    return MemoryTable(with_labels(assignment, labels)), names
+    labels = assignment["community"]
+    is_integer = pa.types.is_integer(labels.type)
+    distinct, (numbers,) = number_ids([labels if is_integer else labels.cast(pa.large_string())])
+    return MemoryTable(with_labels(assignment, numbers.view(np.int32))), distinct
 
 
 def with_labels(rows: pa.Table, labels: NDArray[np.integer[Any]]) -> pa.Table:
@@ -110,20 +115,20 @@ def with_labels(rows: pa.Table, labels: NDArray[np.integer[Any]]) -> pa.Table:
     return keys.append_column("community", pa.array(labels))
 
 
-def look_up(vertices: pa.Table, partition: BlockTable) -> tuple[NDArray[np.int64], int]:
+def look_up(vertices: pa.Table, partition: BlockTable) -> tuple[NDArray[Any], int]:
     """Return the integer label that a partition gives each vertex, and how many of its rows matched.
 
     Ids match as text where the types differ, so the JSON key "7" finds the vertex 7.
     """
-    labels = np.full(len(vertices), ABSENT)
     matches = [_matching_rows(vertices, rows) for rows in partition.near(vertices["vertex"]) if len(rows)]
+    labels = np.full(len(vertices), ABSENT, matches[0][1].dtype if matches else np.int64)
     for positions, given in matches:
         labels[positions] = given
     for positions, given in matches:
-        if len(clashes := positions[labels[positions] != given]):
-            vertex = vertices["vertex"][clashes[0]].as_py()
+        if (clashes := labels[positions] != given).any():
+            vertex = vertices["vertex"][np.arange(len(vertices))[positions][clashes][0]].as_py()
             raise InputError(f"the partition puts {vertex!r} in two communities")
-    return labels, sum(len(positions) for positions, _ in matches)
+    return labels, sum(len(given) for _, given in matches)
 
 
 def check_sides(vertices: BlockTable, partition: BlockTable) -> None:
@@ -136,9 +141,9 @@ def needs_sides(vertices: BlockTable, partition: BlockTable) -> bool:
     if partition.has_column("side") or not vertices.has_column("side"):
         return False
     for block in vertices.blocks():
-        columns = on_side(block, "column")["vertex"]
+        columns = id_column(on_side(block, "column")["vertex"])
         for others in vertices.near(columns) if len(columns) else ():
-            rows = on_side(others, "row")["vertex"]
+            rows = id_column(on_side(others, "row")["vertex"])
             if pc.any(pc.is_in(rows, value_set=columns.combine_chunks())).as_py():
                 return True
     return False
@@ -151,13 +156,13 @@ def on_side(table: pa.Table, side: Side | None) -> pa.Table:
     return table.filter(pc.field("side") == side).drop_columns(["side"])
 
 
-def _matching_rows(vertices: pa.Table, rows: pa.Table) -> tuple[NDArray[Any], NDArray[Any]]:
+def _matching_rows(vertices: pa.Table, rows: pa.Table) -> tuple[NDArray[Any] | slice, NDArray[Any]]:
     """Return the position among `vertices` and the label of each row that names one of them."""
     ours, theirs = common_type([id_column(vertices["vertex"]), id_column(rows["vertex"])])
     if "side" in vertices.column_names and "side" in rows.column_names:
         ours, theirs = _with_side(ours, vertices), _with_side(theirs, rows)
     if ours.equals(theirs) and _ascending(ours):
-        return np.arange(len(rows)), rows["community"].to_numpy()
+        return slice(None), rows["community"].to_numpy()
     found = pc.index_in(theirs, value_set=ours.combine_chunks())
     return found.drop_null().to_numpy(), rows["community"].filter(found.is_valid()).to_numpy()
 
@@ -165,14 +170,6 @@ def _matching_rows(vertices: pa.Table, rows: pa.Table) -> tuple[NDArray[Any], ND
 def _ascending(ids: pa.ChunkedArray) -> bool:
     """Whether each id is above the one before, as in a graph, which shows that none is repeated."""
     return bool(pc.all(pc.less(ids[:-1], ids[1:])).as_py())
-
-
-def _named_labels(labels: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
-    """Return the distinct labels as sorted text, and each one's place there. 7 and "7" then start alike."""
-    is_integer = pa.types.is_integer(labels.type)
-    distinct, (places,) = number_ids([labels if is_integer else labels.cast(pa.large_string())])
-    names, (ranks,) = number_ids([distinct.cast(pa.large_string())])
-    return names, ranks.take(places)
 
 
 def _with_side(ids: pa.ChunkedArray, table: pa.Table) -> pa.ChunkedArray:

@@ -11,7 +11,7 @@ CheckSize = Callable[[int], None]
 """Is told how many cells or communities are held, and raises if there is no memory for them."""
 
 BYTES_PER_CELL = 200
-"""The memory that aligning or comparing takes for each."""
+"""The memory that aligning or comparing takes for each cell or community that is held."""
 
 
 def any_size(count: int) -> None:
@@ -41,16 +41,18 @@ def contingency(first: NDArray[Any], second: NDArray[Any], counts: Counts | None
     """Count the pairs of two aligned lists of labels. Each pair may stand for `counts` vertices."""
     (row_labels, rows), (column_labels, columns) = _numbered(first), _numbered(second)
     width = max(len(column_labels), 1)
+    pairs = rows * width + columns
+    del rows, columns
     if counts is None:
-        cells, counts = np.unique(rows * width + columns, return_counts=True)
+        cells, counts = np.unique(pairs, return_counts=True)
     else:
-        cells, cell = np.unique(rows * width + columns, return_inverse=True)
+        cells, cell = np.unique(pairs, return_inverse=True)
         counts = np.bincount(cell, counts).astype(np.int64)
-    return Contingency(cells // width, cells % width, counts, row_labels, column_labels)
+    return Contingency(*np.divmod(cells, width), counts, row_labels, column_labels)
 
 
 def contingency_of_blocks(blocks: Iterable[tuple[Counts, Counts]], check_size: CheckSize) -> Contingency:
-    """Count the pairs of labels that come a block of vertices at a time. There must be a block."""
+    """Count the pairs of labels that come a block of vertices at a time."""
     tables: list[Contingency] = []
     for first, second in blocks:
         tables.append(contingency(first, second))
@@ -58,7 +60,7 @@ def contingency_of_blocks(blocks: Iterable[tuple[Counts, Counts]], check_size: C
         if sum(len(table.counts) for table in tables[1:]) >= len(tables[0].counts):
             tables = [_added(tables)]
             check_size(len(tables[0].counts))
-    total = _added(tables)
+    total = _added(tables) if tables else contingency(np.empty(0, np.int64), np.empty(0, np.int64))
     check_size(len(total.counts))
     return total
 

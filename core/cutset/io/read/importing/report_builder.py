@@ -1,12 +1,12 @@
 """Building the import report, with the notes and warnings that are known only once rows are merged."""
 
 import unicodedata
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Indices
 from cutset.core.graph.edges import Merging
 from cutset.core.graph.graph import Graph, GraphSize
 from cutset.io.read.draft import Draft
@@ -19,11 +19,6 @@ _MAX_IDS_COMPARED = 100_000
 
 def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: ReadOptions) -> None:
     """Add the last notes and warnings to a draft whose rows have been merged."""
-    _explain_merging(merging, draft, options)
-    _warn_of_lookalikes(draft, ids)
-
-
-def _explain_merging(merging: Merging, draft: Draft, options: ReadOptions) -> None:
     if merging.mirrored:
         draft.notes.append("every edge is listed once in each direction, and counts once")
     elif merging.merged:
@@ -36,6 +31,7 @@ def _explain_merging(merging: Merging, draft: Draft, options: ReadOptions) -> No
             f"{'has' if merging.reciprocal == 1 else 'have'} a row in each direction; "
             "set --directed if the rows are arcs"
         )
+    _warn_of_lookalikes(draft, ids)
 
 
 def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
@@ -57,29 +53,16 @@ def report_on_graph(name: str, graph: Graph, draft: Draft) -> ImportReport:
     from cutset.core.primitives.components import split_components
 
     indptr, indices = (graph.network if graph.directed else graph.adjacency)[:2]
-    components, count = split_components(indptr, indices, np.zeros(graph.order, np.uint32))
-    return build_report(
-        name,
-        draft,
-        graph.size,
-        graph.merging,
-        loops=int(np.count_nonzero(graph.loops)),
-        isolated=int(np.count_nonzero((indptr[1:] == indptr[:-1]) & (graph.loops == 0))),
-        component_sizes=np.bincount(components, minlength=count),
-    )
+    components, _ = split_components(indptr, indices, np.zeros(graph.order, np.uint32))
+    return build_report(name, draft, graph.size, graph.merging, components, graph.loops != 0)
 
 
 def build_report(
-    name: str,
-    draft: Draft,
-    size: GraphSize,
-    merging: Merging,
-    *,
-    loops: int,
-    isolated: int,
-    component_sizes: NDArray[Any],
+    name: str, draft: Draft, size: GraphSize, merging: Merging, components: Indices, looped: NDArray[np.bool_]
 ) -> ImportReport:
-    """Return the report from what the reader found and from figures that the caller has counted."""
+    """Return the report, given each vertex's connected component and whether it has a loop."""
+    component_sizes = np.bincount(components)
+    is_alone = component_sizes == 1
     return ImportReport(
         filename=name,
         vertices=size.vertices,
@@ -88,8 +71,8 @@ def build_report(
         bipartite=size.kind == "bipartite",
         row_vertices=draft.row_vertices,
         weighted=size.weighted,
-        loops=loops,
-        isolated_vertices=isolated,
+        loops=int(np.count_nonzero(looped)),
+        isolated_vertices=int(np.count_nonzero(is_alone) - np.count_nonzero(is_alone[components[looped]])),
         components=int(np.count_nonzero(component_sizes)),
         largest_component=int(component_sizes.max()),
         merged_rows=merging.merged,

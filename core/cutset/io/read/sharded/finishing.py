@@ -11,8 +11,8 @@ from cutset.core.primitives.union_find import flatten, join_ends
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.report_builder import add_final_notes, build_report
 from cutset.io.read.report import ImportReport
-from cutset.io.read.sharded.merging import MergedRange, total_merging
-from cutset.io.read.sharded.spilled import GraphFolder, Spilled
+from cutset.io.read.sharded.merging import GraphFolder, MergedRange, total_merging
+from cutset.io.read.sharded.spilling import Spilled
 from cutset.io.stored_graph import GraphFiles, write_vertices
 
 
@@ -45,13 +45,4 @@ def finish(
         join_ends(parent, source.copy(), target.copy())
         looped[source[source == target]] = True
     flatten(parent)
-    sizes = np.bincount(parent, minlength=spilled.vertices)
-    return graph.size, build_report(
-        spilled.name,
-        findings,
-        graph.size,
-        merging,
-        loops=int(np.count_nonzero(looped)),
-        isolated=int(np.count_nonzero((sizes == 1) & ~looped)),
-        component_sizes=sizes,
-    )
+    return graph.size, build_report(spilled.name, findings, graph.size, merging, parent, looped)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
 from secrets import token_hex
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from cutset.core.blocks.stages import Stages
 from cutset.core.errors import LimitError
 from cutset.core.graph.edges import Merging, distinct_edges, edge_keys
 from cutset.io.read.draft import with_reverse_arcs
-from cutset.io.read.sharded.spilled import GraphFolder, MergeRules, Spilled
+from cutset.io.read.sharded.spilling import MergeRules, Spilled
 from cutset.io.stored_graph import EdgeFile, read_edge_file, write_edge_file
 
 MERGING_BYTES_PER_BYTE = 6
@@ -24,6 +25,13 @@ MERGING_BYTES_PER_BYTE = 6
 _BYTES_PER_ROW = 16
 _SORTING_BYTES_PER_ROW = 96
 """The memory that a sender takes to sort one block by range."""
+
+
+class GraphFolder(NamedTuple):
+    """Where the graph is being written."""
+
+    filesystem: Any
+    path: str
 
 
 @dataclass(frozen=True)
@@ -107,23 +115,17 @@ def _new_name() -> str:
 
 
 def _merge_range(task_io: TaskIO, folder: GraphFolder, rules: MergeRules, inbox: Inbox) -> MergedRange:
-    source, target, given = join_records(task_io.load_all(inbox))
+    source, target, stored = join_records(task_io.load_all(inbox))
     if not len(source):
         return MergedRange(EdgeFile("", 0, False), Merging(), 0)
     repeated, strict = None, rules.duplicates == "error"
-    first, second, weights, merging = distinct_edges(
-        source,
-        target,
-        given if len(given) else None,
-        rules.directed,
-        "sum" if strict else rules.duplicates,
-        int,
-    )
+    given, duplicates = stored if len(stored) else None, "sum" if strict else rules.duplicates
+    first, second, weights, merging = distinct_edges(source, target, given, rules.directed, duplicates, int)
     if strict and merging.merged:
-        kept = given > 0 if len(given) else slice(None)
+        kept = slice(None) if given is None else given > 0
         keys = np.sort(edge_keys(source[kept], target[kept], directed=rules.directed))
         repeated = divmod(int(keys[(keys[1:] == keys[:-1]).argmax()]), 2**32)
-    del source, target, given
+    del source, target, stored, given
     weighted = weights is not None and bool((weights != 1).any())
     file = write_edge_file(*folder, _new_name(), [(first, second, weights)], weighted=weighted)
     return MergedRange(file, merging, int(np.count_nonzero(first == second)), repeated)

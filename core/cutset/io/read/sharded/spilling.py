@@ -1,6 +1,7 @@
 """The first stage of a sharded import: reading the file, numbering its ids, and spilling its rows."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,15 +12,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.blocks.exchange import ArrayRef, TaskIO
+from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.errors import InputError, LimitError
-from cutset.core.graph.edges import check_total, edge_keys
+from cutset.core.graph.edges import Duplicates, check_total, edge_keys
 from cutset.core.graph.graph import check_shape, key_table
 from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.graphs import apply_options, read_draft, with_attributes
 from cutset.io.read.options import ReadLimits, ReadOptions
-from cutset.io.read.sharded.spilled import MergeRules, Spilled
 
 SAMPLES_PER_BLOCK = 1024
 """Enough that a range's rows are within about a tenth of what was planned."""
@@ -35,11 +35,48 @@ class SpillLimits:
     """The memory for the ids."""
 
 
+@dataclass(frozen=True)
+class MergeRules:
+    """How rows become edges."""
+
+    bounds: NDArray[np.uint64]
+    """The first key of each range of the sorted edges but the first."""
+    directed: bool
+    two_way: bool
+    """Whether rows that are marked as undirected stand for an arc each way."""
+    duplicates: Duplicates | None
+
+    @property
+    def ranges(self) -> int:
+        return len(self.bounds) + 1
+
+
+@dataclass(frozen=True)
+class Spilled:
+    """A file that has been read into scratch files. It holds no array of rows or vertices."""
+
+    name: str
+    options: ReadOptions
+    rules: MergeRules
+    blocks: Sequence[ArrayRef]
+    """Each has the codes of the sources and the targets, the weights, and the marks of undirected rows.
+
+    Either of the last two is empty if the file has none.
+    """
+    block_rows: int
+    positions: ArrayRef
+    """The position of each code among the vertices: one array, or in a bipartite graph one for each side."""
+    vertex_table: ArrayFile
+    vertices: int
+    findings: Draft
+    """The reader's notes and warnings. Its arrays are empty."""
+
+
 @dataclass
 class _SpilledDraft(Draft):
     """A draft whose rows are elsewhere, as codes. `source` and `target` give the position of each code.
 
-    So whatever renumbers the ends of a draft's rows renumbers these too.
+    Whatever renumbers the ends of a draft's rows renumbers these too.
     """
 
     sink: "_Spiller" = field(kw_only=True)
@@ -54,6 +91,21 @@ class _SpilledDraft(Draft):
 
     def add_reverse_arcs(self) -> int:
         return self.sink.undirected_links
+
+    def without_arrays(self) -> Draft:
+        """Return only what the report needs, which is small enough to pass between tasks."""
+        none = np.empty(0, np.uint32)
+        return Draft(
+            pa.array([]),
+            none,
+            none,
+            row_vertices=self.row_vertices,
+            directed=self.directed,
+            attributes=dict.fromkeys(self.attributes),
+            report_fields=self.report_fields,
+            warnings=self.warnings,
+            notes=self.notes,
+        )
 
 
 class _NotWritten(Exception):
@@ -92,12 +144,6 @@ def spill(
     rules = MergeRules(
         spiller.bounds(draft, directed=directed, two_way=two_way), directed, two_way, options.duplicates
     )
-    none = np.empty(0, np.uint32)
-    findings = Draft(pa.array([]), none, none, row_vertices=draft.row_vertices, directed=draft.directed)
-    findings = replace(
-        findings, report_fields=draft.report_fields, warnings=draft.warnings, notes=draft.notes
-    )
-    findings.attributes = dict.fromkeys(draft.attributes)
     return Spilled(
         name,
         options,
@@ -107,7 +153,7 @@ def spill(
         positions,
         vertex_table,
         len(draft.ids),
-        findings,
+        draft.without_arrays(),
     )
 
 
