@@ -50,32 +50,7 @@ def check_total(weight: float) -> None:
         raise InputError("the weights are too large to add up: divide them all by one factor")
 
 
-def merge_edges(
-    order: int,
-    source: Indices,
-    target: Indices,
-    weights: Floats | None,
-    *,
-    directed: bool,
-    duplicates: Duplicates | None,
-    name: Callable[[int], object],
-    overwrite: bool = False,
-) -> tuple[Csr, Floats, Merging]:
-    """Return the adjacency, each vertex's loop weight, and what was merged.
-
-    The answer does not depend on the order of the rows, to the last bit. `name` gives a vertex's id.
-    `overwrite` lets the arrays be used as scratch space, which lowers the peak of memory.
-    """
-    if duplicates is not None and duplicates not in get_args(Duplicates):
-        raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
-    first, second, merged, merging = distinct_edges(source, target, weights, directed, duplicates, name)
-    if overwrite:
-        first, second = _stored_in(first, source), _stored_in(second, target)
-        merged = merged if merged is None or weights is None else _stored_in(merged, weights)
-    return *assemble(order, first, second, merged, directed=directed), merging
-
-
-def _stored_in(values: NDArray[Any], buffer: NDArray[Any]) -> NDArray[Any]:
+def stored_in(values: NDArray[Any], buffer: NDArray[Any]) -> NDArray[Any]:
     """Return `values` copied into the start of `buffer`, so that their own memory can be freed."""
     if not buffer.flags.writeable:
         return values
@@ -91,7 +66,12 @@ def distinct_edges(
     duplicates: Duplicates | None,
     name: Callable[[int], object],
 ) -> tuple[Indices, Indices, Floats | None, Merging]:
-    """Merge rows into sorted, distinct edges. Weights of None stay None unless a row repeats."""
+    """Merge rows into sorted, distinct edges. Weights of None stay None unless a row repeats.
+
+    The answer does not depend on the order of the rows, to the last bit. `name` gives a vertex's id.
+    """
+    if duplicates is not None and duplicates not in get_args(Duplicates):
+        raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
     rows = len(source)
     if weights is not None:
         check_weights(weights)
@@ -157,21 +137,13 @@ def assemble(
         weights = np.empty(0)
     if len(source) <= _FEW_EDGES:
         return _rows_by_sorting(order, source, target, weights, mirror=not directed), loops
-    from cutset.core.graph.row_kernels import fill_rows
+    from cutset.core.graph.row_kernels import build_rows
 
-    # Read-only arrays, as Arrow gives, would compile the kernel a second time.
-    edges: list[Any] = [np.require(array, requirements=["C", "W"]) for array in (source, target, weights)]
-    entries = (len(source) - np.count_nonzero(is_loop)) * (1 if directed else 2)
-    # NumPy asks for huge pages and Numba does not, which matters for rows that are read at random.
-    rows = Csr(
-        np.zeros(order + 2, np.int64), np.empty(entries, np.uint32), np.empty(entries * bool(len(weights)))
-    )
-    fill_rows(edges[0], edges[1], edges[2], not directed, rows)
-    return rows._replace(indptr=rows.indptr[:-1]), loops
+    return build_rows(order, source, target, weights, mirror=not directed), loops
 
 
 def _rows_by_sorting(order: int, source: Indices, target: Indices, weights: Floats, *, mirror: bool) -> Csr:
-    """Return what `fill_rows` builds, with NumPy alone.
+    """Return what `build_rows` does, with NumPy alone.
 
     Sorting a few edges takes under a millisecond. The kernel would cost a process that only reads a small
     graph the import of Numba, which is a few hundred times as long, and on a first run its compilation too.

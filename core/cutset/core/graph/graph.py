@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Csr, Floats, Indices, Network
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.graph.edges import Duplicates, Merging, merge_edges
+from cutset.core.graph.edges import Duplicates, Merging, assemble, distinct_edges, stored_in
 from cutset.core.graph.ids import join_sides, number_ids, order_objects
 from cutset.core.graph.network import as_matrix, build_network
 
@@ -73,19 +73,16 @@ class Graph:
     ) -> Graph:
         """Build a graph from distinct, sorted `ids` and rows that give positions among them.
 
-        With `overwrite`, the three arrays may be used as scratch space.
+        With `overwrite`, the three arrays may be used as scratch space, which lowers the peak of memory.
         """
         check_shape(len(ids), directed=directed, row_vertices=row_vertices)
-        adjacency, loops, merging = merge_edges(
-            len(ids),
-            source,
-            target,
-            weights,
-            directed=directed,
-            duplicates=duplicates,
-            name=lambda position: ids[position].as_py(),
-            overwrite=overwrite,
+        first, second, merged, merging = distinct_edges(
+            source, target, weights, directed, duplicates, lambda position: ids[position].as_py()
         )
+        if overwrite:
+            first, second = stored_in(first, source), stored_in(second, target)
+            merged = merged if merged is None or weights is None else stored_in(merged, weights)
+        adjacency, loops = assemble(len(ids), first, second, merged, directed=directed)
         return cls(key_table(ids, row_vertices), adjacency, loops, directed, row_vertices, merging)
 
     @classmethod

@@ -32,8 +32,10 @@ def build_network(
     outgoing = row_sums(rows.indptr, weights)
     strength = np.zeros((rows.order, 2))
     if directed:
+        from cutset.core.graph.row_kernels import with_reverse_arcs
+
         strength[:, 0], strength[:, 1] = outgoing + loops, loops
-        rows = _with_reverse_arcs(rows, strength)
+        rows = with_reverse_arcs(rows, strength)
     elif row_vertices is not None:
         strength[:row_vertices, 0] = outgoing[:row_vertices]
         strength[row_vertices:, 1] = outgoing[row_vertices:]
@@ -42,17 +44,6 @@ def build_network(
     # With no edges every gain is 0 whatever m is, and 1 spares each kernel a division by zero.
     total = float(strength[:, 0].sum()) or 1.0
     return Network(*rows, strength, total, total)
-
-
-def _with_reverse_arcs(arcs: Csr32, strength: Floats) -> Csr32:
-    """Return the rows of A + Aᵀ, and add each vertex's in-strength to `strength`."""
-    from cutset.core.graph.arc_kernels import add_reverse_arcs
-
-    capacity = 2 * len(arcs.indices)
-    both = Csr32(np.zeros_like(arcs.indptr), np.empty(capacity, np.uint32), np.empty(capacity, np.float32))
-    add_reverse_arcs(*arcs, both, strength)
-    entries = both.indptr[-1]
-    return Csr32(both.indptr, both.indices[:entries], both.weights[:entries])
 
 
 def scaled_weights(adjacency: Csr, loops: Floats, unit: float) -> tuple[Weights, Floats]:

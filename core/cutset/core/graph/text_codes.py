@@ -1,4 +1,8 @@
-"""Codes for a stream of text ids that is too long to hold. Arrow's own encoder needs them all at once."""
+"""A hash table for a stream of text ids that is too long to hold. Arrow's encoder needs them all at once.
+
+A slot is 0, or holds 32 bits of a text's hash above its code plus 1. The hash's top bits choose the slot,
+so the table can grow without reading the texts again. Text `code` is `pool[starts[code]:starts[code + 1]]`.
+"""
 
 from secrets import randbits
 from typing import Any
@@ -7,8 +11,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Indices
-from cutset.core.graph.text_hash_table import encode_texts, rehash
+from cutset.core.arrays import Indices, Offsets
+from cutset.core.runtime.intrinsics import prefetch
+from cutset.core.runtime.jit import inline, kernel
+
+Slots = NDArray[np.uint64]
+Bytes = NDArray[np.uint8]
 
 _BATCH = 2**15
 _LARGE_TABLE = 2**24
@@ -38,7 +46,7 @@ class TextCodes:
             span = offsets[first : first + _BATCH + 1]
             self._reserve(int(span[-1] - span[0]))
             table = self._slots, self._pool, self._starts, self.count
-            self.count = encode_texts(span, data, self._seed, *table, hashes, codes[first : first + _BATCH])
+            self.count = _encode_texts(span, data, self._seed, *table, hashes, codes[first : first + _BATCH])
         return codes
 
     @property
@@ -58,7 +66,7 @@ class TextCodes:
         load = 1 / 2 if len(self._slots) < _LARGE_TABLE else 2 / 3
         if self.count + _BATCH > load * len(self._slots) and len(self._slots) < 2**32:
             old, self._slots = self._slots, np.zeros(2 * len(self._slots), np.uint64)
-            rehash(old, self._slots)
+            _rehash(old, self._slots)
 
 
 def _at_least(array: NDArray[Any], size: int) -> NDArray[Any]:
@@ -67,3 +75,71 @@ def _at_least(array: NDArray[Any], size: int) -> NDArray[Any]:
     larger = np.empty(2 * size, array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+@inline
+def _home_slot(word: np.uint64, slots: Slots) -> np.uint64:
+    return ((word >> np.uint64(32)) * np.uint64(slots.size)) >> np.uint64(32)
+
+
+@inline
+def _code(word: np.uint64) -> int:
+    return int(np.int64(word & np.uint64(0xFFFFFFFF))) - 1
+
+
+@kernel
+def _rehash(old: Slots, slots: Slots) -> None:
+    """Enter the slots of `old` in the empty, larger table `slots`, whose size is a power of two."""
+    for word in old:
+        if word:
+            place = _home_slot(word, slots)
+            while slots[place]:
+                place = (place + np.uint64(1)) & np.uint64(slots.size - 1)
+            slots[place] = word
+
+
+@kernel
+def _encode_texts(
+    offsets: Offsets,
+    data: Bytes,
+    seed: np.uint64,
+    slots: Slots,
+    pool: Bytes,
+    starts: Offsets,
+    count: int,
+    hashes: Slots,
+    codes: Indices,
+) -> int:
+    """Fill `codes` for the texts in `data`, and return the new count. The table must have room for all."""
+    for text in range(codes.size):
+        word = seed
+        for byte in range(offsets[text], offsets[text + 1]):
+            word = (word ^ np.uint64(data[np.uint64(byte)])) * np.uint64(0x9E3779B97F4A7C15)
+        word = (word ^ (word >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+        hashes[text] = word >> np.uint64(32) << np.uint64(32)
+    for text in range(codes.size):
+        # A look-up misses the cache three times in a row, so each step is started for a later text.
+        if text + 24 < codes.size:
+            prefetch(slots, _home_slot(hashes[text + 24], slots))
+            prefetch(starts, _code(slots[_home_slot(hashes[text + 16], slots)]))
+            prefetch(pool, starts[max(_code(slots[_home_slot(hashes[text + 8], slots)]), 0)])
+        first, length = np.uint64(offsets[text]), np.uint64(offsets[text + 1] - offsets[text])
+        place = _home_slot(hashes[text], slots)
+        while slots[place]:
+            code = _code(slots[place])
+            same_hash = (slots[place] ^ hashes[text]) >> np.uint64(32) == 0
+            if same_hash and starts[code + 1] - starts[code] == length:
+                start, same = np.uint64(starts[code]), np.uint64(0)
+                while same < length and pool[start + same] == data[first + same]:
+                    same += np.uint64(1)
+                if same == length:
+                    break
+            place = (place + np.uint64(1)) & np.uint64(slots.size - 1)
+        if not slots[place]:
+            for byte in range(np.int64(length)):
+                pool[starts[count] + byte] = data[offsets[text] + byte]
+            starts[count + 1] = starts[count] + np.int64(length)
+            count += 1
+            slots[place] = hashes[text] | np.uint64(count)
+        codes[text] = _code(slots[place])
+    return count

@@ -12,7 +12,7 @@ from cutset.core.multilevel.loop import Clusters, Optimiser
 from cutset.core.multilevel.presets import CLUSTERING_ROUNDS, ROUND_OFF
 from cutset.core.objectives.gains import community_totals
 from cutset.core.primitives.components import split_components
-from cutset.core.primitives.contraction import contract, group_by_label, renumber
+from cutset.core.primitives.contraction import contract, group_by_label, renumber, restrict
 from cutset.core.primitives.degree_order import SORTED_RUN, sort_runs_by_length
 from cutset.core.primitives.local_moving import (
     flag_movable,
@@ -78,9 +78,7 @@ class SerialOptimiser(Optimiser[Network, Indices]):
         return contract(level, labels, count, self.team), self.for_contraction(labels, count)
 
     def _restrict(self, coarse: Network, clusters: Clusters[Indices], partition: Indices) -> Indices:
-        coarse_labels = np.empty(clusters.count, np.uint32)
-        coarse_labels[clusters.partition] = partition
-        return coarse_labels
+        return restrict(partition, clusters.partition, clusters.count)
 
     def _project(
         self, level: Network, clusters: Clusters[Indices], coarse_partition: Indices, replaced: Indices

@@ -20,7 +20,6 @@ from cutset.core.primitives.parallel_moving import (
     allocate_proposals,
     sweep_vertices,
 )
-from cutset.core.primitives.size_limits import NO_LIMITS
 from cutset.core.runtime.intrinsics import shuffle
 from cutset.core.runtime.work_sharing import abandon, open_turns
 
@@ -99,7 +98,7 @@ class ThreadedOptimiser(SerialOptimiser):
         """Visit each of `vertices` once, and return an estimate of the gain."""
         chunk_size, chunks, blocks = self._plan_batches(network, len(vertices))
         penalty = self.objective.penalty(network.null_total)
-        sweep = Sweep(vertices, blocks, self.random[0], within, active, NO_LIMITS, penalty, self.margin)
+        sweep = Sweep(vertices, blocks, self.random[0], within, active, penalty, self.margin)
         proposals, turns = allocate_proposals(chunks, chunk_size), open_turns()
 
         def take_part(_: int) -> None:

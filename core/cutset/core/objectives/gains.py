@@ -96,6 +96,16 @@ def add_vertex(totals: Floats, community: np.uint32, strength: Strength, sign: f
 
 
 @inline
+def move_vertex(
+    labels: Indices, totals: Floats, vertex: np.uint32, strength: Strength, target: np.uint32
+) -> None:
+    """Move a vertex from its community to `target`, in the labels and in the totals."""
+    add_vertex(totals, labels[vertex], strength, -1.0)
+    add_vertex(totals, target, strength, 1.0)
+    labels[vertex] = target
+
+
+@inline
 def null_product(totals: Floats, community: np.uint32, strength: Strength) -> float:
     """Return the weight that the null model expects between a vertex and a community, times its divisor."""
     product: float = strength[0] * totals[community, IN] + strength[1] * totals[community, OUT]
@@ -106,3 +116,9 @@ def null_product(totals: Floats, community: np.uint32, strength: Strength) -> fl
 def own_null_product(totals: Floats, own: np.uint32, strength: Strength) -> float:
     """Return `null_product` between a vertex and the rest of its own community."""
     return null_product(totals, own, strength) - 2 * strength[0] * strength[1]
+
+
+@inline
+def null_change(totals: Floats, own: np.uint32, target: np.uint32, strength: Strength) -> float:
+    """Return how much a vertex's `null_product` rises if it moves from its own community to `target`."""
+    return null_product(totals, target, strength) - own_null_product(totals, own, strength)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cutset.core.arrays import Indices, Offsets
+from cutset.core.arrays import Indices, Offsets, singletons
 from cutset.core.primitives.union_find import find_root, number_trees
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import kernel
 from cutset.core.runtime.threads import ALONE, Team
-from cutset.core.runtime.work_sharing import exchange
+from cutset.core.runtime.work_sharing import compare_and_swap
 
 
 def split_components(
@@ -17,7 +17,7 @@ def split_components(
 
     The rows must be symmetric. With all labels equal, these are the components of the whole network.
     """
-    parent = np.arange(len(labels), dtype=np.uint32)
+    parent = singletons(len(labels))
     team.over_rows(indptr, lambda start, end: _join_rows(indptr, indices, labels, parent, start, end))
     return parent, number_trees(parent)
 
@@ -42,5 +42,5 @@ def _join_rows(
                 while other != root:
                     root, other = find_root(parent, root), find_root(parent, other)
                     low, high = min(root, other), max(root, other)
-                    if low == high or exchange(parent, high, high, low):
+                    if low == high or compare_and_swap(parent, high, high, low):
                         root = other = low

@@ -20,6 +20,13 @@ def contract(network: Network, labels: Indices, count: int, team: Team = ALONE) 
     return Network(*rows, strength, network.total, network.null_total)
 
 
+def restrict(labels: Indices, clusters: Indices, count: int) -> Indices:
+    """Return the label of each of the clusters 0..count−1, whose members must all have the same one."""
+    coarse_labels = np.empty(count, np.uint32)
+    coarse_labels[clusters] = labels
+    return coarse_labels
+
+
 def contract_rows(rows: Csr32, labels: Indices, count: int, team: Team = ALONE) -> Csr32:
     """Return the symmetric rows among the communities 0..count−1, without loops."""
     starts, members = group_by_label(labels, count, singletons(len(labels)))

@@ -7,8 +7,8 @@ from cutset.core.objectives.gains import (
     LINK,
     SIZE,
     STRENGTH_COLUMNS,
-    add_vertex,
     community_volume,
+    move_vertex,
     own_null_product,
     strength_of,
     volume,
@@ -80,7 +80,7 @@ def move_vertices(
     network: Network,
     labels: Indices,
     totals: Floats,
-    order: Indices,
+    visit_order: Indices,
     active: Flags,
     limits: SizeLimits,
     penalty: float,
@@ -89,7 +89,7 @@ def move_vertices(
     may_open: bool,
     stop: Flags,
 ) -> float:
-    """Move `active` vertices to their best communities, in `order`, and return the gain in Q.
+    """Move `active` vertices to their best communities, in `visit_order`, and return the gain in Q.
 
     A move activates the neighbours outside its new community for the next round, up to `rounds` rounds.
     It must gain `margin` times the vertex's volume, and keep within `limits`. If `may_open`, `totals`
@@ -101,8 +101,8 @@ def move_vertices(
     visits, next_visits = np.empty(labels.size + 1, np.uint32), np.empty(labels.size + 1, np.uint32)
     gained, queued = 0.0, 0
     # The cursor goes round the labels, in search of an empty community or of the lightest.
-    cursor, lightest, unconfined = 0, np.uint32(0), order[:0]
-    for vertex in order:
+    cursor, lightest = 0, np.uint32(0)
+    for vertex in visit_order:
         next_visits[queued] = vertex
         queued += active[vertex]
     for _ in range(rounds):
@@ -133,17 +133,7 @@ def move_vertices(
                 count += 1
             threshold = staying + margin * volume(own_strength)
             best, highest = best_community(
-                totals,
-                totals,
-                touched,
-                count,
-                vertex,
-                own_strength,
-                penalty,
-                own,
-                threshold,
-                limits,
-                unconfined,
+                totals, totals, touched, count, vertex, own_strength, penalty, own, threshold, limits, None
             )
             if highest < 0 and may_open and totals[own, SIZE] > 1:
                 while totals[cursor, SIZE] > 0:
@@ -151,10 +141,8 @@ def move_vertices(
                 best, highest = np.uint32(cursor), 0.0
             if best == own:
                 continue
-            add_vertex(totals, own, own_strength, -1.0)
-            add_vertex(totals, best, own_strength, 1.0)
+            move_vertex(labels, totals, vertex, own_strength, best)
             move_load(limits, vertex, own, best)
-            labels[vertex] = best
             gained += highest - staying
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                 neighbour = indices[entry]
@@ -182,7 +170,6 @@ def refine_communities(
     """
     indptr, indices, weights, strength, _, _ = network
     touched = np.empty(labels.size + 1, np.uint32)
-    no_limits = SizeLimits(totals[:0], totals[:0], 0.0, 0.0)
     for place in range(visits.size):
         if stopped(stop):
             break
@@ -196,18 +183,6 @@ def refine_communities(
         own_strength = strength_of(strength, vertex)
         count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
         best, _ = best_community(
-            totals,
-            totals,
-            touched,
-            count,
-            vertex,
-            own_strength,
-            penalty,
-            vertex,
-            0.0,
-            no_limits,
-            communities,
+            totals, totals, touched, count, vertex, own_strength, penalty, vertex, 0.0, None, communities
         )
-        add_vertex(totals, vertex, own_strength, -1.0)
-        add_vertex(totals, best, own_strength, 1.0)
-        labels[vertex] = best
+        move_vertex(labels, totals, vertex, own_strength, best)

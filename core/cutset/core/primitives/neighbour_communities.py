@@ -57,14 +57,14 @@ def best_community(
     penalty: float,
     best: np.uint32,
     highest: float,
-    limits: SizeLimits,
-    within: Indices,
+    limits: SizeLimits | None,
+    within: Indices | None,
 ) -> tuple[np.uint32, float]:
     """Return the touched community that scores most and its score, or else `best` and `highest`.
 
-    The move must keep within `limits`. Unless `within` is empty, the community must have the same value
-    there as the vertex. Sets `links` back to zero. The vertex's own community needs no special case: with
-    the vertex still in its totals, it scores no more than staying does, as strengths are not negative.
+    The move must keep within `limits`. If `within` has labels, the community must have the same one there
+    as the vertex. Sets `links` back to zero. The vertex's own community needs no special case: with the
+    vertex still in its totals, it scores no more than staying does, as strengths are not negative.
     """
     for slot in range(count):
         community = touched[slot]
@@ -72,8 +72,8 @@ def best_community(
         links[community, LINK] = 0.0
         if (
             score > highest
-            and (not within.size or within[community] == within[vertex])
-            and may_join(limits, vertex, community)
+            and (within is None or not within.size or within[community] == within[vertex])
+            and (limits is None or may_join(limits, vertex, community))
         ):
             best, highest = community, score
     return best, highest

@@ -14,7 +14,8 @@ from cutset.core.objectives.gains import (
     LINK,
     SIZE,
     STRENGTH_COLUMNS,
-    add_vertex,
+    move_vertex,
+    null_change,
     null_product,
     own_null_product,
     strength_of,
@@ -22,7 +23,6 @@ from cutset.core.objectives.gains import (
 )
 from cutset.core.primitives.degree_order import LONG_ROW, sort_by_length
 from cutset.core.primitives.neighbour_communities import best_community, prefetch_neighbours, sum_links
-from cutset.core.primitives.size_limits import SizeLimits
 from cutset.core.runtime.intrinsics import prefetch, stopped
 from cutset.core.runtime.jit import inline, kernel
 from cutset.core.runtime.work_sharing import end_turn, take_turn
@@ -47,8 +47,6 @@ class Sweep(NamedTuple):
     """If not empty, this is Leiden's refinement within these communities, as in `refine_communities`."""
     active: Flags
     """If not empty, a visit clears a vertex's flag, and a move sets those of the neighbours left behind."""
-    limits: SizeLimits
-    """Always `NO_LIMITS`, since moves that are proposed together could break a limit together."""
     penalty: float
     margin: float
     """As in `move_vertices`."""
@@ -175,17 +173,7 @@ def _propose_moves(
             + sweep.margin * volume(own_strength)
         )
         best, highest = best_community(
-            totals,
-            links,
-            touched,
-            found,
-            vertex,
-            own_strength,
-            penalty,
-            own,
-            threshold,
-            sweep.limits,
-            sweep.within,
+            totals, links, touched, found, vertex, own_strength, penalty, own, threshold, None, sweep.within
         )
         if active.size and highest < 0:
             # It would be better off alone, which is left to `move_vertices`.
@@ -224,13 +212,9 @@ def _make_moves(
         for place in range(counts[chunk, 0]):
             vertex, target = vertices[chunk, place], targets[chunk, place]
             own, own_strength = labels[vertex], strength_of(strength, vertex)
-            leaving = own_null_product(totals, own, own_strength)
-            null_change = null_product(totals, target, own_strength) - leaving
-            gain = link_gains[chunk, place] - sweep.penalty * null_change
+            gain = link_gains[chunk, place] - sweep.penalty * null_change(totals, own, target, own_strength)
             if gain > 0 and totals[target, SIZE] > 0 and (not sweep.within.size or totals[own, SIZE] == 1):
-                add_vertex(totals, own, own_strength, -1.0)
-                add_vertex(totals, target, own_strength, 1.0)
-                labels[vertex] = target
+                move_vertex(labels, totals, vertex, own_strength, target)
                 gained += gain
             elif sweep.active.size:
                 sweep.active[vertex] = 1

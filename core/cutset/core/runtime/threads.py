@@ -29,42 +29,44 @@ class Team:
         self._helpers.shutdown()
 
     def worth(self, entries: int) -> int:
-        """Return how many threads it pays to set on this many entries."""
+        """Return how many threads it pays to use for this many entries."""
         return max(1, min(self.size, entries // SHARE))
 
-    def map(self, work: Callable[[int], Answer], parts: int) -> list[Answer]:
-        """Return `work` of 0..parts−1. Each thread takes the next part that is left."""
+    def map(self, work: Callable[[int], Answer], calls: int) -> list[Answer]:
+        """Return `work` of 0..calls−1. Each thread makes the next call that is left."""
         answers: dict[int, Answer] = {}
-        left = iter(range(parts))
+        left = iter(range(calls))
 
         def drain() -> None:
-            for part in left:
-                answers[part] = work(part)
+            for number in left:
+                answers[number] = work(number)
 
-        helping = [self._helpers.submit(drain) for _ in range(min(self.size, parts) - 1)]
+        helping = [self._helpers.submit(drain) for _ in range(min(self.size, calls) - 1)]
         drain()
         for helper in helping:
             if not helper.cancel():
                 helper.result()
-        return [answers[part] for part in range(parts)]
+        return [answers[number] for number in range(calls)]
 
     def over_items(self, count: int, work: Callable[[slice], Answer]) -> list[Answer]:
         """Return `work` of slices that cover `count` items, each about as cheap as an entry."""
-        parts = self.worth(count)
-        return self.map(lambda part: work(slice(count * part // parts, count * (part + 1) // parts)), parts)
+        calls = self.worth(count)
+        return self.map(
+            lambda number: work(slice(count * number // calls, count * (number + 1) // calls)), calls
+        )
 
     def over_rows(self, indptr: Offsets, work: Callable[[int, int], Answer]) -> list[Answer]:
         """Return `work` of the start and end of ranges that cover the rows."""
         ranges = even_ranges(indptr, self.worth(int(indptr[-1])))
-        return self.map(lambda part: work(*ranges[part]), len(ranges))
+        return self.map(lambda number: work(*ranges[number]), len(ranges))
 
 
 ALONE = Team(1)
 
 
-def even_ranges(indptr: Offsets, parts: int) -> list[tuple[int, int]]:
-    """Cut the rows into up to `parts` ranges of about equally many entries."""
-    if parts == 1:
+def even_ranges(indptr: Offsets, count: int) -> list[tuple[int, int]]:
+    """Cut the rows into up to `count` ranges of about equally many entries."""
+    if count == 1:
         return [(0, len(indptr) - 1)]
-    inner = np.searchsorted(indptr, np.arange(1, parts) * (indptr[-1] // parts)).tolist()
+    inner = np.searchsorted(indptr, np.arange(1, count) * (indptr[-1] // count)).tolist()
     return list(pairwise(sorted({0, *inner, len(indptr) - 1})))

@@ -1,7 +1,8 @@
 """How threads that are inside one kernel share out its steps.
 
-A kernel's work is a series of steps. Each has some parts that may run at once, and then one closing part that
-runs alone. A thread takes a part only when it can start it, so none waits for one that is late or absent.
+A kernel's work is a series of steps. Each has a turn for each of its chunks, which may run at once, and then
+a closing turn that runs alone. A thread takes a turn only when it can start it, so none waits for a thread
+that is late or absent.
 """
 
 import os
@@ -18,7 +19,9 @@ from cutset.core.arrays import Offsets
 from cutset.core.runtime.jit import inline
 
 _TAKEN, _DONE = 0, 1
+"""The shared counters: the turns that have been taken, and those that are done."""
 _SPINS = 2000
+"""How often a waiting thread polls before it starts to yield its core."""
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -26,7 +29,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], types.intp)])
 
 
-def _observe(_: Any, array: Any, index: Any) -> Any:
+def _load_acquire(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         return builder.load_atomic(address, "acquire", array.dtype.bitwidth // 8)
@@ -34,7 +37,7 @@ def _observe(_: Any, array: Any, index: Any) -> Any:
     return array.dtype(array, index), generate
 
 
-def _exchange(_: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
+def _compare_and_swap(_: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         return builder.extract_value(builder.cmpxchg(address, *arguments[2:], "acq_rel", "acquire"), 1)
@@ -42,7 +45,7 @@ def _exchange(_: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
     return types.boolean(array, index, array.dtype, array.dtype), generate
 
 
-def _give_way(_: Any) -> Any:
+def _yield_core(_: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = "SwitchToThread" if os.name == "nt" else "sched_yield"
         builder.call(
@@ -55,17 +58,18 @@ def _give_way(_: Any) -> Any:
 
 if TYPE_CHECKING:
 
-    def observe(array: NDArray[Any], index: int) -> int:
+    def load_acquire(array: NDArray[Any], index: int) -> int:
         """Read an element afresh, and with it all that its writer wrote before."""
 
-    def exchange(array: NDArray[Any], index: Any, old: Any, new: Any) -> bool:
-        """Set an element to `new` if it is still `old`, as one act, and tell whether it was."""
+    def compare_and_swap(array: NDArray[Any], index: Any, old: Any, new: Any) -> bool:
+        """Set an element to `new` if it is still `old`, atomically, and tell whether it was."""
 
-    def give_way() -> None:
+    def yield_core() -> None:
         """Let another thread have this core."""
 
 else:
-    observe, exchange, give_way = intrinsic(_observe), intrinsic(_exchange), intrinsic(_give_way)
+    load_acquire, yield_core = intrinsic(_load_acquire), intrinsic(_yield_core)
+    compare_and_swap = intrinsic(_compare_and_swap)
 
 
 def open_turns() -> Offsets:
@@ -74,30 +78,30 @@ def open_turns() -> Offsets:
 
 
 def abandon(turns: Offsets) -> None:
-    """Send every thread past the last step, as one that has failed will never finish its part."""
+    """Send every thread past the last step, as one that has failed will never finish its turn."""
     turns[_TAKEN], turns[_DONE] = 2**60, 2**61
 
 
 @inline
-def take_turn(turns: Offsets, parts: int) -> tuple[int, int]:
-    """Wait for a part that can start, and return its step and its number. Number `parts` closes the step."""
+def take_turn(turns: Offsets, chunks: int) -> tuple[int, int]:
+    """Wait for a turn that can start, and return its step and chunk. Chunk `chunks` closes the step."""
     waited = 0
     while True:
-        turn = observe(turns, _TAKEN)
-        step, part = divmod(turn, parts + 1)
-        if observe(turns, _DONE) >= (turn if part == parts else turn - part):
-            if exchange(turns, _TAKEN, turn, turn + 1):
-                return step, part
+        turn = load_acquire(turns, _TAKEN)
+        step, chunk = divmod(turn, chunks + 1)
+        if load_acquire(turns, _DONE) >= (turn if chunk == chunks else turn - chunk):
+            if compare_and_swap(turns, _TAKEN, turn, turn + 1):
+                return step, chunk
         else:
             waited += 1
             if waited > _SPINS:
-                give_way()
+                yield_core()
 
 
 @inline
 def end_turn(turns: Offsets) -> None:
-    """Count a part as done. Every part that was taken must be, even one past the end of the work."""
+    """Count a turn as done. Every turn that was taken must be, even one past the end of the work."""
     while True:
-        done = observe(turns, _DONE)
-        if exchange(turns, _DONE, done, done + 1):
+        done = load_acquire(turns, _DONE)
+        if compare_and_swap(turns, _DONE, done, done + 1):
             return

@@ -21,7 +21,8 @@ from cutset.core.metrics import modularity
 from cutset.core.multilevel.sharded import local_moving
 from cutset.core.multilevel.sharded.components import split_communities
 from cutset.core.multilevel.sharded.contraction import contract_level
-from cutset.core.multilevel.sharded.network import distribute, join_rows, load_labels
+from cutset.core.multilevel.sharded.distribution import distribute
+from cutset.core.multilevel.sharded.network import join_rows, load_labels
 from cutset.core.multilevel.sharded.partition import store_partition
 from cutset.core.objectives.modularity import Modularity
 from cutset.core.results.numbering import by_first_vertex

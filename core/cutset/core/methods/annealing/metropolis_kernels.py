@@ -3,7 +3,12 @@
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network
-from cutset.core.objectives.gains import SIZE, add_vertex, null_product, own_null_product, strength_of
+from cutset.core.objectives.gains import (
+    SIZE,
+    move_vertex,
+    null_change,
+    strength_of,
+)
 from cutset.core.runtime.intrinsics import Random, random_below, random_unit, stopped, weight_at
 from cutset.core.runtime.jit import kernel
 
@@ -62,14 +67,11 @@ def attempt_moves(
                 links += np.int64(label == target) - np.int64(label == own)
             gain += links
         own_strength = strength_of(strength, vertex)
-        leaving = own_null_product(totals, own, own_strength)
-        gain -= penalty * (null_product(totals, target, own_strength) - leaving)
+        gain -= penalty * null_change(totals, own, target, own_strength)
         if gain < 0:
             lost -= gain
             losses += 1
             if gain < -20 * scaled_temperature or random_unit(state) >= np.exp(gain / scaled_temperature):
                 continue
-        add_vertex(totals, own, own_strength, -1.0)
-        add_vertex(totals, target, own_strength, 1.0)
-        labels[vertex] = target
+        move_vertex(labels, totals, vertex, own_strength, target)
     return lost / max(losses, 1) / total

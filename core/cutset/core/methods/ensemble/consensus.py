@@ -1,15 +1,15 @@
-"""What several partitions agree on."""
+"""What several partitions agree on. A cell is a set of vertices that all of them keep together."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network, singletons
+from cutset.core.arrays import Floats, Indices, Network, Offsets, singletons
 from cutset.core.executor import Context
-from cutset.core.methods.ensemble.overlay_kernels import intersect
 from cutset.core.methods.ensemble.population import PackedLabels, unpack
 from cutset.core.primitives.components import split_components
 from cutset.core.primitives.contraction import group_by_label
+from cutset.core.runtime.jit import kernel
 
 
 def overlay(network: Network, partitions: Sequence[Indices]) -> tuple[Indices, int]:
@@ -39,3 +39,24 @@ def confidence(context: Context, packed: PackedLabels, runs: Sequence[PackedLabe
             kept[alone] += np.bincount(run)[run[alone]] == 1
     shares: Floats = kept / (np.maximum(others, 1) * len(runs))
     return shares
+
+
+@kernel
+def intersect(starts: Offsets, members: Indices, labels: Indices) -> tuple[Indices, int]:
+    """Split groups, as `group_by_label` lists them, by `labels` below n. Return the cells and how many.
+
+    The cells of one group have consecutive numbers.
+    """
+    cells, latest = np.empty(labels.size, np.uint32), np.empty(labels.size, np.int64)
+    for label in range(labels.size):
+        latest[label] = -1
+    count = 0
+    for number in range(starts.size - 1):
+        first = count
+        for place in range(starts[number], starts[number + 1]):
+            vertex = members[place]
+            if latest[labels[vertex]] < first:
+                latest[labels[vertex]] = count
+                count += 1
+            cells[vertex] = latest[labels[vertex]]
+    return cells, count

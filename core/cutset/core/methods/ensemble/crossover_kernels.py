@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.objectives.gains import SIZE, add_vertex, null_product, strength_of
+from cutset.core.objectives.gains import SIZE, add_vertex, move_vertex, null_product, strength_of
 from cutset.core.primitives.local_moving import move_vertices
 from cutset.core.primitives.size_limits import SizeLimits
 from cutset.core.runtime.intrinsics import stopped, weight_at
@@ -66,8 +66,8 @@ def adopt_communities(
                 gain += weight_at(weights, entry) * (np.int64(label == target) - np.int64(label == own))
                 active[indices[entry]] = 1
             add_vertex(totals, own, own_strength, -1.0)
-            null_change = null_product(totals, target, own_strength) - null_product(totals, own, own_strength)
-            gain -= penalty * null_change
+            change = null_product(totals, target, own_strength) - null_product(totals, own, own_strength)
+            gain -= penalty * change
             add_vertex(totals, target, own_strength, 1.0)
             trial[member] = target
         # The repair starts from the new community's neighbours and the communities that lost members.
@@ -96,7 +96,6 @@ def _keep_or_undo(
         if kept:
             labels[vertex] = trial[vertex]
         elif trial[vertex] != labels[vertex]:
-            own_strength = strength_of(strength, np.uint32(vertex))
-            add_vertex(totals, trial[vertex], own_strength, -1.0)
-            add_vertex(totals, labels[vertex], own_strength, 1.0)
-            trial[vertex] = labels[vertex]
+            move_vertex(
+                trial, totals, np.uint32(vertex), strength_of(strength, np.uint32(vertex)), labels[vertex]
+            )

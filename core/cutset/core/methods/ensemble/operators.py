@@ -11,7 +11,7 @@ from cutset.core.methods.ensemble.crossover_kernels import adopt_communities
 from cutset.core.methods.ensemble.params import Step
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import community_totals
-from cutset.core.primitives.contraction import contract, group_by_label, renumber
+from cutset.core.primitives.contraction import contract, group_by_label, renumber, restrict
 from cutset.core.primitives.local_moving import visiting_order
 from cutset.core.primitives.size_limits import NO_LIMITS
 
@@ -110,7 +110,6 @@ def _budget(network: Network) -> int:
 
 def _on_cells(labels: Indices, cells: Indices, count: int) -> Indices:
     """Return the label of each cell, renumbered from 0. No cell may hold two labels."""
-    compact, cell_labels = labels.copy(), np.empty(count, np.uint32)
+    compact = labels.copy()
     renumber(compact, singletons(len(labels)))
-    cell_labels[cells] = compact
-    return cell_labels
+    return restrict(compact, cells, count)

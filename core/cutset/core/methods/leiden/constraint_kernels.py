@@ -8,11 +8,12 @@ from cutset.core.objectives.gains import (
     SIZE,
     add_vertex,
     community_volume,
+    move_vertex,
     null_product,
     strength_of,
     volume,
 )
-from cutset.core.primitives.heaps import sift_down, sift_up
+from cutset.core.primitives.heaps import pop, sift_up
 from cutset.core.primitives.neighbour_communities import sum_links
 from cutset.core.primitives.size_limits import MEMBERS, PINS, SizeLimits, may_join, move_load
 from cutset.core.runtime.intrinsics import stopped, weight_at
@@ -105,9 +106,8 @@ def shift_vertices(
             sift_up(keys, heap, slots, 0, end, attraction, number)
             end += 1
     while end and not stopped(stop):
-        vertex = heap[0]
+        vertex = pop(keys, heap, slots, 0, end)
         end -= 1
-        sift_down(keys, heap, slots, 0, end, 0, keys[end], np.int64(heap[end]))
         slots[vertex] = order
         while undersized < len(totals) and held[undersized, MEMBERS] >= size:
             undersized += 1
@@ -126,10 +126,8 @@ def shift_vertices(
             totals[other, LINK] = 0.0
             if score > highest and held[other, MEMBERS] < size:
                 best, highest = other, score
-        add_vertex(totals, own, own_strength, -1.0)
-        add_vertex(totals, best, own_strength, 1.0)
+        move_vertex(labels, totals, vertex, own_strength, best)
         move_load(limits, vertex, own, best)
-        labels[vertex] = best
         for entry in range(indptr[vertex], indptr[vertex + 1]):
             neighbour = indices[entry]
             at = np.int64(slots[neighbour])

@@ -6,7 +6,8 @@ from cutset.core.blocks.exchange import ArrayRef, TaskIO
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.methods.leiden.params import LeidenParams
 from cutset.core.multilevel.presets import PRESETS
-from cutset.core.multilevel.sharded.network import ShardedNetwork, distribute, load_labels
+from cutset.core.multilevel.sharded.distribution import distribute
+from cutset.core.multilevel.sharded.network import ShardedNetwork, load_labels
 from cutset.core.multilevel.sharded.optimiser import ShardedOptimiser
 from cutset.core.multilevel.sharded.partition import StoredPartition, store_partition
 

@@ -13,8 +13,8 @@ from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.multilevel.sharded.kernels import find_joins
 from cutset.core.multilevel.sharded.network import Piece, ShardedNetwork, load_labels
-from cutset.core.multilevel.sharded.partition import StoredPartition, close_gaps, store_labels
-from cutset.core.primitives.union_find import flatten, join_ends
+from cutset.core.multilevel.sharded.partition import StoredPartition, store_labels
+from cutset.core.primitives.union_find import flatten, join_ends, number_trees
 
 
 def split_communities(stages: GraphStages, level: ShardedNetwork, labels: ArrayRef) -> StoredPartition:
@@ -56,7 +56,8 @@ def _apply_joins(
     for array_file in joins:
         for number in range(len(array_file)):
             join_ends(parent, *np.ascontiguousarray(task_io.load(array_file[number])[0].T))
-    flatten(parent)
     if last:
-        close_gaps(parent, order)
+        number_trees(parent)
+    else:
+        flatten(parent)
     return store_labels(task_io, parent)

@@ -63,8 +63,9 @@ def _contract_piece(
 ) -> ArrayFile:
     """Contract a piece's rows, and store them by the new piece that they belong to."""
     labels = load_labels(task_io, partition.labels)
-    own = labels[piece.first : piece.first + piece.vertices]
-    communities, rows = _contract_rows(piece.rows(task_io), piece.first, own, labels, partition.count)
+    communities, rows = _contract_rows(
+        piece.rows(task_io), piece.first, labels[piece.span], labels, partition.count
+    )
 
     def messages() -> Iterator[list[Array]]:
         for start, end in pairwise(np.searchsorted(communities, np.array(bounds, np.uint32))):

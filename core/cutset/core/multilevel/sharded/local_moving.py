@@ -97,11 +97,10 @@ def _move_piece(
     if not len(rows.indices) or not active.any():
         return Moves(None)
     labels, within = load_labels(task_io, partition.labels), load_labels(task_io, settings.within)
-    own = labels[piece.first : piece.first + vertices]
     local_rows, strength, local_labels, global_labels = with_ghosts(
-        rows, piece.first, own, labels, partition.count, active, within
+        rows, piece.first, labels[piece.span], labels, partition.count, active, within
     )
-    del labels, own, within
+    del labels, within
     before = local_labels[:vertices].copy()
     # A ghost has the strength of its community's members outside the piece.
     outside = task_io.load(partition.strength)[0].take(global_labels, axis=0)

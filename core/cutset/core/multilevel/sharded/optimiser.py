@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
 from cutset.core.blocks.exchange import ArrayRef, TaskIO
 from cutset.core.blocks.shard_sizes import fits_whole
 from cutset.core.blocks.stages import GraphStages
@@ -23,6 +21,7 @@ from cutset.core.multilevel.sharded.partition import (
     store_singletons,
 )
 from cutset.core.objectives.objective import Objective
+from cutset.core.primitives.contraction import restrict
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.seeds import random_state
 
@@ -142,8 +141,9 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
 def _restrict(
     task_io: TaskIO, coarse: ShardedNetwork, clusters: StoredPartition, partition: StoredPartition
 ) -> StoredPartition:
-    coarse_labels = np.empty(clusters.count, np.uint32)
-    coarse_labels[load_labels(task_io, clusters.labels)] = load_labels(task_io, partition.labels)
+    coarse_labels = restrict(
+        load_labels(task_io, partition.labels), load_labels(task_io, clusters.labels), clusters.count
+    )
     return store_partition(task_io, coarse, coarse_labels)
 
 

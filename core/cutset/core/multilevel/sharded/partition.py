@@ -41,12 +41,9 @@ class StoredPartition:
 
 def store_partition(task_io: TaskIO, level: ShardedNetwork, labels: Indices) -> StoredPartition:
     """Store labels with what local moving needs to start from them."""
-    sums = None
+    sums = np.zeros((int(labels.max()) + 1, level.pieces[0].strength_columns))
     for piece in level.pieces:
-        strength = piece.strength(task_io)
-        sums = np.zeros((int(labels.max()) + 1, strength.shape[1])) if sums is None else sums
-        add_by_label(sums, labels[piece.first : piece.first + piece.vertices], strength)
-    assert sums is not None
+        add_by_label(sums, labels[piece.span], piece.strength(task_io))
     no_movers = np.zeros(-(-len(labels) // 8), np.uint8)
     return StoredPartition(len(sums), task_io.save([[labels], [sums], [no_movers, no_movers]]))
 
