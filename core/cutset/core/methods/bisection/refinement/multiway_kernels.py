@@ -8,8 +8,10 @@ import math
 
 import numpy as np
 
-from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
-from cutset.core.primitives.heaps import Position, sift_down, sift_up
+from cutset.core.arrays import Flags, Floats, Indices, Network
+from cutset.core.objectives.gains import IN, LINK, OUT, SIZE, add_vertex, strength_of, volume
+from cutset.core.primitives.heaps import pop, sift_down, sift_up
+from cutset.core.primitives.neighbour_communities import sum_links
 from cutset.core.runtime.intrinsics import stopped, weight_at
 from cutset.core.runtime.jit import inline, kernel
 
@@ -28,45 +30,36 @@ _MAX_REQUEUES = 16
 def _best_move(
     network: Network,
     labels: Indices,
-    sums: Floats,
+    totals: Floats,
     penalty: float,
-    vertex: Position,
-    spare: Position,
-    links: Floats,
+    vertex: np.uint32,
+    spare: np.uint32,
     touched: Indices,
-) -> tuple[float, Position]:
-    """Return the best gain times m, and the group: a neighbour's or `spare`. `links` is zeroed scratch."""
+) -> tuple[float, np.uint32]:
+    """Return the best gain times m, and the group: a neighbour's or `spare`. `touched` is scratch."""
     indptr, indices, weights = network.indptr, network.indices, network.weights
     touched[0] = spare
-    found = np.uint64(1)
-    for entry in range(indptr[vertex], indptr[vertex + 1]):
-        group = labels[indices[np.uint64(entry)]]
-        touched[found] = group
-        found += np.uint64(links[group] == 0)
-        links[group] += weight_at(weights, entry)
-    own = labels[vertex]
-    outgoing, incoming = penalty * network.strength[vertex, 0], penalty * network.strength[vertex, 1]
-    staying = links[own] - outgoing * (sums[own, 1] - network.strength[vertex, 1])
-    staying -= incoming * (sums[own, 0] - network.strength[vertex, 0])
+    found = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(1))
+    own, strength = labels[vertex], strength_of(network.strength, vertex)
+    # This is the score of `objectives.gains`, a term at a time. `null_product` rounds differently, and since
+    # round-off orders the many moves that tie, calling it would change the labels that a seed gives.
+    outgoing, incoming = penalty * strength[0], penalty * strength[1]
+    staying = totals[own, LINK] - outgoing * (totals[own, IN] - strength[1])
+    staying -= incoming * (totals[own, OUT] - strength[0])
     best, target = -math.inf, own
     for position in range(found):
         group = touched[position]
-        score = links[group] - outgoing * sums[group, 1] - incoming * sums[group, 0]
-        links[group] = 0
+        score = totals[group, LINK] - outgoing * totals[group, IN] - incoming * totals[group, OUT]
+        totals[group, LINK] = 0
         if score > best and group != own:
             best, target = score, group
-    return best - staying, np.int64(target)
+    return best - staying, target
 
 
 @inline
-def _move(
-    strength: Floats, labels: Indices, sums: Floats, sizes: Offsets, vertex: Position, target: Position
-) -> None:
-    for direction in range(2):
-        sums[labels[vertex], direction] -= strength[vertex, direction]
-        sums[target, direction] += strength[vertex, direction]
-    sizes[labels[vertex]] -= 1
-    sizes[target] += 1
+def _move(strength: Floats, labels: Indices, totals: Floats, vertex: np.uint32, target: np.uint32) -> None:
+    add_vertex(totals, labels[vertex], strength_of(strength, vertex), -1.0)
+    add_vertex(totals, target, strength_of(strength, vertex), 1.0)
     labels[vertex] = target
 
 
@@ -74,8 +67,7 @@ def _move(
 def multiway_pass(
     network: Network,
     labels: Indices,
-    sums: Floats,
-    sizes: Offsets,
+    totals: Floats,
     spares: Indices,
     keep_count: bool,
     penalty: float,
@@ -83,7 +75,7 @@ def multiway_pass(
     round_off: float,
     flag: Flags,
 ) -> float:
-    """Make one pass, leave `labels`, `sums` and `sizes` at its best state, and return the gain times m.
+    """Make one pass, leave `labels` and `totals` at its best state, and return the gain times m.
 
     A vertex may join a neighbour's group, or the current one of `spares`. With `keep_count` no group is
     emptied and there is one spare, the lightest group. Otherwise the spares are empty groups, used in turn.
@@ -92,20 +84,18 @@ def multiway_pass(
     indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
     order = labels.size
     slack = _SLACK if order > patience else 0.0
-    links = np.zeros(sizes.size)
-    touched = np.empty(sizes.size + 2, np.uint32)
-    keys = np.empty(order)
-    members = np.empty(order, np.uint32)
-    slots = np.empty(order, np.uint32)
+    touched = np.empty(len(totals) + 2, np.uint32)
+    keys, members, slots = np.empty(order), np.empty(order, np.uint32), np.empty(order, np.uint32)
     requeues = np.zeros(order, np.uint8)
-    end, spare = 0, np.int64(spares[0])
-    for mover in range(order):
-        size = strength[mover, 0] + strength[mover, 1]
-        if size > 0 and not stopped(flag):
-            gain, target = _best_move(network, labels, sums, penalty, mover, spare, links, touched)
+    end = 0
+    for position in range(order):
+        vertex = np.uint32(position)
+        degree = volume(strength_of(strength, vertex))
+        if degree > 0 and not stopped(flag):
+            gain, target = _best_move(network, labels, totals, penalty, vertex, spares[0], touched)
             # A vertex with no other group to join gets the key of losing all its edges.
-            keys[end] = -size if target == labels[mover] else gain
-            members[end] = mover
+            keys[end] = -degree if target == labels[vertex] else gain
+            members[end] = vertex
             end += 1
     for at in range(end - 1, -1, -1):
         sift_down(keys, members, slots, 0, end, at, keys[at], np.int64(members[at]))
@@ -114,27 +104,28 @@ def multiway_pass(
     gained, best, steps, kept, opened, idle = 0.0, 0.0, 0, 0, 0, 0
     while end > 0 and idle < patience and not stopped(flag):
         idle += 1
-        vertex = np.int64(members[0])
-        source, spare = labels[vertex], np.int64(spares[opened])
-        gain, target = _best_move(network, labels, sums, penalty, vertex, spare, links, touched)
-        movable = target != source and (sizes[source] > 1 or (sizes[target] > 0 and not keep_count))
+        vertex = members[0]
+        source, spare = labels[vertex], spares[opened]
+        gain, target = _best_move(network, labels, totals, penalty, vertex, spare, touched)
+        may_leave = totals[source, SIZE] > 1 or (totals[target, SIZE] > 0 and not keep_count)
+        movable = target != source and may_leave
         below_estimate = gain < keys[0] - slack * abs(keys[0]) - round_off
         if movable and below_estimate and requeues[vertex] < _MAX_REQUEUES:
-            sift_down(keys, members, slots, 0, end, 0, gain, vertex)
+            sift_down(keys, members, slots, 0, end, 0, gain, np.int64(vertex))
             if members[0] != vertex:
                 requeues[vertex] += 1
                 # A move that gains is only postponed, so it does not count against the patience.
                 idle -= gain > round_off
                 continue
         gave_up = below_estimate and gain < 0 and requeues[vertex] == _MAX_REQUEUES
+        pop(keys, members, slots, 0, end)
         end -= 1
-        sift_down(keys, members, slots, 0, end, 0, keys[end], np.int64(members[end]))
         slots[vertex] = _MOVED
         if gave_up or not movable:
             continue
         if target == spare and opened + 1 < spares.size:
             opened += 1
-        _move(strength, labels, sums, sizes, vertex, target)
+        _move(strength, labels, totals, vertex, target)
         moves[steps, 0], moves[steps, 1] = vertex, source
         steps += 1
         gained += gain
@@ -151,5 +142,5 @@ def multiway_pass(
                     key_increase = 2 * weight if labels[other] == source else weight
                     sift_up(keys, members, slots, 0, at_slot, keys[slot] + key_increase, member)
     for step in range(steps - 1, kept - 1, -1):
-        _move(strength, labels, sums, sizes, np.int64(moves[step, 0]), np.int64(moves[step, 1]))
+        _move(strength, labels, totals, moves[step, 0], moves[step, 1])
     return best

@@ -16,10 +16,10 @@ from cutset.core.methods.bisection.refinement.two_way_kernels import (
     strength_classes,
     two_way_pass,
 )
+from cutset.core.objectives.gains import IN, OUT, SIZE, community_totals
 from cutset.core.objectives.objective import Objective
 from cutset.core.primitives.components import split_components
 from cutset.core.primitives.contraction import contract
-from cutset.core.primitives.subnetworks import group_sums
 
 EXACT_EDGES = 100_000
 """Up to this size, passes repeat until one gains nothing. Above it, a small gain ends them too."""
@@ -93,20 +93,21 @@ def _move_vertices(
 ) -> float:
     """Make multiway passes on `labels`, in place, and return the gain times m."""
     count = int(labels.max()) + 1 if keep_count else network.order + 1
-    sums, _ = group_sums(network, labels, count)
-    sizes = np.bincount(labels, minlength=count)
+    totals = community_totals(network, labels, count)
     round_off, min_gain = _thresholds(network, objective, MULTIWAY_TOLERANCE)
-    penalty, total = objective.penalty(network.null_total), 0.0
+    penalty, gained = objective.penalty(network.null_total), 0.0
     while True:
-        found = sums.sum(axis=1).argmin(keepdims=True) if keep_count else np.flatnonzero(sizes == 0)
-        spares = found.astype(np.uint32)
+        if keep_count:
+            spares = (totals[:, OUT] + totals[:, IN]).argmin(axis=0, keepdims=True).astype(np.uint32)
+        else:
+            spares = np.flatnonzero(totals[:, SIZE] == 0).astype(np.uint32)
         gain = multiway_pass(
-            network, labels, sums, sizes, spares, keep_count, penalty, MULTIWAY_PATIENCE, round_off, stop.flag
+            network, labels, totals, spares, keep_count, penalty, MULTIWAY_PATIENCE, round_off, stop.flag
         )
         stop.check()
-        total += gain
+        gained += gain
         if gain <= min_gain:
-            return total
+            return gained
 
 
 def _thresholds(network: Network, objective: Objective, tolerance: float) -> tuple[float, float]:

@@ -11,9 +11,18 @@ import math
 import numpy as np
 
 from cutset.core.arrays import Flags, Floats, Indices, Network
-from cutset.core.primitives.heaps import sift_down, sift_up
+from cutset.core.objectives.gains import (
+    COLUMNS,
+    Strength,
+    add_vertex,
+    null_product,
+    own_null_product,
+    strength_of,
+    volume,
+)
+from cutset.core.primitives.heaps import pop, sift_down, sift_up
 from cutset.core.runtime.intrinsics import stopped, weight_at
-from cutset.core.runtime.jit import kernel
+from cutset.core.runtime.jit import inline, kernel
 
 _MOVED = 0xFFFFFFFF
 
@@ -23,7 +32,7 @@ def strength_classes(strength: Floats, bins: int, shares: int) -> tuple[Indices,
     """Class vertices by strength, in `bins` geometric steps, and by the share of it that is outgoing."""
     lowest, highest = math.inf, 0.0
     for vertex in range(strength.shape[0]):
-        size = strength[vertex, 0] + strength[vertex, 1]
+        size = volume(strength_of(strength, np.uint32(vertex)))
         if size > 0:
             lowest, highest = min(lowest, size), max(highest, size)
     steps = (bins - 0.5) / math.log(highest / lowest) if highest > lowest else 0.0
@@ -31,7 +40,7 @@ def strength_classes(strength: Floats, bins: int, shares: int) -> tuple[Indices,
     classes = np.empty(strength.shape[0], np.uint32)
     count = 0
     for vertex in range(strength.shape[0]):
-        size = strength[vertex, 0] + strength[vertex, 1]
+        size = volume(strength_of(strength, np.uint32(vertex)))
         cell = 0
         if size > 0:
             cell = int(steps * math.log(size / lowest)) * shares
@@ -56,6 +65,13 @@ def measure_cut_gains(network: Network, sides: Indices) -> Floats:
     return cut_gains
 
 
+@inline
+def _add_to_side(excess: Floats, side: np.uint32, strength: Strength, factor: float) -> None:
+    """Add `factor` times a vertex to one side, in a table of each side's totals less the other's."""
+    add_vertex(excess, side, strength, factor)
+    add_vertex(excess, np.uint32(1 - side), strength, -factor)
+
+
 @kernel
 def two_way_pass(
     network: Network,
@@ -76,16 +92,14 @@ def two_way_pass(
     indptr, indices, weights, strength = network.indptr, network.indices, network.weights, network.strength
     order = sides.size
     heap_count = 2 * class_count
-    # Heap 2c + s has the vertices of class c on side s. An excess is side 1's total less side 0's.
+    # Heap 2c + s has the vertices of class c on side s.
     heap_of = np.empty(order, np.uint32)
-    bases = np.zeros(heap_count, np.int64)
-    ends = np.zeros(heap_count, np.int64)
-    out_excess, in_excess, second_size = 0.0, 0.0, 0
+    bases, ends = np.zeros(heap_count, np.int64), np.zeros(heap_count, np.int64)
+    excess, second_size = np.zeros((2, COLUMNS)), 0
     for vertex in range(order):
         heap_of[vertex] = 2 * classes[vertex] + sides[vertex]
         ends[heap_of[vertex]] += 1
-        out_excess += (2.0 * sides[vertex] - 1.0) * strength[vertex, 0]
-        in_excess += (2.0 * sides[vertex] - 1.0) * strength[vertex, 1]
+        _add_to_side(excess, sides[vertex], strength_of(strength, np.uint32(vertex)), 1.0)
         second_size += sides[vertex]
     filled = 0
     for heap in range(heap_count):
@@ -93,16 +107,12 @@ def two_way_pass(
         filled += ends[heap]
         ends[heap] = bases[heap]
 
-    # A key is the gain at the start of the pass. The drifts hold how far the excesses have changed since.
-    keys = np.empty(order)
-    members = np.empty(order, np.uint32)
-    slots = np.empty(order, np.uint32)
+    # A key is the gain at the start of the pass.
+    keys, members, slots = np.empty(order), np.empty(order, np.uint32), np.empty(order, np.uint32)
     for vertex in range(order):
-        outgoing, incoming = strength[vertex, 0], strength[vertex, 1]
-        null_change = (1.0 - 2.0 * sides[vertex]) * (outgoing * in_excess + incoming * out_excess)
-        at = ends[heap_of[vertex]]
-        keys[at] = cut_gains[vertex] - penalty * (null_change + 2 * outgoing * incoming)
-        if outgoing + incoming == 0:
+        at, own = ends[heap_of[vertex]], strength_of(strength, np.uint32(vertex))
+        keys[at] = cut_gains[vertex] + penalty * own_null_product(excess, sides[vertex], own)
+        if volume(own) == 0:
             # Its moves are free and worthless, and would only use up patience.
             keys[at] = -math.inf
         members[at] = vertex
@@ -112,7 +122,8 @@ def two_way_pass(
             sift_down(keys, members, slots, bases[heap], ends[heap], at, keys[at], np.int64(members[at]))
 
     moves = np.empty(order, np.uint32)
-    out_drift, in_drift = 0.0, 0.0
+    # How far the excess has changed since the keys were made, times the penalty.
+    drift = np.zeros((2, COLUMNS))
     gained, best, kept = 0.0, 0.0, 0
     for step in range(order):
         if step - kept >= patience or stopped(flag):
@@ -121,21 +132,18 @@ def two_way_pass(
         for heap in range(heap_count):
             if ends[heap] > bases[heap]:
                 top = np.uint64(bases[heap])
-                null_change = strength[members[top], 0] * in_drift + strength[members[top], 1] * out_drift
-                candidate_gain = keys[top] + (null_change if heap & 1 else -null_change)
+                own = strength_of(strength, members[top])
+                candidate_gain = keys[top] + null_product(drift, np.uint32(heap & 1), own)
                 if candidate_gain > gain:
                     gain, chosen = candidate_gain, heap
         if gain == -math.inf:
             break
-        base, side = bases[chosen], chosen & 1
-        mover = members[base]
+        side = chosen & 1
+        mover = pop(keys, members, slots, bases[chosen], ends[chosen])
         ends[chosen] -= 1
-        last = ends[chosen]
-        sift_down(keys, members, slots, base, last, base, keys[last], np.int64(members[last]))
         slots[mover] = _MOVED
         moves[step] = mover
-        out_drift += (2.0 - 4.0 * side) * penalty * strength[mover, 0]
-        in_drift += (2.0 - 4.0 * side) * penalty * strength[mover, 1]
+        _add_to_side(drift, np.uint32(side), strength_of(strength, mover), -2 * penalty)
         second_size += 1 - 2 * side
         gained += gain
         if gained > best + round_off and 0 < second_size < order:
@@ -144,21 +152,12 @@ def two_way_pass(
             other = indices[np.uint64(entry)]
             slot = slots[other]
             if slot != _MOVED:
-                heap_of_other, change = heap_of[other], 2 * weight_at(weights, entry)
-                at, member = np.int64(slot), np.int64(other)
-                if heap_of_other & 1 == side:
-                    sift_up(keys, members, slots, bases[heap_of_other], at, keys[slot] + change, member)
+                other_heap, change = heap_of[other], 2 * weight_at(weights, entry)
+                base, at, member = bases[other_heap], np.int64(slot), np.int64(other)
+                if other_heap & 1 == side:
+                    sift_up(keys, members, slots, base, at, keys[slot] + change, member)
                 else:
-                    sift_down(
-                        keys,
-                        members,
-                        slots,
-                        bases[heap_of_other],
-                        ends[heap_of_other],
-                        at,
-                        keys[slot] - change,
-                        member,
-                    )
+                    sift_down(keys, members, slots, base, ends[other_heap], at, keys[slot] - change, member)
 
     # Moving all the others instead gives the same two sides, and keeps most vertices where they were.
     if 2 * kept > order:
