@@ -49,9 +49,8 @@ def pack(balance: BalanceConstraint, labels: Indices, state: Random, stop: Stop)
     if not certain:
         parts, certain = _exhaustive_search(weights, balance, stop)
     if parts is None:
-        enough = balance.imbalance_for(
-            balance.part_weights(attach_to_lightest(np.zeros(balance.k), balance.weights)).max()
-        )
+        greedy = attach_to_lightest(np.zeros(balance.k), balance.weights)
+        enough = balance.imbalance_for(balance.part_weights(greedy).max())
         verdict = "there is no way" if certain else "a long search found no way"
         raise ParameterError(
             f"{verdict} to share the vertex weights among k={balance.k} parts of at most "

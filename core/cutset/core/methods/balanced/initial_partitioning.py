@@ -1,6 +1,6 @@
 """The first partition of a coarse network: recursive bisection, each step multilevel, all in one kernel.
 
-The driver in `methods.bisection.shares` also bisects recursively, but only parts that are worth a task.
+`recursive_bipartitioning` also bisects recursively, but from Python, and only parts that are worth a task.
 Here there are k − 1 bisections, most of them of a few hundred vertices, on which Python's overhead would
 dominate: with the driver making every bisection, a run on a small graph takes three to five times as long.
 """

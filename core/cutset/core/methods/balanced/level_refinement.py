@@ -76,13 +76,6 @@ def refine_level(
     return RatedPartition(refiner.overload, cut, labels)
 
 
-def rebalance_directly(level: PartitionedLevel, stop: Stop) -> None:
-    """Move vertices from overloaded parts straight to parts that have room for them."""
-    table = new_gain_table(level.network, level.labels, level.limits)
-    rebalance(level.network, table, level.boundary, 0.0, stop.flag)
-    stop.check()
-
-
 def _is_wide(boundary: Flags) -> bool:
     return bool(np.count_nonzero(boundary) >= WIDE_BOUNDARY * len(boundary))
 

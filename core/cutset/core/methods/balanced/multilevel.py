@@ -15,12 +15,7 @@ from cutset.core.methods.balanced.coarsening import (
     project,
 )
 from cutset.core.methods.balanced.initial_partitioning import bisect_recursively
-from cutset.core.methods.balanced.level_refinement import (
-    PartitionedLevel,
-    RatedPartition,
-    rebalance_directly,
-    refine_level,
-)
+from cutset.core.methods.balanced.level_refinement import PartitionedLevel, RatedPartition, refine_level
 from cutset.core.methods.balanced.presets import Preset
 from cutset.core.primitives.locality import reorder_for_locality
 from cutset.core.runtime.intrinsics import Random
@@ -78,11 +73,6 @@ class MultilevelPartitioner:
         """Refine `labels` in place, on the network itself."""
         return self._uncoarsen(Hierarchy([self.network], [], None), labels)
 
-    def rebalance_directly(self, labels: Indices) -> None:
-        """Move vertices, in place, from overloaded parts to parts that have room for them."""
-        boundary = np.ones(len(labels), np.uint8)
-        rebalance_directly(PartitionedLevel(self.network, self.limits, 0.0, labels, boundary), self.stop)
-
     def _coarsen(self, groups: Indices, coarsest: int) -> tuple[Hierarchy, Indices]:
         """Return the levels, and the groups of the coarsest one. No cluster spans two of `groups`."""
         network, origins = reorder_for_locality(self.network, ALONE)
@@ -126,7 +116,5 @@ class MultilevelPartitioner:
         if network.order == self.network.order:
             return self.limits
         shares = self.limits * (self.total / self.limits.sum())
-        loosened: Floats = np.maximum(
-            self.limits, np.ceil(shares + _COARSE_SLACK * self.total / network.order)
-        )
-        return loosened
+        loosened: Floats = np.ceil(shares + _COARSE_SLACK * self.total / network.order)
+        return np.maximum(self.limits, loosened)

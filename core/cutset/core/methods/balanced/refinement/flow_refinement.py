@@ -159,17 +159,8 @@ def refine_by_flows(
         for side in range(2):
             part = pair[side]
             part_weights[side], pair_limits[side] = limits[part] - table.slacks[part], limits[part]
-            end = _grow_corridor(
-                network,
-                table,
-                part,
-                boundary_vertices[first:last],
-                _MAX_CORRIDOR_SHARE * part_weights[side],
-                depth,
-                numbers,
-                members,
-                end,
-            )
+            seeds, budget = boundary_vertices[first:last], _MAX_CORRIDOR_SHARE * part_weights[side]
+            end = _grow_corridor(network, table, part, seeds, budget, depth, numbers, members, end)
             # The first side is reversed, so that the nodes run from one terminal to the other.
             for node in range(2, 2 if side else end // 2 + 1):
                 members[node], members[end + 1 - node] = members[end + 1 - node], members[node]
