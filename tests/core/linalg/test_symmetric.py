@@ -10,14 +10,16 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from cutset.core import Graph
 from cutset.core.errors import ConvergenceError, Stopped
 from cutset.core.executor import Stop
-from cutset.core.linalg import Operator, largest, lobpcg, modularity_operator, smallest, symmetric
+from cutset.core.linalg import lobpcg, symmetric
 from cutset.core.linalg.blas_threads import one_blas_thread
+from cutset.core.linalg.operator import Operator, modularity_operator
+from cutset.core.linalg.symmetric import largest
 from tests.support import karate
 
 
 def adjacency(graph):
     network = Graph.from_networkx(graph).network
-    return Operator(network.indptr, network.indices, network.weights, np.zeros(network.order))
+    return Operator(network.rows, np.zeros(network.order))
 
 
 def test_karate_has_the_published_modularity_eigenvalue():
@@ -39,8 +41,10 @@ def test_modularity_pairs_agree_with_a_dense_solve(seed):
     matrix -= np.diag(matrix.sum(1))
     operator = modularity_operator(Graph.from_scipy(arcs, directed).network, 0.7)
     spectrum = np.linalg.eigvalsh(matrix)
-    for solve, expected in ((largest, spectrum[::-1]), (smallest, spectrum)):
-        values, vectors, residuals = solve(operator, 3, stop=Stop())
+    negated = operator._replace(diagonal=-operator.diagonal, left=-operator.left, factor=-1.0)
+    for signed, sign, expected in ((operator, 1, spectrum[::-1]), (negated, -1, spectrum)):
+        values, vectors, residuals = largest(signed, 3, stop=Stop())
+        values *= sign
         assert values == pytest.approx(expected[:3], abs=1e-9)
         assert vectors @ vectors.T == pytest.approx(np.eye(3), abs=1e-9)
         errors = np.linalg.norm(vectors @ matrix - values[:, None] * vectors, axis=1)
@@ -71,7 +75,7 @@ def test_a_basis_that_is_not_kept_gives_the_same_vector(monkeypatch):
 )
 def test_a_thin_graph_is_solved_by_its_band(graph, monkeypatch):
     monkeypatch.setattr(lobpcg, "Multigrid", None)
-    monkeypatch.setattr(lobpcg, "with_factors", None)
+    monkeypatch.setattr(symmetric, "with_factors", None)
     random = np.random.default_rng(0)
     nx.set_edge_attributes(graph, {edge: random.choice([0.5, 1.0]) for edge in graph.edges}, "weight")
     operator = modularity_operator(Graph.from_networkx(graph).network)

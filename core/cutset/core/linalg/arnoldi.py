@@ -87,9 +87,8 @@ class Arnoldi:
         basis, projection, full = self._basis, self._projection, self._max_size
         schur_form, _, real, imaginary, schur_vectors = lapack.dgees(lambda *_: 0, projection[:full])[:5]
         chosen = np.zeros(full, np.int32)
-        chosen[
-            np.argsort(self._distance(real + 1j * imaginary), kind="stable")[: (full + self._count) // 2 - 1]
-        ] = 1
+        nearest_first = np.argsort(self._distance(real + 1j * imaginary), kind="stable")
+        chosen[nearest_first[: (full + self._count) // 2 - 1]] = 1
         schur_form, schur_vectors, _, _, kept = lapack.dtrsen(chosen, schur_form, schur_vectors, job="N")[:5]
         # If eigenvalues were too close to swap, the last one kept may be half of a 2 × 2 block: keep both.
         kept = min(kept, full - 2)

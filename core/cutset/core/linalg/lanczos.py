@@ -5,10 +5,10 @@ is reorthogonalised or restarted and a step costs little more than its matrix pr
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cutset.core.arrays import Flags, Floats, Indices, Offsets
-from cutset.core.linalg.vector_kernels import add_multiple, dot, operator_product, set_multiple
+from cutset.core.arrays import Flags, Floats
+from cutset.core.linalg.operator import Operator, operator_product
+from cutset.core.linalg.vector_kernels import add_multiple, dot, set_multiple
 from cutset.core.runtime.intrinsics import stopped
 from cutset.core.runtime.jit import inline, kernel
 
@@ -73,15 +73,7 @@ def _basis_row(step: int, kept: int) -> int:
 
 @kernel
 def largest_pair(
-    indptr: Offsets,
-    indices: Indices,
-    weights: NDArray[np.float32],
-    diagonal: Floats,
-    left: Floats,
-    right: Floats,
-    scale: Floats,
-    factor: float,
-    row_order: Indices,
+    operator: Operator,
     known: Floats,
     vector: Floats,
     basis: Floats,
@@ -93,16 +85,17 @@ def largest_pair(
 ) -> tuple[float, float, float]:
     """Turn `vector` into the top eigenvector that is orthogonal to the rows of `known`.
 
-    The first arguments are the fields of an `Operator`. Returns the eigenvalue, the true residual and an
-    estimate of the operator's norm. The run ends at a residual of `tolerance` times that norm or `relative`
-    times the eigenvalue, or once the eigenvalue is within `near_zero` times the norm of zero. `basis` is
-    scratch space of at least five rows. Lanczos vectors that do not fit in it are computed a second time.
+    Returns the eigenvalue, the true residual and an estimate of the operator's norm. The run ends at a
+    residual of `tolerance` times that norm or `relative` times the eigenvalue, or once the eigenvalue is
+    within `near_zero` times the norm of zero. `basis` is scratch space of at least five rows. Lanczos vectors
+    that do not fit in it are computed a second time.
     """
     kept = basis.shape[0] - 3
     scratch = np.empty(vector.size)
     alphas, betas = np.empty(max_steps), np.empty(max_steps)
     pivots, coefficients = np.empty(max_steps), np.empty(max_steps)
     norm = 1e-100
+    left, right = operator.left, operator.right
     for term in range(left.shape[0]):
         norm += np.sqrt(dot(left[term], left[term]) * dot(right[term], right[term]))
     _orthonormalize(known, vector)
@@ -110,20 +103,7 @@ def largest_pair(
     step, final_steps, next_check, low = 0, 0, 8, -np.inf
     while not stopped(flag):
         current, next_vector = basis[_basis_row(step, kept)], basis[_basis_row(step + 1, kept)]
-        operator_product(
-            indptr,
-            indices,
-            weights,
-            diagonal,
-            left,
-            right,
-            scale,
-            factor,
-            row_order,
-            current,
-            next_vector,
-            scratch,
-        )
+        operator_product(operator, current, next_vector, scratch)
         if step:
             add_multiple(next_vector, -betas[step - 1], basis[_basis_row(step - 1, kept)])
         alphas[step] = dot(next_vector, current)
@@ -143,9 +123,8 @@ def largest_pair(
             continue
         next_check = step + 4 + step // 12
         low = _top_of_tridiagonal(alphas, betas, step, low, 2.5 * norm, pivots, coefficients)
-        unconverged = betas[step - 1] * abs(coefficients[step - 1]) > max(
-            tolerance * norm, relative * abs(low)
-        )
+        residual = betas[step - 1] * abs(coefficients[step - 1])
+        unconverged = residual > max(tolerance * norm, relative * abs(low))
         if step == max_steps or abs(low) < near_zero * norm or not unconverged:
             final_steps = step
             set_multiple(vector, coefficients[0], basis[0])
@@ -156,9 +135,7 @@ def largest_pair(
             step = kept - 1
     _orthonormalize(known, vector)
     error = basis[0]
-    operator_product(
-        indptr, indices, weights, diagonal, left, right, scale, factor, row_order, vector, error, scratch
-    )
+    operator_product(operator, vector, error, scratch)
     value = dot(vector, error)
     add_multiple(error, -value, vector)
     return value, np.sqrt(dot(error, error)), norm

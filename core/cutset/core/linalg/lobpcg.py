@@ -27,34 +27,30 @@ def with_multigrid(operator: Operator, stop: Stop) -> "Lobpcg":
     matrix is a scaled Laplacian plus a diagonal, which multigrid can invert. The nearer σ is to the wanted
     eigenvalue, the better the preconditioner. It is nearest for a Laplacian or a regular graph.
     """
-    sparse = _sparse_part(operator)
     # Breadth-first order puts neighbours close together in memory, and makes multigrid's aggregates compact.
-    permutation = breadth_first(sparse.indptr, sparse.indices, 0)
+    permutation = breadth_first(operator.rows.indptr, operator.rows.indices, 0)
     stop.check()
-    rows = induced_rows(*sparse, permutation, np.zeros(len(permutation), np.uint32))
+    rows = Csr32(*induced_rows(*operator.rows, permutation, np.zeros(len(permutation), np.uint32)))
     stop.check()
     left, right = (
         terms.take(permutation, 1) if len(terms) else terms for terms in (operator.left, operator.right)
     )
     scale = operator.scale[permutation] if len(operator.scale) else operator.scale
     reordered = Operator(
-        *rows, operator.diagonal[permutation], left, right, scale, operator.factor, rows_by_length(rows[0])
+        rows, operator.diagonal[permutation], left, right, scale, operator.factor, rows_by_length(rows.indptr)
     )
     squares = operator.factor * (scale**2 if len(scale) else 1.0)
-    degrees = row_sums(reordered.indptr, reordered.weights)
+    degrees = row_sums(rows.indptr, rows.weights)
     bounds = reordered.diagonal + squares * degrees
     extra_diagonal = (bounds.max() - bounds) / squares + 1e-15 * np.where(degrees > 0, degrees, 1.0)
-    solve = (
-        _banded_inverse(reordered, degrees, extra_diagonal)
-        or Multigrid(_sparse_part(reordered), extra_diagonal).apply
-    )
+    solve = _banded_inverse(rows, degrees, extra_diagonal) or Multigrid(rows, extra_diagonal).apply
     return Lobpcg(
         reordered, permutation, (lambda error: solve(error / scale) / scale) if len(scale) else solve
     )
 
 
 def _banded_inverse(
-    rows: Operator, degrees: Floats, extra_diagonal: Floats
+    rows: Csr32, degrees: Floats, extra_diagonal: Floats
 ) -> Callable[[Floats], Floats] | None:
     """Return the solver of L + diag(`extra_diagonal`) if the rows lie in a narrow band, as a path's do.
 
@@ -84,15 +80,11 @@ def with_factors(operator: Operator, shift: float, stop: Stop) -> "Lobpcg":
 
     from cutset.core.linalg.sparse_lu import factorize
 
-    off_diagonal: Any = operator.factor * as_matrix(_sparse_part(operator))
+    off_diagonal: Any = operator.factor * as_matrix(operator.rows)
     if len(operator.scale):
         off_diagonal = diags_array(operator.scale) @ off_diagonal @ diags_array(operator.scale)
     invert = factorize(diags_array(shift - operator.diagonal) - off_diagonal, stop)
     return Lobpcg(operator, np.arange(operator.order, dtype=np.uint32), invert)
-
-
-def _sparse_part(operator: Operator) -> Csr32:
-    return Csr32(operator.indptr, operator.indices, operator.weights)
 
 
 @dataclass(frozen=True)

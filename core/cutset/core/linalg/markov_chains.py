@@ -1,15 +1,13 @@
 """The slowest modes of a Markov chain: the eigenvalues of its generator that are nearest to zero."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import diags_array
+from scipy.sparse import csr_array, diags_array
 
 from cutset.core.arrays import Csr32, Floats, Indices
 from cutset.core.errors import ConvergenceError
@@ -20,9 +18,6 @@ from cutset.core.linalg.blas_threads import one_blas_thread
 from cutset.core.linalg.eigenpairs import leading_entry, with_canonical_sign
 from cutset.core.linalg.sparse_lu import MAX_FRONT, factorize, widest_front
 from cutset.core.linalg.vector_kernels import rows_by_length, scaled_product
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 MaxResidual = Callable[[Complexes], Floats]
 """Returns the largest residual that is acceptable for each eigenvalue."""
@@ -79,7 +74,7 @@ class MarkovChain:
     def _row_order(self) -> Indices:
         return rows_by_length(self.arcs.indptr)
 
-    def rates(self) -> csr_array[np.float64, tuple[int, int]]:
+    def rates(self) -> "csr_array[np.float64, tuple[int, int]]":
         rates = as_matrix(self.arcs)
         rates.data *= np.repeat(self.scale, np.diff(self.arcs.indptr))
         return rates
@@ -87,7 +82,7 @@ class MarkovChain:
     def apply(self, vector: Floats, diagonal: Floats | None = None) -> Floats:
         """Return the sparse part of G times `vector`, perhaps with another diagonal."""
         product = (self.diagonal if diagonal is None else diagonal) * vector
-        scaled_product(*self.arcs, self._row_order, -1.0, self.scale, vector, product)
+        scaled_product(self.arcs, self._row_order, -1.0, self.scale, vector, product)
         return product
 
 

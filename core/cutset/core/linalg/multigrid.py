@@ -16,9 +16,8 @@ class Multigrid:
     """One level of the hierarchy. It approximately inverts a Laplacian plus a positive diagonal."""
 
     def __init__(self, rows: Csr32, extra_diagonal: Floats) -> None:
-        self._rows = rows
         diagonal = row_sums(rows.indptr, rows.weights) + extra_diagonal
-        self._matrix = Operator(*self._rows, diagonal, factor=-1.0, row_order=rows_by_length(rows.indptr))
+        self._matrix = Operator(rows, diagonal, factor=-1.0, row_order=rows_by_length(rows.indptr))
         self._coarser: Multigrid | None = None
         if len(extra_diagonal) <= _COARSEST:
             # With the diagonal scaled to 1, light vertices keep their accuracy beside heavy ones.
@@ -28,32 +27,20 @@ class Multigrid:
             self._inverse = (vectors / np.maximum(values, 1e-9)) @ vectors.T * scales
             return
         self._inverse = 1 / diagonal
-        self._labels, self._count = aggregate(*self._rows)
+        self._labels, self._count = aggregate(rows)
         coarse = contract_rows(rows, self._labels, self._count)
         self._coarser = Multigrid(coarse, np.bincount(self._labels, extra_diagonal).astype(np.float64))
         # Take two steps on the coarser level only if they cost less than one on this level.
-        self._two_steps = 2.2 * (len(coarse.indices) + 4 * self._count) < len(rows.indices) + 4 * len(
-            extra_diagonal
-        )
+        self._two_steps = 2.2 * _cost(coarse) < _cost(rows)
 
     def apply(self, right_side: Floats) -> Floats:
         """Return the approximate solution that one cycle gives for this right-hand side."""
         if self._coarser is None:
             return np.asarray(self._inverse @ right_side)
-        solution, coarse_right_side = np.zeros(len(right_side)), np.zeros(self._count)
-        smooth_and_restrict(
-            *self._rows,
-            self._matrix.row_order,
-            self._inverse,
-            self._labels,
-            right_side,
-            solution,
-            coarse_right_side,
-        )
-        correction = self._coarser._solve(coarse_right_side, self._two_steps)
-        prolong_and_smooth(
-            *self._rows, self._matrix.row_order, self._inverse, self._labels, right_side, solution, correction
-        )
+        solution, residual = np.zeros(len(right_side)), np.zeros(self._count)
+        smooth_and_restrict(self._matrix, self._inverse, self._labels, right_side, solution, residual)
+        correction = self._coarser._solve(residual, self._two_steps)
+        prolong_and_smooth(self._matrix, self._inverse, self._labels, right_side, solution, correction)
         return solution
 
     def _solve(self, right_side: Floats, two_steps: bool) -> Floats:
@@ -78,3 +65,8 @@ class Multigrid:
                 return combined
         first *= step
         return first
+
+
+def _cost(rows: Csr32) -> int:
+    """Return the cost of a sweep, counted in entries."""
+    return len(rows.indices) + 4 * rows.order

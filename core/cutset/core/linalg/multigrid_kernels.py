@@ -1,9 +1,9 @@
 """The sweeps of aggregation multigrid for diag(d) − W, where W is symmetric rows with no diagonal."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices, Offsets
+from cutset.core.arrays import Csr32, Floats, Indices
+from cutset.core.linalg.operator import Operator
 from cutset.core.linalg.vector_kernels import prefetch_row, row_product
 from cutset.core.primitives.degree_order import SORTED_RUN
 from cutset.core.runtime.intrinsics import weight_at
@@ -15,12 +15,13 @@ _UNASSIGNED = 2**32 - 1
 
 
 @kernel
-def aggregate(indptr: Offsets, indices: Indices, weights: NDArray[np.float32]) -> tuple[Indices, int]:
+def aggregate(rows: Csr32) -> tuple[Indices, int]:
     """Group the vertices along heavy edges, at least two to a group. Return the labels and their count.
 
     A vertex whose strong neighbours are all unassigned starts a group with them (Vaněk, Mandel and Brezina
     1996). Each vertex that is left over then joins its heaviest neighbour.
     """
+    indptr, indices, weights = rows
     order = indptr.size - 1
     labels, heaviest = np.empty(order, np.uint32), np.empty(order)
     for vertex in range(order):
@@ -67,37 +68,25 @@ def aggregate(indptr: Offsets, indices: Indices, weights: NDArray[np.float32]) -
 
 @kernel
 def smooth_and_restrict(
-    indptr: Offsets,
-    indices: Indices,
-    weights: NDArray[np.float32],
-    row_order: Indices,
-    inverse: Floats,
-    labels: Indices,
-    right_side: Floats,
-    solution: Floats,
-    coarse_right_side: Floats,
+    matrix: Operator, inverse: Floats, labels: Indices, right_side: Floats, solution: Floats, coarse: Floats
 ) -> None:
-    """Make a forward Gauss–Seidel sweep from zero, and add its residual into `coarse_right_side` by group.
+    """Make a forward Gauss–Seidel sweep from zero, and add its residual into `coarse` by group.
 
-    `row_order` is the order of the rows, and `inverse` is 1/d. Both outputs must start at zero.
+    `inverse` is 1/d. Both outputs must start at zero.
     """
+    rows, row_order = matrix.rows, matrix.row_order
     for step, row in enumerate(row_order):
-        prefetch_row(indptr, indices, weights, step + SORTED_RUN)
-        solution[row] = (right_side[row] + row_product(indptr, indices, weights, row, solution)) * inverse[
-            row
-        ]
+        prefetch_row(rows, step + SORTED_RUN)
+        solution[row] = (right_side[row] + row_product(rows, row, solution)) * inverse[row]
     for step, row in enumerate(row_order):
-        prefetch_row(indptr, indices, weights, step + SORTED_RUN)
-        row_sum = right_side[row] + row_product(indptr, indices, weights, row, solution)
-        coarse_right_side[labels[row]] += row_sum - solution[row] / inverse[row]
+        prefetch_row(rows, step + SORTED_RUN)
+        row_sum = right_side[row] + row_product(rows, row, solution)
+        coarse[labels[row]] += row_sum - solution[row] / inverse[row]
 
 
 @kernel
 def prolong_and_smooth(
-    indptr: Offsets,
-    indices: Indices,
-    weights: NDArray[np.float32],
-    row_order: Indices,
+    matrix: Operator,
     inverse: Floats,
     labels: Indices,
     right_side: Floats,
@@ -105,11 +94,10 @@ def prolong_and_smooth(
     correction: Floats,
 ) -> None:
     """Add each group's `correction` to `solution`, and make a backward Gauss–Seidel sweep."""
+    rows, row_order = matrix.rows, matrix.row_order
     for row in range(right_side.size):
         solution[row] += correction[labels[row]]
     for step in range(right_side.size):
-        prefetch_row(indptr, indices, weights, right_side.size - step - SORTED_RUN)
+        prefetch_row(rows, right_side.size - step - SORTED_RUN)
         row = row_order[right_side.size - 1 - step]
-        solution[row] = (right_side[row] + row_product(indptr, indices, weights, row, solution)) * inverse[
-            row
-        ]
+        solution[row] = (right_side[row] + row_product(rows, row, solution)) * inverse[row]

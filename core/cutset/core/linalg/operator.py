@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices, Network, Offsets
+from cutset.core.arrays import Csr32, Floats, Indices, Network
 from cutset.core.graph.network import row_sums
+from cutset.core.linalg.vector_kernels import add_multiple, dot, scaled_product
+from cutset.core.runtime.jit import kernel
 
 NO_VECTORS: Floats = np.empty((0, 0))
 
@@ -14,13 +15,11 @@ NO_VECTORS: Floats = np.empty((0, 0))
 class Operator(NamedTuple):
     """The symmetric matrix  factor · S W S + diag(diagonal) + leftᵀ right.
 
-    W is symmetric sparse rows with no diagonal, as in a `Network`. S is diag(`scale`), or the identity
-    if that is empty. `left` and `right` have one row for each outer product.
+    W is `rows`, which are symmetric and have no diagonal. S is diag(`scale`), or the identity if that is
+    empty. `left` and `right` have one row for each outer product.
     """
 
-    indptr: Offsets
-    indices: Indices
-    weights: NDArray[np.float32]
+    rows: Csr32
     diagonal: Floats
     left: Floats = NO_VECTORS
     right: Floats = NO_VECTORS
@@ -33,25 +32,34 @@ class Operator(NamedTuple):
     def order(self) -> int:
         return len(self.diagonal)
 
-    def negated(self) -> "Operator":
-        return self._replace(diagonal=-self.diagonal, left=-self.left, factor=-self.factor)
-
     def multiply(self, vector: Floats, product: Floats) -> Floats:
         """Write the matrix times `vector` into `product`, and return that."""
-        from cutset.core.linalg.vector_kernels import operator_product
-
-        operator_product(*self, vector, product, np.empty(len(self.scale)))
+        operator_product(self, vector, product, np.empty(len(self.scale)))
         return product
 
     def to_dense(self) -> Floats:
+        indptr, indices, weights = self.rows
         matrix = np.zeros((self.order, self.order))
-        rows = np.repeat(np.arange(self.order), self.indptr[1:] - self.indptr[:-1])
-        matrix[rows, self.indices] = self.weights if len(self.weights) else 1.0
+        sources = np.repeat(np.arange(self.order), indptr[1:] - indptr[:-1])
+        matrix[sources, indices] = weights if len(weights) else 1.0
         matrix *= self.factor * np.outer(self.scale, self.scale) if len(self.scale) else self.factor
         matrix.flat[:: self.order + 1] = self.diagonal
         for left, right in zip(self.left, self.right, strict=True):
             matrix += left[:, None] * right
         return matrix
+
+
+@kernel
+def operator_product(operator: Operator, vector: Floats, product: Floats, scratch: Floats) -> None:
+    """Write the matrix times `vector` into `product`. `scratch` is as long as the operator's `scale`."""
+    rows, diagonal, left, right, scale, factor, row_order = operator
+    for row in range(scale.size):
+        scratch[row] = scale[row] * vector[row]
+    for row in range(vector.size):
+        product[row] = diagonal[row] * vector[row]
+    scaled_product(rows, row_order, factor, scale, scratch if scale.size else vector, product)
+    for term in range(left.shape[0]):
+        add_multiple(product, dot(right[term], vector), left[term])
 
 
 def modularity_operator(network: Network, resolution: float = 1.0) -> Operator:
@@ -69,4 +77,4 @@ def modularity_operator(network: Network, resolution: float = 1.0) -> Operator:
         left = right[::-1] * (-resolution / network.total)
     expected = (left * right.sum(axis=1, keepdims=True)).sum(axis=0)
     diagonal = -row_sums(network.indptr, network.weights) - expected
-    return Operator(network.indptr, network.indices, network.weights, diagonal, left, right)
+    return Operator(network.rows, diagonal, left, right)

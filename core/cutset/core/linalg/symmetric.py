@@ -1,10 +1,7 @@
 """Extreme eigenpairs of a symmetric operator, from whichever solver suits it: dense, Lanczos or LOBPCG."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,10 +10,10 @@ from cutset.core.errors import ConvergenceError
 from cutset.core.executor import Stop
 from cutset.core.linalg.blas_threads import one_blas_thread
 from cutset.core.linalg.eigenpairs import Eigenpairs, start_vector, with_canonical_sign
+from cutset.core.linalg.lanczos import largest_pair
+from cutset.core.linalg.lobpcg import Lobpcg, with_factors, with_multigrid
 from cutset.core.linalg.operator import NO_VECTORS, Operator
-
-if TYPE_CHECKING:
-    from cutset.core.linalg.lobpcg import Lobpcg
+from cutset.core.linalg.vector_kernels import rows_by_length
 
 TOLERANCE = 1e-8
 DENSE_ORDER = 24
@@ -60,20 +57,6 @@ def largest(
         return _dense(operator, count, known)
 
 
-def smallest(
-    operator: Operator,
-    count: int = 1,
-    *,
-    stop: Stop,
-    tolerance: float = TOLERANCE,
-    relative: float = 0.0,
-    known: Floats = NO_VECTORS,
-) -> Eigenpairs:
-    """Return the `count` algebraically smallest eigenpairs. The options are those of `largest`."""
-    pairs = largest(operator.negated(), count, stop=stop, tolerance=tolerance, relative=relative, known=known)
-    return pairs._replace(values=-pairs.values)
-
-
 def _dense(operator: Operator, count: int, known: Floats) -> Eigenpairs:
     matrix = operator.to_dense()
     norm = np.abs(matrix).sum(axis=1).max() or 1.0
@@ -103,9 +86,7 @@ def _iterate(
     operator: Operator, count: int, known: Floats, tolerance: float, relative: float, stop: Stop
 ) -> Eigenpairs:
     """Find one pair at a time, each from its own start vector, so that no repeated eigenvalue is missed."""
-    from cutset.core.linalg.vector_kernels import rows_by_length
-
-    operator = operator._replace(row_order=rows_by_length(operator.indptr))
+    operator = operator._replace(row_order=rows_by_length(operator.rows.indptr))
     first = len(known)
     found = np.empty((first + count, operator.order))
     if first:
@@ -156,8 +137,6 @@ class _SolverCascade:
                 # passing through zero on its way up.
                 laplacian = bool(self.relative) and not len(self.operator.left)
                 yield self._lanczos(vector, known, _STEPS_BEFORE_MULTIGRID, _TINY_EIGENVALUE * laplacian)
-            from cutset.core.linalg.lobpcg import with_multigrid
-
             with one_blas_thread():
                 self.multigrid = self.multigrid or with_multigrid(self.operator, self.stop)
             yield self._lobpcg(self.multigrid, vector, known, _MULTIGRID_STEPS)
@@ -169,12 +148,10 @@ class _SolverCascade:
             yield self._lanczos(vector, known, min(10 * len(vector), _MAX_STEPS), 0.0)
 
     def _lanczos(self, vector: Floats, known: Floats, steps: int, near_zero: float) -> tuple[float, float]:
-        from cutset.core.linalg.lanczos import largest_pair
-
         basis = np.empty((max(min(steps, _BASIS_BYTES // vector.nbytes), 2) + 3, len(vector)))
         aims = self.margin * self.tolerance, self.margin * self.relative
         value, residual, norm = largest_pair(
-            *self.operator, known, vector, basis, steps, *aims, near_zero, self.stop.flag
+            self.operator, known, vector, basis, steps, *aims, near_zero, self.stop.flag
         )
         self.stop.check()
         self.norm = max(self.norm, norm)
@@ -184,10 +161,9 @@ class _SolverCascade:
         self, vector: Floats, known: Floats, value: float, residual: float
     ) -> Iterator[tuple[float, float]]:
         """Resolve a cluster of eigenvalues, as of a wheel or an odd cycle, by shifts that close in on it."""
-        from cutset.core.linalg.lobpcg import with_factors
         from cutset.core.linalg.sparse_lu import MAX_FRONT, widest_front
 
-        if widest_front(self.operator.indptr, self.operator.indices) > MAX_FRONT:
+        if widest_front(self.operator.rows.indptr, self.operator.rows.indices) > MAX_FRONT:
             return
         for _ in range(_SHIFTS):
             solver = with_factors(self.operator, value + 2 * residual, self.stop)

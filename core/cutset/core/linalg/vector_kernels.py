@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices, Offsets
+from cutset.core.arrays import Csr32, Floats, Indices, Offsets
 from cutset.core.primitives.degree_order import SORTED_RUN, sort_runs_by_length
 from cutset.core.runtime.intrinsics import prefetch
 from cutset.core.runtime.jit import inline, kernel
@@ -40,10 +39,9 @@ def set_multiple(target: Floats, factor: float, source: Floats) -> None:
 
 
 @inline
-def row_product(
-    indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int | np.integer[Any], vector: Floats
-) -> float:
+def row_product(rows: Csr32, row: int | np.integer[Any], vector: Floats) -> float:
     """Return one sparse row times a vector."""
+    indptr, indices, weights = rows
     entry, end = np.uint64(indptr[np.uint64(row)]), np.uint64(indptr[np.uint64(row) + np.uint64(1)])
     even = odd = 0.0
     one, two = np.uint64(1), np.uint64(2)
@@ -65,11 +63,9 @@ def row_product(
 
 
 @inline
-def prefetch_row(indptr: Offsets, indices: Indices, weights: NDArray[Any], row: int) -> None:
-    """Start loading a row that is needed soon.
-
-    The processor cannot predict rows that are sorted by length.
-    """
+def prefetch_row(rows: Csr32, row: int) -> None:
+    """Start loading a row that is needed soon. The processor cannot predict rows sorted by length."""
+    indptr, indices, weights = rows
     entry = indptr[np.uint64(max(min(row, indptr.size - 1), 0))]
     prefetch(indices, entry)
     prefetch(indices, entry + 16)
@@ -85,46 +81,11 @@ def rows_by_length(indptr: Offsets) -> Indices:
 
 @kernel
 def scaled_product(
-    indptr: Offsets,
-    indices: Indices,
-    weights: NDArray[np.float32],
-    row_order: Indices,
-    factor: float,
-    scale: Floats,
-    vector: Floats,
-    product: Floats,
+    rows: Csr32, row_order: Indices, factor: float, scale: Floats, vector: Floats, product: Floats
 ) -> None:
     """Add factor · diag(scale) · rows · vector to `product`. `scale` and `row_order` may be empty."""
     for step in range(product.size):
-        prefetch_row(indptr, indices, weights, step + SORTED_RUN)
+        prefetch_row(rows, step + SORTED_RUN)
         row = row_order[step] if row_order.size else np.uint32(step)
         outer = factor * scale[row] if scale.size else factor
-        product[row] += outer * row_product(indptr, indices, weights, row, vector)
-
-
-@kernel
-def operator_product(
-    indptr: Offsets,
-    indices: Indices,
-    weights: NDArray[np.float32],
-    diagonal: Floats,
-    left: Floats,
-    right: Floats,
-    scale: Floats,
-    factor: float,
-    row_order: Indices,
-    vector: Floats,
-    product: Floats,
-    scratch: Floats,
-) -> None:
-    """Write an `Operator`, given by its fields, times `vector` into `product`."""
-    source = vector
-    if scale.size:
-        source = scratch
-        for row in range(vector.size):
-            scratch[row] = scale[row] * vector[row]
-    for row in range(vector.size):
-        product[row] = diagonal[row] * vector[row]
-    scaled_product(indptr, indices, weights, row_order, factor, scale, source, product)
-    for term in range(left.shape[0]):
-        add_multiple(product, dot(right[term], vector), left[term])
+        product[row] += outer * row_product(rows, row, vector)

@@ -13,9 +13,9 @@ import numpy as np
 from cutset.core.arrays import Floats
 from cutset.core.executor import Context
 from cutset.core.methods.bisection.division import Division, divide_disconnected
-from cutset.core.methods.bisection.groups import Groups
 from cutset.core.methods.bisection.parts import Subproblem, batches, task_vertices, whole_part
 from cutset.core.methods.bisection.recursion_state import RecursionState
+from cutset.core.methods.bisection.sorted_groups import Groups
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.methods.method import Job
 
@@ -93,11 +93,7 @@ class BestFirst:
 
     def _divide(self, subproblems: list[Subproblem]) -> None:
         job = self._job
-        subproblems = [
-            subproblem
-            for subproblem in subproblems
-            if len(subproblem.vertices) > 1 and subproblem.key not in self._divisions
-        ]
+        subproblems = [one for one in subproblems if len(one.vertices) > 1 and one.key not in self._divisions]
         self._rounds += 1
         for number, batch in enumerate(batches(subproblems, task_vertices(job.size))):
             job.executor.submit(

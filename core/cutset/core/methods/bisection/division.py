@@ -52,14 +52,8 @@ def divide(part: Part, settings: BisectionSettings) -> Division:
     if moved.any():
         expected_before, cut_before = expected_and_cut(network, first)
         refinement_gain = (expected - cut - expected_before + cut_before) / network.total
-    return Division(
-        sides > 0,
-        split_gain(network, resolution, expected, cut),
-        vector,
-        moved,
-        refinement_gain,
-        split.details,
-    )
+    gain = split_gain(network, resolution, expected, cut)
+    return Division(sides > 0, gain, vector, moved, refinement_gain, split.details)
 
 
 def divide_disconnected(part: Part, settings: BisectionSettings) -> Division:
@@ -83,11 +77,12 @@ def divide_disconnected(part: Part, settings: BisectionSettings) -> Division:
         chosen[others] = attach_to_lightest(loads, weights[others])
         return chosen[components]
 
+    def gain_of(sides: Indices) -> float:
+        return split_gain(network, resolution, *expected_and_cut(network, sides))
+
     # Side 1 starts below zero, so that it gets a component even if none has any weight.
     sides = with_other_components(np.array([weights[heaviest], -1e-300]))
-    unsplit = Division(
-        sides > 0, split_gain(network, resolution, *expected_and_cut(network, sides)), vector, moved
-    )
+    unsplit = Division(sides > 0, gain_of(sides), vector, moved)
     members = np.flatnonzero(components == heaviest).astype(np.uint32)
     if len(members) == 1:
         return unsplit
@@ -95,7 +90,7 @@ def divide_disconnected(part: Part, settings: BisectionSettings) -> Division:
     vector[members] = inner.vector
     sides = with_other_components(np.bincount(inner.sides, volumes[members]).astype(np.float64))
     sides[members] = inner.sides
-    gain = split_gain(network, resolution, *expected_and_cut(network, sides))
+    gain = gain_of(sides)
     if gain <= unsplit.gain:
         return unsplit
     moved[members] = inner.moved

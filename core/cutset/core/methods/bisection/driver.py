@@ -7,7 +7,7 @@ from typing import Any
 from cutset.core.executor import run_task
 from cutset.core.methods.bisection.best_first import BestFirst
 from cutset.core.methods.bisection.finishing import finish
-from cutset.core.methods.bisection.groups import Groups, find_components
+from cutset.core.methods.bisection.sorted_groups import Groups, find_components
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.methods.bisection.until_no_gain import split_until_no_gain
 from cutset.core.methods.method import Job, Outcome

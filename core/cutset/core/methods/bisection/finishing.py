@@ -11,9 +11,9 @@ from cutset.core.executor import Context
 from cutset.core.methods.bisection.parts import attach_to_lightest
 from cutset.core.methods.bisection.recursion_state import RecursionState
 from cutset.core.methods.bisection.refinement.passes import refine_groups
+from cutset.core.methods.bisection.sorted_groups import ranks_in
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.methods.method import Outcome
-from cutset.core.objectives.objective import Objective
 from cutset.core.results.tally import tally
 
 Labels = NDArray[np.integer[Any]]
@@ -22,29 +22,14 @@ Labels = NDArray[np.integer[Any]]
 def finish(context: Context, settings: BisectionSettings, state: RecursionState) -> Outcome:
     network = settings.rule.network(context.graph)
     labels = final_labels(network, state.starts, settings.k)
-    order = np.empty(network.order, np.int64)
-    order[np.lexsort((state.last_vector, state.starts, labels))] = np.arange(network.order)
+    order = ranks_in(np.lexsort((state.last_vector, state.starts, labels))).astype(np.int64)
     refined, details = labels, state.details
     if settings.refine_result:
-        refined = refine_groups(
-            network,
-            labels,
-            objective=settings.objective,
-            keep_count=settings.k is not None,
-            stop=context.stop,
-        )
+        objective, keep_count, stop = settings.objective, settings.k is not None, context.stop
+        refined = refine_groups(network, labels, objective=objective, keep_count=keep_count, stop=stop)
     if settings.refine_result or settings.refine_splits:
         details = details | describe_refinement(context, labels, refined, state)
     return Outcome(refined, details, {"vector": state.first_vector, "order": order})
-
-
-def refine_partition(
-    context: Context, network: Network, labels: Labels, *, objective: Objective, keep_count: bool
-) -> Outcome:
-    """Refine any labels by multiway Kernighan–Lin, inside a task, with the details that `bisect` gives."""
-    start = without_gaps(labels)
-    refined = refine_groups(network, start, objective=objective, keep_count=keep_count, stop=context.stop)
-    return Outcome(refined, describe_refinement(context, start, refined))
 
 
 def describe_refinement(

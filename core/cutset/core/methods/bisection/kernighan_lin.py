@@ -11,10 +11,10 @@ from cutset.core.executor import Context, Stop, run_task
 from cutset.core.methods.bisection.division import expected_and_cut
 from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.finishing import describe_refinement, reduce_to_k, without_gaps
-from cutset.core.methods.bisection.groups import Groups, sort_groups
 from cutset.core.methods.bisection.params import KernighanLinParams
 from cutset.core.methods.bisection.parts import Part
 from cutset.core.methods.bisection.refinement.passes import refine_groups, refine_sides
+from cutset.core.methods.bisection.sorted_groups import Groups, sort_groups
 from cutset.core.methods.bisection.split_rule import BisectionSettings, Split, SplitRule
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
@@ -70,11 +70,8 @@ def _grown_starts(network: Network, random: np.random.Generator) -> list[Indices
         nearest_first = breadth_first(network.indptr, network.indices, first)
         volume_so_far = np.cumsum(volumes[nearest_first])
         sides = np.ones(network.order, np.uint32)
-        sides[
-            nearest_first[
-                : min(int(volume_so_far.searchsorted(volume_so_far[-1] / 2)) + 1, network.order - 1)
-            ]
-        ] = 0
+        half = int(volume_so_far.searchsorted(volume_so_far[-1] / 2)) + 1
+        sides[nearest_first[: min(half, network.order - 1)]] = 0
         starts.append(sides)
     return starts
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from cutset.core.linalg import Eigenpairs, largest, modularity_operator
+from cutset.core.linalg.eigenpairs import Eigenpairs
+from cutset.core.linalg.operator import modularity_operator
+from cutset.core.linalg.symmetric import largest
 from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.params import SpectralModularityParams
 from cutset.core.methods.bisection.parts import Part
@@ -56,10 +58,8 @@ class LeadingEigenvector(SplitRule):
 
 def spectral_modularity(job: Job[SpectralModularityParams]) -> Outcome:
     k, resolution, refine = job.params.k, job.params.resolution, job.params.refine
-    rule = LeadingEigenvector(resolution, refine)
-    return bisect(
-        job,
-        BisectionSettings(
-            rule, k, Modularity(resolution), refine_splits=refine, refine_result=refine, local_order=True
-        ),
+    rule, objective = LeadingEigenvector(resolution, refine), Modularity(resolution)
+    settings = BisectionSettings(
+        rule, k, objective, refine_splits=refine, refine_result=refine, local_order=True
     )
+    return bisect(job, settings)

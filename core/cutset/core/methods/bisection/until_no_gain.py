@@ -12,9 +12,9 @@ import numpy as np
 from cutset.core.arrays import Floats, Indices, Network
 from cutset.core.executor import Context, run_task
 from cutset.core.methods.bisection.division import divide
-from cutset.core.methods.bisection.groups import Groups, components_of_sides, find_components
 from cutset.core.methods.bisection.parts import Part, Subproblem, batches, task_vertices, whole_part
 from cutset.core.methods.bisection.recursion_state import RecursionState
+from cutset.core.methods.bisection.sorted_groups import Groups, components_of_sides, find_components
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.methods.method import Job
 
@@ -107,10 +107,8 @@ def _split_part(root: Part, settings: BisectionSettings, limit: int) -> Subprobl
                 yield Subproblem(part.start + offset, members[inner])
 
     stack = list(split(root, np.arange(order, dtype=np.uint32)))
-    if order > limit:
-        pending = [Subproblem(start, root.vertices[inner]) for start, inner in stack]
-        return SubproblemAnswer(root.vertices, state, pending)
-    while stack:
+    while stack and order <= limit:
         start, members = stack.pop()
         stack += split(root.subpart(members, start), members)
-    return SubproblemAnswer(root.vertices, state, [])
+    pending = [Subproblem(start, root.vertices[inner]) for start, inner in stack]
+    return SubproblemAnswer(root.vertices, state, pending)

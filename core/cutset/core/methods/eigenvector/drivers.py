@@ -11,8 +11,9 @@ from cutset.core.executor import Context, run_task
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.symmetry import symmetrize_details
 from cutset.core.methods.bisection.driver import bisect
-from cutset.core.methods.bisection.finishing import Labels, refine_partition
+from cutset.core.methods.bisection.finishing import Labels, describe_refinement, without_gaps
 from cutset.core.methods.bisection.parts import Part
+from cutset.core.methods.bisection.refinement.passes import refine_groups
 from cutset.core.methods.bisection.split_rule import BisectionSettings, Split, SplitRule
 from cutset.core.methods.eigenvector.embedding import Embedding
 from cutset.core.methods.eigenvector.matrices import Adjacency, GraphMatrix, Laplacian
@@ -111,12 +112,8 @@ def _partition(job: Job[Any], matrix: GraphMatrix) -> Outcome:
 def _by_strategy(job: Job[Any], matrix: GraphMatrix, strategy: str) -> Outcome:
     if strategy == "recursive":
         objective = Modularity(_HUGE_RESOLUTION if matrix.disassortative else 1.0)
-        return bisect(
-            job,
-            BisectionSettings(
-                EigenvectorSplit(matrix, job.params), job.params.k, objective, small_component=SMALL_COMPONENT
-            ),
-        )
+        rule = EigenvectorSplit(matrix, job.params)
+        return bisect(job, BisectionSettings(rule, job.params.k, objective, small_component=SMALL_COMPONENT))
     job.executor.progress("solving", None)
     strategy_type = SortedVector if strategy == "sorted" else Embedding
     return run_task(job.executor, strategy, group_components, strategy_type, matrix, job.params, job.seed)
@@ -127,5 +124,6 @@ def _most_modular(context: Context, candidates: list[Labels]) -> int:
 
 
 def _refine(context: Context, matrix: GraphMatrix, labels: Labels, keep_count: bool) -> Outcome:
-    network = matrix.inputs(context.graph).network
-    return refine_partition(context, network, labels, objective=Modularity(), keep_count=keep_count)
+    network, start = matrix.inputs(context.graph).network, without_gaps(labels)
+    refined = refine_groups(network, start, objective=Modularity(), keep_count=keep_count, stop=context.stop)
+    return Outcome(refined, describe_refinement(context, start, refined))

@@ -1,22 +1,37 @@
 """The matrix of each method, and its eigenvectors on a connected part of a graph."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cutset.core.arrays import Csr32, Floats, Network
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.network import as_matrix, row_sums
-from cutset.core.linalg import Operator, largest, smallest
+from cutset.core.graph.network import as_matrix, row_sums, scaled_weights
+from cutset.core.graph.symmetry import mutual_arcs
 from cutset.core.linalg.eigenpairs import with_canonical_sign
+from cutset.core.linalg.operator import Operator
+from cutset.core.linalg.symmetric import largest
 from cutset.core.methods.bisection.parts import Part
-from cutset.core.methods.eigenvector.matrix_inputs import MatrixInputs, matrix_inputs
 from cutset.core.primitives.subnetworks import induced_rows
 from cutset.core.primitives.traversal import depths, strongly_connected
 
 _ROUND_OFF = 1e-14
+
+
+class MatrixInputs:
+    """What the matrices need of a graph. All weights here are the graph's divided by `unit`."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.network, self.unit = graph.network, graph.weight_unit
+        weights, self.loops = scaled_weights(graph.adjacency, graph.loops, self.unit)
+        self.arcs = Csr32(graph.adjacency.indptr, graph.adjacency.indices, weights)
+        """The rows as they are stored, which in a directed graph are not symmetric."""
+
+
+_cached_inputs: WeakKeyDictionary[Graph, dict[bool, MatrixInputs]] = WeakKeyDictionary()
 
 
 class Spectrum(NamedTuple):
@@ -38,7 +53,12 @@ class GraphMatrix(ABC):
     symmetrize: str = "add"
 
     def inputs(self, graph: Graph) -> MatrixInputs:
-        return matrix_inputs(graph, self.symmetrize)
+        """Return the inputs of the graph, or of its two-way arcs. All the tasks of a process share them."""
+        mutual = graph.directed and self.symmetrize == "mutual"
+        known = _cached_inputs.setdefault(graph, {})
+        if mutual not in known:
+            known[mutual] = MatrixInputs(replace(graph, adjacency=mutual_arcs(graph)) if mutual else graph)
+        return known[mutual]
 
     @property
     def disassortative(self) -> bool:
@@ -82,7 +102,7 @@ class Laplacian(GraphMatrix):
             jump = self.epsilon * (edge_weights.sum() / 2 + loops.sum()) / edges
         degrees = edge_weights + 2 * loops + jump if self.normalized else np.ones(network.order)
         roots = np.sqrt(degrees)
-        operator = Operator(*network.rows, -(edge_weights + jump) / degrees)
+        operator = Operator(network.rows, -(edge_weights + jump) / degrees)
         if self.normalized:
             operator = operator._replace(scale=1 / roots)
         if jump:
@@ -95,7 +115,7 @@ class Laplacian(GraphMatrix):
         if self.normalized:
             for vector, value, residual in zip(vectors, values, residuals, strict=True):
                 _scale_back(network, degrees, 1 + value - 2 * loops / degrees, vector, residual)
-            vectors = np.array([with_canonical_sign(_unit(vector)) for vector in vectors])
+                vector[:] = with_canonical_sign(vector / np.sqrt((vector * vector).sum()))
         return -values, vectors, float(residuals[0]), self.epsilon or 0.0
 
     def _solve_directed(
@@ -135,18 +155,17 @@ class Adjacency(GraphMatrix):
         skipped = int(self.which != "smallest")
         # A two-colourable graph has a symmetric spectrum. Solve for its top, where multigrid can help.
         colours = _two_colours(network) if self.disassortative and not loops.any() else None
-        solve, sign = (smallest, -1) if self.disassortative and colours is None else (largest, 1)
+        sign = -1.0 if self.disassortative and colours is None else 1.0
         # Shifted by the largest degree, a mesh's eigenvalues are as small as the gaps between them, so a
         # relative tolerance separates them.
-        shift = sign * degrees.max()
-        values, vectors, residuals = solve(
-            Operator(*network.rows, loops - shift),
+        values, vectors, residuals = largest(
+            Operator(network.rows, sign * loops - degrees.max(), factor=sign),
             count + skipped,
             tolerance=_ROUND_OFF,
             relative=tolerance * degrees.mean() / degrees.max(),
             stop=part.context.stop,
         )
-        value = float(values[skipped] + shift)
+        value = float(sign * values[skipped] + sign * degrees.max())
         if colours is not None:
             value, vectors = -value, np.array([with_canonical_sign(colours * vector) for vector in vectors])
         details = {"eigenvalue": inputs.unit * value, "residual": inputs.unit * float(residuals[skipped])}
@@ -179,8 +198,3 @@ def _two_colours(network: Network) -> Floats | None:
 
 def _constant(order: int) -> Floats:
     return np.full(order, order**-0.5)
-
-
-def _unit(vector: Floats) -> Floats:
-    unit: Floats = vector / np.sqrt((vector * vector).sum())
-    return unit

@@ -13,12 +13,11 @@ from cutset.core.linalg.blas_threads import one_blas_thread
 from cutset.core.methods.bisection.best_first import separation_gains
 from cutset.core.methods.bisection.division import split_gain
 from cutset.core.methods.bisection.finishing import final_labels
-from cutset.core.methods.bisection.groups import Groups, components_of_sides
 from cutset.core.methods.bisection.parts import Part, whole_part
+from cutset.core.methods.bisection.sorted_groups import Groups, components_of_sides, ranks_in
 from cutset.core.methods.bisection.until_no_gain import components_to_solve
 from cutset.core.methods.eigenvector.matrices import GraphMatrix, Spectrum
 from cutset.core.methods.eigenvector.params import EigenvectorParams
-from cutset.core.methods.eigenvector.thresholds import ranks_in
 from cutset.core.methods.method import Outcome
 from cutset.core.primitives.subnetworks import group_sums
 
@@ -80,29 +79,20 @@ def group_components(
 
     with one_blas_thread():
         if params.k is None:
-            found = _natural_groupings(components_to_solve(network, components, 1.0), solve)
+            found = {}
+            for component in components_to_solve(network, components, 1.0):
+                strategy = solve(component)
+                natural = strategy.natural_labels()
+                if strategy.gain(natural) > 0:
+                    found[component] = natural
         else:
             found = _allocate_parts(components, solve, params.k, disassortative=matrix.disassortative)
     starts = components.starts
     for component, inner in found.items():
         starts[components.subproblem(component).vertices] += inner
-    order = ranks_in(
-        np.lexsort((vector, components.starts if strategy_type.contiguous else starts)).astype(np.uint32)
-    )
+    order = ranks_in(np.lexsort((vector, components.starts if strategy_type.contiguous else starts)))
     labels = final_labels(network, starts, params.k)
     return Outcome(labels, details, {"vector": vector, "order": order.astype(np.int64)})
-
-
-def _natural_groupings(
-    components: list[int], solve: Callable[[int], ComponentStrategy]
-) -> dict[int, Indices]:
-    """Return the labels of the components whose natural grouping raises modularity."""
-    found = {}
-    for component in components:
-        strategy = solve(component)
-        if strategy.gain(labels := strategy.natural_labels()) > 0:
-            found[component] = labels
-    return found
 
 
 def _allocate_parts(

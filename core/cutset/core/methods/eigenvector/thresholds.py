@@ -3,6 +3,7 @@
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices, Network
+from cutset.core.methods.bisection.sorted_groups import ranks_in
 from cutset.core.methods.eigenvector.params import Threshold
 from cutset.core.methods.eigenvector.sweep_cut_kernels import prefix_cuts
 
@@ -14,12 +15,6 @@ def sorting_order(vector: Floats) -> Indices:
     if not np.diff(vector[order]).all():
         order = np.argsort(vector, kind="stable")
     return order.astype(np.uint32)
-
-
-def ranks_in(order: Indices) -> Indices:
-    ranks = np.empty(len(order), np.uint32)
-    ranks[order] = np.arange(len(order), dtype=np.uint32)
-    return ranks
 
 
 def threshold_gains(network: Network, order: Indices) -> Floats:

@@ -8,6 +8,7 @@ from cutset.core.arrays import Floats, Indices, Network, Offsets
 from cutset.core.executor import Context
 from cutset.core.methods.bisection.parts import Subproblem
 from cutset.core.methods.bisection.split_rule import BisectionSettings
+from cutset.core.objectives.gains import community_strengths
 from cutset.core.primitives.components import split_components
 from cutset.core.primitives.contraction import group_by_label
 from cutset.core.primitives.traversal import breadth_first
@@ -42,12 +43,8 @@ def find_components(context: Context, settings: BisectionSettings) -> Groups:
     network = settings.rule.network(context.graph)
     labels, count = split_components(network.indptr, network.indices, np.zeros(network.order, np.uint32))
     local = settings.local_order and network.order > LOCAL_ORDER_VERTICES
-    return sort_groups(
-        network,
-        labels,
-        count,
-        vertex_order=breadth_first(network.indptr, network.indices, 0) if local else None,
-    )
+    vertex_order = breadth_first(network.indptr, network.indices, 0) if local else None
+    return sort_groups(network, labels, count, vertex_order=vertex_order)
 
 
 def components_of_sides(network: Network, sides: Indices) -> Groups:
@@ -64,16 +61,19 @@ def sort_groups(
     vertex_order: Indices | None = None,
 ) -> Groups:
     """Return the groups of `labels`, by side and then heaviest first. Members follow `vertex_order`."""
-    strengths = np.empty((count, 2))
-    for direction in range(2):
-        strengths[:, direction] = np.bincount(labels, network.strength[:, direction])
+    strengths = community_strengths(network.strength, labels, count)
     side = np.zeros(count, np.uint32)
     if sides is not None:
         side[labels] = sides
     order = np.lexsort((-strengths[:, 0] - strengths[:, 1], side))
-    rank = np.empty(count, np.uint32)
-    rank[order] = np.arange(count)
     if vertex_order is None:
         vertex_order = np.arange(len(labels), dtype=np.uint32)
-    bounds, members = group_by_label(rank[labels], count, vertex_order)
-    return Groups(members, bounds[: count + 1], strengths[order])
+    bounds, members = group_by_label(ranks_in(order)[labels], count, vertex_order)
+    return Groups(members, bounds, strengths[order])
+
+
+def ranks_in(order: Indices | Offsets) -> Indices:
+    """Return each item's position in `order`, which is a permutation."""
+    ranks = np.empty(len(order), np.uint32)
+    ranks[order] = np.arange(len(order), dtype=np.uint32)
+    return ranks
