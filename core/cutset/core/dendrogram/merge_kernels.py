@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices, Offsets
-from cutset.core.primitives.union_find import find_root, join_trees, number_trees
+from cutset.core.primitives.union_find import find_root
 from cutset.core.runtime.jit import kernel
 
 
@@ -27,16 +27,6 @@ def identity(order: int) -> Indices:
     parent = np.empty(order, np.uint32)
     for vertex in range(order):
         parent[vertex] = vertex
-    return parent
-
-
-@kernel
-def join_pairs(order: int, first: Indices, second: Indices) -> Indices:
-    """Return the components of a list of pairs, numbered by first vertex."""
-    parent = identity(order)
-    for pair in range(first.size):
-        join_trees(parent, first[pair], second[pair])
-    number_trees(parent)
     return parent
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats, Indices
+from cutset.core.arrays import Floats, Indices, singletons
 from cutset.core.dendrogram.newick import to_newick
 from cutset.core.errors import InputError, ParameterError
 from cutset.core.results.numbering import by_falling_size
@@ -128,9 +128,12 @@ def no_dendrogram(method: str) -> InputError:
 
 def groups_after(order: int, first: Indices, second: Indices) -> Indices:
     """Return each vertex's group once the pairs are joined. Groups are numbered by their first vertex."""
-    from cutset.core.dendrogram.merge_kernels import join_pairs
+    from cutset.core.primitives.union_find import join_ends, number_trees
 
-    return join_pairs(order, first, second)
+    groups = singletons(order)
+    join_ends(groups, first, second)
+    number_trees(groups)
+    return groups
 
 
 def _merged_vertices(merges: pa.Table) -> tuple[Indices, Indices]:

@@ -8,8 +8,8 @@ from cutset.core.errors import LimitError, Stopped
 from cutset.core.executor import Context, Stop, ThreadExecutor
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import check_feasible
-from cutset.core.methods.hierarchy.girvan_newman import driver
-from cutset.core.methods.hierarchy.girvan_newman.edge_removal import BetweennessSearch, RemovalSettings
+from cutset.core.methods.hierarchy.girvan_newman import driver, edge_removal
+from cutset.core.methods.hierarchy.girvan_newman.edge_removal import BetweennessSearch, Sampling
 from cutset.core.methods.hierarchy.girvan_newman.subgraphs import whole_graph
 from cutset.core.methods.hierarchy.params import GirvanNewmanParams
 from cutset.core.methods.registry import find_method
@@ -52,7 +52,7 @@ NETWORKS = {
 @pytest.mark.parametrize("name", NETWORKS)
 def test_each_removal_has_the_highest_betweenness_in_networkx(name, route, monkeypatch):
     if route != "updating":
-        monkeypatch.setattr(driver, "TABLE_VERTICES", 0)
+        monkeypatch.setattr(edge_removal, "TABLE_VERTICES", 0)
     if route == "blocks of sources":
         monkeypatch.setattr(driver, "BLOCK_WORK", 500)
         monkeypatch.setattr(driver, "TASK_EDGES", 5)
@@ -96,7 +96,7 @@ def test_sampled_betweenness_is_unbiased():
     network = nx.barabasi_albert_graph(40, 2, seed=0)
     network.add_edges_from([(3, 40), (40, 41), (40, 42), (7, 43)])
     subgraph = whole_graph(Graph.from_networkx(network), "add")
-    searches = [BetweennessSearch(subgraph, RemovalSettings(20, seed, 0)) for seed in range(1000)]
+    searches = [BetweennessSearch(subgraph, Sampling(20, seed)) for seed in range(1000)]
     mean = np.mean([search.betweenness(Stop()) for search in searches], axis=0)
     exact = nx.edge_betweenness_centrality(network, normalized=False)
     core = searches[0].core

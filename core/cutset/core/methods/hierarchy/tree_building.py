@@ -1,7 +1,6 @@
 """Turning a method's merges into its outcome: completing the tree, scoring every level and choosing one."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +15,13 @@ from cutset.core.dendrogram.merge_kernels import (
 )
 from cutset.core.dendrogram.tree import Dendrogram, groups_after
 from cutset.core.graph.graph import Graph
-from cutset.core.methods.hierarchy.entries import row_of_entries, weights_of
+from cutset.core.graph.symmetry import symmetrize_details
+from cutset.core.methods.hierarchy.edge_lists import edge_list
+from cutset.core.methods.hierarchy.params import GirvanNewmanParams, HierarchicalParams
 from cutset.core.methods.method import Outcome
 
 _ROUND_OFF = 1e-12
+_NO_VERTICES = np.empty(0, np.uint32)
 
 
 class Merges(NamedTuple):
@@ -35,39 +37,35 @@ def concatenate(*lists: Merges) -> Merges:
     return Merges(first.astype(np.uint32), second.astype(np.uint32), height)
 
 
-def complete_tree(order: int, merges: Merges, height: float, *, leaving_out: Indices | None = None) -> Merges:
+def complete_tree(order: int, merges: Merges, height: float, leaving_out: Indices = _NO_VERTICES) -> Merges:
     """Join the groups that are left, at `height`. Small ones join first, so a cut separates the largest."""
     groups = groups_after(order, merges.first, merges.second)
     _, representatives, sizes = np.unique(groups, return_index=True, return_counts=True)
     members = representatives[np.argsort(-sizes, kind="stable")[::-1]].astype(np.uint32)
-    if leaving_out is not None:
-        members = members[~np.isin(members, leaving_out)]
+    members = members[~np.isin(members, leaving_out)]
     return concatenate(merges, Merges(members[1:], members[:-1], np.full(len(members) - 1, height)))
 
 
 def score_and_cut(
     graph: Graph,
     merges: Merges,
-    *,
-    k: int | None,
-    resolution: float,
-    details: Mapping[str, Any],
-    followers: Indices | None = None,
+    params: GirvanNewmanParams | HierarchicalParams,
+    followers: Indices = _NO_VERTICES,
 ) -> Outcome:
     """Score a complete tree on the graph's own edges, and cut it at `k` or else at the best Q.
 
     If only one side of a bipartite graph was clustered, `followers` are the vertices of the other side that
     have edges. They are not in `merges`, and each is put with the group that holds most of its weight.
     """
-    source, target, weights = _edges(graph)
-    if followers is None or not len(followers):
-        attached = 0
-        moves = Moves(np.empty(0, np.int64), *np.empty((3, 0), np.uint32))
-        steps = joining_steps(graph.order, merges.first, merges.second, source, target)
-        gains: Floats = np.bincount(steps, weights, graph.order - 1).astype(np.float64)
-    else:
-        attached = len(followers)
+    # A bipartite edge is listed from its row, since rows come first.
+    source, target, weights = edge_list(graph.adjacency, directed=graph.directed)
+    attached = len(followers)
+    if attached:
         merges, moves, gains = _attach_followers(graph, merges, followers)
+    else:
+        moves = Moves(np.empty(0, np.int64), _NO_VERTICES, _NO_VERTICES, _NO_VERTICES)
+        steps = joining_steps(graph.order, merges.first, merges.second, source, target)
+        gains = np.bincount(steps, weights, graph.order - 1).astype(np.float64)
     # Index s of the following arrays describes the level after s merges.
     cut = np.append(np.cumsum(gains[::-1])[::-1], 0.0)
     total = weights.sum() + graph.loops.sum()
@@ -80,7 +78,7 @@ def score_and_cut(
         expected = np.cumsum(np.append(alone, expected_gains(merges.first, merges.second, strength, moves)))
         coverage = 1 - cut / total
         modularity = pa.array((coverage - expected)[::-1])
-        best = graph.order - _best_level(coverage - resolution * expected, cut, attached)
+        best = graph.order - _best_level(coverage - params.resolution * expected, cut, attached)
     else:
         modularity, best = pa.nulls(graph.order, pa.float64()), graph.order
     heights = pa.array(merges.height, mask=np.arange(graph.order - 1) < attached)
@@ -90,14 +88,8 @@ def score_and_cut(
         pa.table({"communities": np.arange(1, graph.order + 1), "modularity": modularity, "cut": cut[::-1]}),
         pa.table({"step": moves.step, "vertex": moves.vertex, "leader": moves.leader}),
     )
-    return Outcome(tree.labels(k or best), {**details, "best_k": best}, tables=tree.tables)
-
-
-def _edges(graph: Graph) -> tuple[Indices, Indices, Floats]:
-    """Return each edge but the loops once. A bipartite edge runs from its row."""
-    source, target = row_of_entries(graph.adjacency), graph.adjacency.indices
-    once = (source < target) | graph.directed
-    return source[once], target[once], weights_of(graph.adjacency)[once]
+    details = {**symmetrize_details(graph.directed, params.symmetrize), "best_k": best}
+    return Outcome(tree.labels(params.k or best), details, tables=tree.tables)
 
 
 def _best_level(quality: Floats, cut: Floats, lowest: int) -> int:
@@ -111,17 +103,13 @@ def _best_level(quality: Floats, cut: Floats, lowest: int) -> int:
 
 
 def _attach_followers(graph: Graph, merges: Merges, followers: Indices) -> tuple[Merges, Moves, Floats]:
-    """Add the followers to the tree.
-
-    Return its merges, their moves and the internal weight each step adds.
-    """
-    rows = graph.adjacency
-    follower = row_of_entries(rows)
+    """Add the followers to the tree. Return its merges, their moves, and each step's internal weight."""
+    follower, neighbour, weights = edge_list(graph.adjacency, directed=True)
     entries = np.flatnonzero(np.isin(follower, followers))
     # With a follower's neighbours sorted in the tree's order of leaves, only adjacent groups can merge.
     position = leaf_order(graph.order, merges.first, merges.second)
-    entries = entries[np.lexsort((position[rows.indices[entries]], follower[entries]))]
-    follower, neighbour, weights = follower[entries], rows.indices[entries], weights_of(rows)[entries]
+    entries = entries[np.lexsort((position[neighbour[entries]], follower[entries]))]
+    follower, neighbour, weights = follower[entries], neighbour[entries], weights[entries]
     gaps = np.flatnonzero(follower[1:] == follower[:-1])
     steps = joining_steps(graph.order, merges.first, merges.second, neighbour[gaps], neighbour[gaps + 1])
     by_step = np.argsort(steps, kind="stable")

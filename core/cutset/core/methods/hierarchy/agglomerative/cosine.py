@@ -16,7 +16,7 @@ from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import (
     link_complete,
     link_single,
 )
-from cutset.core.methods.hierarchy.agglomerative.rows import (
+from cutset.core.methods.hierarchy.agglomerative.linkage_support import (
     PHASE,
     SparseMatrix,
     by_height,
@@ -30,10 +30,7 @@ from cutset.core.methods.hierarchy.params import Linkage, cache_entries
 from cutset.core.methods.hierarchy.tree_building import Merges, concatenate
 
 MANY_TWINS = 64
-"""Twins are vertices with the same neighbours.
-
-Fewer than this many cost less to merge one by one than to search for.
-"""
+"""Twins are vertices with the same neighbours. Fewer than this cost less to merge than to search for."""
 MAX_PRODUCTS = 2e13
 """About a day's work. It takes a hub with millions of neighbours that are not twins to reach it."""
 

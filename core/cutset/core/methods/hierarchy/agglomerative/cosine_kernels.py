@@ -180,10 +180,8 @@ def link_complete(
             else:
                 listed, high = high, low
                 for position in range(low, listed):
-                    others[high], values[high] = (
-                        others[position],
-                        min(values[position], products[others[position]]),
-                    )
+                    other = others[position]
+                    others[high], values[high] = other, min(values[position], products[other])
                     high += values[high] > 0
             for other in touched[:count]:
                 products[other] = 0.0

@@ -13,7 +13,7 @@ from cutset.core.methods.hierarchy.agglomerative.dense_kernels import (
     fill_distances,
     link_dense,
 )
-from cutset.core.methods.hierarchy.agglomerative.rows import (
+from cutset.core.methods.hierarchy.agglomerative.linkage_support import (
     SparseMatrix,
     rows_and_columns,
     run_chain,

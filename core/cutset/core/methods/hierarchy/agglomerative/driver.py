@@ -6,11 +6,11 @@ from scipy.sparse import diags_array
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix
-from cutset.core.graph.symmetry import symmetric_rows, symmetrize_details
+from cutset.core.graph.symmetry import symmetric_rows
 from cutset.core.methods.hierarchy.agglomerative.cosine import cosine_merges
 from cutset.core.methods.hierarchy.agglomerative.dense import dense_merges
-from cutset.core.methods.hierarchy.agglomerative.rows import SparseMatrix
-from cutset.core.methods.hierarchy.entries import rounded_ratios, weights_of
+from cutset.core.methods.hierarchy.agglomerative.linkage_support import SparseMatrix
+from cutset.core.methods.hierarchy.edge_lists import rounded_ratios
 from cutset.core.methods.hierarchy.params import HierarchicalParams
 from cutset.core.methods.hierarchy.tree_building import complete_tree, score_and_cut
 from cutset.core.methods.method import Job, Outcome
@@ -35,10 +35,7 @@ def _cluster(context: Context, params: HierarchicalParams) -> Outcome:
         top = merges.height.max(initial=0.0)
     merges = merges._replace(first=chosen[merges.first], second=chosen[merges.second])
     merges = complete_tree(graph.order, merges, top, leaving_out=followers)
-    details = symmetrize_details(graph.directed, params.symmetrize)
-    return score_and_cut(
-        graph, merges, k=params.k, resolution=params.resolution, details=details, followers=followers
-    )
+    return score_and_cut(graph, merges, params, followers)
 
 
 def _rows(graph: Graph, params: HierarchicalParams) -> tuple[SparseMatrix, float]:
@@ -46,13 +43,13 @@ def _rows(graph: Graph, params: HierarchicalParams) -> tuple[SparseMatrix, float
 
     I stands for the mean weight of an edge, so that scaling the weights does not change the tree.
     """
-    rows = symmetric_rows(graph, params.symmetrize)
-    weights, loops = weights_of(rows), graph.loops * (2 if graph.directed else 1)
-    unit = float(max(weights.max(initial=0.0), loops.max())) or 1.0
-    weights = rounded_ratios(weights, unit)
+    matrix = as_matrix(symmetric_rows(graph, params.symmetrize))
+    loops = graph.loops * (2 if graph.directed else 1)
+    unit = float(max(matrix.data.max(initial=0.0), loops.max())) or 1.0
+    matrix.data = rounded_ratios(matrix.data, unit)
     diagonal = np.where(loops > 0, rounded_ratios(loops, unit), 0.0)
     if params.include_self:
-        diagonal += weights.mean() if len(weights) else 1.0
-    matrix = (as_matrix(rows._replace(weights=weights)) + diags_array(diagonal)).tocsr()
+        diagonal += matrix.data.mean() if matrix.nnz else 1.0
+    matrix = (matrix + diags_array(diagonal)).tocsr()
     matrix.eliminate_zeros()
     return matrix, unit

@@ -56,11 +56,8 @@ def remove_highest(
         edge = _highest(betweenness, inverse_weights)
         if edge < 0:
             return
-        removed[step], scores[step], inverse_weights[edge] = (
-            edge,
-            betweenness[edge] * inverse_weights[edge],
-            0.0,
-        )
+        removed[step], scores[step] = edge, betweenness[edge] * inverse_weights[edge]
+        inverse_weights[edge] = 0.0
         near, far = source[edge], target[edge]
         _remove_entry(rows, near, edge)
         _remove_entry(rows, far, edge)
@@ -96,9 +93,8 @@ def remove_highest(
                         flow = dependency[vertex]
                         buckets[depth], marked[vertex], dependency[vertex] = next_in_bucket[vertex], 0, 0.0
                         # The old paths also ran along the removed edge, which lies just past the row's end.
-                        for entry in range(
-                            start[vertex], np.uint32(end[vertex] + (vertex == far and sign < 0))
-                        ):
+                        row_end = np.uint32(end[vertex] + (vertex == far and sign < 0))
+                        for entry in range(start[vertex], row_end):
                             other = neighbour[entry]
                             if distance[other] == depth - 1:
                                 betweenness[edges[entry]] += flow * paths[other]

@@ -7,18 +7,16 @@ import numpy as np
 
 from cutset.core.arrays import Floats
 from cutset.core.executor import Context, Executor, run_task
-from cutset.core.graph.symmetry import symmetrize_details
-from cutset.core.methods.hierarchy.entries import rounded_ratios
+from cutset.core.methods.hierarchy.edge_lists import rounded_ratios
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import interleave
 from cutset.core.methods.hierarchy.girvan_newman.edge_removal import (
     BetweennessSearch,
     Removals,
-    RemovalSettings,
+    Sampling,
     remove_next,
-    updates_table,
 )
 from cutset.core.methods.hierarchy.girvan_newman.subgraphs import Subgraph, whole_graph
-from cutset.core.methods.hierarchy.params import TABLE_VERTICES, GirvanNewmanParams
+from cutset.core.methods.hierarchy.params import GirvanNewmanParams
 from cutset.core.methods.hierarchy.tree_building import Merges, complete_tree, score_and_cut
 from cutset.core.methods.method import Job, Outcome
 
@@ -56,18 +54,18 @@ def girvan_newman(job: Job[GirvanNewmanParams]) -> Outcome:
 
 def remove_all(executor: Executor, params: GirvanNewmanParams, seed: int) -> Removals:
     """Return every removal. They are in order within each component, but not across components."""
-    settings = RemovalSettings(params.samples, seed, TABLE_VERTICES)
+    sampling = Sampling(params.samples, seed)
     done = [Removals(np.empty(0, np.int64), np.empty(0))]
     searches: dict[str, tuple[SharedSearch, dict[int, Floats]]] = {}
     executor.progress(PHASE, 0.0)
-    executor.submit("components", _find_components, params, settings)
+    executor.submit("components", _find_components, params)
     for key, answer in executor.as_completed():
         if isinstance(answer, RemovalAnswer):
             done += answer.removals
             for number, batch in enumerate(answer.batches):
                 reports_progress = answer.reports_progress and number == 0
                 name = f"subgraphs-{_task_name(batch[0])}"
-                executor.submit(name, _remove_from_subgraphs, batch, settings, reports_progress)
+                executor.submit(name, _remove_from_subgraphs, batch, sampling, reports_progress)
             if answer.shared is not None:
                 name = f"sources-{_task_name(answer.shared.search.subgraph)}"
                 searches[name] = answer.shared, {}
@@ -80,7 +78,7 @@ def remove_all(executor: Executor, params: GirvanNewmanParams, seed: int) -> Rem
             if len(block_answers) == shared.blocks:
                 del searches[name]
                 total = np.asarray(sum(block_answers[block] for block in range(shared.blocks)))
-                executor.submit(f"{name}-removal", _remove_after_search, shared, total, settings)
+                executor.submit(f"{name}-removal", _remove_after_search, shared, total, sampling)
     return _concatenate(done)
 
 
@@ -96,15 +94,13 @@ def in_global_order(whole: Subgraph, removals: Removals) -> tuple[Removals, np.n
     return Removals(edges[sequence], scores[sequence]), splits[sequence] > 0
 
 
-def _find_components(
-    context: Context, params: GirvanNewmanParams, settings: RemovalSettings
-) -> RemovalAnswer:
+def _find_components(context: Context, params: GirvanNewmanParams) -> RemovalAnswer:
     whole = whole_graph(context.graph, params.symmetrize)
     return RemovalAnswer(reports_progress=True, batches=_batches(whole.split_by_component(whole.edges)))
 
 
 def _remove_from_subgraphs(
-    context: Context, subgraphs: list[Subgraph], settings: RemovalSettings, reports_progress: bool
+    context: Context, subgraphs: list[Subgraph], sampling: Sampling, reports_progress: bool
 ) -> RemovalAnswer:
     """Remove edges, largest subgraph first, until none is left or there is enough work to share out."""
     answer, pending = RemovalAnswer(reports_progress), sorted(subgraphs, key=_edge_count)
@@ -118,13 +114,13 @@ def _remove_from_subgraphs(
 
     while pending:
         subgraph = pending.pop()
-        search = BetweennessSearch(subgraph, settings)
+        search = BetweennessSearch(subgraph, sampling)
         report_progress(_edge_count(subgraph))
         blocks = min(len(search.sources) * len(search.core) // BLOCK_WORK, MAX_BLOCKS, len(search.sources))
-        if blocks > 1 and not subgraph.is_small and not updates_table(search, settings):
+        if blocks > 1 and not subgraph.is_small and not search.updates_table:
             answer.shared, answer.reports_progress = SharedSearch(search, blocks, reports_progress), False
             break
-        positions, scores = remove_next(search, settings, context.stop, report_progress)
+        positions, scores = remove_next(search, context.stop, report_progress)
         answer.removals.append(Removals(subgraph.edges[positions], scores))
         pending += sorted(subgraph.without(positions), key=_edge_count)
         if _edge_count(subgraph) >= TASK_EDGES and sum(map(_edge_count, pending[:-1])) >= TASK_EDGES:
@@ -140,11 +136,11 @@ def _search_block(context: Context, shared: SharedSearch, block: int) -> Floats:
 
 
 def _remove_after_search(
-    context: Context, shared: SharedSearch, core_betweenness: Floats, settings: RemovalSettings
+    context: Context, shared: SharedSearch, core_betweenness: Floats, sampling: Sampling
 ) -> RemovalAnswer:
     subgraph = shared.search.subgraph
     positions, scores = shared.search.next_removals(core_betweenness)
-    answer = _remove_from_subgraphs(context, subgraph.without(positions), settings, shared.reports_progress)
+    answer = _remove_from_subgraphs(context, subgraph.without(positions), sampling, shared.reports_progress)
     answer.removals.insert(0, Removals(subgraph.edges[positions], scores))
     return answer
 
@@ -158,8 +154,7 @@ def _build_tree(context: Context, removals: Removals, params: GirvanNewmanParams
     merges = complete_tree(graph.order, merges, 0)
     # Betweenness can rise from one split to the next, so a merge's height is its number.
     merges = merges._replace(height=np.arange(1.0, graph.order))
-    details = symmetrize_details(graph.directed, params.symmetrize)
-    return score_and_cut(graph, merges, k=params.k, resolution=params.resolution, details=details)
+    return score_and_cut(graph, merges, params)
 
 
 def _batches(subgraphs: list[Subgraph]) -> list[list[Subgraph]]:

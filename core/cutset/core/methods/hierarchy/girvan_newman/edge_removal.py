@@ -1,7 +1,6 @@
 """Choosing the next edges to remove from a subgraph. The choice never depends on which task makes it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from cutset.core.methods.hierarchy.girvan_newman.betweenness_kernels import (
 )
 from cutset.core.methods.hierarchy.girvan_newman.betweenness_update_kernels import PathTable, remove_highest
 from cutset.core.methods.hierarchy.girvan_newman.subgraphs import Subgraph
+from cutset.core.methods.hierarchy.params import TABLE_VERTICES
 from cutset.core.runtime.seeds import random_state
 
 _REMOVALS_PER_REPORT = 64
@@ -31,18 +31,11 @@ class Removals(NamedTuple):
     scores: Floats
 
 
-@dataclass(frozen=True)
-class RemovalSettings:
+class Sampling(NamedTuple):
+    """How many sources estimate the betweenness, or None if it is exact, and the seed that draws them."""
+
     samples: int | None
     seed: int
-    table_vertices: int
-    """The largest component for which the distances of all pairs are held."""
-
-    def samples_in(self, subgraph: Subgraph) -> int | None:
-        """Return how many sources to sample in the subgraph, or None if its betweenness is to be exact."""
-        if not self.samples or self.samples >= subgraph.order or subgraph.is_small:
-            return None
-        return self.samples
 
 
 class BetweennessSearch:
@@ -52,15 +45,18 @@ class BetweennessSearch:
     and `sources` the vertices to search them from, each of which counts `source_weights` times.
     """
 
-    def __init__(self, subgraph: Subgraph, settings: RemovalSettings) -> None:
+    def __init__(self, subgraph: Subgraph, sampling: Sampling) -> None:
         self.subgraph = subgraph
         self.pruned, self.multiplicity = prune_trees(subgraph.source, subgraph.target, subgraph.component)
         self.core = np.flatnonzero(self.pruned == 0)
         self.sources: Indices = np.flatnonzero(self.multiplicity).astype(np.uint32)
         self.source_weights: Floats = self.multiplicity[self.sources]
-        samples = settings.samples_in(subgraph)
-        if samples is not None and samples < len(self.sources):
-            state = random_state(settings.seed, int(subgraph.edges[0]), len(subgraph.edges))
+        samples = sampling.samples or subgraph.order
+        table_fits = subgraph.order <= min(TABLE_VERTICES, 16 * len(self.sources))
+        self.updates_table = table_fits and samples >= subgraph.order and not subgraph.is_small
+        """Whether updating a table of shortest paths is possible, and cheaper than searching afresh."""
+        if samples < len(self.sources) and not subgraph.is_small:
+            state = random_state(sampling.seed, int(subgraph.edges[0]), len(subgraph.edges))
             drawn = np.random.default_rng(state).choice(subgraph.order, samples, replace=False)
             # A vertex that was pruned is represented by the vertex that it was folded into.
             representatives = np.searchsorted(np.cumsum(self.multiplicity), drawn, "right")
@@ -86,19 +82,7 @@ class BetweennessSearch:
         return Removals(positions, scores[positions])
 
 
-def updates_table(search: BetweennessSearch, settings: RemovalSettings) -> bool:
-    """Whether updating a table of shortest paths is possible, and cheaper than searching afresh."""
-    subgraph = search.subgraph
-    return (
-        not subgraph.is_small
-        and settings.samples_in(subgraph) is None
-        and subgraph.order <= min(settings.table_vertices, 16 * len(search.sources))
-    )
-
-
-def remove_next(
-    search: BetweennessSearch, settings: RemovalSettings, stop: Stop, report: Callable[[int], None]
-) -> Removals:
+def remove_next(search: BetweennessSearch, stop: Stop, report: Callable[[int], None]) -> Removals:
     """Return some of the subgraph's next removals, as positions in it.
 
     `report` is called with the number of edges that are left.
@@ -109,7 +93,7 @@ def remove_next(
     if size == subgraph.order - 1 and not subgraph.component.any() and search.pruned.max() == size:
         # A star stays a star, all of whose edges have the same betweenness.
         return Removals(np.arange(size), subgraph.inverse_weights * np.arange(size, 0, -1))
-    if updates_table(search, settings):
+    if search.updates_table:
         return _remove_with_table(subgraph, stop, report)
     return search.next_removals(search.betweenness(stop))
 

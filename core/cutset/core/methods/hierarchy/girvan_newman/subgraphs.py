@@ -11,7 +11,7 @@ from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.symmetry import Symmetrization, symmetric_rows
-from cutset.core.methods.hierarchy.entries import rounded_ratios, row_of_entries, weights_of
+from cutset.core.methods.hierarchy.edge_lists import edge_list, rounded_ratios
 
 SMALL_EDGES = 48
 """Components up to this size cost less than a call from Python, so the kernels take many at once."""
@@ -54,9 +54,9 @@ class Subgraph(NamedTuple):
         component = self.component[self.source[positions]]
         sizes = np.bincount(component)
         large = sizes > SMALL_EDGES
-        batch = np.where(
-            large, -large.cumsum(dtype=np.int64), (np.cumsum(sizes * ~large) - 1) // BATCH_EDGES
-        )[component]
+        # Each large component gets a negative number to itself, and small ones share numbers from 0.
+        shared = (np.cumsum(sizes * ~large) - 1) // BATCH_EDGES
+        batch = np.where(large, -large.cumsum(dtype=np.int64), shared)[component]
         by_batch = np.argsort(batch, kind="stable")
         ends = np.flatnonzero(np.diff(batch[by_batch])) + 1
         return [self._take(members) for members in np.split(positions[by_batch], ends)]
@@ -64,24 +64,16 @@ class Subgraph(NamedTuple):
     def _take(self, positions: Offsets) -> Subgraph:
         order, ends = _renumber(np.concatenate([self.source[positions], self.target[positions]]), self.order)
         source, target = ends[: len(positions)], ends[len(positions) :]
-        return Subgraph(
-            self.edges[positions],
-            source,
-            target,
-            self.inverse_weights[positions],
-            groups_after(order, source, target),
-        )
+        component = groups_after(order, source, target)
+        return Subgraph(self.edges[positions], source, target, self.inverse_weights[positions], component)
 
 
 def whole_graph(graph: Graph, symmetrize: Symmetrization) -> Subgraph:
     """Return all edges but the loops in the order that breaks ties: lighter first, then by their ends."""
-    rows = symmetric_rows(graph, symmetrize)
-    source = row_of_entries(rows)
-    once = source < rows.indices
-    weights = weights_of(rows)[once]
+    source, target, weights = edge_list(symmetric_rows(graph, symmetrize), directed=False)
     weights = rounded_ratios(weights, weights.max(initial=0.0))
     positions = np.argsort(weights, kind="stable")
-    source, target = source[once][positions], rows.indices[once][positions]
+    source, target = source[positions], target[positions]
     component = groups_after(graph.order, source, target)
     return Subgraph(np.arange(len(positions)), source, target, 1 / weights[positions], component)
 

@@ -39,8 +39,7 @@ def scale_rows(matrix: SparseMatrix, factors: Floats) -> SparseMatrix:
 def squared_lengths(matrix: SparseMatrix) -> Floats:
     """Return each row's squared length.
 
-    The terms are added in the same order as in the kernels, so that equal rows are at a distance of exactly
-    0.
+    The terms are added in the kernels' order, so that equal rows are at a distance of exactly 0.
     """
     return np.asarray(matrix.power(2) @ np.ones(matrix.shape[1]))
 
