@@ -11,7 +11,7 @@ from cutset.core.dendrogram import Dendrogram
 from cutset.core.results.result import Result
 from cutset.io.text.messages import counted
 from cutset.plots.picture import Picture
-from cutset.plots.style import CURVE_POINTS, INK, colours, log_axis, result_caption, short_number
+from cutset.plots.style import INK, colours, log_axis, log_spaced, result_caption, short_number
 from cutset.plots.text import vertex_names
 
 MAX_TIPS = 120
@@ -95,9 +95,7 @@ def dendrogram(result: Result) -> Picture:
     line_colours = [
         _COLOUR_ABOVE_CUT if leaf < 0 else colours([labels[leaf]])[0] for leaf in layout.line_leaves
     ]
-    community_counts = np.union1d(
-        np.geomspace(1, len(tree.levels), CURVE_POINTS).round().astype(np.int64), [k]
-    )
+    community_counts = np.union1d(log_spaced(len(tree.levels)), [k])
     modularity = tree.levels["modularity"].take(community_counts - 1).to_numpy().astype(float)
 
     def paint(figure: Figure, names: list[str]) -> None:

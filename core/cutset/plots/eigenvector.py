@@ -34,22 +34,15 @@ def find_cuts(labels: NDArray[np.int64]) -> Offsets:
     sizes = np.bincount(labels)
     # Compare the sequence with the ideal one, in which the communities follow each other by mean position.
     community_order = np.argsort(np.bincount(labels, np.arange(len(labels))) / sizes, kind="stable")
-    actual_rank, ideal_rank = (
-        np.argsort(community_order)[labels],
-        np.repeat(np.arange(len(sizes)), sizes[community_order]),
-    )
+    sizes, count = sizes[community_order], len(sizes)
+    actual_rank, ideal_rank = np.argsort(community_order)[labels], np.repeat(np.arange(count), sizes)
     early = actual_rank > ideal_rank
     # A vertex that comes too early is misplaced at each boundary between its position and its community.
-    changes = np.bincount(ideal_rank[early], minlength=len(sizes)) - np.bincount(
-        actual_rank[early], minlength=len(sizes)
-    )
-    misplaced, boundaries = np.cumsum(changes)[:-1], np.cumsum(sizes[community_order])[:-1]
-    smaller_neighbour = np.minimum(sizes[community_order[:-1]], sizes[community_order[1:]])
-    clean = np.flatnonzero(
-        misplaced
-        <= MAX_MISPLACED_SHARE
-        * np.minimum(np.minimum(boundaries, len(labels) - boundaries), 3 * smaller_neighbour)
-    )
+    changes = np.bincount(ideal_rank[early], None, count) - np.bincount(actual_rank[early], None, count)
+    misplaced, boundaries = np.cumsum(changes)[:-1], np.cumsum(sizes)[:-1]
+    smaller_side = np.minimum(boundaries, len(labels) - boundaries)
+    smaller_neighbour = np.minimum(sizes[:-1], sizes[1:])
+    clean = np.flatnonzero(misplaced <= MAX_MISPLACED_SHARE * np.minimum(smaller_side, 3 * smaller_neighbour))
     return np.sort(boundaries[clean[np.argsort(-smaller_neighbour[clean], kind="stable")[:MAX_CUTS]]])
 
 
@@ -104,11 +97,5 @@ def eigenvector(result: Result) -> Picture:
     if len(cuts) < min(result.summary.communities - 1, MAX_CUTS):
         note = "Communities that share a stretch were parted by further vectors, or by refinement."
     names = vertex_names(result.vertices, order) if count <= MAX_NAMED else []
-    return Picture(
-        "Sorted eigenvector",
-        paint,
-        names,
-        result_caption(result.summary, note),
-        (9, 5.4),
-        growth_per_em=(0, 8),
-    )
+    caption = result_caption(result.summary, note)
+    return Picture("Sorted eigenvector", paint, names, caption, (9, 5.4), growth_per_em=(0, 8))

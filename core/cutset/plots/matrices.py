@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -39,18 +40,6 @@ class Panel:
     columns: Offsets
     cells: Floats
     """The sum of the entries in each bin."""
-
-
-def adjacency(result: Result, graph: Graph) -> Picture:
-    return _picture("adjacency", result, graph)
-
-
-def laplacian(result: Result, graph: Graph) -> Picture:
-    return _picture("laplacian", result, graph)
-
-
-def transition(result: Result, graph: Graph) -> Picture:
-    return _picture("transition", result, graph)
 
 
 def adjacency_entries(graph: Graph) -> Iterator[tuple[Indices, Indices, Floats]]:
@@ -146,14 +135,13 @@ def _picture(matrix: MatrixName, result: Result, graph: Graph) -> Picture:
     per_cell = [f"{size / min(size, BINS):,.{0 if size > 10 * BINS else 1}f}" for size in (height, width)]
     note = f"A cell covers about {per_cell[0]} × {per_cell[1]} vertices." if binned else ""
     names = vertex_names(result.vertices, np.arange(graph.order)) if named else []
-    return Picture(
-        _TITLES[matrix],
-        paint,
-        names,
-        result_caption(result.summary, note),
-        (10, 5.4),
-        growth_per_em=(13, 6.5),
-    )
+    caption = result_caption(result.summary, note)
+    return Picture(_TITLES[matrix], paint, names, caption, (10, 5.4), growth_per_em=(13, 6.5))
+
+
+adjacency = partial(_picture, "adjacency")
+laplacian = partial(_picture, "laplacian")
+transition = partial(_picture, "transition")
 
 
 def _colour_scale(cells: Floats, *, signed: bool) -> tuple[Colormap, Normalize]:

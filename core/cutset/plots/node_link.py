@@ -51,17 +51,13 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
     inside = labels[source] == labels[target]
     points = _fit_to_frame(stress_layout(graph.order, source, target, np.where(inside, 1.0, CROSSING_LENGTH)))
     degree = np.bincount(np.append(source, target), minlength=graph.order)
-    radii = np.clip(75 / np.sqrt(graph.order), 2.5, 10) * (
-        0.45 + 0.75 * np.sqrt(degree / max(degree.max(), 1))
-    )
+    typical_radius = np.clip(75 / np.sqrt(graph.order), 2.5, 10)
+    radii = typical_radius * (0.45 + 0.75 * np.sqrt(degree / max(degree.max(), 1)))
     points = remove_overlaps(points, radii + (6 if graph.order <= MAX_NAMED else 0.5))
-    weights = entries.data[kept]
-    widths = np.clip(22 / np.sqrt(len(source) + 1), 0.3, 1.2) * (
-        0.5 + 1.5 * np.sqrt(_relative_weights(weights))
-    )
-    named = np.argsort(-degree, kind="stable")[
-        : MAX_NAMED if graph.order <= 2 * MAX_NAMED else _PRIORITY_NAMES
-    ]
+    typical_width = np.clip(22 / np.sqrt(len(source) + 1), 0.3, 1.2)
+    widths = typical_width * (0.5 + 1.5 * np.sqrt(_relative_weights(entries.data[kept])))
+    name_count = MAX_NAMED if graph.order <= 2 * MAX_NAMED else _PRIORITY_NAMES
+    named = np.argsort(-degree, kind="stable")[:name_count]
     is_row = np.arange(graph.order) < (graph.row_vertices or graph.order)
 
     def paint(figure: Figure, names: list[str]) -> None:
@@ -162,15 +158,9 @@ def _axes_with_legend(figure: Figure, points: Floats, radii: Floats, result: Res
     """Return empty axes that fit the points, and add a legend of the communities to the figure."""
     axes = figure.subplots()
     low, high = (points - radii[:, None]).min(axis=0), (points + radii[:, None]).max(axis=0)
-    middle, half_extent = (
-        (low + high) / 2,
-        _FRAME_POINTS / 2 * max(((high - low) / _FRAME_POINTS).max(), 1) + (24, 12),
-    )
-    axes.set(
-        xlim=middle[0] + (-half_extent[0], half_extent[0]),
-        ylim=middle[1] + (-half_extent[1], half_extent[1]),
-        aspect="equal",
-    )
+    half_extent = _FRAME_POINTS / 2 * max(((high - low) / _FRAME_POINTS).max(), 1) + (24, 12)
+    xlim, ylim = (low + high)[:, None] / 2 + np.outer(half_extent, (-1, 1))
+    axes.set(xlim=xlim, ylim=ylim, aspect="equal")
     axes.set_axis_off()
     sizes = np.bincount(result.labels)
     entries = [f"{community}  ({size:,})" for community, size in enumerate(sizes[: len(PALETTE)])]
@@ -197,9 +187,8 @@ def _write_names(
         half_size = _NAME_SIZE * np.array([width_in_ems(name) / 2 + 0.1, 0.62])
         candidates = points[point] + _NAME_DIRECTIONS * (half_size + radii[point] + 1.5)
         candidates[:, 0] = candidates[:, 0].clip(left + half_size[0], right - half_size[0])
-        costs = (np.abs(candidates[:, None] - boxes[:, :2]) < half_size + boxes[:, 2:4]).all(axis=2) @ boxes[
-            :, 4
-        ]
+        covers = (np.abs(candidates[:, None] - boxes[:, :2]) < half_size + boxes[:, 2:4]).all(axis=2)
+        costs = covers @ boxes[:, 4]
         if always or costs.min() < (_NAME_COST if rank < _PRIORITY_NAMES else 1):
             x, y = candidates[costs.argmin()]
             boxes = np.vstack([boxes, [x, y, *half_size, _NAME_COST]])

@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from cutset.core.results.result import Result
 from cutset.plots.picture import Picture
 from cutset.plots.style import (
-    CURVE_POINTS,
     PALETTE,
     colours,
     count_axis,
     log_axis,
+    log_spaced,
     result_caption,
     short_number,
 )
@@ -34,7 +34,7 @@ def sizes(result: Result) -> Picture:
             bars.bar_label(drawn, [short_number(count) for count in shown], fontsize=8, padding=2)
         for curve in rest:
             bars.set_title(f"The {MAX_BARS} largest")
-            ranks = np.unique(np.geomspace(1, len(counts), CURVE_POINTS).round().astype(np.int64))
+            ranks = log_spaced(len(counts))
             curve.loglog(ranks, counts[ranks - 1], drawstyle="steps-post", linewidth=1.8)
             curve.set(title=f"All {len(counts):,}", xlabel="Rank by size", ylabel="Vertices")
             curve.set_ylim(counts[-1] / 1.7, counts[0] * 1.7)

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from cutset.core.arrays import Offsets
 from cutset.core.results.summary import Summary
 from cutset.io.text.messages import counted
 
@@ -22,8 +25,7 @@ GREY = "#aab1bd"
 INK = "#1d2433"
 """The colour of text, and of the lines that mark a cut."""
 MARKERS = "os^Dv<>PX"
-CURVE_POINTS = 1000
-"""A longer curve is sampled at about this many points."""
+_CURVE_POINTS = 1000
 
 SETTINGS: dict[str, Any] = {
     # Ids such as $x$ are not formulas.
@@ -76,6 +78,11 @@ def short_number(value: float, _position: Any = None) -> str:
         if max(size, 1e4) <= abs(value) < 1e9:
             return f"{value / size:.4g}{suffix}"
     return f"{value:.4g}".replace("-", "−")
+
+
+def log_spaced(count: int) -> Offsets:
+    """Return the whole numbers from 1 to `count` at which to sample a curve on a logarithmic axis."""
+    return np.unique(np.geomspace(1, count, _CURVE_POINTS).round().astype(np.int64))
 
 
 def count_axis(axis: Axis) -> None:

@@ -31,13 +31,8 @@ def annealing(result: Result) -> Picture:
             if other_rows:
                 lines = [np.column_stack([sweep[rows], values[rows]]) for rows in other_rows]
                 axes.add_collection(LineCollection(lines, color=GREY, linewidth=0.7, label="Other restarts"))
-            axes.plot(
-                sweep[best_rows],
-                values[best_rows],
-                ".-",
-                linewidth=1.8,
-                label=f"Restart {best_restart}, the best",
-            )
+            label = f"Restart {best_restart}, the best"
+            axes.plot(sweep[best_rows], values[best_rows], ".-", linewidth=1.8, label=label)
             axes.set(title=title, ylabel="Modularity")
         panes["current"].legend(loc="lower right")
         panes["current"].tick_params(labelbottom=False)
@@ -49,9 +44,8 @@ def annealing(result: Result) -> Picture:
             count_axis(axes.xaxis)
             axes.grid()
 
-    note = (
-        f"{len(other_rows) + 1} of {restarts:,} restarts are shown." if len(other_rows) + 1 < restarts else ""
-    )
+    shown = len(other_rows) + 1
+    note = f"{shown} of {restarts:,} restarts are shown." if shown < restarts else ""
     return Picture("Annealing", paint, caption=result_caption(result.summary, note))
 
 
@@ -73,4 +67,4 @@ def ensemble(result: Result) -> Picture:
         count_axis(trace_axes.xaxis)
         count_axis(histogram_axes.yaxis)
 
-    return Picture("Ensemble", paint, caption=result_caption(result.summary, ""))
+    return Picture("Ensemble", paint, caption=result_caption(result.summary))
