@@ -26,7 +26,7 @@ def test_help_imports_no_library_but_the_parser():
 def test_a_run_with_cached_kernels_imports_neither_a_compiler_nor_pandas(barbell, tmp_path):
     imported_by("run", barbell)
     modules = imported_by("run", barbell, "--out", tmp_path / "out.csv")
-    assert "cutset.core.methods.leiden.driver" in modules
+    assert "cutset.core.methods.leiden.driver" in modules and "cutset.cli.commands.submit" not in modules
     assert not modules & {"numba.np.arraymath", "pandas", "scipy.linalg", "scipy.sparse", *SERVICE}
 
 

@@ -17,7 +17,7 @@ import typer
 import yaml
 from typer.testing import CliRunner
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from cutset.core.methods.registry import METHODS
 from cutset.service.settings import Settings
 from cutset.workers.version import VERSION
@@ -37,7 +37,7 @@ def test_every_command_in_the_manifests_parses():
     dockerfile = (DEPLOY / "Dockerfile").read_text()
     commands.append(yaml.safe_load(re.search(r"^CMD (.*)", dockerfile, re.M)[1]))
     commands.append(shlex.split(re.search(r"^RUN cutset (.*)", dockerfile, re.M)[1]))
-    group = typer.main.get_command(app)
+    group = typer.main.get_command(build_app())
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CUTSET_SCHEDULER", "tls://scheduler:8786")
         for name, *arguments in commands:
@@ -94,5 +94,5 @@ def alive(process):
 
 
 def test_the_compile_command_reads_every_format_and_runs_every_method():
-    output = CliRunner().invoke(app, ["compile"], catch_exceptions=False).output
+    output = CliRunner().invoke(build_app(), ["compile"], catch_exceptions=False).output
     assert {line.partition(":")[0] for line in output.splitlines()} >= {"readers", *METHODS}

@@ -5,7 +5,7 @@ import re
 import pytest
 from typer.main import get_command
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from cutset.core.methods.registry import METHODS
 from tests.docs.pages import PAGES, ROOT, name_of, prose
 
@@ -40,7 +40,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_commands_named_in_prose_exist_with_their_options(page):
-    program = get_command(app)
+    program = get_command(build_app())
     for name, rest in re.findall(r"`cutset ([a-z]+)([^`]*)`", prose(page)):
         assert name in program.commands
         assert set(re.findall(r"--[a-z-]+", rest)) <= options_of(program.commands[name]) | {"--help"}

@@ -3,7 +3,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from cutset.core import CutsetError
 from cutset.plots import KINDS
 from tests.support import BARBELL
@@ -13,7 +13,7 @@ from tests.support import BARBELL
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "edges.csv").write_text("".join(f"v{u},v{v}\n" for u, v in BARBELL))
-    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    return lambda line: CliRunner().invoke(build_app(), line.split(), catch_exceptions=False)
 
 
 def test_it_runs_the_method_and_draws(run, tmp_path):

@@ -6,14 +6,16 @@ from uuid import uuid4
 import pytest
 from typer.testing import CliRunner
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from tests.harness import ENDLESS, ring
 
 
 @pytest.fixture
 def command(service):
     def run(*arguments, status=0):
-        result = CliRunner().invoke(app, arguments, env={"CUTSET_URL": service.url}, catch_exceptions=False)
+        result = CliRunner().invoke(
+            build_app(), arguments, env={"CUTSET_URL": service.url}, catch_exceptions=False
+        )
         assert result.exit_code == status, result.output
         if "--json" in arguments:
             return [json.loads(line) for line in result.stdout.splitlines()]

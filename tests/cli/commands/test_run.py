@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from tests.support import cutset
 
 
@@ -60,7 +60,9 @@ def test_a_bad_option_is_one_line(barbell, arguments, message):
 def test_the_vertex_table_is_not_overwritten(command, tmp_path):
     (edges := tmp_path / "edges.csv").write_text("a,b\n")
     (nodes := tmp_path / "nodes.csv").write_text("id\na\nb\n")
-    ran = CliRunner().invoke(app, [command, str(edges), "--vertices", str(nodes), "--out", str(nodes)])
+    ran = CliRunner().invoke(
+        build_app(), [command, str(edges), "--vertices", str(nodes), "--out", str(nodes)]
+    )
     assert "would overwrite" in f"{ran.output}{ran.exception}"
     assert nodes.read_text() == "id\na\nb\n"
 

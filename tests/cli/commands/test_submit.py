@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from cutset.core import partition
 from cutset.io import read_assignment, read_graph
 from tests.io.read.writers import saved
@@ -85,7 +85,7 @@ def test_the_commands_align_and_write_further_columns(service, tmp_path, monkeyp
     def cutset(edges, *arguments):
         (tmp_path / "graph.csv").write_text(as_csv(edges))
         ran = CliRunner().invoke(
-            app, [command, "graph.csv", "--json", *arguments], env={"CUTSET_URL": service.url}
+            build_app(), [command, "graph.csv", "--json", *arguments], env={"CUTSET_URL": service.url}
         )
         assert ran.exit_code == 0, (ran.output, ran.exception)
         return json.loads(ran.stdout)
@@ -121,7 +121,7 @@ def test_the_commands_align_and_write_further_columns(service, tmp_path, monkeyp
         cutset(BARBELL, *arguments, "--out", "out.parquet")
         assert pq.read_schema(tmp_path / "out.parquet").names == ["vertex", "community", *more]
     arguments = [command, "graph.csv", "--column", "typo", "--out", "kept.parquet"]
-    ran = CliRunner().invoke(app, arguments, env={"CUTSET_URL": service.url})
+    ran = CliRunner().invoke(build_app(), arguments, env={"CUTSET_URL": service.url})
     assert ran.exit_code == 1 and "unknown column 'typo'" in ran.stderr
     assert len(pq.read_table(tmp_path / "kept.parquet")) == 6
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from cutset.cli.partitioning.input_files import find_graphs
 from cutset.core import InputError, partition
 from tests.support import BARBELL, as_csv, karate
@@ -19,7 +19,7 @@ TRIANGLES = "".join(f"{vertex} {vertex // 3}\n" for vertex in range(6))
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, ["run", *map(str, arguments)])
+    return CliRunner().invoke(build_app(), ["run", *map(str, arguments)])
 
 
 def fill(folder, names):
@@ -108,7 +108,9 @@ def test_nothing_is_written_into_a_partitioned_table(line, tmp_path, monkeypatch
     fill(tmp_path, "a.labels.txt")
     (tmp_path / "parts").mkdir()
     pq.write_table(edges := pa.table({"source": [0, 1], "target": [1, 2]}), "parts/part-0.parquet")
-    assert "would become part of the input parts" in str(CliRunner().invoke(app, line.split()).exception)
+    assert "would become part of the input parts" in str(
+        CliRunner().invoke(build_app(), line.split()).exception
+    )
     assert [path.name for path in (tmp_path / "parts").iterdir()] == ["part-0.parquet"]
     assert pq.read_table("parts/part-0.parquet") == edges
 

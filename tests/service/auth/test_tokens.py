@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
-from cutset.cli.main import app
+from cutset.cli.main import build_app
 from cutset.core.errors import CutsetError
 from cutset.service.app import create_app
 from cutset.service.records.database import Database
@@ -25,7 +25,7 @@ def token(settings):
         variables = {"CUTSET_DATA": settings["data"], "CUTSET_DATABASE_URL": settings.get("database_url")}
         return (
             CliRunner()
-            .invoke(app, ["token", *arguments], env=variables, catch_exceptions=False)
+            .invoke(build_app(), ["token", *arguments], env=variables, catch_exceptions=False)
             .stdout.strip()
         )
 

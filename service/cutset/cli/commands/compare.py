@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from cutset.cli.output.figures import AsJson, print_figures
+from cutset.cli.output.named_values import AsJson, print_figures
 
 
 def compare(

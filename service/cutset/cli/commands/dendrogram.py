@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.output import OutputOptions
 from cutset.cli.output.destinations import check_destination
 from cutset.cli.output.progress import compilation_notice

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cutset.cli.options.groups import with_option_groups
 from cutset.cli.options.job import parse_method
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.planted import PlantedOptions
 from cutset.cli.output.destinations import check_destination
-from cutset.cli.output.figures import AsJson
+from cutset.cli.output.named_values import AsJson
 from cutset.cli.output.progress import compilation_notice, progress_bar
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.output.console import printable
 from cutset.cli.output.destinations import check_inputs_survive

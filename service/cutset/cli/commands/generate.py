@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.planted import PlantedOptions
 from cutset.cli.output.destinations import check_destination
-from cutset.cli.output.figures import AsJson, print_figures
+from cutset.cli.output.named_values import AsJson, print_figures
 from cutset.cli.output.progress import compilation_notice
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.output.console import printable, report_error
 from cutset.cli.output.progress import compilation_notice

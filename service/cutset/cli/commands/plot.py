@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from cutset.cli.options.connection import ServiceOptions
-from cutset.cli.options.groups import with_option_groups
 from cutset.cli.options.job import JobOptions, parse_params
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.output.console import say
 from cutset.cli.output.destinations import check_destination, check_inputs_survive

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cutset.cli.options.groups import with_option_groups
 from cutset.cli.options.job import JobOptions
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.output import OutputOptions
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.options.result import ResultOptions

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cutset.cli.options.connection import ClusterOptions, absolute_uri
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 
 
 @with_option_groups

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from cutset.cli.output.console import say
-from cutset.cli.output.figures import AsJson
+from cutset.cli.output.named_values import AsJson
 from cutset.cli.output.tables import print_rows
 
 if TYPE_CHECKING:

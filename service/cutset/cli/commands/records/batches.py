@@ -2,7 +2,7 @@
 
 from cutset.cli.commands.records.common import Ids, ListOptions, Name, Resource, State
 from cutset.cli.options.connection import ServiceOptions
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 
 BATCHES = Resource(
     "batches",

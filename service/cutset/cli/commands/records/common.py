@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from cutset.cli.options.connection import ServiceOptions
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.output.console import report_error, say
-from cutset.cli.output.figures import AsJson
+from cutset.cli.output.named_values import AsJson
 from cutset.cli.output.tables import print_record, print_rows
 
 if TYPE_CHECKING:

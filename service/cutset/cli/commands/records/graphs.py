@@ -6,7 +6,7 @@ from typer import Option
 
 from cutset.cli.commands.records.common import Ids, ListOptions, Name, Resource, State
 from cutset.cli.options.connection import ServiceOptions
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 
 GRAPHS = Resource(
     "graphs", "graphs.Graph", ["id", "name", "state", "vertices", "edges", "kind", "created_at"]

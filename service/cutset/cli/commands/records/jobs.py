@@ -7,7 +7,7 @@ from typer import Option
 
 from cutset.cli.commands.records.common import Ids, ListOptions, Resource, State, for_each
 from cutset.cli.options.connection import ServiceOptions
-from cutset.cli.options.groups import with_option_groups
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.output import OutputOptions
 from cutset.cli.output.summaries import print_summary
 

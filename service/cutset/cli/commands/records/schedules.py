@@ -7,11 +7,11 @@ from typer import Argument, Exit, Option
 
 from cutset.cli.commands.records.common import Ids, ListOptions, Resource, State
 from cutset.cli.options.connection import ServiceOptions, absolute_uri
-from cutset.cli.options.groups import with_option_groups
 from cutset.cli.options.job import parse_params
+from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.output.console import say
-from cutset.cli.output.figures import AsJson
+from cutset.cli.output.named_values import AsJson
 from cutset.cli.output.progress import progress_bar
 from cutset.cli.output.tables import print_record, print_rows
 
