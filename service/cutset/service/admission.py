@@ -29,7 +29,7 @@ _JOB_ID = re.compile(r"job_[0-9a-f]{20}")
 
 
 @dataclass(frozen=True)
-class Plan:
+class JobPlan:
     """A method with checked parameters: what to run, on whichever graph."""
 
     method: Method[Any]
@@ -59,11 +59,11 @@ class _InitialColumns(BaseModel):
 _INITIAL_MAPPING: TypeAdapter[dict[str, int | str]] = TypeAdapter(dict[str, StrictInt | str])
 
 
-def plan_job(settings: JobSettings) -> Plan:
+def plan_job(settings: JobSettings) -> JobPlan:
     return replace(_plan(settings.method, settings.params, settings.seed), **_alignment(settings))
 
 
-def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
+def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[JobPlan]:
     """Return the plans that each graph of a batch gets."""
     if spec.methods is not None and "method" in spec.model_fields_set:
         raise ParameterError("a batch takes `method` or `methods`, not both")
@@ -97,11 +97,6 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int) -> list[Plan]:
     return plans
 
 
-def fitted(method: Method[Any], params: Params, size: GraphSize, memory_bytes: float | None) -> Params:
-    """Return the parameters with which the job runs on workers of this much memory."""
-    return fit_shards(method, size, params, usable_bytes(memory_bytes or inf))
-
-
 def admit(
     method: Method[Any],
     params: Params,
@@ -133,7 +128,7 @@ def admit(
     }
 
 
-def _plan(name: str, given: dict[str, Any], seed: int) -> Plan:
+def _plan(name: str, given: dict[str, Any], seed: int) -> JobPlan:
     method, given = find_method(name), dict(given)
     initial = given.pop("initial", None)
     try:
@@ -142,12 +137,12 @@ def _plan(name: str, given: dict[str, Any], seed: int) -> Plan:
         raise ParameterError("the parameters hold text that is not valid Unicode") from None
     params = method.resolve(given)
     if initial is None:
-        return Plan(method, params, seed)
+        return JobPlan(method, params, seed)
     if not method.takes_initial:
         raise ParameterError(f"{name} does not take an initial partition")
     if (job := _named_job(initial)) is not None:
-        return Plan(method, params, seed, initial_job=job)
-    return Plan(method, params, seed, initial=_initial_columns(initial))
+        return JobPlan(method, params, seed, initial_job=job)
+    return JobPlan(method, params, seed, initial=_initial_columns(initial))
 
 
 def _named_job(given: Any) -> str | None:

@@ -9,7 +9,6 @@ from fastapi_offline import FastAPIOffline
 
 from cutset.service.auth.authentication import Authenticator, bearer
 from cutset.service.backend import Backend
-from cutset.service.background_loop import Loop
 from cutset.service.dispatch.dispatcher import Dispatcher
 from cutset.service.http import monitoring, pages, problems
 from cutset.service.http.dependencies import refuse_unknown_query
@@ -60,11 +59,7 @@ def create_app(settings: Settings) -> FastAPI:
     authenticator = Authenticator(settings, backend.database)
     authenticator.check_exposure()
     dispatcher = Dispatcher(backend)
-    loops: list[Loop] = [
-        dispatcher,
-        Janitor(backend),
-        ScheduleLoop(backend),
-    ]
+    loops = [dispatcher, Janitor(backend), ScheduleLoop(backend)]
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

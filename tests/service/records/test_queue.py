@@ -16,6 +16,7 @@ from cutset.service.dispatch.claiming import claim_imports, claim_jobs
 from cutset.service.dispatch.selection import Selector
 from cutset.service.operations.janitor import Janitor
 from cutset.service.records import graphs, jobs, lease, queue
+from cutset.service.records.common import update_each
 from cutset.service.settings import Settings
 from cutset.workers.facade import Crashed, Finished, Imported, Interrupted, Upload, UploadedFile
 from cutset.workers.scheduling.reservations import Demand, Reservations, Worker
@@ -68,7 +69,7 @@ class Stage:
         """Return what would start on two workers that share 8 GB, one of which has a job if `used` is set."""
         reservations = Reservations()
         reservations.set_workers(Worker(address, 1, 8 * GB, "host", 8 * GB) for address in "ab")
-        assert not used or reservations.admit(Demand(used))
+        assert not used or reservations.try_start(Demand(used))
         candidate = self.write(Selector(reservations).select)
         return candidate and [row.id for row in candidate.rows]
 
@@ -118,6 +119,15 @@ def test_retries_are_bounded_and_spent_only_by_the_one_to_blame(stage):
     assert stage.row(job).error_code == Crashed.code
     stage.write(jobs.retry_jobs, jobs.jobs.c.id == job, stage.backend.policy)
     assert (stage.row(job).error, stage.row(job).error_code) == (None, None)
+
+
+def test_a_small_job_is_not_grouped_with_a_quick_one_that_must_wait_for_memory(stage):
+    graph = stage.graph(SMALL)
+    before, wide, after = (stage.job(graph) for _ in range(3))
+    stage.write(update_each, jobs.jobs, [(wide, {"estimated_memory_bytes": 7 * GB})])
+    assert stage.choose(used=2 * GB) == [before]
+    stage.start(before)
+    assert stage.choose(used=2 * GB) == [after]
 
 
 def test_a_job_waits_for_busy_memory_and_only_quick_ones_pass_it(stage):

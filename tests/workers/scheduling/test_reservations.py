@@ -50,7 +50,7 @@ def test_memory_is_held_for_a_large_job_while_small_tasks_end(queued):
     running = granted(reservations)
     assert len(running) == 3
     if queued:
-        assert not reservations.admit(large)
+        assert not reservations.try_start(large)
         reservations.hold_for([large])
     else:
         reservations.request(large)
@@ -58,7 +58,7 @@ def test_memory_is_held_for_a_large_job_while_small_tasks_end(queued):
     assert reservations.grant() is None and not woken
     reservations.release(running.pop())
     if queued:
-        assert reservations.grant() is None and woken and reservations.admit(large)
+        assert reservations.grant() is None and woken and reservations.try_start(large)
     else:
         assert reservations.grant().demand is large
 
@@ -94,20 +94,20 @@ def test_a_free_thread_goes_to_the_job_that_has_the_fewest():
 
 def test_an_admitted_job_keeps_its_place_until_its_first_task_or_its_end():
     reservations, job = one_host(workers=1), Demand(GB)
-    assert reservations.admit(job) and reservations.is_full
+    assert reservations.try_start(job) and reservations.is_full
     assert start(reservations, Demand()) is None
     reservations.release(start(reservations, job))
-    assert not reservations.admit(Demand())
+    assert not reservations.try_start(Demand())
     reservations.dismiss(job)
     unused = Demand()
-    assert reservations.admit(unused)
+    assert reservations.try_start(unused)
     reservations.dismiss(unused)
     assert start(reservations, Demand(10 * GB))
 
 
 def test_a_first_reservation_goes_with_its_worker():
     reservations, job = one_host(workers=1), Demand(GB)
-    assert reservations.admit(job)
+    assert reservations.try_start(job)
     reservations.set_workers([other := Worker("other", 1, 2 * GB, "elsewhere", 2 * GB)])
     assert start(reservations, job).worker is other and job.running == 1
 
@@ -147,3 +147,32 @@ def test_no_worker_or_host_is_ever_overbooked_and_every_task_starts(seed):
             assert len(own) <= worker.threads and sum(own) <= worker.memory_bytes
             assert sum(taken.memory_bytes for taken in running if taken.worker.host == worker.host) <= 7 * GB
         reservations.release(running.pop(draw.randrange(len(running))))
+
+
+def test_a_job_between_two_tasks_does_not_lose_its_memory_to_a_lesser_one_from_the_queue():
+    reservations, staged = one_host(), Demand(6 * GB, priority=5)
+    assert reservations.try_start(staged)
+    reservations.release(start(reservations, staged))
+    assert not reservations.try_start(Demand(6 * GB)) and not reservations.try_start(
+        Demand(6 * GB, priority=5)
+    )
+    assert reservations.try_start(Demand(3 * GB))
+    assert reservations.try_start(Demand(6 * GB, priority=6))
+
+
+def test_room_stays_held_while_quick_work_takes_the_last_thread():
+    reservations, many, large = one_host(workers=2), Demand(3 * GB), Demand(9 * GB, priority=1000)
+    assert reservations.try_start(many)
+    task = start(reservations, many)
+    reservations.hold_for([large])
+    assert reservations.try_start(quick := Demand(quick=True), [large]) and start(reservations, quick)
+    reservations.release(task)
+    assert reservations.is_full and start(reservations, many) is None
+
+
+def test_nothing_is_held_for_a_job_that_must_wait_for_a_whole_job_to_end():
+    reservations, many = one_host(workers=1), Demand(3 * GB)
+    assert reservations.try_start(many)
+    reservations.release(start(reservations, many))
+    reservations.hold_for([Demand(9 * GB, priority=1000)])
+    assert start(reservations, many)

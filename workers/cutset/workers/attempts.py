@@ -1,4 +1,4 @@
-"""An attempt at an import or a job, as a worker is told of it, and what comes back. They only name files."""
+"""What a worker is told of an attempt at an import or a job, and its answer. Both refer to stored files."""
 
 from dataclasses import dataclass, replace
 from math import inf
@@ -33,7 +33,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class ExternalUri:
-    """A source or an output beyond the storage, with the roots that it must lie under."""
+    """A source or an output outside the storage, with the roots that it must lie under."""
 
     uri: str
     roots: tuple[str, ...]

@@ -28,9 +28,9 @@ from cutset.workers.scheduling.runs import Run
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.roots import OutsideRoots, lies_within, under_roots
 from cutset.workers.storage.store import MARKER, Store, flush_files, is_local, writing
+from cutset.workers.tasks.attempt_monitors import poll_attempts
 from cutset.workers.tasks.graph_cache import forget_graphs
 from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
-from cutset.workers.tasks.monitoring import poll_attempts
 from cutset.workers.version import VERSION
 
 __all__ = [
@@ -75,23 +75,15 @@ __all__ = [
 ]
 
 
-class Workers:
+class Workers(Cluster):
     """A cluster's workers, as the service sees them. Every method may be called from any thread."""
 
     def __init__(
-        self, cluster: EmbeddedCluster | ExternalCluster, store: Store, *, stop_seconds: float
+        self, target: EmbeddedCluster | ExternalCluster, store: Store, *, stop_seconds: float
     ) -> None:
-        self._cluster = Cluster(cluster, store, stop_seconds=stop_seconds)
-        self._pool = self._cluster.pool
+        super().__init__(target, store, stop_seconds=stop_seconds)
         self.reservations = self._pool.reservations
         self.queries = Queries(self._pool)
-
-    def start(self) -> None:
-        """Return once the first try to connect has ended. Later tries go on in the background."""
-        self._cluster.start()
-
-    def close(self) -> None:
-        self._cluster.close()
 
     @property
     def capacity(self) -> Capacity:
@@ -102,23 +94,13 @@ class Workers:
         """The highest memory limit that any worker has had, or None before the first has joined."""
         return self._pool.largest_bytes
 
-    @property
-    def problem(self) -> str | None:
-        """Why there is no connection to the scheduler, if there is none."""
-        return self._cluster.problem
-
-    @property
-    def refused(self) -> dict[str, str]:
-        """The workers that are not used, and why."""
-        return self._cluster.refused
-
     def start_imports(self, tasks: TaskSet, imports: Sequence[ImportAttempt]) -> Run:
         return runs.start_imports(self._pool, tasks, imports)
 
     def start_jobs(self, tasks: TaskSet, jobs: Sequence[JobAttempt], *, spread: bool) -> Run:
         """Run the jobs one after another in one task, or `spread` one job's tasks over the workers."""
         if spread:
-            return runs.start_spread(self._pool, tasks, jobs[0], self.largest_bytes)
+            return runs.start_spread(self._pool, tasks, jobs[0])
         return runs.start_group(self._pool, tasks, jobs)
 
     def stop_strays(self, attempts: Collection[str]) -> None:

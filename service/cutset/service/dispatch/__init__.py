@@ -1,1 +1,1 @@
-"""From a submitted job to work on the cluster: admission, the choice of what runs next, and its run."""
+"""From the queue to the workers: choosing what runs next, claiming it, and recording how it ended."""

@@ -7,6 +7,7 @@ free. When it dies another takes the lease, queues its attempts again, and stops
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 from threading import Thread
 from time import monotonic, sleep
 
@@ -40,7 +41,7 @@ class Dispatcher(Loop):
         self._reservations = backend.workers.reservations
         self._selector = Selector(self._reservations)
         self._runs: list[Run] = []
-        self._draining_until: float | None = None
+        self._draining_until = inf
         self._renewal_due = 0.0
         self._progress_due = 0.0
         self._in_doubt = True
@@ -49,13 +50,17 @@ class Dispatcher(Loop):
         backend.database.listeners.append(self.wake)
         self._reservations.on_room = self.wake
 
+    @property
+    def _draining(self) -> bool:
+        return self._draining_until < inf
+
     def drain(self) -> None:
         """Start nothing more. What is still running after `drain_seconds` goes back to the queue."""
-        self._draining_until = min(self._draining_until or float("inf"), monotonic() + self.drain_seconds)
+        self._draining_until = min(self._draining_until, monotonic() + self.drain_seconds)
 
     def stop(self) -> None:
         self.drain()
-        while self._runs and monotonic() < (self._draining_until or 0) + STOPPING_SECONDS:
+        while self._runs and monotonic() < self._draining_until + STOPPING_SECONDS:
             sleep(0.02)
         super().stop()
         try:
@@ -71,7 +76,7 @@ class Dispatcher(Loop):
             self._keep_lease()
             self._record()
             self._stop_unwanted()
-            while self._may_start() and self._start_next():
+            while self._may_start() and not self._reservations.is_full and self._start_next():
                 pass
             if not self._may_start():
                 self._reservations.hold_for(())
@@ -86,7 +91,7 @@ class Dispatcher(Loop):
             return
         database, seconds = self._backend.database, self._backend.settings.lease_seconds
         # A replica with no workers lets its lease run out, in case another has some.
-        wanted = bool(self._runs or (self._backend.workers.capacity.threads and self._draining_until is None))
+        wanted = bool(self._runs or (self._backend.workers.capacity.threads and not self._draining))
         with database.read() as connection:
             leading = wanted and lease.lease_is_open(connection, self._id)
         strays: list[str] = []
@@ -95,9 +100,8 @@ class Dispatcher(Loop):
                 taken_over = self._in_doubt or not lease.holds_lease(connection, self._id)
                 leading = lease.take_lease(connection, self._id, seconds)
                 if leading and taken_over:
-                    strays = queue.recover(
-                        connection, {name for run in self._runs for name in run.tasks.attempts}
-                    )
+                    own = {name for run in self._runs for name in run.tasks.attempts}
+                    strays = queue.recover(connection, own)
                     self._in_doubt = False
         if strays:
             logger.info("took back %d interrupted attempts", len(strays))
@@ -141,7 +145,7 @@ class Dispatcher(Loop):
 
     def _await_storage(self) -> None:
         """Hold the queue while the storage is down, or every job would spend its retries on one outage."""
-        while self._draining_until is None:
+        while not self._draining:
             sleep(1)
             if self._backend.store.is_reachable():
                 break
@@ -153,10 +157,10 @@ class Dispatcher(Loop):
             return
         with self._backend.database.read() as connection:
             cancelling = queue.cancelling_jobs(connection)
-            # A group's imports end too soon to be worth asking after.
+            # A group of imports ends so soon that it is not worth stopping for a deleted graph.
             alone = [run.imports[0].graph_id for run in self._runs if len(run.imports) == 1]
             deleted = queue.deleted_graphs(connection, alone)
-        leaving = not self.leading or monotonic() > (self._draining_until or float("inf"))
+        leaving = not self.leading or monotonic() > self._draining_until
         for run in self._runs:
             run.stop_overdue()
             for job in run.jobs:
@@ -168,8 +172,7 @@ class Dispatcher(Loop):
                 run.stop(attempt, Interrupted("its dispatcher is leaving"))
 
     def _may_start(self) -> bool:
-        paused = self._draining_until is not None or self._storage_probe is not None
-        return self.leading and not paused and not self._reservations.is_full
+        return self.leading and not self._draining and self._storage_probe is None
 
     def _start_next(self) -> bool:
         """Start the next work that there is room for, and tell whether there was any."""
@@ -184,7 +187,7 @@ class Dispatcher(Loop):
         if run:
             self._runs.append(run)
             run.future.add_done_callback(lambda _: self.wake())
-            # A group ends too soon for its starts to be worth a line each.
+            # The many small attempts of a group are logged only when debugging.
             level = logging.INFO if len(run.tasks.attempts) == 1 else logging.DEBUG
             for attempt in run.tasks.attempts if logger.isEnabledFor(level) else ():
                 logger.log(level, "%s started", attempt.partition(".")[0], extra=attempt_fields(attempt))

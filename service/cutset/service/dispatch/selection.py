@@ -3,9 +3,10 @@
 Whether there is room for it is decided by the workers' `Reservations`, and never here.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, takewhile
+from itertools import accumulate, chain, islice, takewhile
 from math import ceil
 
 from sqlalchemy import Connection
@@ -26,7 +27,7 @@ GROUPED_TIMEOUT_SECONDS = 60
 """The jobs of a group share one clock, which is only fair to a timeout that is far longer than a group."""
 LOOK_AHEAD = 2 * GROUP_SIZE
 """How many records of a share are read at a time."""
-UNDIVIDED = 16
+TINY_GROUP_SIZE = 16
 """So few tiny items are done sooner in one task than shared among several."""
 SHARES_CONSIDERED = 16
 """A share is a batch, an upload, or the lone jobs. So many are searched for work that fits."""
@@ -50,11 +51,11 @@ class Selector:
         self._imports_first = True
 
     def select(self, connection: Connection) -> Candidate | None:
-        """Return the first candidate that is admitted. Room is held for those before it, which were not."""
+        """Return the first candidate that can start. Room is held for those before it, which could not."""
         capacity, refused = self._reservations.capacity, list[TaskSet]()
         imports, jobs = self._imports(connection, capacity), self._jobs(connection, capacity)
         for candidate in chain(imports, jobs) if self._imports_first else chain(jobs, imports):
-            if self._reservations.admit(candidate.tasks, refused):
+            if self._reservations.try_start(candidate.tasks, refused):
                 # Passing work that waits does not use up that work's turn.
                 if not refused:
                     self._end_turn(candidate)
@@ -72,15 +73,15 @@ class Selector:
             self._last_share = started.rows[0].share
 
     def _jobs(self, connection: Connection, capacity: Capacity) -> Iterator[Candidate]:
-        """Yield the next job, and then in case that must wait, the first quick ones of each share."""
+        """Yield the next job, and then in case that must wait, the first small ones of each share."""
         shares = waiting_jobs(connection, self._last_share, LOOK_AHEAD)
+        free_bytes = self._reservations.free_bytes
         for number, rows in enumerate(islice(shares, SHARES_CONSIDERED)):
-            skipped = 0
             if number == 0:
-                yield (first := _group_jobs(rows, capacity))
-                skipped = len(first.rows)
-            if quick := [row for row in rows[skipped:] if row.estimated_seconds <= GROUP_SECONDS]:
-                yield _group_jobs(quick, capacity)
+                yield (first := _group_jobs(rows, capacity, free_bytes))
+                rows = rows[len(first.rows) :]
+            if small := [row for row in rows if _is_small(row, free_bytes)]:
+                yield _group_jobs(small, capacity, free_bytes)
 
     def _imports(self, connection: Connection, capacity: Capacity) -> Iterator[Candidate]:
         for rows in islice(waiting_imports(connection, self._last_upload, LOOK_AHEAD), SHARES_CONSIDERED):
@@ -97,13 +98,18 @@ def _import_bytes(row: AnyRow, capacity: Capacity) -> float:
     return float(IMPORT_BYTES_PER_BYTE * row.bytes)
 
 
-def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity) -> Candidate:
+def _is_small(row: AnyRow, free_bytes: float) -> bool:
+    """A quick job that must wait for memory is not small, or the jobs grouped with it would wait too."""
+    return bool(row.estimated_seconds <= GROUP_SECONDS and row.estimated_memory_bytes <= free_bytes)
+
+
+def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -> Candidate:
     # Fanning out shortens one job but not a batch that can keep every thread busy anyway.
     crowded = rows[0].batch is not None and len(rows) > min(capacity.threads, GROUP_SIZE)
 
     def can_be_grouped(row: AnyRow) -> bool:
         return (
-            row.estimated_seconds <= GROUP_SECONDS
+            _is_small(row, free_bytes)
             and (row.timeout is None or row.timeout >= GROUPED_TIMEOUT_SECONDS)
             # After a crash a job runs alone, which shows whether it was the cause.
             and not row.crashes
@@ -112,7 +118,7 @@ def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity) -> Candidate:
         )
 
     costs = [row.estimated_seconds for row in takewhile(can_be_grouped, rows)]
-    group = rows[: _group_length(costs, GROUP_SECONDS, capacity) if costs else 1]
+    group = rows[: _group_length(costs, GROUP_SECONDS, capacity)]
     fans_out = not costs and _fans_out(rows[0])
     quick = not fans_out and rows[0].estimated_seconds <= GROUP_SECONDS
     tasks = TaskSet(max(row.estimated_memory_bytes for row in group), rows[0].priority, quick)
@@ -120,16 +126,12 @@ def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity) -> Candidate:
 
 
 def _group_length(costs: Sequence[float], budget: float, capacity: Capacity) -> int:
-    """Return how many items fit in the budget, leaving a part of a short queue for the other threads."""
-    most = GROUP_SIZE if len(costs) == LOOK_AHEAD else min(GROUP_SIZE, ceil(len(costs) / capacity.threads))
-    if sum(costs[:UNDIVIDED]) <= budget / 20:
-        most = max(most, min(len(costs), UNDIVIDED))
-    total = 0.0
-    for count, cost in enumerate(costs[:most]):
-        total += cost
-        if total > budget:
-            return max(count, 1)
-    return most
+    """Return how many items fit in the budget, and at least 1. A short queue is shared among the threads."""
+    per_thread = ceil(len(costs) / max(capacity.threads, 1))
+    most = GROUP_SIZE if len(costs) == LOOK_AHEAD else min(GROUP_SIZE, per_thread)
+    if sum(costs[:TINY_GROUP_SIZE]) <= budget / 20:
+        most = max(most, min(len(costs), TINY_GROUP_SIZE))
+    return max(bisect_right(list(accumulate(costs[:most])), budget), 1)
 
 
 def _fans_out(row: AnyRow) -> bool:

@@ -13,7 +13,15 @@ from cutset.io import csv_chunks
 from cutset.io.write.assignments import BatchSource
 
 MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv; charset=utf-8"}
-DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
+TableFormat = Literal["parquet", "csv", "json"]
+
+
+def documented(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """Return a route's `responses`, which tell OpenAPI what it answers with in place of JSON."""
+    return {200: {"content": {kind: {} for kind in media_types}}}
+
+
+DOCUMENTED = documented(*MEDIA_TYPES.values())
 
 
 class _ChunkBuffer(io.RawIOBase):

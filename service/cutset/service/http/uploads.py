@@ -20,6 +20,8 @@ from cutset.workers.facade import Store, UploadedFile, writing
 BUFFER_BYTES = 2**20
 MAX_FIELDS = 100
 MAX_FIELD_BYTES = 4096
+FILE_SCHEMA = {"type": "string", "format": "binary"}
+"""How OpenAPI describes an uploaded file."""
 
 
 @dataclass
@@ -37,6 +39,12 @@ class ReceivedFiles:
 def new_upload_location() -> str:
     """Name a temporary file in the storage. The time in its name tells the janitor when it may be removed."""
     return f"uploads/{int(time())}-{token_hex(10)}"
+
+
+def is_upload(request: Request, filename: str | None) -> bool:
+    """Tell whether the body is a file and not a JSON request. A JSON file is uploaded with a filename."""
+    is_json = request.headers.get("content-type", "").lower().startswith("application/json")
+    return filename is not None or not is_json
 
 
 async def receive_files(

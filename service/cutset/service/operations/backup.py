@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from sqlalchemy import Connection, func, select, union
 
@@ -157,9 +156,8 @@ def _copy_records(snapshot: Connection, target: Database) -> dict[str, int]:
         for table in _TABLES:
             rows = snapshot.execute(select(table).execution_options(yield_per=1000))
             for chunk in rows.mappings().partitions():
-                values: list[dict[str, Any]] = [dict(row) for row in chunk]
-                connection.execute(table.insert(), values)
-                counts[table.name] += len(values)
+                connection.execute(table.insert(), [dict(row) for row in chunk])
+                counts[table.name] += len(chunk)
             if connection.dialect.name == "postgresql" and "serial" in table.c and counts[table.name]:
                 sequence = func.pg_get_serial_sequence(table.name, "serial")
                 connection.execute(select(func.setval(sequence, func.max(table.c.serial))))

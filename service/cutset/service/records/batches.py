@@ -8,7 +8,7 @@ from sqlalchemy import Connection, case, exists, func, select
 from cutset.api.batches import Batch, BatchSpec, BatchState
 from cutset.api.common import Page
 from cutset.api.jobs import ACTIVE, JobState
-from cutset.service.admission import Plan
+from cutset.service.admission import JobPlan
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now
 from cutset.service.records.graphs import find_graphs
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, create_jobs, delete_jobs
@@ -29,7 +29,7 @@ _STATE = case(
 _WITH_STATE = select(batches, _STATE.label("state"))
 
 
-def create_batch(connection: Connection, spec: BatchSpec, plans: Sequence[Plan], policy: Policy) -> str:
+def create_batch(connection: Connection, spec: BatchSpec, plans: Sequence[JobPlan], policy: Policy) -> str:
     found = find_graphs(connection, spec.graphs)
     batch = new_id("batch")
     connection.execute(

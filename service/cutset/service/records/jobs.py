@@ -11,7 +11,7 @@ from cutset.api.errors import Conflict, ImportFailed, QueueFull
 from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.methods.registry import find_method
-from cutset.service.admission import Plan, admit
+from cutset.service.admission import JobPlan, admit
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.tables import graphs, jobs
@@ -56,7 +56,7 @@ class Policy:
 def create_jobs(
     connection: Connection,
     targets: Sequence[AnyRow],
-    plans: Sequence[Plan],
+    plans: Sequence[JobPlan],
     settings: JobSettings,
     policy: Policy,
     *,
@@ -113,7 +113,7 @@ def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy,
             named = [job for job in (row.initial_job, row.align_to_job) if job]
             earlier = max((succeeded_job(connection, job).vertices for job in named), default=0)
             method = find_method(row.method)
-            plan = Plan(method, method.resolve(row.params), row.seed)
+            plan = JobPlan(method, method.resolve(row.params), row.seed)
             state = _queued_columns(
                 row, row.graph_state, row.graph_name, row.graph_error, plan, row.force, policy, earlier
             )
@@ -204,7 +204,7 @@ def _queued_columns(
     graph_state: str,
     graph_name: str,
     graph_error: str | None,
-    plan: Plan,
+    plan: JobPlan,
     force: bool,
     policy: Policy,
     earlier_vertices: int,

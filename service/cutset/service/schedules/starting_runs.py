@@ -17,7 +17,7 @@ from cutset.api.schedules import ScheduleSpec
 from cutset.core.errors import CutsetError, ParameterError
 from cutset.core.results.alignment import NO_EARLIER_RUN
 from cutset.io import ReadOptions
-from cutset.service.admission import Plan, plan_job
+from cutset.service.admission import JobPlan, plan_job
 from cutset.service.backend import Backend
 from cutset.service.cron import Cron
 from cutset.service.records.common import AnyRow, new_id, now
@@ -153,7 +153,7 @@ def _queue_job(
     return {"job": job, "imported": imported}
 
 
-def _plan_run(spec: ScheduleSpec, latest: str | None, aligned: str | None = None) -> Plan:
+def _plan_run(spec: ScheduleSpec, latest: str | None, aligned: str | None = None) -> JobPlan:
     """Plan a run. The spec's own `initial` and `align_to` serve until there is a latest result to follow."""
     plan = plan_job(spec)
     if spec.warm_start and latest is not None:

@@ -14,7 +14,7 @@ import dask
 from distributed import Client, Scheduler
 from distributed.security import Security
 
-from cutset.workers.cluster.node import DASK_SETTINGS, ROLL_CALL_SECONDS, Node, keep_workers
+from cutset.workers.cluster.node import DASK_SETTINGS, WORKER_POLL_SECONDS, Node, keep_workers
 from cutset.workers.cluster.security import throwaway_security
 from cutset.workers.cluster.worker_setup import introduce
 from cutset.workers.errors import Crashed, Interrupted
@@ -26,7 +26,8 @@ from cutset.workers.version import VERSION
 
 logger = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
+"""How long the scheduler may take to answer."""
 START_SECONDS = 120
 """How long the service waits for its first workers before it opens without them."""
 
@@ -47,7 +48,7 @@ class ExternalCluster:
 
 
 class Cluster:
-    """Keeps `pool` in step with the scheduler's workers."""
+    """Keeps a pool in step with the scheduler's workers."""
 
     def __init__(
         self, target: EmbeddedCluster | ExternalCluster, store: Store, *, stop_seconds: float
@@ -58,23 +59,23 @@ class Cluster:
         self.refused: dict[str, str] = {}
         """The workers that are not used, and why."""
         self._loop = asyncio.new_event_loop()
-        self.pool = Pool(self._loop, store, stop_seconds)
+        self._pool = Pool(self._loop, store, stop_seconds)
         self._closing = asyncio.Event()
-        self._settled = Event()
-        self._thread = Thread(target=self._live, name="cutset-cluster", daemon=True)
+        self._first_try_ended = Event()
+        self._thread = Thread(target=self._run_loop, name="cutset-cluster", daemon=True)
 
     def start(self) -> None:
         """Return once the first try to connect has ended. Later tries go on in the background."""
         dask.config.set(DASK_SETTINGS)
         self._thread.start()
-        self._settled.wait()
+        self._first_try_ended.wait()
 
     def close(self) -> None:
         if self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._closing.set)
             self._thread.join()
 
-    def _live(self) -> None:
+    def _run_loop(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._stay_connected())
 
@@ -86,10 +87,10 @@ class Cluster:
                         await self._follow(await self._connect(stack))
                     except Exception as error:
                         self._note_problem(error)
-                    for address in list(self.pool.workers):
-                        self.pool.remove(address, Interrupted("the scheduler was lost"))
+                    for address in list(self._pool.workers):
+                        self._pool.remove(address, Interrupted("the scheduler was lost"))
                     self.refused = {}
-                    self._settled.set()
+                    self._first_try_ended.set()
             await self._pause(1)
 
     def _note_problem(self, error: Exception) -> None:
@@ -108,7 +109,7 @@ class Cluster:
         else:
             security = throwaway_security()
             address = await stack.enter_async_context(_embedded(target, security))
-        timeout = 3 if isinstance(target, ExternalCluster) else PATIENCE_SECONDS
+        timeout = 3 if isinstance(target, ExternalCluster) else TIMEOUT_SECONDS
         client = Client(address, security=security, asynchronous=True, set_as_default=False, timeout=timeout)
         stack.push_async_callback(lambda: asyncio.wait_for(client.close(), 5))
         await client
@@ -118,39 +119,39 @@ class Cluster:
     async def _follow(self, client: Client) -> None:
         """Keep the pool in step with the scheduler's workers, until either side goes."""
         scheduler, start_by = None, monotonic() + START_SECONDS
-        greetings: dict[str, asyncio.Task[None]] = {}
+        handshakes: dict[str, asyncio.Task[None]] = {}
         try:
             while not self._closing.is_set():
                 if client.status != "running" or client.scheduler is None:
                     raise ConnectionError("the connection was closed")
-                identity = await asyncio.wait_for(client.scheduler.identity(n_workers=-1), PATIENCE_SECONDS)
+                identity = await asyncio.wait_for(client.scheduler.identity(n_workers=-1), TIMEOUT_SECONDS)
                 if identity["id"] != (scheduler := scheduler or identity["id"]):
                     raise ConnectionError("it has restarted")
                 self.problem = None
                 present = identity["workers"]
-                for address in greetings.keys() - present.keys():
-                    greetings.pop(address).cancel()
-                    self.refused = {other: why for other, why in self.refused.items() if other != address}
-                    if worker := self.pool.workers.get(address):
+                for address in handshakes.keys() - present.keys():
+                    handshakes.pop(address).cancel()
+                    self._forget_refusal(address)
+                    if worker := self._pool.workers.get(address):
                         died = Crashed("its worker died, perhaps for lack of memory")
-                        self.pool.remove(
+                        self._pool.remove(
                             address, died if worker.accepting else Interrupted("its worker left")
                         )
                 for address, facts in present.items():
-                    if address not in greetings:
-                        greetings[address] = asyncio.create_task(self._greet(client, address, facts))
-                    elif address in self.pool.workers:
-                        self.pool.workers[address].accepting = facts["status"] == "running"
-                self.pool.review()
+                    if address not in handshakes:
+                        handshakes[address] = asyncio.create_task(self._handshake(client, address, facts))
+                    elif address in self._pool.workers:
+                        self._pool.workers[address].accepting = facts["status"] == "running"
+                self._pool.review()
                 expected = self._target.workers if isinstance(self._target, EmbeddedCluster) else len(present)
-                if len(self.pool.workers) + len(self.refused) >= expected or monotonic() > start_by:
-                    self._settled.set()
-                await self._pause(ROLL_CALL_SECONDS if self._settled.is_set() else 0.05)
+                if len(self._pool.workers) + len(self.refused) >= expected or monotonic() > start_by:
+                    self._first_try_ended.set()
+                await self._pause(WORKER_POLL_SECONDS if self._first_try_ended.is_set() else 0.05)
         finally:
-            for greeting in greetings.values():
-                greeting.cancel()
+            for handshake in handshakes.values():
+                handshake.cancel()
 
-    async def _greet(self, client: Client, address: str, facts: dict[str, Any]) -> None:
+    async def _handshake(self, client: Client, address: str, facts: dict[str, Any]) -> None:
         """Add a new worker to the pool, if it would give the same labels as any other."""
         while True:
             try:
@@ -162,16 +163,20 @@ class Cluster:
         if about["version"] != VERSION:
             self._refuse(address, f"has Cutset {about['version']}, and the service has {VERSION}")
             return
-        self.refused = {other: why for other, why in self.refused.items() if other != address}
+        self._forget_refusal(address)
         memory = min(facts["memory_limit"] or about["host_memory"], about["host_memory"])
-        self.pool.largest_bytes = max(self.pool.largest_bytes or 0, memory)
+        self._pool.largest_bytes = max(self._pool.largest_bytes or 0, memory)
         host = about["host"], usable_bytes(about["host_memory"])
-        self.pool.add(Worker(address, facts["nthreads"], usable_bytes(memory), *host), client)
+        self._pool.add(Worker(address, facts["nthreads"], usable_bytes(memory), *host), client)
 
     def _refuse(self, address: str, why: str) -> None:
         if address not in self.refused:
             logger.warning("worker %s is not used: it %s", address, why)
         self.refused = {**self.refused, address: why}
+
+    def _forget_refusal(self, address: str) -> None:
+        # Other threads read the mapping, so it is replaced and never changed.
+        self.refused = {other: why for other, why in self.refused.items() if other != address}
 
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):

@@ -16,7 +16,7 @@ from distributed.security import Security
 
 logger = logging.getLogger(__name__)
 
-ROLL_CALL_SECONDS = 0.25
+WORKER_POLL_SECONDS = 0.25
 """How often the service asks the scheduler which workers there are."""
 
 DASK_SETTINGS = {
@@ -74,12 +74,12 @@ async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
     # A nanny restarts a worker that dies, but both give up when the scheduler goes.
     while not grace.done():
         nanny = _nanny(node)
-        life: asyncio.Future[Any] = asyncio.create_task(_live(nanny, node.scheduler))
-        await asyncio.wait([life, grace], return_when=asyncio.FIRST_COMPLETED)
+        running: asyncio.Future[Any] = asyncio.create_task(_run_nanny(nanny, node.scheduler))
+        await asyncio.wait([running, grace], return_when=asyncio.FIRST_COMPLETED)
         with suppress(Exception):
             if grace.done() and grace.result() and nanny.status == Status.running:
                 await asyncio.wait_for(_drain(nanny), grace.result())
-        life.cancel()
+        running.cancel()
         with suppress(Exception):
             await asyncio.wait_for(nanny.close(timeout=2), 10)
         await asyncio.wait([grace], timeout=1)
@@ -106,7 +106,7 @@ def _nanny(node: Node) -> Nanny:
         )
 
 
-async def _live(nanny: Nanny, scheduler: str) -> None:
+async def _run_nanny(nanny: Nanny, scheduler: str) -> None:
     try:
         await nanny
         logger.info("worker %s has joined %s", nanny.worker_address, scheduler)
@@ -124,7 +124,7 @@ async def _finish_tasks(dask_worker: Worker) -> None:
     """Tell the service to send no more, and wait until it has collected every answer."""
     dask_worker.status = Status.closing_gracefully
     idle_since = monotonic()
-    while monotonic() - idle_since < 2 * ROLL_CALL_SECONDS:
+    while monotonic() - idle_since < 2 * WORKER_POLL_SECONDS:
         await asyncio.sleep(0.05)
         if dask_worker.state.executing_count or dask_worker.data:
             idle_since = monotonic()

@@ -13,12 +13,12 @@ from cutset.core.executor import Stop
 from cutset.workers.attempts import JobAttempt
 from cutset.workers.errors import Crashed, Interrupted, StorageFailed, gave_up
 from cutset.workers.scheduling.pool import Pool, TaskSet
+from cutset.workers.tasks.attempt_monitors import ProgressReport
 from cutset.workers.tasks.calls import run_without_graph
 from cutset.workers.tasks.jobs import run_job_task
-from cutset.workers.tasks.monitoring import ProgressReport
 
 CHECKPOINT_BYTES = 2**31
-"""A job stores no more answers after this much: an ensemble makes new ones for as long as it is let."""
+"""A job stores no more answers after this much, since an ensemble can go on making new ones."""
 
 
 class ClusterExecutor:

@@ -1,4 +1,4 @@
-"""Seeing an import through that its first task could not finish: with more memory, or in shards.
+"""Continuing an import that its first task could not finish: with more memory, or in shards.
 
 All its files are in the attempt's own folder, so a lost worker costs one task and a failure leaves nothing.
 """
@@ -14,14 +14,10 @@ from cutset.io.read.sharded.spilled import GraphFolder, Spilled
 from cutset.workers.attempts import ImportAttempt, Imported
 from cutset.workers.memory import usable_bytes
 from cutset.workers.scheduling.executor import ClusterExecutor
-from cutset.workers.tasks.groups import run_group
+from cutset.workers.tasks.grouped_attempts import run_group
 from cutset.workers.tasks.importing import NeedsMemory, import_one, remove_scratch, scratch_of
 
 SENDERS_PER_THREAD = 2
-
-
-def is_unfinished(answer: Any) -> bool:
-    return isinstance(answer, NeedsMemory | Spilled)
 
 
 def continue_import(executor: ClusterExecutor, attempt: ImportAttempt, answer: Any, threads: int) -> Any:
@@ -35,10 +31,8 @@ def continue_import(executor: ClusterExecutor, attempt: ImportAttempt, answer: A
 
 
 def _merge(executor: ClusterExecutor, attempt: ImportAttempt, spilled: Spilled, threads: int) -> Imported:
-    stages, folder = (
-        Stages(executor, scratch_of(attempt)),
-        GraphFolder(*attempt.store.locate(attempt.location)),
-    )
+    stages = Stages(executor, scratch_of(attempt))
+    folder = GraphFolder(*attempt.store.locate(attempt.location))
     usable, reading_bytes = usable_bytes(attempt.worker_bytes), executor.task_set.memory_bytes
     senders, executor.task_set.memory_bytes = merging_bytes(spilled, SENDERS_PER_THREAD * threads, usable)
     ranges = merge_spilled(stages, folder, spilled, senders, max(usable, executor.task_set.memory_bytes))

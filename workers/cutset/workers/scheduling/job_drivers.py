@@ -35,8 +35,7 @@ def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: floa
             stages = GraphStages(executor, scratch, job.graph, method.shards(params) or 1)
             labels, summary = partition_in_shards(stages, method, params, job.seed, initial)
             executor.progress("storing", None)
-            return Finished(
-                stages.one(store_sharded_result, job.without_initial(), labels, summary, worker_bytes)
-            )
+            summary = stages.one(store_sharded_result, job.without_initial(), labels, summary, worker_bytes)
+            return Finished(summary)
     finally:
         store.discard([scratch.folder])

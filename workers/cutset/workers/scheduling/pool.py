@@ -21,8 +21,8 @@ from cutset.core.errors import CutsetError, Stopped
 from cutset.workers.errors import Crashed, Interrupted
 from cutset.workers.scheduling.reservations import Demand, Reservation, Reservations, Worker
 from cutset.workers.storage.store import Store
+from cutset.workers.tasks.attempt_monitors import ProgressReport, poll_attempts
 from cutset.workers.tasks.calls import execute, execute_on_spare_thread, pack_call, unpack_reply
-from cutset.workers.tasks.monitoring import ProgressReport, poll_attempts
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,10 @@ _TASK_GROUP = "cutset"
 
 @dataclass(eq=False)
 class TaskSet(Demand):
-    """The tasks of one job, import or query, or the one task of a group. Only the pool's loop changes it."""
+    """The tasks of one job, import or query, or the one task of a group.
+
+    Its owner sets `attempts` and the memory for tasks to come. Only the pool's loop changes the rest.
+    """
 
     attempts: Collection[str] = ()
     started: float | None = None
@@ -58,6 +61,7 @@ class _Connection:
     client: distributed.Client
     tasks: dict[asyncio.Task[None], TaskSet] = field(default_factory=dict)
     lost: CutsetError | None = None
+    poller: asyncio.Task[None] = field(init=False)
 
 
 class Pool:
@@ -72,8 +76,6 @@ class Pool:
         self._loop = loop
         self._stop_seconds = stop_seconds
         self._connections: dict[str, _Connection] = {}
-        self._pollers: dict[str, asyncio.Task[None]] = {}
-        self._waiting_calls: set[TaskSet] = set()
 
     def submit(self, tasks: TaskSet, call: Callable[[], Answer]) -> Future[Answer]:
         """Run `call` on a worker, once one has room for it. Every error is a `CutsetError`."""
@@ -95,7 +97,7 @@ class Pool:
     def add(self, worker: Worker, client: distributed.Client) -> None:
         self.workers[worker.address] = worker
         self._connections[worker.address] = connection = _Connection(worker, client)
-        self._pollers[worker.address] = asyncio.create_task(self._poll(connection))
+        connection.poller = asyncio.create_task(self._poll(connection))
         self.review()
 
     def remove(self, address: str, reason: CutsetError) -> None:
@@ -103,7 +105,7 @@ class Pool:
         del self.workers[address]
         connection = self._connections.pop(address)
         connection.lost = reason
-        self._pollers.pop(address).cancel()
+        connection.poller.cancel()
         self.review()
         for task in connection.tasks:
             # A task that is cancelled before its first step would not run its clean-up.
@@ -119,8 +121,6 @@ class Pool:
             future.set_exception(Stopped("the job was stopped"))
             return
         tasks.waiting.append((call, future))
-        if not tasks.attempts:
-            self._waiting_calls.add(tasks)
         self.reservations.request(tasks)
         self._start_tasks()
 
@@ -131,26 +131,21 @@ class Pool:
             self._start_tasks()
 
     def _fail_waiting(self, tasks: TaskSet, error: CutsetError) -> None:
-        self._withdraw(tasks)
+        self.reservations.withdraw(tasks)
         while tasks.waiting:
             tasks.waiting.popleft()[1].set_exception(error)
 
-    def _withdraw(self, tasks: TaskSet) -> None:
-        self.reservations.withdraw(tasks)
-        self._waiting_calls.discard(tasks)
-
     def _start_tasks(self) -> None:
-        # A job waits for a worker to join, but a request must be answered.
-        for tasks in () if self.workers else list(self._waiting_calls):
-            self._fail_waiting(tasks, Interrupted("no worker is connected"))
+        # A job waits for a worker to join, but a query, which has no attempts, must be answered.
+        for tasks in () if self.workers else cast(list[TaskSet], self.reservations.waiting):
+            if not tasks.attempts:
+                self._fail_waiting(tasks, Interrupted("no worker is connected"))
         while reservation := self.reservations.grant():
-            tasks, connection = (
-                cast(TaskSet, reservation.demand),
-                self._connections[reservation.worker.address],
-            )
+            tasks = cast(TaskSet, reservation.demand)
+            connection = self._connections[reservation.worker.address]
             call, future = tasks.waiting.popleft()
             if not tasks.waiting:
-                self._withdraw(tasks)
+                self.reservations.withdraw(tasks)
             tasks.started = tasks.started or monotonic()
             tasks.workers.add(reservation.worker.address)
             connection.tasks[asyncio.create_task(self._run(connection, reservation, call, future))] = tasks

@@ -46,9 +46,9 @@ class Queries:
 
     async def compare(self, first: StoredResult, second: StoredResult, side: Side | None) -> Comparison:
         need = comparisons.BYTES_PER_VERTEX * max(first.graph.size.vertices, second.graph.size.vertices)
-        call = partial(
-            comparisons.compare_results, first, second, side, self._pool.largest_bytes, need <= self._usable
-        )
+        largest = self._pool.largest_bytes
+        fits = need <= usable_bytes(largest or inf)
+        call = partial(comparisons.compare_results, first, second, side, largest, fits)
         return await self._call(call, need)
 
     async def compare_with_upload(
@@ -82,7 +82,7 @@ class Queries:
         return await self._call(partial(drawing.draw_sweep, summaries, graphs, by, format), 0)
 
     async def export_dendrogram(self, result: StoredResult, format: TreeFormat) -> bytes:
-        need = dendrograms.EXPORT_BYTES_PER_VERTEX * result.graph.size.vertices
+        need = dendrograms.EXPORT_BYTES_PER_VERTEX[format] * result.graph.size.vertices
         return await self._call(partial(dendrograms.export_dendrogram, result, format), need)
 
     async def recut_summary(self, result: StoredResult, k: int) -> Summary:
@@ -102,35 +102,29 @@ class Queries:
             # It takes about the default method's memory. It is never refused, since a job has held the graph.
             method = find_method(DEFAULT_METHOD)
             need = estimate(method, result.graph.size, method.resolve({})).memory_bytes
-            return await self._call(partial(indexing.index_in_one_task, result), need)
+            await self._call(partial(indexing.index_in_one_task, result), need)
+            return
         need = indexing.BYTES_PER_COMMUNITY * summary.communities
         work = f"listing {summary.communities:,} communities"
         check_memory(work, need, self._pool.largest_bytes, "use the assignments")
         if not self._pool.workers:
             raise Interrupted("no worker is connected")
-        shards = summary.params["shards"]
+        shards, store = summary.params["shards"], self._pool.store
         tasks = TaskSet(max(task_bytes(result.graph.size, shards), need), attempts=[scratch])
 
         def driver() -> None:
             try:
                 with ClusterExecutor(self._pool, tasks, scratch, retries) as executor:
-                    stages = GraphStages(
-                        executor, StoredScratch(self._pool.store, scratch), result.graph, shards
-                    )
+                    stages = GraphStages(executor, StoredScratch(store, scratch), result.graph, shards)
                     write_index(stages, indexing.folder_of(result))
             finally:
-                self._pool.store.discard([scratch])
+                store.discard([scratch])
 
         written: Future[list[Any]] = Future()
         written.set_running_or_notify_cancel()
-        drive_in_thread(scratch, [driver], self._pool.store, written)
+        drive_in_thread(scratch, [driver], store, written)
         if isinstance(error := (await asyncio.wrap_future(written))[0], CutsetError):
             raise error
-        return None
-
-    @property
-    def _usable(self) -> float:
-        return usable_bytes(self._pool.largest_bytes or inf)
 
     async def _call(self, call: Callable[[], Answer], need: float) -> Answer:
         """Make a small call beside the jobs. A large one waits for a worker's thread, as a job does."""

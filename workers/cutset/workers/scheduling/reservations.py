@@ -3,6 +3,7 @@
 Work is served by priority, and within a priority the job with the fewest running tasks goes first. Work that
 is next and does not fit has its thread and memory *held* on one worker: nothing behind it may take them as
 they come free. Quick work may use them meanwhile, for as long as slow tasks are in the way in any case.
+A job that is between two tasks keeps the room for its next from all queued work of no higher priority.
 """
 
 from collections import Counter, defaultdict
@@ -104,14 +105,14 @@ class Reservations:
     def __init__(self) -> None:
         self.capacity = Capacity()
         self.on_room: Callable[[], None] = lambda: None
-        """Called when something that `hold_for` named can be admitted."""
+        """Called when something that `hold_for` named can start."""
         self._lock = Lock()
         self._workers: Sequence[Worker] = ()
         self._reserved: set[Reservation] = set()
         self._waiting: dict[Demand, None] = {}
         """The demands that have a task ready to send, in the order of their turns."""
         self._queued: Sequence[Demand] = ()
-        self._admitted: dict[Demand, Reservation | None] = {}
+        self._started: dict[Demand, Reservation | None] = {}
         """The jobs and imports under way, each with the reservation for its first task until that is sent."""
 
     def set_workers(self, workers: Iterable[Worker]) -> None:
@@ -127,36 +128,50 @@ class Reservations:
             self.capacity = Capacity(
                 len(usable), sum(worker.threads for worker in usable), sum(hosts.values()), largest
             )
-            for demand, first in self._admitted.items():
+            for demand, first in self._started.items():
                 if first is not None and first.worker not in usable:
-                    self._admitted[demand] = None
+                    self._started[demand] = None
                     self._release(first)
 
     @property
     def is_full(self) -> bool:
         """Whether every thread has a job or an import, even if some of those are between two tasks."""
-        return len(self._admitted) >= self.capacity.threads
+        return len(self._started) >= self.capacity.threads
 
-    def admit(self, demand: Demand, ahead: Sequence[Demand] = ()) -> bool:
+    @property
+    def free_bytes(self) -> float:
+        """The memory that is not reserved, over all workers. A task may not find as much on any one."""
+        with self._lock:
+            return self.capacity.memory_bytes - sum(taken.memory_bytes for taken in self._reserved)
+
+    @property
+    def waiting(self) -> list[Demand]:
+        with self._lock:
+            return list(self._waiting)
+
+    def try_start(self, demand: Demand, ahead: Sequence[Demand] = ()) -> bool:
         """Reserve for the first task of a queued job or import, if it can start now, and tell whether it can.
 
         `ahead` are those before it in the queue, which could not start.
         """
         with self._lock:
-            for reservation in () if self.is_full else self._startable([*self._waiting, *ahead, demand]):
+            if self.is_full:
+                return False
+            between_tasks = [job for job in self._started if not job.running and job not in self._waiting]
+            for reservation in self._startable([*self._waiting, *between_tasks, *ahead, demand]):
                 if reservation.demand is demand:
-                    self._admitted[demand] = self._take(reservation)
+                    self._started[demand] = self._take(reservation)
                     return True
             return False
 
     def hold_for(self, queued: Sequence[Demand]) -> None:
-        """Name the jobs and imports at the head of the queue that were not admitted, in place of the last."""
+        """Hold room for these queued jobs and imports, which could not start, and no longer for others."""
         self._queued = queued
 
     def dismiss(self, demand: Demand) -> None:
-        """Forget an admitted job or import that has ended."""
+        """Forget a job or an import that was started and has ended."""
         with self._lock:
-            if first := self._admitted.pop(demand, None):
+            if first := self._started.pop(demand, None):
                 self._release(first)
 
     def request(self, demand: Demand) -> None:
@@ -172,10 +187,10 @@ class Reservations:
         """Return the reservation for the next task that can start, if any can."""
         with self._lock:
             for demand in self._waiting:
-                if first := self._admitted.get(demand):
-                    self._admitted[demand] = None
+                if first := self._started.get(demand):
+                    self._started[demand] = None
                     return first
-            for reservation in self._startable([*self._waiting, *self._queued]):
+            for reservation in self._startable([*self._waiting, *self._held_for()]):
                 if reservation.demand in self._waiting:
                     # Going to the back makes demands of equal standing take turns.
                     self._waiting[reservation.demand] = self._waiting.pop(reservation.demand)
@@ -186,6 +201,11 @@ class Reservations:
     def release(self, reservation: Reservation) -> None:
         with self._lock:
             self._release(reservation)
+
+    def _held_for(self) -> Sequence[Demand]:
+        """Hold nothing while long jobs fill the cluster: the queue must then wait for one of them to end."""
+        long_jobs = sum(not job.quick or job in self._waiting for job in self._started)
+        return self._queued if long_jobs < self.capacity.threads else ()
 
     def _take(self, reservation: Reservation) -> Reservation:
         self._reserved.add(reservation)
@@ -203,7 +223,7 @@ class Reservations:
         usage, usage_for_quick = _Usage(self._reserved), _Usage(self._reserved)
         slow_usage = _Usage(taken for taken in self._reserved if not taken.demand.quick)
         busy = all(usage.threads[worker, False] >= worker.threads for worker in self._workers)
-        for demand in sorted(demands, key=lambda it: (not it.spare_thread, -it.priority, it.running)):
+        for demand in sorted(demands, key=_precedence):
             if busy and not demand.spare_thread:
                 return
             options = self._options(demand)
@@ -225,3 +245,7 @@ class Reservations:
             workers = list(self._workers)
         need = min(demand.memory_bytes, max((worker.memory_bytes for worker in workers), default=0))
         return [Reservation(demand, worker, need) for worker in workers if need <= worker.memory_bytes]
+
+
+def _precedence(demand: Demand) -> tuple[bool, int, int]:
+    return not demand.spare_thread, -demand.priority, demand.running

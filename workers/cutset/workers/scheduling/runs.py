@@ -1,4 +1,4 @@
-"""Admitted work on its way through the cluster: a group of imports or jobs, or a job that is spread out."""
+"""Claimed work on its way through the cluster: a group of imports or jobs, or a job that is spread out."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -10,17 +10,18 @@ from typing import Any, TypeVar
 
 from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.errors import CutsetError, Stopped, TimedOut
+from cutset.io.read.sharded.spilled import Spilled
 from cutset.workers.attempts import ImportAttempt, JobAttempt
 from cutset.workers.errors import Interrupted, explain
 from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
-from cutset.workers.scheduling.import_driver import continue_import, is_unfinished
+from cutset.workers.scheduling.import_driver import continue_import
 from cutset.workers.scheduling.job_drivers import drive_fan_out, drive_sharded
 from cutset.workers.scheduling.pool import Pool, TaskSet
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks.groups import run_group
-from cutset.workers.tasks.importing import import_one
+from cutset.workers.tasks.attempt_monitors import ProgressReport
+from cutset.workers.tasks.grouped_attempts import run_group
+from cutset.workers.tasks.importing import NeedsMemory, import_one
 from cutset.workers.tasks.jobs import run_whole_job
-from cutset.workers.tasks.monitoring import ProgressReport
 
 Attempt = TypeVar("Attempt", JobAttempt, ImportAttempt)
 
@@ -90,12 +91,12 @@ def start_group(pool: Pool, tasks: TaskSet, jobs: Sequence[JobAttempt]) -> Run:
     return Run(pool, tasks, pool.submit(tasks, partial(run_group, run_whole_job, jobs, pool.store)), jobs)
 
 
-def start_spread(pool: Pool, tasks: TaskSet, job: JobAttempt, worker_bytes: float | None) -> Run:
+def start_spread(pool: Pool, tasks: TaskSet, job: JobAttempt) -> Run:
     """Drive a job from a thread of this process, with its tasks spread over the workers."""
     tasks.attempts = {job.name}
     if is_sharded(job.params):
         executor = ClusterExecutor(pool, tasks, job.name, job.retries)
-        driver = partial(drive_sharded, executor, job, worker_bytes)
+        driver = partial(drive_sharded, executor, job, pool.largest_bytes)
     else:
         executor = CheckpointingExecutor(pool, tasks, job)
         driver = partial(drive_fan_out, executor, job)
@@ -117,16 +118,15 @@ def start_imports(pool: Pool, tasks: TaskSet, imports: Sequence[ImportAttempt]) 
     def after_first_task(first: Future[list[Any]]) -> None:
         if (error := first.exception()) is not None:
             run.future.set_exception(error)
-        elif any(map(is_unfinished, answers := first.result())):
+        elif any(isinstance(answer, NeedsMemory | Spilled) for answer in first.result()):
             tasks.quick = False
-            drivers = [partial(driver, *pair) for pair in zip(imports, answers, strict=True)]
+            drivers = [partial(driver, *pair) for pair in zip(imports, first.result(), strict=True)]
             drive_in_thread(imports[0].name, drivers, pool.store, run.future)
         else:
-            run.future.set_result(answers)
+            run.future.set_result(first.result())
 
-    pool.submit(tasks, partial(run_group, import_one, imports, pool.store)).add_done_callback(
-        after_first_task
-    )
+    first_task = pool.submit(tasks, partial(run_group, import_one, imports, pool.store))
+    first_task.add_done_callback(after_first_task)
     return run
 
 

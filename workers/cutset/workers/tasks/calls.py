@@ -12,8 +12,8 @@ from cutset.core.executor import Context
 from cutset.core.runtime.compilation import on_compilation
 from cutset.workers.errors import explain
 from cutset.workers.storage.store import Store
+from cutset.workers.tasks.attempt_monitors import monitored
 from cutset.workers.tasks.graph_cache import free_memory
-from cutset.workers.tasks.monitoring import monitored
 
 Answer = TypeVar("Answer")
 

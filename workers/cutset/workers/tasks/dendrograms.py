@@ -12,8 +12,9 @@ from cutset.io import load_result
 from cutset.io.write.dendrograms import TreeFormat, write_dendrogram
 from cutset.workers.storage.references import StoredResult
 
-RECUT_BYTES_PER_VERTEX = 250
-EXPORT_BYTES_PER_VERTEX = 600
+RECUT_BYTES_PER_VERTEX = 400
+EXPORT_BYTES_PER_VERTEX: dict[TreeFormat, int] = {"levels": 400, "linkage": 800, "newick": 1200}
+"""These are a tenth above the measured peaks with ids of 36 characters. Integer ids take less."""
 
 
 def export_dendrogram(result: StoredResult, format: TreeFormat) -> bytes:
@@ -35,7 +36,7 @@ def recut_rows(result: StoredResult, k: int, start: int, length: int | None) -> 
 
 
 def _load_with_tree(result: StoredResult) -> Result:
-    """The footer is asked first, since a result with no tree may be a sharded one that fits no worker."""
+    """The footer is checked first, since a result with no tree may be a sharded one that fits no worker."""
     stored = result.assignments()
     if not set(TABLES) <= set(stored.tables):
         raise no_dendrogram(stored.summary.method)

@@ -12,8 +12,8 @@ from cutset.core.errors import InputError, LimitError
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Upload, UploadedFile
 from cutset.workers.storage.roots import under_roots
 from cutset.workers.storage.store import is_local, locate
+from cutset.workers.tasks.attempt_monitors import Monitor
 from cutset.workers.tasks.local_folder import worker_folder
-from cutset.workers.tasks.monitoring import Monitor
 
 _BLOCK_BYTES = 2**23
 

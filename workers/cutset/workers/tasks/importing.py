@@ -21,15 +21,15 @@ from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, ResultCommunity, Upload
 from cutset.workers.memory import check_memory, usable_bytes
 from cutset.workers.storage.scratch import StoredScratch
+from cutset.workers.tasks.attempt_monitors import Monitor
 from cutset.workers.tasks.fetching import empty_folder, fetch_source, fetch_uploaded
 from cutset.workers.tasks.graph_cache import free_memory, keep_graph, release_graph
-from cutset.workers.tasks.monitoring import Monitor
 from cutset.workers.tasks.subgraphs import copy_community
 
 IMPORT_BYTES_PER_BYTE = 8
 """The memory that an import is assumed to take for each byte of its file, until the file is opened."""
 _UNRESERVED_BYTES = 2**27
-"""So little memory is not worth going back to the dispatcher for."""
+"""An import may use this much without asking for a larger reservation."""
 _READING_BYTES = 2**25
 _MOST_BLOCK_ROWS = 2**21
 
@@ -44,10 +44,16 @@ class NeedsMemory(CutsetError):
 
 def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
     """Store the graph, or take the first stage of importing it in shards."""
+
+    def reserve_for_copy(need: float) -> None:
+        # The need grows as the edges are read, so asking for more spares most copies another start.
+        if need > max(attempt.reserved_bytes, _UNRESERVED_BYTES):
+            _reserve(attempt, 4 * need)
+
     origin = attempt.origin
     found: tuple[Graph, ImportReport | None] | Spilled
     if isinstance(origin, ResultCommunity):
-        found = copy_community(origin, attempt.worker_bytes, monitor), None
+        found = copy_community(origin, attempt.worker_bytes, monitor, reserve_for_copy), None
     else:
         found = _read(attempt, origin, monitor)
     if isinstance(found, Spilled):
@@ -84,6 +90,7 @@ def _in_memory_bytes(attempt: ImportAttempt) -> float:
 
 
 def _reserve(attempt: ImportAttempt, need: float) -> None:
+    """Raise `NeedsMemory` unless this much, or all that a worker has, is reserved."""
     need = min(need, usable_bytes(attempt.worker_bytes))
     if need > max(attempt.reserved_bytes, _UNRESERVED_BYTES):
         raise NeedsMemory(need)
@@ -106,10 +113,8 @@ def _read(
             path = fetch_uploaded(attempt, origin, origin.graph, folder / "graph", monitor)
             name = origin.graph.filename
             if (listed := origin.vertices) is not None:
-                vertices = (
-                    fetch_uploaded(attempt, origin, listed, folder / "vertices", monitor),
-                    listed.filename,
-                )
+                table = fetch_uploaded(attempt, origin, listed, folder / "vertices", monitor)
+                vertices = table, listed.filename
         return _import(attempt, path, name, vertices, monitor)
 
 

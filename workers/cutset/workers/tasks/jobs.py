@@ -32,8 +32,8 @@ from cutset.workers.errors import is_io_error
 from cutset.workers.memory import check_memory
 from cutset.workers.storage.roots import under_roots
 from cutset.workers.storage.store import Store, writing
+from cutset.workers.tasks.attempt_monitors import Monitor, monitored
 from cutset.workers.tasks.graph_cache import open_graph
-from cutset.workers.tasks.monitoring import Monitor, monitored
 from cutset.workers.version import VERSION
 
 _ALIGNING_BYTES_PER_VERTEX = 12
@@ -128,19 +128,13 @@ def open_partition(store: Store, given: EarlierPartition) -> pa.Table | BlockTab
 def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor: Monitor) -> Summary:
     monitor.progress("storing", None)
     params = find_method(job.method).resolve(job.params)
+    store = job.graph.store
     result = conclude(
-        graph,
-        outcome,
-        method=job.method,
-        params=params,
-        seed=job.seed,
-        tasks=tasks,
-        threads=job.threads,
+        graph, outcome, method=job.method, params=params, seed=job.seed, tasks=tasks, threads=job.threads
     )
     if job.align_to is not None:
-        result = align_to(result, load_partition(job.graph.store, job.align_to))
+        result = align_to(result, load_partition(store, job.align_to))
     monitor.stop.check()
-    store = job.graph.store
     save_result(result, *store.locate(job.location))
     if job.output is not None:
         _write_output(job.output, store, result.to_arrow(), monitor.stop)

@@ -1,5 +1,6 @@
 """Copying one community of a stored result as a graph of its own."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -11,21 +12,31 @@ from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ResultCommunity
 from cutset.workers.memory import check_memory
 from cutset.workers.storage.references import StoredResult
+from cutset.workers.tasks.attempt_monitors import Monitor
 from cutset.workers.tasks.graph_cache import release_graph
-from cutset.workers.tasks.monitoring import Monitor
 
 _COPY_BYTES_PER_EDGE = 64
 _COPY_BYTES_PER_VERTEX = 96
 
 
-def copy_community(origin: ResultCommunity, worker_bytes: float, monitor: Monitor) -> Graph:
+def copy_community(
+    origin: ResultCommunity, worker_bytes: float, monitor: Monitor, reserve: Callable[[float], None]
+) -> Graph:
+    """`reserve` is given the memory that the copy is known to need so far, and may raise."""
+
+    def check_need(need: float, edges: int) -> None:
+        monitor.stop.check()
+        work = f"copying community {origin.community}, which has at least {edges:,} edges,"
+        check_memory(work, need, worker_bytes, "run the job at a higher resolution")
+        reserve(need)
+
     with suppress(FileNotFoundError):
         if origin.result is not None:
-            return _read_community(origin.result, origin.community, worker_bytes, monitor)
+            return _read_community(origin.result, origin.community, check_need)
     raise InputError(f"{origin.job_id} was deleted before its community was copied")
 
 
-def _read_community(stored: StoredResult, community: int, worker_bytes: float, monitor: Monitor) -> Graph:
+def _read_community(stored: StoredResult, community: int, check_need: Callable[[float, int], None]) -> Graph:
     """Read the graph a block at a time, since it may be far larger than this worker's memory."""
     release_graph()
     files, result = GraphFiles(*stored.graph.locate()), stored.assignments()
@@ -34,10 +45,7 @@ def _read_community(stored: StoredResult, community: int, worker_bytes: float, m
         raise InputError(no_such_community(community, result.summary.communities))
 
     def check(edges: int) -> None:
-        monitor.stop.check()
-        need = _COPY_BYTES_PER_EDGE * edges + _COPY_BYTES_PER_VERTEX * len(kept) + 5 * len(inside)
-        work = f"copying community {community}, which has at least {edges:,} edges,"
-        check_memory(work, need, worker_bytes, "run the job at a higher resolution")
+        check_need(_COPY_BYTES_PER_EDGE * edges + _COPY_BYTES_PER_VERTEX * len(kept) + 5 * len(inside), edges)
 
     check(0)
     vertices = files.vertices.take(kept)

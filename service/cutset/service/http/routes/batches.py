@@ -1,6 +1,6 @@
 """/v1/batches"""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
@@ -20,7 +20,7 @@ from cutset.service.http.dependencies import (
     poll,
     read,
 )
-from cutset.service.http.downloads import DOCUMENTED, as_json, attachment, download
+from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, attachment, documented, download
 from cutset.service.records import batches as records
 from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import cancel_jobs, retry_jobs
@@ -92,7 +92,7 @@ def delete_batch(batch_id: str, backend: UseBackend) -> None:
 def get_results(
     batch_id: str,
     backend: UseBackend,
-    format: Literal["parquet", "csv", "json"] = "json",
+    format: TableFormat = "json",
     exact: Exact = False,
 ) -> Response:
     """Get one table with a row per job: its graph, method, parameters, state and figures."""
@@ -103,11 +103,7 @@ def get_results(
     return download(table, batch_id, format, exact=exact)
 
 
-@router.get(
-    "/{batch_id}/assignments",
-    response_class=Response,
-    responses={200: {"content": {"application/x-tar": {}}}},
-)
+@router.get("/{batch_id}/assignments", response_class=Response, responses=documented("application/x-tar"))
 def get_assignments(
     batch_id: str,
     backend: UseBackend,

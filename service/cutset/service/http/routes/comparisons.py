@@ -14,7 +14,7 @@ from cutset.core.errors import InputError
 from cutset.core.results.assignment import Side
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import UseBackend, parse_json, validated
-from cutset.service.http.uploads import receive_files
+from cutset.service.http.uploads import FILE_SCHEMA, is_upload, receive_files
 
 router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 
@@ -33,12 +33,11 @@ class ReferenceQuery(Spec):
     filename: Name | None = Field(None, description="The raw body's name, which hints at its format.")
 
 
-_FILE = {"type": "string", "format": "binary"}
 _BODIES = {
     "application/json": {"schema": TwoResults.model_json_schema()},
-    "application/octet-stream": {"schema": _FILE},
+    "application/octet-stream": {"schema": FILE_SCHEMA},
     "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+        "schema": {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
     },
 }
 
@@ -48,8 +47,7 @@ async def compare(
     request: Request, backend: UseBackend, query: Annotated[ReferenceQuery, Query()]
 ) -> Comparison:
     """Compare two results named in JSON, or the result `first` with an uploaded table. Nothing is kept."""
-    is_json = request.headers.get("content-type", "").lower().startswith("application/json")
-    if not is_json or query.filename is not None:
+    if is_upload(request, query.filename):
         return await _with_reference(request, backend, query)
     fields = parse_json(await request.body())
     if not isinstance(fields, dict):

@@ -1,6 +1,6 @@
 """/v1/jobs/{id}/result/dendrogram"""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Response
 from fastapi.concurrency import run_in_threadpool
@@ -10,7 +10,15 @@ from cutset.api.results import Assignment
 from cutset.core.results.summary import Summary
 from cutset.io.write.dendrograms import TreeFormat
 from cutset.service.http.dependencies import Exact, PageToken, UseBackend
-from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, as_json, attachment, download
+from cutset.service.http.downloads import (
+    DOCUMENTED,
+    MEDIA_TYPES,
+    TableFormat,
+    as_json,
+    attachment,
+    documented,
+    download,
+)
 from cutset.service.http.routes.results import RowsPerPage
 from cutset.workers.facade import StoredResult
 
@@ -31,7 +39,7 @@ UseResult = Annotated[StoredResult, Depends(_stored)]
 CommunityCount = Annotated[int, Path(ge=1, description="Exactly this many communities.")]
 
 
-@router.get("", responses={200: {"content": {kind: {} for _, kind in _FILES.values()}}})
+@router.get("", responses=documented(*(kind for _, kind in _FILES.values())))
 async def export_dendrogram(
     job_id: str, stored: UseResult, backend: UseBackend, format: TreeFormat = "linkage"
 ) -> Response:
@@ -53,7 +61,7 @@ async def get_assignments(
     k: CommunityCount,
     stored: UseResult,
     backend: UseBackend,
-    format: Literal["parquet", "csv", "json"] = "json",
+    format: TableFormat = "json",
     exact: Exact = False,
     page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import UseBackend, read
-from cutset.service.http.downloads import attachment
+from cutset.service.http.downloads import attachment, documented
 from cutset.service.http.uploads import new_upload_location
 from cutset.service.records.graphs import graph_size, ready_graph
 from cutset.workers.facade import StoredGraph, StoredResult
@@ -20,7 +20,7 @@ Format = Literal["graphml", "gexf"]
 
 MEDIA_TYPES = {"graphml": "application/graphml+xml", "gexf": "application/gexf+xml"}
 _BLOCK_BYTES = 2**20
-_DOCUMENTED: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
+_DOCUMENTED = documented(*MEDIA_TYPES.values())
 
 
 @router.get("/graphs/{graph}/export", response_class=StreamingResponse, responses=_DOCUMENTED)

@@ -26,7 +26,7 @@ from cutset.service.http.dependencies import (
     split_labels,
     validated,
 )
-from cutset.service.http.uploads import ReceivedFiles, clean_filename, receive_files
+from cutset.service.http.uploads import FILE_SCHEMA, ReceivedFiles, clean_filename, is_upload, receive_files
 from cutset.service.records import graphs as records
 from cutset.service.records.common import AnyRow, Listing
 from cutset.service.records.idempotency import IdempotentRequest, create_once
@@ -47,20 +47,17 @@ class UploadQuery(BulkQuery):
     wait: float = Field(0, ge=0, le=3600, description="Wait up to this many seconds for the import.")
 
 
-_FILE = {"type": "string", "format": "binary"}
-
-
 def _form(files: dict[str, Any]) -> dict[str, Any]:
-    parts = {"file": files, "vertices": {**_FILE, "description": "A table of vertices."}}
+    parts = {"file": files, "vertices": {**FILE_SCHEMA, "description": "A table of vertices."}}
     return {"multipart/form-data": {"schema": {"type": "object", "properties": parts, "required": ["file"]}}}
 
 
 _SINGLE_BODIES = {
-    **_form(_FILE),
-    "application/octet-stream": {"schema": _FILE},
+    **_form(FILE_SCHEMA),
+    "application/octet-stream": {"schema": FILE_SCHEMA},
     "application/json": {"schema": SourceSpec.model_json_schema()},
 }
-_BULK_BODIES = _form({"type": "array", "items": _FILE})
+_BULK_BODIES = _form({"type": "array", "items": FILE_SCHEMA})
 
 
 @router.post(
@@ -74,8 +71,7 @@ async def create_graph(
     idempotency_key: IdempotencyKey = None,
 ) -> Graph:
     """Upload a file, as the raw body or multipart, or name a `source` in JSON. A worker imports it."""
-    is_json = request.headers.get("content-type", "").lower().startswith("application/json")
-    if is_json and query.filename is None:
+    if not is_upload(request, query.filename):
         graph = await run_in_threadpool(_record_source, backend, await request.body(), query, idempotency_key)
     else:
         received = await receive_files(request, backend.store, query.filename, max_files=1)
@@ -167,7 +163,7 @@ def _record_upload(
             files = [UploadedFile(clean_filename(query.filename or file.filename), file.offset, file.size)]
             if not file.size:
                 raise InputError("the file is empty")
-        origins = [Upload(received.location, piece, received.vertices) for piece in files]
+        origins = [Upload(received.location, file, received.vertices) for file in files]
         idempotent = query.model_dump(exclude={"wait"}), files, received.vertices, received.digest
         tags = dict(split_labels(query.label))
         rows = _record(backend, idempotent_request("graphs", key, *idempotent), origins, query, name, tags)

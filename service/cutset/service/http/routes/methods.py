@@ -1,5 +1,6 @@
 """/v1/methods and /v1/estimates"""
 
+from math import inf
 from typing import Any
 
 from fastapi import APIRouter
@@ -10,10 +11,10 @@ from cutset.api.estimates import Estimate, EstimateSpec
 from cutset.api.methods import MethodInfo
 from cutset.core.errors import InputError, ParameterError
 from cutset.core.graph.graph import GraphSize
-from cutset.core.methods.estimates import estimate
+from cutset.core.methods.estimates import estimate, fit_shards
 from cutset.core.methods.method import Method
 from cutset.core.methods.registry import METHODS, find_method
-from cutset.service.admission import admit, fitted, plan_job
+from cutset.service.admission import admit, plan_job
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.records.graphs import graph_size, ready_graph
 from cutset.workers.facade import usable_bytes
@@ -49,7 +50,7 @@ def estimate_job(spec: EstimateSpec, backend: UseBackend) -> Estimate:
         admit(plan.method, plan.params, size, force=False, memory_bytes=available)
     except InputError as error:
         refusal = str(error)
-    params = fitted(plan.method, plan.params, size, available)
+    params = fit_shards(plan.method, size, plan.params, usable_bytes(available or inf))
     need = estimate(plan.method, size, params)
     return Estimate(
         method=plan.method.name,

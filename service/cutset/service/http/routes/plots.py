@@ -1,7 +1,7 @@
 """/v1/jobs/{id}/result/plots and /v1/batches/{id}/plots/sweep"""
 
 from collections import Counter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
@@ -14,6 +14,7 @@ from cutset.core.results.summary import Summary
 from cutset.plots import KINDS, available_kinds, find_kind
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import UseBackend
+from cutset.service.http.downloads import documented
 from cutset.service.http.result_indexes import open_assignments
 from cutset.service.records.batches import batch_jobs
 
@@ -21,9 +22,7 @@ router = APIRouter(tags=["plots"])
 
 Format = Literal["svg", "png"]
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
-_DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}
-}
+_DOCUMENTED = documented(*_MEDIA_TYPES.values())
 # A browser treats an SVG file that is opened by itself as a page of this site.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 

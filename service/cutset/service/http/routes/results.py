@@ -1,6 +1,6 @@
 """/v1/jobs/{id}/result"""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
@@ -14,7 +14,7 @@ from cutset.io import StoredAssignments
 from cutset.io.store.parquet_file import StoredTable
 from cutset.io.store.stored_result import open_table
 from cutset.service.http.dependencies import Columns, Exact, PageToken, UseBackend
-from cutset.service.http.downloads import DOCUMENTED, as_json, download
+from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, download
 from cutset.service.http.result_indexes import open_assignments
 from cutset.service.records.jobs import succeeded_job
 
@@ -36,7 +36,7 @@ def get_summary(job_id: str, backend: UseBackend) -> Summary:
 def get_assignments(
     job_id: str,
     backend: UseBackend,
-    format: Literal["parquet", "csv", "json"] = "json",
+    format: TableFormat = "json",
     exact: Exact = False,
     column: Columns = None,
     page_size: RowsPerPage = 10_000,
@@ -59,7 +59,7 @@ def get_table(
     job_id: str,
     name: str,
     backend: UseBackend,
-    format: Literal["parquet", "csv", "json"] = "json",
+    format: TableFormat = "json",
     exact: Exact = False,
     page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,
@@ -74,7 +74,7 @@ def get_table(
 def _rows_response(
     rows: StoredAssignments | StoredTable | pa.Table,
     name: str,
-    format: Literal["parquet", "csv", "json"],
+    format: TableFormat,
     exact: bool,
     page_size: int,
     page_token: str | None,

@@ -51,6 +51,5 @@ def _record(backend: Backend, job_id: str, community: str, spec: SubgraphSpec, k
                 max_queue_length=backend.settings.max_queue_length,
             )
 
-        return create_once(connection, idempotent_request("subgraphs", key, job_id, community, spec), create)[
-            0
-        ]
+        idempotent = idempotent_request("subgraphs", key, job_id, community, spec)
+        return create_once(connection, idempotent, create)[0]

@@ -11,7 +11,7 @@ from cutset.workers.attempts import ImportAttempt, JobAttempt
 from cutset.workers.errors import Interrupted, explain
 from cutset.workers.logs import about
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks.monitoring import Monitor, monitored
+from cutset.workers.tasks.attempt_monitors import Monitor, monitored
 
 Attempt = TypeVar("Attempt", ImportAttempt, JobAttempt)
 Answer = TypeVar("Answer")
