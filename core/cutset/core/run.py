@@ -85,9 +85,9 @@ def drive(method: Method[Any], job: Job[Any]) -> Outcome:
     """Run a method's driver, on whichever executor the job has."""
     started = perf_counter()
     outcome: Outcome = (
-        drive_in_process(method, job) if method.is_sharded(job.params) else resolve_name(method.driver)(job)
+        drive_in_process(method, job) if job.params.sharded else resolve_name(method.driver)(job)
     )
-    # Phases are added up to give a job's time, so this one is what the method's own leave over.
+    # A job's time is the sum of its phases, so this phase gets what the method's own timings do not cover.
     rest = max(perf_counter() - started - sum(outcome.timings.values()), 0.0)
     return replace(outcome, timings={**outcome.timings, "partition": rest})
 
@@ -102,6 +102,7 @@ def conclude(
         sums = tally(graph, labels, team)
     summary = Summary(
         **graph_figures(graph.size, sums),
+        **params.quality_figures(sums, labels),
         method=method,
         params=params.model_dump(mode="json"),
         seed=seed,
@@ -121,7 +122,7 @@ def partition_in_shards(
     partitioned = perf_counter()
     stages.executor.progress("scoring", None)
     labels = stages.one(_number, found)
-    figures = stages.one(_score, stages.size, tally_shards(stages, labels))
+    figures = stages.one(_score, stages.size, params, labels, tally_shards(stages, labels))
     return labels, Summary(
         **figures,
         method=method.name,
@@ -137,8 +138,11 @@ def _number(task_io: TaskIO, labels: ArrayRef) -> ArrayRef:
     return task_io.keep(by_falling_size(task_io.load(labels)[0]).astype(np.uint32))
 
 
-def _score(task_io: TaskIO, size: GraphSize, sums: Sequence[ArrayFile]) -> Mapping[str, Any]:
-    return graph_figures(size, Tally.from_sums(add_records(task_io, sums), size.kind))
+def _score(
+    task_io: TaskIO, size: GraphSize, params: Params, labels: ArrayRef, shard_sums: Sequence[ArrayFile]
+) -> Mapping[str, Any]:
+    sums = Tally.from_sums(add_records(task_io, shard_sums), size.kind)
+    return {**graph_figures(size, sums), **params.quality_figures(sums, task_io.load(labels)[0])}
 
 
 def _whole_number(name: str, value: Any, lowest: int, highest: int) -> int:

@@ -71,7 +71,6 @@ def graph_figures(size: GraphSize, sums: Tally) -> Mapping[str, Any]:
         "edges": size.edges,
         "directed": size.kind == "directed",
         "communities": len(sums.internal),
-        "modularity": sums.modularity(),
         "modularity_form": size.kind,
         "cut": sums.cut,
     }
