@@ -37,7 +37,7 @@ def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0) -> float |
 
 
 def score(graph: Graph, partition: Any, *, resolution: float = 1.0) -> Scores:
-    """Score a result, a mapping from id to label, a table of `vertex` and `community`, or matched labels.
+    """Score a result, a mapping from id to label, a table of `vertex` and `community`, or a label per vertex.
 
     >>> score(Graph.from_edges([("a", "b"), ("c", "d")]), {"a": 0, "b": 0, "c": 1, "d": 1}).modularity
     0.5

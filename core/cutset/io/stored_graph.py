@@ -1,7 +1,7 @@
 """A stored graph's files, written and read whole or a block at a time.
 
 A graph is a folder. `vertices.parquet` is `Graph.vertices`, and is written last. The distinct edges, as
-positions in it, are in sorted order across one or more files. A file has no weights if all of its are 1.
+positions in it, are in sorted order across one or more files. A file whose weights are all 1 omits them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,13 +18,7 @@ from cutset.core.blocks.tables import BlockTable
 from cutset.core.errors import CutsetError
 from cutset.core.graph.edges import Merging, assemble, edge_blocks
 from cutset.core.graph.graph import Graph, GraphSize, Kind
-from cutset.io.store.parquet_file import (
-    VERTICES_PER_BLOCK,
-    StoredBlocks,
-    StoredTable,
-    checked_layout,
-    write_stored,
-)
+from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
 
 GRAPH_LAYOUT = 1
 EDGES_PER_GROUP = 2**20
@@ -83,7 +77,7 @@ class GraphFiles:
     def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
         self._filesystem, self._path = filesystem, path
         self.vertices = StoredTable(filesystem, f"{path}/vertices.parquet")
-        facts = checked_layout(self.vertices.facts, GRAPH_LAYOUT)
+        facts = self.vertices.checked_facts(GRAPH_LAYOUT)
         self.directed: bool = facts["directed"]
         self.row_vertices: int | None = facts["row_vertices"]
         self.merging = Merging(**facts["merging"])

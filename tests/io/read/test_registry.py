@@ -3,13 +3,14 @@
 import subprocess
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
 from cutset.core import InputError, ParameterError
 from cutset.io import ReadLimits, ReadOptions, import_graph, read_graph
 from cutset.io.read.importing.memory_estimate import estimate_import, surely_fits
-from cutset.io.read.registry import FORMATS, REFUSALS, load_function
+from cutset.io.read.registry import FORMATS, REFUSALS
 from cutset.io.read.sinks import MemorySink
 from tests.io.read.writers import WRITERS, Sample, edges_of, saved, undirected
 
@@ -88,7 +89,7 @@ def test_a_shardable_format_passes_every_row_to_the_sink(format, example):
 
 def test_an_entry_names_functions_that_exist_and_is_documented(format):
     for reference in (format.reader, format.per_vertex_reader, format.estimator, format.heuristic):
-        assert reference is None or callable(load_function(reference))
+        assert reference is None or callable(resolve_name(reference))
     rows = [line for line in (ROOT / "docs/formats.md").read_text().splitlines() if line.startswith("| `")]
     assert any(f"`{format.name}`" in row.split("|")[1] for row in rows)
 

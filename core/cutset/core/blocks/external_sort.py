@@ -16,7 +16,7 @@ HELD_ROWS = 2**20
 
 
 def sort_blocks(task_io: TaskIO, blocks: Iterable[Columns], most: int, name: str) -> Iterator[list[Array]]:
-    """Yield up to `most` rows in sorted order. There must be a block, if only an empty one."""
+    """Yield the rows in sorted order. `most` bounds their number. There must be at least one block."""
     if most < HELD_ROWS:
         return iter([_sorted(join_records(list(blocks)))])
     runs = [

@@ -1,4 +1,4 @@
-"""How large the parts of a sharded run are. Only the graph's size and the number of shards decide."""
+"""How large the pieces of a sharded run are. Only the graph's size and the number of shards decide."""
 
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -9,16 +9,16 @@ from cutset.core.graph.graph import GraphSize
 WAVES = 4
 """A shard has this many pieces. One piece of each shard moves at a time, against the others' labels."""
 MAX_SHARDS = 256
-"""Every piece sends a part to every other, so the reads of an exchange grow with the square of this."""
+"""Every piece sends a record to every other, so the reads of an exchange grow with the square of this."""
 VERTEX_LOAD = 2
 """A vertex takes the memory and time of this many entries."""
 
 BYTES_PER_LOAD = 90
-"""In a piece each of whose entries leads to another community."""
+"""The memory for each unit of a piece's load, at worst: when every entry leads to another community."""
 BYTES_BESIDE_A_PIECE = 16
 """For each vertex of the graph: its label, its community's totals, and the community that confines it."""
 BYTES_PER_VERTEX = 52
-"""In the tasks that hold no piece: numbering, scoring and indexing the communities."""
+"""The memory of the tasks that hold no piece: numbering, scoring and indexing the communities."""
 SMALL_BYTES = 2**24
 """Every worker has this much to spare."""
 
@@ -29,6 +29,7 @@ def is_sharded(params: Mapping[str, Any]) -> bool:
 
 
 def load_of(vertices: int, entries: int) -> int:
+    """Return the load of some rows of a network, which is the measure by which pieces are made equal."""
     return entries + VERTEX_LOAD * vertices
 
 

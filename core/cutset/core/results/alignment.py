@@ -23,7 +23,7 @@ from cutset.core.results.summary import Alignment, Summary
 LEAST_SHARED = 0.3
 """A community can take over an earlier one's id only if they share this much of the smaller of the two."""
 MAX_STABLE_ID = 2**52
-"""With room to count on, below the integers that JSON readers and spreadsheets round."""
+"""Leaves room for more ids below 2**53, from which JSON readers and spreadsheets round integers."""
 NO_EARLIER_RUN: dict[str, list[Any]] = {"vertex": [], "community": []}
 """The columns to align the first run of a series to."""
 

@@ -81,6 +81,7 @@ class ReadOptions(BaseModel):
     @classmethod
     def checked(cls, **options: Any) -> Self:
         """Build the options, raising a one-line `ParameterError` for a wrong name or value."""
+        # Imported late, because `cutset.core` loads NumPy, which listing the options should not.
         from cutset.core.errors import ParameterError, unknown_name
 
         try:

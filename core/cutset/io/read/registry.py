@@ -3,13 +3,12 @@
 To add a format, write its reader in `formats/` and add an entry to `FORMATS`. The `format` option, the
 command's help, the pages' form, detection and the memory estimate all follow from the entry.
 
-Entries name their functions as "module:function", so that listing the formats imports no reader.
+Entries name their functions as "module:function", for `pkgutil.resolve_name`, so that listing the formats
+imports no reader.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 
@@ -63,12 +62,6 @@ class Refusal(FileType):
     """A kind of file that is recognised only to tell the user what it is, and how to convert it."""
 
     message: str
-
-
-def load_function(reference: str) -> Any:
-    """Import the function that an entry names as "module:function"."""
-    module, _, name = reference.partition(":")
-    return getattr(import_module(module), name)
 
 
 def _edge_table_in_text(name: str, suffixes: tuple[str, ...] = ()) -> Format:

@@ -65,16 +65,14 @@ class MemorySink:
         pass
 
     def finish(self) -> Draft:
-        draft = self._number_ids()
-        if self._undirected:
-            draft.declare_direction(np.concatenate(self._undirected))
-        return draft
-
-    def _number_ids(self) -> Draft:
         weights = np.concatenate(self._weights) if self._weights else None
         self._weights.clear()
         if len(self._numberings) == 1:
             ids, (source, target) = self._numberings[0].finish()
-            return Draft(ids, source, target, weights)
-        (rows, (source,)), (columns, (target,)) = (numbering.finish() for numbering in self._numberings)
-        return bipartite_draft(rows, columns, source, target, weights)
+            draft = Draft(ids, source, target, weights)
+        else:
+            (rows, (source,)), (columns, (target,)) = (numbering.finish() for numbering in self._numberings)
+            draft = bipartite_draft(rows, columns, source, target, weights)
+        if self._undirected:
+            draft.declare_direction(np.concatenate(self._undirected))
+        return draft

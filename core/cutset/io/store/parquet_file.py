@@ -46,24 +46,12 @@ def write_blocks(
     first = next(following)
     schema = first.schema if facts is None else first.schema.with_metadata({FACTS_KEY: json.dumps(facts)})
     repeating = [name for name in schema.names if name not in distinct]
-    # They are mostly in order, and their differences are a fifth of the size and of the time to read.
+    # Distinct integers are mostly in order. Stored as differences, they take a fifth of the space and time.
     rising = [field.name for field in schema if field.name in distinct and pa.types.is_integer(field.type)]
     options["column_encoding"] = dict.fromkeys(rising, "DELTA_BINARY_PACKED")
     with pq.ParquetWriter(file, schema, use_dictionary=repeating, **options) as writer:
         for block in chain([first], filter(len, following)):
             writer.write_table(block, group_rows)
-
-
-def checked_layout(facts: dict[str, Any], layout: int) -> dict[str, Any]:
-    if facts.get("layout") != layout:
-        raise CutsetError(f"the stored data has layout {facts.get('layout')}; this version reads {layout}")
-    return facts
-
-
-def read_facts(metadata: pq.FileMetaData) -> dict[str, Any]:
-    """Return the JSON that a stored file carries beside its rows."""
-    facts: dict[str, Any] = json.loads((metadata.metadata or {}).get(FACTS_KEY, "{}"))
-    return facts
 
 
 class StoredTable:
@@ -75,19 +63,23 @@ class StoredTable:
         with self._open() as file:
             self._metadata = metadata = file.metadata
             self.schema: pa.Schema = file.schema_arrow.remove_metadata()
-        self.facts = read_facts(metadata)
+        self.facts: dict[str, Any] = json.loads((metadata.metadata or {}).get(FACTS_KEY, "{}"))
+        """The JSON that the file carries beside its rows."""
         self.num_rows: int = metadata.num_rows
         self._groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         self._starts = np.cumsum([0, *(group.num_rows for group in self._groups)]).tolist()
 
+    def checked_facts(self, layout: int) -> dict[str, Any]:
+        """Return `facts`, unless the file was written in another layout than this one."""
+        if (found := self.facts.get("layout")) != layout:
+            raise CutsetError(f"the stored data has layout {found}; this version reads {layout}")
+        return self.facts
+
     def slice(self, offset: int, length: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Return up to `length` rows from `offset`."""
-        end = min(offset + length, self.num_rows)
-        if end <= offset:
+        if length <= 0 or offset >= self.num_rows:
             return self._joined([], columns)
-        first = bisect_right(self._starts, offset) - 1
-        groups = self._read(range(first, bisect_left(self._starts, end)), columns)
-        return self._joined(groups, columns).slice(offset - self._starts[first], end - offset)
+        return self._joined(self.scan(columns, start=offset, stop=offset + length), columns)
 
     def take(self, rows: NDArray[np.int64], columns: Sequence[str] | None = None) -> pa.Table:
         """Return the rows of these numbers, in the order given."""
@@ -118,8 +110,8 @@ class StoredTable:
         with self._open() as file:
             return file.read(columns, use_threads=False).replace_schema_metadata().combine_chunks()
 
-    def to_batches(self) -> Iterator[pa.RecordBatch]:
-        return (batch for table in self.scan() for batch in table.to_batches())
+    def to_batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        return (batch for table in self.scan(columns) for batch in table.to_batches())
 
     def find(self, keys: Iterable[Any], columns: Sequence[str]) -> pa.Table:
         """Return the rows whose first column is one of `keys`, from the row groups whose range holds one."""
@@ -156,12 +148,9 @@ class StoredTable:
                 yield file.read_row_group(group, columns, use_threads=False).replace_schema_metadata()
 
     def _joined(self, parts: Iterable[pa.Table], columns: Sequence[str] | None) -> pa.Table:
-        found = list(parts)
-        return (
-            pa.concat_tables(found)
-            if found
-            else self.schema.empty_table().select(columns or self.schema.names)
-        )
+        if found := list(parts):
+            return pa.concat_tables(found)
+        return self.schema.empty_table().select(columns or self.schema.names)
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:

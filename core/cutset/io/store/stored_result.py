@@ -21,13 +21,7 @@ from cutset.core.blocks.tables import BlockTable
 from cutset.core.errors import unknown_name
 from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, chosen_columns
 from cutset.core.results.summary import Summary
-from cutset.io.store.parquet_file import (
-    VERTICES_PER_BLOCK,
-    StoredBlocks,
-    StoredTable,
-    checked_layout,
-    write_stored,
-)
+from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
 
 RESULT_LAYOUT = 1
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,19}")
@@ -63,7 +57,7 @@ def save_result_blocks(
 def load_result(filesystem: AbstractFileSystem, path: str) -> Result:
     """Load the whole of a result that `save_result` stored."""
     stored = StoredTable(filesystem, f"{path}/assignments.parquet")
-    facts = checked_layout(stored.facts, RESULT_LAYOUT)
+    facts = stored.checked_facts(RESULT_LAYOUT)
     tables = {name: load_table(filesystem, path, name) for name in facts["tables"]}
     return Result.from_arrow(Summary.model_validate(facts["summary"]), stored.read(), tables)
 
@@ -89,7 +83,7 @@ class StoredAssignments:
 
     def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
         self._table = StoredTable(filesystem, f"{path}/assignments.parquet")
-        facts = checked_layout(self._table.facts, RESULT_LAYOUT)
+        facts = self._table.checked_facts(RESULT_LAYOUT)
         self.summary = Summary.model_validate(facts["summary"])
         self.extra_columns: list[str] = facts["columns"]
         self.tables: list[str] = facts["tables"]
@@ -97,7 +91,7 @@ class StoredAssignments:
         self.schema = self._schema(chosen_columns(self.extra_columns, ()))
 
     def with_columns(self, columns: Sequence[str], *, counter: bool = True) -> Self:
-        """Return the rows of `Result.to_arrow(columns)`. Only files need the `counter` of stable ids."""
+        """Return the rows of `Result.to_arrow(columns)`. `counter` keeps `next_stable_id`, for files."""
         chosen = copy(self)
         names = chosen_columns(self.extra_columns, columns)
         chosen.schema = self._schema([name for name in names if counter or name != NEXT_STABLE_ID])
@@ -133,7 +127,7 @@ class StoredAssignments:
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """Yield all rows, a row group at a time."""
-        return (batch for rows in self._table.scan(self.schema.names) for batch in rows.to_batches())
+        return self._table.to_batches(self.schema.names)
 
     def _schema(self, further: Sequence[str]) -> pa.Schema:
         return pa.schema(field for field in self._table.schema if field.name in (*KEY_COLUMNS, *further))

@@ -3,6 +3,7 @@
 import colorsys
 import os
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -98,16 +99,8 @@ def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, p
         yield _join(
             '    <node id="', ids[block], '"><data key="label">', labels[block], "</data>", *data, "</node>\n"
         )
-    for _, source, target, weights in _edges(graph, ids):
-        yield _join(
-            '    <edge source="',
-            source,
-            '" target="',
-            target,
-            '"><data key="weight">',
-            weights,
-            "</data></edge>\n",
-        )
+    for _, *edges in _edges(graph, ids):
+        yield _fill('    <edge source="{}" target="{}"><data key="weight">{}</data></edge>\n', *edges)
     yield "  </graph>\n</graphml>\n"
 
 
@@ -128,18 +121,8 @@ def _gexf(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.A
         opening = _join('      <node id="', ids[block], '" label="', labels[block], '">')
         yield _join(opening, "<attvalues>", *data, "</attvalues>", colours[block], "</node>\n")
     yield "    </nodes>\n    <edges>\n"
-    for number, source, target, weights in _edges(graph, ids):
-        yield _join(
-            '      <edge id="',
-            number,
-            '" source="',
-            source,
-            '" target="',
-            target,
-            '" weight="',
-            weights,
-            '"/>\n',
-        )
+    for edges in _edges(graph, ids):
+        yield _fill('      <edge id="{}" source="{}" target="{}" weight="{}"/>\n', *edges)
     yield "    </edges>\n  </graph>\n</gexf>\n"
 
 
@@ -150,18 +133,12 @@ def _colours(communities: pa.Array) -> pa.Array:
     return tags.take(pc.bit_wise_and(communities.dictionary_encode().indices, 63)).fill_null("")
 
 
-def _edges(graph: Graph, ids: pa.Array) -> Iterator[tuple[pa.Array, pa.Array, pa.Array, pa.Array]]:
+def _edges(graph: Graph, ids: pa.Array) -> Iterator[tuple[pa.Array, ...]]:
     """Yield the edges in blocks: their numbers, sources, targets and weights."""
-    written = 0
-    for source, target, weights in edge_blocks(
-        graph.adjacency, graph.loops, _BLOCK_ROWS, directed=graph.directed
-    ):
-        yield (
-            pa.array(written + np.arange(len(source))),
-            ids.take(source),
-            ids.take(target),
-            pa.array(weights),
-        )
+    blocks, written = edge_blocks(graph.adjacency, graph.loops, _BLOCK_ROWS, directed=graph.directed), 0
+    for source, target, weights in blocks:
+        numbers = written + np.arange(len(source))
+        yield pa.array(numbers), ids.take(source), ids.take(target), pa.array(weights)
         written += len(source)
 
 
@@ -173,6 +150,12 @@ def _join(*items: str | pa.Array) -> pa.Array:
     """Concatenate text and columns row by row. A row with a null is null."""
     texts = (pa.scalar(item, _TEXT) if isinstance(item, str) else item.cast(_TEXT) for item in (*items, ""))
     return pc.binary_join_element_wise(*texts)
+
+
+def _fill(template: str, *columns: pa.Array) -> pa.Array:
+    """Return the template for each row, with each {} replaced by the row's value in the next column."""
+    *before, end = template.split("{}")
+    return _join(*chain.from_iterable(zip(before, columns, strict=True)), end)
 
 
 def _xml_type(values: pa.Array) -> str:

@@ -13,7 +13,7 @@ from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
-from cutset.io.read.tables.values import Lines, check_ids
+from cutset.io.read.tables.conversions import Lines, check_ids
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.messages import shown
 

@@ -14,7 +14,7 @@ from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import EdgeColumns, find_weight
-from cutset.io.read.tables.values import as_attribute
+from cutset.io.read.tables.conversions import as_attribute
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, shown
 

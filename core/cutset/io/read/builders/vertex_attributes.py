@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutset.core.arrays import Floats, Indices
+from cutset.core.arrays import Indices
 from cutset.core.errors import InputError
 from cutset.core.graph.graph import SIDES
 from cutset.core.graph.ids import common_type, join_sides, number_ids
@@ -16,8 +16,11 @@ from cutset.io.text.arrays import is_text
 from cutset.io.text.messages import shown
 
 
-def add_vertices(draft: Draft, ids: pa.Array, attributes: Mapping[str, pa.Array]) -> Indices:
-    """Add the listed vertices that the draft lacks, and attach their attributes. Return their positions."""
+def add_vertices(draft: Draft, ids: pa.Array, attributes: Mapping[str, pa.Array]) -> None:
+    """Add the listed vertices that the draft lacks, and attach their attributes.
+
+    Afterwards the draft's ids are sorted, even if they were not before.
+    """
     attributes = dict(attributes)
     if draft.row_vertices is None:
         merged, (renumbered, positions) = number_ids([draft.ids, ids])
@@ -34,32 +37,6 @@ def add_vertices(draft: Draft, ids: pa.Array, attributes: Mapping[str, pa.Array]
         draft.attributes = {name: values.take(earlier) for name, values in draft.attributes.items()}
     draft.ids = merged
     draft.attributes |= {name: values.take(rows) for name, values in _standard_names(attributes).items()}
-    return positions
-
-
-def draft_from_vertex_list(
-    ids: pa.Array,
-    source: Indices,
-    target: Indices,
-    weights: Floats | None,
-    row_vertices: int | None,
-    attributes: Mapping[str, pa.Array],
-) -> Draft:
-    """Build a draft from distinct ids in any order, and from edges given as positions among them.
-
-    In a bipartite graph, the first `row_vertices` ids are the rows.
-    """
-    if row_vertices is None:
-        ordered, (renumbered,) = number_ids([ids])
-    else:
-        rows, (first,) = number_ids([ids[:row_vertices]])
-        columns, (second,) = number_ids([ids[row_vertices:]])
-        ordered = join_sides(rows, columns)
-        renumbered = np.concatenate([first, second + np.uint32(row_vertices)])
-    draft = Draft(ordered, renumbered[source], renumbered[target], weights, row_vertices)
-    earlier = _inverse(renumbered, len(ids))
-    draft.attributes = {name: values.take(earlier) for name, values in _standard_names(attributes).items()}
-    return draft
 
 
 def _inverse(positions: Indices, count: int) -> pa.Array:

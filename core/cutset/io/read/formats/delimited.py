@@ -23,10 +23,10 @@ from cutset.io.read.tables.columns import (
     find_weight,
     is_weight_name,
 )
+from cutset.io.read.tables.conversions import is_number
 from cutset.io.read.tables.layout import TableLayout, find_layout, has_header
 from cutset.io.read.tables.matrix_detection import is_matrix
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
-from cutset.io.read.tables.values import is_number
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, listed
 

@@ -15,9 +15,9 @@ from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sources.source import TextBlock
 from cutset.io.read.tables.cells import split_table
+from cutset.io.read.tables.conversions import check_ids
 from cutset.io.read.tables.layout import TableLayout
 from cutset.io.read.tables.matrix_detection import NO_ENTRY, find_matrix_headers
-from cutset.io.read.tables.values import check_ids
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import listed, shown

@@ -34,7 +34,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         if kind in ("word", "text"):
             value = match[kind]
             if len(path) == 2:
-                item[match["key"]] = _ENTITY.sub(_unescape, value) if "&" in value else value
+                item[match["key"]] = _unescaped(value) if "&" in value else value
             elif path == ["graph"] and match["key"] == "directed":
                 directed = value not in ("0", "false")
         elif kind == "open":
@@ -62,5 +62,6 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     return builder.finish(directed=directed, prefer_labels=ids_count_from_zero)
 
 
-def _unescape(entity: re.Match[str]) -> str:
-    return html.unescape(entity[0])
+def _unescaped(text: str) -> str:
+    """Replace only complete entities. Alone, `html.unescape` would also change the "&not" in "a&notb"."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)

@@ -5,6 +5,7 @@ import zipfile
 from typing import IO
 
 import numpy as np
+from numpy.lib.format import read_array_header_1_0, read_array_header_2_0, read_magic
 from scipy.sparse import coo_array, load_npz
 
 from cutset.core.errors import InputError
@@ -40,13 +41,10 @@ def _load(source: Source, file: IO[bytes]) -> "coo_array[np.float64, tuple[int, 
     for member in zip_members(file, source.limits):
         # NumPy allocates what an array's header declares before it reads any of it.
         with zipfile.ZipFile(file).open(member) as array:
-            version = np.lib.format.read_magic(array)
-            read_header = (
-                np.lib.format.read_array_header_1_0
-                if version == (1, 0)
-                else np.lib.format.read_array_header_2_0
-            )
-            shape, _, kind = read_header(array)
+            if read_magic(array) == (1, 0):
+                shape, _, kind = read_array_header_1_0(array)
+            else:
+                shape, _, kind = read_array_header_2_0(array)
         if math.prod(shape) * max(kind.itemsize, 1) > member.file_size:
             raise InputError("an array in the file declares more than it holds")
     file.seek(0)

@@ -9,16 +9,17 @@ import pyarrow.compute as pc
 
 from cutset.core.arrays import Offsets
 from cutset.core.errors import InputError
+from cutset.core.graph.graph import SIDES
 from cutset.io.read.builders.matrix import infer_direction
 from cutset.io.read.builders.node_link import LABELS_NOTE, use_labels
-from cutset.io.read.builders.vertex_attributes import draft_from_vertex_list
+from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.cells import split_words
-from cutset.io.read.tables.values import as_positions
+from cutset.io.read.tables.conversions import as_positions
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import shown
@@ -161,12 +162,13 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         places[np.array(list(reader.labels)) - 1] = np.arange(len(reader.labels))
         labels = pa.array([*reader.labels.values(), None], pa.large_string()).take(places)
     if use_labels(labels, options, preferred=True):
-        draft = draft_from_vertex_list(as_ids(labels), origin, target, weights, rows, {"id": numbers})
-        draft.notes.append(LABELS_NOTE)
+        ids, attributes, notes = as_ids(labels), {"id": numbers}, [LABELS_NOTE]
     else:
-        draft = draft_from_vertex_list(
-            numbers, origin, target, weights, rows, {} if labels is None else {"label": labels}
-        )
+        ids, attributes, notes = numbers, {} if labels is None else {"label": labels}, []
+    if rows is not None:
+        attributes["side"] = pa.array(SIDES).take(np.repeat([0, 1], [rows, reader.count - rows]))
+    draft = Draft(ids, origin, target, weights, rows, notes=notes)
+    add_vertices(draft, ids, attributes)
     if len(kinds) and (kinds == _LINK_SECTIONS.index("*matrix")).all() and rows is None:
         return infer_direction(draft)
     draft.declare_direction(

@@ -15,11 +15,12 @@ from cutset.io.read.faults import prefix_errors
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import check_unpacked_size
+from cutset.io.read.sources.partitioned import is_partitioned
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.columns import choose_columns
+from cutset.io.read.tables.conversions import decode_column, typed_ids
 from cutset.io.read.tables.layout import SAMPLE_LINES
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
-from cutset.io.read.tables.values import decode_column, typed_ids
 from cutset.io.text.arrays import can_be_text
 from cutset.io.text.messages import shown
 
@@ -44,7 +45,16 @@ class TypedTable:
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     with open_table(source) as table:
-        return read_edges(table, options, new_sink)
+        return _read_edges(table, options, new_sink)
+
+
+def read_folder(folder: Path, options: ReadOptions, limits: ReadLimits, new_sink: SinkFactory) -> Draft:
+    with open_folder(folder, limits) as table:
+        draft = _read_edges(table, options, new_sink)
+    draft.report_fields["format"] = "parquet"
+    if not is_partitioned(folder) and len(list(folder.iterdir())) > 1:
+        draft.warnings.append("the files in the folder are read as parts of one graph")
+    return draft
 
 
 def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
@@ -108,10 +118,10 @@ def open_folder(folder: Path, limits: ReadLimits) -> Iterator[TypedTable]:
         raise InputError("the folder is empty: it has no Parquet files")
     _check_size(parts, sum(path.stat().st_size for path in paths), limits)
     with _reporting_corruption(str(folder)):
-        found = pyarrow.dataset.dataset(
+        dataset = pyarrow.dataset.dataset(
             list(map(str, paths)), partitioning="hive", partition_base_dir=str(folder)
         )
-        schemas = [found.schema, *(part.schema.to_arrow_schema() for part in parts)]
+        schemas = [dataset.schema, *(part.schema.to_arrow_schema() for part in parts)]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
         dataset = pyarrow.dataset.dataset(
             list(map(str, paths)), schema, partitioning="hive", partition_base_dir=str(folder)
@@ -123,16 +133,15 @@ def open_folder(folder: Path, limits: ReadLimits) -> Iterator[TypedTable]:
                 keys = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
                 with pq.ParquetFile(fragment.path, pre_buffer=False, buffer_size=_BUFFER_BYTES) as part:
                     own = [name for name in names if name in part.schema_arrow.names]
+                    wanted = pa.schema(map(schema.field, names))
                     for batch in part.iter_batches(rows, columns=own):
                         columns = [
-                            batch[name].cast(schema.field(name).type)
+                            batch[name].cast(kind)
                             if name in own
-                            else pa.repeat(
-                                pa.scalar(keys.get(name)).cast(schema.field(name).type), len(batch)
-                            )
-                            for name in names
+                            else pa.repeat(pa.scalar(keys.get(name)).cast(kind), len(batch))
+                            for name, kind in zip(names, wanted.types, strict=True)
                         ]
-                        yield pa.record_batch(columns, schema=pa.schema(map(schema.field, names)))
+                        yield pa.record_batch(columns, schema=wanted)
 
         yield TypedTable(schema, batches, sum(part.num_rows for part in parts))
 
@@ -149,7 +158,7 @@ def join_parts(folder: Path, target: Path) -> Path:
     return target
 
 
-def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+def _read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     """Choose the columns of an edge table, and pass its rows to a sink."""
     names = table.schema.names
     if len(set(names)) < len(names):

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pkgutil import resolve_name
 
 from cutset.core.errors import InputError
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.registry import FORMATS, REFUSALS, ZIP_SIGNATURE, Format, Refusal, load_function
+from cutset.io.read.registry import FORMATS, REFUSALS, ZIP_SIGNATURE, Format, Refusal
 from cutset.io.read.sources.compression import zip_members
 from cutset.io.read.sources.source import Source
 
@@ -46,4 +47,4 @@ def _matching_entries(source: Source) -> Iterator[Format | Refusal]:
         if entry.opening and suffix not in entry.opening_ignored_for and re.match(entry.opening, top, re.I):
             yield entry
     yield from (entry for entry in entries if suffix in entry.suffixes)
-    yield from (entry for entry in entries if entry.heuristic and load_function(entry.heuristic)(top, suffix))
+    yield from (entry for entry in entries if entry.heuristic and resolve_name(entry.heuristic)(top, suffix))

@@ -1,14 +1,13 @@
 """Opening a file or a folder, and handing it to the reader of its format."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 from cutset.core.errors import InputError
 from cutset.io.read.draft import Draft
 from cutset.io.read.importing.detection import choose_format, detect_format
 from cutset.io.read.options import ReadLimits, ReadOptions
-from cutset.io.read.registry import load_function
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.sources.partitioned import is_partitioned
 from cutset.io.read.sources.source import open_source
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
 
@@ -18,10 +17,12 @@ def read_graph_file(
 ) -> Draft:
     """Return the draft of a graph file, or of a folder of Parquet files."""
     if path.is_dir():
-        return _read_graph_folder(path, options, limits, new_sink)
+        from cutset.io.read.formats.parquet_and_arrow import read_folder
+
+        return read_folder(path, options, limits, new_sink)
     with open_source(path, name, limits, options.encoding) as source:
         format = choose_format(source, options)
-        draft: Draft = load_function(format.reader)(source, options, new_sink)
+        draft: Draft = resolve_name(format.reader)(source, options, new_sink)
     # A reader may have named the format more exactly, such as edgelist or matrix for csv.
     draft.report_fields = {"format": format.name, "compression": source.compression} | draft.report_fields
     return draft
@@ -40,18 +41,5 @@ def read_per_vertex_table(
         format = detect_format(source)
         if format.per_vertex_reader is None:
             raise InputError(f"expected a table with a row for each vertex, not a {format.name} file")
-        table: PerVertexTable = load_function(format.per_vertex_reader)(source, rules)
+        table: PerVertexTable = resolve_name(format.per_vertex_reader)(source, rules)
     return table
-
-
-def _read_graph_folder(
-    folder: Path, options: ReadOptions, limits: ReadLimits, new_sink: SinkFactory
-) -> Draft:
-    from cutset.io.read.formats.parquet_and_arrow import open_folder, read_edges
-
-    with open_folder(folder, limits) as table:
-        draft = read_edges(table, options, new_sink)
-    draft.report_fields["format"] = "parquet"
-    if not is_partitioned(folder) and len(list(folder.iterdir())) > 1:
-        draft.warnings.append("the files in the folder are read as parts of one graph")
-    return draft

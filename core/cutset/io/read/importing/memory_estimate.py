@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from cutset.io.read.faults import prefix_errors
 from cutset.io.read.formats.parquet_and_arrow import TypedTable, open_folder, open_table
 from cutset.io.read.importing.detection import choose_format
 from cutset.io.read.options import ReadLimits, ReadOptions
-from cutset.io.read.registry import FORMATS, Format, load_function
+from cutset.io.read.registry import FORMATS, Format
 from cutset.io.read.sinks import MemorySink
 from cutset.io.read.sources.compression import compression_of
 from cutset.io.read.sources.source import Source, open_source
@@ -102,7 +103,7 @@ def estimate_import(path: Path, name: str, options: ReadOptions, limits: ReadLim
         with open_source(path, name, limits, options.encoding) as source:
             format = choose_format(source, options)
             estimate: ImportEstimate | None = (
-                load_function(format.estimator)(source, options) if format.estimator else None
+                resolve_name(format.estimator)(source, options) if format.estimator else None
             )
             return estimate or _estimate_by_size(format, source.estimate_unpacked_size())
 

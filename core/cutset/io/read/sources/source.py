@@ -100,11 +100,9 @@ class Source:
                 return sum(member.file_size for member in zip_members(archive, self.limits))
         if len(self.head) < HEAD_BYTES:
             return len(self.head)
-        return (
-            len(self._unpacked().read(HEAD_BYTES)) * packed / self._file.tell()
-            if self.compression
-            else packed
-        )
+        if self.compression is None:
+            return packed
+        return len(self._unpacked().read(HEAD_BYTES)) * packed / self._file.tell()
 
     def stream(self) -> IO[bytes]:
         """Return the unpacked bytes from the start."""

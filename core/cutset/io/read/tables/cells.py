@@ -24,7 +24,7 @@ from cutset.core.errors import InputError
 from cutset.core.runtime.machine import usable_cores
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.sources.source import TextBlock
-from cutset.io.read.tables.values import Lines
+from cutset.io.read.tables.conversions import Lines
 from cutset.io.text.arrays import is_empty
 
 Output = TypeVar("Output")

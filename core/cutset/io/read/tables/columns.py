@@ -7,7 +7,7 @@ from typing import Any
 
 from cutset.core.errors import InputError, ParameterError, unknown_name
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.tables.values import is_number
+from cutset.io.read.tables.conversions import is_number
 from cutset.io.text.messages import listed, shown
 
 _END_NAMES = [

@@ -19,7 +19,7 @@ from cutset.io.read.tables.cells import (
     split_rows,
 )
 from cutset.io.read.tables.columns import find_numbered_ends, is_weight_name
-from cutset.io.read.tables.values import is_number
+from cutset.io.read.tables.conversions import is_number
 from cutset.io.text.messages import shown
 
 SAMPLE_LINES = 64

@@ -13,8 +13,8 @@ from cutset.io.read.tables.columns import (
     is_time_name,
     is_weight_name,
 )
+from cutset.io.read.tables.conversions import is_number
 from cutset.io.read.tables.layout import SAMPLE_LINES, TableLayout, is_counter
-from cutset.io.read.tables.values import is_number
 
 NO_ENTRY = ("", "-", "NA")
 """The cells that stand for no edge."""

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from cutset.core.arrays import Floats
 from cutset.io.read.faults import FaultLog
-from cutset.io.read.tables.values import FLOAT_PATTERN, THOUSANDS_GAPS, Lines, count_lines
+from cutset.io.read.tables.conversions import FLOAT_PATTERN, THOUSANDS_GAPS, Lines, count_lines
 from cutset.io.text.arrays import concatenated_bytes, is_text
 from cutset.io.text.messages import shown
 
