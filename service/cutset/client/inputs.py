@@ -60,11 +60,16 @@ def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> UploadFil
     checked = ReadOptions.checked(**options)
     if not isinstance(given, str | os.PathLike):
         return UploadFiles(write_table(given, scratch / "table.parquet"), checked)
-    if (path := Path(given)).is_dir():
-        from cutset.io.read.formats.parquet_and_arrow import join_parts
+    path = Path(given)
+    return UploadFiles(join_folder(path, scratch) if path.is_dir() else path, checked)
 
-        path = join_parts(path, scratch / f"{path.resolve().stem}.parquet")
-    return UploadFiles(path, checked)
+
+def join_folder(folder: Path, scratch: Path) -> Path:
+    """Join a folder of Parquet files into one file in `scratch`, which can be uploaded."""
+    from cutset.io.read.formats.parquet_and_arrow import join_parts
+
+    scratch.mkdir(exist_ok=True)
+    return join_parts(folder, scratch / f"{folder.resolve().stem}.parquet")
 
 
 def write_table(given: Any, path: Path) -> Path:

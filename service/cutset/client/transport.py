@@ -157,13 +157,9 @@ class Transport:
 def _as_json(body: Any) -> bytes:
     def plain(value: Any) -> Any:
         # Parameters may hold NumPy numbers and arrays, such as a grid made with `linspace`.
-        return (
-            value.tolist()
-            if hasattr(value, "tolist")
-            else dict(value)
-            if isinstance(value, Mapping)
-            else list(value)
-        )
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        return dict(value) if isinstance(value, Mapping) else list(value)
 
     try:
         return json.dumps(body, default=plain, allow_nan=False, separators=(",", ":")).encode()

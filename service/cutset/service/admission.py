@@ -115,7 +115,7 @@ def admit(
     surplus = BYTES_PER_EARLIER_VERTEX * max(earlier_vertices - size.vertices, 0)
     given, params = params, fit_shards(method, size, params, room, beside=surplus)
     need = estimate(method, size, params)
-    need_bytes = need.memory_bytes + (0 if method.is_sharded(params) else surplus)
+    need_bytes = need.memory_bytes + (0 if params.sharded else surplus)
     if not force:
         check_feasible(method, size, params, memory_bytes=room, may_shard=True)
         work = f"{method.name} with an earlier result of {earlier_vertices:,} vertices"

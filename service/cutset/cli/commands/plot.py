@@ -110,7 +110,6 @@ def _picture(
     progress: "Progress",
 ) -> "Picture":
     from cutset import plots
-    from cutset.core import partition
 
     if result is not None:
         return plots.plot(kind, _read_result(result, graph), graph)
@@ -118,19 +117,7 @@ def _picture(
     # Every point is checked before any is run.
     jobs = [_at_point(job, point) for point in points]
     runs = [(each, choice) for each in jobs for choice in each.resolve()]
-    results = (
-        partition(
-            graph,
-            choice.method,
-            seed=each.seed,
-            threads=each.threads,
-            initial=choice.initial,
-            force=each.force,
-            progress=progress,
-            **choice.params,
-        )
-        for each, choice in runs
-    )
+    results = (each.run(graph, choice, progress=progress) for each, choice in runs)
     return plots.plot_sweep(results, by=by) if kind == "sweep" else plots.plot(kind, next(results), graph)
 
 

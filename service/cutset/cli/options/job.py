@@ -13,6 +13,8 @@ from cutset.cli.options.result import read_partition
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from cutset.core import Graph, Result
+
 
 def parse_params(settings: Sequence[str]) -> dict[str, Any]:
     """Read NAME=VALUE settings. A value is JSON (a number, true, null) if it can be, and otherwise text."""
@@ -79,6 +81,13 @@ class JobOptions:
 
         names = dict.fromkeys(" ".join(text.split()) for text in self.method or [DEFAULT_METHOD])
         return [self._choice(name, remote) for name in names]
+
+    def run(self, graph: "Graph", choice: MethodChoice, **options: Any) -> "Result":
+        """Partition a graph in this process. `options` are further keywords of `partition`."""
+        from cutset.core import partition
+
+        settings = {"seed": self.seed, "threads": self.threads, "force": self.force, **options}
+        return partition(graph, choice.method, initial=choice.initial, **settings, **choice.params)
 
     def _choice(self, name: str, remote: bool) -> MethodChoice:
         from cutset.core.methods.registry import find_method

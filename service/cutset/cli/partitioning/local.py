@@ -8,7 +8,7 @@ from cutset.cli.output.progress import compilation_notice, progress_bar
 from cutset.cli.partitioning.background_compilation import compiling_in_background
 from cutset.cli.partitioning.delivery import Delivery, FinishedJob, reporting_failure
 from cutset.cli.partitioning.planning import CommandPlan, PlannedFile, PlannedJob
-from cutset.core import Graph, partition
+from cutset.core import Graph
 from cutset.core.runtime.machine import usable_cores
 
 
@@ -38,17 +38,7 @@ def _run_job(
     plan: CommandPlan, job: PlannedJob, graph: Graph, timings: dict[str, float], delivery: Delivery
 ) -> None:
     with progress_bar(job.subject) as progress:
-        result = partition(
-            graph,
-            job.choice.method,
-            seed=plan.job_options.seed,
-            threads=plan.job_options.threads,
-            initial=job.choice.initial,
-            align_to=plan.align_to,
-            force=plan.job_options.force,
-            progress=progress,
-            **job.choice.params,
-        )
+        result = plan.job_options.run(graph, job.choice, align_to=plan.align_to, progress=progress)
         summary = result.summary.model_copy(update={"timings": timings | result.summary.timings})
         finished = FinishedJob(job, summary, partial(result.to_arrow, "all"), result.tables.__getitem__)
         progress("writing", None)

@@ -19,6 +19,7 @@ from cutset.cli.partitioning.batch_progress import ended_jobs
 from cutset.cli.partitioning.delivery import Delivery, FinishedJob, reporting_failure
 from cutset.cli.partitioning.planning import CommandPlan, PlannedJob
 from cutset.client import Client, ServiceError
+from cutset.client.inputs import join_folder
 from cutset.core.executor import Progress
 
 FILES_PER_REQUEST = 250
@@ -57,10 +58,7 @@ def run_remotely(
 def _file_to_upload(path: Path, scratch: Path) -> Path:
     """Return the file itself if it can be read. A folder of Parquet files is joined into one in `scratch`."""
     if path.is_dir():
-        from cutset.io.read.formats.parquet_and_arrow import join_parts
-
-        scratch.mkdir()
-        return join_parts(path, scratch / f"{path.resolve().stem}.parquet")
+        return join_folder(path, scratch)
     if path.exists() and not path.is_file():
         raise OSError("only a regular file can be uploaded")
     path.open("rb").close()

@@ -9,8 +9,8 @@ from typing import Any
 
 from cutset.core.blocks.stages import Stages
 from cutset.io.read.sharded.finishing import finish
-from cutset.io.read.sharded.merging import merge_spilled, merging_bytes
-from cutset.io.read.sharded.spilled import GraphFolder, Spilled
+from cutset.io.read.sharded.merging import GraphFolder, merge_spilled, merging_bytes
+from cutset.io.read.sharded.spilling import Spilled
 from cutset.workers.attempts import ImportAttempt, Imported
 from cutset.workers.memory import usable_bytes
 from cutset.workers.scheduling.executor import ClusterExecutor

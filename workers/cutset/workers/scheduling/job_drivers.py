@@ -32,7 +32,7 @@ def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: floa
     scratch = StoredScratch(store, f"{job.checkpoints}/{job.number}")
     try:
         with executor:
-            stages = GraphStages(executor, scratch, job.graph, method.shards(params) or 1)
+            stages = GraphStages(executor, scratch, job.graph, params.shard_count)
             labels, summary = partition_in_shards(stages, method, params, job.seed, initial)
             executor.progress("storing", None)
             summary = stages.one(store_sharded_result, job.without_initial(), labels, summary, worker_bytes)

@@ -18,7 +18,7 @@ from cutset.core.methods.registry import DEFAULT_METHOD, find_method
 from cutset.core.results.assignment import Side
 from cutset.core.results.summary import Summary
 from cutset.io import ReadLimits
-from cutset.io.store.index_writer import write_index
+from cutset.io.store.result_index import write_index
 from cutset.io.write.dendrograms import TreeFormat
 from cutset.workers.attempts import UploadedFile
 from cutset.workers.errors import Interrupted

@@ -60,8 +60,6 @@ class Capacity:
     workers: int = 0
     threads: int = 0
     memory_bytes: float = 0
-    largest_bytes: float = 0
-    """The most memory that one task can have."""
 
 
 class _Usage:
@@ -124,10 +122,8 @@ class Reservations:
                 hosts[worker.host] = min(
                     hosts.get(worker.host, 0) + worker.memory_bytes, worker.host_memory_bytes
                 )
-            largest = max((worker.memory_bytes for worker in usable), default=0)
-            self.capacity = Capacity(
-                len(usable), sum(worker.threads for worker in usable), sum(hosts.values()), largest
-            )
+            threads = sum(worker.threads for worker in usable)
+            self.capacity = Capacity(len(usable), threads, sum(hosts.values()))
             for demand, first in self._started.items():
                 if first is not None and first.worker not in usable:
                     self._started[demand] = None

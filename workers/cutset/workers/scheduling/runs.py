@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.errors import CutsetError, Stopped, TimedOut
-from cutset.io.read.sharded.spilled import Spilled
+from cutset.io.read.sharded.spilling import Spilled
 from cutset.workers.attempts import ImportAttempt, JobAttempt
 from cutset.workers.errors import Interrupted, explain
 from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor

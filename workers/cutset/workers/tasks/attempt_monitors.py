@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cutset.core.executor import Stop
+from cutset.core.runtime.compilation import on_compilation
 
 
 class ProgressReport(NamedTuple):
@@ -44,6 +45,15 @@ def monitored(attempt: str) -> Iterator[Monitor]:
         yield monitor
     finally:
         monitor.close()
+
+
+@contextmanager
+def monitored_task(attempt: str) -> Iterator[Monitor]:
+    """Monitor one task of a driver. If it was stopped, raise when it ends."""
+    with monitored(attempt) as monitor, on_compilation(monitor.compiling):
+        yield monitor
+        # A kernel that was stopped returns early, with what only looks like an answer.
+        monitor.stop.check()
 
 
 def poll_attempts(stopping: Collection[str]) -> dict[str, tuple[Any, ...]]:

@@ -9,10 +9,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from cutset.core.executor import Context
-from cutset.core.runtime.compilation import on_compilation
 from cutset.workers.errors import explain
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks.attempt_monitors import monitored
+from cutset.workers.tasks.attempt_monitors import monitored_task
 from cutset.workers.tasks.graph_cache import free_memory
 
 Answer = TypeVar("Answer")
@@ -53,8 +52,5 @@ def run_without_graph(
 ) -> Answer:
     """Run a task of a stage. It reads what it needs from the storage, so its context has no graph."""
     free_memory()
-    with monitored(attempt) as monitor, on_compilation(monitor.compiling):
-        answer = task(Context.without_graph(monitor.stop), *args, **kwargs)
-        # A kernel that was stopped returns early, with what only looks like an answer.
-        monitor.stop.check()
-    return answer
+    with monitored_task(attempt) as monitor:
+        return task(Context.without_graph(monitor.stop), *args, **kwargs)

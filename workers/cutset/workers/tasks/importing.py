@@ -15,8 +15,7 @@ from cutset.io.read.importing.memory_estimate import (
     surely_fits,
     vertex_table_bytes,
 )
-from cutset.io.read.sharded.spilled import Spilled
-from cutset.io.read.sharded.spilling import SpillLimits, spill
+from cutset.io.read.sharded.spilling import Spilled, SpillLimits, spill
 from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, ResultCommunity, Upload
 from cutset.workers.memory import check_memory, usable_bytes

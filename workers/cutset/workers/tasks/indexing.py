@@ -3,7 +3,7 @@
 from cutset.core.blocks.exchange import MemoryScratch
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.executor import Context, InlineExecutor
-from cutset.io.store.index_writer import ResultFolder, write_index
+from cutset.io.store.result_index import ResultFolder, write_index
 from cutset.workers.storage.references import StoredResult
 
 BYTES_PER_COMMUNITY = 160

@@ -32,7 +32,7 @@ from cutset.workers.errors import is_io_error
 from cutset.workers.memory import check_memory
 from cutset.workers.storage.roots import under_roots
 from cutset.workers.storage.store import Store, writing
-from cutset.workers.tasks.attempt_monitors import Monitor, monitored
+from cutset.workers.tasks.attempt_monitors import Monitor, monitored, monitored_task
 from cutset.workers.tasks.graph_cache import open_graph
 from cutset.workers.version import VERSION
 
@@ -66,12 +66,10 @@ def run_job_task(
     checkpoint = f"{job.checkpoints}/{sha256(f'{VERSION}/{key}'.encode()).hexdigest()[:32]}"
     if job.number > 1 and (stored := store.read(checkpoint)) is not None:
         return pickle.loads(stored), True, len(stored)
-    with monitored(job.name) as monitor, on_compilation(monitor.compiling):
+    with monitored_task(job.name) as monitor:
         graph = open_graph(job.graph)
         started = perf_counter()
         answer = task(Context(graph, monitor.stop, monitor.progress), *args, **kwargs)
-        # A kernel that was stopped returns early, with what only looks like an answer.
-        monitor.stop.check()
     stored = b""
     if perf_counter() - started >= job.checkpoint_seconds:
         with suppress(OSError):

@@ -180,15 +180,13 @@ def _events(entry: "TimelineEntry") -> str | None:
     def ids(numbers: list[int]) -> str:
         return ", ".join(map(str, numbers))
 
-    return (
-        "; ".join(
-            f"{ids(event.before)} {event.kind} into {ids(event.after)}"
-            if event.before and event.after
-            else event.kind
-            for event in entry.events
-        )
-        or None
+    described = (
+        f"{ids(event.before)} {event.kind} into {ids(event.after)}"
+        if event.before and event.after
+        else event.kind
+        for event in entry.events
     )
+    return "; ".join(described) or None
 
 
 @schedules.command()
