@@ -170,3 +170,12 @@ def test_constraints_levels_and_warm_starts_follow_the_objective(use):
     assert groups(partition(ring, resolution=0.3, max_size=50)) == cliques
     assert groups(partition(ring, resolution=0.3, initial=np.arange(1000) // 50)) == cliques
     assert partition(ring, resolution=0.3, levels=2).summary.details["level_2_communities"] == 200
+
+
+def test_the_parameters_give_the_summary_its_score(search, monkeypatch):
+    def figures(params, sums, labels):
+        return {"modularity": sums.internal.sum() - (np.bincount(labels) ** 2).sum()}
+
+    monkeypatch.setattr(objective_params.ObjectiveParams, "quality_figures", figures)
+    cliques = Graph.from_networkx(nx.ring_of_cliques(4, 5))
+    assert search(cliques).summary.modularity == 4 * (10 - 25)

@@ -107,12 +107,6 @@ class Method(Generic[P]):
     sharded_driver: str | None = None
     """`module:function` of the driver for a graph that no task holds. It needs a parameter `shards`."""
 
-    def shards(self, params: P) -> int:
-        return params.shard_count
-
-    def is_sharded(self, params: P) -> bool:
-        return params.sharded
-
     def resolve(self, given: Mapping[str, Any]) -> P:
         """Check the parameters and fill in their defaults."""
         for name in given:
