@@ -13,7 +13,8 @@ from cutset.core.arrays import Indices
 from cutset.core.blocks.tables import BlockTable, MemoryTable, in_blocks
 from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.ids import common_type, id_column, number_ids, order_objects
+from cutset.core.graph.ids import common_type, id_column, number_ids, order_objects, sort_ids
+from cutset.core.results.contingency import are_small_integers
 from cutset.core.results.result import Result
 
 Side = Literal["row", "column"]
@@ -79,23 +80,23 @@ def match_labels(vertices: pa.Table | BlockTable, assignment: pa.Table | BlockTa
         unknown -= matched_rows
     labels = np.concatenate(blocks)
     blocks.clear()
-    listed = labels != ABSENT
-    # A community may have only unknown ids, and must not leave a gap in the numbers.
-    used = np.flatnonzero(np.bincount(labels[listed])) if unknown else np.arange(labels.max() + 1)
-    if distinct is None:
-        names, ranks = pa.array(used), np.arange(len(used), dtype=np.uint32)
-    else:
+    # The numbers have gaps where a label is unused or has only unknown ids. `ABSENT` indexes the last place.
+    is_used = np.zeros(labels.max() + 2, bool)
+    is_used[labels] = True
+    used = np.flatnonzero(is_used[:-1])
+    names, ranks = pa.array(used), np.arange(len(used), dtype=np.uint32)
+    if distinct is not None:
         # Communities are numbered in the order of their names as text, so that 7 and "7" start alike.
-        names, (ranks,) = number_ids([distinct.take(used).cast(pa.large_string())])
-    numbers = np.empty(used.max(initial=0) + 1, np.uint32)
+        names, ranks = sort_ids(distinct.take(used).cast(pa.large_string()))
+    numbers = np.empty(len(is_used), np.uint32)
     numbers[used] = ranks
-    numbered, omitted = numbers.take(labels), np.flatnonzero(~listed)
+    numbered, omitted = numbers[labels], np.flatnonzero(labels == ABSENT)
     numbered[omitted] = len(used) + np.arange(len(omitted))
-    return MatchedLabels(numbered, listed, unknown, names)
+    return MatchedLabels(numbered, labels != ABSENT, unknown, names)
 
 
 def with_numbered_labels(assignment: pa.Table | BlockTable) -> tuple[BlockTable, pa.Array | None]:
-    """Return an assignment whose communities are numbered from 0, and the label that each number stands for.
+    """Return an assignment whose communities are small integers from 0, and the label that each stands for.
 
     One that comes in blocks is a stored result, whose communities are numbered already.
     """
@@ -104,8 +105,12 @@ def with_numbered_labels(assignment: pa.Table | BlockTable) -> tuple[BlockTable,
     if assignment["community"].null_count:
         assignment = assignment.filter(assignment["community"].is_valid())
     labels = assignment["community"]
-    is_integer = pa.types.is_integer(labels.type)
-    distinct, (numbers,) = number_ids([labels if is_integer else labels.cast(pa.large_string())])
+    if not pa.types.is_integer(labels.type):
+        labels = labels.cast(pa.large_string())
+    elif are_small_integers(values := labels.to_numpy()):
+        distinct = pa.array(np.arange(int(values.max(initial=0)) + 1))
+        return MemoryTable(with_labels(assignment, values.astype(np.int32))), distinct
+    distinct, (numbers,) = number_ids([labels])
     return MemoryTable(with_labels(assignment, numbers.view(np.int32))), distinct
 
 

@@ -75,9 +75,14 @@ def _added(tables: list[Contingency]) -> Contingency:
     )
 
 
+def are_small_integers(labels: NDArray[Any]) -> bool:
+    """Tell whether labels can index an array that is about as long as they are."""
+    return labels.dtype.kind in "iu" and labels.min(initial=0) >= 0 and labels.max(initial=0) <= len(labels)
+
+
 def _numbered(labels: NDArray[Any]) -> tuple[NDArray[Any], Counts]:
     """Return the distinct labels in order, and each label's place there. Small integers need no sorting."""
-    if labels.dtype.kind in "iu" and labels.min(initial=0) >= 0 and labels.max(initial=0) <= len(labels):
+    if are_small_integers(labels):
         labels = labels.astype(np.int64, copy=False)
         used = np.bincount(labels) > 0
         return np.flatnonzero(used), labels if used.all() else (np.cumsum(used) - 1)[labels]
