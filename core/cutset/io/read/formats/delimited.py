@@ -24,7 +24,7 @@ from cutset.io.read.tables.columns import (
     is_weight_name,
 )
 from cutset.io.read.tables.conversions import is_number
-from cutset.io.read.tables.layout import TableLayout, find_layout, has_header
+from cutset.io.read.tables.layout import TableLayout, find_layout, has_header, is_counter
 from cutset.io.read.tables.matrix_detection import is_matrix
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
 from cutset.io.text.arrays import as_ids
@@ -208,10 +208,8 @@ def _read_edges(
 def _header_names(layout: TableLayout) -> list[str]:
     names = layout.rows[0].cells
     # R writes a name before each row, but no header cell for that column.
-    if len(names) == layout.width - 1:
-        row_names = layout.column(0, header=True)
-        if row_names == [str(number + 1) for number in range(len(row_names))]:
-            return ["", *names]
+    if len(names) == layout.width - 1 and is_counter(layout.column(0, header=True), [1]):
+        return ["", *names]
     return names
 
 

@@ -102,9 +102,7 @@ def estimate_import(path: Path, name: str, options: ReadOptions, limits: ReadLim
                 return _estimate_typed_table(table, options)
         with open_source(path, name, limits, options.encoding) as source:
             format = choose_format(source, options)
-            estimate: ImportEstimate | None = (
-                resolve_name(format.estimator)(source, options) if format.estimator else None
-            )
+            estimate = resolve_name(format.estimator)(source, options) if format.estimator else None
             return estimate or _estimate_by_size(format, source.estimate_unpacked_size())
 
 

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
@@ -34,6 +35,9 @@ class TextBlock(NamedTuple):
 
     line: int
     data: bytes
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return enumerate(self.data.decode().split("\n")[:-1], self.line)
 
 
 ReadBlocks = Callable[[], Iterable[TextBlock]]
@@ -144,8 +148,7 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line's number and its text."""
-        for line, data in self.blocks():
-            yield from enumerate(data.decode().split("\n")[:-1], line)
+        return chain.from_iterable(block.lines() for block in self.blocks())
 
     def text(self) -> str:
         return b"".join(block.data for block in self.blocks()).decode()

@@ -227,9 +227,7 @@ def _split_aligned(block: TextBlock, shape: TableShape, columns: Sequence[int]) 
 def _split_by_row(block: TextBlock, shape: TableShape, columns: Sequence[int]) -> CellBlock:
     """Split any block, padding the rows that are too short and recording those that are too long."""
     rows, lines, short, skipped, faults = [], [], [], 0, FaultLog()
-    for line, cells in split_rows(
-        enumerate(block.data.decode().split("\n")[:-1], block.line), shape.delimiter
-    ):
+    for line, cells in split_rows(block.lines(), shape.delimiter):
         if not any(cells):
             skipped += 1
         elif len(cells) == shape.width or (len(cells) > shape.width and not any(cells[shape.width :])):

@@ -99,9 +99,9 @@ def find_layout(
     return layout
 
 
-def is_counter(cells: list[str]) -> bool:
-    """Whether cells count up from 0 or from 1."""
-    return any(cells == [str(start + step) for step in range(len(cells))] for start in (0, 1))
+def is_counter(cells: list[str], starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether cells count up from one of `starts`."""
+    return any(cells == [str(start + step) for step in range(len(cells))] for start in starts)
 
 
 def _never(_: Sequence[str]) -> bool:
@@ -279,7 +279,7 @@ def has_header(layout: TableLayout, id_columns: int) -> bool | None:
         return False
     if not first[0]:
         below = layout.column(0, header=True)
-        numbered = len(first) > id_columns and below == [str(number) for number in range(len(below))]
+        numbered = len(first) > id_columns and is_counter(below, [0])
         return numbered or (all(below) and not ids.intersection(first[1:id_columns]))
     # pandas names unnamed columns 0, 1, 2 and so on.
     if first[0] == "0" and is_counter(first) and not any(map(is_number, ids)):

@@ -211,9 +211,8 @@ def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
     whole = all(map(str.isdigit, ends))
     # An edge table mostly has distinct pairs. More repeats are allowed in a long one, which may be a log of
     # events, than in a short one, which may be a matrix of counts.
-    distinct = 10 * len({tuple(cells[:2]) for cells in rows}) > (
-        5 if len(rows) >= SAMPLE_LINES - 1 else 9
-    ) * len(rows)
+    least_tenths = 5 if len(rows) >= SAMPLE_LINES - 1 else 9
+    distinct = 10 * len({tuple(cells[:2]) for cells in rows}) > least_tenths * len(rows)
     if width <= 4 or (whole and distinct):
         return False
     if 3 * zeros >= width * len(rows) or not whole:

@@ -49,11 +49,10 @@ class WeightParser:
         pending, self._pending = self._pending, []
         for weights, cells, lines in pending:
             if self.decimal is None:
-                row = pc.index(pc.match_substring_regex(cells, "[.,]"), True).as_py()
+                marked = pc.match_substring_regex(cells, "[.,]")
+                row = pc.index(marked, True).as_py()
                 cause = f"the weight {shown(cells[row].as_py())} has two readings; set --decimal to . or ,"
-                faults.add(
-                    "ambiguous", int(lines[row]), cause, pc.match_substring_regex(cells, "[.,]").true_count
-                )
+                faults.add("ambiguous", int(lines[row]), cause, marked.true_count)
             else:
                 weights[:] = self.parse(cells, lines, faults)
 
