@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
 
-from cutset.core.blocks.tables import BlockTable, MemoryTable
+from cutset.core.blocks.block_table import BlockTable, MemoryTable
 from cutset.core.errors import InputError
 from cutset.core.results.assignment import (
     ABSENT,

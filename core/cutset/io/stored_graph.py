@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.blocks.tables import BlockTable
+from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import CutsetError
 from cutset.core.graph.edges import Merging, assemble, edge_blocks
 from cutset.core.graph.graph import Graph, GraphSize, Kind

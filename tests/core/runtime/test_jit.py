@@ -28,7 +28,7 @@ def add(number):
 SCRIPT = """
 import sys
 from cutset.core.caller import add
-from cutset.core.runtime.compilation import on_compilation
+from cutset.core.runtime.compile_hooks import on_compilation
 
 compiled = []
 with on_compilation(lambda: compiled.append(True)):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.blocks.tables import BlockTable, MemoryTable
+from cutset.core.blocks.block_table import BlockTable, MemoryTable
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph, GraphSize
 

@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 from cutset.core.arrays import Indices
+from cutset.core.blocks.block_table import BlockTable
 from cutset.core.blocks.exchange import ArrayRef, MemoryScratch, TaskIO
 from cutset.core.blocks.graph_source import GraphSource, MemoryGraphSource
 from cutset.core.blocks.stages import GraphStages
-from cutset.core.blocks.tables import BlockTable
 from cutset.core.executor import Context, run_task
 from cutset.core.methods.method import Job, Method, Outcome, Params
 from cutset.core.results.numbering import by_first_vertex

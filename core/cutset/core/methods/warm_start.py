@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from cutset.core.arrays import Indices
-from cutset.core.blocks.tables import BlockTable
+from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
 from cutset.core.primitives.components import split_components

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cutset.core.blocks.block_table import BlockTable, MemoryTable
 from cutset.core.blocks.exchange import join_records
-from cutset.core.blocks.tables import BlockTable, MemoryTable
 from cutset.core.errors import InputError
 from cutset.core.graph.ids import number_ids
 from cutset.core.results.assignment import ABSENT, as_assignment, check_sides, look_up, with_labels

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Indices
-from cutset.core.blocks.tables import BlockTable, MemoryTable, in_blocks
+from cutset.core.blocks.block_table import BlockTable, MemoryTable, in_blocks
 from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.ids import common_type, id_column, number_ids, order_objects, sort_ids

@@ -23,7 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
-from cutset.core.runtime.compilation import announce_compilation, collection_paused
+from cutset.core.runtime.compile_hooks import announce_compilation, collection_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 from numpy.typing import NDArray
 
-from cutset.core.blocks.tables import BlockTable
+from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import CutsetError
 
 FACTS_KEY = b"cutset"

@@ -17,7 +17,7 @@ import pyarrow as pa
 from fsspec import AbstractFileSystem
 from numpy.typing import NDArray
 
-from cutset.core.blocks.tables import BlockTable
+from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import unknown_name
 from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, chosen_columns
 from cutset.core.results.summary import Summary

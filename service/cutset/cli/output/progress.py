@@ -22,7 +22,7 @@ def progress_bar(subject: str) -> AbstractContextManager["Progress"]:
 @contextmanager
 def compilation_notice() -> Iterator[None]:
     """Say once that kernels are being compiled, if any are."""
-    from cutset.core.runtime.compilation import on_compilation
+    from cutset.core.runtime.compile_hooks import on_compilation
 
     with on_compilation(cache(lambda: say(COMPILATION_NOTICE))):
         yield

@@ -11,7 +11,7 @@ from cutset.workers.cluster.process import collect_rarely, prepare_process
 @contextmanager
 def compiling_in_background() -> Iterator[None]:
     """Start the second process if a kernel has to be compiled, and end it with the block."""
-    from cutset.core.runtime.compilation import on_compilation
+    from cutset.core.runtime.compile_hooks import on_compilation
 
     processes: list[subprocess.Popen[bytes]] = []
 

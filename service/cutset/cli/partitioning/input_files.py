@@ -13,7 +13,7 @@ def find_graphs(given: Sequence[Path]) -> tuple[list[Path], dict[Path, Path]]:
     A table of labels would also read as an edge table, so only its filename tells the two apart. A file
     given on the command line is taken for a graph, unless the graph that it labels is given too.
     """
-    from cutset.io.read.sources.companions import LABELS, PROSE
+    from cutset.io.read.sources.non_graph_names import LABELS, PROSE
 
     listed = [(file, file != path) for path in given for file in _files(path)]
     labelled_stem = {file: match[1] for file, _ in listed if (match := LABELS.fullmatch(file.name))}

@@ -9,7 +9,7 @@ from cutset.api.errors import NotFound
 from cutset.api.schedules import ScheduleSpec
 from cutset.core.methods.registry import DEFAULT_METHOD
 from cutset.io import ReadOptions
-from cutset.io.read.sources.companions import LABELS, PROSE
+from cutset.io.read.sources.non_graph_names import LABELS, PROSE
 from cutset.plots.style import GREY, PALETTE
 from cutset.service.http.request_checks import PAGE_ASSETS
 

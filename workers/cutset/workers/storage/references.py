@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
+from cutset.core.blocks.block_table import BlockTable
 from cutset.core.blocks.graph_source import EdgeBlock
-from cutset.core.blocks.tables import BlockTable
 from cutset.core.graph.graph import GraphSize
 from cutset.io import StoredAssignments
 from cutset.io.stored_graph import GraphFiles

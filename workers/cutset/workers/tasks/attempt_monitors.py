@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cutset.core.executor import Stop
-from cutset.core.runtime.compilation import on_compilation
+from cutset.core.runtime.compile_hooks import on_compilation
 
 
 class ProgressReport(NamedTuple):

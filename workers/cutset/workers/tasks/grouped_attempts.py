@@ -6,7 +6,7 @@ from time import monotonic
 from typing import TypeVar
 
 from cutset.core.errors import CutsetError
-from cutset.core.runtime.compilation import on_compilation
+from cutset.core.runtime.compile_hooks import on_compilation
 from cutset.workers.attempts import ImportAttempt, JobAttempt
 from cutset.workers.errors import Interrupted, explain
 from cutset.workers.logs import about

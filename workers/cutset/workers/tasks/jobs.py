@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cutset.core.blocks.block_table import BlockTable, in_blocks
 from cutset.core.blocks.exchange import ArrayRef, TaskIO
-from cutset.core.blocks.tables import BlockTable, in_blocks
 from cutset.core.errors import CutsetError
 from cutset.core.executor import Context, Executor, InlineExecutor, Stop, ThreadExecutor
 from cutset.core.graph.graph import Graph
@@ -23,7 +23,7 @@ from cutset.core.results.contingency import BYTES_PER_CELL
 from cutset.core.results.result import Result
 from cutset.core.results.summary import Summary
 from cutset.core.run import conclude, drive
-from cutset.core.runtime.compilation import on_compilation
+from cutset.core.runtime.compile_hooks import on_compilation
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
 from cutset.io.store.stored_result import save_result_blocks
 from cutset.io.write.assignments import BatchSource

@@ -4,7 +4,7 @@ import numpy as np
 
 from cutset.core.arrays import Indices
 from cutset.core.executor import Context, run_task
-from cutset.core.graph.symmetry import symmetrize_details
+from cutset.core.graph.symmetrize import symmetrize_details
 from cutset.core.methods.balanced.balance_constraint import BalanceConstraint, balance_constraint
 from cutset.core.methods.balanced.bin_packing import fill_empty_parts, pack
 from cutset.core.methods.balanced.multilevel import MultilevelPartitioner

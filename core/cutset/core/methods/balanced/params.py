@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from cutset.core.graph.graph import GraphSize
-from cutset.core.graph.symmetry import Symmetrize
+from cutset.core.graph.symmetrize import Symmetrize
 from cutset.core.methods.method import Estimate, Method, Number, Params, Parts
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from cutset.core.arrays import CutNetwork, Floats, Indices
 from cutset.core.executor import Context, Stop
 from cutset.core.graph.graph import Graph, GraphSize
-from cutset.core.graph.symmetry import mutual_arcs
+from cutset.core.graph.symmetrize import mutual_arcs
 from cutset.core.methods.balanced.balance_constraint import balance_constraint
 from cutset.core.methods.balanced.level_refinement import RatedPartition
 from cutset.core.methods.balanced.multilevel import MAX_COMBINED_PARTS, MultilevelPartitioner

@@ -9,7 +9,7 @@ import numpy as np
 from cutset.core.arrays import Network
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.symmetry import symmetrize_details
+from cutset.core.graph.symmetrize import symmetrize_details
 from cutset.core.methods.bisection.driver import bisect
 from cutset.core.methods.bisection.finishing import Labels, describe_refinement, without_gaps
 from cutset.core.methods.bisection.parts import Part

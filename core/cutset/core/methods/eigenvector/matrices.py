@@ -10,7 +10,7 @@ import numpy as np
 from cutset.core.arrays import Csr32, Floats, Network
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix, row_sums, scaled_weights
-from cutset.core.graph.symmetry import mutual_arcs
+from cutset.core.graph.symmetrize import mutual_arcs
 from cutset.core.linalg.eigenpairs import with_canonical_sign
 from cutset.core.linalg.operator import Operator
 from cutset.core.linalg.symmetric import largest

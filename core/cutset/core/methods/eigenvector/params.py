@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from cutset.core.graph.graph import GraphSize
-from cutset.core.graph.symmetry import SYMMETRIZE_HELP, Symmetrize
+from cutset.core.graph.symmetrize import SYMMETRIZE_HELP, Symmetrize
 from cutset.core.methods.bisection.params import bisection_fans_out
 from cutset.core.methods.method import Estimate, Method, Number, Params, Parts
 

@@ -15,7 +15,7 @@ from cutset.core.dendrogram.merge_kernels import (
 )
 from cutset.core.dendrogram.tree import Dendrogram, groups_after
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.symmetry import symmetrize_details
+from cutset.core.graph.symmetrize import symmetrize_details
 from cutset.core.methods.hierarchy.edge_lists import edge_list
 from cutset.core.methods.hierarchy.params import GirvanNewmanParams, HierarchicalParams
 from cutset.core.methods.method import Outcome

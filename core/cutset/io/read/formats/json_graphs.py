@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from cutset.core.errors import InputError
-from cutset.core.runtime.compilation import collection_paused
+from cutset.core.runtime.compile_hooks import collection_paused
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.builders.node_link import NodeLinkBuilder
 from cutset.io.read.draft import Draft

@@ -6,7 +6,7 @@ from scipy.sparse import diags_array
 from cutset.core.executor import Context, run_task
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.network import as_matrix
-from cutset.core.graph.symmetry import symmetric_rows
+from cutset.core.graph.symmetrize import symmetric_rows
 from cutset.core.methods.hierarchy.agglomerative.cosine import cosine_merges
 from cutset.core.methods.hierarchy.agglomerative.dense import dense_merges
 from cutset.core.methods.hierarchy.agglomerative.linkage_support import SparseMatrix

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.symmetry import Symmetrization, symmetric_rows
+from cutset.core.graph.symmetrize import Symmetrization, symmetric_rows
 from cutset.core.methods.hierarchy.edge_lists import edge_list, rounded_ratios
 
 SMALL_EDGES = 48

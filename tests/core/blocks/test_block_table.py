@@ -9,7 +9,7 @@ from fsspec.implementations.local import LocalFileSystem
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from cutset.core import Graph, InputError, partition
-from cutset.core.blocks.tables import in_blocks
+from cutset.core.blocks.block_table import in_blocks
 from cutset.core.comparison import compare, compare_in_blocks
 from cutset.core.results.alignment import align_in_blocks, align_to
 from cutset.core.results.assignment import match_labels
