@@ -65,10 +65,11 @@ def partition(
     if initial is not None and not chosen.takes_initial:
         raise ParameterError(f"{method} does not take an initial partition")
     memory_bytes = usable_memory()
-    size = size_with_components(graph) if chosen.estimates_by_component else graph.size
     if force:
-        need = estimate(chosen, size, resolved)
+        # Without the components the estimate can only be too high, which at worst runs fewer tasks at once.
+        need = estimate(chosen, graph.size, resolved)
     else:
+        size = size_with_components(graph) if chosen.estimates_by_component else graph.size
         need = check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
     at_once = min(threads, tasks_that_fit(need, memory_bytes))
     start = None if initial is None else as_assignment(initial, graph)
