@@ -1,6 +1,8 @@
 """The array types that drivers and kernels share. Kernels import this module, so it imports only NumPy."""
 
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,10 @@ Floats = NDArray[np.float64]
 Weights = NDArray[np.float32]
 """Edge weights as kernels read them. An empty array means that every weight is 1."""
 Flags = NDArray[np.uint8]
+
+Take = Callable[[NDArray[Any], Indices], NDArray[Any]]
+"""Returns the rows of an array at some positions."""
+_take: Take = partial(np.take, axis=0)
 
 
 class Csr(NamedTuple):
@@ -67,9 +73,9 @@ class Network(NamedTuple):
     def rows(self) -> Csr32:
         return Csr32(self.indptr, self.indices, self.weights)
 
-    def select(self, vertices: Indices, rows: Csr32) -> "Network":
+    def select(self, vertices: Indices, rows: Csr32, take: Take = _take) -> "Network":
         """Return the network of `vertices`, given the `rows` among them."""
-        return Network(*rows, self.strength.take(vertices, axis=0), self.total, self.null_total)
+        return Network(*rows, take(self.strength, vertices), self.total, self.null_total)
 
 
 class CutNetwork(NamedTuple):
@@ -93,9 +99,9 @@ class CutNetwork(NamedTuple):
     def rows(self) -> Csr32:
         return Csr32(self.indptr, self.indices, self.weights)
 
-    def select(self, vertices: Indices, rows: Csr32) -> "CutNetwork":
+    def select(self, vertices: Indices, rows: Csr32, take: Take = _take) -> "CutNetwork":
         """Return the network of `vertices`, given the `rows` among them."""
-        return CutNetwork(*rows, self.vertex_weights.take(vertices))
+        return CutNetwork(*rows, take(self.vertex_weights, vertices))
 
 
 AnyNetwork = TypeVar("AnyNetwork", Network, CutNetwork)

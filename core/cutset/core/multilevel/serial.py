@@ -83,7 +83,7 @@ class SerialOptimiser(Optimiser[Network, Indices]):
     def _project(
         self, level: Network, clusters: Clusters[Indices], coarse_partition: Indices, replaced: Indices
     ) -> Indices:
-        self._look_up(coarse_partition, clusters.partition, replaced)
+        self.team.take(coarse_partition, clusters.partition, replaced)
         return replaced
 
     def _split_components(self, level: Network, partition: Indices) -> Indices:
@@ -134,10 +134,6 @@ class SerialOptimiser(Optimiser[Network, Indices]):
         flags, penalty = np.empty(network.order, np.uint8), self.objective.penalty(network.null_total)
         self.team.over_rows(network.indptr, partial(flag_movable, network, labels, totals, penalty, flags))
         return flags
-
-    def _look_up(self, table: Indices, keys: Indices, found: Indices) -> None:
-        """Set `found` to `table[keys]`. It may be `keys` itself."""
-        self.team.over_items(len(found), lambda span: table.take(keys[span], out=found[span], mode="clip"))
 
 
 def _sorted_by_degree(network: Network, visits: Indices) -> Indices:

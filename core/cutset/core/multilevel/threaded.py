@@ -61,7 +61,7 @@ class ThreadedOptimiser(SerialOptimiser):
         firsts = _flagged(labels == numbers)
         count, places = renumber(communities, firsts), singletons(len(firsts))
         numbers.put(firsts.take(group_by_label(communities.take(firsts), count, places)[1]), places)
-        self._look_up(numbers, labels, labels)
+        self.team.take(numbers, labels, labels)
         return labels, len(firsts)
 
     def _move(self, network: Network, labels: Indices, totals: Floats, active: Flags, rounds: int) -> float:

@@ -33,7 +33,7 @@ def reorder_for_locality(network: AnyNetwork, team: Team) -> tuple[AnyNetwork, I
     team.over_items(network.order, lambda span: _invert(origins, numbers, span.start, span.stop))
     reordered = Csr32(starts, rows, np.empty_like(network.weights))
     team.over_rows(starts, partial(_complete_rows, network.rows, origins, numbers, reordered))
-    return network.select(origins, reordered), origins
+    return network.select(origins, reordered, team.take), origins
 
 
 @kernel

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cutset.core.arrays import Offsets
+from cutset.core.arrays import Indices, Offsets
 
 Answer = TypeVar("Answer")
 
@@ -54,6 +55,12 @@ class Team:
         return self.map(
             lambda number: work(slice(count * number // calls, count * (number + 1) // calls)), calls
         )
+
+    def take(self, table: NDArray[Any], keys: Indices, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Return `table[keys]`. It is written to `out` if that is given, which may be `keys` itself."""
+        found = np.empty((len(keys), *table.shape[1:]), table.dtype) if out is None else out
+        self.over_items(len(keys), lambda span: table.take(keys[span], 0, found[span], mode="clip"))
+        return found
 
     def over_rows(self, indptr: Offsets, work: Callable[[int, int], Answer]) -> list[Answer]:
         """Return `work` of the start and end of ranges that cover the rows."""
