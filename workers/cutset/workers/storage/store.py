@@ -38,11 +38,13 @@ def writing(url: str, options: Mapping[str, Any], *, durable: bool = True) -> It
     """Write a file that appears whole or not at all. Only a `durable` one survives a power cut."""
     if not is_local(url):
         filesystem, path = locate(url, options)
-        remote = filesystem.open(path, "wb", autocommit=False)
+        # Committing apart takes S3 three requests even for a small file, and a scratch file can do without.
+        remote = filesystem.open(path, "wb", autocommit=not durable)
         try:
             yield remote
             remote.close()
-            remote.commit()
+            if durable:
+                remote.commit()
         except BaseException:
             # Closing would upload what is buffered, only for it to be thrown away.
             remote.closed = True

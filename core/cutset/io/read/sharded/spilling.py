@@ -1,6 +1,7 @@
 """The first stage of a sharded import: reading the file, numbering its ids, and spilling its rows."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -123,9 +124,10 @@ def spill(
 ) -> Spilled | None:
     """Read an edge table and any vertex table into scratch files. Return None if the file holds no table."""
     table, table_name = vertices or (None, None)
-    new_sink = partial(_Spiller, task_io, spill_limits)
     try:
-        draft = read_draft(path, name, options, limits, table, table_name, new_sink)
+        with ThreadPoolExecutor(1, "cutset-spill") as writer:
+            new_sink = partial(_Spiller, task_io, spill_limits, writer)
+            draft = read_draft(path, name, options, limits, table, table_name, new_sink)
     except _NotWritten as failure:
         raise failure.args[0] from None
     if not isinstance(draft, _SpilledDraft):
@@ -160,7 +162,9 @@ def spill(
 class _Spiller:
     """An `EdgeSink` that keeps only the distinct ids, a sample of the rows, and the block being filled."""
 
-    def __init__(self, task_io: TaskIO, spill_limits: SpillLimits, *, bipartite: bool) -> None:
+    def __init__(
+        self, task_io: TaskIO, spill_limits: SpillLimits, writer: ThreadPoolExecutor, *, bipartite: bool
+    ) -> None:
         from cutset.core.graph.id_codes import IdCodes
 
         self.blocks: list[ArrayRef] = []
@@ -170,6 +174,9 @@ class _Spiller:
         """The codes of the first row's ends. If neither comes again, that row may be a header."""
         self.recurs = [False, False]
         self._task_io, self._limits = task_io, spill_limits
+        self._writer = writer
+        self._writing: Future[ArrayRef] | None = None
+        """The last block, which is stored while the next is read."""
         self._sides = [IdCodes() for _ in range(1 + bipartite)]
         self._held: list[dict[str, NDArray[Any]]] = []
         self._weighted = False
@@ -201,6 +208,7 @@ class _Spiller:
 
     def finish(self) -> Draft:
         self._write_held()
+        self._await_write()
         (ids, source), *columns = (side.finish() for side in self._sides)
         weights = np.empty(0) if self._weighted else None
         plain = Draft(ids, source, source, weights)
@@ -253,13 +261,21 @@ class _Spiller:
         # The last block takes the remainder, so none is twice as long as planned.
         starts = [*range(0, max(rows - size, 0) + 1, size), rows] if rows else []
         for start, end in pairwise(starts):
+            self._await_write()
             block = (column[start:end] for column in stored)
-            try:
-                self.blocks.append(self._task_io.keep(*block, suffix=f"-rows-{len(self.blocks)}"))
-            except OSError as error:
-                raise _NotWritten(error) from None
+            self._writing = self._writer.submit(
+                self._task_io.keep, *block, suffix=f"-rows-{len(self.blocks)}"
+            )
         chosen = self._random.integers(rows or 1, size=-(-SAMPLES_PER_BLOCK * rows // size))
         self._samples.append({name: values[chosen] for name, values in columns.items() if name != "weight"})
+
+    def _await_write(self) -> None:
+        writing, self._writing = self._writing, None
+        if writing is not None:
+            try:
+                self.blocks.append(writing.result())
+            except OSError as error:
+                raise _NotWritten(error) from None
 
     def _add_to_totals(self, columns: dict[str, NDArray[Any]]) -> None:
         weights = columns.get("weight", np.empty(0))
