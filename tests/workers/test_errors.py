@@ -32,7 +32,7 @@ def test_an_error_that_may_pass_is_retried_without_holding_the_queue(store, erro
 @pytest.mark.parametrize("error", LASTING, ids=str)
 def test_a_missing_or_forbidden_file_fails_at_once(store, error):
     found = explain(error, store)
-    assert not isinstance(found, Crashed) and found.code == "file_failed" and str(error) in str(found)
+    assert not isinstance(found, Crashed) and found.code == "file_unusable" and str(error) in str(found)
 
 
 @pytest.mark.parametrize("error", PASSING + LASTING, ids=str)

@@ -20,12 +20,12 @@ def test_an_unreadable_source_or_a_missing_file_fails_only_its_own_work(launcher
     doomed, other = service.submit(damaged), service.submit(sound)
     assert service.finish(other)["attempt"] == 1
     doomed = service.finish(doomed, "failed")
-    assert (doomed["error_code"], doomed["attempt"]) == ("file_failed", 1)
+    assert (doomed["error_code"], doomed["attempt"]) == ("file_unusable", 1)
     assert "vertices.parquet" in doomed["error"]
     unreadable, absent = (
         service.get(f"/v1/graphs/{one['id']}", wait=PATIENCE) for one in (unreadable, absent)
     )
-    assert unreadable["error_code"] == "file_failed"
+    assert unreadable["error_code"] == "file_unusable"
     assert "loop.csv" in unreadable["error"] and "symbolic links" in unreadable["error"]
     assert absent["error"].endswith("absent.csv: there is no such file")
     assert "the storage failed" not in service.log.read_text()

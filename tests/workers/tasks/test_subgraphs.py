@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-from cutset.workers.tasks.monitoring import Monitor
 
 from cutset.core import Graph, partition
 from cutset.io import ReadLimits, ReadOptions, save_graph, save_result
@@ -11,6 +10,7 @@ from cutset.workers.attempts import ImportAttempt, ResultCommunity
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import Store
 from cutset.workers.tasks import importing
+from cutset.workers.tasks.attempt_monitors import Monitor
 from tests.support import BARBELL
 
 

@@ -30,6 +30,12 @@ class FileFailed(Crashed):
     code = "file_failed"
 
 
+class FileUnusable(CutsetError):
+    """One file is missing or forbidden while the storage works, which trying again would not change."""
+
+    code = "file_unusable"
+
+
 class StorageFailed(Crashed):
     """The storage cannot be reached. The queue waits until it is back."""
 
@@ -71,16 +77,12 @@ def explain(error: BaseException, store: Store | None = None) -> CutsetError:
         return InternalError(f"internal error: {type(error).__name__}: {error}")
     if store is None or not store.is_reachable():
         return StorageFailed(f"the storage failed: {error}")
-    failure = FileFailed(f"a file could not be read or written: {error}")
-    return without_retry(failure, str(failure)) if isinstance(error, _LASTING) else failure
+    kind = FileUnusable if isinstance(error, _LASTING) else FileFailed
+    return kind(f"a file could not be read or written: {error}")
 
 
 def gave_up(error: Crashed, tries: int) -> CutsetError:
-    """Return the error with which work fails once it has spent its retries."""
-    return without_retry(error, f"{error} (tried {'once' if tries == 1 else f'{tries} times'})")
-
-
-def without_retry(error: Crashed, message: str) -> CutsetError:
-    final = CutsetError(message)
+    """Return the error with which work fails once it has spent its retries. It keeps the code."""
+    final = CutsetError(f"{error} (tried {'once' if tries == 1 else f'{tries} times'})")
     final.code = error.code
     return final

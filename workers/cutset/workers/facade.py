@@ -22,7 +22,7 @@ from cutset.workers.logs import attempt_fields
 from cutset.workers.memory import check_memory, usable_bytes
 from cutset.workers.scheduling import runs
 from cutset.workers.scheduling.pool import TaskSet
-from cutset.workers.scheduling.queries import Queries
+from cutset.workers.scheduling.queries import WorkerQueries
 from cutset.workers.scheduling.reservations import Capacity, Reservations
 from cutset.workers.scheduling.runs import Run
 from cutset.workers.storage.references import StoredGraph, StoredResult
@@ -83,7 +83,7 @@ class Workers(Cluster):
     ) -> None:
         super().__init__(target, store, stop_seconds=stop_seconds)
         self.reservations = self._pool.reservations
-        self.queries = Queries(self._pool)
+        self.queries = WorkerQueries(self._pool)
 
     @property
     def capacity(self) -> Capacity:

@@ -9,7 +9,7 @@ from cutset.core.primitives.union_find import find_root
 from cutset.core.runtime.jit import kernel
 
 
-class Moves(NamedTuple):
+class FollowerMoves(NamedTuple):
     """The followers that change group: at `step`, `vertex` goes from the group of `former` to `leader`'s.
 
     The steps are in rising order.
@@ -97,7 +97,7 @@ def joining_steps(order: int, first: Indices, second: Indices, source: Indices, 
 
 
 @kernel
-def expected_gains(first: Indices, second: Indices, strength: Floats, moves: Moves) -> Floats:
+def expected_gains(first: Indices, second: Indices, strength: Floats, moves: FollowerMoves) -> Floats:
     """Return what each step adds to Σ out-strength × in-strength over the groups. Overwrites `strength`.
 
     A vertex that moves must never be the root of its group. That holds if it appears only in `first`.
@@ -129,7 +129,7 @@ def expected_gains(first: Indices, second: Indices, strength: Floats, moves: Mov
 @kernel
 def follow_heaviest(
     order: int, follower: Indices, neighbour: Indices, weights: Floats, gaps: Offsets, steps: Offsets
-) -> tuple[Offsets, Moves, Floats]:
+) -> tuple[Offsets, FollowerMoves, Floats]:
     """Track which group holds most of each follower's weight, as the groups merge.
 
     An entry is an edge from a follower to a neighbour. At `steps[i]`, the entries `gaps[i]` and `gaps[i] + 1`
@@ -164,4 +164,4 @@ def follow_heaviest(
                 move_steps[count], movers[count] = steps[event], vertex
                 former[count], leader[count] = neighbour[current], neighbour[one]
                 count += 1
-    return heaviest, Moves(move_steps[:count], movers[:count], former[:count], leader[:count]), gains
+    return heaviest, FollowerMoves(move_steps[:count], movers[:count], former[:count], leader[:count]), gains

@@ -38,7 +38,7 @@ SHORT_CALL_SHARE = 1 / 16
 """A call that needs no more than this share of a worker's memory runs beside the jobs, on a spare thread."""
 
 
-class Queries:
+class WorkerQueries:
     """A method for each kind of work. Each estimates its memory, and waits for that to be reserved."""
 
     def __init__(self, pool: Pool) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cutset.core.arrays import CutNetwork, Flags, Floats, Indices
 from cutset.core.executor import Stop
-from cutset.core.methods.balanced.presets import Preset
+from cutset.core.methods.balanced.presets import CutPreset
 from cutset.core.methods.balanced.refinement.flow_refinement import list_boundary_pairs, refine_by_flows
 from cutset.core.methods.balanced.refinement.gain_table import new_gain_table, trim_boundary
 from cutset.core.methods.balanced.refinement.multiway_fm import FmSettings, refine_multiway
@@ -49,7 +49,7 @@ class PartitionedLevel(NamedTuple):
 
 
 def refine_level(
-    level: PartitionedLevel, preset: Preset, flow_depth: int, state: Random, stop: Stop
+    level: PartitionedLevel, preset: CutPreset, flow_depth: int, state: Random, stop: Stop
 ) -> RatedPartition:
     network, limits, _, labels, boundary = level
     if len(limits) == 2:

@@ -16,7 +16,7 @@ from cutset.core.methods.balanced.coarsening import (
 )
 from cutset.core.methods.balanced.initial_partitioning import bisect_recursively
 from cutset.core.methods.balanced.level_refinement import PartitionedLevel, RatedPartition, refine_level
-from cutset.core.methods.balanced.presets import Preset
+from cutset.core.methods.balanced.presets import CutPreset
 from cutset.core.primitives.locality import reorder_for_locality
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.threads import ALONE
@@ -45,7 +45,7 @@ class MultilevelPartitioner:
     total: float
     """The total weight of its vertices."""
     limits: Floats
-    preset: Preset
+    preset: CutPreset
     state: Random
     stop: Stop
 

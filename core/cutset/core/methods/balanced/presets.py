@@ -7,7 +7,7 @@ from cutset.core.methods.balanced.refinement.multiway_fm import FmSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Preset:
+class CutPreset:
     vertices_per_part: int
     """Coarsening ends at this many vertices for each part, or at `fewest_vertices` if that is more."""
     fewest_vertices: int
@@ -27,7 +27,7 @@ class Preset:
 
 
 PRESETS = {
-    "fast": Preset(
+    "fast": CutPreset(
         vertices_per_part=50,
         fewest_vertices=500,
         bisection=BisectionEffort(hierarchies=3, starts=2, coarsest=30, patience=20, passes=2),
@@ -36,7 +36,7 @@ PRESETS = {
         cycles=0,
         flow_depth=0,
     ),
-    "standard": Preset(
+    "standard": CutPreset(
         vertices_per_part=120,
         fewest_vertices=1000,
         bisection=BisectionEffort(hierarchies=4, starts=4, coarsest=30, patience=20, passes=2),
@@ -45,7 +45,7 @@ PRESETS = {
         cycles=1,
         flow_depth=2,
     ),
-    "strong": Preset(
+    "strong": CutPreset(
         vertices_per_part=120,
         fewest_vertices=1500,
         bisection=BisectionEffort(hierarchies=5, starts=2, coarsest=30, patience=40, passes=3),

@@ -20,7 +20,7 @@ from cutset.core.methods.ensemble.params import (
     EnsembleParams,
     default_rounds,
 )
-from cutset.core.methods.ensemble.population import Member, PackedLabels, Population, unpack
+from cutset.core.methods.ensemble.population import PackedLabels, Population, PopulationMember, unpack
 from cutset.core.methods.ensemble.rounds import Round, RoundResult, run_round
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.runtime.seeds import random_state
@@ -50,7 +50,7 @@ def ensemble(job: Job[EnsembleParams]) -> Outcome:
 class _Search:
     """The state of the search, which the driver holds."""
 
-    best: Member
+    best: PopulationMember
 
     def __init__(self, job: Job[EnsembleParams]) -> None:
         params = job.params

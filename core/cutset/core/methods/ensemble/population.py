@@ -28,7 +28,7 @@ def unpack(labels: PackedLabels) -> Indices:
     return labels.astype(np.uint32)
 
 
-class Member(NamedTuple):
+class PopulationMember(NamedTuple):
     quality: float
     labels: PackedLabels
     cuts: Flags
@@ -44,8 +44,8 @@ class Population:
     """
 
     def __init__(self) -> None:
-        self._members: list[Member] = []
-        self._archive: list[Member] = []
+        self._members: list[PopulationMember] = []
+        self._archive: list[PopulationMember] = []
         self._met_archive = False
         self._first_round = self._planned = self._stalled = 0
 
@@ -61,7 +61,7 @@ class Population:
         chosen = sorted(random.permutation(len(self._members))[: random.integers(2, MAX_PARENTS + 1)])
         return step, [self._members[place].labels for place in chosen[: None if step == "recombine" else 1]]
 
-    def accept(self, number: int, child: Member) -> None:
+    def accept(self, number: int, child: PopulationMember) -> None:
         """Consider the child of round `number` for membership. Rounds come in order."""
         if number < self._first_round:
             # A child of the previous population would take over the new one.
@@ -79,7 +79,7 @@ class Population:
             self._archive = _best([*self._archive, self._members[0]], ARCHIVE_SIZE)
             self._members, self._met_archive, self._first_round = [], False, self._planned
 
-    def _admit(self, child: Member) -> None:
+    def _admit(self, child: PopulationMember) -> None:
         """Let the child replace the worse member most like it, unless a similar member is better."""
         members = self._members
         if any(member.quality == child.quality for member in members):
@@ -94,7 +94,7 @@ class Population:
         self._members = _best([*members, child], POPULATION)
 
 
-def _best(members: list[Member], count: int) -> list[Member]:
+def _best(members: list[PopulationMember], count: int) -> list[PopulationMember]:
     """Return the best few, with no quality twice."""
     distinct = {member.quality: member for member in members}
     return [distinct[quality] for quality in sorted(distinct, reverse=True)[:count]]

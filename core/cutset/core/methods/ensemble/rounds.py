@@ -15,7 +15,7 @@ from cutset.core.errors import Stopped
 from cutset.core.executor import Context, Stop
 from cutset.core.methods.ensemble.operators import STEPS
 from cutset.core.methods.ensemble.params import Step
-from cutset.core.methods.ensemble.population import Member, PackedLabels, pack, unpack
+from cutset.core.methods.ensemble.population import PackedLabels, PopulationMember, pack, unpack
 from cutset.core.methods.warm_start import starting_labels
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.objective import Objective
@@ -41,7 +41,7 @@ class Round(NamedTuple):
 
 class RoundResult(NamedTuple):
     step: Step
-    child: Member
+    child: PopulationMember
     details: dict[str, int]
 
 
@@ -65,7 +65,9 @@ def run_round(context: Context, plan: Round) -> RoundResult | None:
         return None
     # The score is rounded, so that round-off does not choose between equally good partitions.
     quality = round(plan.objective.score(graph, labels), 10)
-    return RoundResult(plan.step, Member(quality, pack(labels), _sampled_cuts(network, labels)), details)
+    return RoundResult(
+        plan.step, PopulationMember(quality, pack(labels), _sampled_cuts(network, labels)), details
+    )
 
 
 @contextmanager

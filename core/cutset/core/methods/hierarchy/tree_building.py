@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from cutset.core.arrays import Floats, Indices
 from cutset.core.dendrogram.merge_kernels import (
-    Moves,
+    FollowerMoves,
     expected_gains,
     follow_heaviest,
     joining_steps,
@@ -63,7 +63,7 @@ def score_and_cut(
     if attached:
         merges, moves, gains = _attach_followers(graph, merges, followers)
     else:
-        moves = Moves(np.empty(0, np.int64), _NO_VERTICES, _NO_VERTICES, _NO_VERTICES)
+        moves = FollowerMoves(np.empty(0, np.int64), _NO_VERTICES, _NO_VERTICES, _NO_VERTICES)
         steps = joining_steps(graph.order, merges.first, merges.second, source, target)
         gains = np.bincount(steps, weights, graph.order - 1).astype(np.float64)
     # Index s of the following arrays describes the level after s merges.
@@ -102,7 +102,9 @@ def _best_level(quality: Floats, cut: Floats, lowest: int) -> int:
     return int(tied[cut[tied].argmin()])
 
 
-def _attach_followers(graph: Graph, merges: Merges, followers: Indices) -> tuple[Merges, Moves, Floats]:
+def _attach_followers(
+    graph: Graph, merges: Merges, followers: Indices
+) -> tuple[Merges, FollowerMoves, Floats]:
     """Add the followers to the tree. Return its merges, their moves, and each step's internal weight."""
     follower, neighbour, weights = edge_list(graph.adjacency, directed=True)
     entries = np.flatnonzero(np.isin(follower, followers))
