@@ -25,7 +25,7 @@ def test_an_unreadable_source_or_a_missing_file_fails_only_its_own_work(launcher
     unreadable, absent = (
         service.get(f"/v1/graphs/{one['id']}", wait=PATIENCE) for one in (unreadable, absent)
     )
-    assert unreadable["error_code"] == "file_unusable"
+    assert unreadable["error_code"] == "file_failed"
     assert "loop.csv" in unreadable["error"] and "symbolic links" in unreadable["error"]
     assert absent["error"].endswith("absent.csv: there is no such file")
     assert "the storage failed" not in service.log.read_text()

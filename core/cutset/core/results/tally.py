@@ -129,7 +129,7 @@ def _tally_shard(task_io: TaskIO, span: EdgeRange, stored_labels: ArrayRef) -> A
 
 def _as_rows(edges: EdgeBlock) -> _RowBlock:
     source, target, weights = edges
-    indptr = np.searchsorted(source, np.arange(source[0], source[-1] + 2, dtype=np.uint32))
+    indptr = np.append(0, np.cumsum(np.bincount(source - source[0])))
     # Arrays that were read from Parquet are read-only, for which the kernel would be compiled again.
     indices = np.require(target, requirements="W")
     values = np.empty(0) if weights is None else np.require(weights, requirements="W")

@@ -83,6 +83,9 @@ class StoredTable:
 
     def take(self, rows: NDArray[np.int64], columns: Sequence[str] | None = None) -> pa.Table:
         """Return the rows of these numbers, in the order given."""
+        if 2 * len(rows) > self.num_rows:
+            # For most of the rows, reading all of them is quicker than sorting the numbers by row group.
+            return self.read(columns).take(rows)
         order = np.argsort(rows)
         ascending = rows[order]
         bounds = np.searchsorted(ascending, self._starts)

@@ -142,8 +142,7 @@ def write_index(stages: GraphStages, folder: ResultFolder) -> None:
 
 
 def _read_labels(task_io: TaskIO, folder: ResultFolder) -> ArrayRef:
-    blocks = (batch["community"].to_numpy().astype(np.uint32) for batch in folder.assignments().to_batches())
-    return task_io.keep(np.concatenate(list(blocks)))
+    return task_io.keep(folder.assignments().labels())
 
 
 def _add_degrees(task_io: TaskIO, span: EdgeRange, labels: ArrayRef) -> ArrayFile:

@@ -121,6 +121,11 @@ class StoredAssignments:
         """Return the rows of these numbers, in the order given."""
         return self._table.take(rows, self.schema.names)
 
+    def labels(self) -> NDArray[np.uint32]:
+        """Return every vertex's community, without reading the ids."""
+        groups = self._table.scan(["community"])
+        return np.concatenate([rows["community"].to_numpy().astype(np.uint32) for rows in groups])
+
     def in_blocks(self, length: int | None = None) -> BlockTable:
         """Return the rows as a table that is read in blocks of about `length` rows."""
         return StoredBlocks(self._table, self.schema.names, length or VERTICES_PER_BLOCK)

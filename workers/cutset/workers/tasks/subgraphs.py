@@ -40,7 +40,7 @@ def _read_community(stored: StoredResult, community: int, check_need: Callable[[
     """Read the graph a block at a time, since it may be far larger than this worker's memory."""
     release_graph()
     files, result = GraphFiles(*stored.graph.locate()), stored.assignments()
-    inside = np.concatenate([batch["community"].to_numpy() == community for batch in result.to_batches()])
+    inside = result.labels() == community
     if not len(kept := np.flatnonzero(inside)):
         raise InputError(no_such_community(community, result.summary.communities))
 
