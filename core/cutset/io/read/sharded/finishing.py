@@ -7,7 +7,6 @@ import numpy as np
 from cutset.core.blocks.exchange import TaskIO
 from cutset.core.graph.edges import repeated_edge
 from cutset.core.graph.graph import GraphSize
-from cutset.core.primitives.union_find import flatten, join_ends
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.report_builder import add_final_notes, build_report
 from cutset.io.read.report import ImportReport
@@ -20,6 +19,9 @@ def finish(
     task_io: TaskIO, folder: GraphFolder, spilled: Spilled, ranges: list[MergedRange]
 ) -> tuple[GraphSize, ImportReport]:
     """Complete the graph. The scratch files stay, so this can be done again."""
+    # The service imports this module to name the task, and would otherwise load Numba.
+    from cutset.core.primitives.union_find import flatten, join_ends
+
     vertices, merging = task_io.load_table(spilled.vertex_table), total_merging(ranges)
     for part in ranges:
         if part.repeated is not None:
