@@ -59,6 +59,8 @@ def partition(
         raise ParameterError(f"expected a Graph, not a {type(graph).__name__}: see the Graph.from_* methods")
     chosen = find_method(method)
     resolved = chosen.resolve(params)
+    if isinstance(initial, Result):
+        resolved = resolved.following(initial.summary)
     chosen.check_graph(graph.size, resolved)
     seed = _whole_number("seed", seed, 0, MAX_SEED)
     threads = usable_cores() if threads is None else _whole_number("threads", threads, 1, MAX_THREADS)
@@ -110,6 +112,7 @@ def conclude(
         tasks=tasks,
         timings={**outcome.timings, "score": perf_counter() - started},
         details=dict(outcome.details),
+        warnings=list(outcome.warnings),
     )
     return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects)
 

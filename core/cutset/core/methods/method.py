@@ -1,8 +1,8 @@
 """What a method is: a function from a job to an outcome, and the facts that the registry keeps on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, TypeVar, get_args
+from typing import Annotated, Any, Generic, Self, TypeVar, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.executor import Executor
 from cutset.core.graph.graph import GraphSize, Kind
+from cutset.core.results.summary import Summary
 from cutset.core.results.tally import Tally
 
 
@@ -34,6 +35,10 @@ class Params(BaseModel):
     def whole_graph_options(self) -> list[str]:
         """The parameters that are set and that rule out shards."""
         return []
+
+    def following(self, earlier: Summary) -> Self:
+        """Return the parameters of a run that follows an earlier one, as a warm start or in a schedule."""
+        return self
 
     def quality_figures(self, sums: Tally, labels: NDArray[np.integer[Any]]) -> dict[str, Any]:
         """Return the fields of the summary that rate the communities. They need no pass over the graph."""
@@ -78,6 +83,8 @@ class Outcome:
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     tables: Mapping[str, pa.Table] = field(default_factory=dict)
     timings: Mapping[str, float] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+    """Plain sentences on why the communities may not be what the user expects."""
 
 
 @dataclass(frozen=True)

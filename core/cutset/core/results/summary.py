@@ -50,6 +50,7 @@ class Summary(BaseModel):
     tasks: int = Field(description="How many tasks ran.")
     timings: dict[str, float] = Field(description="Seconds per phase.")
     details: dict[str, Any] = Field(description="Figures that are particular to the method.")
+    warnings: list[str] = Field(default=[], description="Why the communities may not be what they seem.")
     alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
 
     def describe(self, settings: str) -> dict[str, str]:
