@@ -18,21 +18,32 @@ from cutset.core.runtime.threads import Team
 
 
 def leiden(job: Job[LeidenParams]) -> Outcome:
-    return run_task(job.executor, "leiden", _solve, job.params, job.seed, job.initial)
+    return run_task(job.executor, "leiden", solve, job.params, job.seed, job.initial)
 
 
-def _solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
+def solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
+    """Find the communities that these parameters ask for. This is the one task of `leiden`."""
     random, preset = random_state(seed, "leiden"), PRESETS[params.effort]
     with Team(context.threads) as team:
         optimiser = ThreadedOptimiser(params.make_objective(), random, context.stop, preset=preset, team=team)
         labels, details = _top_level(context, params, optimiser, initial)
-        if params.levels == 1:
-            return Outcome(labels, details)
-        from cutset.core.methods.leiden.nested_levels import nested_levels
+        outcome = finish(context, params, optimiser, labels)
+    return replace(outcome, details={**details, **outcome.details})
 
-        columns = nested_levels(context, optimiser, labels, params.levels)
+
+def finish(context: Context, params: LeidenParams, optimiser: ThreadedOptimiser, labels: Indices) -> Outcome:
+    """Return the outcome for these top-level labels, with the lower levels that `params` ask for.
+
+    The labels may come from any method, and must run from 0 with no gaps. The optimiser finds the lower
+    levels, so its team must still be open.
+    """
+    if params.levels == 1:
+        return Outcome(labels)
+    from cutset.core.methods.leiden.nested_levels import nested_levels
+
+    columns = nested_levels(context, optimiser, labels, params.levels)
     counts = {f"{name}_communities": int(level.max()) + 1 for name, level in columns.items()}
-    return Outcome(labels, details | counts, columns)
+    return Outcome(labels, counts, columns)
 
 
 def _top_level(
