@@ -27,6 +27,7 @@ from cutset.core.results.contingency import (
     contingency,
     contingency_of_blocks,
 )
+from cutset.core.results.expected_information import expected_mutual_information
 
 
 class Comparison(BaseModel):
@@ -40,6 +41,7 @@ class Comparison(BaseModel):
     communities_in_first: int
     communities_in_second: int
     nmi: float = Field(description="Mutual information over the mean of the two entropies.")
+    ami: float = Field(description="The same, adjusted for chance: about 0 for unrelated partitions.")
     adjusted_rand: float = Field(description="1 for equal partitions, and about 0 for unrelated ones.")
     fraction_correct: float = Field(description="Under the best one-to-one matching of communities.")
 
@@ -101,6 +103,7 @@ def _compare(known: BlockTable, first: BlockTable, second: BlockTable, check_siz
         communities_in_first=len(cells.row_labels),
         communities_in_second=len(cells.column_labels),
         nmi=_nmi(cells),
+        ami=_ami(cells),
         adjusted_rand=_adjusted_rand(cells),
         fraction_correct=_fraction_correct(cells),
     )
@@ -109,6 +112,17 @@ def _compare(known: BlockTable, first: BlockTable, second: BlockTable, check_siz
 def nmi(first: ArrayLike, second: ArrayLike) -> float:
     """Return the mutual information of two aligned lists of labels, over the mean of their entropies."""
     return _nmi(_cells_of(first, second))
+
+
+def ami(first: ArrayLike, second: ArrayLike) -> float:
+    """Return the adjusted mutual information (Vinh, Epps and Bailey 2010) of two aligned lists of labels.
+
+    It is `nmi` with the information that chance gives taken from both the numerator and the denominator.
+
+    >>> round(ami([0, 0, 1, 1], [0, 1, 0, 1]), 6)
+    -0.5
+    """
+    return _ami(_cells_of(first, second))
 
 
 def adjusted_rand(first: ArrayLike, second: ArrayLike) -> float:
@@ -139,6 +153,18 @@ def _nmi(cells: Contingency) -> float:
         return 1.0
     separate = _entropy(cells.row_sizes) + _entropy(cells.column_sizes)
     return max(0.0, 2 * (separate - _entropy(cells.counts)) / separate)
+
+
+def _ami(cells: Contingency) -> float:
+    if _equal(cells):
+        return 1.0
+    one, other = cells.row_sizes, cells.column_sizes
+    # Against one community, or against single vertices, every shuffle has the same information.
+    if {len(one), len(other)} & {1, int(one.sum())}:
+        return 0.0
+    separate = _entropy(one) + _entropy(other)
+    expected = expected_mutual_information(one, other)
+    return (separate - _entropy(cells.counts) - expected) / (separate / 2 - expected)
 
 
 def _entropy(sizes: Counts) -> float:

@@ -16,7 +16,7 @@ def compare(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two partitions: NMI, adjusted Rand and the fraction correctly classified.
+    """Compare two partitions: NMI, AMI, adjusted Rand and the fraction correctly classified.
 
     Vertices are matched by id. Those that only one file has are counted and left out.
     """
