@@ -57,6 +57,13 @@ KINDS = {
         ),
         PictureKind("sizes", "The number of vertices in each community.", "sizes:sizes"),
         PictureKind(
+            "scales",
+            "Evidence, stability and the number of communities at each resolution that was tried.",
+            "scales:scales",
+            needs="scales",
+            available_from="auto",
+        ),
+        PictureKind(
             "adjacency",
             "The adjacency matrix, before and after reordering.",
             "matrices:adjacency",

@@ -69,6 +69,10 @@ def result_caption(summary: Summary, *notes: str) -> str:
         counted(summary.communities, "community", "communities"),
         "no edges" if summary.modularity is None else f"Q = {summary.modularity:.4f}",
     ]
+    if "resolution" in summary.details:
+        figures.append(f"resolution {short_number(summary.details['resolution'])}")
+    if summary.details.get("significant") is False:
+        figures.append("not significant")
     return "\n".join([" · ".join(figures), *filter(None, notes)])
 
 

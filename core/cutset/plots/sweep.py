@@ -51,6 +51,12 @@ def plot_sweep(
         by = min(varied, key=lambda name: (name == "seed", not _all_numeric(values[name])), default="method")
     elif by not in values:
         raise unknown_name("setting", by, values)
+    if by == "resolution":
+        # A run that chose its own resolution is drawn at the one that it chose.
+        for summary, setting in zip(summaries, settings, strict=True):
+            if by in summary.details:
+                setting[by] = summary.details[by]
+        values = _distinct_values(settings)
     numeric = _all_numeric(values[by])
     categories = [] if numeric else list(islice(values[by], MAX_CATEGORIES))
     # Each curve is keyed by its legend's entries, and holds the modularity and communities of the runs at

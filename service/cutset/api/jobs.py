@@ -14,6 +14,10 @@ from cutset.core.runtime.seeds import MAX_SEED
 
 JobState = Literal["queued", "running", "cancelling", "succeeded", "failed", "cancelled"]
 ACTIVE: tuple[JobState, ...] = ("queued", "running", "cancelling")
+OutputColumns = Annotated[
+    list[Name],
+    Field(max_length=64, description="Further values per vertex for `output`: `confidence`, say, or `all`."),
+]
 
 
 class JobSettings(Spec):
@@ -42,6 +46,7 @@ class JobSettings(Spec):
 class JobSpec(JobSettings):
     graph: Name = Field(description="A graph's id, or a name, which means the newest graph of that name.")
     output: Uri | None = Field(None, description="A .parquet or .csv URI that also gets the assignments.")
+    output_columns: OutputColumns = Field([])
 
 
 class Progress(BaseModel):
@@ -74,6 +79,7 @@ class Job(BaseModel):
     force: bool
     labels: dict[str, str]
     output: str | None
+    output_columns: list[str] = []
     attempt: int = Field(description="How many times it has been handed to the workers.")
     workers: int = Field(description="How many workers took part in the latest attempt.")
     reused_tasks: int = Field(description="Tasks whose answers an earlier attempt had left.")

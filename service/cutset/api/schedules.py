@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cutset.api.common import ErrorCode, Name, Spec, Uri
-from cutset.api.jobs import JobSettings, JobState
+from cutset.api.jobs import JobSettings, JobState, OutputColumns
 from cutset.api.queries import Community
 from cutset.core.methods.method import Number
 from cutset.core.results.summary import Alignment
@@ -33,6 +33,7 @@ class ScheduleSpec(JobSettings):
     output: Uri | None = Field(
         None, description="A .parquet or .csv URI for the assignments. It may hold {time} and {date}."
     )
+    output_columns: OutputColumns = Field([])
     concurrency_policy: Literal["forbid", "allow", "replace"] = Field(
         "forbid", description="If an earlier run has not ended: skip this one, run both, or cancel that one."
     )
@@ -53,7 +54,16 @@ class ScheduleChanges(ScheduleSpec):
     cron: Name = Field("@daily", examples=["30 2 * * *"])
 
 
-class ScheduleRun(BaseModel):
+class RunScale(BaseModel):
+    """The scale at which a run found its communities. A change of scale explains many splits or merges."""
+
+    resolution: float | None = Field(None, description="Chosen or given; null if the method has none.")
+    significant: bool | None = Field(
+        None, description="False if a random graph would do as well; null if the method does not test that."
+    )
+
+
+class ScheduleRun(RunScale):
     """An entry in a schedule's history."""
 
     id: str
@@ -69,6 +79,7 @@ class ScheduleRun(BaseModel):
     communities: int | None = Field(description="Of its result, as are `modularity` and `alignment`.")
     modularity: float | None
     alignment: Alignment | None
+    warnings: list[str] = Field([], description="Those of its result's summary.")
     created_at: datetime
     finished_at: datetime | None
 
@@ -82,7 +93,7 @@ class Change(BaseModel):
     size: int
 
 
-class TimelineEntry(BaseModel):
+class TimelineEntry(RunScale):
     """One community in one run of a schedule."""
 
     scheduled_at: datetime

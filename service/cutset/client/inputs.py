@@ -16,7 +16,8 @@ from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.ids import id_column
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, STABLE_ID
-from cutset.io import ReadOptions, read_assignment
+from cutset.io import ReadOptions
+from cutset.io.earlier_runs import read_earlier_run
 
 _EDGES_PER_BLOCK = 2**20
 
@@ -100,7 +101,7 @@ def partition_json(
     if isinstance(given, RemoteResult) and given.job_id:
         return given.job_id
     if isinstance(given, os.PathLike):
-        given = read_assignment(given)
+        given = read_earlier_run(given)
     elif isinstance(given, dict) and isinstance(given.get("vertex"), list):
         given = pa.table(given)
     table = as_assignment(given, graph)
@@ -115,8 +116,22 @@ def job_json(fields: Mapping[str, Any], graph: Graph | None = None) -> dict[str,
     if body.get("align_to") is not None:
         body["align_to"] = partition_json(body["align_to"], graph, (*KEY_COLUMNS, STABLE_ID, NEXT_STABLE_ID))
     if (initial := (body.get("params") or {}).get("initial")) is not None:
-        body["params"] = {**body["params"], "initial": partition_json(initial, graph)}
+        body["params"] = {**body["params"], "initial": _initial_json(initial, graph)}
     return body
+
+
+def _initial_json(given: Any, graph: Graph | None) -> str | dict[str, Any]:
+    """Return a partition to start from. A result brings its summary, so that the job can follow it."""
+    if isinstance(given, os.PathLike):
+        given = read_earlier_run(given)
+    summary = None
+    if isinstance(given, Result):
+        summary = given.summary.model_dump(mode="json")
+    elif isinstance(given, dict) and isinstance(given.get("summary"), dict):
+        given = dict(given)
+        summary = given.pop("summary")
+    sent = partition_json(given, graph)
+    return sent if summary is None or isinstance(sent, str) else {**sent, "summary": summary}
 
 
 def _graph_files(graph: Graph, scratch: Path) -> UploadFiles:

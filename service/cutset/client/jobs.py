@@ -1,6 +1,6 @@
 """The client's methods for jobs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from cutset.api.estimates import Estimate
@@ -34,11 +34,13 @@ class Jobs(Connection):
         graph: str | Graph,
         *,
         output: str | None = None,
+        output_columns: str | Sequence[str] = (),
         idempotency_key: str | None = None,
         **fields: Unpack[JobFields],
     ) -> Job:
         """Queue a job. With a key of your own, submitting it again returns the same job."""
-        body = {"graph": graph_id(graph), "output": output, **job_json(fields)}
+        columns = [output_columns] if isinstance(output_columns, str) else list(output_columns)
+        body = {"graph": graph_id(graph), "output": output, "output_columns": columns, **job_json(fields)}
         return self.call(Job, "POST", "jobs", json=body, key=idempotency_key)
 
     def estimate(self, graph: str | Graph | Mapping[str, Any], **fields: Unpack[JobFields]) -> Estimate:

@@ -19,6 +19,7 @@ class ScheduleFields(JobFields, total=False):
     source: str | None
     options: Mapping[str, Any] | None
     output: str | None
+    output_columns: list[str]
     concurrency_policy: Literal["forbid", "allow", "replace"]
     align: bool
     warm_start: bool

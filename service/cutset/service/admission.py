@@ -4,20 +4,22 @@ import re
 from dataclasses import dataclass, replace
 from itertools import product
 from math import inf, prod
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, StrictInt, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from cutset.api.batches import BatchMethod, BatchSpec
-from cutset.api.jobs import JobSettings
+from cutset.api.jobs import JobSettings, JobSpec
+from cutset.api.schedules import ScheduleSpec
 from cutset.core.errors import LimitError, ParameterError
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import check_feasible, estimate, fit_shards
 from cutset.core.methods.method import Method, Params
 from cutset.core.methods.registry import find_method
 from cutset.core.results.alignment import with_stable_ids
+from cutset.core.results.summary import Summary
 from cutset.core.runtime.seeds import MAX_SEED
 from cutset.workers.facade import check_memory, usable_bytes
 
@@ -39,6 +41,15 @@ class JobPlan:
     initial_job: str | None = None
     align_to: dict[str, list[Any]] | None = None
     align_to_job: str | None = None
+    follows: str | Summary | None = None
+    """The run whose scale it keeps: a job's id, or the summary that came with an initial partition."""
+
+    def following(self, earlier: Summary | None) -> Self:
+        """Return the plan with the parameters of a run that follows `earlier`."""
+        if earlier is None or (params := self.params.following(earlier)) is self.params:
+            return self
+        # The summary may be a user's, so what was taken from it is checked like any parameter.
+        return replace(self, params=self.method.resolve(dict(params)))
 
     @property
     def earlier_jobs(self) -> set[str]:
@@ -59,7 +70,9 @@ class _InitialColumns(BaseModel):
 _INITIAL_MAPPING: TypeAdapter[dict[str, int | str]] = TypeAdapter(dict[str, StrictInt | str])
 
 
-def plan_job(settings: JobSettings) -> JobPlan:
+def plan_job(settings: JobSpec | ScheduleSpec) -> JobPlan:
+    if settings.output_columns and settings.output is None:
+        raise ParameterError("`output_columns` adds to the file of `output`, and there is none")
     return replace(_plan(settings.method, settings.params, settings.seed), **_alignment(settings))
 
 
@@ -119,7 +132,8 @@ def admit(
     if not force:
         check_feasible(method, size, params, memory_bytes=room, may_shard=True)
         work = f"{method.name} with an earlier result of {earlier_vertices:,} vertices"
-        check_memory(work, need_bytes, memory_bytes or inf, "run leiden in shards")
+        advice = f"run {method.name if method.sharded_driver else 'leiden'} in shards"
+        check_memory(work, need_bytes, memory_bytes or inf, advice)
     return {
         "admitted": True,
         **({} if params is given else {"params": params.model_dump(mode="json")}),
@@ -141,8 +155,22 @@ def _plan(name: str, given: dict[str, Any], seed: int) -> JobPlan:
     if not method.takes_initial:
         raise ParameterError(f"{name} does not take an initial partition")
     if (job := _named_job(initial)) is not None:
-        return JobPlan(method, params, seed, initial_job=job)
-    return JobPlan(method, params, seed, initial=_initial_columns(initial))
+        return JobPlan(method, params, seed, initial_job=job, follows=job)
+    initial, summary = _split_off_summary(initial)
+    return JobPlan(method, params, seed, initial=_initial_columns(initial), follows=summary)
+
+
+def _split_off_summary(initial: Any) -> tuple[Any, Summary | None]:
+    """Separate a partition's lists from the `summary` of the run that found it, if they come with one."""
+    if not (isinstance(initial, dict) and isinstance(initial.get("summary"), dict)):
+        return initial, None
+    lists = dict(initial)
+    try:
+        return lists, Summary.model_validate(lists.pop("summary"))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = f"{problem['loc'][0]}: {problem['msg']}"
+        raise ParameterError(f"the summary in initial is not a result's summary ({cause})") from None
 
 
 def _named_job(given: Any) -> str | None:

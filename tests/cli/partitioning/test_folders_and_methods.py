@@ -68,12 +68,16 @@ def test_methods_are_compared_in_a_table_and_each_result_has_a_file(tmp_path):
     assert done.exit_code == 1 and "a.csv with coclustering: coclustering needs a bipartite" in done.stderr
     table, ranking = ([line.split() for line in part.splitlines()] for part in done.stdout.split("\n\n"))
     assert [row[:-1] for row in table[1:]] == [
-        ["a.csv", "6", "7", "leiden", "k=1", "1", "0", "0", "0"],
-        ["a.csv", "6", "7", "leiden", "2", "0.357143", "1", "1"],
-        ["b.csv", "6", "7", "leiden", "k=1", "1", "0", "0", "-"],
-        ["b.csv", "6", "7", "leiden", "2", "0.357143", "1", "-"],
+        ["a.csv", "6", "7", "leiden", "k=1", "1", "0", "0", "0", "0"],
+        ["a.csv", "6", "7", "leiden", "2", "0.357143", "1", "1", "1"],
+        ["b.csv", "6", "7", "leiden", "k=1", "1", "0", "0", "-", "-"],
+        ["b.csv", "6", "7", "leiden", "2", "0.357143", "1", "-", "-"],
     ]
-    assert [row[:-1] for row in ranking[2:]] == [["leiden", "0.357143", "2"], ["leiden", "k=1", "0", "0"]]
+    assert "(AMI over the 1 with labels)" in done.stdout
+    assert [row[:-1] for row in ranking[2:]] == [
+        ["leiden", "1", "0.357143", "2"],
+        ["leiden", "k=1", "0", "0", "0"],
+    ]
     written = {
         path.name: pq.read_table(path)["community"].to_pylist() for path in (tmp_path / "out").iterdir()
     }

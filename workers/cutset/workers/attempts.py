@@ -93,6 +93,8 @@ class JobAttempt:
     timeout: float | None = None
     all_cores: bool = False
     """Whether, as one task, it may use every core of its worker's host."""
+    output_columns: tuple[str, ...] = ()
+    """The further values per vertex that `output` gets."""
 
     @property
     def threads(self) -> int:

@@ -17,7 +17,7 @@ SHOWN_CHARACTERS = 40
 def result_html(
     summary: Summary, ids: pa.ChunkedArray, labels: NDArray[np.int64], stable: NDArray[np.int64] | None
 ) -> str:
-    """Return the figures and the largest communities as two tables."""
+    """Return the figures and the largest communities as two tables, below any warnings."""
     settings = ", ".join(f"{name}={value}" for name, value in summary.params.items() if value is not None)
     figures = summary.describe(f"{_short(settings, 200)}, seed={summary.seed}")
     rows = [_row("th", ["community", *["stable id"] * (stable is not None), "size", "members"])]
@@ -30,9 +30,10 @@ def result_html(
         known_as = [] if stable is None else [stable[members[0]]]
         rows.append(_row("td", [community, *known_as, f"{len(members):,}", listed]))
     rest = summary.communities - SHOWN_COMMUNITIES
+    warnings = "".join(f"<p><strong>Warning:</strong> {escape(text)}</p>" for text in summary.warnings)
     # The classes keep MathJax from reading an id such as $x$ as a formula.
     return (
-        '<div class="tex2jax_ignore mathjax_ignore">'
+        f'<div class="tex2jax_ignore mathjax_ignore">{warnings}'
         f"<table>{''.join(_row('td', pair) for pair in figures.items())}</table>"
         f"<table>{''.join(rows)}</table>{f'<p>and {rest:,} more</p>' if rest > 0 else ''}</div>"
     )

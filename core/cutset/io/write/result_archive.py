@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import pyarrow as pa
 from fsspec.implementations.zip import ZipFileSystem
@@ -23,6 +23,17 @@ def save_archive(result: Result, destination: Destination) -> None:
             save_result(result, archive, _FOLDER)
         finally:
             archive.close()
+
+
+def is_archive(path: str | os.PathLike[str]) -> bool:
+    """Tell a file that `save_archive` wrote from any other, such as a zipped table."""
+    if not (Path(path).is_file() and is_zipfile(path)):
+        return False
+    try:
+        with ZipFile(path) as archive:
+            return f"{_FOLDER}/assignments.parquet" in archive.namelist()
+    except BadZipFile:
+        return False
 
 
 def load_archive(path: str | os.PathLike[str]) -> Result:

@@ -47,5 +47,5 @@ def dendrogram(
         for format, path in exports.items():
             write_dendrogram(tree, path, format)
     if destination is not None:
-        output.write(result.to_arrow(), destination)
+        output.write(result.to_arrow(), result.summary, destination)
     print_summary(str(kept), result.summary, as_json=output.as_json, written=destination)

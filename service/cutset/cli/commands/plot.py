@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from cutset.plots import Picture
 
 _KINDS = (
-    "graph, map, sizes, adjacency, laplacian, transition, eigenvector, dendrogram, annealing, ensemble "
-    "or sweep."
+    "graph, map, sizes, scales, adjacency, laplacian, transition, eigenvector, dendrogram, annealing, "
+    "ensemble or sweep."
 )
 
 

@@ -48,7 +48,7 @@ class MethodChoice:
     """As it was given, with its own parameters."""
     method: str
     params: dict[str, Any]
-    initial: "pa.Table | str | None"
+    initial: "Result | pa.Table | str | None"
     pins_file: Path | None
 
 
@@ -61,7 +61,7 @@ class JobOptions:
             "-m",
             metavar="NAME",
             help="One that `cutset methods` lists, with any parameters of its own, as in 'fiedler k=4'. "
-            "Repeat it to compare methods.  [default: leiden]",
+            "Repeat it to compare methods.  [default: auto]",
         ),
     ] = None
     param: Annotated[

@@ -15,6 +15,8 @@ from cutset.cli.output.destinations import check_inputs_survive
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from cutset.core.results.summary import Summary
+
 RESULT_SUFFIXES = (".parquet", ".csv")
 
 
@@ -55,11 +57,12 @@ class OutputOptions:
         check_inputs_survive(paths, inputs)
         return list(paths)
 
-    def write(self, assignments: "pa.Table", destination: Path) -> None:
+    def write(self, assignments: "pa.Table", summary: "Summary", destination: Path) -> None:
         from cutset.io import write_assignments
+        from cutset.io.earlier_runs import with_summary
 
         destination.parent.mkdir(parents=True, exist_ok=True)
-        if escaped := write_assignments(assignments, destination, exact=self.exact):
+        if escaped := write_assignments(with_summary(assignments, summary), destination, exact=self.exact):
             say(
                 f"{destination}: {escaped:,} ids that a spreadsheet would run got a leading apostrophe "
                 "(--exact turns this off)"

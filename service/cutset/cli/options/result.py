@@ -1,7 +1,7 @@
 """The options that `run` and `submit` share for aligning to an earlier run and adding columns."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,15 +13,32 @@ from cutset.cli.output.destinations import check_inputs_survive
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from cutset.core import Result
     from cutset.core.results.summary import Summary
 
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="NAME",
+        help="Add a method's value per vertex, such as `confidence`, or `all`, to the output; repeatable.",
+    ),
+]
 
-def read_partition(given: str, *, remote: bool) -> "pa.Table | str":
+
+def check_columns(columns: Sequence[str] | None, destinations: Iterable[Path | None]) -> None:
+    from cutset.core.errors import ParameterError
+
+    if columns and None in destinations:
+        raise ParameterError("--column adds to the file of --out, and there is none")
+
+
+def read_partition(given: str, *, remote: bool) -> "Result | pa.Table | str":
     """Return the partition in a file, or for a `remote` run, a job's id as it is."""
-    from cutset.io import read_assignment
+    from cutset.io.earlier_runs import read_earlier_run
 
     is_job = remote and re.fullmatch(r"job_[0-9a-f]+", given) and not Path(given).exists()
-    return given if is_job else read_assignment(Path(given))
+    return given if is_job else read_earlier_run(Path(given))
 
 
 @dataclass(frozen=True)
@@ -35,19 +52,15 @@ class ResultOptions:
     changes: Annotated[
         Path | None, Option(metavar="FILE.json", help="With --align-to, write the report of what changed.")
     ] = None
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Add a method's value per vertex, or `all`, to --out; repeatable."),
-    ] = None
+    column: Columns = None
 
     def resolve(
         self, inputs: Sequence[Path], destinations: Sequence[Path | None], *, remote: bool = False
-    ) -> "pa.Table | str | None":
+    ) -> "Result | pa.Table | str | None":
         """Check the options before any work, and return the run to align to."""
         from cutset.core.errors import ParameterError
 
-        if self.column and None in destinations:
-            raise ParameterError("--column adds to the file of --out, and there is none")
+        check_columns(self.column, destinations)
         if self.changes is not None:
             if self.align_to is None or len(destinations) > 1 or self.changes.suffix.lower() != ".json":
                 raise ParameterError("--changes takes a .json file, --align-to, one input and one method")

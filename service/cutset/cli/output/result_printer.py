@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
 
 from cutset.cli.output.console import say
+from cutset.cli.output.result_warnings import WarningDigest
 from cutset.cli.output.summaries import print_summary
 from cutset.cli.output.tables import print_rows
 
@@ -16,25 +18,29 @@ if TYPE_CHECKING:
 
 MODULARITY_TOLERANCE = 1e-9
 """Modularities this close count as a tie, since equal partitions can differ by round-off."""
-_COLUMNS = ("graph", "vertices", "edges", "method", "communities", "modularity", "cut", "nmi", "seconds")
+_COLUMNS = (
+    *("graph", "vertices", "edges", "method", "resolution", "significant", "communities"),
+    *("modularity", "quality", "cut", "nmi", "ami", "seconds", "job"),
+)
 
 
 class ResultPrinter:
-    """Prints a single result or JSON at once. A table is printed when the block ends, even by Ctrl-C."""
+    """Prints one result or JSON at once. A table and warnings come when the block ends, even by Ctrl-C."""
 
     def __init__(self, labels: Mapping[Path, Path], *, results: int, as_json: bool) -> None:
         self._labels, self._as_json, self._as_table = labels, as_json, results > 1 and not as_json
         self._rows: list[dict[str, Any]] = []
+        self._warnings = WarningDigest()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._rows:
-            return
-        filled = {name for row in self._rows for name in row}
-        print_rows(self._rows, [name for name in (*_COLUMNS, "job") if name in filled], as_json=False)
-        self._print_ranking()
+        if self._rows:
+            filled = {name for row in self._rows for name in row}
+            print_rows(self._rows, [name for name in _COLUMNS if name in filled], as_json=False)
+            self._print_ranking()
+        self._warnings.print()
 
     def add(
         self,
@@ -43,17 +49,26 @@ class ResultPrinter:
         summary: "Summary",
         assignments: Callable[[], "pa.Table"],
         *,
+        subject: str,
         written: Path | None,
         **extra_fields: Any,
     ) -> None:
-        """Take one result. `assignments` is called only if the graph has known labels to compare with."""
+        """Take one result, which warnings call `subject`.
+
+        `assignments` is called only if the graph has known labels to compare with.
+        """
+        self._warnings.add(subject, summary.warnings)
         if path in self._labels:
             extra_fields |= _agreement(assignments(), self._labels[path])
         if not self._as_table:
             print_summary(str(path), summary, as_json=self._as_json, written=written, **extra_fields)
             return
         seconds = round(sum(summary.timings.values()), 4)
-        figures = {name: getattr(summary, name) for name in _COLUMNS if name in type(summary).model_fields}
+        names = ("vertices", "edges", "communities", "modularity", "cut")
+        figures = {name: getattr(summary, name) for name in names}
+        figures |= {
+            name: summary.details[name] for name in ("resolution", "significant") if name in summary.details
+        }
         self._rows.append(
             figures | extra_fields | {"path": path, "graph": path.name, "method": method, "seconds": seconds}
         )
@@ -69,10 +84,12 @@ class ResultPrinter:
         if len(methods) < 2 or len(shared) < 2:
             return
         highest = [max(row["modularity"] for row in rows.values()) for rows in shared]
-        ranking = [
+        labelled = [rows for rows in shared if all("ami" in row for row in rows.values())]
+        ranking: list[dict[str, Any]] = [
             {
                 "method": method,
-                "mean_modularity": sum(rows[method]["modularity"] for rows in shared) / len(shared),
+                **({"mean_ami": fmean(rows[method]["ami"] for rows in labelled)} if labelled else {}),
+                "mean_modularity": fmean(rows[method]["modularity"] for rows in shared),
                 "highest_on": sum(
                     rows[method]["modularity"] >= best - MODULARITY_TOLERANCE
                     for rows, best in zip(shared, highest, strict=True)
@@ -81,8 +98,11 @@ class ResultPrinter:
             }
             for method in methods
         ]
-        print(f"\nOver the {len(shared):,} graphs that each of these methods finished:")
-        ranking.sort(key=lambda row: -row["mean_modularity"])
+        note = f" (AMI over the {len(labelled):,} with labels)" if 0 < len(labelled) < len(shared) else ""
+        print(f"\nOver the {len(shared):,} graphs that each of these methods finished{note}:")
+        # Where the true groups are known, recovering them matters more than a high modularity.
+        figure = "mean_ami" if len(labelled) == len(shared) else "mean_modularity"
+        ranking.sort(key=lambda row: -row[figure])
         print_rows(ranking, list(ranking[0]), as_json=False)
 
 
@@ -105,7 +125,7 @@ def _agreement(assignments: "pa.Table", labels: Path) -> dict[str, float]:
     except (CutsetError, OSError) as error:
         _say_once(f"warning: the result is not compared with {labels.name}: {error}")
         return {}
-    return {"nmi": found.nmi}
+    return {"nmi": found.nmi, "ami": found.ami}
 
 
 def _sides_of_size(assignments: "pa.Table", size: int) -> list[Any]:

@@ -21,9 +21,12 @@ def print_summary(
         return
     settings = {**summary.params, "seed": summary.seed}
     total = sum(summary.timings.values())
+    figures = summary.describe(_format_pairs(settings))
     lines = {
-        **summary.describe(_format_pairs(settings)),
-        "details": _format_pairs(summary.details),
+        **figures,
+        "details": _format_pairs(
+            {name: value for name, value in summary.details.items() if name not in figures}
+        ),
         "time": f"{total:.3f} s in {summary.tasks:,} task{'s' * (summary.tasks != 1)}",
         **{name: _format_value(value) for name, value in extra_fields.items()},
     }

@@ -1,4 +1,4 @@
-"""Shortening the first run: a second process compiles the kernels that `leiden` will reach last."""
+"""Shortening the first run: a second process compiles the kernels that `auto` and `leiden` reach last."""
 
 import subprocess
 import sys

@@ -43,13 +43,22 @@ class Delivery:
         options.write_changes(job.summary, job.table)
         if destination is not None:
             options.write_columns(
-                job.assignments(), partial(self._plan.output.write, destination=destination)
+                job.assignments(),
+                partial(self._plan.output.write, summary=job.summary, destination=destination),
             )
 
     def print(self, job: FinishedJob) -> None:
         """Print a job whose files are written, which counts it as delivered."""
-        path, method, written = job.planned.path, job.planned.choice.name, job.planned.destination
-        self._printer.add(path, method, job.summary, job.assignments, written=written, **job.extra_fields)
+        planned = job.planned
+        self._printer.add(
+            planned.path,
+            planned.choice.name,
+            job.summary,
+            job.assignments,
+            subject=planned.subject,
+            written=planned.destination,
+            **job.extra_fields,
+        )
         self.delivered += 1
 
 

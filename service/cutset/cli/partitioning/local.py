@@ -14,7 +14,7 @@ from cutset.core.runtime.machine import usable_cores
 
 def run_locally(plan: CommandPlan, delivery: Delivery) -> None:
     has_spare_core = (plan.job_options.threads or usable_cores()) > 1
-    compile_ahead = has_spare_core and plan.choices[0].method == "leiden"
+    compile_ahead = has_spare_core and plan.choices[0].method in ("auto", "leiden")
     with compilation_notice(), compiling_in_background() if compile_ahead else nullcontext():
         for file in plan.files:
             with reporting_failure(file.path.name):

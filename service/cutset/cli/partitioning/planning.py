@@ -15,6 +15,8 @@ from cutset.cli.partitioning.input_files import find_graphs
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from cutset.core import Result
+
 
 @dataclass(frozen=True)
 class PlannedJob:
@@ -39,7 +41,7 @@ class CommandPlan:
     choices: list[MethodChoice]
     known_labels: dict[Path, Path]
     """The file of true labels of each graph that has one beside it."""
-    align_to: "pa.Table | str | None"
+    align_to: "Result | pa.Table | str | None"
     """An earlier partition, or the id of a job on the service."""
     keep: Path | None
     job_options: JobOptions

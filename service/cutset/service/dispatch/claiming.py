@@ -50,6 +50,7 @@ def _job_attempt(connection: Connection, backend: Backend, row: AnyRow, claimed:
         settings.checkpoint_seconds,
         claimed.align_to if row.align_to_job is None else queue.result_location(connection, row.align_to_job),
         row.timeout,
+        output_columns=tuple(row.output_columns or ()),
     )
 
 

@@ -25,12 +25,19 @@ _SUMMARY_COLUMNS = {
 def results_table(jobs: Sequence[AnyRow]) -> pa.Table:
     """Return a row per job. Each parameter has a column, which is empty for a method without it."""
     summaries = [job.summary or {} for job in jobs]
+    details = [found.get("details", {}) for found in summaries]
     figures = {
         "state": pa.array([job.state for job in jobs], pa.string()),
         **{
             name: pa.array([found.get(name) for found in summaries], kind)
             for name, kind in _SUMMARY_COLUMNS.items()
         },
+        "quality": pa.array([found.get("quality") for found in summaries], pa.float64()),
+        "chosen_resolution": pa.array([found.get("resolution") for found in details], pa.float64()),
+        "significant": pa.array([found.get("significant") for found in details], pa.bool_()),
+        "warnings": pa.array(
+            [" ".join(found.get("warnings", ())) or None for found in summaries], pa.string()
+        ),
         "seconds": pa.array(
             [sum(found["timings"].values()) if found else None for found in summaries], "float64"
         ),

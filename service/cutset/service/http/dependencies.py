@@ -1,9 +1,7 @@
 """What routes share: the backend, paging, long polls, idempotency keys and strict query strings."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
-from hashlib import sha256
 from inspect import isclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -19,7 +17,6 @@ from cutset.api.common import LABEL_KEY, PAGE_TOKEN
 from cutset.core.errors import InputError, unknown_name
 from cutset.service.backend import Backend
 from cutset.service.records.common import Listing
-from cutset.service.records.idempotency import IdempotentRequest
 
 Record = TypeVar("Record")
 Model = TypeVar("Model", bound=BaseModel)
@@ -62,16 +59,6 @@ async def _listing(
 
 
 Paging = Annotated[Listing, Depends(_listing)]
-
-
-def idempotent_request(route: str, key: str | None, *content: Any) -> IdempotentRequest:
-    """Pair an idempotency key with a hash of the request's `content`, so that a reused key is noticed."""
-    if key is None:
-        return IdempotentRequest(route, None, "")
-    plain = [item.model_dump() if isinstance(item, BaseModel) else item for item in content]
-    return IdempotentRequest(
-        route, key, sha256(json.dumps(plain, sort_keys=True, default=repr).encode()).hexdigest()
-    )
 
 
 def parse_json(body: bytes) -> Any:

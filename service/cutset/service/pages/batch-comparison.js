@@ -1,25 +1,50 @@
 // A batch's results side by side: a row per graph, and a column per method and setting.
 
-import { get, path } from "./api.js";
-import { counted, duration, fixed, h, number, text, userText } from "./dom.js";
+import { path } from "./api.js";
+import { counted, duration, fixed, h, number, text, userText, yesOrNo } from "./dom.js";
 import * as ui from "./widgets.js";
 
 export const MAX_COMPARED_JOBS = 2000;
 const MAX_COLUMNS = 12;
+const MAX_WARNINGS = 5;
+const MAX_LINKS = 5;
 // Equal partitions can differ in modularity by round-off.
 const TOLERANCE = 1e-9;
-const NOT_SETTINGS =
-  "job graph graph_name method state vertices edges communities modularity cut seconds error error_code";
+const NOT_SETTINGS = new Set([
+  ...["job", "graph", "graph_name", "method", "state", "vertices", "edges", "communities", "modularity"],
+  ...["cut", "quality", "chosen_resolution", "significant", "warnings", "seconds", "error", "error_code"],
+]);
 const FIGURES = {
   Modularity: { read: (row) => row.modularity, show: fixed, best: Math.max },
   Communities: { read: (row) => row.communities, show: number },
+  Resolution: { read: (row) => row.chosen_resolution ?? row.resolution, show: number },
+  Significant: { read: (row) => row.significant, show: yesOrNo },
   Cut: { read: (row) => row.cut, show: number, best: Math.min },
   Time: { read: (row) => row.seconds, show: duration, best: Math.min },
 };
 
+/** Return a notice for each of the commonest warnings of a batch's results, with links to their jobs. */
+export function batchWarnings(items) {
+  const warned = items.filter((row) => row.warnings);
+  const groups = [...Map.groupBy(warned, (row) => row.warnings)].sort(([, a], [, b]) => b.length - a.length);
+  const rest = groups.slice(MAX_WARNINGS).flatMap(([, rows]) => rows);
+  const nameOf = rowNamer(items);
+  const notice = ([warning, rows]) =>
+    h(
+      "p",
+      { class: "notice warning" },
+      rows
+        .slice(0, MAX_LINKS)
+        .map((row, place) => [place > 0 && ", ", ui.link("jobs", row.job, `${row.graph_name} (${nameOf(row)})`)]),
+      rows.length > MAX_LINKS && ` and ${number(rows.length - MAX_LINKS)} more`,
+      `: ${warning}`,
+    );
+  const further = rest.length > 0 && notice(["Further warnings, which the list of jobs has.", rest]);
+  return [groups.slice(0, MAX_WARNINGS).map(notice), further];
+}
+
 /** Return the card, or null if the batch has nothing to compare, or more than fits. */
-export async function comparison(route, signal) {
-  const { items } = await get(`${route}/results`, {}, signal);
+export function comparison(items) {
   const nameOf = rowNamer(items);
   const names = [...new Set(items.map(nameOf))];
   if (names.length < 2 || names.length > MAX_COLUMNS) return null;
@@ -65,7 +90,7 @@ export async function comparison(route, signal) {
 
 /** Return a function that names a row by its method, and the settings that vary among that method's rows. */
 function rowNamer(rows) {
-  const settings = Object.keys(rows[0] ?? {}).filter((name) => !NOT_SETTINGS.split(" ").includes(name));
+  const settings = Object.keys(rows[0] ?? {}).filter((name) => !NOT_SETTINGS.has(name));
   const varying = new Map();
   for (const [method, own] of Map.groupBy(rows, (row) => row.method)) {
     varying.set(

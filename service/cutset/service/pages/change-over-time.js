@@ -1,10 +1,16 @@
 // Change over time: a result's report against the run before, and one community through a schedule's runs.
 
 import { get, path } from "./api.js";
-import { dateTime, fixed, h, heading, number, userText } from "./dom.js";
+import { dateTime, fixed, h, heading, number, userText, yesOrNo } from "./dom.js";
 import * as ui from "./widgets.js";
 
 const MAX_LISTED_IDS = 12;
+
+/** The scale of a schedule's run, in its history and in a timeline. */
+export const SCALE_COLUMNS = [
+  ["Resolution", (run) => number(run.resolution), "number"],
+  ["Significant", (run) => yesOrNo(run.significant)],
+];
 
 /** Return the card of an aligned job. `open` shows a community of this result by its number. */
 export function changeReport(job, route, open, signal) {
@@ -82,6 +88,7 @@ export function timelineCard(schedule, first, signal) {
   const by = ui.select(["Stable id", "Vertex"], first == null ? "Vertex" : "Stable id");
   const columns = [
     ["Run", (entry) => h("a", { href: path`#/jobs/${entry.job}` }, dateTime(entry.scheduled_at))],
+    ...SCALE_COLUMNS,
     ["Community", (entry) => number(entry.figures?.community), "number"],
     ["Size", (entry) => number(entry.figures?.size), "number"],
     ["Moved in", (entry) => number(entry.moved_in), "number"],

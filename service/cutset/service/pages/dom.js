@@ -25,6 +25,7 @@ export const number = (value) =>
     ? NONE
     : Number(value).toLocaleString("en", Math.abs(value) < 1 ? { maximumSignificantDigits: 3 } : {});
 export const fixed = (value, digits = 4) => value?.toFixed(digits) ?? NONE;
+export const yesOrNo = (value) => (value == null ? NONE : value ? "yes" : "no");
 export const percent = (value) => (value == null ? NONE : `${(100 * value).toFixed(1)}%`);
 export const counted = (count, one, many) => `${number(count)} ${count === 1 ? one : many}`;
 export const heading = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");

@@ -47,14 +47,17 @@ export async function jobPage({ id, signal }) {
     ];
   }
 
+  const contents = await get(`${route}/result/contents`, {}, signal);
+  const column = contents.columns.includes("confidence") ? "confidence" : null;
   const files = Object.entries({ csv: "Download CSV", parquet: "Parquet" }).map(([format, label]) =>
-    ui.download(label, `${job.id}.${format}`, `${route}/result/assignments`, { format }),
+    ui.download(label, `${job.id}.${format}`, `${route}/result/assignments`, { format, column }),
   );
   files.push(ui.download("GraphML", `${job.id}.graphml`, `${route}/result/export`));
   files[0].classList.add("primary");
   const { summary } = job;
   const figures = {
     Communities: number(summary.communities),
+    Resolution: summary.details.resolution != null ? number(summary.details.resolution) : null,
     Modularity: fixed(summary.modularity),
     Cut: number(summary.cut),
     Vertices: number(summary.vertices),
@@ -63,11 +66,12 @@ export async function jobPage({ id, signal }) {
   };
   const [graph, parts] = await Promise.all([
     get(path`graphs/${job.graph}`, {}, signal),
-    resultView(job, signal),
+    resultView(job, contents, signal),
   ]);
   return [
     head(ui.badge(job.state), files, again, remove),
-    ui.warnings(graph),
+    ui.warnings(graph.report),
+    ui.warnings(summary),
     ui.facts(figures, "figures"),
     parts,
     details(job),

@@ -48,7 +48,7 @@ function graphChooser(graphs, chosen, signal) {
     fill(
       status,
       h("p", { class: "notice success" }, name, h("br"), describeGraph(graph)),
-      ui.warnings(graph),
+      ui.warnings(graph.report),
     );
     return graph;
   }

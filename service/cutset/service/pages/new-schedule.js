@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { schemaFields } from "./schema-fields.js";
 import * as ui from "./widgets.js";
 
-const FIELDS = ["name", "cron", "time_zone", "graph", "source", "output", "warm_start", "keep_runs"];
+const FIELDS = "name cron time_zone graph source output output_columns warm_start keep_runs".split(" ");
 
 export async function newSchedule({ query, signal }) {
   const [methods, graphs] = await Promise.all([

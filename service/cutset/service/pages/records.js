@@ -1,8 +1,8 @@
 // The page of one graph, batch or schedule.
 
 import { get, isActive, path, poll, post } from "./api.js";
-import { timelineCard } from "./change-over-time.js";
-import { MAX_COMPARED_JOBS, comparison } from "./batch-comparison.js";
+import { SCALE_COLUMNS, timelineCard } from "./change-over-time.js";
+import { MAX_COMPARED_JOBS, batchWarnings, comparison } from "./batch-comparison.js";
 import { counted, dateTime, fixed, h, heading, number, text, userText } from "./dom.js";
 import { JOB_COLUMNS } from "./lists.js";
 import { describeGraph } from "./new-job.js";
@@ -35,7 +35,7 @@ export async function graphPage({ id, signal }) {
     ui.title(graph.name, { state: ui.badge(graph.state), about: ready && describeGraph(graph), actions }),
     isActive(graph) && progressCard(path`graphs/${graph.id}`, graph, () => "Reading the file", signal),
     graph.error && ui.failure(graph.error),
-    ui.warnings(graph),
+    ui.warnings(graph.report),
     ui.card("Jobs", jobs),
     ui.card(
       "How it was read",
@@ -76,6 +76,8 @@ export async function batchPage({ id, signal }) {
     nothing: ui.empty("No jobs are left"),
     signal,
   });
+  const compared = !isActive(batch) && batch.jobs <= MAX_COMPARED_JOBS;
+  const results = compared ? (await get(`${route}/results`, {}, signal)).items : [];
   const ended = (latest) =>
     `${number(Math.round(latest.done * latest.jobs))} of ${number(latest.jobs)} jobs have ended`;
   const tally = ["succeeded", "failed", "cancelled"].map((state) => [heading(state), number(counts[state])]);
@@ -85,7 +87,8 @@ export async function batchPage({ id, signal }) {
     isActive(batch)
       ? progressCard(route, batch, ended, signal)
       : ui.facts(Object.fromEntries(tally), "figures"),
-    drawn && batch.jobs <= MAX_COMPARED_JOBS && (await comparison(route, signal)),
+    batchWarnings(results),
+    drawn && comparison(results),
     drawn && sweep,
     ui.card("Jobs", jobs),
   ];
@@ -94,8 +97,11 @@ export async function batchPage({ id, signal }) {
 function parameters(job) {
   if (job.error) return h("small", {}, userText(job.error));
   const given = Object.entries({ ...job.params, seed: job.seed }).filter(([, value]) => value != null);
-  return h("small", {}, given.map(([name, value]) => `${name}=${text(value)}`).join(", "));
+  const listed = given.map(([name, value]) => `${name}=${text(value)}`).join(", ");
+  return [h("small", {}, listed), remarks(job.summary?.warnings)];
 }
+
+const remarks = (warnings = []) => warnings.map((warning) => h("small", { class: "remark" }, warning));
 
 export async function schedulePage({ id, query, signal }) {
   const route = path`schedules/${id}`;
@@ -114,8 +120,9 @@ export async function schedulePage({ id, query, signal }) {
     ["Job", (run) => run.job && ui.link("jobs", run.job)],
     ["Communities", (run) => number(run.communities), "number"],
     ["Modularity", (run) => fixed(run.modularity), "number"],
+    ...SCALE_COLUMNS,
     ["Vertices moved", (run) => number(run.alignment?.moved), "number"],
-    ["Reason", (run) => run.reason && userText(run.reason)],
+    ["Remarks", (run) => [run.reason && userText(run.reason), remarks(run.warnings)]],
   ];
   const nothing = ui.empty("No runs yet", "Choose Run now to try the schedule before its time.");
   const about = suspend ? "It queues nothing until it is resumed." : ["Next run: ", dateTime(next_run_at)];

@@ -5,7 +5,7 @@ import { changeReport, timelineAddress } from "./change-over-time.js";
 import { counted, fixed, h, heading, newId, number, percent, userText } from "./dom.js";
 import * as ui from "./widgets.js";
 
-export async function resultView(job, signal) {
+export async function resultView(job, contents, signal) {
   const route = path`jobs/${job.id}/result`;
   const detail = h("section", { class: "card", tabindex: -1, "aria-label": "The chosen community" });
   const load = ui.loader(detail, (community) => communityDetail(job, route, community, linkTo, signal));
@@ -27,7 +27,7 @@ export async function resultView(job, signal) {
     "div",
     { class: "columns" },
     h("div", {}, plotTabs(job, route, plots.items, signal), changes, communities(job, route, linkTo, signal)),
-    h("div", {}, search(route, linkTo, load, signal), detail),
+    h("div", {}, search(route, contents, linkTo, load, signal), detail),
   );
 }
 
@@ -70,20 +70,21 @@ function plotTabs(job, route, plots, signal) {
   return ui.card(null, h("div", { role: "tablist", "aria-label": "Pictures", onkeydown }, tabs), panel);
 }
 
-function search(route, linkTo, openCommunity, signal) {
+function search(route, contents, linkTo, openCommunity, signal) {
   const answer = h("div", { role: "status" });
   const input = h("input", { type: "search", required: true, autocomplete: "off", spellcheck: "false" });
   const load = ui.loader(
     answer,
     async (id) => {
-      const { items } = await get(`${route}/vertices`, { id, skip_unknown: true }, signal);
+      const column = contents.columns.includes("confidence") ? "confidence" : null;
+      const { items } = await get(`${route}/vertices`, { id, column, skip_unknown: true }, signal);
       if (!items.length) {
         const advice = ". An id must match exactly, in case and spaces too.";
         const asked = h("strong", {}, userText(id));
         return h("p", { class: "notice warning" }, "There is no vertex ", asked, advice);
       }
       openCommunity(items[0].community);
-      return items.map(({ vertex, side, community }) =>
+      return items.map(({ vertex, side, community, confidence }) =>
         h(
           "p",
           { class: "notice" },
@@ -91,6 +92,7 @@ function search(route, linkTo, openCommunity, signal) {
           h("strong", {}, userText(vertex)),
           " is in community ",
           linkTo(community),
+          confidence != null && ` with confidence ${fixed(confidence, 2)}`,
         ),
       );
     },

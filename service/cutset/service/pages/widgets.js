@@ -217,5 +217,6 @@ export function progress() {
 
 export const UNREACHABLE = "The service cannot be reached. Trying again…";
 
-export const warnings = (graph) =>
-  (graph.report?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, warning));
+/** Show the warnings of an import's report or of a result's summary, if there is one. */
+export const warnings = (record) =>
+  (record?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, warning));

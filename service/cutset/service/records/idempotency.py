@@ -15,11 +15,12 @@ KEPT_FOR = timedelta(days=7)
 
 @dataclass(frozen=True)
 class IdempotentRequest:
-    """A request that creates records: its route, its Idempotency-Key if any, and a hash of its content."""
+    """A request that creates records: its route, its Idempotency-Key if any, and hashes of its content."""
 
     route: str
     key: str | None
-    fingerprint: str
+    fingerprints: tuple[str, ...]
+    """The first is stored. The others are what earlier versions stored for the same request."""
 
 
 def create_once(
@@ -30,11 +31,12 @@ def create_once(
         return create()
     query = select(keys).where(keys.c.route == request.route, keys.c.key == request.key)
     if earlier := connection.execute(query).first():
-        if earlier.fingerprint != request.fingerprint:
+        if earlier.fingerprint not in request.fingerprints:
             raise InputError(f"the Idempotency-Key {request.key!r} was already used for a different request")
         return list(earlier.created)
     created = create()
-    connection.execute(keys.insert(), {**vars(request), "created": created, "created_at": now()})
+    row = {"route": request.route, "key": request.key, "fingerprint": request.fingerprints[0]}
+    connection.execute(keys.insert(), {**row, "created": created, "created_at": now()})
     return created
 
 

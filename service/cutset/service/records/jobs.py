@@ -1,6 +1,6 @@
 """Job records, as users create, see and change them. The dispatcher's side is in `queue`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from cutset.api.errors import Conflict, ImportFailed, QueueFull
 from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.methods.registry import find_method
+from cutset.core.results.summary import Summary
 from cutset.service.admission import JobPlan, admit
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
 from cutset.service.records.graphs import graph_size
@@ -62,18 +63,21 @@ def create_jobs(
     *,
     batch: str | None = None,
     output: str | None = None,
+    output_columns: Sequence[str] = (),
     refuse: bool = False,
 ) -> list[str]:
     """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
     _check_queue_length(connection, len(targets) * len(plans), policy)
     named = {job for plan in plans for job in plan.earlier_jobs}
     sizes = {job: succeeded_job(connection, job).vertices for job in named}
+    plans = _following_earlier_runs(connection, plans)
     shared = {
         **settings.model_dump(include={"priority", "timeout", "force", "labels"}),
         "retries": policy.retries if settings.retries is None else settings.retries,
         "batch": batch,
         "share": batch or "",
         "output": output,
+        "output_columns": list(output_columns) or None,
         "created_at": now(),
     }
     planned = [
@@ -184,7 +188,25 @@ def as_job(row: AnyRow) -> Job:
         progress = Progress(phase="queued" if row.admitted else "importing the graph")
     elif row.state in ACTIVE:
         progress = row.progress or Progress(phase="starting")
-    return Job.model_validate({**row._mapping, "progress": progress, "warnings": row.warnings or []})
+    lists = {"warnings": row.warnings or [], "output_columns": row.output_columns or []}
+    return Job.model_validate({**row._mapping, "progress": progress, **lists})
+
+
+def scale_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the resolution, chosen or given, and `significant` of a recorded summary, which may be empty."""
+    known = summary.get("params", {}) | summary.get("details", {})
+    return {name: known.get(name) for name in ("resolution", "significant")}
+
+
+def _following_earlier_runs(connection: Connection, plans: Sequence[JobPlan]) -> list[JobPlan]:
+    """Put what each plan takes over from an earlier run into its parameters, which then repeat the job."""
+    named = {plan.follows for plan in plans if isinstance(plan.follows, str)}
+    recorded = {job: succeeded_job(connection, job).summary for job in named}
+    summaries = {job: summary and Summary.model_validate(summary) for job, summary in recorded.items()}
+    return [
+        plan.following(summaries[plan.follows] if isinstance(plan.follows, str) else plan.follows)
+        for plan in plans
+    ]
 
 
 def _check_queue_length(connection: Connection, more: int, policy: Policy) -> None:

@@ -14,7 +14,7 @@ from cutset.core.errors import LimitError
 from cutset.service.cron import Cron
 from cutset.service.records.common import AnyRow, AnySelect, Listing, fetch_one, fetch_page, new_id, now
 from cutset.service.records.graphs import delete_graph
-from cutset.service.records.jobs import Condition, delete_jobs
+from cutset.service.records.jobs import Condition, delete_jobs, scale_figures
 from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
 
 _RUN_STATE = case(
@@ -157,7 +157,9 @@ def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
 
 
 def _as_run(row: AnyRow) -> ScheduleRun:
-    figures = {name: (row.summary or {}).get(name) for name in ("communities", "modularity", "alignment")}
+    summary = row.summary or {}
+    figures = {name: summary.get(name) for name in ("communities", "modularity", "alignment")}
+    figures |= {**scale_figures(summary), "warnings": summary.get("warnings", [])}
     cause = {"reason": row.reason or row.error, "error_code": row.error_code or row.job_error_code}
     return ScheduleRun.model_validate({**row._mapping, **figures, **cause})
 
@@ -166,7 +168,8 @@ def _spec_columns(connection: Connection, schedule: str, spec: ScheduleSpec) -> 
     same_name = select(schedules.c.id).where(schedules.c.name == spec.name, schedules.c.id != schedule)
     if spec.name is not None and (other := connection.scalar(same_name)):
         raise Conflict(f"the name {spec.name!r} is taken by {other}")
-    stored = spec.model_dump(mode="json", exclude_unset=True)
+    # The method is always stored, so that a schedule keeps it when a later version has another default.
+    stored = spec.model_dump(mode="json", exclude_unset=True) | {"method": spec.method}
     return {"name": spec.name, "labels": spec.labels, "spec": stored, "untidy": spec.keep_runs is not None}
 
 

@@ -160,6 +160,7 @@ jobs = Table(
     Column("finished_at", UtcDateTime),
     # No foreign key: jobs outlive their schedule.
     Column("schedule", Text),
+    Column("output_columns", Json),
     Index("jobs_by_schedule", "schedule", "state", "serial"),
     Index("jobs_queue", "state", "admitted", "priority", "share", "serial"),
     Index("jobs_by_state", "state", "serial"),

@@ -148,7 +148,9 @@ def _queue_job(
             max_queue_length=policy.max_queue_length,
         )
     graph = find_graph(connection, imported or str(spec.graph))
-    (job,) = create_jobs(connection, [graph], [plan], spec, policy, output=output)
+    (job,) = create_jobs(
+        connection, [graph], [plan], spec, policy, output=output, output_columns=spec.output_columns
+    )
     connection.execute(jobs.update().where(jobs.c.id == job).values(schedule=schedule))
     return {"job": job, "imported": imported}
 
@@ -156,6 +158,8 @@ def _queue_job(
 def _plan_run(spec: ScheduleSpec, latest: str | None, aligned: str | None = None) -> JobPlan:
     """Plan a run. The spec's own `initial` and `align_to` serve until there is a latest result to follow."""
     plan = plan_job(spec)
+    if latest is not None:
+        plan = replace(plan, follows=latest)
     if spec.warm_start and latest is not None:
         plan = replace(plan, initial=None, initial_job=latest)
     if spec.align and latest is not None:

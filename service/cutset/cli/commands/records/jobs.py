@@ -9,6 +9,8 @@ from cutset.cli.commands.records.common import Ids, ListOptions, Resource, State
 from cutset.cli.options.connection import ServiceOptions
 from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.output import OutputOptions
+from cutset.cli.options.result import Columns, check_columns
+from cutset.cli.output.result_warnings import print_warnings
 from cutset.cli.output.summaries import print_summary
 
 if TYPE_CHECKING:
@@ -43,17 +45,19 @@ def list_jobs(
 
 @jobs.command("fetch")
 @with_option_groups
-def fetch_jobs(ids: Ids, *, output: OutputOptions, service: ServiceOptions) -> None:
+def fetch_jobs(ids: Ids, column: Columns = None, *, output: OutputOptions, service: ServiceOptions) -> None:
     """Print the summaries of jobs that have succeeded, and write their results to --out."""
     # An id becomes a file's name only once the service has recognised it.
     destinations = dict(zip(ids, output.destinations(list(map(Path, ids))), strict=True))
+    check_columns(column, destinations.values())
 
     def fetch(client: "Client", job_id: str) -> None:
         summary, destination = client.summary(job_id), destinations[job_id]
         if destination is not None:
-            output.write(client.assignments(job_id), destination)
+            output.write(client.assignments(job_id, columns=column or ()), summary, destination)
         name = client.job(job_id).graph_name
         print_summary(name, summary, as_json=output.as_json, written=destination, job=job_id)
+        print_warnings(name if len(ids) == 1 else f"{name} in {job_id}", summary.warnings)
 
     for_each(service, ids, fetch)
 

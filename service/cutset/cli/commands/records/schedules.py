@@ -10,14 +10,17 @@ from cutset.cli.options.connection import ServiceOptions, absolute_uri
 from cutset.cli.options.job import parse_params
 from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
+from cutset.cli.options.result import Columns
 from cutset.cli.output.console import say
 from cutset.cli.output.named_values import AsJson
 from cutset.cli.output.progress import progress_bar
+from cutset.cli.output.result_warnings import print_warnings
 from cutset.cli.output.tables import print_record, print_rows
 
 if TYPE_CHECKING:
     from cutset.api.schedules import TimelineEntry
 
+SCALE_COLUMNS = ("resolution", "significant")
 SCHEDULES = Resource(
     "schedules",
     "schedules.Schedule",
@@ -26,7 +29,17 @@ SCHEDULES = Resource(
 RUNS = Resource(
     "schedules",
     "schedules.ScheduleRun",
-    ["scheduled_at", "trigger", "state", "job", "communities", "modularity", "alignment.moved", "reason"],
+    [
+        "scheduled_at",
+        "trigger",
+        "state",
+        "job",
+        "communities",
+        "modularity",
+        *SCALE_COLUMNS,
+        "alignment.moved",
+        "reason",
+    ],
 )
 ScheduleId = Annotated[str, Argument(metavar="ID", help="The schedule's id or name.")]
 
@@ -47,7 +60,8 @@ def create(
     output: Annotated[
         str | None, Option(metavar="URI", help="A .parquet or .csv file; it may hold {time} and {date}.")
     ] = None,
-    method: Annotated[str | None, Option("--method", "-m", help="[default: leiden]")] = None,
+    column: Columns = None,
+    method: Annotated[str | None, Option("--method", "-m", help="[default: auto]")] = None,
     param: Annotated[
         list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="A parameter; repeatable.")
     ] = None,
@@ -87,6 +101,7 @@ def create(
         "source": source and absolute_uri(source),
         "options": reading.resolve().model_dump(exclude_defaults=True) or None,
         "output": output and absolute_uri(output),
+        "output_columns": column or None,
         "method": method,
         "params": parse_params(param or ()),
         "seed": seed,
@@ -141,6 +156,7 @@ def run(
                 client.wait(str(started.job), progress=progress)
             started = next((entry for entry in client.runs(schedule) if entry.id == started.id), started)
     print_rows([started.model_dump()], RUNS.columns, as_json=as_json)
+    print_warnings(schedule, started.warnings)
     raise Exit(wait and started.state != "succeeded")
 
 
@@ -173,7 +189,8 @@ def follow(
         entries = islice(client.timeline(schedule, stable_id), limit or None)
         rows = (entry.model_dump() | ({} if as_json else {"events": _events(entry)}) for entry in entries)
         figures = (f"figures.{name}" for name in ("community", "size", "conductance", "central"))
-        print_rows(rows, ["scheduled_at", *figures, "moved_in", "moved_out", "events"], as_json=as_json)
+        columns = ["scheduled_at", *SCALE_COLUMNS, *figures, "moved_in", "moved_out", "events"]
+        print_rows(rows, columns, as_json=as_json)
 
 
 def _events(entry: "TimelineEntry") -> str | None:

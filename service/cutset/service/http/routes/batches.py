@@ -16,11 +16,11 @@ from cutset.service.http.dependencies import (
     Paging,
     UseBackend,
     Wait,
-    idempotent_request,
     poll,
     read,
 )
 from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, attachment, documented, download
+from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import batches as records
 from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import cancel_jobs, retry_jobs

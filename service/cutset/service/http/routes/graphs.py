@@ -20,12 +20,12 @@ from cutset.service.http.dependencies import (
     Paging,
     UseBackend,
     Wait,
-    idempotent_request,
     parse_json,
     poll,
     split_labels,
     validated,
 )
+from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.http.uploads import FILE_SCHEMA, ReceivedFiles, clean_filename, is_upload, receive_files
 from cutset.service.records import graphs as records
 from cutset.service.records.common import AnyRow, Listing
@@ -164,7 +164,7 @@ def _record_upload(
             if not file.size:
                 raise InputError("the file is empty")
         origins = [Upload(received.location, file, received.vertices) for file in files]
-        idempotent = query.model_dump(exclude={"wait"}), files, received.vertices, received.digest
+        idempotent = query, files, received.vertices, received.digest
         tags = dict(split_labels(query.label))
         rows = _record(backend, idempotent_request("graphs", key, *idempotent), origins, query, name, tags)
     except (CutsetError, RequestValidationError):

@@ -18,10 +18,10 @@ from cutset.service.http.dependencies import (
     Paging,
     UseBackend,
     Wait,
-    idempotent_request,
     poll,
     read,
 )
+from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import jobs as records
 from cutset.service.records.graphs import find_graph
 from cutset.service.records.idempotency import create_once
@@ -44,7 +44,14 @@ def create_job(
         def create() -> list[str]:
             graph = find_graph(connection, spec.graph)
             return records.create_jobs(
-                connection, [graph], [plan], spec, backend.policy, output=spec.output, refuse=True
+                connection,
+                [graph],
+                [plan],
+                spec,
+                backend.policy,
+                output=spec.output,
+                output_columns=spec.output_columns,
+                refuse=True,
             )
 
         job = records.find_job(connection, *create_once(connection, idempotent, create))

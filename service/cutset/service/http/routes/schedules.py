@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 from cutset.api.common import Name, Page
 from cutset.api.schedules import RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend, idempotent_request
+from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend
+from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import schedules as records
 from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import cancel_jobs

@@ -10,7 +10,8 @@ from cutset.api.queries import community_number
 from cutset.core.results.summary import Summary
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait, idempotent_request
+from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait
+from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.http.routes.graphs import get_graph
 from cutset.service.records.graphs import create_graphs
 from cutset.service.records.idempotency import create_once

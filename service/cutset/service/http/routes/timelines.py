@@ -77,6 +77,8 @@ def _entry(backend: Backend, run: ScheduleRun, index: ResultIndex, stable_id: in
     return TimelineEntry(
         scheduled_at=run.scheduled_at,
         job=str(run.job),
+        resolution=run.resolution,
+        significant=run.significant,
         figures=next(iter(rows.to_pylist()), None),
         moved_in=moved["after"],
         moved_out=moved["before"],
