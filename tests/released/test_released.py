@@ -7,7 +7,9 @@ answers that this release gave. Never write an archive again with newer code: ad
 import json
 import re
 import shutil
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -36,7 +38,11 @@ def recorded(unpacked):
 def upgraded(unpacked, recorded, tmp_path_factory):
     """Today's service on a copy of the release's data folder."""
     folder = tmp_path_factory.mktemp("upgraded")
-    with Launcher(folder, {"data": shutil.copytree(unpacked / "data", folder / "data")}) as launcher:
+    data = shutil.copytree(unpacked / "data", folder / "data")
+    # Idempotency keys last a week, and the archive is older.
+    with closing(sqlite3.connect(data / "cutset.db")) as database, database:
+        database.execute("UPDATE idempotency_keys SET created_at = datetime('now')")
+    with Launcher(folder, {"data": data}) as launcher:
         yield serve(launcher, recorded)
 
 
@@ -91,6 +97,28 @@ def test_new_jobs_use_the_old_graphs_and_results(upgraded, recorded):
     for spec, expected in recorded["new jobs"]:
         job = upgraded.post("/v1/jobs", spec)
         assert_same({str(spec): outcome(upgraded.http, job["id"])}, {str(spec): expected})
+
+
+def test_what_named_no_method_keeps_the_default_of_its_release(upgraded, recorded):
+    defaults, schedule = recorded["defaults"], "/v1/schedules/unnamed method"
+    upgraded.finish(upgraded.post(f"/v1/batches/{defaults['cancelled batch']}/retry"))
+    (retried,) = upgraded.get("/v1/jobs", batch=defaults["cancelled batch"])["items"]
+    records = [
+        retried,
+        upgraded.finish({"id": recorded["unfinished"]["queued with no method"][0]}),
+        upgraded.get(schedule),
+        upgraded.http.patch(schedule, json={"keep_runs": 5, "params": {"resolution": 2}}).json(),
+        upgraded.post(f"{schedule}/resume"),
+        upgraded.finish({"id": upgraded.post(f"{schedule}/run")["job"]})["summary"],
+    ]
+    assert [record["method"] for record in records] == [defaults["method"]] * len(records)
+
+
+def test_a_request_that_is_repeated_after_the_upgrade_creates_nothing(upgraded, recorded):
+    for route, request, created in recorded["defaults"]["requests with keys"]:
+        assert upgraded.http.post(f"/v1/{route}", **request).json().get("id") == created, request
+        other = {"json": request["json"] | {"seed": 9}} if "json" in request else {"content": "1,2\n"}
+        assert "different request" in refusal(upgraded.http.post(f"/v1/{route}", **request | other), 422)
 
 
 def test_tokens_keep_their_access(upgraded, recorded):

@@ -197,6 +197,25 @@ def add_schedule(http):
     upload(http, "follows", follows(4))
 
 
+def add_requests_with_keys(http):
+    """Send a request of each kind with an idempotency key and no method. Return each with its record's id."""
+    edges = as_csv("source target", joined_cliques(cliques(7, 6, 5)))
+    source, yearly = "/exports/keyed.csv", {"cron": "@yearly", "suspend": True}
+    requests = [
+        ("graphs", {"content": edges, "params": {"filename": "keyed.csv", "name": "keyed", "wait": 60}}),
+        ("jobs", {"json": {"graph": "keyed"}}),
+        ("batches", {"json": {"graphs": ["keyed"], "grid": {"seed": [1, 2]}}}),
+        ("schedules", {"json": {"name": "unnamed method", "graph": "keyed", **yearly}}),
+        ("schedules", {"json": {"source": source, "options": {"directed": True}, **yearly}}),
+    ]
+    sent = []
+    for number, (route, request) in enumerate(requests):
+        request["headers"] = {"Idempotency-Key": f"key {number}"}
+        sent.append([route, request, http.post(f"/v1/{route}", **request).raise_for_status().json()["id"]])
+    get(http, f"batches/{sent[2][2]}", wait=WAIT_SECONDS)
+    return sent
+
+
 def leave_work_unfinished(http, process, jobs):
     """Freeze the worker inside a job that has checkpoints, queue more work, and return the jobs by name."""
 
@@ -212,6 +231,7 @@ def leave_work_unfinished(http, process, jobs):
     mapping = {str(vertex): group[0] for group in cliques(9, 8, 7, 6, 5) for vertex in group}
     queued = {
         "queued": submit("people", "leiden"),
+        "queued with no method": post(http, "jobs", {"graph": "keyed"})["id"],
         "queued on earlier jobs": submit(
             "cliques", "leiden", params={"initial": jobs["cliques"]}, align_to=jobs["aligned"]
         ),
@@ -223,10 +243,18 @@ def leave_work_unfinished(http, process, jobs):
     return {"running": running, **queued}
 
 
+def cancel_a_batch(http):
+    """While the worker is frozen, cancel a batch that names no method, and return its id."""
+    batch = post(http, "batches", {"graphs": ["keyed"]})["id"]
+    assert post(http, f"batches/{batch}/cancel")["state"] == "cancelled"
+    return batch
+
+
 def queries(http, jobs, batch):
     """Yield the arguments of `ask` for each record that had ended, and for each query about its result."""
     paths = [f"{kind}?label=stage=finished" for kind in ("graphs", "jobs", "batches", "schedules")]
-    paths += ["graphs?state=failed", "graphs?name=follows", "jobs?state=failed", "jobs?state=cancelled"]
+    paths += ["graphs?state=failed", "graphs?name=follows", "jobs?state=failed"]
+    paths += ["jobs?state=cancelled&graph=novel"]
     paths += ["jobs?method=fiedler", "jobs?graph=karate&order=oldest", f"jobs?batch={batch}"]
     for graph in get(http, "graphs", label="stage=finished")["items"]:
         paths += [f"graphs/{graph['id']}", f"graphs/{graph['id']}/export?format=graphml"]
@@ -326,11 +354,17 @@ def write_fixture(destination):
     with serving("data", tokens["read-write"], shard_imports_from="20kB") as (http, _):
         edges = [(u, v, 1 + (u + v) % 3) for u, v in joined_cliques(cliques(*range(24, 14, -1)))]
         upload(http, "sharded", as_csv("source target weight", edges))
-    with serving("data", tokens["read-write"], checkpoint_seconds=0) as (http, process):
+    with serving("data", tokens["read-write"], checkpoint_seconds=0, source_roots="/exports") as (
+        http,
+        process,
+    ):
         add_graphs(http)
         jobs, batch = add_jobs(http), add_batch(http)
         add_schedule(http)
+        defaults = {"method": post(http, "estimates", {"graph": "karate"})["method"]}
+        defaults["requests with keys"] = add_requests_with_keys(http)
         unfinished = leave_work_unfinished(http, process, jobs)
+        defaults["cancelled batch"] = cancel_a_batch(http)
         cutset("backup", "backup", "--data", "data")
     # A lease ends at a time on this machine's clock. It must have ended wherever the tests run.
     with closing(sqlite3.connect("data/cutset.db")) as database, database:
@@ -339,7 +373,8 @@ def write_fixture(destination):
     shutil.copy("data/cutset.db", "copy")
     with serving("copy", tokens["read-write"]) as (http, _):
         answers = record_answers(http, jobs, batch, unfinished)
-    Path("answers.json").write_text(json.dumps({"tokens": tokens, "kept": keep_a_result(), **answers}))
+    answers |= {"tokens": tokens, "kept": keep_a_result(), "defaults": defaults}
+    Path("answers.json").write_text(json.dumps(answers))
     with tarfile.open(destination, "w:xz") as archive:
         # The rest of the data folder is the workers' scratch space, which names paths of this machine.
         for name in ("data/cutset.db", "data/storage", "backup", "kept.zip", "answers.json"):

@@ -115,7 +115,7 @@ function methodsChooser(methods) {
     };
   }
   const advice = ui.muted(
-    withCode("To try several values of a parameter or the seed, write them as `0.5, 1, 2`."),
+    withCode("To try several values of a parameter or the seed, write them as `0.5, 1, 2` or `unset, 1`."),
   );
   const choices = entries.map(({ shown }) => shown);
   return [ui.card("2. Methods", advice, choices, common), spec];
@@ -127,7 +127,7 @@ const valueList = (value) => (typeof value === "string" && value.includes(", ") 
 function withGrid(values) {
   const [params, grid] = [{}, {}];
   for (const [name, value] of Object.entries(values)) {
-    if (valueList(value)) grid[name] = valueList(value);
+    if (valueList(value)) grid[name] = valueList(value).map((one) => (one === "unset" ? null : one));
     else params[name] = value;
   }
   return { params, grid };
