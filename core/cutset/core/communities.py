@@ -1,6 +1,9 @@
-"""What a result says about each community: its figures, its members, its links and its subgraph."""
+"""What a result says about each community: its figures, its members, its links and its subgraph.
 
-from collections.abc import Callable, Iterable
+Each function takes the `level` of a result that has several: 1 is the top, and 2 is the column `level_2`.
+"""
+
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,30 +16,67 @@ from cutset.core.blocks.graph_source import EdgeBlock, all_edges
 from cutset.core.errors import InputError
 from cutset.core.graph.edges import Merging, assemble
 from cutset.core.graph.graph import Graph
-from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID, Result
+from cutset.core.methods.registry import find_method
+from cutset.core.results.levels import (
+    STABLE_ID,
+    check_level,
+    community_values,
+    count_levels,
+    name_at,
+    rows_at,
+)
+from cutset.core.results.result import NEXT_STABLE_ID, REPORT_TABLES, Result
+from cutset.core.results.summary import graph_figures
 from cutset.core.results.tally import Tally, tally
 
 Labels = NDArray[Any]
 
 
-def community_figures(graph: Graph, result: Result) -> pa.Table:
+def at_level(graph: Graph, result: Result, level: int) -> Result:
+    """Return one level as a result of its own, with its figures and stable ids, to draw or compare it."""
+    labels = _labels(graph, result, level)
+    if level == 1:
+        return result
+    summary, sums = result.summary, tally(graph, labels)
+    figures = {
+        **graph_figures(graph.size, sums),
+        **find_method(summary.method).resolve(summary.params).quality_figures(sums, labels),
+        "details": {},
+        "warnings": [],
+        "alignment": dict(enumerate(summary.level_alignments, 2)).get(level),
+        "level_alignments": [],
+    }
+    result = replace(result, summary=summary.model_copy(update=figures), labels=labels)
+    if result.summary.alignment is None:
+        return replace(result, columns={}, tables={})
+    ids = {
+        STABLE_ID: result.columns[name_at(level, STABLE_ID)],
+        NEXT_STABLE_ID: result.columns[NEXT_STABLE_ID],
+    }
+    return replace(
+        result, columns=ids, tables={name: result.tables[name_at(level, name)] for name in REPORT_TABLES}
+    )
+
+
+def community_figures(graph: Graph, result: Result, *, level: int = 1) -> pa.Table:
     """Return a row per community: `size`, `internal_weight`, `cut`, `volume`, `conductance`, `modularity`.
 
     `modularity` is the community's term of Q, and `modularity_share` that term over Q. `cut`, `volume` and
-    `conductance` are networkx's. A figure that would divide by zero is null.
+    `conductance` are networkx's. A figure that would divide by zero is null. Below the top level, `parent`
+    is the community that it is part of.
 
     >>> from cutset.core import partition
     >>> graph = Graph.from_edges([(0, 1), (2, 3)])
     >>> community_figures(graph, partition(graph))["modularity"].to_pylist()
     [0.25, 0.25]
     """
-    labels = _labels(graph, result)
-    figures = pa.table(figure_columns(tally(graph, labels), np.bincount(labels)))
-    if STABLE_ID not in result.columns:
-        return figures
-    stable_ids = np.empty(len(figures), np.int64)
-    stable_ids[labels] = result.columns[STABLE_ID]
-    return figures.append_column(STABLE_ID, pa.array(stable_ids))
+    labels = _labels(graph, result, level)
+    figures = figure_columns(tally(graph, labels), np.bincount(labels))
+    if level > 1:
+        figures["parent"] = community_values(labels, _labels(graph, result, level - 1))
+    if (stable_ids := result.columns.get(name_at(level, STABLE_ID))) is not None:
+        figures[STABLE_ID] = community_values(labels, stable_ids)
+    return pa.table(figures)
 
 
 def figure_columns(sums: Tally, sizes: NDArray[np.int64]) -> dict[str, pa.Array]:
@@ -56,15 +96,21 @@ def figure_columns(sums: Tally, sizes: NDArray[np.int64]) -> dict[str, pa.Array]
     return {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
 
 
-def community_members(graph: Graph, result: Result) -> pa.Table:
+def community_members(graph: Graph, result: Result, *, level: int = 1) -> pa.Table:
     """Return every vertex by community, the most central first: that of highest `internal_degree`.
 
     `degree` is the weight of a vertex's edges in both directions, with a loop twice, and `internal_degree`
     the part of it that stays in the community. Ties are in order of id.
     """
-    labels = _labels(graph, result)
+    labels = _labels(graph, result, level)
     degree, internal = degrees(all_edges(graph), labels)
-    return members_table(result.to_arrow(), degree, internal).take(member_order(labels, internal))
+    rows = rows_at(result.to_arrow(member_columns(result.columns, level)), level)
+    return members_table(rows, degree, internal).take(member_order(labels, internal))
+
+
+def member_columns(available: Collection[str], level: int) -> list[str]:
+    """Return the further columns that members have unasked: `confidence`, which is about the top level."""
+    return ["confidence"] if level == 1 and "confidence" in available else []
 
 
 def degrees(blocks: Iterable[EdgeBlock], labels: Labels) -> Floats:
@@ -89,12 +135,13 @@ def members_table(rows: pa.Table, degree: Floats, internal: Floats) -> pa.Table:
     return members.append_column("degree", pa.array(degree))
 
 
-def community_links(graph: Graph, result: Result) -> pa.Table:
+def community_links(graph: Graph, result: Result, *, level: int = 1) -> pa.Table:
     """Return the `weight` and `edges` from each `source` community to each `target`, heaviest first.
 
     Unless the graph is directed, each pair is listed once, with the lower number as its source.
     """
-    pairs, weight, edges = link_totals(all_edges(graph), _labels(graph, result), directed=graph.directed)
+    labels = _labels(graph, result, level)
+    pairs, weight, edges = link_totals(all_edges(graph), labels, directed=graph.directed)
     return links_table(pairs, weight, edges).take(np.argsort(-weight, kind="stable"))
 
 
@@ -121,12 +168,13 @@ def links_table(pairs: Labels, weight: Floats, edges: Labels) -> pa.Table:
     return pa.table({"source": pairs >> 32, "target": pairs & 0xFFFFFFFF, "weight": weight, "edges": edges})
 
 
-def community_subgraph(graph: Graph, result: Result, community: int) -> Graph:
+def community_subgraph(graph: Graph, result: Result, community: int, *, level: int = 1) -> Graph:
     """Return a community's vertices, with their attributes and the edges among them, as a graph."""
-    inside = _labels(graph, result) == community
+    labels = _labels(graph, result, level)
+    inside = labels == community
     kept = np.flatnonzero(inside)
     if not len(kept):
-        raise InputError(no_such_community(community, result.summary.communities))
+        raise InputError(no_such_community(community, int(labels.max()) + 1, level))
     part = subgraph(
         inside,
         graph.vertices.take(kept),
@@ -165,11 +213,13 @@ def subgraph(
     return Graph(vertices, adjacency, loops, directed, rows, Merging(rows=count))
 
 
-def no_such_community(community: object, count: int) -> str:
-    return f"there is no community {community!r}: the result has {count:,}, numbered from 0"
+def no_such_community(community: object, count: int, level: int = 1) -> str:
+    whole = "the result" if level == 1 else f"level {level}"
+    return f"there is no community {community!r}: {whole} has {count:,}, numbered from 0"
 
 
-def _labels(graph: Graph, result: Result) -> NDArray[np.int64]:
+def _labels(graph: Graph, result: Result, level: int) -> NDArray[np.int64]:
     if not result.vertices.equals(graph.keys):
         raise InputError("the result is of another graph: their vertices differ")
-    return result.labels
+    check_level(level, count_levels(result.columns))
+    return result.labels if level == 1 else result.columns[name_at(level)]

@@ -14,6 +14,7 @@ from cutset.core.blocks.stages import GraphStages
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
 from cutset.core.graph.graph import Graph, GraphSize
+from cutset.core.methods.connectivity import report_disconnected
 from cutset.core.methods.estimates import check_feasible, estimate, size_with_components, tasks_that_fit
 from cutset.core.methods.method import Job, Method, Outcome, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, find_method
@@ -103,6 +104,7 @@ def conclude(
     labels = by_falling_size(outcome.labels)
     with Team(threads) as team:
         sums = tally(graph, labels, team)
+        counts, warnings = report_disconnected(graph, labels, params.disconnecting_options, team)
     summary = Summary(
         **graph_figures(graph.size, sums),
         **params.quality_figures(sums, labels),
@@ -111,8 +113,8 @@ def conclude(
         seed=seed,
         tasks=tasks,
         timings={**outcome.timings, "score": perf_counter() - started},
-        details=dict(outcome.details),
-        warnings=list(outcome.warnings),
+        details={**outcome.details, **counts},
+        warnings=[*outcome.warnings, *warnings],
     )
     return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects)
 

@@ -32,6 +32,7 @@ class Parent(BaseModel):
 
     job: str
     community: int
+    level: int = Field(1, exclude_if=lambda level: level == 1, description="Left out for the top level.")
 
 
 class Graph(BaseModel):

@@ -14,7 +14,7 @@ from cutset.api.errors import NotFound
 from cutset.api.results import Assignment
 from cutset.core.errors import ParameterError
 from cutset.core.results.assignment import Side
-from cutset.core.results.result import STABLE_ID
+from cutset.core.results.levels import MAX_LEVELS, STABLE_ID, check_level, count_levels, rows_at
 
 if TYPE_CHECKING:
     from cutset.io import StoredAssignments
@@ -26,6 +26,7 @@ MAX_PAGE_SIZE = 10_000
 # With a constraint, pydantic also refuses text that is not valid Unicode, which JSON could not give back.
 VertexId = Annotated[str, StringConstraints(min_length=0)]
 Figure = Literal["size", "internal_weight", "cut", "conductance", "modularity", "modularity_share"]
+LEVEL_DESCRIPTION = "With `levels` or `split_above`: 1 is the top level, and 2 is the column `level_2`."
 
 
 class ResultReaders(Protocol):
@@ -52,6 +53,8 @@ class ResultQuery(Spec):
     needs_index: ClassVar[bool] = False
     """Whether `run` reads the index. If so, the request first waits for a worker to build a missing one."""
 
+    level: int = Field(1, ge=1, le=MAX_LEVELS, description=LEVEL_DESCRIPTION)
+
     def run(self, result: ResultReaders) -> BaseModel | dict[str, Any]:
         """Return the answer: as its model, or as plain values, which is far quicker for many rows."""
         raise NotImplementedError
@@ -71,6 +74,7 @@ class Vertices(BaseModel):
 
 class Community(BaseModel):
     community: int
+    parent: int | None = Field(None, description="Its community at the level above; null at the top.")
     stable_id: int | None = Field(None, description="Null unless the job was aligned.")
     size: int
     internal_weight: float = Field(description="Of the edges with both ends in it.")
@@ -84,7 +88,7 @@ class Community(BaseModel):
 
 
 class Member(BaseModel):
-    """A vertex of a community. It also has `side`, nested levels and a stable id if the result does."""
+    """A vertex of a community. It also has `side`, levels, stable ids and `confidence` if the result does."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -124,8 +128,9 @@ class VertexQuery(ResultQuery):
         stored = result.assignments.with_columns(self.columns, counter=False)
         if self.side is not None and "side" not in stored.schema.names:
             raise ParameterError("`side` is for a bipartite graph, and this one is not")
+        check_level(self.level, count_levels(stored.extra_columns))
         found: dict[str, list[dict[str, Any]]] = {}
-        for row in stored.find(map(str, self.ids)).to_pylist():
+        for row in rows_at(stored.find(map(str, self.ids)), self.level).to_pylist():
             if self.side is None or row["side"] == self.side:
                 found.setdefault(str(row["vertex"]), []).append(row)
         unknown = list(dict.fromkeys(asked for asked in self.ids if str(asked) not in found))
@@ -151,7 +156,11 @@ class VertexUrlQuery(ResultQuery):
 
     def run(self, result: ResultReaders) -> dict[str, Any]:
         return VertexQuery(
-            ids=list(self.id), side=self.side, columns=self.column or [], skip_unknown=self.skip_unknown
+            ids=list(self.id),
+            side=self.side,
+            columns=self.column or [],
+            skip_unknown=self.skip_unknown,
+            level=self.level,
         ).run(result)
 
 
@@ -169,6 +178,7 @@ class CommunityListQuery(PagedQuery):
     sort: Figure = "size"
     order: Literal["descending", "ascending"] = "descending"
     stable_id: int | None = Field(None, ge=0, le=2**53)
+    parent: int | None = Field(None, ge=0, le=2**53, description="Only the parts of this one, a level above.")
     min_size: float | None = None
     max_size: float | None = None
     min_internal_weight: float | None = None
@@ -189,8 +199,13 @@ class CommunityListQuery(PagedQuery):
         bounds = {name: pair for name, pair in limits.items() if pair != (None, None)}
         if self.stable_id is not None:
             if STABLE_ID not in result.index.figures:
-                raise ParameterError("the job was not aligned to an earlier one, so it has no stable ids")
+                aligned = "the job" if self.level == 1 else f"level {self.level} of the job"
+                raise ParameterError(f"{aligned} was not aligned to an earlier one, so it has no stable ids")
             bounds[STABLE_ID] = self.stable_id, self.stable_id
+        if self.parent is not None:
+            if self.level == 1:
+                raise ParameterError("`parent` needs a `level` above 1, since the top level has no parents")
+            bounds["parent"] = self.parent, self.parent
         after = None if self.page_token is None else int(self.page_token)
         if after is not None and after >= result.index.communities.num_rows:
             raise ParameterError(f"the page_token {self.page_token} is not from this result")
@@ -217,7 +232,7 @@ class CommunityQuery(PagedQuery):
     community: str = Field(description="A community's number.")
 
     def run(self, result: ResultReaders) -> CommunityDetail:
-        row, start = _find_community(result.index, self.community), int(self.page_token or 0)
+        row, start = _find_community(result.index, self.community, self.level), int(self.page_token or 0)
         page = page_of(result.index.members(row, start, self.page_size), start, row["size"])
         return CommunityDetail(**row, members=page["items"], next_page_token=page["next_page_token"])
 
@@ -236,7 +251,7 @@ class LinkQuery(PagedQuery):
         index, start = result.index, int(self.page_token or 0)
         if self.community is None:
             return page_of(index.links.slice(start, self.page_size), start, index.links.num_rows)
-        row = _find_community(index, self.community)
+        row = _find_community(index, self.community, self.level)
         return page_of(index.links_of(row, start, self.page_size), start, row["links"])
 
 
@@ -249,15 +264,15 @@ QUERIES: list[type[ResultQuery]] = [
 ]
 
 
-def community_number(given: str, count: int) -> int:
+def community_number(given: str, count: int, level: int) -> int:
     """Return the community that a URL names. Anything else is a 404, whether it is a number or not."""
     number = int(given) if re.fullmatch(r"-?[0-9]{1,18}", given) else None
     if number is None or not 0 <= number < count:
         from cutset.core.communities import no_such_community
 
-        raise NotFound(no_such_community(given if number is None else number, count))
+        raise NotFound(no_such_community(given if number is None else number, count, level))
     return number
 
 
-def _find_community(index: "ResultIndex", given: str) -> dict[str, Any]:
-    return index.community(community_number(given, index.communities.num_rows))
+def _find_community(index: "ResultIndex", given: str, level: int) -> dict[str, Any]:
+    return index.community(community_number(given, index.communities.num_rows, level))

@@ -1,7 +1,7 @@
 """Turning a program's graphs and partitions into the files and JSON that the service takes."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,8 @@ from cutset.core import Graph, InputError, ParameterError, Result
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.ids import id_column
 from cutset.core.results.assignment import as_assignment
-from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, STABLE_ID
+from cutset.core.results.levels import LEVEL_COLUMN
+from cutset.core.results.result import KEY_COLUMNS, is_level_or_id
 from cutset.io import ReadOptions
 from cutset.io.earlier_runs import read_earlier_run
 
@@ -91,9 +92,12 @@ def write_table(given: Any, path: Path) -> Path:
 
 
 def partition_json(
-    given: Any, graph: Graph | None = None, names: Sequence[str] = KEY_COLUMNS
+    given: Any, graph: Graph | None = None, further: Callable[[str], object] = lambda name: False
 ) -> str | dict[str, list[Any]]:
-    """Return a job's id, or else the columns of a partition in a file or in memory."""
+    """Return a job's id, or else the columns of a partition in a file or in memory.
+
+    `further` chooses by name the columns to send beside the vertices and their communities.
+    """
     if isinstance(given, str):
         return given
     if isinstance(given, Job):
@@ -105,7 +109,7 @@ def partition_json(
     elif isinstance(given, dict) and isinstance(given.get("vertex"), list):
         given = pa.table(given)
     table = as_assignment(given, graph)
-    columns = {name: table[name] for name in names if name in table.column_names}
+    columns = {name: table[name] for name in table.column_names if name in KEY_COLUMNS or further(name)}
     columns["vertex"] = id_column(columns["vertex"])
     return {name: values.cast(pa.large_string()).to_pylist() for name, values in columns.items()}
 
@@ -114,7 +118,7 @@ def job_json(fields: Mapping[str, Any], graph: Graph | None = None) -> dict[str,
     """Return the fields of a job, a batch or a schedule with their partitions as JSON."""
     body = dict(fields)
     if body.get("align_to") is not None:
-        body["align_to"] = partition_json(body["align_to"], graph, (*KEY_COLUMNS, STABLE_ID, NEXT_STABLE_ID))
+        body["align_to"] = partition_json(body["align_to"], graph, is_level_or_id)
     if (initial := (body.get("params") or {}).get("initial")) is not None:
         body["params"] = {**body["params"], "initial": _initial_json(initial, graph)}
     return body
@@ -130,7 +134,7 @@ def _initial_json(given: Any, graph: Graph | None) -> str | dict[str, Any]:
     elif isinstance(given, dict) and isinstance(given.get("summary"), dict):
         given = dict(given)
         summary = given.pop("summary")
-    sent = partition_json(given, graph)
+    sent = partition_json(given, graph, LEVEL_COLUMN.fullmatch)
     return sent if summary is None or isinstance(sent, str) else {**sent, "summary": summary}
 
 

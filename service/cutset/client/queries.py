@@ -23,11 +23,19 @@ from cutset.core.results.assignment import Side
 
 
 class Queries(Graphs):
+    """Each method takes the `level` of a result that has several: 1 is the top, and 2 is `level_2`."""
+
     def vertex(
-        self, job_id: str, vertex: Any, *, side: Side | None = None, columns: Sequence[str] = ()
+        self,
+        job_id: str,
+        vertex: Any,
+        *,
+        side: Side | None = None,
+        columns: Sequence[str] = (),
+        level: int = 1,
     ) -> Assignment:
         """Return a vertex's community."""
-        params = {"id": as_text(vertex), "side": side, "column": columns or None}
+        params = {"id": as_text(vertex), "side": side, "column": columns or None, "level": level}
         found = self.call(Vertices, "GET", "jobs", job_id, "result", "vertices", params=params).items
         if len(found) > 1:
             raise ParameterError(f"{vertex!r} is both a row and a column: give its side")
@@ -41,12 +49,14 @@ class Queries(Graphs):
         side: Side | None = None,
         columns: Sequence[str] = (),
         skip_unknown: bool = False,
+        level: int = 1,
     ) -> list[Assignment]:
         """Return the communities of any number of vertices, in the order given."""
         if isinstance(ids, str):
             raise ParameterError(f"expected several ids, not the one text {ids!r}")
         names = [columns] if isinstance(columns, str) else list(columns)
-        query, remaining = {"side": side, "columns": names, "skip_unknown": skip_unknown}, map(as_text, ids)
+        query = {"side": side, "columns": names, "skip_unknown": skip_unknown, "level": level}
+        remaining = map(as_text, ids)
         found: list[Assignment] = []
         while chunk := list(islice(remaining, MAX_IDS)):
             body = {"ids": chunk, **query}
@@ -59,34 +69,49 @@ class Queries(Graphs):
         *,
         sort: Figure = "size",
         order: Literal["descending", "ascending"] = "descending",
+        level: int = 1,
         **bounds: float,
     ) -> Iterator[Community]:
-        """Yield the communities with their figures. `bounds` are such as `min_size`, or `stable_id`."""
-        return self.each(Community, "jobs", job_id, "result", "communities", sort=sort, order=order, **bounds)
+        """Yield the communities with their figures. `bounds` are such as `min_size`.
 
-    def community(self, job_id: str, community: int, *, members: int = 100) -> CommunityDetail:
+        `stable_id` finds one community, and `parent` the parts of one of the level above.
+        """
+        path = "jobs", job_id, "result", "communities"
+        return self.each(Community, *path, sort=sort, order=order, level=level, **bounds)
+
+    def community(
+        self, job_id: str, community: int, *, members: int = 100, level: int = 1
+    ) -> CommunityDetail:
         """Return a community's figures and its most central `members`."""
-        return self._community(job_id, community, page_size=members)
+        return self._community(job_id, community, page_size=members, level=level)
 
-    def members(self, job_id: str, community: int) -> Iterator[Member]:
+    def members(self, job_id: str, community: int, *, level: int = 1) -> Iterator[Member]:
         """Yield a community's members, the most central first."""
         token: str | None = "0"
         while token is not None:
-            page = self._community(job_id, community, page_size=MAX_PAGE_SIZE, page_token=token)
+            page = self._community(job_id, community, page_size=MAX_PAGE_SIZE, page_token=token, level=level)
             yield from page.members
             token = page.next_page_token
 
-    def links(self, job_id: str, community: int | None = None) -> Iterator[Link]:
+    def links(self, job_id: str, community: int | None = None, *, level: int = 1) -> Iterator[Link]:
         """Yield the links between communities, or those of one, heaviest first."""
-        return self.each(Link, "jobs", job_id, "result", "links", community=community)
+        return self.each(Link, "jobs", job_id, "result", "links", community=community, level=level)
 
     def subgraph(
-        self, job_id: str, community: int, *, name: str | None = None, labels: Mapping[str, str] | None = None
+        self,
+        job_id: str,
+        community: int,
+        *,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        level: int = 1,
     ) -> Graph:
         """Make a new graph of a community, and return it once it is ready."""
         path = "jobs", job_id, "result", "communities", str(community), "subgraph"
         return self._wait_until_ready(
-            self.call(Graph, "POST", *path, json={"name": name, "labels": labels or {}})
+            self.call(
+                Graph, "POST", *path, params={"level": level}, json={"name": name, "labels": labels or {}}
+            )
         )
 
     def _community(self, job_id: str, community: int, **params: Any) -> CommunityDetail:

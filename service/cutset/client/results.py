@@ -73,8 +73,8 @@ class Results(Connection):
             for plot in self.each(Plot, *_result_path(job_id), "plots", page_size=None)
         }
 
-    def plot(self, job_id: str, kind: str, *, format: str = "svg") -> bytes:
-        return self._get_bytes(*_result_path(job_id), "plots", kind, format=format)
+    def plot(self, job_id: str, kind: str, *, format: str = "svg", level: int = 1) -> bytes:
+        return self._get_bytes(*_result_path(job_id), "plots", kind, format=format, level=level)
 
     def export_result(self, job_id: str, path: str | os.PathLike[str]) -> None:
         """Write the graph with its communities as a .graphml or .gexf file."""

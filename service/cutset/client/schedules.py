@@ -68,11 +68,11 @@ class Schedules(Connection):
         return self.each(ScheduleRun, "schedules", schedule, "runs", state=state, **listing)
 
     def timeline(
-        self, schedule: str, stable_id: int, *, order: Literal["newest", "oldest"] = "newest"
+        self, schedule: str, stable_id: int, *, order: Literal["newest", "oldest"] = "newest", level: int = 1
     ) -> Iterator[TimelineEntry]:
         """Yield a community's figures, and what happened to it, in each run."""
         path = "schedules", schedule, "timeline", str(stable_id)
-        return self.each(TimelineEntry, *path, order=order, page_size=25)
+        return self.each(TimelineEntry, *path, order=order, level=level, page_size=25)
 
     def delete_schedule(self, schedule: str, *, cascade: bool = False) -> None:
         """Delete a schedule, and with `cascade` its jobs and the graphs that it imported."""

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, replace
 from itertools import product
 from math import inf, prod
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict, StrictInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, StrictInt, StringConstraints, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from cutset.api.batches import BatchMethod, BatchSpec
@@ -18,7 +18,8 @@ from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import check_feasible, estimate, fit_shards
 from cutset.core.methods.method import Method, Params
 from cutset.core.methods.registry import find_method
-from cutset.core.results.alignment import with_stable_ids
+from cutset.core.results.alignment import earlier_levels
+from cutset.core.results.levels import LEVEL_COLUMN
 from cutset.core.results.summary import Summary
 from cutset.core.runtime.seeds import MAX_SEED
 from cutset.workers.facade import check_memory, usable_bytes
@@ -57,9 +58,13 @@ class JobPlan:
         return {job for job in (self.initial_job, self.align_to_job) if job is not None}
 
 
-class _InitialColumns(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+_LevelColumn = Annotated[str, StringConstraints(pattern=f"^{LEVEL_COLUMN.pattern}$")]
 
+
+class _InitialColumns(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+    __pydantic_extra__: dict[_LevelColumn, list[str | None]]
     vertex: list[str]
     community: list[str | None]
     side: list[Literal["row", "column"]] | None = None
@@ -186,7 +191,7 @@ def _alignment(settings: JobSettings) -> dict[str, Any]:
         return {"align_to_job": job}
     try:
         columns = _initial_columns(settings.align_to, "align_to")
-        with_stable_ids(pa.table(columns))
+        earlier_levels(pa.table(columns))
     except (OverflowError, UnicodeError) as error:
         raise ParameterError(f"align_to holds a value that cannot be stored: {error}") from None
     return {"align_to": columns}

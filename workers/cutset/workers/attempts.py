@@ -47,6 +47,7 @@ class ResultCommunity:
     community: int
     result: StoredResult | None
     """None if the job has been deleted."""
+    level: int = 1
 
 
 @dataclass(frozen=True)

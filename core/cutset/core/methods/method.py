@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, Self, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,9 @@ class Params(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    connected_without: ClassVar[tuple[str, ...]] = ()
+    """If the method's communities are usually connected, the parameters that can force them not to be."""
+
     @property
     def shard_count(self) -> int:
         """The parameter `shards`, or 1 if it is unset or the method has none."""
@@ -35,6 +38,11 @@ class Params(BaseModel):
     def whole_graph_options(self) -> list[str]:
         """The parameters that are set and that rule out shards."""
         return []
+
+    @property
+    def disconnecting_options(self) -> list[str]:
+        """The parameters that are set and that can break the method's promise of connected communities."""
+        return [name for name in self.connected_without if getattr(self, name)]
 
     def following(self, earlier: Summary) -> Self:
         """Return the parameters of a run that follows an earlier one, as a warm start or in a schedule."""

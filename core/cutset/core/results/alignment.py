@@ -16,8 +16,17 @@ from cutset.core.errors import InputError
 from cutset.core.graph.ids import number_ids
 from cutset.core.results.assignment import ABSENT, as_assignment, check_sides, look_up, with_labels
 from cutset.core.results.contingency import CheckSize, Contingency, Counts, any_size, contingency_of_blocks
+from cutset.core.results.levels import (
+    COMMUNITY,
+    MAX_LEVELS,
+    STABLE_ID,
+    community_values,
+    count_levels,
+    name_at,
+    rows_at,
+)
 from cutset.core.results.matching import greedy_matching
-from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID, Result
+from cutset.core.results.result import NEXT_STABLE_ID, Result
 from cutset.core.results.summary import Alignment, Summary
 
 LEAST_SHARED = 0.3
@@ -39,6 +48,8 @@ class AlignedRun:
     """Each vertex's stable id in the earlier run, or `ABSENT`."""
     stable_ids: Counts
     """One for each community."""
+    is_new: NDArray[np.bool_]
+    """Whether each community's id is not from the earlier run."""
     next_id: int
     changes: pa.Table
 
@@ -63,21 +74,52 @@ def align_to(result: Result, earlier: Any) -> Result:
 
     `earlier` is a result, a table of `vertex` and `community`, or a mapping from id to label. If it has no
     stable ids, its community numbers serve. Pairs of communities are matched from the largest overlap down,
-    and a community left over gets an id that the series has never used.
+    and a community left over gets an id that the series has never used. Each lower level gets the
+    same under its own names, such as `level_2_stable_id` and `level_2_changes`.
 
     >>> from cutset.core import Graph, partition
     >>> result = partition(Graph.from_edges([("a", "b"), ("c", "d")]))
     >>> align_to(result, {"c": 7, "d": 7}).stable_ids.tolist()
     [8, 8, 7, 7]
     """
-    vertices, table = MemoryTable(result.vertices), MemoryTable(as_assignment(earlier))
-    run = align_in_blocks(result.summary, vertices, result.labels, table)
-    return replace(
-        result,
-        summary=run.summary,
-        columns={**result.columns, **run.columns(slice(None))},
-        tables={**result.tables, **{name: pa.concat_tables(rows) for name, rows in run.tables().items()}},
-    )
+    columns, tables, runs = dict(result.columns), dict(result.tables), _align_levels(result, earlier)
+    for level, run in enumerate(runs, 1):
+        columns[name_at(level, STABLE_ID)] = run.stable_ids[run.labels]
+        tables |= {name_at(level, name): pa.concat_tables(rows) for name, rows in run.tables().items()}
+    columns[NEXT_STABLE_ID] = np.full(len(result.labels), runs[-1].next_id)
+    report = {
+        "level_alignments": [run.summary.alignment for run in runs[1:]],
+        "timings": {**result.summary.timings, "align": sum(run.summary.timings["align"] for run in runs)},
+    }
+    return replace(result, summary=runs[0].summary.model_copy(update=report), columns=columns, tables=tables)
+
+
+def _align_levels(result: Result, earlier: Any) -> list[AlignedRun]:
+    """Align each level to the same one of the earlier run, or to its lowest if it has fewer.
+
+    All levels draw their new ids from one counter, so none is used again when a level comes and goes.
+    """
+    vertices, levels = MemoryTable(result.vertices), range(2, count_levels(result.columns) + 1)
+    before = earlier_levels(as_assignment(earlier), count_levels(result.columns))
+    lower = [before[min(level, len(before)) - 1] for level in levels]
+    unused = max((_earlier_communities(rows)[2] for rows in lower), default=0)
+    runs = [align_in_blocks(result.summary, vertices, result.labels, before[0], unused_id=unused)]
+    for level, rows in zip(levels, lower, strict=True):
+        above, labels = runs[-1], result.columns[name_at(level)]
+        parents = community_values(labels, above.labels)
+        repeated = np.bincount(labels) == np.bincount(above.labels)[parents]
+        # An id from an earlier run is not offered, since it may belong to another community at this level.
+        offered = np.where(repeated & above.is_new[parents], above.stable_ids[parents], ABSENT)
+        runs.append(
+            align_in_blocks(result.summary, vertices, labels, rows, unused_id=above.next_id, offered=offered)
+        )
+    return runs
+
+
+def earlier_levels(table: pa.Table, most: int = MAX_LEVELS) -> list[BlockTable]:
+    """Return an earlier run's levels from the top down, each with its stable ids as `community`."""
+    levels = min(most, max(count_levels(table.column_names, name) for name in (COMMUNITY, STABLE_ID)))
+    return [MemoryTable(with_stable_ids(rows_at(table, level))) for level in range(1, levels + 1)]
 
 
 def align_in_blocks(
@@ -86,11 +128,18 @@ def align_in_blocks(
     labels: NDArray[np.integer[Any]],
     earlier: BlockTable,
     check_size: CheckSize = any_size,
+    *,
+    unused_id: int = 0,
+    offered: Counts | int = ABSENT,
 ) -> AlignedRun:
-    """Align the `labels` of a graph's `vertices` to an earlier run, a block of each table at a time."""
+    """Align the `labels` of a graph's `vertices` to an earlier run, a block of each table at a time.
+
+    A community that is left over takes the id that it is `offered`, or else a new one, from `unused_id` on.
+    """
     started = perf_counter()
     earlier = earlier.map(with_stable_ids)
     old_ids, old_sizes, next_id = _earlier_communities(earlier)
+    next_id = max(next_id, unused_id)
     check_size(max(len(old_ids), summary.communities))
     if len(old_ids):
         check_sides(vertices, earlier)
@@ -103,13 +152,13 @@ def align_in_blocks(
             yield earlier_ids[rows][shared], labels[rows][shared].astype(np.int64, copy=False)
 
     cells = contingency_of_blocks(shared_labels(), check_size)
-    stable_ids, changes, alignment = _match_communities(
-        cells, old_ids, old_sizes, np.bincount(labels), next_id
+    stable_ids, is_new, changes, alignment = _match_communities(
+        cells, old_ids, old_sizes, np.bincount(labels), next_id, offered
     )
-    next_id += len(stable_ids) - alignment.continued
+    next_id = max(next_id, int(stable_ids.max()) + 1)
     timings = {**summary.timings, "align": perf_counter() - started}
     summary = summary.model_copy(update={"alignment": alignment, "timings": timings})
-    return AlignedRun(summary, vertices, labels, earlier_ids, stable_ids, next_id, changes)
+    return AlignedRun(summary, vertices, labels, earlier_ids, stable_ids, is_new, next_id, changes)
 
 
 def _earlier_communities(earlier: BlockTable) -> tuple[Counts, Counts, int]:
@@ -126,17 +175,24 @@ def _earlier_communities(earlier: BlockTable) -> tuple[Counts, Counts, int]:
 
 
 def _match_communities(
-    cells: Contingency, old_ids: Counts, old_sizes: Counts, new_sizes: Counts, next_id: int
-) -> tuple[Counts, pa.Table, Alignment]:
-    """Return each new community's stable id, the table of changes, and its totals."""
+    cells: Contingency,
+    old_ids: Counts,
+    old_sizes: Counts,
+    new_sizes: Counts,
+    next_id: int,
+    offered: Counts | int,
+) -> tuple[Counts, NDArray[np.bool_], pa.Table, Alignment]:
+    """Return each new community's stable id and whether that is new, the table of changes, and its totals."""
     old = np.searchsorted(old_ids, cells.row_labels)[cells.rows]
     new, counts = cells.column_labels[cells.columns], cells.counts
     close = np.flatnonzero(counts >= LEAST_SHARED * np.minimum(old_sizes[old], new_sizes[new]))
     matched = np.zeros(len(counts), bool)
     matched[close[greedy_matching(old[close], new[close], counts[close])]] = True
-    new_ids = np.full(len(new_sizes), -1)
+    new_ids = np.full(len(new_sizes), ABSENT)
     new_ids[new[matched]] = old_ids[old[matched]]
-    fresh = np.flatnonzero(new_ids < 0)
+    is_new = new_ids == ABSENT
+    new_ids = np.where(is_new, offered, new_ids)
+    fresh = np.flatnonzero(new_ids == ABSENT)
     new_ids[fresh] = next_id + np.arange(len(fresh))
 
     # A community comes from, or goes to, its match and any other that holds most of its vertices.
@@ -161,10 +217,10 @@ def _match_communities(
         moved=shared - kept,
         added=int(new_sizes.sum()) - shared,
         removed=int(old_sizes.sum()) - shared,
-        continued=len(new_ids) - len(fresh),
+        continued=int(matched.sum()),
         **{kind: len(columns[0]) for kind, columns in events.items()},
     )
-    return new_ids, changes, alignment
+    return new_ids, is_new, changes, alignment
 
 
 def with_stable_ids(table: pa.Table) -> pa.Table:

@@ -1,6 +1,5 @@
 """What a job gives back."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -10,15 +9,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.errors import unknown_name
+from cutset.core.results.levels import LEVEL_COLUMN, STABLE_ID, count_levels, name_at
 from cutset.core.results.notebook import result_html
 from cutset.core.results.summary import Summary
 
-STABLE_ID = "stable_id"
 NEXT_STABLE_ID = "next_stable_id"
 """The first stable id not yet given out. As a column, it makes a CSV file enough to align the next run."""
 REPORT_TABLES = ("changes", "moved")
 KEY_COLUMNS = ("vertex", "community", "side")
-_SHOWN = re.compile(rf"level_\d+|{STABLE_ID}|{NEXT_STABLE_ID}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,13 +77,16 @@ class Result:
 
     def unaligned(self) -> Self:
         """Return the result without its stable ids and their report, which hold only for these labels."""
+        levels = range(1, count_levels(self.columns) + 1)
+        added = {
+            NEXT_STABLE_ID,
+            *(name_at(level, name) for level in levels for name in (STABLE_ID, *REPORT_TABLES)),
+        }
         return replace(
             self,
-            summary=self.summary.model_copy(update={"alignment": None}),
-            columns={
-                name: self.columns[name] for name in self.columns if name not in (STABLE_ID, NEXT_STABLE_ID)
-            },
-            tables={name: self.tables[name] for name in self.tables if name not in REPORT_TABLES},
+            summary=self.summary.model_copy(update={"alignment": None, "level_alignments": []}),
+            columns={name: self.columns[name] for name in self.columns if name not in added},
+            tables={name: self.tables[name] for name in self.tables if name not in added},
         )
 
     def communities(self) -> list[list[Any]]:
@@ -112,7 +113,12 @@ def chosen_columns(available: Collection[str], asked: str | Sequence[str]) -> li
     for name in names:
         if name != "all" and name not in available:
             raise unknown_name("column", name, available)
-    return [name for name in available if "all" in names or name in names or _SHOWN.fullmatch(name)]
+    return [name for name in available if "all" in names or name in names or is_level_or_id(name)]
+
+
+def is_level_or_id(name: str) -> bool:
+    """Tell whether a column holds a lower level or stable ids, which a later run needs to follow this one."""
+    return name in (STABLE_ID, NEXT_STABLE_ID) or bool(LEVEL_COLUMN.fullmatch(name))
 
 
 def select_columns(rows: pa.Table, asked: str | Sequence[str]) -> pa.Table:

@@ -52,6 +52,7 @@ class Summary(BaseModel):
     details: dict[str, Any] = Field(description="Figures that are particular to the method.")
     warnings: list[str] = Field(default=[], description="Why the communities may not be what they seem.")
     alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
+    level_alignments: list[Alignment] = Field(default=[], description="The same for levels 2, 3 and so on.")
 
     def describe(self, settings: str) -> dict[str, str]:
         """Return the main figures as text for people, with `settings` beside the method's name."""

@@ -7,6 +7,8 @@ They follow from the result and its graph, so they are put beside the result onl
 - `neighbours`: each link under both of its communities;
 - `communities`: the figures, and where each community's rows start in `members` and `neighbours`.
 
+Each level of the result has an index of its own, which is written when that level is first asked about.
+
 To add a file, write it in a stage of `write_index` before the last, open it in `ResultIndex`, and raise
 `INDEX_LAYOUT`, so that results which were indexed earlier are indexed again.
 """
@@ -29,10 +31,11 @@ from cutset.core.communities import (
     figure_columns,
     link_totals,
     links_table,
+    member_columns,
     member_order,
     members_table,
 )
-from cutset.core.results.result import STABLE_ID
+from cutset.core.results.levels import STABLE_ID, community_count, community_values, name_at, rows_at
 from cutset.core.results.tally import Tally, add_records, tally_shards
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredTable, write_blocks
 from cutset.io.store.stored_result import StoredAssignments
@@ -50,9 +53,9 @@ Bounds = Mapping[str, tuple[float | None, float | None]]
 class ResultIndex:
     """Opening raises `FileNotFoundError` until the index is written. A query holds only a few row groups."""
 
-    def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
+    def __init__(self, filesystem: AbstractFileSystem, path: str, level: int = 1) -> None:
         self.communities, self._members, self._neighbours, self.links = (
-            StoredTable(filesystem, f"{path}/{_filename(name)}")
+            StoredTable(filesystem, f"{path}/{_filename(name, level)}")
             for name in ("communities", "members", "neighbours", "links")
         )
         self.figures = [name for name in self.communities.schema.names if name not in _OFFSET_COLUMNS]
@@ -113,15 +116,18 @@ class ResultFolder:
     path: str
     create: Callable[[str], AbstractContextManager[IO[bytes]]]
     """Opens a file of this name in the folder, which appears only once it is whole."""
+    level: int = 1
+    """The level whose index `read` and `write` refer to."""
 
     def assignments(self) -> StoredAssignments:
-        return StoredAssignments(self.filesystem, self.path).with_columns((), counter=False)
+        stored = StoredAssignments(self.filesystem, self.path)
+        return stored.with_columns(member_columns(stored.extra_columns, self.level), counter=False)
 
     def read(self, name: str) -> StoredTable:
-        return StoredTable(self.filesystem, f"{self.path}/{_filename(name)}")
+        return StoredTable(self.filesystem, f"{self.path}/{_filename(name, self.level)}")
 
     def write(self, name: str, blocks: Iterable[pa.Table]) -> None:
-        with self.create(_filename(name)) as file:
+        with self.create(_filename(name, self.level)) as file:
             distinct = ["vertex", "central", *_OFFSET_COLUMNS]
             write_blocks(blocks, file, ROWS_PER_GROUP, distinct, write_statistics=False)
 
@@ -142,7 +148,7 @@ def write_index(stages: GraphStages, folder: ResultFolder) -> None:
 
 
 def _read_labels(task_io: TaskIO, folder: ResultFolder) -> ArrayRef:
-    return task_io.keep(folder.assignments().labels())
+    return task_io.keep(folder.assignments().labels(folder.level))
 
 
 def _add_degrees(task_io: TaskIO, span: EdgeRange, labels: ArrayRef) -> ArrayFile:
@@ -160,7 +166,8 @@ def _write_members(
         for start in range(0, len(order), length):
             task_io.stop.check()
             chosen = order[start : start + length]
-            yield members_table(rows.take(chosen), degree[chosen], internal[chosen]).drop_columns("community")
+            members = rows_at(rows.take(chosen), folder.level)
+            yield members_table(members, degree[chosen], internal[chosen]).drop_columns("community")
 
     folder.write("members", blocks())
 
@@ -175,7 +182,7 @@ def _add_links(task_io: TaskIO, span: EdgeRange, labels: ArrayRef, runs: int) ->
 def _write_links(task_io: TaskIO, folder: ResultFolder, runs: Sequence[tuple[ArrayFile, int]]) -> ArrayRef:
     """Write the links by falling weight, and again by community. Return how many each community has."""
     most = sum(count for _, count in runs)
-    counts = np.zeros(folder.assignments().summary.communities, np.int64)
+    counts = np.zeros(community_count(folder.assignments().summary, folder.level), np.int64)
 
     def keyed_by_weight() -> Iterator[Columns]:
         for pairs, weight, edges in merge_runs(task_io, [run for run, _ in runs], distinct=True):
@@ -202,9 +209,12 @@ def _write_communities(
     task_io: TaskIO, folder: ResultFolder, labels: ArrayRef, sums: Sequence[ArrayFile], link_counts: ArrayRef
 ) -> None:
     """Write the last file, which readers take to mean that the others are there."""
-    sizes, (links,) = np.bincount(task_io.load(labels)[0]), task_io.load(link_counts)
+    (own,), (links,) = task_io.load(labels), task_io.load(link_counts)
+    sizes = np.bincount(own)
     kind = folder.assignments().summary.modularity_form
     figures = figure_columns(Tally.from_sums(add_records(task_io, sums), kind), sizes)
+    if folder.level > 1:
+        figures["parent"] = community_values(own, folder.assignments().labels(folder.level - 1))
     members, first_member = folder.read("members"), np.cumsum(sizes) - sizes
     stable = [STABLE_ID] if STABLE_ID in members.schema.names else []
     central = members.take(first_member, ["vertex", *stable])
@@ -218,5 +228,5 @@ def _write_communities(
     folder.write("communities", [pa.table(figures | further)])
 
 
-def _filename(name: str) -> str:
-    return f"index{INDEX_LAYOUT}-{name}.parquet"
+def _filename(name: str, level: int) -> str:
+    return f"index{INDEX_LAYOUT}-{name_at(level, name)}.parquet"

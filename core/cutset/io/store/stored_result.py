@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import unknown_name
+from cutset.core.results.levels import name_at
 from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, chosen_columns
 from cutset.core.results.summary import Summary
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
@@ -121,10 +122,10 @@ class StoredAssignments:
         """Return the rows of these numbers, in the order given."""
         return self._table.take(rows, self.schema.names)
 
-    def labels(self) -> NDArray[np.uint32]:
-        """Return every vertex's community, without reading the ids."""
-        groups = self._table.scan(["community"])
-        return np.concatenate([rows["community"].to_numpy().astype(np.uint32) for rows in groups])
+    def labels(self, level: int = 1) -> NDArray[np.uint32]:
+        """Return every vertex's community at a level, without reading the ids."""
+        groups = self._table.scan([name_at(level)])
+        return np.concatenate([rows.column(0).to_numpy().astype(np.uint32) for rows in groups])
 
     def in_blocks(self, length: int | None = None) -> BlockTable:
         """Return the rows as a table that is read in blocks of about `length` rows."""

@@ -12,6 +12,7 @@ from cutset.cli.options.connection import ServiceOptions
 from cutset.cli.options.job import JobOptions, parse_params
 from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
+from cutset.cli.options.result import Level
 from cutset.cli.output.console import say
 from cutset.cli.output.destinations import check_destination, check_inputs_survive
 from cutset.cli.output.progress import compilation_notice, progress_bar
@@ -48,6 +49,7 @@ def plot(
     batch_id: Annotated[
         str | None, Option("--batch", metavar="ID", help="For sweep: a batch on the service.")
     ] = None,
+    level: Level = 1,
     job: JobOptions,
     reading: ReadingOptions,
     service: ServiceOptions,
@@ -69,6 +71,8 @@ def plot(
     for wrong, message in (
         (sweep and (job_id or result), "a sweep takes --batch, or a graph file and --grid"),
         (not sweep and (batch_id or grid or by), "--batch, --grid and --by are for a sweep"),
+        (sweep and level > 1, "a sweep shows only the top level"),
+        (level > 1 and not (remote or file), "--level needs the graph file too"),
         (not sweep and len(job.method or ()) > 1, "only a sweep can show several methods"),
         (remote and (file or result or grid), "give either files, or --job or --batch"),
         (remote and reading != ReadingOptions(), "reading options are for a graph file"),
@@ -86,13 +90,13 @@ def plot(
             content = (
                 client.plot_sweep(remote, by=by, format=format)
                 if sweep
-                else client.plot(remote, kind, format=format)
+                else client.plot(remote, kind, format=format, level=level)
             )
     else:
         with compilation_notice(), progress_bar(kind) as progress:
             progress("reading", None)
             graph = None if file is None else reading.load(file)
-            picture = _picture(kind, graph, result, _grid_points(grid or []), by, job, progress)
+            picture = _picture(kind, graph, result, _grid_points(grid or []), by, level, job, progress)
             progress("drawing", None)
             content = picture.render(format)
     with whole_or_nothing(out) as written:
@@ -106,19 +110,23 @@ def _picture(
     result: Path | None,
     points: list[dict[str, Any]],
     by: str | None,
+    level: int,
     job: JobOptions,
     progress: "Progress",
 ) -> "Picture":
     from cutset import plots
+    from cutset.core.communities import at_level
 
     if result is not None:
-        return plots.plot(kind, _read_result(result, graph), graph)
+        return plots.plot(kind, _read_result(result, graph, level), graph)
     assert graph is not None
     # Every point is checked before any is run.
     jobs = [_at_point(job, point) for point in points]
     runs = [(each, choice) for each in jobs for choice in each.resolve()]
     results = (each.run(graph, choice, progress=progress) for each, choice in runs)
-    return plots.plot_sweep(results, by=by) if kind == "sweep" else plots.plot(kind, next(results), graph)
+    if kind == "sweep":
+        return plots.plot_sweep(results, by=by)
+    return plots.plot(kind, at_level(graph, next(results), level), graph)
 
 
 def _grid_points(grid: list[str]) -> list[dict[str, Any]]:
@@ -138,19 +146,24 @@ def _at_point(job: JobOptions, point: dict[str, Any]) -> JobOptions:
     return replace(job, method=method, seed=seed, param=[*(job.param or ()), *params])
 
 
-def _read_result(path: Path, graph: "Graph | None") -> "Result":
+def _read_result(path: Path, graph: "Graph | None", level: int) -> "Result":
+    from cutset.core.communities import at_level
     from cutset.core.errors import InputError, ParameterError
     from cutset.core.methods.method import Outcome, Params
     from cutset.core.results.assignment import match_labels
+    from cutset.core.results.levels import check_level, count_levels, rows_at
     from cutset.core.run import conclude
     from cutset.io import read_assignment
     from cutset.io.write.result_archive import load_archive
 
     if path.suffix == ".zip":
-        return load_archive(path)
+        kept = load_archive(path)
+        return kept if graph is None or level == 1 else at_level(graph, kept, level)
     if graph is None:
         raise ParameterError(f"{path} has only labels: give its graph file too")
-    matched = match_labels(graph.keys, read_assignment(path))
+    rows = read_assignment(path)
+    check_level(level, count_levels(rows.column_names))
+    matched = match_labels(graph.keys, rows_at(rows, level))
     if not matched.listed.any():
         raise InputError(f"{path} names no vertex of the graph")
     if matched.missing:

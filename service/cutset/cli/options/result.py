@@ -24,6 +24,9 @@ Columns = Annotated[
         help="Add a method's value per vertex, such as `confidence`, or `all`, to the output; repeatable.",
     ),
 ]
+Level = Annotated[
+    int, Option(min=1, metavar="N", help="With `levels` or `split_above`: 1 is the top, and 2 is `level_2`.")
+]
 
 
 def check_columns(columns: Sequence[str] | None, destinations: Iterable[Path | None]) -> None:
@@ -84,13 +87,15 @@ class ResultOptions:
             return
         from pydantic_core import to_json
 
+        from cutset.core.results.levels import name_at
         from cutset.core.results.result import REPORT_TABLES
         from cutset.io.write.destination import whole_or_nothing
 
-        report = {
-            "alignment": summary.alignment,
-            **{name: table(name).to_pylist() for name in REPORT_TABLES},
-        }
+        report: dict[str, object] = {}
+        for level, alignment in enumerate([summary.alignment, *summary.level_alignments], 1):
+            report[name_at(level, "alignment")] = alignment
+            names = [name_at(level, name) for name in REPORT_TABLES]
+            report |= {name: table(name).to_pylist() for name in names}
         self.changes.parent.mkdir(parents=True, exist_ok=True)
         with whole_or_nothing(self.changes) as file:
             file.write(to_json(report) + b"\n")

@@ -6,6 +6,7 @@ from math import inf
 from sqlalchemy import Connection
 
 from cutset.api.errors import NotFound
+from cutset.api.graphs import Parent
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.records import queue
@@ -54,18 +55,21 @@ def _job_attempt(connection: Connection, backend: Backend, row: AnyRow, claimed:
     )
 
 
-def _community(connection: Connection, backend: Backend, job_id: str, community: int) -> ResultCommunity:
+def _community(
+    connection: Connection, backend: Backend, job_id: str, community: int, level: int
+) -> ResultCommunity:
     try:
-        return ResultCommunity(job_id, community, backend.result_of(find_job(connection, job_id)))
+        return ResultCommunity(job_id, community, backend.result_of(find_job(connection, job_id)), level)
     except NotFound:
-        return ResultCommunity(job_id, community, None)
+        return ResultCommunity(job_id, community, None, level)
 
 
 def _import_attempt(connection: Connection, backend: Backend, row: AnyRow, number: int) -> ImportAttempt:
     settings = backend.settings
     origin: Upload | ExternalUri | ResultCommunity
     if row.parent is not None:
-        origin = _community(connection, backend, row.parent["job"], row.parent["community"])
+        parent = Parent.model_validate(row.parent)
+        origin = _community(connection, backend, parent.job, parent.community, parent.level)
     elif row.source is None:
         vertices = row.vertex_table and UploadedFile(**row.vertex_table)
         origin = Upload(row.upload, UploadedFile(row.filename, row.upload_offset, row.bytes), vertices)

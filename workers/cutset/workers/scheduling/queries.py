@@ -14,7 +14,7 @@ from cutset.core.blocks.stages import GraphStages
 from cutset.core.comparison import Comparison
 from cutset.core.errors import CutsetError
 from cutset.core.methods.estimates import estimate
-from cutset.core.methods.registry import DEFAULT_METHOD, find_method
+from cutset.core.methods.registry import find_method
 from cutset.core.results.assignment import Side
 from cutset.core.results.summary import Summary
 from cutset.io import ReadLimits
@@ -70,11 +70,11 @@ class WorkerQueries:
         check_memory(work, need, self._pool.largest_bytes, "export the subgraph of one community")
         await self._call(partial(exporting.export_stored, graph, result, format, location), need)
 
-    async def draw(self, result: StoredResult, kind: str, format: str) -> bytes:
-        need, size = drawing.drawing_bytes(result.graph.size, kind), result.graph.size
+    async def draw(self, result: StoredResult, kind: str, format: str, level: int = 1) -> bytes:
+        need, size = drawing.drawing_bytes(result.graph.size, kind, level), result.graph.size
         work = f"the {kind} picture of {size.vertices:,} vertices and {size.edges:,} edges"
         check_memory(work, need, self._pool.largest_bytes, "draw the subgraph of one community")
-        return await self._call(partial(drawing.draw_result, result, kind, format), need)
+        return await self._call(partial(drawing.draw_result, result, kind, format, level), need)
 
     async def draw_sweep(
         self, summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str
@@ -96,13 +96,15 @@ class WorkerQueries:
         need = dendrograms.RECUT_BYTES_PER_VERTEX * result.graph.size.vertices
         return await self._call(partial(dendrograms.recut_rows, result, k, start, length), need)
 
-    async def write_index(self, result: StoredResult, summary: Summary, scratch: str, retries: int) -> None:
-        """Write a result's index. A sharded result needs `scratch`, a new folder of the storage."""
+    async def write_index(
+        self, result: StoredResult, summary: Summary, scratch: str, retries: int, level: int = 1
+    ) -> None:
+        """Write a level's index. A sharded result needs `scratch`, a new folder of the storage."""
         if not is_sharded(summary.params):
-            # It takes about the default method's memory. It is never refused, since a job has held the graph.
-            method = find_method(DEFAULT_METHOD)
-            need = estimate(method, result.graph.size, method.resolve({})).memory_bytes
-            await self._call(partial(indexing.index_in_one_task, result), need)
+            # It takes about the memory of `leiden`. It is never refused, since a job has held the graph.
+            method = find_method("leiden")
+            need = estimate(method, result.graph.size, method.resolve({"levels": level})).memory_bytes
+            await self._call(partial(indexing.index_in_one_task, result, level), need)
             return
         need = indexing.BYTES_PER_COMMUNITY * summary.communities
         work = f"listing {summary.communities:,} communities"

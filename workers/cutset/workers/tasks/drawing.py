@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cutset.core.communities import at_level
 from cutset.core.graph.graph import GraphSize
 from cutset.core.results.summary import Summary
 from cutset.io import load_result
@@ -10,15 +11,21 @@ from cutset.workers.storage.references import StoredResult
 from cutset.workers.tasks.graph_cache import open_graph
 
 
-def drawing_bytes(size: GraphSize, kind: str) -> int:
+def drawing_bytes(size: GraphSize, kind: str, level: int = 1) -> int:
     """Return the memory that a picture takes, with the result and any graph that it is drawn from."""
-    per_edge, per_vertex = (40 if size.weighted else 20, 120) if find_kind(kind).needs_graph else (0, 48)
+    per_edge, per_vertex = (40 if size.weighted else 20, 120) if _needs_graph(kind, level) else (0, 48)
     return per_edge * size.edges + per_vertex * size.vertices
 
 
-def draw_result(stored: StoredResult, kind: str, format: str) -> bytes:
-    graph = open_graph(stored.graph) if find_kind(kind).needs_graph else None
-    return plot(kind, load_result(*stored.locate()), graph).render(format)
+def draw_result(stored: StoredResult, kind: str, format: str, level: int = 1) -> bytes:
+    graph = open_graph(stored.graph) if _needs_graph(kind, level) else None
+    result = load_result(*stored.locate())
+    return plot(kind, result if graph is None else at_level(graph, result, level), graph).render(format)
+
+
+def _needs_graph(kind: str, level: int) -> bool:
+    """A lower level needs the graph for any picture, since its summary is not stored."""
+    return find_kind(kind).needs_graph or level > 1
 
 
 def draw_sweep(summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str) -> bytes:

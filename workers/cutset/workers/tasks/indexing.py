@@ -10,10 +10,10 @@ BYTES_PER_COMMUNITY = 160
 """What writing an index takes, however many shards there are."""
 
 
-def folder_of(result: StoredResult) -> ResultFolder:
-    return ResultFolder(*result.locate(), result.create)
+def folder_of(result: StoredResult, level: int = 1) -> ResultFolder:
+    return ResultFolder(*result.locate(), result.create, level)
 
 
-def index_in_one_task(result: StoredResult) -> None:
+def index_in_one_task(result: StoredResult, level: int = 1) -> None:
     executor = InlineExecutor(Context.without_graph())
-    write_index(GraphStages(executor, MemoryScratch(), result.graph, 1), folder_of(result))
+    write_index(GraphStages(executor, MemoryScratch(), result.graph, 1), folder_of(result, level))

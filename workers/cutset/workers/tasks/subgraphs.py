@@ -8,6 +8,7 @@ import numpy as np
 from cutset.core.communities import no_such_community, subgraph
 from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
+from cutset.core.results.levels import community_count
 from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ResultCommunity
 from cutset.workers.memory import check_memory
@@ -32,17 +33,19 @@ def copy_community(
 
     with suppress(FileNotFoundError):
         if origin.result is not None:
-            return _read_community(origin.result, origin.community, check_need)
+            return _read_community(origin.result, origin.community, origin.level, check_need)
     raise InputError(f"{origin.job_id} was deleted before its community was copied")
 
 
-def _read_community(stored: StoredResult, community: int, check_need: Callable[[float, int], None]) -> Graph:
+def _read_community(
+    stored: StoredResult, community: int, level: int, check_need: Callable[[float, int], None]
+) -> Graph:
     """Read the graph a block at a time, since it may be far larger than this worker's memory."""
     release_graph()
     files, result = GraphFiles(*stored.graph.locate()), stored.assignments()
-    inside = result.labels() == community
+    inside = result.labels(level) == community
     if not len(kept := np.flatnonzero(inside)):
-        raise InputError(no_such_community(community, result.summary.communities))
+        raise InputError(no_such_community(community, community_count(result.summary, level), level))
 
     def check(edges: int) -> None:
         check_need(_COPY_BYTES_PER_EDGE * edges + _COPY_BYTES_PER_VERTEX * len(kept) + 5 * len(inside), edges)

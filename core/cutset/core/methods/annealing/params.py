@@ -8,6 +8,8 @@ from cutset.core.methods.objective_params import ObjectiveParams
 
 
 class AnnealingParams(ObjectiveParams):
+    connected_without = ("k",)
+
     k: Parts = None
     restarts: int = Field(16, ge=1, le=10_000, description="Independent runs, each a task. The best wins.")
     sweeps: int = Field(

@@ -12,12 +12,16 @@ TASK_EDGES = 1000
 
 
 class SpectralModularityParams(Params):
+    connected_without = ("k",)
+
     resolution: Resolution = 1.0
     k: Parts = None
     refine: bool = Field(True, description="Refine each split, and the result, by Kernighan–Lin.")
 
 
 class KernighanLinParams(Params):
+    connected_without = ("k",)
+
     resolution: Resolution = 1.0
     k: Parts = Field(
         None, description="Exactly this many communities; unset bisects, or lets `initial` gain or lose some."

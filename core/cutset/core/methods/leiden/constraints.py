@@ -2,9 +2,11 @@
 
 Each pinned group becomes one vertex. The usual optimisation then runs within `max_size`, groups are
 merged down to a count that the limits allow, vertices are shifted until every size is legal, and
-the result is optimised again by moves that keep it so.
+the result is optimised again by moves that keep it so. None of these steps keeps a community connected,
+so a last one mends that as far as the size limits allow.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,17 +16,22 @@ from cutset.core.arrays import Indices, Network, singletons
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Context
 from cutset.core.graph.graph import Graph
+from cutset.core.methods.connectivity import connected_pieces, count_disconnected
 from cutset.core.methods.leiden.constraint_kernels import best_partners, merge_partners, shift_vertices
 from cutset.core.methods.leiden.params import LeidenParams, Pin
 from cutset.core.multilevel.presets import PRESETS
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import community_totals
-from cutset.core.primitives.contraction import contract, renumber
+from cutset.core.primitives.contraction import contract, contract_rows, renumber
 from cutset.core.primitives.size_limits import MEMBERS, PINS
 from cutset.core.results.assignment import match_labels
 
 RESOLUTION_STEP, RESOLUTION_TRIES = 1.5, 12
 """To find more communities, the resolution is raised by growing powers of this step, up to this often."""
+CONNECTING_COST = 0.005
+"""The share of the objective's score that may be given up for fewer disconnected communities."""
+TIE_BREAKING = 1e-9
+"""A factor on the resolution at which any neighbour is a better partner than any other community."""
 
 
 def constrained_communities(
@@ -45,16 +52,63 @@ def constrained_communities(
     context.progress("meeting constraints", None)
     if labels.max() + 1 < counts.start:
         labels = _at_higher_resolution(network, optimiser, counts.start)
+    labels = _meet_limits(network, optimiser, labels, counts, min_size)
+    within_limits = replace(optimiser, parts=int(labels.max()) + 1, min_size=min_size)
+    within_limits.move_vertices(network, labels)
+    for _ in range(optimiser.preset.cycles):
+        within_limits.leiden_cycle(network, labels)
+    if params.k or not (params.min_size or params.max_size):
+        return labels[units]
+    pieces = connected_pieces(network, labels)
+    if min_size == 1 or pieces.max() == labels.max():
+        return pieces[units]
+    score = optimiser.objective.score(context.graph, labels[units])
+    for mended in _with_pieces_regrouped(network, optimiser, pieces, min_size):
+        mended = _meet_limits(network, optimiser, mended, counts, min_size)
+        loss = score - optimiser.objective.score(context.graph, mended[units])
+        fewer = count_disconnected(network, mended) < count_disconnected(network, labels)
+        if fewer and loss <= CONNECTING_COST * abs(score):
+            return mended[units]
+    return labels[units]
+
+
+def _meet_limits(
+    network: Network, optimiser: SerialOptimiser, labels: Indices, counts: range, min_size: int
+) -> Indices:
+    """Return a number of communities among `counts`, all of legal size, from at least that many."""
     # Undersized communities are merged first, then any within `max_size`, and as a last resort any at all.
     labels = _merge_down(network, optimiser, labels, counts.start, below=min_size)
     labels = _merge_down(network, optimiser, labels, counts[-1])
     labels = _merge_down(network, replace(optimiser, max_size=np.inf), labels, counts[-1])
-    optimiser = replace(optimiser, parts=int(labels.max()) + 1, min_size=min_size)
-    _fix_sizes(network, optimiser, labels)
-    optimiser.move_vertices(network, labels)
-    for _ in range(optimiser.preset.cycles):
-        optimiser.leiden_cycle(network, labels)
-    return labels[units]
+    _fix_sizes(network, replace(optimiser, min_size=min_size), labels)
+    return labels
+
+
+def _with_pieces_regrouped(
+    network: Network, optimiser: SerialOptimiser, pieces: Indices, min_size: int
+) -> Iterator[Indices]:
+    """Yield partitions in which each undersized piece has joined a neighbour, if one has room for it.
+
+    The others are stranded: they are small components, or lie beside full communities, as a hub's leaves do.
+    The first partition packs them into few communities of their own, and the second leaves them alone.
+    """
+    by_links = replace(optimiser, objective=optimiser.objective.scaled(TIE_BREAKING))
+    pieces = _merge_down(network, by_links, pieces, 1, below=min_size, gaining=0.0)
+    count = int(pieces.max()) + 1
+    held = optimiser.limits(pieces, count).community_loads
+    stranded = np.flatnonzero((held[:, MEMBERS] < min_size) & (held[:, PINS] == 0))
+    if len(stranded):
+        # Pieces that lie beside the same community are packed together.
+        indptr, indices, _ = contract_rows(network.rows, pieces, count)
+        beside = np.where(np.diff(indptr) > 0, np.append(indices, count)[indptr[:-1]], count)
+        stranded = stranded[np.argsort(beside[stranded], kind="stable")]
+        ends, packed, first = np.append(0, np.cumsum(held[stranded, MEMBERS])), singletons(count), 0
+        while first < len(stranded):
+            end = int(ends.searchsorted(ends[first] + optimiser.max_size, side="right")) - 1
+            packed[stranded[first:end]], first = stranded[first], end
+        renumber(packed, singletons(count))
+        yield packed[pieces]
+    yield pieces
 
 
 def _merge_pins(graph: Graph, pins: list[Pin]) -> tuple[Indices, int]:
@@ -121,9 +175,17 @@ def _from_scratch(network: Network, optimiser: SerialOptimiser) -> Indices:
 
 
 def _merge_down(
-    network: Network, optimiser: SerialOptimiser, labels: Indices, count: int, below: float = np.inf
+    network: Network,
+    optimiser: SerialOptimiser,
+    labels: Indices,
+    count: int,
+    below: float = np.inf,
+    gaining: float = -np.inf,
 ) -> Indices:
-    """Merge communities with under `below` members, cheapest first, until `count` are left or none can."""
+    """Merge communities with under `below` members, cheapest first, until `count` are left or none can.
+
+    A merge must gain more than `gaining`.
+    """
     present = int(labels.max()) + 1
     if present <= count or below == 1:
         return labels
@@ -137,7 +199,7 @@ def _merge_down(
         by_volume = np.lexsort((network.strength.sum(axis=1), limits.vertex_loads[:, PINS])).astype(np.uint32)
         totals = community_totals(network, labels, present)
         partners, gains = best_partners(network, totals, limits, by_volume, penalty)
-        candidates = np.flatnonzero((gains > -np.inf) & (limits.vertex_loads[:, MEMBERS] < below))
+        candidates = np.flatnonzero((gains > gaining) & (limits.vertex_loads[:, MEMBERS] < below))
         movers = candidates[np.argsort(-gains[candidates], kind="stable")].astype(np.uint32)
         # Only the better merges are made in one round: the rest may improve once these are merged.
         quota = max(1, min(present - count, len(movers)) // 4)

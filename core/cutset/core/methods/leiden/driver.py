@@ -13,6 +13,7 @@ from cutset.core.methods.warm_start import starting_labels
 from cutset.core.multilevel.presets import PRESETS
 from cutset.core.multilevel.threaded import ThreadedOptimiser
 from cutset.core.primitives.locality import LARGE_ORDER, reorder_for_locality
+from cutset.core.results.levels import count_name, hierarchy_table, name_at
 from cutset.core.runtime.seeds import random_state
 from cutset.core.runtime.threads import Team
 
@@ -27,23 +28,31 @@ def solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table |
     with Team(context.threads) as team:
         optimiser = ThreadedOptimiser(params.make_objective(), random, context.stop, preset=preset, team=team)
         labels, details = _top_level(context, params, optimiser, initial)
-        outcome = finish(context, params, optimiser, labels)
+        outcome = finish(context, params, optimiser, labels, initial)
     return replace(outcome, details={**details, **outcome.details})
 
 
-def finish(context: Context, params: LeidenParams, optimiser: ThreadedOptimiser, labels: Indices) -> Outcome:
+def finish(
+    context: Context,
+    params: LeidenParams,
+    optimiser: ThreadedOptimiser,
+    labels: Indices,
+    initial: pa.Table | None = None,
+) -> Outcome:
     """Return the outcome for these top-level labels, with the lower levels that `params` ask for.
 
     The labels may come from any method, and must run from 0 with no gaps. The optimiser finds the lower
-    levels, so its team must still be open.
+    levels, so its team must still be open. With `split_above`, they start from those of `initial`.
     """
-    if params.levels == 1:
+    if not params.nested:
         return Outcome(labels)
     from cutset.core.methods.leiden.nested_levels import nested_levels
 
-    columns = nested_levels(context, optimiser, labels, params.levels)
-    counts = {f"{name}_communities": int(level.max()) + 1 for name, level in columns.items()}
-    return Outcome(labels, counts, columns)
+    levels = list(nested_levels(context, params, optimiser, labels, initial))
+    lower = dict(enumerate(levels[1:], 2))
+    columns = {name_at(level): found for level, found in lower.items()}
+    counts = {count_name(level): int(found.max()) + 1 for level, found in lower.items()}
+    return Outcome(labels, counts, columns, {"hierarchy": hierarchy_table(levels)})
 
 
 def _top_level(

@@ -1,6 +1,7 @@
 """The parameters of `leiden`, its estimate, and its entry in the registry."""
 
 from collections.abc import Mapping
+from math import ceil, log
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
@@ -10,8 +11,11 @@ from cutset.core.graph.graph import GraphSize
 from cutset.core.graph.ids import as_text
 from cutset.core.methods.method import Count, Estimate, Method, Params, Parts
 from cutset.core.methods.objective_params import ObjectiveParams
+from cutset.core.results.levels import MAX_LEVELS
 
 MAX_PINS = 1_000_000
+_BYTES_PER_LEVEL = 24
+"""For each vertex: its label, its stable id, and its share of the table `hierarchy`."""
 
 
 class Pin(Params):
@@ -30,6 +34,8 @@ def _as_pins(value: Any) -> Any:
 
 
 class LeidenParams(ObjectiveParams):
+    connected_without = ("k", "min_size", "pins")
+
     effort: Literal["fast", "standard"] = Field(
         "standard", description="`fast` takes about half the time, for slightly lower modularity."
     )
@@ -43,7 +49,12 @@ class LeidenParams(ObjectiveParams):
         ),
         BeforeValidator(_as_pins, json_schema_input_type=dict[str, str | int] | list[Pin] | None),
     ] = None
-    levels: int = Field(1, ge=1, le=16, description="Above 1, also finds communities within communities.")
+    levels: int = Field(
+        1, ge=1, le=MAX_LEVELS, description="Above 1, also finds communities within communities."
+    )
+    split_above: Count = Field(
+        None, description="Adds levels that split the communities with more vertices, until none is left."
+    )
     min_gain: float = Field(
         0.05,
         ge=0,
@@ -58,12 +69,17 @@ class LeidenParams(ObjectiveParams):
 
     @property
     def whole_graph_options(self) -> list[str]:
-        names = [name for name in ("k", "min_size", "max_size", "pins") if getattr(self, name)]
+        names = [name for name in ("k", "min_size", "max_size", "pins", "split_above") if getattr(self, name)]
         return names + ["levels"] * (self.levels > 1)
 
     @property
     def constrained(self) -> bool:
         return bool(self.k or self.min_size or self.max_size or self.pins)
+
+    @property
+    def nested(self) -> bool:
+        """Whether there may be levels below the top one."""
+        return self.levels > 1 or self.split_above is not None
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -80,9 +96,14 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     if params.sharded:
         return Estimate(task_bytes(size, params.shard_count), 3 * seconds)
     memory = per_edge * size.edges + 100 * size.vertices
-    if params.constrained or params.levels > 1:
+    if params.constrained or params.nested:
         memory *= 2
-    return Estimate(memory, seconds * (params.levels + 3 * params.constrained))
+    levels = params.levels
+    if params.split_above:
+        # A level divides a community into about four or more parts.
+        levels = max(levels, min(MAX_LEVELS, 1 + ceil(log(max(size.vertices / params.split_above, 1), 4))))
+    memory += _BYTES_PER_LEVEL * (levels - 1) * size.vertices
+    return Estimate(memory, seconds * (levels + 3 * params.constrained))
 
 
 METHODS = (

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cutset.core.errors import InputError
-from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
+from cutset.core.results.result import is_level_or_id
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.dispatch import read_per_vertex_table
 from cutset.io.read.options import ReadLimits, ReadOptions
@@ -31,7 +31,7 @@ _OWN_HEADER = re.compile(rb"vertex,community(,[a-z0-9_]+)*\n")
 def read_assignment(
     path: str | os.PathLike[str], *, filename: str | None = None, limits: ReadLimits | None = None
 ) -> pa.Table:
-    """Return a file's table of `vertex`, `community` and, if it has them, `side` and stable ids.
+    """Return a file's table of `vertex`, `community` and, if it has them, `side`, levels and stable ids.
 
     A table with other names, or none, must have just the two columns. An empty label becomes null.
     """
@@ -44,17 +44,21 @@ def read_assignment(
             community = 1 - vertex
         if vertex is None or community is None:
             raise InputError(f"a partition needs the columns vertex and community, not {listed(table.names)}")
-        labels = table.columns[community]
-        if is_text(labels.type) and not table.typed:
-            labels = pc.if_else(is_empty(labels), None, labels)
-            labels = labels.cast(as_ids(labels.drop_null()).type)
-        columns = {"vertex": table.ids(vertex), "community": labels}
+        columns = {"vertex": table.ids(vertex), "community": _labels(table, community)}
         if (side := table.find(["side"])) is not None:
             columns["side"] = table.columns[side]
-        for key in (STABLE_ID, NEXT_STABLE_ID):
-            if key in table.names and len(table.names) > 2:
-                columns[key] = table.columns[table.names.index(key)]
+        for place, key in enumerate(table.names):
+            if is_level_or_id(key) and len(table.names) > 2:
+                columns.setdefault(key, _labels(table, place))
         return pa.table({key: _as_small_strings(values) for key, values in columns.items()})
+
+
+def _labels(table: PerVertexTable, column: int) -> pa.Array:
+    labels = table.columns[column]
+    if is_text(labels.type) and not table.typed:
+        labels = pc.if_else(is_empty(labels), None, labels)
+        labels = labels.cast(as_ids(labels.drop_null()).type)
+    return labels
 
 
 def _read_own_csv(path: Path) -> PerVertexTable | None:
@@ -65,7 +69,7 @@ def _read_own_csv(path: Path) -> PerVertexTable | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
-        header = file.readline(1000)
+        header = file.readline(2000)
     if not _OWN_HEADER.fullmatch(names := header.replace(b'"', b"")):
         return None
     text = dict.fromkeys(names.decode().strip().split(","), pa.large_string())

@@ -10,7 +10,7 @@ from cutset.cli.options.connection import ServiceOptions, absolute_uri
 from cutset.cli.options.job import parse_params
 from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
-from cutset.cli.options.result import Columns
+from cutset.cli.options.result import Columns, Level
 from cutset.cli.output.console import say
 from cutset.cli.output.named_values import AsJson
 from cutset.cli.output.progress import progress_bar
@@ -169,6 +169,7 @@ def follow(
         str | None, Option(metavar="ID", help="Or the community that has this vertex in the latest result.")
     ] = None,
     side: Annotated[Literal["row", "column"] | None, Option(help="Its side, in a bipartite graph.")] = None,
+    level: Level = 1,
     limit: Annotated[int, Option(min=0, help="The most runs to list, newest first. 0 lists all.")] = 25,
     *,
     as_json: AsJson = False,
@@ -182,11 +183,13 @@ def follow(
     with service.connect() as client:
         if stable_id is None:
             latest = client.schedule(schedule).latest_job
-            found = {} if latest is None else client.vertex(latest, vertex, side=side).model_dump()
+            found = (
+                {} if latest is None else client.vertex(latest, vertex, side=side, level=level).model_dump()
+            )
             if (stable_id := found.get("stable_id")) is None:
                 raise ParameterError(f"the schedule {schedule!r} has no latest result with stable ids")
             say(f"{vertex} is in the community with the stable id {stable_id}.")
-        entries = islice(client.timeline(schedule, stable_id), limit or None)
+        entries = islice(client.timeline(schedule, stable_id, level=level), limit or None)
         rows = (entry.model_dump() | ({} if as_json else {"events": _events(entry)}) for entry in entries)
         figures = (f"figures.{name}" for name in ("community", "size", "conductance", "central"))
         columns = ["scheduled_at", *SCALE_COLUMNS, *figures, "moved_in", "moved_out", "events"]

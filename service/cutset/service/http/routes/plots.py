@@ -10,12 +10,15 @@ from cutset.api.common import Page
 from cutset.api.errors import Conflict, NotFound
 from cutset.api.results import Plot
 from cutset.core.errors import InputError
+from cutset.core.results.levels import check_level, count_levels
 from cutset.core.results.summary import Summary
+from cutset.io import StoredAssignments
 from cutset.plots import KINDS, available_kinds, find_kind
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.http.downloads import documented
 from cutset.service.http.result_indexes import open_assignments
+from cutset.service.http.routes.queries import Level
 from cutset.service.records.batches import batch_jobs
 
 router = APIRouter(tags=["plots"])
@@ -28,10 +31,10 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox
 
 
 @router.get("/jobs/{job_id}/result/plots")
-def list_plots(job_id: str, backend: UseBackend) -> Page[Plot]:
+def list_plots(job_id: str, backend: UseBackend, level: Level = 1) -> Page[Plot]:
     """List the pictures that this result has."""
     stored = open_assignments(backend, job_id)
-    kinds = available_kinds([*stored.extra_columns, *stored.tables], stored.summary.method)
+    kinds = available_kinds(_contents(stored, level), stored.summary.method)
     return Page(items=[Plot(kind=kind.name, description=kind.description) for kind in kinds])
 
 
@@ -41,15 +44,17 @@ async def get_plot(
     kind: Annotated[str, Path(json_schema_extra={"enum": list(KINDS)})],
     backend: UseBackend,
     format: Format = "svg",
+    level: Level = 1,
 ) -> Response:
     """Get a picture of the result. One that its method does not have is a 404."""
     stored = await run_in_threadpool(open_assignments, backend, job_id)
+    contents = _contents(stored, level)
     try:
-        find_kind(kind).check(stored.summary.method, [*stored.extra_columns, *stored.tables])
+        find_kind(kind).check(stored.summary.method, contents)
     except InputError as error:
         raise NotFound(str(error)) from None
     result = await run_in_threadpool(backend.result, job_id)
-    return _image(await backend.workers.queries.draw(result, kind, format), format)
+    return _image(await backend.workers.queries.draw(result, kind, format, level), format)
 
 
 @router.get("/batches/{batch_id}/plots/sweep", response_class=Response, responses=_DOCUMENTED)
@@ -65,6 +70,12 @@ async def get_sweep(
     """Get modularity and the number of communities across the jobs that have succeeded so far."""
     summaries, graphs = await run_in_threadpool(_runs, backend, batch_id)
     return _image(await backend.workers.queries.draw_sweep(summaries, graphs, by, format), format)
+
+
+def _contents(stored: StoredAssignments, level: int) -> list[str]:
+    """Return the columns and tables that a level's pictures can use. A method's own are about the top."""
+    check_level(level, count_levels(stored.extra_columns))
+    return [*stored.extra_columns, *stored.tables] if level == 1 else []
 
 
 def _runs(backend: Backend, batch_id: str) -> tuple[list[Summary], list[str]]:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from cutset.api.queries import QUERIES, ResultQuery
+from cutset.api.queries import LEVEL_DESCRIPTION, QUERIES, ResultQuery
+from cutset.core.results.levels import MAX_LEVELS
 from cutset.io import StoredAssignments
 from cutset.io.store.result_index import ResultIndex
 from cutset.io.stored_graph import GraphFiles
@@ -18,6 +19,9 @@ from cutset.service.http.downloads import as_json
 from cutset.service.http.result_indexes import open_assignments, open_index
 
 router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
+
+Level = Annotated[int, Query(ge=1, le=MAX_LEVELS, description=LEVEL_DESCRIPTION)]
+"""The parameter `level`, for the routes about a result that are not made from a query."""
 
 
 class _Readers:
@@ -42,7 +46,7 @@ def add_query_route(router: APIRouter, kind: type[ResultQuery]) -> None:
         query = given["body"] if kind.http_method == "POST" else validated(kind, given)
         readers = _Readers(backend, job_id)
         if kind.needs_index:
-            readers.index = await open_index(backend, job_id)
+            readers.index = await open_index(backend, job_id, query.level)
         return await run_in_threadpool(lambda: as_json(query.run(readers)))
 
     # FastAPI reads a route's parameters from its signature.

@@ -7,12 +7,14 @@ from fastapi.concurrency import run_in_threadpool
 
 from cutset.api.graphs import Graph, Parent, SubgraphSpec
 from cutset.api.queries import community_number
+from cutset.core.results.levels import community_count
 from cutset.core.results.summary import Summary
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import IdempotencyKey, UseBackend, Wait
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.http.routes.graphs import get_graph
+from cutset.service.http.routes.queries import Level
 from cutset.service.records.graphs import create_graphs
 from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import succeeded_job
@@ -27,30 +29,35 @@ async def create_subgraph(
     response: Response,
     backend: UseBackend,
     spec: SubgraphSpec | None = None,
+    level: Level = 1,
     wait: Wait = 0,
     idempotency_key: IdempotencyKey = None,
 ) -> Graph:
     """Make a new graph of a community's vertices and the edges among them. A worker imports it."""
     spec = spec or SubgraphSpec.model_validate({})
-    graph = await run_in_threadpool(_record, backend, job_id, community, spec, idempotency_key)
+    graph = await run_in_threadpool(_record, backend, job_id, community, level, spec, idempotency_key)
     response.headers["Location"] = f"/v1/graphs/{graph}"
     return await get_graph(graph, backend, wait)
 
 
-def _record(backend: Backend, job_id: str, community: str, spec: SubgraphSpec, key: str | None) -> str:
+def _record(
+    backend: Backend, job_id: str, community: str, level: int, spec: SubgraphSpec, key: str | None
+) -> str:
+    suffix = "" if level == 1 else f" of level {level}"
     with backend.database.write() as connection:
 
         def create() -> list[str]:
             job = succeeded_job(connection, job_id)
-            number = community_number(community, Summary.model_validate(job.summary).communities)
+            count = community_count(Summary.model_validate(job.summary), level)
+            number = community_number(community, count, level)
             return create_graphs(
                 connection,
-                [Parent(job=job_id, community=number)],
+                [Parent(job=job_id, community=number, level=level)],
                 ReadOptions.checked(),
-                name=spec.name or f"{job.graph_name[:480]} community {number}",
+                name=spec.name or f"{job.graph_name[: 480 - len(suffix)]} community {number}{suffix}",
                 labels=spec.labels,
                 max_queue_length=backend.settings.max_queue_length,
             )
 
-        idempotent = idempotent_request("subgraphs", key, job_id, community, spec)
+        idempotent = idempotent_request("subgraphs", key, job_id, community + suffix, spec)
         return create_once(connection, idempotent, create)[0]

@@ -10,12 +10,14 @@ from sqlalchemy import Connection
 from cutset.api.common import Page
 from cutset.api.errors import Conflict, NotFound
 from cutset.api.schedules import ScheduleRun, TimelineEntry
-from cutset.core.results.result import NEXT_STABLE_ID, STABLE_ID
+from cutset.core.results.levels import STABLE_ID, count_levels, name_at
+from cutset.core.results.result import NEXT_STABLE_ID
 from cutset.io.store.result_index import ResultIndex
 from cutset.io.store.stored_result import open_table
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import PageToken, UseBackend, read
 from cutset.service.http.result_indexes import open_assignments, open_index
+from cutset.service.http.routes.queries import Level
 from cutset.service.records import schedules as records
 from cutset.service.records.common import Listing
 
@@ -30,8 +32,12 @@ async def get_timeline(
     page_size: Annotated[int, Query(ge=1, le=100)] = 25,
     page_token: PageToken = None,
     order: Literal["newest", "oldest"] = "newest",
+    level: Level = 1,
 ) -> Page[TimelineEntry]:
-    """Follow one community: its figures, and what happened to it, in each run that has stable ids."""
+    """Follow one community: its figures, and what happened to it, in each run that has stable ids.
+
+    A run with fewer levels than `level` answers from its lowest, as it does when the next run is aligned.
+    """
     listing = Listing(page_size, None if page_token is None else int(page_token), order == "oldest")
 
     def find_runs(connection: Connection) -> tuple[list[ScheduleRun], Page[ScheduleRun]]:
@@ -48,8 +54,11 @@ async def get_timeline(
     # Runs are read one at a time, since building a missing index loads its whole graph on a worker.
     for run in runs.items:
         try:
-            index = await open_index(backend, str(run.job))
-            entries.append(await run_in_threadpool(_entry, backend, run, index, stable_id))
+            columns = (await run_in_threadpool(open_assignments, backend, str(run.job))).extra_columns
+            own = min(level, count_levels(columns))
+            if name_at(own, STABLE_ID) in columns:
+                index = await open_index(backend, str(run.job), own)
+                entries.append(await run_in_threadpool(_entry, backend, run, index, stable_id, own))
         except NotFound:
             continue  # Retention has deleted it meanwhile.
     return Page(items=entries, next_page_token=runs.next_page_token)
@@ -59,16 +68,18 @@ def _first_unused_id(backend: Backend, job_id: str) -> int:
     return int(open_assignments(backend, job_id).slice(0, 1)[NEXT_STABLE_ID][0].as_py())
 
 
-def _entry(backend: Backend, run: ScheduleRun, index: ResultIndex, stable_id: int) -> TimelineEntry:
+def _entry(
+    backend: Backend, run: ScheduleRun, index: ResultIndex, stable_id: int, level: int
+) -> TimelineEntry:
     location = backend.result(str(run.job)).locate()
     bounds = {STABLE_ID: (stable_id, stable_id)}
     rows, _ = index.select(sort="size", descending=True, bounds=bounds, after=None, length=1)
     moved = {"before": 0, "after": 0}
-    for block in open_table(*location, "moved").scan(list(moved)):
+    for block in open_table(*location, name_at(level, "moved")).scan(list(moved)):
         for end in moved:
             moved[end] += int((block[end].to_numpy() == stable_id).sum())
     events = []
-    for block in open_table(*location, "changes").scan():
+    for block in open_table(*location, name_at(level, "changes")).scan():
         involved = set[int]()
         for end in ("before", "after"):
             lists = block[end].combine_chunks()
