@@ -19,6 +19,11 @@ def karate():
     return Graph.from_edges((u + 1, v + 1) for u, v in nx.karate_club_graph().edges())
 
 
+def random_edges():
+    """The edges of a random graph, which has no communities to find."""
+    return list(nx.gnm_random_graph(300, 1500, seed=1).edges())
+
+
 def as_csv(edges):
     return "source,target\n" + "".join(f"{source},{target}\n" for source, target in edges)
 

@@ -96,5 +96,5 @@ def test_a_wrong_sample_is_noticed(reader, language, code, error):
 def test_the_demo_prints_a_table_and_no_log():
     done = subprocess.run([sys.executable, ROOT / "examples" / "demo.py"], capture_output=True, text=True)
     assert done.returncode == 0 and '"level"' not in done.stderr, done.stderr
-    graphs = [line.split()[0] for line in done.stdout.splitlines() if " leiden " in line]
+    graphs = [line.split()[0] for line in done.stdout.splitlines() if " auto " in line]
     assert graphs == ["karate.csv", "les-miserables.csv", "planted.csv"]

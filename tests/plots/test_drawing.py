@@ -30,6 +30,7 @@ METHOD_FOR = {
     "dendrogram": "hierarchical",
     "annealing": "annealing",
     "ensemble": "ensemble",
+    "scales": "auto",
 }
 CORNERS = {
     "one vertex": Graph.from_edges([], vertices=["only"]),
@@ -265,7 +266,7 @@ def test_threads_and_the_users_settings_do_not_change_a_picture():
 
 def test_refusals_name_the_cause(tmp_path):
     result = partition(karate())
-    assert {"dendrogram", "eigenvector", "annealing", "ensemble"} == KINDS.keys() - {
+    assert {"dendrogram", "eigenvector", "annealing", "ensemble", "scales"} == KINDS.keys() - {
         kind.name for kind in available_kinds(())
     }
     for error, words, call in (
