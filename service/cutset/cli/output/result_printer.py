@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 MODULARITY_TOLERANCE = 1e-9
 """Modularities this close count as a tie, since equal partitions can differ by round-off."""
 _COLUMNS = (
-    *("graph", "vertices", "edges", "method", "resolution", "significant", "communities"),
-    *("modularity", "quality", "cut", "nmi", "ami", "seconds", "job"),
+    *("graph", "vertices", "edges", "method", "communities", "modularity", "quality", "cut", "nmi", "ami"),
+    *("resolution", "significant", "seconds", "job"),
 )
 
 

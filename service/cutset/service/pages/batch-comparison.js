@@ -35,7 +35,10 @@ export function batchWarnings(items) {
       { class: "notice warning" },
       rows
         .slice(0, MAX_LINKS)
-        .map((row, place) => [place > 0 && ", ", ui.link("jobs", row.job, `${row.graph_name} (${nameOf(row)})`)]),
+        .map((row, place) => [
+          place > 0 && ", ",
+          ui.link("jobs", row.job, `${row.graph_name} (${nameOf(row)})`),
+        ]),
       rows.length > MAX_LINKS && ` and ${number(rows.length - MAX_LINKS)} more`,
       `: ${warning}`,
     );

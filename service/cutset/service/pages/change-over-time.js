@@ -1,7 +1,8 @@
 // Change over time: a result's report against the run before, and one community through a schedule's runs.
 
-import { get, path } from "./api.js";
+import { get, path, withQuery } from "./api.js";
 import { dateTime, fixed, h, heading, number, userText, yesOrNo } from "./dom.js";
+import { levelCounts, nameAt } from "./levels.js";
 import * as ui from "./widgets.js";
 
 const MAX_LISTED_IDS = 12;
@@ -12,12 +13,12 @@ export const SCALE_COLUMNS = [
   ["Significant", (run) => yesOrNo(run.significant)],
 ];
 
-/** Return the card of an aligned job. `open` shows a community of this result by its number. */
-export function changeReport(job, route, open, signal) {
-  const { alignment } = job.summary;
+/** Return the card of one level of an aligned job. `open` shows a community of it by its number. */
+export function changeReport({ job, route, level, signal }, alignment, open) {
+  const table = (name) => `${route}/tables/${nameAt(level, name)}`;
   const list = h("div");
   async function find(stable_id) {
-    const [found] = (await get(`${route}/communities`, { stable_id }, signal)).items;
+    const [found] = (await get(`${route}/communities`, { stable_id, level }, signal)).items;
     return open(found.community);
   }
   const current = (id) =>
@@ -35,7 +36,7 @@ export function changeReport(job, route, open, signal) {
   const nothing = ui.muted("No community was born, ended, split or merged.");
   const query = { page_size: 10 };
   ui.loader(list, () =>
-    ui.pagedTable({ route: `${route}/tables/changes`, query, columns: events, nothing, signal }),
+    ui.pagedTable({ route: table("changes"), query, columns: events, nothing, signal }),
   )();
 
   const moves = [
@@ -45,9 +46,10 @@ export function changeReport(job, route, open, signal) {
   ];
   const moved = h("div");
   const load = ui.loader(moved, () =>
-    ui.pagedTable({ route: `${route}/tables/moved`, query, columns: moves, signal }),
+    ui.pagedTable({ route: table("moved"), query, columns: moves, signal }),
   );
-  const file = ui.download("Download CSV", `${job.id}-moved.csv`, `${route}/tables/moved`, { format: "csv" });
+  const filename = `${job.id}-${nameAt(level, "moved")}.csv`;
+  const file = ui.download("Download CSV", filename, table("moved"), { format: "csv" });
   const counts = ["kept", "moved", "added", "removed"].map((name) => [
     `Vertices ${name}`,
     number(alignment[name]),
@@ -79,10 +81,15 @@ const describe = ({ kind, before, after }) =>
     before.length && after.length ? [idList(before), ` ${kind} into `, idList(after)] : heading(kind),
   );
 
-export const timelineAddress = (schedule, stableId) => path`#/schedules/${schedule}?follow=${stableId}`;
+export const timelineAddress = (schedule, follow, level) =>
+  withQuery(path`#/schedules/${schedule}`, { follow, level: level > 1 ? level : null });
 
 /** Return the card that follows a community, chosen by its stable id or by a vertex that it has now. */
-export function timelineCard(schedule, first, signal) {
+export async function timelineCard(schedule, { follow: first, level: firstLevel }, signal) {
+  const result = path`jobs/${schedule.latest_job}/result`;
+  const levels = levelCounts(await get(result, {}, signal)).map((_, above) => String(above + 1));
+  // An earlier run may have had more levels than the latest.
+  const level = ui.select([...new Set([...levels, firstLevel ?? "1"])], firstLevel);
   const answer = h("div", { role: "status" });
   const input = h("input", { required: true, autocomplete: "off", spellcheck: "false", value: first });
   const by = ui.select(["Stable id", "Vertex"], first == null ? "Vertex" : "Stable id");
@@ -100,19 +107,15 @@ export function timelineCard(schedule, first, signal) {
 
   async function stableId() {
     if (by.value === "Stable id") return input.value.trim();
-    const { items } = await get(
-      path`jobs/${schedule.latest_job}/result/vertices`,
-      { id: input.value },
-      signal,
-    );
+    const { items } = await get(`${result}/vertices`, { id: input.value, level: level.value }, signal);
     if (items[0].stable_id == null) throw new Error("The latest result has no stable ids.");
     return items[0].stable_id;
   }
   const load = ui.loader(answer, async () => {
     const id = await stableId();
     const route = path`schedules/${schedule.id}/timeline/${id}`;
-    const table = await ui.pagedTable({ route, columns, signal });
-    if (!signal.aborted) history.replaceState(null, "", timelineAddress(schedule.id, id));
+    const table = await ui.pagedTable({ route, query: { level: level.value }, columns, signal });
+    if (!signal.aborted) history.replaceState(null, "", timelineAddress(schedule.id, id, level.value));
     return [h("h3", {}, `Stable id ${id}`), table];
   });
   function onsubmit(event) {
@@ -120,6 +123,11 @@ export function timelineCard(schedule, first, signal) {
     load();
   }
   if (first != null) load();
-  const controls = [ui.field("Find it by", by), ui.field("Id", input), h("button", {}, "Follow")];
+  const controls = [
+    ui.field("Find it by", by),
+    ui.field("Id", input),
+    level.length > 1 && ui.field("Level", level),
+    h("button", {}, "Follow"),
+  ];
   return ui.card("Follow a community", h("form", { class: "row bottom", onsubmit }, controls), answer);
 }

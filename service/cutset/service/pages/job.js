@@ -5,7 +5,7 @@ import { dateTime, duration, fixed, h, heading, number } from "./dom.js";
 import { resultView } from "./result.js";
 import * as ui from "./widgets.js";
 
-export async function jobPage({ id, signal }) {
+export async function jobPage({ id, query, signal }) {
   const route = path`jobs/${id}`;
   const job = await get(route, {}, signal);
   const about = [
@@ -66,7 +66,7 @@ export async function jobPage({ id, signal }) {
   };
   const [graph, parts] = await Promise.all([
     get(path`graphs/${job.graph}`, {}, signal),
-    resultView(job, contents, signal),
+    resultView(job, contents, query, signal),
   ]);
   return [
     head(ui.badge(job.state), files, again, remove),

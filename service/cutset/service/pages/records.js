@@ -131,7 +131,7 @@ export async function schedulePage({ id, query, signal }) {
     last_run &&
       isActive(last_run) &&
       progressCard(path`jobs/${last_run.job}`, last_run, () => "A run is under way", signal),
-    latest_job && schedule.align && timelineCard(schedule, query.follow, signal),
+    latest_job && schedule.align && (await timelineCard(schedule, query, signal)),
     ui.card("Runs", await ui.pagedTable({ route: `${route}/runs`, columns, nothing, signal })),
     ui.card("Settings", ui.settings(spec)),
   ];

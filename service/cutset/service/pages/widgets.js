@@ -97,11 +97,11 @@ export function loader(place, build, waiting = "Loading…") {
   };
 }
 
-export async function picture(route, description, filename, signal) {
-  const source = URL.createObjectURL(await (await request("GET", route, { signal })).blob());
+export async function picture(route, description, filename, signal, query) {
+  const source = URL.createObjectURL(await (await request("GET", route, { query, signal })).blob());
   signal.addEventListener("abort", () => URL.revokeObjectURL(source));
   const files = ["svg", "png"].map((format) =>
-    download(format.toUpperCase(), `${filename}.${format}`, route, { format }),
+    download(format.toUpperCase(), `${filename}.${format}`, route, { ...query, format }),
   );
   const caption = h("figcaption", { class: "row" }, h("span", { class: "muted grow" }, description), files);
   return h("figure", {}, h("img", { src: source, alt: description }), caption);

@@ -107,7 +107,8 @@ def store_sharded_result(
     save_result_blocks(blocks, aligned.tables() if aligned else {}, *store.locate(job.location))
     store.flush([job.location])
     if job.output is not None:
-        _write_output(job.output, store, StoredAssignments(*store.locate(job.location)), task_io.stop)
+        rows = StoredAssignments(*store.locate(job.location)).with_columns(job.output_columns)
+        _write_output(job.output, store, rows, task_io.stop)
     return summary
 
 
@@ -135,7 +136,7 @@ def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor:
     monitor.stop.check()
     save_result(result, *store.locate(job.location))
     if job.output is not None:
-        _write_output(job.output, store, result.to_arrow(), monitor.stop)
+        _write_output(job.output, store, result.to_arrow(job.output_columns), monitor.stop)
     return result.summary
 
 

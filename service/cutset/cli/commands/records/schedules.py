@@ -30,14 +30,8 @@ RUNS = Resource(
     "schedules",
     "schedules.ScheduleRun",
     [
-        "scheduled_at",
-        "trigger",
-        "state",
-        "job",
-        "communities",
-        "modularity",
+        *("scheduled_at", "trigger", "state", "job", "communities", "modularity", "alignment.moved"),
         *SCALE_COLUMNS,
-        "alignment.moved",
         "reason",
     ],
 )
@@ -192,7 +186,7 @@ def follow(
         entries = islice(client.timeline(schedule, stable_id, level=level), limit or None)
         rows = (entry.model_dump() | ({} if as_json else {"events": _events(entry)}) for entry in entries)
         figures = (f"figures.{name}" for name in ("community", "size", "conductance", "central"))
-        columns = ["scheduled_at", *SCALE_COLUMNS, *figures, "moved_in", "moved_out", "events"]
+        columns = ["scheduled_at", *figures, "moved_in", "moved_out", *SCALE_COLUMNS, "events"]
         print_rows(rows, columns, as_json=as_json)
 
 
