@@ -15,6 +15,9 @@ Weights = NDArray[np.float32]
 """Edge weights as kernels read them. An empty array means that every weight is 1."""
 Flags = NDArray[np.uint8]
 
+STRENGTH_COLUMNS = 2
+"""The columns of `Network.strength` for one null model. A signed network has twice as many."""
+
 Take = Callable[[NDArray[Any], Indices], NDArray[Any]]
 """Returns the rows of an array at some positions."""
 _take: Take = partial(np.take, axis=0)
@@ -51,6 +54,9 @@ class Network(NamedTuple):
         Q = Σ_c (internal_c − γ · out_c · in_c / null_total) / total,
 
     which still holds, up to a constant, on a contracted network or an induced subnetwork.
+
+    In a signed network an entry may be negative or zero, and a second null model, that of the negative
+    edges, is subtracted from the first.
     """
 
     indptr: Offsets
@@ -58,9 +64,10 @@ class Network(NamedTuple):
     weights: Weights
     strength: Floats
     """Each vertex's out- and in-strength under the null model. For modularity they are its strengths in
-    the whole graph, loops included, which are half its degree each if the graph is undirected."""
+    the whole graph, loops included, which are half its degree each if the graph is undirected.
+    A signed network has two more columns, for the second null model. No strength is negative."""
     total: float
-    """The weight of all the edges of the whole graph, m."""
+    """The absolute weight of all the edges of the whole graph, m."""
     null_total: float
     """The null model's divisor. For modularity it is m."""
 
@@ -68,6 +75,10 @@ class Network(NamedTuple):
     def order(self) -> int:
         """The number of vertices."""
         return len(self.strength)
+
+    @property
+    def signed(self) -> bool:
+        return bool(self.strength.shape[1] > STRENGTH_COLUMNS)
 
     @property
     def rows(self) -> Csr32:

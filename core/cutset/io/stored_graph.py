@@ -20,7 +20,8 @@ from cutset.core.graph.edges import Merging, assemble, edge_blocks
 from cutset.core.graph.graph import Graph, GraphSize, Kind
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
 
-GRAPH_LAYOUT = 1
+GRAPH_LAYOUT = 2
+"""Layout 2 allows negative weights. A graph in layout 1 reads as one that has none."""
 EDGES_PER_GROUP = 2**20
 _FIELDS = [("source", pa.uint32()), ("target", pa.uint32()), ("weight", pa.float64())]
 
@@ -38,6 +39,7 @@ class EdgeFile(NamedTuple):
     name: str
     edges: int
     weighted: bool
+    signed: bool = False
 
 
 def save_graph(graph: Graph, filesystem: AbstractFileSystem, path: str) -> None:
@@ -77,7 +79,7 @@ class GraphFiles:
     def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
         self._filesystem, self._path = filesystem, path
         self.vertices = StoredTable(filesystem, f"{path}/vertices.parquet")
-        facts = self.vertices.checked_facts(GRAPH_LAYOUT)
+        facts = self.vertices.checked_facts(GRAPH_LAYOUT, 1)
         self.directed: bool = facts["directed"]
         self.row_vertices: int | None = facts["row_vertices"]
         self.merging = Merging(**facts["merging"])
@@ -88,6 +90,7 @@ class GraphFiles:
             sum(file.edges for file in self.files),
             kind if self.row_vertices is None else "bipartite",
             any(file.weighted for file in self.files),
+            signed=any(file.signed for file in self.files),
         )
 
     def keys(self) -> BlockTable:
@@ -129,7 +132,7 @@ def write_edge_file(
 ) -> EdgeFile:
     """Write blocks of sources, targets and weights to one file in the folder `path`."""
     schema = pa.schema(pa.field(*field, nullable=False) for field in _FIELDS[: 2 + weighted])
-    edges = 0
+    edges, signed = 0, False
     with (
         filesystem.open(f"{path}/{name}", "wb") as file,
         pq.ParquetWriter(
@@ -143,7 +146,8 @@ def write_edge_file(
         for block in blocks:
             writer.write_batch(pa.record_batch(list(block[: len(schema)]), schema=schema), EDGES_PER_GROUP)
             edges += len(block[0])
-    return EdgeFile(name, edges, weighted)
+            signed = signed or (weighted and bool(block[2].min(initial=0) < 0))
+    return EdgeFile(name, edges, weighted, signed)
 
 
 def write_vertices(

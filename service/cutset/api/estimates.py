@@ -14,6 +14,7 @@ class SizeSpec(Spec):
     edges: int = Field(ge=0, le=10**15)
     kind: Kind = "undirected"
     weighted: bool = False
+    signed: bool = False
 
 
 class EstimateSpec(JobSpec):

@@ -52,6 +52,7 @@ class Graph(BaseModel):
     directed: bool | None
     kind: Kind | None
     weighted: bool | None
+    signed: bool | None = Field(None, description="Whether any edge has a negative weight.")
     report: ImportReport | None
     created_at: datetime
     finished_at: datetime | None

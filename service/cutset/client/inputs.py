@@ -155,13 +155,14 @@ def _graph_files(graph: Graph, scratch: Path) -> UploadFiles:
         source_column="source",
         target_column="target",
         weight_column="weight",
+        signed=graph.size.signed,
         vertex_column=None if vertices is None else "vertex",
     )
     return UploadFiles(scratch / "graph.parquet", options, vertices)
 
 
 def _has_isolated_vertex(graph: Graph) -> bool:
-    touched = (np.diff(graph.adjacency.indptr) > 0) | (graph.loops > 0)
+    touched = (np.diff(graph.adjacency.indptr) > 0) | (graph.loops != 0)
     if graph.directed:
         touched[graph.adjacency.indices] = True
     return not touched.all()

@@ -1,4 +1,4 @@
-"""Objectives that the source does not know, defined here and run through every optimiser."""
+"""The constant Potts model, and an objective that the source does not know, through every optimiser."""
 
 import networkx as nx
 import numpy as np
@@ -8,30 +8,24 @@ from cutset.core import Graph, partition
 from cutset.core.blocks import shard_sizes
 from cutset.core.executor import Stop
 from cutset.core.methods import objective_params
-from cutset.core.metrics import tally
 from cutset.core.multilevel import threaded
 from cutset.core.multilevel.serial import SerialOptimiser
+from cutset.core.objectives.cpm import ConstantPotts
 from cutset.core.objectives.objective import Objective
 from cutset.core.runtime.seeds import random_state
 from tests.support import groups
 
 
-class ConstantPotts(Objective):
-    """Σ (e_c − γ n_c (n_c − 1) / 2), with γ in the graph's unit of weight."""
-
-    def null_strength(self, strength, totals):
-        return np.full_like(strength, totals.weight / totals.vertices)
-
-    def null_total(self, totals):
-        return 2 * (totals.weight / totals.vertices) ** 2 * totals.unit
-
-    def score(self, graph, labels):
-        sizes = np.bincount(labels)
-        return float(tally(graph, labels).internal.sum() - self.resolution * (sizes * (sizes - 1) / 2).sum())
-
-
 class TwoNullModels(Objective):
     """The configuration model less a uniform one, on an undirected graph, as signed modularity has two."""
+
+    name = "two-models"
+
+    def natural_resolution(self, totals):
+        return 1.0
+
+    def quality(self, sums, labels):
+        return None
 
     def null_strength(self, strength, totals):
         first, second = strength[:, 0], 3 / totals.unit
@@ -98,7 +92,7 @@ def small_graph(seed, kind="undirected"):
 @pytest.fixture
 def use(monkeypatch):
     """Make an objective the one that every method is given."""
-    return lambda objective: monkeypatch.setattr(objective_params, "Modularity", objective)
+    return lambda objective: monkeypatch.setitem(objective_params.OBJECTIVES, "modularity", objective)
 
 
 @pytest.fixture(params=SEARCHES)

@@ -35,8 +35,8 @@ def test_a_stored_graph_is_the_same_graph(monkeypatch, tmp_path, kind, weighted)
     assert (loaded.vertices, loaded.size, loaded.merging) == (graph.vertices, graph.size, graph.merging)
     for ours, theirs in zip((*loaded.adjacency, loaded.loops), (*graph.adjacency, graph.loops), strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
-    monkeypatch.setattr(stored_graph, "GRAPH_LAYOUT", 2)
-    with pytest.raises(CutsetError, match="layout 1"):
+    monkeypatch.setattr(stored_graph, "GRAPH_LAYOUT", 3)
+    with pytest.raises(CutsetError, match="layout 2"):
         load_graph(*place)
 
 

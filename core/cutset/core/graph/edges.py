@@ -14,6 +14,8 @@ from cutset.core.errors import InputError, unknown_name
 Duplicates = Literal["sum", "max", "mean", "error"]
 _FEW_EDGES = 2**14
 """Up to this many edges, rows are built without a kernel."""
+_CANCELLING = 1e-15
+"""A sum that is no more than this share of its terms' absolute values is round-off."""
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,37 @@ class Merging:
     """Pairs of vertices with a row in each direction."""
     mirrored: bool = False
     """Every edge was listed once in each direction with equal weights, and counts once."""
+    cancelled: int = 0
+    """Edges that were dropped because their rows' weights add up to zero."""
 
 
-def check_weights(weights: Floats, place: Callable[[int], str] = lambda row: f"row {row + 1}") -> None:
-    """Refuse negative, infinite or missing weights, naming the first one's `place` and their number."""
-    bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
+def bad_weights(weights: Floats, *, signed: bool) -> NDArray[np.intp]:
+    """Return the places of the weights that are infinite or missing, or negative unless `signed`."""
+    return np.flatnonzero(~(np.isfinite(weights) if signed else (weights >= 0) & (weights < np.inf)))
+
+
+def weight_rule(value: float, *, signed: bool | None) -> str:
+    """Return the rule that a weight of this value breaks. `signed` is None where there is no such option."""
+    if signed:
+        return "weights must be finite"
+    remedy = " unless signed is set" if signed is not None and -np.inf < value < 0 else ""
+    return f"weights must be finite and not negative{remedy}"
+
+
+def check_weights(
+    weights: Floats, place: Callable[[int], str] = lambda row: f"row {row + 1}", *, signed: bool
+) -> None:
+    """Refuse bad weights, naming the first one's `place` and their number."""
+    bad = bad_weights(weights, signed=signed)
     if len(bad):
         value = weights[bad[0]]
-        cause = "missing or NaN" if np.isnan(value) else "negative" if value < 0 else "infinite"
+        cause = "missing or NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "negative"
         raise InputError(
-            f"{place(int(bad[0]))}: the weight is {cause} ({value:g}); weights must be finite and "
-            f"not negative, and {len(bad)} of {len(weights)} are not"
+            f"{place(int(bad[0]))}: the weight is {cause} ({value:g}); {weight_rule(value, signed=signed)}, "
+            f"and {len(bad)} of {len(weights)} are not"
         )
     with np.errstate(over="ignore"):
-        check_total(float(weights.sum()))
+        check_total(float((np.abs(weights) if signed else weights).sum()))
 
 
 def check_total(weight: float) -> None:
@@ -69,21 +88,20 @@ def distinct_edges(
     """Merge rows into sorted, distinct edges. Weights of None stay None unless a row repeats.
 
     The answer does not depend on the order of the rows, to the last bit. `name` gives a vertex's id.
+    An edge whose rows cancel is dropped.
     """
     if duplicates is not None and duplicates not in get_args(Duplicates):
         raise unknown_name("duplicates rule", duplicates, get_args(Duplicates))
     rows = len(source)
-    if weights is not None:
-        check_weights(weights)
-        if not weights.all():
-            kept = weights > 0
-            source, target, weights = source[kept], target[kept], weights[kept]
+    if weights is not None and not weights.all():
+        kept = weights != 0
+        source, target, weights = source[kept], target[kept], weights[kept]
     keys, weights = _sorted_keys(source, target, weights, directed=directed)
     swapped = (keys.astype(np.uint8) & 1).view(bool)
     keys >>= np.uint64(1)
     repeat = keys[1:] == keys[:-1]
     reverse = repeat & (swapped[1:] != swapped[:-1])
-    reciprocal, mirrored = int(np.count_nonzero(reverse)), False
+    reciprocal, mirrored, cancelled = int(np.count_nonzero(reverse)), False, 0
     if repeat.any():
         if duplicates == "error":
             one, other = divmod(int(keys[repeat.argmax()]), 2**32)
@@ -108,7 +126,10 @@ def distinct_edges(
         weights[shared[first]] = combined
         if mirrored:
             np.divide(weights, 2, out=weights, where=~is_loop)
-    merging = Merging(rows, rows - len(swapped), len(swapped) - len(keys), reciprocal, bool(mirrored))
+        if cancelled := len(combined) - int(np.count_nonzero(combined)):
+            keys, weights = keys[weights != 0], weights[weights != 0]
+    merged = len(swapped) - len(keys) - cancelled
+    merging = Merging(rows, rows - len(swapped), merged, reciprocal, bool(mirrored), cancelled)
     return *_ends(keys), weights, merging
 
 
@@ -215,4 +236,7 @@ def _combine(weights: Floats | None, starts: NDArray[Any], rows: int, rule: Dupl
         values = weights[inside]
         weights[inside] = values[np.lexsort((values, np.repeat(starts[long], counts[long])))]
     sums: Floats = np.add.reduceat(weights, starts)
+    if weights.min() < 0:
+        # Weights such as 0.1, 0.2 and −0.3 cancel, though their sum in binary is a little off zero.
+        sums[np.abs(sums) <= _CANCELLING * np.add.reduceat(np.abs(weights), starts)] = 0
     return sums / counts if rule == "mean" else sums

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Csr, Floats, Indices, Network
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.graph.edges import Duplicates, Merging, assemble, distinct_edges, stored_in
+from cutset.core.graph.edges import Duplicates, Merging, assemble, check_weights, distinct_edges, stored_in
 from cutset.core.graph.ids import join_sides, number_ids, order_objects
-from cutset.core.graph.network import as_matrix, build_network
+from cutset.core.graph.network import as_matrix, build_network, heaviest_weight
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -35,6 +35,8 @@ class GraphSize:
     components: int | None = field(default=None, compare=False)
     """None until the components have been counted, as is the size of the largest."""
     largest_component: int | None = field(default=None, compare=False)
+    signed: bool = field(default=False, kw_only=True)
+    """Whether any weight is negative."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,13 +71,17 @@ class Graph:
         directed: bool = False,
         row_vertices: int | None = None,
         duplicates: Duplicates | None = None,
+        signed: bool = False,
         overwrite: bool = False,
     ) -> Graph:
         """Build a graph from distinct, sorted `ids` and rows that give positions among them.
 
+        Negative weights are refused unless `signed`, here and in the other constructors.
         With `overwrite`, the three arrays may be used as scratch space, which lowers the peak of memory.
         """
         check_shape(len(ids), directed=directed, row_vertices=row_vertices)
+        if weights is not None:
+            check_weights(weights, signed=signed)
         first, second, merged, merging = distinct_edges(
             source, target, weights, directed, duplicates, lambda position: ids[position].as_py()
         )
@@ -97,6 +103,7 @@ class Graph:
         directed: bool = False,
         bipartite: bool = False,
         duplicates: Duplicates | None = None,
+        signed: bool = False,
     ) -> Graph:
         """Build a graph from an edge table: Arrow, pandas, or a dict of columns.
 
@@ -120,7 +127,14 @@ class Graph:
         else:
             ids, (source, target, _) = number_ids([table[source_column], table[target_column], vertices])
         return cls.from_positions(
-            ids, source, target, weights, directed=directed, row_vertices=row_vertices, duplicates=duplicates
+            ids,
+            source,
+            target,
+            weights,
+            directed=directed,
+            row_vertices=row_vertices,
+            duplicates=duplicates,
+            signed=signed,
         )
 
     @classmethod
@@ -132,9 +146,15 @@ class Graph:
         directed: bool = False,
         bipartite: bool = False,
         duplicates: Duplicates | None = None,
+        signed: bool = False,
     ) -> Graph:
         """Build a graph from (source, target) or (source, target, weight) rows. Ids are any hashables."""
-        options: dict[str, Any] = {"directed": directed, "bipartite": bipartite, "duplicates": duplicates}
+        options: dict[str, Any] = {
+            "directed": directed,
+            "bipartite": bipartite,
+            "duplicates": duplicates,
+            "signed": signed,
+        }
         if isinstance(edges, np.ndarray) and edges.dtype != object and edges.shape[1:] in ((2,), (3,)):
             table = dict(zip(("source", "target", "weight"), edges.T, strict=False))
             return cls.from_arrow(table, vertices=list(vertices), **options)
@@ -160,7 +180,9 @@ class Graph:
         return replace(graph, objects=np.fromiter(map(by_text.get, graph.ids), object, graph.order))
 
     @classmethod
-    def from_scipy(cls, matrix: Any, directed: bool | None = None, *, bipartite: bool = False) -> Graph:
+    def from_scipy(
+        cls, matrix: Any, directed: bool | None = None, *, bipartite: bool = False, signed: bool = False
+    ) -> Graph:
         """Build a graph from a sparse or dense matrix. The ids are 0..n−1.
 
         By default a square matrix is directed if it is not symmetric; with `directed=False` its two
@@ -179,22 +201,24 @@ class Graph:
             ids = pa.array(np.concatenate([np.arange(height), np.arange(width)]))
             target += np.uint32(height)
             return cls.from_positions(
-                ids, source, target, entries.data, directed=bool(directed), row_vertices=height
+                ids, source, target, entries.data, directed=bool(directed), row_vertices=height, signed=signed
             )
         if directed is None:
             directed = bool((entries - entries.T).count_nonzero())
         return cls.from_positions(
-            pa.array(np.arange(height)), source, target, entries.data, directed=directed
+            pa.array(np.arange(height)), source, target, entries.data, directed=directed, signed=signed
         )
 
     @classmethod
-    def from_networkx(cls, graph: Any, *, weight: str | None = "weight") -> Graph:
+    def from_networkx(cls, graph: Any, *, weight: str | None = "weight", signed: bool = False) -> Graph:
         """Build a graph from networkx. Parallel edges add up, and `weight=None` ignores weights.
 
         The nodes' attribute of the same name, if they have one, becomes the vertex attribute `weight`.
         """
         edges = graph.edges(data=weight, default=1) if weight else graph.edges()
-        built = cls.from_edges(edges, vertices=graph, directed=graph.is_directed(), duplicates="sum")
+        built = cls.from_edges(
+            edges, vertices=graph, directed=graph.is_directed(), duplicates="sum", signed=signed
+        )
         given = (
             {node: value for node, value in graph.nodes(data=weight) if value is not None} if weight else {}
         )
@@ -241,17 +265,17 @@ class Graph:
         """The counts of vertices and of distinct edges, loops included."""
         edges = len(self.adjacency.indices) // (1 if self.directed else 2) + int(np.count_nonzero(self.loops))
         weighted = len(self.adjacency.weights) > 0 or bool(((self.loops != 0) & (self.loops != 1)).any())
-        return GraphSize(self.order, edges, self.kind, weighted)
+        signed = weighted and bool(min(self.adjacency.weights.min(initial=0), self.loops.min()) < 0)
+        return GraphSize(self.order, edges, self.kind, weighted, signed=signed)
 
     @cached_property
     def weight_unit(self) -> float:
-        """The weight that is 1 in `network`: that of the heaviest edge, loops aside."""
-        weights = self.adjacency.weights
-        return float(weights.max()) if len(weights) else 1.0
+        """The weight that is 1 in `network`: that of the heaviest edge of either sign, loops aside."""
+        return heaviest_weight(self.adjacency.weights) or 1.0
 
     @cached_property
     def network(self) -> Network:
-        """The graph as kernels see it, with modularity's null model."""
+        """The graph as kernels see it, with real strengths: modularity's null model, unless it is signed."""
         return self.network_without_caching()
 
     def network_without_caching(self) -> Network:
@@ -262,6 +286,7 @@ class Graph:
             self.weight_unit,
             directed=self.directed,
             row_vertices=self.row_vertices,
+            signed=self.size.signed,
         )
 
     def to_scipy(self) -> csr_array[np.float64, tuple[int, int]]:
@@ -272,7 +297,8 @@ class Graph:
         return (matrix + diags_array(self.loops)).tocsr() if self.loops.any() else matrix
 
     def __repr__(self) -> str:
-        return f"Graph({self.order:,} vertices, {self.size.edges:,} edges, {self.kind})"
+        kind = f"{self.kind}, signed" if self.size.signed else self.kind
+        return f"Graph({self.order:,} vertices, {self.size.edges:,} edges, {kind})"
 
 
 def check_shape(order: int, *, directed: bool, row_vertices: int | None) -> None:

@@ -12,6 +12,9 @@ from cutset.core.arrays import Csr, Csr32, Floats, Network, Offsets, Weights
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+SIGNS = (1, -1)
+"""The order in which the strengths and the sums of a signed graph have its two kinds of edge."""
+
 
 def as_matrix(rows: Csr | Csr32 | Network) -> csr_array[np.float64, tuple[int, int]]:
     """Return a copy of the rows as a SciPy matrix."""
@@ -24,26 +27,65 @@ def as_matrix(rows: Csr | Csr32 | Network) -> csr_array[np.float64, tuple[int, i
 
 
 def build_network(
-    adjacency: Csr, loops: Floats, unit: float, *, directed: bool, row_vertices: int | None
+    adjacency: Csr, loops: Floats, unit: float, *, directed: bool, row_vertices: int | None, signed: bool
 ) -> Network:
-    """Return the network of a `Graph` that has these fields, with modularity's null model."""
+    """Return the network of a `Graph` that has these fields, with each vertex's real strengths."""
     weights, loops = scaled_weights(adjacency, loops, unit)
     rows = Csr32(adjacency.indptr, adjacency.indices, weights)
-    outgoing = row_sums(rows.indptr, weights)
-    strength = np.zeros((rows.order, 2))
+    if signed:
+        strength = np.hstack(
+            [_strengths_of_sign(rows, loops, sign, directed, row_vertices) for sign in SIGNS]
+        )
+    else:
+        strength = _row_strengths(rows, loops, directed, row_vertices)
     if directed:
         from cutset.core.graph.row_kernels import with_reverse_arcs
 
+        # The kernel adds up the arcs into each vertex as it goes, which suits only weights of one sign.
+        rows = with_reverse_arcs(rows, np.zeros((rows.order, 2)) if signed else strength)
+    # With no edges every gain is 0 whatever m is, and 1 spares each kernel a division by zero.
+    total = float(sum(outgoing.sum() for outgoing in strength.T[::2])) or 1.0
+    return Network(*rows, strength, total, total)
+
+
+def _row_strengths(rows: Csr32, loops: Floats, directed: bool, row_vertices: int | None) -> Floats:
+    """Return the out- and in-strengths. Those of a directed graph still lack the arcs into each vertex."""
+    outgoing, strength = row_sums(rows.indptr, rows.weights), np.zeros((rows.order, 2))
+    if directed:
         strength[:, 0], strength[:, 1] = outgoing + loops, loops
-        rows = with_reverse_arcs(rows, strength)
     elif row_vertices is not None:
         strength[:row_vertices, 0] = outgoing[:row_vertices]
         strength[row_vertices:, 1] = outgoing[row_vertices:]
     else:
         strength[:, 0] = strength[:, 1] = outgoing / 2 + loops
-    # With no edges every gain is 0 whatever m is, and 1 spares each kernel a division by zero.
-    total = float(strength[:, 0].sum()) or 1.0
-    return Network(*rows, strength, total, total)
+    return strength
+
+
+def _strengths_of_sign(
+    rows: Csr32, loops: Floats, sign: int, directed: bool, row_vertices: int | None
+) -> Floats:
+    """Return the out- and in-strengths in the edges of one sign."""
+    weights = part_of_sign(
+        rows.weights if len(rows.weights) else np.ones(len(rows.indices), np.float32), sign
+    )
+    strength = _row_strengths(
+        rows._replace(weights=weights), part_of_sign(loops, sign), directed, row_vertices
+    )
+    if directed:
+        strength[:, 1] += np.bincount(rows.indices, weights, rows.order)
+    return strength
+
+
+def part_of_sign(weights: NDArray[Any], sign: int) -> NDArray[Any]:
+    """Return the absolute value of each weight that has this sign, and 0 for the others."""
+    part: NDArray[Any] = weights * sign
+    np.maximum(part, 0, out=part)
+    return part
+
+
+def heaviest_weight(weights: Floats) -> float:
+    """Return the greatest absolute weight, or 0 if there is none."""
+    return float(max(weights.max(initial=0), -weights.min(initial=0)))
 
 
 def scaled_weights(adjacency: Csr, loops: Floats, unit: float) -> tuple[Weights, Floats]:
@@ -53,8 +95,8 @@ def scaled_weights(adjacency: Csr, loops: Floats, unit: float) -> tuple[Weights,
     scaled_loops = np.zeros(len(loops))
     if loops.any():
         # A loop is capped at 1e30 units, so that its square is finite. Other edges are negligible beside it.
-        looped = loops > 0
-        scaled_loops[looped] = in_units(np.minimum(loops[looped] / 1e30, unit) * 1e30, unit)
+        looped = loops != 0
+        scaled_loops[looped] = in_units(np.clip(loops[looped] / 1e30, -unit, unit) * 1e30, unit)
     return weights, scaled_loops
 
 
@@ -64,8 +106,13 @@ def in_units(weights: Floats, unit: float) -> Weights:
     This halves the memory that kernels read, and removes the last-bit differences between one set of
     weights and a multiple of it. Sums are always in 64 bits.
     """
-    rounded = np.divide(weights, unit, out=np.empty(len(weights), np.float32))
-    return np.maximum(rounded, np.finfo(np.float32).tiny, out=rounded)
+    rounded, tiny = (
+        np.divide(weights, unit, out=np.empty(len(weights), np.float32)),
+        np.finfo(np.float32).tiny,
+    )
+    if rounded.min(initial=1) < tiny:
+        np.copysign(np.maximum(np.abs(rounded), tiny), rounded, out=rounded)
+    return rounded
 
 
 def row_sums(indptr: Offsets, weights: NDArray[Any]) -> Floats:

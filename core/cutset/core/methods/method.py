@@ -13,6 +13,8 @@ from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.executor import Executor
 from cutset.core.graph.graph import GraphSize, Kind
+from cutset.core.objectives.modularity import Modularity
+from cutset.core.objectives.objective import Objective
 from cutset.core.results.summary import Summary
 from cutset.core.results.tally import Tally
 
@@ -48,9 +50,20 @@ class Params(BaseModel):
         """Return the parameters of a run that follows an earlier one, as a warm start or in a schedule."""
         return self
 
+    @property
+    def objective_class(self) -> type[Objective]:
+        return Modularity
+
+    def make_objective(self) -> Objective:
+        """Return the objective by which the result is rated, at the parameter `resolution` if that is set."""
+        resolution = getattr(self, "resolution", None)
+        return self.objective_class(1.0 if resolution is None else resolution)
+
     def quality_figures(self, sums: Tally, labels: NDArray[np.integer[Any]]) -> dict[str, Any]:
         """Return the fields of the summary that rate the communities. They need no pass over the graph."""
-        return {"modularity": sums.modularity()}
+        objective = self.make_objective()
+        quality = objective.quality(sums, labels)
+        return {"modularity": sums.modularity(), "objective": objective.name, "quality": quality}
 
 
 def _not_boolean(value: Any) -> Any:
@@ -62,7 +75,7 @@ def _not_boolean(value: Any) -> Any:
 Number = BeforeValidator(_not_boolean)
 Count = Annotated[int | None, Field(ge=1), Number]
 Resolution = Annotated[
-    float, Field(ge=0, le=1e12, description="Above 1 gives more and smaller communities."), Number
+    float, Field(ge=0, le=1e12, description="A higher one gives more and smaller communities."), Number
 ]
 Parts = Annotated[Count, Field(description="Exactly this many communities; unset lets the method choose.")]
 
@@ -117,6 +130,8 @@ class Method(Generic[P]):
     """Whether its tasks are worth spreading over a cluster. If not, the whole job is one task there."""
     takes: tuple[Kind, ...] = get_args(Kind)
     takes_initial: bool = False
+    takes_signed: bool = False
+    """Whether it takes a graph with negative weights."""
     estimates_by_component: bool = False
     """Whether the estimate is worth counting the graph's components for."""
     sharded_driver: str | None = None
@@ -145,6 +160,11 @@ class Method(Generic[P]):
         if size.kind not in self.takes:
             raise ParameterError(
                 f"{self.name} needs a {' or '.join(self.takes)} graph; this one is {size.kind}"
+            )
+        if size.signed and not self.takes_signed:
+            raise ParameterError(
+                f"{self.name} cannot take a signed graph, and this one has negative weights; "
+                "use auto, leiden, ensemble or annealing"
             )
         parts = getattr(params, "k", None)
         if parts is not None and parts > size.vertices:

@@ -11,7 +11,7 @@ from cutset.core.executor import Stop
 from cutset.core.multilevel.loop import Clusters, Optimiser
 from cutset.core.multilevel.presets import CLUSTERING_ROUNDS, ROUND_OFF
 from cutset.core.objectives.gains import community_totals
-from cutset.core.primitives.components import split_components
+from cutset.core.primitives.components import split_disconnected
 from cutset.core.primitives.contraction import contract, group_by_label, renumber, restrict
 from cutset.core.primitives.degree_order import SORTED_RUN, sort_runs_by_length
 from cutset.core.primitives.local_moving import (
@@ -87,7 +87,7 @@ class SerialOptimiser(Optimiser[Network, Indices]):
         return replaced
 
     def _split_components(self, level: Network, partition: Indices) -> Indices:
-        return split_components(level.indptr, level.indices, partition, self.team)[0]
+        return split_disconnected(level, partition, self.team)[0]
 
     def _grow_clusters(self, network: Network) -> Indices:
         labels = singletons(network.order)

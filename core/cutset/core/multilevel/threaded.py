@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Flags, Floats, Indices, Network, singletons
 from cutset.core.multilevel.presets import CLUSTERING_ROUNDS
 from cutset.core.multilevel.serial import SerialOptimiser
-from cutset.core.objectives.gains import COLUMNS, fill_singleton_totals
+from cutset.core.objectives.gains import fill_singleton_totals, totals_columns
 from cutset.core.primitives.contraction import group_by_label, renumber
 from cutset.core.primitives.neighbour_communities import FAR_VERTICES
 from cutset.core.primitives.parallel_moving import (
@@ -81,7 +81,7 @@ class ThreadedOptimiser(SerialOptimiser):
         return len(network.indices) < MIN_LEVEL_ENTRIES or bool(self.parts or len(self.loads))
 
     def _singleton_totals(self, network: Network) -> Floats:
-        totals, strength = np.empty((network.order, COLUMNS)), network.strength
+        totals, strength = np.empty((network.order, totals_columns(network))), network.strength
         self.team.over_items(network.order, lambda span: fill_singleton_totals(totals[span], strength[span]))
         return totals
 

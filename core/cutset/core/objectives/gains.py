@@ -4,24 +4,17 @@ A vertex's score in a community is its link (the weight of its edges to the comm
 objective's penalty times `null_product`. A move gains the difference of two scores, divided by m.
 
 Kernels that move vertices pass a vertex's `Strength` around whole, and leave its columns to this module.
-A second null model, which signed modularity subtracts, can therefore enter in two ways:
-
-- On an undirected graph it is only data. If the models give a vertex the strengths a and b, then
-  out = a + b and in = a − b make the product for two vertices 2 (a a′ − b b′).
-- On a directed graph it is a second pair of columns in `Network.strength`, and in the functions here.
-
-Negative edge weights need more than that: `sum_links`, `best_community` and `flag_movable` say what they
-assume about signs.
+A signed network has a second null model, which `null_product` subtracts, so there that product may be
+negative. An unsigned network has no columns for it, and pays only for a branch that is always predicted.
 """
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network
+from cutset.core.arrays import STRENGTH_COLUMNS, Floats, Indices, Network
 from cutset.core.runtime.jit import inline, kernel
 
-Strength = tuple[float, float]
-"""A row of `Network.strength`. As a tuple it stays in registers while a kernel writes to arrays."""
-STRENGTH_COLUMNS = 2
+Strength = tuple[float, float, float, float]
+"""A row of `Network.strength`, padded with zeros. A tuple stays in registers while kernels write arrays."""
 
 # The columns of the table of totals. It has a row per community, so that a look-up is one cache miss.
 LINK = 0
@@ -31,19 +24,25 @@ OUT, IN = 1, 2
 SIZE = 3
 """The number of members."""
 COLUMNS = 4
+NEGATIVE_OUT, NEGATIVE_IN = 4, 5
+"""Two more columns in a signed network: the sums of the strengths under its second null model."""
+
+
+def totals_columns(network: Network) -> int:
+    return COLUMNS + STRENGTH_COLUMNS * network.signed
 
 
 def community_totals(network: Network, labels: Indices, count: int) -> Floats:
     """Return the table of totals for labels below `count`."""
     # NumPy asks for huge pages and Numba does not, which matters for an array that is read at random.
-    totals = np.zeros((count, COLUMNS))
+    totals = np.zeros((count, totals_columns(network)))
     _add_vertices(totals, labels, network.strength)
     return totals
 
 
 def community_strengths(strength: Floats, labels: Indices, count: int) -> Floats:
     """Return the strengths of the communities, given those of the vertices."""
-    sums = np.zeros((count, STRENGTH_COLUMNS))
+    sums = np.zeros((count, strength.shape[1]))
     _add_strengths(sums, labels, strength)
     return sums
 
@@ -59,6 +58,9 @@ def _add_strengths(sums: Floats, labels: Indices, strength: Floats) -> None:
     for vertex in range(labels.size):
         sums[labels[vertex], 0] += strength[vertex, 0]
         sums[labels[vertex], 1] += strength[vertex, 1]
+        if is_signed(strength):
+            sums[labels[vertex], 2] += strength[vertex, 2]
+            sums[labels[vertex], 3] += strength[vertex, 3]
 
 
 @kernel
@@ -67,16 +69,27 @@ def fill_singleton_totals(totals: Floats, strength: Floats) -> None:
     for row in range(len(totals)):
         totals[row, LINK], totals[row, SIZE] = 0.0, 1.0
         totals[row, OUT], totals[row, IN] = strength[row, 0], strength[row, 1]
+        if is_signed(strength):
+            totals[row, NEGATIVE_OUT], totals[row, NEGATIVE_IN] = strength[row, 2], strength[row, 3]
+
+
+@inline
+def is_signed(strength: Floats) -> bool:
+    """Return `Network.signed`, which a kernel cannot read."""
+    signed: bool = strength.shape[1] > STRENGTH_COLUMNS
+    return signed
 
 
 @inline
 def strength_of(strength: Floats, vertex: np.uint32) -> Strength:
-    return strength[vertex, 0], strength[vertex, 1]
+    if is_signed(strength):
+        return strength[vertex, 0], strength[vertex, 1], strength[vertex, 2], strength[vertex, 3]
+    return strength[vertex, 0], strength[vertex, 1], 0.0, 0.0
 
 
 @inline
 def volume(strength: Strength) -> float:
-    """Return the sum of a vertex's strengths, which for modularity is its degree."""
+    """Return the sum of a vertex's first two strengths. For modularity it is its degree in positive edges."""
     return strength[0] + strength[1]
 
 
@@ -93,6 +106,9 @@ def add_vertex(totals: Floats, community: np.uint32, strength: Strength, sign: f
     totals[community, OUT] += sign * strength[0]
     totals[community, IN] += sign * strength[1]
     totals[community, SIZE] += sign
+    if totals.shape[1] > COLUMNS:
+        totals[community, NEGATIVE_OUT] += sign * strength[2]
+        totals[community, NEGATIVE_IN] += sign * strength[3]
 
 
 @inline
@@ -109,13 +125,17 @@ def move_vertex(
 def null_product(totals: Floats, community: np.uint32, strength: Strength) -> float:
     """Return the weight that the null model expects between a vertex and a community, times its divisor."""
     product: float = strength[0] * totals[community, IN] + strength[1] * totals[community, OUT]
+    if totals.shape[1] > COLUMNS:
+        product -= (
+            strength[2] * totals[community, NEGATIVE_IN] + strength[3] * totals[community, NEGATIVE_OUT]
+        )
     return product
 
 
 @inline
 def own_null_product(totals: Floats, own: np.uint32, strength: Strength) -> float:
     """Return `null_product` between a vertex and the rest of its own community."""
-    return null_product(totals, own, strength) - 2 * strength[0] * strength[1]
+    return null_product(totals, own, strength) - 2 * (strength[0] * strength[1] - strength[2] * strength[3])
 
 
 @inline

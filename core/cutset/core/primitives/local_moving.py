@@ -6,8 +6,8 @@ from cutset.core.arrays import Flags, Floats, Indices, Network
 from cutset.core.objectives.gains import (
     LINK,
     SIZE,
-    STRENGTH_COLUMNS,
     community_volume,
+    is_signed,
     move_vertex,
     own_null_product,
     strength_of,
@@ -16,7 +16,9 @@ from cutset.core.objectives.gains import (
 from cutset.core.primitives.neighbour_communities import (
     CACHED_VERTICES,
     PREFETCH_DISTANCE,
+    TIE,
     best_community,
+    list_if_unlinked,
     prefetch_visits,
     sum_links,
 )
@@ -26,6 +28,11 @@ from cutset.core.runtime.jit import kernel
 
 WINDOW = 8192
 """The number of consecutive vertices that are visited together, in random order."""
+SIGNED_CANDIDATES = 8
+"""With a fixed number of communities, a vertex of a signed network tries this many besides its neighbours'.
+
+The best one may be any that holds none of its enemies.
+"""
 
 
 @kernel
@@ -61,10 +68,14 @@ def flag_movable(
 ) -> None:
     """Flag the vertices of a range that might gain by a move.
 
-    As weights and strengths are not negative, no other community can score more than the weight of all the
-    edges that leave the vertex's own.
+    No other community can score more than the weight of all the edges that leave the vertex's own. A signed
+    network has no such bound, so all its vertices are flagged.
     """
     indptr, indices, weights, strength, _, _ = network
+    if is_signed(strength):
+        for number in range(start, end):
+            movable[number] = 1
+        return
     for vertex in range(np.uint64(start), np.uint64(end)):
         own, surplus = labels[vertex], 0.0
         for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint64(1)])):
@@ -92,14 +103,15 @@ def move_vertices(
     """Move `active` vertices to their best communities, in `visit_order`, and return the gain in Q.
 
     A move activates the neighbours outside its new community for the next round, up to `rounds` rounds.
+    In a signed network it activates them all, since an enemy inside may now want to leave.
     It must gain `margin` times the vertex's volume, and keep within `limits`. If `may_open`, `totals`
     needs a row per vertex. If not, it needs one per community, and none is opened or emptied.
     Changes `labels`, `totals`, `active` and `limits.community_loads`.
     """
     indptr, indices, weights, strength, total, _ = network
-    touched = np.empty(len(totals) + 1, np.uint32)
+    touched = np.empty(len(totals) + 1 + SIGNED_CANDIDATES, np.uint32)
     visits, next_visits = np.empty(labels.size + 1, np.uint32), np.empty(labels.size + 1, np.uint32)
-    gained, queued = 0.0, 0
+    gained, queued, signed = 0.0, 0, is_signed(strength)
     # The cursor goes round the labels, in search of an empty community or of the lightest.
     cursor, lightest = 0, np.uint32(0)
     for vertex in visit_order:
@@ -112,7 +124,7 @@ def move_vertices(
                 return 0.0
             if labels.size > CACHED_VERTICES:
                 if place + PREFETCH_DISTANCE < visit_count:
-                    prefetch(strength, STRENGTH_COLUMNS * visits[np.uint64(place + PREFETCH_DISTANCE)])
+                    prefetch(strength, strength.shape[1] * visits[np.uint64(place + PREFETCH_DISTANCE)])
                 prefetch_visits(
                     indptr, indices, weights, labels, totals, visits, place, np.int64(visit_count)
                 )
@@ -123,19 +135,22 @@ def move_vertices(
                 continue
             own_strength = strength_of(strength, vertex)
             count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
-            staying = totals[own, LINK] - penalty * own_null_product(totals, own, own_strength)
+            own_link = totals[own, LINK]
+            staying = own_link - penalty * own_null_product(totals, own, own_strength)
             if not may_open:
                 # The lightest community takes the place of a new one. Each visit checks one more.
                 cursor = (cursor + 1) % len(totals)
                 if community_volume(totals, np.uint32(cursor)) < community_volume(totals, lightest):
                     lightest = np.uint32(cursor)
-                touched[count] = lightest
-                count += 1
+                count = list_if_unlinked(totals, touched, count, lightest)
+                for offset in range(min(SIGNED_CANDIDATES, len(totals)) if signed else 0):
+                    other = np.uint32((cursor + offset) % len(totals))
+                    count = list_if_unlinked(totals, touched, count, other)
             threshold = staying + margin * volume(own_strength)
             best, highest = best_community(
                 totals, totals, touched, count, vertex, own_strength, penalty, own, threshold, limits, None
             )
-            if highest < 0 and may_open and totals[own, SIZE] > 1:
+            if highest < -TIE * abs(own_link) and may_open and totals[own, SIZE] > 1:
                 while totals[cursor, SIZE] > 0:
                     cursor = (cursor + 1) % len(totals)
                 best, highest = np.uint32(cursor), 0.0
@@ -146,7 +161,7 @@ def move_vertices(
             gained += highest - staying
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                 neighbour = indices[entry]
-                activated = (labels[neighbour] != best) & (active[neighbour] == 0)
+                activated = ((labels[neighbour] != best) | signed) & (active[neighbour] == 0)
                 active[neighbour] |= activated
                 next_visits[np.uint64(queued)] = neighbour
                 queued += activated
@@ -163,7 +178,7 @@ def refine_communities(
     penalty: float,
     stop: Flags,
 ) -> None:
-    """Let each vertex that is still alone join the best subcommunity of its community, if that gains.
+    """Let each vertex that is still alone join the best subcommunity of its community, unless that loses.
 
     `labels` start as 0..n−1. A subcommunity is labelled by its first vertex, which can no longer leave,
     so it stays connected.
@@ -175,7 +190,7 @@ def refine_communities(
             break
         if labels.size > CACHED_VERTICES:
             if place + PREFETCH_DISTANCE < visits.size:
-                prefetch(strength, STRENGTH_COLUMNS * visits[np.uint64(place + PREFETCH_DISTANCE)])
+                prefetch(strength, strength.shape[1] * visits[np.uint64(place + PREFETCH_DISTANCE)])
             prefetch_visits(indptr, indices, weights, labels, totals, visits, place, visits.size)
         vertex = visits[place]
         if totals[vertex, SIZE] != 1:

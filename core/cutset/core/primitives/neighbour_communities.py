@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices, Offsets, Weights
-from cutset.core.objectives.gains import LINK, Strength, null_product
+from cutset.core.objectives.gains import LINK, Strength, null_product, own_null_product
 from cutset.core.primitives.size_limits import SizeLimits, may_join
 from cutset.core.runtime.intrinsics import prefetch, weight_at
 from cutset.core.runtime.jit import inline
@@ -14,6 +14,15 @@ FAR_VERTICES = 90_000
 """From this many, it also pays to prefetch what lies at the other end of each edge."""
 PREFETCH_DISTANCE = 20
 """How many visits ahead the prefetching for a vertex begins."""
+CANCELLED = 1e-300
+"""Stands for a link whose weights cancel. A link of zero would have its community listed a second time."""
+TIE = 4e-7
+"""A link ties with what the null model expects if it is within this share of it.
+
+That is just above the error that 32-bit weights can leave.
+"""
+TIE_SCORE = 1e-12
+"""The score of a tie, as a share of the link. It is positive, so that callers see that a vertex has moved."""
 
 Count = int | np.int64
 """Callers pass `np.int64`, since Numba would compile the function a second time for a literal such as 0."""
@@ -33,8 +42,7 @@ def sum_links(
     """Add the vertex's edges to the `LINK` column of `links`, which has a row per community.
 
     Lists the communities that had no link yet from `touched[count]` on, and returns the new count.
-    `touched` needs one spare slot. The caller sets the links back to zero. Weights must be positive,
-    since a community whose link cancelled to zero would be listed twice.
+    `touched` needs one spare slot. The caller sets the links back to zero.
     """
     for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
         community = labels[indices[entry]]
@@ -42,8 +50,18 @@ def sum_links(
         # This is written without a branch, which would be mispredicted about half the time.
         touched[np.uint64(count)] = community
         count += link == 0.0
-        links[community, LINK] = link + weight_at(weights, entry)
+        link += weight_at(weights, entry)
+        links[community, LINK] = link
+        if weights.size and link == 0.0:
+            links[community, LINK] = CANCELLED
     return int(count)
+
+
+@inline
+def list_if_unlinked(links: Floats, touched: Indices, count: int, community: np.uint32) -> int:
+    """Add a community to those that `sum_links` has listed, unless it is one of them. Return the count."""
+    touched[np.uint64(count)] = community
+    return count + 1 if links[community, LINK] == 0.0 else count
 
 
 @inline
@@ -55,28 +73,42 @@ def best_community(
     vertex: np.uint32,
     strength: Strength,
     penalty: float,
-    best: np.uint32,
-    highest: float,
+    own: np.uint32,
+    threshold: float,
     limits: SizeLimits | None,
     within: Indices | None,
 ) -> tuple[np.uint32, float]:
-    """Return the touched community that scores most and its score, or else `best` and `highest`.
+    """Return the touched community that scores most and its score, or else `own` and `threshold`.
 
     The move must keep within `limits`. If `within` has labels, the community must have the same one there
-    as the vertex. Sets `links` back to zero. The vertex's own community needs no special case: with the
-    vertex still in its totals, it scores no more than staying does, as strengths are not negative.
+    as the vertex. Sets `links` back to zero.
+
+    A tie goes to fewer communities: a vertex with no edge to its own community joins the best other one
+    even if that only ties with being alone.
     """
+    best, highest = own, -np.inf if links[own, LINK] == 0.0 else threshold
     for slot in range(count):
         community = touched[slot]
         score = links[community, LINK] - penalty * null_product(totals, community, strength)
         links[community, LINK] = 0.0
         if (
             score > highest
+            and community != own
             and (within is None or not within.size or within[community] == within[vertex])
             and (limits is None or may_join(limits, vertex, community))
         ):
             best, highest = community, score
-    return best, highest
+    if highest > threshold:
+        return best, highest
+    if best != own:
+        product = null_product(totals, best, strength)
+        # In a signed network, a community can be worth staying in even without an edge to it.
+        if (
+            abs(highest) < TIE * penalty * product
+            and own_null_product(totals, own, strength) > -TIE * product
+        ):
+            return best, TIE_SCORE * penalty * product
+    return own, threshold
 
 
 @inline

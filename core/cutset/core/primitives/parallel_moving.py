@@ -13,7 +13,7 @@ from cutset.core.arrays import Flags, Floats, Indices, Network, Offsets
 from cutset.core.objectives.gains import (
     LINK,
     SIZE,
-    STRENGTH_COLUMNS,
+    is_signed,
     move_vertex,
     null_change,
     null_product,
@@ -46,7 +46,7 @@ class Sweep(NamedTuple):
     within: Indices
     """If not empty, this is Leiden's refinement within these communities, as in `refine_communities`."""
     active: Flags
-    """If not empty, a visit clears a vertex's flag, and a move sets those of the neighbours left behind."""
+    """If not empty, a visit clears a vertex's flag, and a move sets flags as in `move_vertices`."""
     penalty: float
     margin: float
     """As in `move_vertices`."""
@@ -134,7 +134,7 @@ def _prefetch_movable(
     for place in range(count):
         prefetch(network.indptr, listed[place])
         prefetch(labels, listed[place])
-        prefetch(network.strength, STRENGTH_COLUMNS * listed[place])
+        prefetch(network.strength, network.strength.shape[1] * listed[place])
     kept = 0
     for place in range(count):
         vertex = listed[np.uint64(kept)] = listed[place]
@@ -190,7 +190,8 @@ def _propose_moves(
             activated = np.uint64(0)
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                 neighbour = touched[activated] = indices[entry]
-                activated += np.uint64((labels[neighbour] != best) & (active[neighbour] == 0))
+                affected = (labels[neighbour] != best) | is_signed(strength)
+                activated += np.uint64(affected & (active[neighbour] == 0))
             for slot in range(activated):
                 active[touched[slot]] = 1
     proposals.counts[chunk, 0] = proposed
@@ -208,7 +209,7 @@ def _make_moves(
             vertex = vertices[chunk, place]
             prefetch(totals, totals.shape[1] * targets[chunk, place])
             prefetch(totals, totals.shape[1] * labels[vertex])
-            prefetch(strength, STRENGTH_COLUMNS * vertex)
+            prefetch(strength, strength.shape[1] * vertex)
         for place in range(counts[chunk, 0]):
             vertex, target = vertices[chunk, place], targets[chunk, place]
             own, own_strength = labels[vertex], strength_of(strength, vertex)

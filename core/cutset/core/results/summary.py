@@ -43,6 +43,13 @@ class Summary(BaseModel):
     communities: int
     modularity: float | None = Field(description="Q at resolution 1; null if the graph has no edges.")
     modularity_form: Kind = Field(description="Newman's, Leicht and Newman's, or Barber's.")
+    signed: bool = Field(
+        default=False, description="Whether the graph has negative weights, and Q is signed."
+    )
+    objective: str = Field(default="modularity", description="What `quality` measures: modularity or cpm.")
+    quality: float | None = Field(
+        default=None, description="The objective's value at the run's resolution, or at 1 if it has none."
+    )
     cut: float = Field(description="The total weight of the edges between communities.")
     method: str
     params: dict[str, Any] = Field(description="Every parameter, defaults included.")
@@ -56,11 +63,16 @@ class Summary(BaseModel):
 
     def describe(self, settings: str) -> dict[str, str]:
         """Return the main figures as text for people, with `settings` beside the method's name."""
+        kind = f"{self.modularity_form}, signed" if self.signed else self.modularity_form
+        chosen = self.details.get("resolution") if self.params.get("resolution") is None else None
+        has_own_score = self.objective != "modularity" and self.quality is not None
         return {
-            "graph": f"{self.vertices:,} vertices, {self.edges:,} edges, {self.modularity_form}",
+            "graph": f"{self.vertices:,} vertices, {self.edges:,} edges, {kind}",
             "method": f"{self.method} ({settings})",
             "communities": f"{self.communities:,}",
+            **({} if chosen is None else {"resolution": f"{chosen:.4g}, chosen from the data"}),
             "modularity": "none: no edges" if self.modularity is None else f"{self.modularity:.6f}",
+            **({"quality": f"{self.quality:,.10g} ({self.objective})"} if has_own_score else {}),
             "cut": f"{self.cut:,.10g}",
             **({} if self.alignment is None else {"changes": self.alignment.describe()}),
         }
@@ -74,5 +86,6 @@ def graph_figures(size: GraphSize, sums: Tally) -> Mapping[str, Any]:
         "directed": size.kind == "directed",
         "communities": len(sums.internal),
         "modularity_form": size.kind,
+        "signed": size.signed,
         "cut": sums.cut,
     }

@@ -35,6 +35,7 @@ class ReadOptions(BaseModel):
     weighted: bool | None = Field(
         default=None, description="False ignores the file's weights; true requires some."
     )
+    signed: bool = Field(default=False, description="Allows negative weights, which push their ends apart.")
     header: bool | None = Field(default=None, description="Whether a table's first row names its columns.")
     duplicates: Literal["sum", "max", "mean", "error"] | None = Field(
         default=None, description="How to merge rows of the same edge."
@@ -76,6 +77,8 @@ class ReadOptions(BaseModel):
             raise ValueError("a graph cannot be both directed and bipartite")
         if self.weighted is False and self.weight_column is not None:
             raise ValueError("weights cannot be both ignored and taken from a column")
+        if self.weighted is False and self.signed:
+            raise ValueError("weights cannot be both ignored and signed")
         return self
 
     @classmethod

@@ -26,6 +26,7 @@ class ImportReport(BaseModel):
         default=None, description="In a bipartite graph, how many vertices are rows."
     )
     weighted: bool
+    signed: bool = Field(default=False, description="Whether any edge has a negative weight.")
     loops: int
     isolated_vertices: int
     components: int = Field(description="Connected components, ignoring direction.")

@@ -69,9 +69,9 @@ class StoredTable:
         self._groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         self._starts = np.cumsum([0, *(group.num_rows for group in self._groups)]).tolist()
 
-    def checked_facts(self, layout: int) -> dict[str, Any]:
-        """Return `facts`, unless the file was written in another layout than this one."""
-        if (found := self.facts.get("layout")) != layout:
+    def checked_facts(self, layout: int, *earlier: int) -> dict[str, Any]:
+        """Return `facts`, unless the file was written in another layout than this one or an `earlier` one."""
+        if (found := self.facts.get("layout")) not in (layout, *earlier):
             raise CutsetError(f"the stored data has layout {found}; this version reads {layout}")
         return self.facts
 

@@ -33,6 +33,9 @@ class ReadingOptions:
     target_column: Annotated[str | None, _option("--target-column", "The targets.", "COLUMN")] = None
     weight_column: Annotated[str | None, _option("--weight-column", "The weights.", "COLUMN")] = None
     weighted: Annotated[bool | None, _option("--weighted/--unweighted", "Require or ignore weights.")] = None
+    signed: Annotated[bool, _option("--signed", "Allow negative weights, which push their ends apart.")] = (
+        False
+    )
     header: Annotated[
         bool | None, _option("--header/--no-header", "Whether the first row names the columns.")
     ] = None

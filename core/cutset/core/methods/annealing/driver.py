@@ -13,7 +13,7 @@ from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import community_totals
-from cutset.core.primitives.components import split_components
+from cutset.core.primitives.components import split_disconnected
 from cutset.core.results.numbering import by_falling_size
 from cutset.core.runtime.seeds import random_state
 
@@ -27,9 +27,11 @@ HOTTEST, COLDEST = 0.6, 0.06
 
 class Restart(NamedTuple):
     quality: float
+    rank: tuple[float, int]
+    """The higher is the better: see `_restart`."""
     labels: Indices
     trace: list[tuple[int, float, float, float]]
-    """After each stage: sweeps so far, the temperature, the current Q and the best quenched Q."""
+    """After each stage: sweeps so far, the temperature, the current quality and the best quenched one."""
     details: dict[str, int]
 
 
@@ -40,24 +42,22 @@ def annealing(job: Job[AnnealingParams]) -> Outcome:
     job.executor.progress("annealing", 0.0)
     scores: dict[int, float] = {}
     traces = {}
+    best: Restart | None = None
     winner = 0
     for key, restart in job.executor.as_completed():
         number = int(key.removeprefix("restart-"))
         scores[number], traces[number] = restart.quality, restart.trace
         # Only the best restart's labels are kept, so memory does not grow with the number of restarts.
-        if len(scores) == 1 or (_rounded(restart.quality), -number) > (_rounded(scores[winner]), -winner):
+        if best is None or (restart.rank, -number) > (best.rank, -winner):
             best, winner = restart, number
         job.executor.progress("annealing", len(scores) / restarts)
     rows = [(number, *row) for number in range(restarts) for row in traces[number]]
-    names = ["restart", "sweep", "temperature", "modularity", "best_modularity"]
-    details = {"best_restart": winner, "restart_modularity": [scores[number] for number in range(restarts)]}
+    assert best is not None
+    objective = job.params.objective
+    names = ["restart", "sweep", "temperature", objective, f"best_{objective}"]
+    details = {"best_restart": winner, f"restart_{objective}": [scores[number] for number in range(restarts)]}
     trace = pa.table(list(map(list, zip(*rows, strict=True))), names=names)
     return Outcome(best.labels, details | best.details, tables={"trace": trace})
-
-
-def _rounded(quality: float) -> float:
-    """Round Q, so that round-off does not choose between equally good partitions."""
-    return round(quality, 10)
 
 
 def _restart(
@@ -70,10 +70,14 @@ def _restart(
     def score(labels: Indices) -> float:
         return objective.score(context.graph, labels)
 
+    def rank(quality: float, labels: Indices) -> tuple[float, int]:
+        """Order partitions by quality, and those that tie by how few communities they have."""
+        return objective.rounded(quality, context.graph), -int(labels.max())
+
     def quench(labels: Indices) -> Indices:
         optimiser.move_vertices(network, labels)
         optimiser.leiden_cycle(network, labels)
-        return labels if params.k else split_components(network.indptr, network.indices, labels)[0]
+        return labels if params.k else split_disconnected(network, labels)[0]
 
     def run_metropolis(labels: Indices, attempts: int, temperature: float) -> float:
         totals = community_totals(network, labels, params.k or network.order)
@@ -109,10 +113,10 @@ def _restart(
         if stage % QUENCH_EVERY == 0 or stage == stages:
             # The run goes on from the quenched state, which is how merges and splits enter it.
             labels = quench(labels)
-            if _rounded(quality := score(labels)) > _rounded(highest):
+            if rank(quality := score(labels), labels) > rank(highest, best):
                 best, highest = labels.copy(), quality
         trace.append((sweeps, share * mean_loss, current, highest))
-    return Restart(highest, best, trace, details)
+    return Restart(highest, rank(highest, best), best, trace, details)
 
 
 def _with_exactly(labels: Indices, parts: int | None, random: np.random.Generator) -> Indices:

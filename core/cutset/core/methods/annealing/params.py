@@ -31,5 +31,6 @@ METHODS = (
         _estimate,
         fans_out=lambda size, params: params.restarts > 1,
         takes_initial=True,
+        takes_signed=True,
     ),
 )

@@ -7,7 +7,7 @@ import numpy as np
 from cutset.core.arrays import Floats, Indices, Network, Offsets, singletons
 from cutset.core.executor import Context
 from cutset.core.methods.ensemble.population import PackedLabels, unpack
-from cutset.core.primitives.components import split_components
+from cutset.core.primitives.components import split_disconnected
 from cutset.core.primitives.contraction import group_by_label
 from cutset.core.runtime.jit import kernel
 
@@ -17,7 +17,7 @@ def overlay(network: Network, partitions: Sequence[Indices]) -> tuple[Indices, i
     cells, count = partitions[0], int(partitions[0].max()) + 1
     for labels in partitions[1:]:
         cells, count = intersect(*group_by_label(cells, count, singletons(network.order)), labels)
-    return split_components(network.indptr, network.indices, cells)
+    return split_disconnected(network, cells)
 
 
 def confidence(context: Context, packed: PackedLabels, runs: Sequence[PackedLabels]) -> Floats:

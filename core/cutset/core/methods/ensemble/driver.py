@@ -92,6 +92,9 @@ class _Search:
         self.done += 1
         if self.done == 1 or child.quality > self.best.quality:
             self.best, self.best_round = child, self.done
+        elif child.quality == self.best.quality and child.labels.max() < self.best.labels.max():
+            # A tie goes to fewer communities, but is no gain that would prolong the search.
+            self.best = child
         independent = step == "run" or (step == "first" and self.job.initial is None)
         if independent and len(self.runs) < POPULATION:
             self.runs.append(child.labels)
@@ -116,6 +119,7 @@ class _Search:
             "stopped_by": "time_limit" if self.done < self.last else "stall" if self.stalled else "rounds",
             "confidence_runs": len(self.runs),
         }
-        names = ["round", "step", "seconds", "modularity", "best_modularity"]
+        objective = self.job.params.objective
+        names = ["round", "step", "seconds", objective, f"best_{objective}"]
         trace = pa.table(list(map(list, zip(*self.trace, strict=True))), names=names)
         return Outcome(unpack(labels), details | self.details, {"confidence": shares}, {"trace": trace})

@@ -58,5 +58,6 @@ METHODS = (
         # On a smaller graph a round takes less time than sending it to a worker.
         fans_out=lambda size, params: size.edges >= 50_000 and params.rounds != 1,
         takes_initial=True,
+        takes_signed=True,
     ),
 )

@@ -63,8 +63,7 @@ def run_round(context: Context, plan: Round) -> RoundResult | None:
     except Stopped:
         context.stop.check()
         return None
-    # The score is rounded, so that round-off does not choose between equally good partitions.
-    quality = round(plan.objective.score(graph, labels), 10)
+    quality = plan.objective.rounded(plan.objective.score(graph, labels), graph)
     return RoundResult(
         plan.step, PopulationMember(quality, pack(labels), _sampled_cuts(network, labels)), details
     )

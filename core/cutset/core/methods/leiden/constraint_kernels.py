@@ -1,4 +1,4 @@
-"""Forcing a partition to meet limits, at little cost in modularity: merging groups and shifting vertices."""
+"""Forcing a partition to meet limits, at little cost in quality: merging groups and shifting vertices."""
 
 import numpy as np
 
@@ -8,16 +8,17 @@ from cutset.core.objectives.gains import (
     SIZE,
     add_vertex,
     community_volume,
+    is_signed,
     move_vertex,
     null_product,
     strength_of,
     volume,
 )
 from cutset.core.primitives.heaps import pop, sift_up
-from cutset.core.primitives.neighbour_communities import sum_links
+from cutset.core.primitives.neighbour_communities import list_if_unlinked, sum_links
 from cutset.core.primitives.size_limits import MEMBERS, PINS, SizeLimits, may_join, move_load
 from cutset.core.runtime.intrinsics import stopped, weight_at
-from cutset.core.runtime.jit import kernel
+from cutset.core.runtime.jit import inline, kernel
 
 NON_NEIGHBOURS = 4
 """How many groups of about its own volume a group considers besides its neighbours."""
@@ -38,11 +39,24 @@ def best_partners(
         for entry in range(indptr[own], indptr[own + 1] + NON_NEIGHBOURS):
             beyond = entry - indptr[own + 1]
             other = indices[entry] if beyond < 0 else by_volume[(place + beyond + 1) % by_volume.size]
-            link = weight_at(weights, entry) if beyond < 0 else 0.0
+            link = weight_at(weights, entry) if beyond < 0 else _negative_link(groups, own, other)
             gain = link - penalty * null_product(totals, other, strength_of(strength, own))
             if other != own and gain > gains[own] and may_join(limits, own, other):
                 partners[own], gains[own] = other, gain
     return partners, gains
+
+
+@inline
+def _negative_link(groups: Network, own: np.uint32, other: np.uint32) -> float:
+    """Return the link between two groups if it is negative, and else 0.
+
+    A group that is tried for its volume may also be a neighbour, and would look too good without this.
+    """
+    if is_signed(groups.strength):
+        for entry in range(groups.indptr[own], groups.indptr[own + 1]):
+            if groups.indices[entry] == other:
+                return min(weight_at(groups.weights, entry), 0.0)
+    return 0.0
 
 
 @kernel
@@ -118,9 +132,9 @@ def shift_vertices(
             continue
         own_strength = strength_of(strength, vertex)
         count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
-        touched[count] = undersized
+        count = list_if_unlinked(totals, touched, count, np.uint32(undersized))
         best, highest = np.uint32(undersized), -np.inf
-        for slot in range(count + 1):
+        for slot in range(count):
             other = touched[slot]
             score = totals[other, LINK] - penalty * null_product(totals, other, own_strength)
             totals[other, LINK] = 0.0
@@ -131,6 +145,7 @@ def shift_vertices(
         for entry in range(indptr[vertex], indptr[vertex + 1]):
             neighbour = indices[entry]
             at = np.int64(slots[neighbour])
-            if at < order:
+            # A key in the heap can only rise, so a negative edge leaves it as it is.
+            if at < order and weight_at(weights, entry) > 0:
                 attraction = keys[at] + weight_at(weights, entry) * (1 + (labels[neighbour] == own))
                 sift_up(keys, heap, slots, 0, at, attraction, np.int64(neighbour))

@@ -115,6 +115,7 @@ METHODS = (
         _estimate,
         fans_out=lambda size, params: params.sharded,
         takes_initial=True,
+        takes_signed=True,
         sharded_driver="cutset.core.methods.leiden.sharded_driver:sharded_leiden",
     ),
 )

@@ -18,7 +18,7 @@ from cutset.core.primitives.union_find import flatten, join_ends, number_trees
 
 
 def split_communities(stages: GraphStages, level: ShardedNetwork, labels: ArrayRef) -> StoredPartition:
-    """Return labels from 0 under which every community is connected."""
+    """Return labels from 0 under which every community is connected by positive edges."""
     shards = [level.pieces[shard :: stages.shards] for shard in range(min(stages.shards, len(level.pieces)))]
     forest = None
     for edges_per_row, last in ((2, False), (level.entries, True)):
@@ -41,9 +41,10 @@ def _find_joins(
     parent = _load_forest(task_io, forest, len(communities))
 
     def joins_of(piece: Piece) -> list[Indices]:
-        indptr, indices, _, _ = piece.rows(task_io)
+        indptr, indices, weights, _ = piece.rows(task_io)
         joins = np.empty((min(len(communities), len(indices)), 2), np.uint32)
-        return [joins[: find_joins(indptr, indices, piece.first, communities, edges_per_row, parent, joins)]]
+        count = find_joins(indptr, indices, weights, piece.first, communities, edges_per_row, parent, joins)
+        return [joins[:count]]
 
     return task_io.save(map(joins_of, pieces))
 

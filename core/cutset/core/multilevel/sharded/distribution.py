@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutset.core.arrays import Indices, singletons
+from cutset.core.arrays import Floats, Indices, singletons
 from cutset.core.blocks.exchange import Array, ArrayFile, Inbox, TaskIO, all_to_all
 from cutset.core.blocks.graph_source import EdgeRange
 from cutset.core.blocks.shard_sizes import VERTEX_LOAD, WAVES
 from cutset.core.blocks.stages import GraphStages
-from cutset.core.graph.network import in_units
+from cutset.core.graph.network import SIGNS, heaviest_weight, in_units, part_of_sign
 from cutset.core.graph.row_kernels import build_rows
 from cutset.core.multilevel.sharded.network import (
     Piece,
@@ -37,31 +37,33 @@ def distribute(stages: GraphStages, objective: Objective) -> ShardedNetwork:
     evenly_spaced = np.arange(0, VERTEX_LOAD * size.vertices, step) // VERTEX_LOAD
     bounds = even_bounds(np.concatenate([evenly_spaced, *samples]), size.vertices, WAVES * stages.shards)
     routed = stages.map(_route_edges, [(span, bounds, max(heaviest)) for span in spans])
-    array_files, weights = zip(*routed, strict=True)
-    totals = GraphTotals(size.vertices, sum(weights) or 1.0, max(heaviest) or 1.0)
+    array_files, positive, negative = zip(*routed, strict=True)
+    weight = sum(positive) + sum(negative)
+    totals = GraphTotals(size.vertices, weight or 1.0, max(heaviest) or 1.0, sum(negative))
     calls = zip(all_to_all(array_files), pairwise(bounds), strict=True)
     shared = size.kind == "undirected", step, objective, totals
     pieces = stages.map(_build_piece, [(*call, *shared) for call in calls])
     stages.discard(*array_files)
-    return ShardedNetwork(pieces, totals.weight, objective.null_total(totals))
+    return ShardedNetwork(pieces, totals, objective.null_total(totals))
 
 
 def _sample_edges(task_io: TaskIO, span: EdgeRange, step: int) -> tuple[Indices, float]:
-    """Return the ends of every `step`-th edge, and the greatest weight."""
+    """Return the ends of every `step`-th edge, and the greatest absolute weight."""
     ends, heaviest, place = [np.empty(0, np.uint32)], 0.0, span.start
     for source, target, weights in task_io.edges(span):
         ends += [source[-place % step :: step].copy(), target[-place % step :: step].copy()]
-        heaviest = heaviest if weights is None else max(heaviest, float(weights.max(initial=0)))
+        heaviest = heaviest if weights is None else max(heaviest, heaviest_weight(weights))
         place += len(source)
     return np.concatenate(ends), heaviest
 
 
 def _route_edges(
     task_io: TaskIO, span: EdgeRange, bounds: list[int], heaviest: float
-) -> tuple[ArrayFile, float]:
-    """Store, for each piece, the edges that leave it and those that enter it. Also return their weight.
+) -> tuple[ArrayFile, float, float]:
+    """Store, for each piece, the edges that leave it and those that enter it.
 
-    `heaviest` is the greatest weight in the graph, or 0 if the graph is unweighted.
+    Also returns the weight of the positive edges and that of the negative ones. `heaviest` is the greatest
+    absolute weight in the graph, or 0 if the graph is unweighted.
     """
     count = span.stop - span.start
     source, target = np.empty((2, count), np.uint32)
@@ -83,7 +85,11 @@ def _route_edges(
             entering = [column.take(into) if len(column) else column for column in (target, source, weights)]
             yield [source[out], target[out], weights[out], *entering]
 
-    return task_io.save(messages()), float(weights.sum(dtype=np.float64) if heaviest else count)
+    if span.graph.size.signed:
+        positive, negative = (float(part_of_sign(weights, sign).sum(dtype=np.float64)) for sign in SIGNS)
+    else:
+        positive, negative = float(weights.sum(dtype=np.float64) if heaviest else count), 0.0
+    return task_io.save(messages()), positive, negative
 
 
 def _build_piece(
@@ -109,11 +115,13 @@ def _build_piece(
     own -= first
     other -= first
     exact = weights.astype(np.float64)
-    strength = np.zeros((vertices, 2))
-    for column, side in enumerate((slice(leaving), slice(leaving, None))):
-        strength[:, column] = np.bincount(own[side], exact[side] if len(exact) else None, vertices)
-    if undirected:
-        strength = (strength[:, :1] + strength[:, 1:]) / 2
+    if totals.negative:
+        strength = np.hstack(
+            [_strengths(own, part_of_sign(exact, sign), leaving, vertices, undirected) for sign in SIGNS]
+        )
+    else:
+        # An undirected graph's two columns are equal, so only one is stored.
+        strength = _strengths(own, exact, leaving, vertices, undirected)[:, : 1 if undirected else 2].copy()
     built = build_rows(vertices, own, other, exact, mirror=False)
     rows = StoredRows(
         built.indptr,
@@ -122,3 +130,13 @@ def _build_piece(
         objective.null_strength(strength, totals),
     )
     return store_piece(task_io, bounds[0], rows, step)
+
+
+def _strengths(own: Indices, weights: Floats, leaving: int, vertices: int, undirected: bool) -> Floats:
+    """Return the out- and in-strengths, given the vertex of each edge. The first `leaving` edges leave it."""
+    strength = np.zeros((vertices, 2))
+    for column, side in enumerate((slice(leaving), slice(leaving, None))):
+        strength[:, column] = np.bincount(own[side], weights[side] if len(weights) else None, vertices)
+    if undirected:
+        strength[:] = (strength[:, :1] + strength[:, 1:]) / 2
+    return strength

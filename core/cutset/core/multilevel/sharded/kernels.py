@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Flags, Indices, Offsets, Weights
 from cutset.core.primitives.union_find import join_trees
-from cutset.core.runtime.intrinsics import prefetch
+from cutset.core.runtime.intrinsics import prefetch, weight_at
 from cutset.core.runtime.jit import inline, kernel
 
 Words = NDArray[np.uint64]
@@ -115,13 +115,14 @@ def _rank(marks: Words, ranks: Indices, label: np.uint32) -> np.uint32:
 def find_joins(
     indptr: Offsets,
     indices: Indices,
+    weights: Weights,
     first: int,
     labels: Indices,
     edges_per_row: int,
     parent: Indices,
     joins: Indices,
 ) -> int:
-    """Join the trees of `parent` along up to `edges_per_row` edges of each row inside its community.
+    """Join the trees of `parent` along up to `edges_per_row` positive edges of each row inside its community.
 
     Writes the edges that joined two trees in the rows of `joins`, and returns how many.
     """
@@ -133,7 +134,7 @@ def find_joins(
                 prefetch(labels, indices[entry + np.uint64(_AHEAD)])
                 prefetch(parent, indices[entry + np.uint64(_AHEAD)])
             other = indices[entry]
-            if labels[other] == labels[vertex]:
+            if labels[other] == labels[vertex] and weight_at(weights, entry) > 0:
                 if parent[other] != parent[vertex] and join_trees(parent, vertex, other):
                     joins[count, 0], joins[count, 1] = vertex, other
                     count += 1

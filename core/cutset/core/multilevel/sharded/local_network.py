@@ -7,7 +7,6 @@ import numpy as np
 from cutset.core.arrays import Csr32, Flags, Floats, Indices, singletons
 from cutset.core.multilevel.sharded.kernels import number_marked, point_at_communities
 from cutset.core.multilevel.sharded.network import StoredRows
-from cutset.core.objectives.gains import STRENGTH_COLUMNS
 
 
 class LocalNetwork(NamedTuple):
@@ -48,7 +47,7 @@ def with_ghosts(
     global_labels = np.empty(min(count, vertices + entries), np.uint32)
     ghosts = number_marked(marks, own, indices[:entries], np.empty(len(marks), np.uint32), global_labels)
     local_rows = Csr32(np.full(vertices + ghosts + 1, entries), indices[:entries], weights[:entries])
-    local_strength = np.zeros((vertices + ghosts, STRENGTH_COLUMNS))
+    local_strength = np.zeros((vertices + ghosts, rows.network_columns))
     local_rows.indptr[:vertices], local_strength[:vertices] = indptr[:-1], strength
     local_labels = np.concatenate([own, singletons(ghosts)])
     return LocalNetwork(local_rows, local_strength, local_labels, global_labels[:ghosts])

@@ -6,23 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutset.core.arrays import Floats, Indices, Network, Offsets, Weights
+from cutset.core.arrays import STRENGTH_COLUMNS, Floats, Indices, Network, Offsets, Weights
 from cutset.core.blocks.exchange import Array, ArrayFile, ArrayRef, TaskIO
 from cutset.core.blocks.shard_sizes import VERTEX_LOAD, load_of, piece_load
 from cutset.core.blocks.stages import GraphStages
-from cutset.core.objectives.gains import STRENGTH_COLUMNS
+from cutset.core.objectives.objective import GraphTotals
 
 SAMPLES_PER_PIECE = 256
 """About how many sampled vertices decide where one piece ends and the next begins."""
 
 
 class StoredRows(NamedTuple):
-    """Rows as in `Network`, but an entry may be repeated, and one column of `strength` may stand for both."""
+    """Rows as in `Network`, but an entry may be repeated, and one column of `strength` may stand for two."""
 
     indptr: Offsets
     indices: Indices
     weights: Weights
     strength: Floats
+
+    @property
+    def network_columns(self) -> int:
+        """The columns that `Network.strength` has for these rows."""
+        return max(int(self.strength.shape[1]), STRENGTH_COLUMNS)
 
 
 class Piece(NamedTuple):
@@ -55,10 +60,14 @@ class ShardedNetwork:
     """A reference to one level of a sharded run. `total` and `null_total` are as in `Network`."""
 
     pieces: Sequence[Piece]
-    total: float
+    graph_totals: GraphTotals
     null_total: float
     depth: int = 0
     """How many contractions lie between the graph and this level."""
+
+    @property
+    def total(self) -> float:
+        return self.graph_totals.weight
 
     @property
     def array_files(self) -> list[ArrayFile]:
@@ -106,9 +115,9 @@ def join_rows(row_sets: Sequence[StoredRows]) -> StoredRows:
 
 def load_network(task_io: TaskIO, level: ShardedNetwork) -> Network:
     """Return a level that fits in one task as a network in memory."""
-    indptr, indices, weights, strength = join_rows([piece.rows(task_io) for piece in level.pieces])
-    strength = np.broadcast_to(strength, (level.vertices, STRENGTH_COLUMNS)).copy()
-    return Network(indptr, indices, weights, strength, level.total, level.null_total)
+    rows = join_rows([piece.rows(task_io) for piece in level.pieces])
+    strength = np.broadcast_to(rows.strength, (level.vertices, rows.network_columns)).copy()
+    return Network(rows.indptr, rows.indices, rows.weights, strength, level.total, level.null_total)
 
 
 def load_labels(task_io: TaskIO, labels: ArrayRef | None) -> Indices:

@@ -29,6 +29,8 @@ REFINEMENT_ROUNDS = 1
 MAX_MOVING_ROUNDS = 8
 MIN_CLUSTERING_GAIN = 1e-7
 """Clusters that gain no more than this are not worth another level."""
+MIN_TIED_SHRINKAGE = 0.01
+"""Merges that tie gain next to nothing, so clusters also pay if they remove this share of the vertices."""
 MIN_GAIN_FOR_LEIDEN = 0.001
 """If the Louvain cycle's last moves gain less, a Leiden cycle would double the time for about as little."""
 
@@ -116,9 +118,9 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
         settings = MoveSettings(objective.penalty(level.null_total), ROUND_OFF, rounds, within)
         singletons = self.stages.one(store_singletons, level)
         clusters, gain = move_in_rounds(self.stages, level, singletons, settings, self.seed)
-        return Clusters(
-            clusters, clusters.count, clusters.count < level.vertices and gain > MIN_CLUSTERING_GAIN
-        )
+        shrinkage = 1 - clusters.count / level.vertices
+        worthwhile = shrinkage > 0 and (gain > MIN_CLUSTERING_GAIN or shrinkage > MIN_TIED_SHRINKAGE)
+        return Clusters(clusters, clusters.count, worthwhile)
 
     def _margin(self, level: ShardedNetwork) -> float:
         return max(ROUND_OFF, self.group_margin) if level.depth else ROUND_OFF

@@ -33,7 +33,7 @@ class EdgeTableBuilder:
         self.faults = FaultLog(unit)
         self._columns = columns
         self._sink = new_sink(bipartite=options.bipartite)
-        self._weights = WeightParser(options.decimal, delimiter=delimiter)
+        self._weights = WeightParser(options.decimal, delimiter=delimiter, signed=options.signed)
 
     def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
         """Take one block of the columns in `EdgeColumns.used`. Ids are integers or text."""

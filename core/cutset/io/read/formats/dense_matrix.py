@@ -32,7 +32,10 @@ def read_matrix(blocks: Iterable[TextBlock], layout: TableLayout, options: ReadO
     count = width - has_row_names
     if count < 1 or (has_column_names and len(first) < count):
         raise InputError(f"line {layout.rows[0].line}: the row does not fit a matrix of {width} cells a row")
-    parser, faults = WeightParser(options.decimal, delimiter=layout.delimiter), FaultLog()
+    parser, faults = (
+        WeightParser(options.decimal, delimiter=layout.delimiter, signed=options.signed),
+        FaultLog(),
+    )
     row_names, rows, columns, values, height = [], [], [], [], 0
     for block in split_table(blocks, layout.shape(header=has_column_names, width=width), range(width)):
         faults.update(block.faults)
@@ -60,8 +63,8 @@ def read_matrix(blocks: Iterable[TextBlock], layout: TableLayout, options: ReadO
     if not height:
         raise InputError("the matrix is empty: it has no rows")
     weights = np.concatenate(values)
-    source, target = (np.concatenate(index)[weights > 0].astype(np.uint32) for index in (rows, columns))
-    entries = source, target, weights[weights > 0]
+    source, target = (np.concatenate(index)[weights != 0].astype(np.uint32) for index in (rows, columns))
+    entries = source, target, weights[weights != 0]
     if has_column_names or has_row_names:
         column_names = pa.array(first[-count:], pa.large_string()) if has_column_names else None
         draft = _named_matrix_draft(

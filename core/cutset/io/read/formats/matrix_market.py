@@ -37,7 +37,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         raise InputError(f"line {line}: a symmetric matrix must be square, not {height} by {width}")
     declared = rest[0] if is_coordinate else height * (height + 1) // 2 if symmetric else height * width
     cells = 2 * is_coordinate + (not pattern)
-    parser, faults, found = WeightParser("."), FaultLog(), 0
+    parser, faults, found = WeightParser(".", signed=options.signed), FaultLog(), 0
     rows, columns, values = [np.empty(0, np.uint32)], [np.empty(0, np.uint32)], [np.empty(0)]
     weighted = not pattern and not (is_coordinate and options.weighted is False)
     for block in split_table(source.blocks(), TableShape(WHITESPACE, cells, line + 1), range(cells)):

@@ -56,7 +56,8 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     header = _read_header(source)
     source.check_vertices(header.vertices)
     leading, stride = len(header.attributes), 1 + header.weighted
-    parser, faults, seen = WeightParser("."), FaultLog(), 0
+    parser, faults, seen = WeightParser(".", signed=options.signed), FaultLog(), 0
+    vertex_parser = WeightParser(".", signed=None)
     degrees, vertex_lines, targets, weights, attributes = [], [], [], [], []
     blocks = blocks_from(source.blocks(), header.line + 1)
     for block, words, counts, text in map_blocks(lambda block: (block, *split_words(block)), blocks):
@@ -81,7 +82,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
                 weights.append(parser.parse(words.take(places + 1), entry_lines, faults))
         targets.append(as_positions(neighbours, header.vertices, entry_lines, faults))
         attributes.append(
-            [parser.parse(words.take(starts + index), lines, faults) for index in range(leading)]
+            [vertex_parser.parse(words.take(starts + index), lines, faults) for index in range(leading)]
         )
         degrees.append(degree)
         vertex_lines.append(lines)

@@ -32,7 +32,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         raise InputError(f"entries of type {matrix.dtype} cannot be edge weights")
     rows, columns = (index.astype(np.uint32) for index in matrix.coords)
     values = (matrix.data != 0 if options.weighted is False else matrix.data).astype(np.float64)
-    check_weights(values, lambda entry: f"row {rows[entry]}, column {columns[entry]}")
+    check_weights(values, lambda entry: f"row {rows[entry]}, column {columns[entry]}", signed=options.signed)
     return numbered_matrix_draft(matrix.shape, rows, columns, values, options, base=0)
 
 

@@ -149,7 +149,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     origin, target = (as_positions(ends, reader.count, lines, faults) for ends in (sources, targets))
     weights = None
     if options.weighted is not False:
-        weights = WeightParser(options.decimal or ".").parse(cells, lines, faults)
+        weights = WeightParser(options.decimal or ".", signed=options.signed).parse(cells, lines, faults)
     rows = reader.first_mode_count if 0 < reader.first_mode_count < reader.count else None
     if rows is not None:
         origin, target = np.minimum(origin, target), np.maximum(origin, target)

@@ -95,7 +95,7 @@ def apply_options(draft: Draft, options: ReadOptions) -> bool:
     if options.weighted and draft.weights is None:
         raise InputError("weights are required, but the file has none")
     if options.weighted is False:
-        draft.weights = None if draft.weights is None else (draft.weights > 0).astype(np.float64)
+        draft.weights = None if draft.weights is None else (draft.weights != 0).astype(np.float64)
     directed = bool(draft.directed and not bipartite) if options.directed is None else options.directed
     draft.report_fields["rows"] = draft.rows
     if directed and draft.two_way is not None:
@@ -118,6 +118,7 @@ def _build_graph(draft: Draft, options: ReadOptions) -> Graph:
         directed=directed,
         row_vertices=draft.row_vertices,
         duplicates=options.duplicates,
+        signed=options.signed,
         overwrite=True,
     )
     add_final_notes(draft, draft.ids, graph.merging, options)

@@ -25,6 +25,8 @@ def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: Read
         rule = {"max": "keeping the largest weight", "mean": "taking the mean weight"}
         how = rule.get(options.duplicates or "", "adding weights")
         draft.notes.append(f"{counted(merging.merged, 'repeated row')} merged by {how}; see --duplicates")
+    if merging.cancelled:
+        draft.notes.append(f"{counted(merging.cancelled, 'edge')} dropped, as the weights of the rows cancel")
     if merging.reciprocal and not merging.mirrored and options.directed is None and draft.directed is None:
         draft.warnings.append(
             f"read as undirected, but {counted(merging.reciprocal, 'pair')} of vertices "
@@ -71,6 +73,7 @@ def build_report(
         bipartite=size.kind == "bipartite",
         row_vertices=draft.row_vertices,
         weighted=size.weighted,
+        signed=size.signed,
         loops=int(np.count_nonzero(looped)),
         isolated_vertices=int(np.count_nonzero(is_alone) - np.count_nonzero(is_alone[components[looped]])),
         components=int(np.count_nonzero(component_sizes)),

@@ -87,7 +87,10 @@ def _attribute(table: PerVertexTable, index: int, options: ReadOptions) -> pa.Ar
         return cells if table.typed else as_attribute(cells)
     if not can_be_text(cells.type) or pa.types.is_temporal(cells.type):
         raise InputError(f"vertex weights must be numbers, not {cells.type}")
-    parser, faults = WeightParser(options.decimal, delimiter=table.delimiter), table.new_fault_log()
+    parser, faults = (
+        WeightParser(options.decimal, delimiter=table.delimiter, signed=None),
+        table.new_fault_log(),
+    )
     weights = parser.parse(cells, table.lines, faults)
     parser.finish(faults)
     faults.check()

@@ -122,7 +122,7 @@ def _merge_range(task_io: TaskIO, folder: GraphFolder, rules: MergeRules, inbox:
     given, duplicates = stored if len(stored) else None, "sum" if strict else rules.duplicates
     first, second, weights, merging = distinct_edges(source, target, given, rules.directed, duplicates, int)
     if strict and merging.merged:
-        kept = slice(None) if given is None else given > 0
+        kept = slice(None) if given is None else given != 0
         keys = np.sort(edge_keys(source[kept], target[kept], directed=rules.directed))
         repeated = divmod(int(keys[(keys[1:] == keys[:-1]).argmax()]), 2**32)
     del source, target, stored, given
@@ -133,8 +133,10 @@ def _merge_range(task_io: TaskIO, folder: GraphFolder, rules: MergeRules, inbox:
 
 def total_merging(ranges: list[MergedRange]) -> Merging:
     """Return what merging all the rows together would have said."""
-    linked = [part.merging.mirrored for part in ranges if part.file.edges > part.loops]
-    counts = ("rows", "zero_weight", "merged", "reciprocal")
+    linked = [
+        part.merging.mirrored for part in ranges if part.file.edges + part.merging.cancelled > part.loops
+    ]
+    counts = ("rows", "zero_weight", "merged", "reciprocal", "cancelled")
     totals = {count: sum(getattr(part.merging, count) for part in ranges) for count in counts}
     return Merging(**totals, mirrored=bool(linked) and all(linked))
 

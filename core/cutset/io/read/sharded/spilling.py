@@ -278,7 +278,7 @@ class _Spiller:
                 raise _NotWritten(error) from None
 
     def _add_to_totals(self, columns: dict[str, NDArray[Any]]) -> None:
-        weights = columns.get("weight", np.empty(0))
+        weights = np.abs(columns.get("weight", np.empty(0)))
         with np.errstate(over="ignore"):
             self.weight += float(weights.sum())
             if (undirected := columns.get("undirected")) is not None:

@@ -137,6 +137,8 @@ def find_weight(names: Sequence[str], remaining: Sequence[int], options: ReadOpt
         return find_column(names, options.weight_column)
     tiers = [[index for index in remaining if normalised(names[index]) in tier] for tier in _WEIGHT_NAMES]
     found = next(filter(None, tiers), None) or [index for index in remaining if is_weight_name(names[index])]
+    if options.signed and not found:
+        found = [index for index in remaining if normalised(names[index]) == "sign"]
     if len(found) > 1:
         choices = listed([names[index] for index in found])
         raise InputError(f"each of {choices} could be the weight; set --weight-column or --unweighted")

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.arrays import Floats
+from cutset.core.graph.edges import bad_weights, weight_rule
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.tables.conversions import FLOAT_PATTERN, THOUSANDS_GAPS, Lines, count_lines
 from cutset.io.text.arrays import concatenated_bytes, is_text
@@ -17,10 +18,16 @@ class WeightParser:
     Unless `decimal` is given, the first block that only one convention can read decides it. Until then, the
     weights of ambiguous blocks, such as "1,234", are pending. If it is never decided, `finish` records a
     fault.
+
+    `signed` is the reading option for the weights of edges. It is None for those of vertices, which no option
+    allows to be negative.
     """
 
-    def __init__(self, decimal: str | None = None, *, delimiter: str | None = None) -> None:
+    def __init__(
+        self, decimal: str | None = None, *, delimiter: str | None = None, signed: bool | None
+    ) -> None:
         self.decimal = decimal
+        self._signed = signed
         # Semicolons separate cells in locales with a decimal comma, where a point may separate thousands.
         self._points_are_ambiguous = delimiter == ";"
         self._pending: list[tuple[Floats, pa.Array, Lines]] = []
@@ -35,7 +42,7 @@ class WeightParser:
             return weights
         else:
             weights = _parse_numbers(cells, self.decimal or ".")
-        _check_weights(weights, cells, lines, faults)
+        _check_weights(weights, cells, lines, faults, signed=self._signed)
         return np.asarray(weights)
 
     def resolve_pending(self, faults: FaultLog) -> bool:
@@ -99,11 +106,13 @@ def _parse_numbers(cells: pa.Array, decimal: str) -> Floats:
     return np.asarray(np.where(percent.to_numpy(zero_copy_only=False), numbers / 100, numbers))
 
 
-def _check_weights(weights: Floats, cells: pa.Array, lines: Lines, faults: FaultLog) -> None:
-    bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
+def _check_weights(
+    weights: Floats, cells: pa.Array, lines: Lines, faults: FaultLog, *, signed: bool | None
+) -> None:
+    bad = bad_weights(weights, signed=bool(signed))
     if len(bad):
         value, cell = weights[bad[0]], cells[bad[0]].as_py()
-        cause = "negative" if value < 0 else "infinite" if value > 0 else "not a number"
+        cause = "not a number" if np.isnan(value) else "infinite" if np.isinf(value) else "negative"
         cause = "the weight is empty" if cell in ("", None) else f"the weight {shown(cell)} is {cause}"
-        advice = "weights must be finite and not negative"
+        advice = weight_rule(value, signed=signed)
         faults.add("weight", int(lines[bad[0]]), f"{cause}; {advice}", count_lines(lines, bad))
