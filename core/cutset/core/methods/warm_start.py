@@ -6,7 +6,7 @@ from cutset.core.arrays import Indices
 from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
-from cutset.core.primitives.components import split_components
+from cutset.core.primitives.components import split_disconnected
 from cutset.core.results.assignment import match_labels
 
 
@@ -19,7 +19,7 @@ def starting_labels(
     """
     labels, details = initial_labels(graph.keys, initial)
     if connected:
-        labels, _ = split_components(graph.network.indptr, graph.network.indices, labels)
+        labels, _ = split_disconnected(graph.network, labels)
     return labels, details
 
 

@@ -67,7 +67,7 @@ class Optimiser(ABC, Generic[Level, Partition]):
         if not clusters.worth_contracting:
             return clusters.partition, 0.0
         coarse, coarser = self._contract(level, clusters)
-        coarse_partition = coarser._solve_coarse(coarse)
+        coarse_partition = coarser.solve_coarse(coarse)
         self._discard(coarse)
         del coarse
         return self.move_vertices(level, self._project(level, clusters, coarse_partition, clusters.partition))
@@ -136,7 +136,8 @@ class Optimiser(ABC, Generic[Level, Partition]):
 
     # The steps that a subclass may change.
 
-    def _solve_coarse(self, coarse: Level) -> Partition:
+    def solve_coarse(self, coarse: Level) -> Partition:
+        """Return communities of a contracted level, grown from single vertices."""
         return self.louvain_cycle(coarse)[0]
 
     def _improve_coarse(self, coarse: Level, partition: Partition) -> tuple[Partition, float]:

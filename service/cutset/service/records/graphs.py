@@ -104,7 +104,7 @@ def graph_size(row: AnyRow) -> GraphSize:
     """Return the size from a graph's row or a job's. A graph's row has its components in the report."""
     facts = row._mapping.get("report") or row._mapping
     components = facts.get("components"), facts.get("largest_component")
-    return GraphSize(row.vertices, row.edges, row.kind, row.weighted, *components)
+    return GraphSize(row.vertices, row.edges, row.kind, row.weighted, *components, signed=row.signed)
 
 
 def as_graph(row: AnyRow) -> Graph:

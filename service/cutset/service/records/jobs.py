@@ -27,7 +27,7 @@ WITH_GRAPH = select(
     graphs.c.location.label("graph_location"),
     graphs.c.report["warnings"].label("warnings"),
     *(graphs.c.report[name].as_integer().label(name) for name in ("components", "largest_component")),
-    *graphs.c["vertices", "edges", "kind", "weighted"],
+    *graphs.c["vertices", "edges", "kind", "weighted", "signed"],
 ).join_from(jobs, graphs)
 """A job with what is known of its graph, and without the partitions it was given, which may be large."""
 _ONE_JOB = WITH_GRAPH.where(jobs.c.id == bindparam("job"))

@@ -233,7 +233,9 @@ def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str,
     if isinstance(answer, CutsetError):
         return _failure(answer, row.crashes, retries, alone=ending.alone)
     stored = {"location": ending.attempt.location, "report": answer.report}
-    stored |= {name: getattr(answer.size, name) for name in ("vertices", "edges", "kind", "weighted")}
+    stored |= {
+        name: getattr(answer.size, name) for name in ("vertices", "edges", "kind", "weighted", "signed")
+    }
     return {"state": "ready", "finished_at": now(), **stored}
 
 

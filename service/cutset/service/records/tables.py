@@ -113,6 +113,7 @@ graphs = Table(
     Column("edges", BigInteger),
     Column("kind", Text),
     Column("weighted", Boolean),
+    Column("signed", Boolean),
     Column("report", QueriedJson),
     Column("finished_at", UtcDateTime),
     Index("graphs_by_name", "name", "serial"),

@@ -13,6 +13,7 @@ from cutset.core.methods.bisection.refinement.passes import refine_sides
 from cutset.core.methods.bisection.refinement.two_way_kernels import measure_cut_gains
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.primitives.components import split_components
+from cutset.core.primitives.neighbour_communities import TIE
 from cutset.core.primitives.subnetworks import group_sums
 
 
@@ -107,7 +108,7 @@ def expected_and_cut(network: Network, sides: Indices) -> tuple[float, float]:
 def split_gain(network: Network, resolution: float, expected: float, cut: float) -> float:
     """Return the change in modularity from a split with these terms, or 0 if it may be only round-off."""
     gain = resolution * expected - cut
-    return gain / network.total if abs(gain) > 1e-11 * cut else 0.0
+    return gain / network.total if abs(gain) > TIE * cut else 0.0
 
 
 def _cheapest_vertex(network: Network, resolution: float) -> Indices:

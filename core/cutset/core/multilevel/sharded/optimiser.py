@@ -90,10 +90,10 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
         self._discard(partition)
         return components
 
-    def _solve_coarse(self, coarse: ShardedNetwork) -> StoredPartition:
+    def solve_coarse(self, coarse: ShardedNetwork) -> StoredPartition:
         if self._fits_one_task(coarse):
             return self._finish(coarse, None)[0]
-        return super()._solve_coarse(coarse)
+        return super().solve_coarse(coarse)
 
     def _improve_coarse(
         self, coarse: ShardedNetwork, partition: StoredPartition

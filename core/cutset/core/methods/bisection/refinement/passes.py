@@ -16,9 +16,10 @@ from cutset.core.methods.bisection.refinement.two_way_kernels import (
     strength_classes,
     two_way_pass,
 )
+from cutset.core.multilevel.ties import merge_ties
 from cutset.core.objectives.gains import IN, OUT, SIZE, community_totals
 from cutset.core.objectives.objective import Objective
-from cutset.core.primitives.components import split_components
+from cutset.core.primitives.components import split_components, split_disconnected
 from cutset.core.primitives.contraction import contract
 
 EXACT_EDGES = 100_000
@@ -62,7 +63,7 @@ def refine_groups(
 
     Passes on single vertices alternate with passes that move the groups' components whole. With
     `keep_count` the number of groups stays. Otherwise groups may open, merge and vanish, and every group
-    of the answer is connected.
+    of the answer is connected. A tie goes to fewer groups.
     """
     labels = labels.astype(np.uint32)
     if keep_count and labels.max() == 0:
@@ -84,7 +85,9 @@ def refine_groups(
         gain += _move_vertices(network, labels, objective, keep_count, stop)
         # Contracted weights are rounded, so moving a component can seem to gain and be undone for ever.
         if gain <= min_gain or (state := sha256(labels.data).digest()) in seen:
-            return labels if keep_count else split_components(network.indptr, network.indices, labels)[0]
+            if keep_count:
+                return labels
+            return merge_ties(network, *split_disconnected(network, labels), objective, stop)
         seen.add(state)
 
 
