@@ -14,9 +14,9 @@ from cutset.core.runtime.threads import ALONE, Team
 
 def connected_pieces(network: Network, labels: NDArray[np.integer[Any]], team: Team = ALONE) -> Indices:
     """Label the connected components of the communities. The direction of an edge plays no part."""
-    from cutset.core.primitives.components import split_components
+    from cutset.core.primitives.components import split_disconnected
 
-    return split_components(network.indptr, network.indices, labels.astype(np.uint32), team)[0]
+    return split_disconnected(network, labels.astype(np.uint32), team)[0]
 
 
 def count_disconnected(network: Network, labels: NDArray[np.integer[Any]], team: Team = ALONE) -> int:
