@@ -103,3 +103,10 @@ def test_submit_and_fetch_warn_keep_the_scale_and_write_confidence(service):
     for initial in ("a.parquet", "b.parquet", first["job"]):
         done = cutset("submit", "random.csv", "-p", f"initial={initial}", "--json", *url)
         assert json.loads(done.stdout)["params"]["previous_resolution"] == 1.5
+
+
+def test_a_table_has_the_quality_of_another_objective():
+    done = run("ring.csv", "-m", "leiden", "-m", "leiden objective=cpm resolution=0.5")
+    head, plain, cpm = done.stdout.splitlines()
+    # Each of the 40 cliques has 15 pairs, with a weight of 1 less the resolution.
+    assert [line[head.index("QUALITY") :].split()[0] for line in (plain, cpm)] == ["-", "300"]

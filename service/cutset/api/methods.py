@@ -15,4 +15,5 @@ class MethodInfo(BaseModel):
     description: str
     takes: list[Kind]
     takes_initial: bool
+    takes_signed: bool = Field(description="Whether it takes a graph with negative weights.")
     params: dict[str, Any] = Field(description="A JSON Schema.")

@@ -108,3 +108,21 @@ def test_levels_are_chosen_and_followed(page, service):
     newest = card(page, "Follow a community").get_by_role("row").nth(1)
     expect(newest.get_by_role("cell").nth(4)).to_have_text(str(size))
     expect(page.get_by_label("Level", exact=True)).to_have_value("2")
+
+
+def test_a_signed_graph_is_read_and_another_objective_is_shown(page, service):
+    page.goto("/")
+    drop(page, "factions.csv", "source,target,weight\na,b,2\nc,d,2\na,c,-1\nb,d,-1\n")
+    expect(page.get_by_role("alert")).to_contain_text("signed")
+    page.get_by_label("Signed", exact=True).select_option("true")
+    press(page, "Read the file again")
+    expect(page.get_by_text("4 edges · undirected · signed")).to_be_visible()
+    page.get_by_label("Method", exact=True).select_option("leiden")
+    page.get_by_label("Objective", exact=True).select_option("cpm")
+    page.get_by_label("Resolution", exact=True).fill("0.5")
+    press(page, "Run")
+    # Each of the two pairs has a weight of 2, less the resolution.
+    expect(figure(page, "Quality (cpm)")).to_have_text("3")
+    expect(figure(page, "Signed modularity")).to_be_visible()
+    page.get_by_alt_text("The graph coloured").evaluate("image => image.decode()")
+    expect(page.get_by_label("The chosen community")).to_contain_text("2 vertices")

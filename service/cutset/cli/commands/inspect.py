@@ -49,7 +49,10 @@ def _describe(report: "ImportReport") -> Iterator[tuple[str, str]]:
     yield "columns", _joined(*(f"{role} = {name}" for role, name in columns.items() if name))
     yield "ignored", _joined(*filter(None, report.ignored_columns))
     kind = "bipartite" if report.bipartite else "directed" if report.directed else "undirected"
-    yield "graph", _joined(kind, "weighted" if report.weighted else "unweighted")
+    yield (
+        "graph",
+        _joined(kind, "signed" if report.signed else "weighted" if report.weighted else "unweighted"),
+    )
     counts = {"rows": report.row_vertices, "isolated": report.isolated_vertices}
     yield "vertices", _counts(report.vertices, counts)
     yield "attributes", _joined(*report.vertex_attributes)

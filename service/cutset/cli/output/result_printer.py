@@ -64,7 +64,14 @@ class ResultPrinter:
             print_summary(str(path), summary, as_json=self._as_json, written=written, **extra_fields)
             return
         seconds = round(sum(summary.timings.values()), 4)
-        names = ("vertices", "edges", "communities", "modularity", "cut")
+        names = (
+            "vertices",
+            "edges",
+            "communities",
+            "modularity",
+            "cut",
+            *["quality"] * (summary.objective != "modularity"),
+        )
         figures = {name: getattr(summary, name) for name in names}
         figures |= {
             name: summary.details[name] for name in ("resolution", "significant") if name in summary.details

@@ -19,6 +19,8 @@ const FIGURES = {
   Communities: { read: (row) => row.communities, show: number },
   Resolution: { read: (row) => row.chosen_resolution ?? row.resolution, show: number },
   Significant: { read: (row) => row.significant, show: yesOrNo },
+  // Each setting has its own objective and resolution, so their qualities are not ranked.
+  Quality: { read: (row) => row.quality, show: number },
   Cut: { read: (row) => row.cut, show: number, best: Math.min },
   Time: { read: (row) => row.seconds, show: duration, best: Math.min },
 };

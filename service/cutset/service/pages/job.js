@@ -58,7 +58,10 @@ export async function jobPage({ id, query, signal }) {
   const figures = {
     Communities: number(summary.communities),
     Resolution: summary.details.resolution != null ? number(summary.details.resolution) : null,
-    Modularity: fixed(summary.modularity),
+    [summary.signed ? "Signed modularity" : "Modularity"]: fixed(summary.modularity),
+    ...(summary.objective !== "modularity" && {
+      [`Quality (${summary.objective})`]: number(summary.quality),
+    }),
     Cut: number(summary.cut),
     Vertices: number(summary.vertices),
     Edges: number(summary.edges),

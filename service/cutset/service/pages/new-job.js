@@ -34,7 +34,7 @@ export const describeGraph = (graph) =>
     counted(graph.vertices, "vertex", "vertices"),
     counted(graph.edges, "edge", "edges"),
     graph.kind,
-    graph.weighted ? "weighted" : "unweighted",
+    graph.signed ? "signed" : graph.weighted ? "weighted" : "unweighted",
   ].join(" · ");
 
 /** Return the card, and a function that gives the chosen graph once it is ready. */

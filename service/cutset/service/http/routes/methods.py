@@ -69,5 +69,6 @@ def _describe(method: Method[Any]) -> MethodInfo:
         description=method.description,
         takes=list(method.takes),
         takes_initial=method.takes_initial,
+        takes_signed=method.takes_signed,
         params=method.params.model_json_schema(),
     )
