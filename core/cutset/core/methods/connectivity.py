@@ -34,6 +34,6 @@ def report_disconnected(
     count = count_disconnected(graph.network, labels, team)
     warning = (
         f"{count:,} of the {int(labels.max()) + 1:,} communities {'is' if count == 1 else 'are'} not "
-        f"connected, because meeting {' and '.join(options)} comes first."
+        f"connected. Without {' and '.join(options)}, every community would be."
     )
     return {"disconnected_communities": count}, [warning] if count else []

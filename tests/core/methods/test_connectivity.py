@@ -1,0 +1,66 @@
+"""Connected communities under size limits, and the count of those that options force apart."""
+
+import random
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from cutset.core import Graph, partition
+
+
+def disconnected(network, result):
+    return sum(not nx.is_connected(network.subgraph(part).to_undirected()) for part in result.communities())
+
+
+def hubs_and_islands(seed, directed=False):
+    network = nx.disjoint_union(nx.barabasi_albert_graph(400, 1, seed), nx.gnm_random_graph(200, 120, seed))
+    return nx.DiGraph(network.edges) if directed else network
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_with_max_size_alone_communities_are_connected(seed):
+    network, limit = hubs_and_islands(seed, seed % 2), random.Random(seed).randint(2, 40)
+    for initial in (None, {vertex: vertex % 50 for vertex in network}):
+        result = partition(Graph.from_networkx(network), "leiden", max_size=limit, initial=initial)
+        assert disconnected(network, result) == 0 and np.bincount(result.labels).max() <= limit
+        assert not result.summary.warnings
+
+
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        ("leiden", {"min_size": 5, "max_size": 20}),
+        ("leiden", {"min_size": 10}),
+        ("leiden", {"k": 4}),
+        ("leiden", {"pins": {0: "a", 599: "a"}}),
+        ("annealing", {"k": 4, "restarts": 1, "sweeps": 20}),
+        ("spectral-modularity", {"k": 4}),
+        ("kernighan-lin", {"k": 4}),
+    ],
+)
+def test_the_summary_counts_and_warns_of_the_disconnected(method, params):
+    network = hubs_and_islands(0)
+    summary = (result := partition(Graph.from_networkx(network), method, **params)).summary
+    count, (warning,) = disconnected(network, result), summary.warnings
+    assert summary.details["disconnected_communities"] == count > 0
+    assert warning.startswith(f"{count} of the {summary.communities} communities")
+    assert f"Without {next(iter(params))}" in warning
+
+
+def test_connected_communities_bring_no_warning():
+    summary = partition(Graph.from_networkx(nx.ring_of_cliques(4, 5)), "leiden", k=4).summary
+    assert (summary.details, summary.warnings) == ({"disconnected_communities": 0}, [])
+
+
+def test_stranded_vertices_share_few_communities():
+    # The hub's community takes 19 leaves. The other 200 cannot be connected, and need ten communities.
+    network = nx.disjoint_union(nx.star_graph(219), nx.connected_caveman_graph(30, 8))
+    result = partition(Graph.from_networkx(network), "leiden", min_size=5, max_size=20)
+    assert disconnected(network, result) == 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_with_min_size_alone_a_connected_graph_has_connected_communities(seed):
+    network = nx.barabasi_albert_graph(1500, 1, seed)
+    assert disconnected(network, partition(Graph.from_networkx(network), "leiden", min_size=40)) == 0
