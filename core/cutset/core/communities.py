@@ -62,7 +62,8 @@ def community_figures(graph: Graph, result: Result, *, level: int = 1) -> pa.Tab
     """Return a row per community: `size`, `internal_weight`, `cut`, `volume`, `conductance`, `modularity`.
 
     `modularity` is the community's term of Q, and `modularity_share` that term over Q. `cut`, `volume` and
-    `conductance` are networkx's. A figure that would divide by zero is null. Below the top level, `parent`
+    `conductance` are networkx's, and on a signed graph the last two count only positive edges.
+    A figure that would divide by zero is null. Below the top level, `parent`
     is the community that it is part of.
 
     >>> from cutset.core import partition

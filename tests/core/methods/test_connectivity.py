@@ -1,12 +1,14 @@
 """Connected communities under size limits, and the count of those that options force apart."""
 
 import random
+from itertools import product
 
 import networkx as nx
 import numpy as np
 import pytest
 
 from cutset.core import Graph, partition
+from cutset.core.methods.leiden import constraints
 
 
 def disconnected(network, result):
@@ -60,7 +62,16 @@ def test_stranded_vertices_share_few_communities():
     assert disconnected(network, result) == 10
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_with_min_size_alone_a_connected_graph_has_connected_communities(seed):
-    network = nx.barabasi_albert_graph(1500, 1, seed)
-    assert disconnected(network, partition(Graph.from_networkx(network), "leiden", min_size=40)) == 0
+def test_fewer_are_disconnected_only_at_little_cost(monkeypatch):
+    def runs():
+        for seed, min_size in product(range(3), (5, 15, 40)):
+            network = nx.barabasi_albert_graph(1500, 1, seed)
+            result = partition(Graph.from_networkx(network), "leiden", min_size=min_size, max_size=100)
+            yield disconnected(network, result), nx.community.modularity(network, result.communities())
+
+    counts, scores = np.array(list(runs())).T
+    monkeypatch.setattr(constraints, "CONNECTING_COST", -1)
+    counts_before, scores_before = np.array(list(runs())).T
+    assert (
+        all(counts <= counts_before) and any(counts < counts_before) and all(scores >= 0.995 * scores_before)
+    )

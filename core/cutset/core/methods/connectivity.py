@@ -13,7 +13,7 @@ from cutset.core.runtime.threads import ALONE, Team
 
 
 def connected_pieces(network: Network, labels: NDArray[np.integer[Any]], team: Team = ALONE) -> Indices:
-    """Label the connected components of the communities. The direction of an edge plays no part."""
+    """Label the connected components of the communities. Only positive edges join, in either direction."""
     from cutset.core.primitives.components import split_disconnected
 
     return split_disconnected(network, labels.astype(np.uint32), team)[0]

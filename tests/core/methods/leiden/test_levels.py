@@ -45,7 +45,7 @@ def check_hierarchy(graph, result, limit, whole_levels=1):
     assert [tuple(row.values()) for row in result.tables["hierarchy"].to_pylist()] == rows
 
 
-def random_graph(chance, signs=(1,)):
+def random_graph(chance, signs):
     order, kind = chance.randint(1, 80), chance.choice(["undirected", "directed", "bipartite"])
     weights = chance.choice([[1], [0.01, 1, 30]])
     edges = [
@@ -56,17 +56,24 @@ def random_graph(chance, signs=(1,)):
         )
         for _ in range(chance.randint(1, 300))
     ]
-    options = {"directed": kind == "directed", "bipartite": kind == "bipartite"}
+    options = {"directed": kind == "directed", "bipartite": kind == "bipartite", "signed": -1 in signs}
     return Graph.from_edges(edges, vertices=range(order), duplicates="sum", **options)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_only_oversized_communities_are_split_until_none_is(seed):
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("signs", [(1,), (1, 1, -1)], ids=["unsigned", "signed"])
+@pytest.mark.parametrize("objective", ["modularity", "cpm"])
+def test_only_oversized_communities_are_split_until_none_is(objective, signs, seed):
     chance = random.Random(seed)
     for _ in range(25):
-        graph, limit, levels = random_graph(chance), chance.choice([1, 2, 5, 12]), chance.choice([1, 1, 3])
+        graph, limit, levels = (
+            random_graph(chance, signs),
+            chance.choice([1, 2, 5, 12]),
+            chance.choice([1, 1, 3]),
+        )
         top = {
-            "resolution": chance.choice([0, 0.3, 1, 2]),
+            "objective": objective,
+            "resolution": chance.choice([0, 0.01, 0.3, 1, 2]),
             **chance.choice([{}, {}, {"k": 1}, {"max_size": 20}]),
         }
         result = partition(graph, "leiden", split_above=limit, levels=levels, **top)
@@ -85,10 +92,19 @@ def test_what_modularity_leaves_whole_is_split_in_one_level(network, sizes):
     assert (len(top), list(map(len, parts))) == (1, sizes)
 
 
-def test_a_low_resolution_still_finds_the_real_parts():
+@pytest.mark.parametrize(("objective", "resolution"), [("modularity", 0), ("cpm", 0), ("cpm", 1e-4)])
+def test_a_low_resolution_still_finds_the_real_parts(objective, resolution):
     ring = Graph.from_networkx(nx.ring_of_cliques(12, 5))
-    top, parts = levels_of(partition(ring, "leiden", resolution=0, split_above=10))
+    top, parts = levels_of(
+        partition(ring, "leiden", objective=objective, resolution=resolution, split_above=10)
+    )
     assert len(top) == 1 and parts == [set(range(first, first + 5)) for first in range(0, 60, 5)]
+
+
+def test_a_split_follows_the_signs():
+    signs = [(u, v, 1 if u // 5 == v // 5 else -1) for u in range(20) for v in range(u)]
+    _, parts = levels_of(partition(Graph.from_edges(signs, signed=True), "leiden", k=1, split_above=10))
+    assert parts == [set(range(first, first + 5)) for first in range(0, 20, 5)]
 
 
 def test_the_last_level_splits_whatever_is_left(monkeypatch):

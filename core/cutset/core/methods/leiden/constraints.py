@@ -22,6 +22,7 @@ from cutset.core.methods.leiden.params import LeidenParams, Pin
 from cutset.core.multilevel.presets import PRESETS
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import community_totals
+from cutset.core.objectives.objective import GraphTotals
 from cutset.core.primitives.contraction import contract, contract_rows, renumber
 from cutset.core.primitives.size_limits import MEMBERS, PINS
 from cutset.core.results.assignment import match_labels
@@ -51,7 +52,8 @@ def constrained_communities(
     labels = optimiser.find_communities(network, start, context.progress)
     context.progress("meeting constraints", None)
     if labels.max() + 1 < counts.start:
-        labels = _at_higher_resolution(network, optimiser, counts.start)
+        natural = optimiser.objective.natural_resolution(GraphTotals.of(context.graph))
+        labels = _at_higher_resolution(network, optimiser, counts.start, natural)
     labels = _meet_limits(network, optimiser, labels, counts, min_size)
     within_limits = replace(optimiser, parts=int(labels.max()) + 1, min_size=min_size)
     within_limits.move_vertices(network, labels)
@@ -157,9 +159,11 @@ def _within_limits(network: Network, optimiser: SerialOptimiser, labels: Indices
     return np.unique(labels, return_inverse=True)[1].astype(np.uint32)
 
 
-def _at_higher_resolution(network: Network, optimiser: SerialOptimiser, count: int) -> Indices:
-    """Return at least `count` communities, found at a higher resolution."""
-    resolution = max(optimiser.objective.resolution, 0.1)
+def _at_higher_resolution(
+    network: Network, optimiser: SerialOptimiser, count: int, natural: float
+) -> Indices:
+    """Return at least `count` communities, found at a higher resolution. `natural` gives its scale."""
+    resolution = max(optimiser.objective.resolution, 0.1 * natural)
     for attempt in range(RESOLUTION_TRIES):
         resolution *= RESOLUTION_STEP ** (attempt + 1)
         finer = replace(optimiser.objective, resolution=resolution)
