@@ -4,20 +4,27 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from cutset.core.comparison import fraction_correct, nmi
+from cutset.core.comparison import ami, fraction_correct, nmi
 from cutset.core.errors import LimitError, ParameterError, Stopped
 from cutset.core.executor import Progress, Stop, no_progress
 from cutset.core.methods.registry import find_method
-from cutset.core.planted import PlantedModel
+from cutset.core.planted import GraphModel
 from cutset.core.run import partition
 from cutset.core.runtime.machine import usable_cores
 from cutset.core.runtime.seeds import MAX_SEED
 
 MAX_GRAPHS = 1_000_000
+
+Score = Literal["fraction_correct", "ami"]
+SCORE_TITLES: dict[Score, str] = {
+    "fraction_correct": "Fraction correctly classified",
+    "ami": "Adjusted mutual information",
+}
+Axis = Literal["z_out", "mixing"]
 
 
 @dataclass(frozen=True)
@@ -48,11 +55,17 @@ class Point:
     communities: float
     seconds: float
     """The median time of a run. A mean would include the compiling of kernels in the first run."""
+    mixing: float
+    ami: float
+    ami_standard_error: float | None
+
+    def error_of(self, score: Score) -> float | None:
+        return self.ami_standard_error if score == "ami" else self.standard_error
 
 
 def evaluate(
     contenders: Sequence[Contender],
-    models: Sequence[PlantedModel],
+    models: Sequence[GraphModel],
     *,
     graphs: int = 20,
     seed: int = 0,
@@ -73,7 +86,7 @@ def evaluate(
     if graphs * len(models) > MAX_GRAPHS:
         raise LimitError(f"an evaluation can have at most {MAX_GRAPHS:,} graphs in all")
     stop = Stop()
-    scores = np.empty((len(models), len(contenders), graphs, 4))
+    scores = np.empty((len(models), len(contenders), graphs, 5))
 
     def run_graph(model: int, number: int) -> None:
         stop.check()
@@ -83,7 +96,7 @@ def evaluate(
             options = {"seed": seed + number, "threads": 1, "force": force, "stop": stop, **contender.params}
             result = partition(graph, contender.method, **options)
             seconds = perf_counter() - started
-            agreement = fraction_correct(result.labels, truth), nmi(result.labels, truth)
+            agreement = (score(result.labels, truth) for score in (fraction_correct, ami, nmi))
             scores[model, index, number] = *agreement, result.summary.communities, seconds
 
     with ThreadPoolExecutor(threads or usable_cores()) as pool:
@@ -98,16 +111,29 @@ def evaluate(
             stop.set()
             pool.shutdown(cancel_futures=True)
     return [
-        _point(contender.name, model.z_out, contender_scores)
+        _point(contender.name, model, contender_scores)
         for model, model_scores in zip(models, scores, strict=True)
         for contender, contender_scores in zip(contenders, model_scores, strict=True)
     ]
 
 
-def _point(method: str, z_out: float, runs: np.ndarray) -> Point:
-    """Summarise `runs`, whose rows hold the fraction correct, NMI, number of communities and seconds."""
-    correct, mean_nmi, communities, _ = runs.mean(axis=0).tolist()
-    error = float(runs[:, 0].std(ddof=1) / np.sqrt(len(runs))) if len(runs) > 1 else None
+def _point(method: str, model: GraphModel, runs: np.ndarray) -> Point:
+    """Summarise `runs`, whose rows hold the fraction correct, AMI, NMI, number of communities and seconds."""
+    correct, mean_ami, mean_nmi, communities, _ = runs.mean(axis=0).tolist()
     return Point(
-        method, z_out, len(runs), correct, error, mean_nmi, communities, float(np.median(runs[:, 3]))
+        method=method,
+        z_out=model.z_out,
+        graphs=len(runs),
+        fraction_correct=correct,
+        standard_error=_standard_error(runs[:, 0]),
+        nmi=mean_nmi,
+        communities=communities,
+        seconds=float(np.median(runs[:, -1])),
+        mixing=model.mixing,
+        ami=mean_ami,
+        ami_standard_error=_standard_error(runs[:, 1]),
     )
+
+
+def _standard_error(values: np.ndarray) -> float | None:
+    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None

@@ -1,13 +1,15 @@
 """Random graphs with planted groups, whose true labels are known and so can be used to judge a method."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import isfinite
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Indices
 from cutset.core.errors import LimitError, ParameterError
 from cutset.core.graph.graph import Graph
 from cutset.core.runtime.machine import usable_memory
@@ -25,8 +27,80 @@ class PlantedGraph(NamedTuple):
     """Each vertex's true group, aligned with `graph.ids`."""
 
 
+class Wiring(NamedTuple):
+    """A graph as a model draws it, before its vertices get their ids."""
+
+    source: Indices
+    target: Indices
+    member: NDArray[np.integer[Any]]
+    """Each vertex in order, once for every group that it is in."""
+    group: Positions
+
+
+class GraphModel(ABC):
+    """What `generate` and `evaluate` need of a kind of random graph with planted groups."""
+
+    vertices: int
+    degree: float
+    directed: bool = False
+
+    if TYPE_CHECKING:
+        # A model has one of these as a field, and derives the other.
+
+        @property
+        def mixing(self) -> float:
+            """The share of the edges that leave their group."""
+
+        @property
+        def z_out(self) -> float:
+            """How many of a vertex's edges leave its group, on average."""
+
+    @property
+    def edges(self) -> float:
+        """The expected number of edges."""
+        return self.vertices * self.degree / (1 if self.directed else 2)
+
+    def sample(self, seed: int = 0) -> PlantedGraph:
+        """Draw a graph, in time linear in its size. Ids are 0..n−1, in an order that hides the groups."""
+        return self.sample_with_memberships(seed)[0]
+
+    def sample_with_memberships(self, seed: int = 0) -> tuple[PlantedGraph, pa.Table]:
+        """Return `sample(seed)`, and a row of `vertex` and `community` for each group that a vertex is in.
+
+        The first of a vertex's groups is its label.
+        """
+        needed, memory = 60 * self.edges + 100 * self.vertices, usable_memory()
+        if needed > memory:
+            raise LimitError(
+                f"this graph needs {needed / 1e9:,.1f} GB to draw, and there is {memory / 1e9:,.1f} GB"
+            )
+        random = np.random.default_rng(random_state(seed, "planted"))
+        shuffled_id = random.permutation(self.vertices).astype(np.uint32)
+        source, target, member, group = self._wire(random)
+        source, target, member = (shuffled_id[vertices] for vertices in (source, target, member))
+        # Two vertices that share two groups may have been joined in both.
+        graph = Graph.from_positions(
+            pa.array(np.arange(self.vertices)), source, target, directed=self.directed, duplicates="max"
+        )
+        order = np.argsort(member, kind="stable")
+        member, group = member[order].astype(np.int64), group[order]
+        labels = group[np.diff(member, prepend=-1) > 0]
+        return PlantedGraph(graph, labels), pa.table({"vertex": member, "community": group})
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Return the settings other than the mixing, for a caption."""
+
+    @abstractmethod
+    def _wire(self, random: np.random.Generator) -> Wiring: ...
+
+    def _check_size(self) -> None:
+        if self.vertices > MAX_PLANTED_SIZE or self.edges > MAX_PLANTED_SIZE:
+            raise LimitError(f"a generated graph can have at most {MAX_PLANTED_SIZE:,} vertices and edges")
+
+
 @dataclass(frozen=True, kw_only=True)
-class PlantedModel:
+class PlantedModel(GraphModel):
     """Equal groups, in which a vertex has `degree` edges on average and `z_out` of them leave its group.
 
     Each pair of vertices is joined independently. If `directed`, the counts are of arcs out of a vertex.
@@ -46,8 +120,7 @@ class PlantedModel:
             raise ParameterError(f"degree must be a number from 0, not {self.degree:g}")
         if not 0 <= self.z_out <= self.degree:
             raise ParameterError(f"z_out must be from 0 to the degree, {self.degree:g}, not {self.z_out:g}")
-        if self.vertices > MAX_PLANTED_SIZE or self.edges > MAX_PLANTED_SIZE:
-            raise LimitError(f"a generated graph can have at most {MAX_PLANTED_SIZE:,} vertices and edges")
+        self._check_size()
         for where, (neighbours, candidates) in zip(
             ("inside", "outside"), self._neighbours_and_candidates(), strict=True
         ):
@@ -58,18 +131,14 @@ class PlantedModel:
                 )
 
     @property
-    def edges(self) -> float:
-        """The expected number of edges."""
-        return self.vertices * self.degree / (1 if self.directed else 2)
+    def mixing(self) -> float:
+        return self.z_out / self.degree if self.degree else 0.0
 
-    def sample(self, seed: int = 0) -> PlantedGraph:
-        """Draw a graph, in time linear in its size. Ids are 0..n−1, in an order that hides the groups."""
-        needed, memory = 60 * self.edges + 100 * self.vertices, usable_memory()
-        if needed > memory:
-            raise LimitError(
-                f"this graph needs {needed / 1e9:,.1f} GB to draw, and there is {memory / 1e9:,.1f} GB"
-            )
-        random = np.random.default_rng(random_state(seed, "planted"))
+    def describe(self) -> str:
+        degree = "out-degree" if self.directed else "degree"
+        return f"{self.vertices:,} vertices in {self.groups:,} groups, mean {degree} {self.degree:g}"
+
+    def _wire(self, random: np.random.Generator) -> Wiring:
         p_in, p_out = (
             neighbours / candidates if neighbours else 0.0
             for neighbours, candidates in self._neighbours_and_candidates()
@@ -82,13 +151,8 @@ class PlantedModel:
         spans = [(vertex + 1, end, p_in), (end, np.full_like(end, self.vertices), p_out)]
         if self.directed:
             spans += [(start, vertex, p_in), (np.zeros_like(start), start, p_out)]
-        shuffled_id = random.permutation(self.vertices).astype(np.uint32)
-        source, target = np.hstack([shuffled_id[_random_edges(random, *span)] for span in spans])
-        labels = np.empty_like(group)
-        labels[shuffled_id] = group
-        return PlantedGraph(
-            Graph.from_positions(pa.array(vertex), source, target, directed=self.directed), labels
-        )
+        source, target = np.hstack([_random_edges(random, *span).astype(np.uint32) for span in spans])
+        return Wiring(source, target, vertex, group)
 
     def _neighbours_and_candidates(self) -> list[tuple[float, float]]:
         """Return a vertex's mean number of neighbours and of possible neighbours: inside its group, then

@@ -24,40 +24,52 @@ def generate(
     z_out: Annotated[
         float | None, Option(help="How many of a vertex's edges leave its group.  [default: degree / 4]")
     ] = None,
-    mixing: Annotated[float | None, Option(help="The same as a share of the degree, from 0 to 1.")] = None,
+    mixing: Annotated[
+        float | None, Option(help="The same as a share of the degree, from 0 to 1.  [default: 0.25]")
+    ] = None,
     labels: Annotated[
         Path | None,
         Option(help="Where to write the true labels.  [default: NAME.labels.csv beside NAME.csv]"),
+    ] = None,
+    memberships: Annotated[
+        Path | None, Option(help="Also write every group of each vertex. Its label is only the first.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a random graph with planted groups, and its true labels.
 
     The defaults give the benchmark of 128 vertices in four groups, with mean degree 16.
+    With --model lfr, the degrees and the sizes of the groups follow power laws.
     """
     import pyarrow as pa
 
     from cutset.core import ParameterError
-    from cutset.core.planted import mixing_to_z_out
     from cutset.io import assignment_format, write_assignments
 
     if z_out is not None and mixing is not None:
         raise ParameterError("give --z-out or --mixing, not both")
     if z_out is None:
-        z_out = mixing_to_z_out(0.25 if mixing is None else mixing, planted.degree)
+        model = planted.with_mixing(0.25 if mixing is None else mixing)
+    else:
+        model = planted.with_z_out(z_out)
     assignment_format(out)
     labels = labels or out.with_suffix(f".labels{out.suffix}")
     if labels.resolve() == out.resolve():
         raise ParameterError(f"the graph and its labels cannot both go to {out}")
-    assignment_format(labels)
-    for path in (labels, out):
+    if memberships is not None and memberships.resolve() in (out.resolve(), labels.resolve()):
+        raise ParameterError(f"the memberships need a file of their own, not {memberships}")
+    for path in filter(None, (labels, memberships, out)):
+        assignment_format(path)
         check_destination(path)
     with compilation_notice():
-        graph, truth = planted.model(z_out).sample(planted.seed)
+        (graph, truth), members = model.sample_with_memberships(planted.seed)
     write_assignments(graph.keys.append_column("community", pa.array(truth)), labels)
+    if memberships is not None:
+        write_assignments(members, memberships)
     write_assignments(_edge_table(graph), out)
     figures = {"graph": str(out), "labels": str(labels), "vertices": graph.order, "edges": graph.size.edges}
-    print_figures(figures | {"groups": planted.groups, "z_out": z_out}, as_json=as_json)
+    groups = len(members["community"].unique())
+    print_figures(figures | {"groups": groups, "z_out": model.z_out, "mixing": model.mixing}, as_json=as_json)
 
 
 def _edge_table(graph: "Graph") -> "pa.Table":
