@@ -56,3 +56,16 @@ def test_what_cannot_be_scored_is_refused():
         score(Graph.from_edges(BARBELL), {"x": 0})
     with pytest.raises(InputError, match="resolution"):
         score(Graph.from_edges(BARBELL), [0] * 6, resolution=float("nan"))
+
+
+def test_quality_is_that_of_the_chosen_objective():
+    graph, labels = Graph.from_edges(BARBELL), [0, 0, 0, 1, 1, 1]
+    assert score(graph, labels).quality == score(graph, labels).modularity
+    assert score(graph, labels, objective="cpm", resolution=0.25).quality == 2 * (3 - 0.25 * 3)
+    with pytest.raises(InputError, match="unknown objective"):
+        score(graph, labels, objective="potts")
+
+
+def test_coverage_of_a_signed_graph_is_of_its_positive_weight():
+    graph = Graph.from_edges([(0, 1, 3), (1, 2, 1), (2, 3, -2), (0, 3, -5)], signed=True)
+    assert score(graph, [0, 0, 1, 1]).coverage == 0.75

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from cutset.core.errors import InputError, ParameterError
+from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.graph.graph import Graph, Kind
-from cutset.core.results.assignment import as_assignment, match_labels
+from cutset.core.methods.objective_params import OBJECTIVES
+from cutset.core.results.assignment import match_partition
 from cutset.core.results.tally import tally
 
 
@@ -22,8 +23,10 @@ class Scores(BaseModel):
     modularity: float | None
     modularity_form: Kind
     resolution: float
+    objective: str
+    quality: float | None = Field(description="The value of `objective` at the resolution.")
     cut: float = Field(description="The total weight of the edges between communities.")
-    coverage: float | None = Field(description="The share of the weight that is inside communities.")
+    coverage: float | None = Field(description="The share of the positive weight that is inside communities.")
     conductance: float | None = Field(description="That of the worst community.")
     mean_conductance: float | None = Field(description="The mean over the communities.")
     balance: float = Field(description="The largest community's size over the mean size: 1 if all are equal.")
@@ -36,7 +39,7 @@ def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0) -> float |
     return tally(graph, np.unique(labels, return_inverse=True)[1]).modularity(resolution)
 
 
-def score(graph: Graph, partition: Any, *, resolution: float = 1.0) -> Scores:
+def score(graph: Graph, partition: Any, *, resolution: float = 1.0, objective: str = "modularity") -> Scores:
     """Score a result, a mapping from id to label, a table of `vertex` and `community`, or a label per vertex.
 
     >>> score(Graph.from_edges([("a", "b"), ("c", "d")]), {"a": 0, "b": 0, "c": 1, "d": 1}).modularity
@@ -44,9 +47,9 @@ def score(graph: Graph, partition: Any, *, resolution: float = 1.0) -> Scores:
     """
     if not 0 <= resolution < np.inf:
         raise ParameterError(f"resolution must be a number from 0, not {resolution:g}")
-    matched = match_labels(graph.keys, as_assignment(partition, graph))
-    if not matched.listed.any():
-        raise InputError("the partition names no vertex of the graph")
+    if objective not in OBJECTIVES:
+        raise unknown_name("objective", objective, OBJECTIVES)
+    matched = match_partition(graph, partition)
     sums = tally(graph, matched.labels)
     sizes = np.bincount(matched.labels)
     conductance = sums.conductance()
@@ -58,8 +61,10 @@ def score(graph: Graph, partition: Any, *, resolution: float = 1.0) -> Scores:
         modularity=sums.modularity(resolution),
         modularity_form=graph.kind,
         resolution=resolution,
+        objective=objective,
+        quality=OBJECTIVES[objective](resolution).quality(sums, matched.labels),
         cut=sums.cut,
-        coverage=float(sums.internal.sum()) / sums.total if sums.total else None,
+        coverage=sums.coverage(),
         conductance=float(conductance.max()) if len(conductance) else None,
         mean_conductance=float(conductance.mean()) if len(conductance) else None,
         balance=float(sizes.max() / sizes.mean()),

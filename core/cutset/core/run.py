@@ -14,6 +14,7 @@ from cutset.core.blocks.stages import GraphStages
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
 from cutset.core.graph.graph import Graph, GraphSize
+from cutset.core.memberships import membership_finder
 from cutset.core.methods.connectivity import report_disconnected
 from cutset.core.methods.estimates import check_feasible, estimate, size_with_components, tasks_that_fit
 from cutset.core.methods.method import Job, Method, Outcome, Params
@@ -116,7 +117,8 @@ def conclude(
         details={**outcome.details, **counts},
         warnings=[*outcome.warnings, *warnings],
     )
-    return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects)
+    finder = membership_finder(graph)
+    return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects, finder)
 
 
 def partition_in_shards(

@@ -13,6 +13,9 @@ class Assignment(BaseModel):
 class Contents(BaseModel):
     columns: list[str] = Field(description="The further values per vertex, for `column`.")
     tables: list[str]
+    tables_on_request: list[str] = Field(
+        [], description="Further tables that are computed when first asked for, such as `memberships`."
+    )
 
 
 class Plot(BaseModel):

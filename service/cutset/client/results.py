@@ -1,31 +1,44 @@
 """The client's methods for fetching a job's result, whole or as a picture or a file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cutset.api.results import Contents, Plot
 from cutset.client.connection import Connection
 from cutset.client.inputs import RemoteResult, partition_json, write_table
 from cutset.client.multipart import multipart
 from cutset.core.comparison import Comparison
+from cutset.core.errors import ParameterError
 from cutset.core.results.assignment import Side
 from cutset.core.results.summary import Summary
+from cutset.core.results.tables import MissingTable, membership_levels
 from cutset.io import export_format
 from cutset.io.write.destination import Destination
 
 
 class Results(Connection):
+    def __init__(self, url: str | None = None, *, token: str | None = None, patience: float = 120) -> None:
+        super().__init__(url, token=token, patience=patience)
+        # A result may be asked for its memberships after this client has been closed.
+        self._reconnect = partial(Results, self.transport.url, token=token, patience=patience)
+
     def result(self, job_id: str) -> RemoteResult:
-        """Return all of a job's result, as the library would have."""
+        """Return all of a job's result, as the library would have. `memberships` is fetched on request."""
         tables = {name: self.table(job_id, name) for name in self.contents(job_id).tables}
-        return RemoteResult.from_arrow(
+        result = RemoteResult.from_arrow(
             self.summary(job_id), self.assignments(job_id, columns="all"), tables
-        ).with_job_id(job_id)
+        )
+        find = partial(_fetch_memberships, self._reconnect, job_id, result)
+        return replace(result, find_memberships=find).with_job_id(job_id)
 
     def summary(self, job_id: str, *, k: int | None = None) -> Summary:
         """Return a result's figures, or with `k` those of its dendrogram cut into that many parts."""
@@ -41,9 +54,11 @@ class Results(Connection):
         """List a result's further columns and tables."""
         return self.call(Contents, "GET", *_result_path(job_id), "contents")
 
-    def table(self, job_id: str, name: str) -> pa.Table:
-        """Return one of `Result.tables`, such as `changes`, `moved` or `trace`."""
-        return self._get_table(*_result_path(job_id), "tables", name)
+    def table(self, job_id: str, name: str, *, ids: Iterable[int | str] | None = None) -> pa.Table:
+        """Return one of `Result.tables`, such as `memberships`, or only its rows of the vertices `ids`."""
+        if isinstance(ids, str) or (ids is not None and not (ids := list(ids))):
+            raise ParameterError("ids must be a list of one or more vertices' ids")
+        return self._get_table(*_result_path(job_id), "tables", name, id=ids)
 
     def compare(self, job_id: str, other: Any, *, side: Side | None = None) -> Comparison:
         """Compare a result with another job's, or with a partition in memory or at a `Path`."""
@@ -87,6 +102,19 @@ class Results(Connection):
         format: Literal["linkage", "newick", "levels"] = "linkage",
     ) -> None:
         self._download(destination, *_result_path(job_id), "dendrogram", format=format)
+
+
+def _fetch_memberships(
+    connect: Callable[[], Results], job_id: str, result: RemoteResult, labels: NDArray[np.int64]
+) -> pa.Table:
+    """Fetch the memberships of whichever level of the job's `result` has these labels."""
+    for name, level in membership_levels(result.columns).items():
+        if np.array_equal(labels, result.labels_at(level)):
+            with connect() as client:
+                return client.table(job_id, name)
+    raise MissingTable(
+        f"these are not the labels of {job_id}: use cutset.core.memberships.memberships(graph, result)"
+    )
 
 
 def _result_path(job_id: str, k: int | None = None) -> list[str]:

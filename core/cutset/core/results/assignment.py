@@ -69,6 +69,14 @@ def as_assignment(partition: Any, graph: Graph | None = None) -> pa.Table:
     return table
 
 
+def match_partition(graph: Graph, partition: Any) -> MatchedLabels:
+    """Match a partition, in any form that `as_assignment` takes, to a graph that it has a vertex of."""
+    matched = match_labels(graph.keys, as_assignment(partition, graph))
+    if not matched.listed.any():
+        raise InputError("the partition names no vertex of the graph")
+    return matched
+
+
 def match_labels(vertices: pa.Table | BlockTable, assignment: pa.Table | BlockTable) -> MatchedLabels:
     """Match an assignment to `vertices`, a table of `vertex` and, for a bipartite graph, `side`."""
     keys, (partition, distinct) = in_blocks(vertices), with_numbered_labels(assignment)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.errors import unknown_name
-from cutset.core.results.levels import LEVEL_COLUMN, STABLE_ID, count_levels, name_at
+from cutset.core.results.levels import LEVEL_COLUMN, STABLE_ID, check_level, count_levels, name_at
 from cutset.core.results.notebook import result_html
 from cutset.core.results.summary import Summary
+from cutset.core.results.tables import FindMemberships, Tables, membership_levels
 
 NEXT_STABLE_ID = "next_stable_id"
 """The first stable id not yet given out. As a column, it makes a CSV file enough to align the next run."""
@@ -30,9 +32,21 @@ class Result:
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Further values per vertex that the method gives, such as an eigenvector."""
     tables: Mapping[str, pa.Table] = field(default_factory=dict)
-    """Further tables that the method gives, such as annealing traces."""
+    """Further tables that the method gives, such as annealing traces, and on request `memberships`."""
     objects: NDArray[np.object_] | None = None
     """As in `Graph.objects`."""
+    find_memberships: FindMemberships | None = None
+    """Holds the graph's edges, or a connection to the service that has them. It is not saved or pickled."""
+
+    def __post_init__(self) -> None:
+        on_request = {}
+        if self.find_memberships is not None:
+            for name, level in membership_levels(self.columns).items():
+                on_request[name] = cache(partial(self.find_memberships, self.labels_at(level)))
+        object.__setattr__(self, "tables", Tables(self.tables, on_request))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"find_memberships": None}
 
     @classmethod
     def from_arrow(
@@ -60,6 +74,11 @@ class Result:
     def stable_ids(self) -> NDArray[np.int64] | None:
         """The stable id of each vertex's community, if the result was aligned."""
         return self.columns.get(STABLE_ID)
+
+    def labels_at(self, level: int) -> NDArray[np.int64]:
+        """Return each vertex's community at a level. Level 1 is `labels`."""
+        check_level(level, count_levels(self.columns))
+        return self.labels if level == 1 else self.columns[name_at(level)]
 
     def to_arrow(self, columns: str | Sequence[str] = ()) -> pa.Table:
         """Return the table of `vertex` and `community`, with any `side`, nested levels and stable ids.
@@ -101,7 +120,8 @@ class Result:
     def __repr__(self) -> str:
         summary = self.summary
         quality = "no edges" if summary.modularity is None else f"modularity {summary.modularity:.6f}"
-        return f"Result({summary.method}: {summary.communities:,} communities, {quality})"
+        remark = ", not significant" if summary.details.get("significant") is False else ""
+        return f"Result({summary.method}: {summary.communities:,} communities, {quality}{remark})"
 
     def _repr_html_(self) -> str:
         return result_html(self.summary, self.vertices["vertex"], self.labels, self.stable_ids)

@@ -108,15 +108,7 @@ class StoredAssignments:
 
     def find(self, ids: Iterable[str]) -> pa.Table:
         """Return the rows of the vertices whose ids are written so: "7" finds 7, and "07" does not."""
-        kind = self.schema.field("vertex").type
-        keys: set[Any] = set(ids)
-        if pa.types.is_integer(kind):
-            limits = np.iinfo(str(kind))
-            numbers = (int(key) for key in keys if _WHOLE.fullmatch(key))
-            keys = {number for number in numbers if limits.min <= number <= limits.max}
-        else:
-            keys = {key for key in keys if not _SURROGATE.search(key)}
-        return self._table.find(keys, self.schema.names)
+        return find_vertices(self._table, ids, self.schema.names)
 
     def take(self, rows: NDArray[np.int64]) -> pa.Table:
         """Return the rows of these numbers, in the order given."""
@@ -137,6 +129,19 @@ class StoredAssignments:
 
     def _schema(self, further: Sequence[str]) -> pa.Schema:
         return pa.schema(field for field in self._table.schema if field.name in (*KEY_COLUMNS, *further))
+
+
+def find_vertices(table: StoredTable, ids: Iterable[str], columns: Sequence[str]) -> pa.Table:
+    """Return the rows of these ids, as they are written, from a table whose first column is `vertex`."""
+    kind = table.schema.field("vertex").type
+    keys: set[Any] = set(ids)
+    if pa.types.is_integer(kind):
+        limits = np.iinfo(str(kind))
+        numbers = (int(key) for key in keys if _WHOLE.fullmatch(key))
+        keys = {number for number in numbers if limits.min <= number <= limits.max}
+    else:
+        keys = {key for key in keys if not _SURROGATE.search(key)}
+    return table.find(keys, columns)
 
 
 def _table_path(path: str, name: str) -> str:

@@ -48,4 +48,5 @@ def dendrogram(
             write_dendrogram(tree, path, format)
     if destination is not None:
         output.write(result.to_arrow(), result.summary, destination)
+        output.write_tables(result.tables.__getitem__, destination)
     print_summary(str(kept), result.summary, as_json=output.as_json, written=destination)

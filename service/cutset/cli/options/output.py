@@ -1,7 +1,7 @@
 """The options that say where a command's results go."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -31,6 +31,13 @@ class OutputOptions:
             help="A .parquet or .csv file; or a folder, for a Parquet file per result.",
         ),
     ] = None
+    table: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Also write a table such as `memberships`, as FILE.NAME.csv beside FILE.csv; repeatable.",
+        ),
+    ] = None
     exact: Annotated[
         bool, Option("--exact", help="In CSV, leave ids that a spreadsheet would run as they are.")
     ] = False
@@ -42,6 +49,8 @@ class OutputOptions:
 
         out, suffixes = self.out, _method_suffixes(choices)
         results = len(inputs) * len(suffixes)
+        if self.table and out is None:
+            raise ParameterError("--table is written beside the file of --out, and there is none")
         if out is None:
             return [None] * results
         if out.suffix.lower() in RESULT_SUFFIXES and not out.is_dir():
@@ -54,15 +63,34 @@ class OutputOptions:
             ]
         else:
             raise ParameterError(f"--out must be a .parquet or .csv file, or a folder, not {out}")
-        check_inputs_survive(paths, inputs)
+        check_inputs_survive(
+            [*paths, *(file for path in paths for file in self._table_files(path).values())], inputs
+        )
         return list(paths)
 
     def write(self, assignments: "pa.Table", summary: "Summary", destination: Path) -> None:
-        from cutset.io import write_assignments
         from cutset.io.earlier_runs import with_summary
 
+        self._write_file(with_summary(assignments, summary), destination)
+
+    def write_tables(self, table: Callable[[str], "pa.Table"], destination: Path) -> None:
+        """Write the tables of --table beside a result's file. `table` gets one by name."""
+        for name, path in self._table_files(destination).items():
+            self._write_file(table(name), path)
+
+    def _table_files(self, destination: Path) -> dict[str, Path]:
+        from cutset.core.errors import ParameterError
+
+        for name in self.table or ():
+            if not re.fullmatch(r"\w+", name):
+                raise ParameterError(f"--table takes a table's name, such as memberships, not {name!r}")
+        return {name: destination.with_suffix(f".{name}{destination.suffix}") for name in self.table or ()}
+
+    def _write_file(self, rows: "pa.Table", destination: Path) -> None:
+        from cutset.io import write_assignments
+
         destination.parent.mkdir(parents=True, exist_ok=True)
-        if escaped := write_assignments(with_summary(assignments, summary), destination, exact=self.exact):
+        if escaped := write_assignments(rows, destination, exact=self.exact):
             say(
                 f"{destination}: {escaped:,} ids that a spreadsheet would run got a leading apostrophe "
                 "(--exact turns this off)"

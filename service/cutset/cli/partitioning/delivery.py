@@ -38,7 +38,7 @@ class Delivery:
         self._printer = printer
 
     def write(self, job: FinishedJob) -> None:
-        """Write the files that --changes and --out ask for."""
+        """Write the files that --changes, --out and --table ask for."""
         options, destination = self._plan.result_options, job.planned.destination
         options.write_changes(job.summary, job.table)
         if destination is not None:
@@ -46,6 +46,7 @@ class Delivery:
                 job.assignments(),
                 partial(self._plan.output.write, summary=job.summary, destination=destination),
             )
+            self._plan.output.write_tables(job.table, destination)
 
     def print(self, job: FinishedJob) -> None:
         """Print a job whose files are written, which counts it as delivered."""

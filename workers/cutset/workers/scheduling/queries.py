@@ -13,12 +13,15 @@ from cutset.core.blocks.shard_sizes import is_sharded, task_bytes
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.comparison import Comparison
 from cutset.core.errors import CutsetError
+from cutset.core.memberships import rounds
 from cutset.core.methods.estimates import estimate
 from cutset.core.methods.registry import find_method
 from cutset.core.results.assignment import Side
+from cutset.core.results.levels import community_count
 from cutset.core.results.summary import Summary
 from cutset.io import ReadLimits
 from cutset.io.store.result_index import write_index
+from cutset.io.store.stored_memberships import write_memberships
 from cutset.io.write.dendrograms import TreeFormat
 from cutset.workers.attempts import UploadedFile
 from cutset.workers.errors import Interrupted
@@ -104,21 +107,52 @@ class WorkerQueries:
             # It takes about the memory of `leiden`. It is never refused, since a job has held the graph.
             method = find_method("leiden")
             need = estimate(method, result.graph.size, method.resolve({"levels": level})).memory_bytes
-            await self._call(partial(indexing.index_in_one_task, result, level), need)
+            await self._call(partial(indexing.write_in_one_task, write_index, result, level, 1), need)
             return
         need = indexing.BYTES_PER_COMMUNITY * summary.communities
         work = f"listing {summary.communities:,} communities"
         check_memory(work, need, self._pool.largest_bytes, "use the assignments")
+        shards = summary.params["shards"]
+        need = max(task_bytes(result.graph.size, shards), need)
+        await self._write_in_shards(write_index, result, level, shards, need, scratch, retries)
+
+    async def write_memberships(
+        self, result: StoredResult, summary: Summary, scratch: str, retries: int, level: int = 1
+    ) -> None:
+        """Write a level's memberships: in shards if the result was found so, or if they fit no worker."""
+        size, communities = result.graph.size, community_count(summary, level)
+        room, shards = usable_bytes(self._pool.largest_bytes or inf), rounds.shards_in_one_process(size)
+        need = rounds.bytes_in_one_process(size, communities)
+        if need <= room and not is_sharded(summary.params):
+            call = partial(indexing.write_in_one_task, write_memberships, result, level, shards)
+            await self._call(call, need)
+            return
+        shards = rounds.shards_that_fit(size, communities, summary.params.get("shards") or 2, room)
+        need = rounds.task_bytes(size, communities, shards)
+        work = f"finding the memberships of {size.vertices:,} vertices"
+        check_memory(work, need, self._pool.largest_bytes, "partition the subgraph of one community")
+        await self._write_in_shards(write_memberships, result, level, shards, need, scratch, retries)
+
+    async def _write_in_shards(
+        self,
+        write: indexing.WriteFiles,
+        result: StoredResult,
+        level: int,
+        shards: int,
+        need: float,
+        scratch: str,
+        retries: int,
+    ) -> None:
+        """Run the stages of `write` as tasks on the cluster, each with `need` bytes reserved."""
         if not self._pool.workers:
             raise Interrupted("no worker is connected")
-        shards, store = summary.params["shards"], self._pool.store
-        tasks = TaskSet(max(task_bytes(result.graph.size, shards), need), attempts=[scratch])
+        store, tasks = self._pool.store, TaskSet(need, attempts=[scratch])
 
         def driver() -> None:
             try:
                 with ClusterExecutor(self._pool, tasks, scratch, retries) as executor:
                     stages = GraphStages(executor, StoredScratch(store, scratch), result.graph, shards)
-                    write_index(stages, indexing.folder_of(result))
+                    write(stages, indexing.folder_of(result, level))
             finally:
                 store.discard([scratch])
 

@@ -1,5 +1,6 @@
 """`cutset jobs`: the jobs of a running service."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,6 +56,7 @@ def fetch_jobs(ids: Ids, column: Columns = None, *, output: OutputOptions, servi
         summary, destination = client.summary(job_id), destinations[job_id]
         if destination is not None:
             output.write(client.assignments(job_id, columns=column or ()), summary, destination)
+            output.write_tables(partial(client.table, job_id), destination)
         name = client.job(job_id).graph_name
         print_summary(name, summary, as_json=output.as_json, written=destination, job=job_id)
         print_warnings(name if len(ids) == 1 else f"{name} in {job_id}", summary.warnings)

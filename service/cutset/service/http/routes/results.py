@@ -4,22 +4,28 @@ from typing import Annotated, Any
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from cutset.api.common import CountedPage, page_of
 from cutset.api.errors import NotFound
+from cutset.api.queries import MAX_IDS
 from cutset.api.results import Assignment, Contents
-from cutset.core.errors import unknown_name
+from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.results.summary import Summary
+from cutset.core.results.tables import membership_levels
 from cutset.io import StoredAssignments
 from cutset.io.store.parquet_file import StoredTable
-from cutset.io.store.stored_result import open_table
+from cutset.io.store.stored_result import find_vertices, open_table
 from cutset.service.http.dependencies import Columns, Exact, PageToken, UseBackend
 from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, download
-from cutset.service.http.result_indexes import open_assignments
+from cutset.service.http.result_indexes import open_assignments, open_memberships
 from cutset.service.records.jobs import succeeded_job
 
 router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
 RowsPerPage = Annotated[int, Query(ge=1, le=100_000, description="For JSON.")]
+VertexIds = Annotated[
+    list[str] | None, Query(max_length=MAX_IDS, description="Only the rows of this vertex; repeatable.")
+]
 
 
 @router.get("")
@@ -51,24 +57,41 @@ def get_assignments(
 def get_contents(job_id: str, backend: UseBackend) -> Contents:
     """List the further columns and tables that the result has."""
     stored = open_assignments(backend, job_id)
-    return Contents(columns=stored.extra_columns, tables=stored.tables)
+    on_request = list(membership_levels(stored.extra_columns))
+    return Contents(columns=stored.extra_columns, tables=stored.tables, tables_on_request=on_request)
 
 
 @router.get("/tables/{name}", response_model=CountedPage[dict[str, Any]], responses=DOCUMENTED)
-def get_table(
+async def get_table(
     job_id: str,
     name: str,
     backend: UseBackend,
     format: TableFormat = "json",
     exact: Exact = False,
+    id: VertexIds = None,
     page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,
 ) -> Response:
-    """Get a further table, such as annealing's `trace`, or an aligned run's `changes` and `moved`."""
-    if name not in (tables := open_assignments(backend, job_id).tables):
-        raise NotFound(str(unknown_name("table", name, tables)))
-    rows = open_table(*backend.result(job_id).locate(), name)
-    return _rows_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
+    """Get a further table, such as annealing's `trace`, or an aligned run's `changes` and `moved`.
+
+    Every result has `memberships`, which a worker computes when it is first asked for.
+    """
+    stored = await run_in_threadpool(open_assignments, backend, job_id)
+    levels = membership_levels(stored.extra_columns)
+    if name in stored.tables:
+        table = await run_in_threadpool(lambda: open_table(*backend.result(job_id).locate(), name))
+    elif name in levels:
+        table = await open_memberships(backend, job_id, levels[name])
+    else:
+        raise NotFound(str(unknown_name("table", name, [*stored.tables, *levels])))
+    if id is not None and table.schema.names[0] != "vertex":
+        raise ParameterError(f"`id` is for a table of vertices, and {name!r} is not one")
+
+    def respond() -> Response:
+        rows = table if id is None else find_vertices(table, id, table.schema.names)
+        return _rows_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
+
+    return await run_in_threadpool(respond)
 
 
 def _rows_response(
