@@ -1,6 +1,7 @@
 """What the pages show of a result's scale, warnings, confidence and levels."""
 
 import re
+from itertools import combinations
 
 from playwright.sync_api import expect
 
@@ -126,3 +127,14 @@ def test_a_signed_graph_is_read_and_another_objective_is_shown(page, service):
     expect(figure(page, "Signed modularity")).to_be_visible()
     page.get_by_alt_text("The graph coloured").evaluate("image => image.decode()")
     expect(page.get_by_label("The chosen community")).to_contain_text("2 vertices")
+
+
+def test_a_bridge_shows_both_of_its_communities(page, service):
+    edges = [*combinations("abcde", 2), *combinations("efghi", 2)]
+    page.goto(f"/#/jobs/{service.run(service.upload(edges))['id']}")
+    find(page, "e")
+    page.get_by_text("Every community that it belongs to").click()
+    expect(page.locator("details td.number")).to_have_text(["50.0%", "50.0%"])
+    with page.expect_download() as saved:
+        press(page, "Memberships", "link")
+    assert saved.value.path().read_text().count("\ne,") == 2

@@ -53,6 +53,8 @@ export async function jobPage({ id, query, signal }) {
     ui.download(label, `${job.id}.${format}`, `${route}/result/assignments`, { format, column }),
   );
   files.push(ui.download("GraphML", `${job.id}.graphml`, `${route}/result/export`));
+  const memberships = `${route}/result/tables/memberships`;
+  files.push(ui.download("Memberships", `${job.id}-memberships.csv`, memberships, { format: "csv" }));
   files[0].classList.add("primary");
   const { summary } = job;
   const figures = {

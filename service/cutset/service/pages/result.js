@@ -103,13 +103,14 @@ function plotTabs({ job, route, level, signal }, plots) {
 }
 
 function search({ contents, route, level, signal }, linkTo, openCommunity) {
-  const answer = h("div", { role: "status" });
+  const [answer, more] = [h("div", { role: "status" }), h("div")];
   const input = h("input", { type: "search", required: true, autocomplete: "off", spellcheck: "false" });
   const load = ui.loader(
     answer,
     async (id) => {
       const column = level === 1 && contents.columns.includes("confidence") ? "confidence" : null;
       const { items } = await get(`${route}/vertices`, { id, level, column, skip_unknown: true }, signal);
+      fill(more, items.length > 0 && memberships({ route, level, signal }, id, linkTo));
       if (!items.length) {
         const advice = ". An id must match exactly, in case and spaces too.";
         const asked = h("strong", {}, userText(id));
@@ -135,7 +136,20 @@ function search({ contents, route, level, signal }, linkTo, openCommunity) {
     load(input.value);
   }
   const controls = [ui.field("Find a vertex", input), h("button", {}, "Find")];
-  return ui.card(null, h("form", { role: "search", class: "row bottom", onsubmit }, controls), answer);
+  return ui.card(null, h("form", { role: "search", class: "row bottom", onsubmit }, controls), answer, more);
+}
+
+/** Offer every community that a vertex belongs to. It waits to be opened, since a worker must compute it. */
+function memberships({ route, level, signal }, id, linkTo) {
+  const list = h("div");
+  const columns = [
+    ["Community", (row) => [linkTo(row.community), row.side && h("small", {}, ` as a ${row.side}`)]],
+    ["Share of its ties", (row) => percent(row.share), "number"],
+  ];
+  const table = `${route}/tables/${nameAt(level, "memberships")}`;
+  const load = ui.loader(list, () => ui.pagedTable({ route: table, query: { id }, columns, signal }));
+  const ontoggle = (event) => event.target.open && load();
+  return h("details", { ontoggle }, h("summary", {}, "Every community that it belongs to"), list);
 }
 
 const ORDERS = {
