@@ -14,11 +14,12 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from cutset.core.executor import Progress, no_progress
-from cutset.core.multilevel.presets import PRESETS, Preset
+from cutset.core.multilevel.presets import PRESETS, TACTICS, Preset, Tactics
 from cutset.core.objectives.objective import Objective
 
 Level = TypeVar("Level")
 Partition = TypeVar("Partition")
+_NO_TACTICS = Tactics()
 
 
 class Clusters(NamedTuple, Generic[Partition]):
@@ -40,6 +41,10 @@ class Optimiser(ABC, Generic[Level, Partition]):
     preset: Preset = field(default=PRESETS["fast"], kw_only=True)
     group_margin: float = field(default=0.0, kw_only=True)
     """The share of its volume that a vertex of a coarse level must gain to move. It steadies a warm start."""
+
+    @property
+    def tactics(self) -> Tactics:
+        return TACTICS.get(self.objective.name, _NO_TACTICS)
 
     def find_communities(
         self, level: Level, start: Partition | None = None, progress: Progress = no_progress
@@ -67,10 +72,11 @@ class Optimiser(ABC, Generic[Level, Partition]):
         if not clusters.worth_contracting:
             return clusters.partition, 0.0
         coarse, coarser = self._contract(level, clusters)
-        coarse_partition = coarser.solve_coarse(coarse)
+        coarse_partition = coarser.solve_coarse(self._thin(coarse, None))
         self._discard(coarse)
         del coarse
-        return self.move_vertices(level, self._project(level, clusters, coarse_partition, clusters.partition))
+        partition = self._project(level, clusters, coarse_partition, clusters.partition)
+        return self.move_vertices(level, self._loosen(level, partition))
 
     def leiden_cycle(self, level: Level, partition: Partition) -> tuple[Partition, float]:
         """Move connected subcommunities, which can also take a community apart. Also return the gain."""
@@ -79,7 +85,8 @@ class Optimiser(ABC, Generic[Level, Partition]):
             self._discard(clusters.partition)
             return partition, 0.0
         coarse, coarser = self._contract(level, clusters)
-        coarse_partition, gain = coarser._improve_coarse(coarse, self._restrict(coarse, clusters, partition))
+        start = self._restrict(coarse, clusters, partition)
+        coarse_partition, gain = coarser._improve_coarse(self._thin(coarse, start), start)
         self._discard(coarse)
         del coarse
         if not gain:
@@ -144,6 +151,14 @@ class Optimiser(ABC, Generic[Level, Partition]):
         partition, gain = self.move_vertices(coarse, partition)
         partition, more = self.leiden_cycle(coarse, partition)
         return partition, gain + more
+
+    def _thin(self, coarse: Level, partition: Partition | None) -> Level:
+        """Return a level that has just been contracted, after any `Tactics.thinning`. May overwrite it."""
+        return coarse
+
+    def _loosen(self, level: Level, partition: Partition) -> Partition:
+        """Return the partition after any `Tactics.loosening`."""
+        return partition
 
     def _worth_leiden_cycles(self, last_gain: float) -> bool:
         """Tell whether to go on after the Louvain cycle, given the gain of its last moves."""

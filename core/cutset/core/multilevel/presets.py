@@ -1,5 +1,6 @@
 """How much work the multilevel optimisers do: the presets of `effort`, and the settings that they share."""
 
+from math import inf
 from typing import NamedTuple
 
 FINE_RESOLUTION = 3
@@ -27,3 +28,29 @@ PRESETS = {
     "fast": Preset(cycles=1, sweep_resolution=1),
     "standard": Preset(cycles=3, sweep_resolution=FINE_RESOLUTION),
 }
+
+
+class Tactics(NamedTuple):
+    """Further steps and short cuts that suit one objective. The defaults add none."""
+
+    descent: tuple[float, ...] = ()
+    """If set, the multiples of the resolution that replace `sweep_resolution` in a level's first sweeps."""
+    ceiling: float = inf
+    """No finer resolution may expect more than this share of a mean edge between two mean vertices."""
+    loosening: tuple[float, ...] = ()
+    """The multiples of the resolution at which each vertex moves once on the way up from a Louvain cycle."""
+    thinning: float = 0.0
+    """A contracted level drops the entries that weigh less than this share of what is expected."""
+
+    def capped(self, factor: float, vertices: int, entries: int, total: float, penalty: float) -> float:
+        """Return a multiple of the resolution, lowered to the `ceiling` of a level, but not below 1."""
+        expected_share = entries * penalty * total / vertices**2
+        return min(factor, max(self.ceiling / expected_share, 1.0)) if expected_share else factor
+
+
+TACTICS = {
+    # This objective's communities are small, so most edges join two of them and coarse levels hardly shrink.
+    # It also has many local optima of nearly equal quality, which a change of resolution gets out of.
+    "cpm": Tactics(descent=(100, 20, 4), ceiling=0.45, loosening=(0.6, 0.8), thinning=0.8),
+}
+"""By the name of the objective."""

@@ -21,6 +21,7 @@ from cutset.core.primitives.local_moving import (
     visiting_order,
 )
 from cutset.core.primitives.size_limits import NO_LIMITS, SizeLimits
+from cutset.core.primitives.thinning import thin
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.threads import ALONE, Team
 
@@ -89,6 +90,20 @@ class SerialOptimiser(Optimiser[Network, Indices]):
     def _split_components(self, level: Network, partition: Indices) -> Indices:
         return split_disconnected(level, partition, self.team)[0]
 
+    def _thin(self, coarse: Network, partition: Indices | None) -> Network:
+        # With a fixed number of communities a vertex may have to take the least bad of them.
+        if not self.tactics.thinning or self.parts:
+            return coarse
+        labels = singletons(coarse.order) if partition is None else partition
+        return thin(coarse, labels, self.tactics.thinning * self.objective.penalty(coarse.null_total))
+
+    def _loosen(self, level: Network, partition: Indices) -> Indices:
+        for factor in self.tactics.loosening:
+            looser = replace(self, objective=self.objective.scaled(factor))
+            totals = community_totals(level, partition, level.order)
+            looser._move_once(level, partition, totals, looser._movable(level, partition, totals))
+        return partition
+
     def _grow_clusters(self, network: Network) -> Indices:
         labels = singletons(network.order)
         totals = community_totals(network, labels, network.order)
@@ -110,6 +125,10 @@ class SerialOptimiser(Optimiser[Network, Indices]):
         """Move the active vertices, and then those that their moves activate. Return the gain."""
         visits = _sorted_by_degree(network, visiting_order(network.order, self.random))
         return self._move_in_order(network, labels, totals, visits, active, rounds)
+
+    def _move_once(self, network: Network, labels: Indices, totals: Floats, active: Flags) -> None:
+        """Visit each active vertex once."""
+        self._move(network, labels, totals, active, 1)
 
     def _move_in_order(
         self, network: Network, labels: Indices, totals: Floats, visits: Indices, active: Flags, rounds: int

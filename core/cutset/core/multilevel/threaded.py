@@ -44,12 +44,10 @@ class ThreadedOptimiser(SerialOptimiser):
             return super()._grow_clusters(network)
         labels, everyone = singletons(network.order), singletons(network.order)
         totals = self._singleton_totals(network)
-        finer = replace(self, objective=self.objective.scaled(self.preset.sweep_resolution))
         # Only the last round is at the true resolution.
-        for _ in range(CLUSTERING_ROUNDS - 1):
-            finer._sweep(network, labels, totals, everyone)
-        if len(movable := _flagged(self._movable(network, labels, totals))):
-            self._sweep(network, labels, totals, movable)
+        for factor in self._descent(network):
+            replace(self, objective=self.objective.scaled(factor))._sweep(network, labels, totals, everyone)
+        self._move_once(network, labels, totals, self._movable(network, labels, totals))
         return labels
 
     def _grow_subcommunities(self, network: Network, communities: Indices) -> tuple[Indices, int]:
@@ -75,6 +73,24 @@ class ThreadedOptimiser(SerialOptimiser):
             vertices = _flagged(active)
         shuffle(vertices, self.random)
         return gain + self._move_in_order(network, labels, totals, vertices, active, rounds)
+
+    def _move_once(self, network: Network, labels: Indices, totals: Floats, active: Flags) -> None:
+        if self._is_serial(network):
+            super()._move_once(network, labels, totals, active)
+        elif len(vertices := _flagged(active)):
+            self._sweep(network, labels, totals, vertices)
+
+    def _descent(self, network: Network) -> list[float]:
+        """Return the multiples of the resolution for the first sweeps of a level."""
+        if not self.tactics.descent or self.preset.sweep_resolution == 1:
+            return [self.preset.sweep_resolution] * (CLUSTERING_ROUNDS - 1)
+        figures = (
+            network.order,
+            len(network.indices),
+            network.total,
+            self.objective.penalty(network.null_total),
+        )
+        return [self.tactics.capped(factor, *figures) for factor in self.tactics.descent]
 
     def _is_serial(self, network: Network) -> bool:
         """Tell whether a level is too small for sweeps, or has limits that each move must see afresh."""

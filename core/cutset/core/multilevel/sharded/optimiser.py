@@ -55,13 +55,12 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
     def _cluster(self, level: ShardedNetwork) -> Clusters[StoredPartition]:
         if level.depth:
             return self._grow_clusters(level, self.objective, CLUSTERING_ROUNDS)
-        clusters = self._grow_clusters(level, self.objective.scaled(FINE_RESOLUTION), CLUSTERING_ROUNDS)
+        clusters = self._grow_clusters(level, self._finer(level), CLUSTERING_ROUNDS)
         # Even if nothing merged at the finer resolution, the next level must try at the true one.
         return clusters._replace(worth_contracting=True)
 
     def _refine(self, level: ShardedNetwork, partition: StoredPartition) -> Clusters[StoredPartition]:
-        finer = self.objective.scaled(FINE_RESOLUTION)
-        return self._grow_clusters(level, finer, REFINEMENT_ROUNDS, partition.labels)
+        return self._grow_clusters(level, self._finer(level), REFINEMENT_ROUNDS, partition.labels)
 
     def _contract(
         self, level: ShardedNetwork, clusters: Clusters[StoredPartition]
@@ -121,6 +120,10 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
         shrinkage = 1 - clusters.count / level.vertices
         worthwhile = shrinkage > 0 and (gain > MIN_CLUSTERING_GAIN or shrinkage > MIN_TIED_SHRINKAGE)
         return Clusters(clusters, clusters.count, worthwhile)
+
+    def _finer(self, level: ShardedNetwork) -> Objective:
+        figures = level.vertices, level.entries, level.total, self.objective.penalty(level.null_total)
+        return self.objective.scaled(self.tactics.capped(FINE_RESOLUTION, *figures))
 
     def _margin(self, level: ShardedNetwork) -> float:
         return max(ROUND_OFF, self.group_margin) if level.depth else ROUND_OFF
