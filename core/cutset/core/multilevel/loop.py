@@ -11,15 +11,20 @@ Subclasses supply the steps, and decide what a level and a partition are: arrays
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 from cutset.core.executor import Progress, no_progress
-from cutset.core.multilevel.presets import PRESETS, TACTICS, Preset, Tactics
+from cutset.core.multilevel.presets import PRESETS, Preset, Tactics, choose_tactics
 from cutset.core.objectives.objective import Objective
 
-Level = TypeVar("Level")
+
+class AnyLevel(Protocol):
+    @property
+    def signed(self) -> bool: ...
+
+
+Level = TypeVar("Level", bound=AnyLevel)
 Partition = TypeVar("Partition")
-_NO_TACTICS = Tactics()
 
 
 class Clusters(NamedTuple, Generic[Partition]):
@@ -41,10 +46,6 @@ class Optimiser(ABC, Generic[Level, Partition]):
     preset: Preset = field(default=PRESETS["fast"], kw_only=True)
     group_margin: float = field(default=0.0, kw_only=True)
     """The share of its volume that a vertex of a coarse level must gain to move. It steadies a warm start."""
-
-    @property
-    def tactics(self) -> Tactics:
-        return TACTICS.get(self.objective.name, _NO_TACTICS)
 
     def find_communities(
         self, level: Level, start: Partition | None = None, progress: Progress = no_progress
@@ -108,6 +109,9 @@ class Optimiser(ABC, Generic[Level, Partition]):
             if gain < self.preset.min_cycle_gain:
                 break
         return partition, gained
+
+    def _tactics(self, level: Level) -> Tactics:
+        return choose_tactics(self.objective.name, signed=level.signed)
 
     # The steps that a subclass must supply.
 

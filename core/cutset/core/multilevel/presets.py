@@ -31,7 +31,7 @@ PRESETS = {
 
 
 class Tactics(NamedTuple):
-    """Further steps and short cuts that suit one objective. The defaults add none."""
+    """Further steps and short cuts that suit one kind of problem. The defaults add none."""
 
     descent: tuple[float, ...] = ()
     """If set, the multiples of the resolution that replace `sweep_resolution` in a level's first sweeps."""
@@ -41,6 +41,8 @@ class Tactics(NamedTuple):
     """The multiples of the resolution at which each vertex moves once on the way up from a Louvain cycle."""
     thinning: float = 0.0
     """A contracted level drops the entries that weigh less than this share of what is expected."""
+    extra_rounds: int = 0
+    """How many more rounds of moves grow a level's clusters, unless the moves end sooner."""
 
     def capped(self, factor: float, vertices: int, entries: int, total: float, penalty: float) -> float:
         """Return a multiple of the resolution, lowered to the `ceiling` of a level, but not below 1."""
@@ -48,9 +50,18 @@ class Tactics(NamedTuple):
         return min(factor, max(self.ceiling / expected_share, 1.0)) if expected_share else factor
 
 
-TACTICS = {
-    # This objective's communities are small, so most edges join two of them and coarse levels hardly shrink.
-    # It also has many local optima of nearly equal quality, which a change of resolution gets out of.
-    "cpm": Tactics(descent=(100, 20, 4), ceiling=0.45, loosening=(0.6, 0.8), thinning=0.8),
-}
-"""By the name of the objective."""
+_PLAIN = Tactics()
+_CPM = Tactics(descent=(100, 20, 4), ceiling=0.45, loosening=(0.6, 0.8), thinning=0.8)
+
+
+def choose_tactics(objective: str, *, signed: bool) -> Tactics:
+    """Return the tactics for the objective of this name.
+
+    The constant Potts model has small communities, so most edges join two of them and coarse levels hardly
+    shrink. It also has many local optima of nearly equal quality, which a change of resolution gets out of.
+
+    In a signed network, factions emerge only after many rounds of moves, and clusters that are contracted
+    before then mix them. A finer resolution delays that further.
+    """
+    tactics = _CPM if objective == "cpm" else _PLAIN
+    return tactics._replace(ceiling=0.0, extra_rounds=20) if signed else tactics

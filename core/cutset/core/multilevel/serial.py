@@ -92,13 +92,13 @@ class SerialOptimiser(Optimiser[Network, Indices]):
 
     def _thin(self, coarse: Network, partition: Indices | None) -> Network:
         # With a fixed number of communities a vertex may have to take the least bad of them.
-        if not self.tactics.thinning or self.parts:
+        if self.parts or not (share := self._tactics(coarse).thinning):
             return coarse
         labels = singletons(coarse.order) if partition is None else partition
-        return thin(coarse, labels, self.tactics.thinning * self.objective.penalty(coarse.null_total))
+        return thin(coarse, labels, share * self.objective.penalty(coarse.null_total))
 
     def _loosen(self, level: Network, partition: Indices) -> Indices:
-        for factor in self.tactics.loosening:
+        for factor in self._tactics(level).loosening:
             looser = replace(self, objective=self.objective.scaled(factor))
             totals = community_totals(level, partition, level.order)
             looser._move_once(level, partition, totals, looser._movable(level, partition, totals))
@@ -107,7 +107,8 @@ class SerialOptimiser(Optimiser[Network, Indices]):
     def _grow_clusters(self, network: Network) -> Indices:
         labels = singletons(network.order)
         totals = community_totals(network, labels, network.order)
-        self._move(network, labels, totals, np.ones(network.order, np.uint8), CLUSTERING_ROUNDS)
+        rounds = CLUSTERING_ROUNDS + self._tactics(network).extra_rounds
+        self._move(network, labels, totals, np.ones(network.order, np.uint8), rounds)
         return labels
 
     def _grow_subcommunities(self, network: Network, communities: Indices) -> tuple[Indices, int]:

@@ -48,6 +48,8 @@ class ThreadedOptimiser(SerialOptimiser):
         for factor in self._descent(network):
             replace(self, objective=self.objective.scaled(factor))._sweep(network, labels, totals, everyone)
         self._move_once(network, labels, totals, self._movable(network, labels, totals))
+        if rounds := self._tactics(network).extra_rounds:
+            self._move(network, labels, totals, self._movable(network, labels, totals), rounds)
         return labels
 
     def _grow_subcommunities(self, network: Network, communities: Indices) -> tuple[Indices, int]:
@@ -82,15 +84,15 @@ class ThreadedOptimiser(SerialOptimiser):
 
     def _descent(self, network: Network) -> list[float]:
         """Return the multiples of the resolution for the first sweeps of a level."""
-        if not self.tactics.descent or self.preset.sweep_resolution == 1:
-            return [self.preset.sweep_resolution] * (CLUSTERING_ROUNDS - 1)
+        tactics, finer = self._tactics(network), self.preset.sweep_resolution
+        factors = tactics.descent if tactics.descent and finer > 1 else [finer] * (CLUSTERING_ROUNDS - 1)
         figures = (
             network.order,
             len(network.indices),
             network.total,
             self.objective.penalty(network.null_total),
         )
-        return [self.tactics.capped(factor, *figures) for factor in self.tactics.descent]
+        return [tactics.capped(factor, *figures) for factor in factors]
 
     def _is_serial(self, network: Network) -> bool:
         """Tell whether a level is too small for sweeps, or has limits that each move must see afresh."""

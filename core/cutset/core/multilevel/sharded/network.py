@@ -70,6 +70,10 @@ class ShardedNetwork:
         return self.graph_totals.weight
 
     @property
+    def signed(self) -> bool:
+        return self.pieces[0].strength_columns > STRENGTH_COLUMNS
+
+    @property
     def array_files(self) -> list[ArrayFile]:
         return [piece.array_file for piece in self.pieces]
 

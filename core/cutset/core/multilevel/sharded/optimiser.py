@@ -53,9 +53,10 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
         return move_in_rounds(self.stages, level, partition, settings, self.seed)
 
     def _cluster(self, level: ShardedNetwork) -> Clusters[StoredPartition]:
+        rounds = CLUSTERING_ROUNDS + self._tactics(level).extra_rounds
         if level.depth:
-            return self._grow_clusters(level, self.objective, CLUSTERING_ROUNDS)
-        clusters = self._grow_clusters(level, self._finer(level), CLUSTERING_ROUNDS)
+            return self._grow_clusters(level, self.objective, rounds)
+        clusters = self._grow_clusters(level, self._finer(level), rounds)
         # Even if nothing merged at the finer resolution, the next level must try at the true one.
         return clusters._replace(worth_contracting=True)
 
@@ -123,7 +124,7 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
 
     def _finer(self, level: ShardedNetwork) -> Objective:
         figures = level.vertices, level.entries, level.total, self.objective.penalty(level.null_total)
-        return self.objective.scaled(self.tactics.capped(FINE_RESOLUTION, *figures))
+        return self.objective.scaled(self._tactics(level).capped(FINE_RESOLUTION, *figures))
 
     def _margin(self, level: ShardedNetwork) -> float:
         return max(ROUND_OFF, self.group_margin) if level.depth else ROUND_OFF
