@@ -19,9 +19,7 @@ from cutset.core.graph.graph import Graph
 from cutset.core.methods.registry import find_method
 from cutset.core.results.levels import (
     STABLE_ID,
-    check_level,
     community_values,
-    count_levels,
     name_at,
     rows_at,
 )
@@ -222,5 +220,4 @@ def no_such_community(community: object, count: int, level: int = 1) -> str:
 def _labels(graph: Graph, result: Result, level: int) -> NDArray[np.int64]:
     if not result.vertices.equals(graph.keys):
         raise InputError("the result is of another graph: their vertices differ")
-    check_level(level, count_levels(result.columns))
-    return result.labels if level == 1 else result.columns[name_at(level)]
+    return result.labels_at(level)

@@ -4,7 +4,7 @@ The paper rewires a random graph until it has the mixing. Here the edges inside 
 between communities are drawn apart, each without repeats, which takes time linear in the edges.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from math import ceil, isfinite
 
 import numpy as np
@@ -83,8 +83,9 @@ class LFRModel(GraphModel):
             "min_size": "max_size",
             "overlapping": "the vertices",
         }
+        types = {field.name: field.type for field in fields(self)}
         for name, (least, most) in ranges.items():
-            value, whole = getattr(self, name), self.__annotations__[name] is int
+            value, whole = getattr(self, name), types[name] is int
             if not least <= value <= most or (whole and not isinstance(value, int | np.integer)):
                 upper = f" to {most:,}" if isfinite(most) else ""
                 reason = f" ({limits[name]})" if name in limits else ""

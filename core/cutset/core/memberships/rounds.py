@@ -39,7 +39,7 @@ from cutset.core.memberships.ties import (
 
 ROUNDS = 3
 PIECE_LOAD = 2**19
-"""The load of a piece when all are worked on in one process. Larger ones are no quicker."""
+"""The load of a piece when all are worked on in one process. It bounds the working memory."""
 BYTES_PER_LOAD = 170
 """A task's memory for each unit of its piece's load, at worst: when every tie leaves its community."""
 BYTES_PER_VERTEX = 24

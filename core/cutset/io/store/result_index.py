@@ -137,7 +137,7 @@ def write_index(stages: GraphStages, folder: ResultFolder) -> None:
 
     The bytes are the same each time, so two callers may do it at once.
     """
-    labels, spans = stages.one(_read_labels, folder), stages.spans()
+    labels, spans = stages.one(read_labels, folder), stages.spans()
     sums = stages.map(_add_degrees, [(span, labels) for span in stages.spans(1)])
     stages.one(_write_members, folder, labels, sums, MEMBER_PASSES if stages.shards > 1 else 1)
     stages.discard(*sums)
@@ -147,7 +147,7 @@ def write_index(stages: GraphStages, folder: ResultFolder) -> None:
     stages.one(_write_communities, folder, labels, tally_shards(stages, labels), links)
 
 
-def _read_labels(task_io: TaskIO, folder: ResultFolder) -> ArrayRef:
+def read_labels(task_io: TaskIO, folder: ResultFolder) -> ArrayRef:
     return task_io.keep(folder.assignments().labels(folder.level))
 
 

@@ -12,7 +12,7 @@ from cutset.core.memberships.ties import Positions
 from cutset.core.results.levels import name_at
 from cutset.core.results.tables import MEMBERSHIPS
 from cutset.io.store.parquet_file import VERTICES_PER_GROUP, StoredTable, write_blocks
-from cutset.io.store.result_index import ResultFolder
+from cutset.io.store.result_index import ResultFolder, read_labels
 
 MEMBERSHIPS_LAYOUT = 1
 """Raise this when the columns or the test change, so that earlier results get the table anew."""
@@ -25,11 +25,7 @@ def open_memberships(filesystem: AbstractFileSystem, path: str, level: int = 1) 
 
 def write_memberships(stages: GraphStages, folder: ResultFolder) -> None:
     """Write the table. The file appears only once it is whole, so two callers may do it at once."""
-    stages.one(_write, folder, find_in_stages(stages, stages.one(_read_labels, folder)))
-
-
-def _read_labels(task_io: TaskIO, folder: ResultFolder) -> ArrayRef:
-    return task_io.keep(folder.assignments().labels(folder.level))
+    stages.one(_write, folder, find_in_stages(stages, stages.one(read_labels, folder)))
 
 
 def _write(task_io: TaskIO, folder: ResultFolder, found: Sequence[ArrayRef]) -> None:

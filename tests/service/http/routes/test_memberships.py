@@ -12,7 +12,10 @@ import pytest
 from cutset.client import Client, ServiceError
 from cutset.core import Graph, InputError, partition
 from cutset.core.dendrogram import recut
-from tests.harness import refusal, until
+from cutset.core.lfr import LFRModel
+from cutset.core.memberships import rounds
+from cutset.workers.memory import usable_bytes
+from tests.harness import PATIENCE, only_on, refusal, until
 from tests.overlapping_graphs import overlapping_blocks
 from tests.support import as_csv, cutset
 
@@ -104,3 +107,20 @@ def test_submit_and_fetch_write_the_table_that_run_writes(service, tmp_path):
     done = cutset("submit", "g.csv", "-m", "leiden", *common, "b.csv", *url, cwd=tmp_path)
     cutset("jobs", "fetch", json.loads(done.stdout)["job"], *common, "c.csv", *url, cwd=tmp_path)
     assert len({(tmp_path / f"{name}.memberships.csv").read_text() for name in "abc"}) == 1
+
+
+@only_on("sqlite-disk")
+def test_memberships_that_fit_no_worker_are_found_in_shards(launcher):
+    service = launcher.serve(worker_memory="520MB")
+    graph = LFRModel(vertices=140_000, overlapping=1000).sample().graph
+    arcs, file = graph.to_scipy().tocoo(), io.BytesIO()
+    upper = arcs.row < arcs.col
+    pq.write_table(pyarrow.table({"source": arcs.row[upper], "target": arcs.col[upper]}), file)
+    stored = service.upload(file.getvalue(), "lfr.parquet", wait=PATIENCE)
+    job = service.run(stored, method="leiden", params={"effort": "fast"})
+    assert job["summary"]["params"]["shards"] in (None, 1)
+    assert rounds.bytes_in_one_process(graph.size, 1) > usable_bytes(520e6)
+    with Client(service.url) as client:
+        table = client.table(job["id"], "memberships")
+    assert_same(table, partition(graph, "leiden", effort="fast").tables["memberships"])
+    assert "restarting" not in service.log.read_text().lower()
