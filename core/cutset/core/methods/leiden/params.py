@@ -103,7 +103,9 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
         # A level divides a community into about four or more parts.
         levels = max(levels, min(MAX_LEVELS, 1 + ceil(log(max(size.vertices / params.split_above, 1), 4))))
     memory += _BYTES_PER_LEVEL * (levels - 1) * size.vertices
-    return Estimate(memory, seconds * (levels + 3 * params.constrained))
+    # The levels that only `split_above` adds leave out more and more of the edges.
+    runs = params.levels + (levels - params.levels) / 3 + 3 * params.constrained
+    return Estimate(memory, seconds * runs)
 
 
 METHODS = (
