@@ -19,7 +19,7 @@ from cutset.core.methods.connectivity import report_disconnected
 from cutset.core.methods.estimates import check_feasible, estimate, size_with_components, tasks_that_fit
 from cutset.core.methods.method import Job, Method, Outcome, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, find_method
-from cutset.core.methods.sharded_run import OpenPartition, drive_in_process, drive_in_shards
+from cutset.core.methods.sharded_run import OpenPartition, StoredOutcome, drive_in_process, drive_in_shards
 from cutset.core.results import alignment
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.numbering import by_falling_size
@@ -108,7 +108,7 @@ def conclude(
         counts, warnings = report_disconnected(graph, labels, params.disconnecting_options, team)
     summary = Summary(
         **graph_figures(graph.size, sums),
-        **params.quality_figures(sums, labels),
+        **params.as_chosen(outcome.details).quality_figures(sums, labels),
         method=method,
         params=params.model_dump(mode="json"),
         seed=seed,
@@ -123,22 +123,25 @@ def conclude(
 
 def partition_in_shards(
     stages: GraphStages, method: Method[Any], params: Params, seed: int, initial: OpenPartition | None
-) -> tuple[ArrayRef, Summary]:
+) -> tuple[StoredOutcome, Summary]:
     """Do what `drive` and `conclude` do, but leave the labels in a scratch file for a last task to store."""
     started = perf_counter()
-    found, details = drive_in_shards(stages, method, params, seed, initial)
+    found = drive_in_shards(stages, method, params, seed, initial)
     partitioned = perf_counter()
     stages.executor.progress("scoring", None)
-    labels = stages.one(_number, found)
-    figures = stages.one(_score, stages.size, params, labels, tally_shards(stages, labels))
-    return labels, Summary(
+    labels = stages.one(_number, found.labels)
+    figures = stages.one(
+        _score, stages.size, params.as_chosen(found.details), labels, tally_shards(stages, labels)
+    )
+    return replace(found, labels=labels), Summary(
         **figures,
         method=method.name,
         params=params.model_dump(mode="json"),
         seed=seed,
         tasks=stages.executor.tasks + 1,
         timings={"partition": partitioned - started, "score": perf_counter() - partitioned},
-        details=details | {"bytes_moved": stages.bytes_moved},
+        details={**found.details, "bytes_moved": stages.bytes_moved},
+        warnings=list(found.warnings),
     )
 
 

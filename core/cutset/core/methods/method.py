@@ -50,6 +50,10 @@ class Params(BaseModel):
         """Return the parameters of a run that follows an earlier one, as a warm start or in a schedule."""
         return self
 
+    def as_chosen(self, details: Mapping[str, Any]) -> Self:
+        """Return the parameters with the values that the method chose, which a run's details give."""
+        return self
+
     @property
     def objective_class(self) -> type[Objective]:
         return Modularity
@@ -72,10 +76,14 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+MAX_RESOLUTION = 1e12
+
 Number = BeforeValidator(_not_boolean)
 Count = Annotated[int | None, Field(ge=1), Number]
 Resolution = Annotated[
-    float, Field(ge=0, le=1e12, description="A higher one gives more and smaller communities."), Number
+    float,
+    Field(ge=0, le=MAX_RESOLUTION, description="A higher one gives more and smaller communities."),
+    Number,
 ]
 Parts = Annotated[Count, Field(description="Exactly this many communities; unset lets the method choose.")]
 

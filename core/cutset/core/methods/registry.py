@@ -4,6 +4,7 @@ from typing import Any
 
 from cutset.core.errors import unknown_name
 from cutset.core.methods.annealing import params as annealing
+from cutset.core.methods.auto import params as auto
 from cutset.core.methods.balanced import params as balanced
 from cutset.core.methods.bisection import params as bisection
 from cutset.core.methods.eigenvector import params as eigenvector
@@ -12,11 +13,12 @@ from cutset.core.methods.hierarchy import params as hierarchy
 from cutset.core.methods.leiden import params as leiden
 from cutset.core.methods.method import Method
 
-DEFAULT_METHOD = "leiden"
+DEFAULT_METHOD = "auto"
 
 METHODS: dict[str, Method[Any]] = {
     method.name: method
     for family in (
+        auto,
         leiden,
         annealing,
         ensemble,

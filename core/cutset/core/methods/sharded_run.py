@@ -1,13 +1,13 @@
 """Running a method's sharded driver: on a cluster, or within one process for the same labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import pyarrow as pa
 
-from cutset.core.arrays import Indices
 from cutset.core.blocks.block_table import BlockTable
 from cutset.core.blocks.exchange import ArrayRef, MemoryScratch, TaskIO
 from cutset.core.blocks.graph_source import GraphSource, MemoryGraphSource
@@ -20,13 +20,27 @@ OpenPartition = Callable[[], pa.Table | BlockTable]
 """Opens a partition in the task that reads it."""
 
 
+@dataclass(frozen=True)
+class StoredOutcome:
+    """What a sharded driver returns: an `Outcome` whose values for each vertex are in scratch files."""
+
+    labels: ArrayRef
+    details: Mapping[str, Any]
+    columns: Mapping[str, ArrayRef] = field(default_factory=dict)
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+    def load(self, task_io: TaskIO) -> Outcome:
+        columns = {name: task_io.load(column)[0] for name, column in self.columns.items()}
+        return Outcome(task_io.load(self.labels)[0], self.details, columns, self.tables, {}, self.warnings)
+
+
 def drive_in_shards(
     stages: GraphStages, method: Method[Any], params: Params, seed: int, initial: OpenPartition | None
-) -> tuple[ArrayRef, dict[str, Any]]:
-    """Return the stored labels, and details for the summary."""
+) -> StoredOutcome:
     start, details = (None, {}) if initial is None else stages.one(_store_start, stages.graph, initial)
-    labels, figures = resolve_name(str(method.sharded_driver))(stages, params, seed, start)
-    return labels, details | figures
+    stored: StoredOutcome = resolve_name(str(method.sharded_driver))(stages, params, seed, start)
+    return replace(stored, details={**details, **stored.details})
 
 
 def drive_in_process(method: Method[Any], job: Job[Any]) -> Outcome:
@@ -34,16 +48,12 @@ def drive_in_process(method: Method[Any], job: Job[Any]) -> Outcome:
     graph = run_task(job.executor, "edges", _copy_edges)
     stages = GraphStages(job.executor, MemoryScratch(), graph, job.params.shard_count)
     initial = None if job.initial is None else partial(pa.table, job.initial)
-    stored, details = drive_in_shards(stages, method, job.params, job.seed, initial)
-    return Outcome(stages.one(_load, stored), details | {"bytes_moved": stages.bytes_moved})
+    outcome = stages.one(drive_in_shards(stages, method, job.params, job.seed, initial).load)
+    return replace(outcome, details={**outcome.details, "bytes_moved": stages.bytes_moved})
 
 
 def _copy_edges(context: Context) -> GraphSource:
     return MemoryGraphSource(context.graph)
-
-
-def _load(task_io: TaskIO, labels: ArrayRef) -> Indices:
-    return task_io.load(labels)[0]
 
 
 def _store_start(

@@ -81,7 +81,10 @@ class Objective(ABC):
     def network(self, graph: Graph, *, cache: bool = True) -> Network:
         """Return the graph's network under this null model. Optimisers of this objective need that one."""
         network = graph.network if cache else graph.network_without_caching()
-        totals = GraphTotals.of(graph, network)
+        return self.applied_to(network, GraphTotals.of(graph, network))
+
+    def applied_to(self, network: Network, totals: GraphTotals) -> Network:
+        """Like `network`, for a caller that has `Graph.network` and its totals already."""
         strength = self.null_strength(network.strength, totals)
         return Network(*network.rows, strength, network.total, self.null_total(totals))
 

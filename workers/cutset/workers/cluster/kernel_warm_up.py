@@ -41,7 +41,14 @@ _TEXTS = {
     "sif": "a pp b\n",
     "json": '{"nodes": [{"id": 1}, {"id": 2}], "links": [{"source": 1, "target": 2}]}',
 }
-_SETTINGS: list[dict[str, Any]] = [{}, {"k": 2}, {"k": 3}, {"k": 9}, {"k": 3, "min_size": 33, "max_size": 34}]
+_SETTINGS: list[dict[str, Any]] = [
+    {},
+    {"k": 2},
+    {"k": 3},
+    {"k": 9},
+    {"k": 3, "min_size": 33, "max_size": 34},
+    {"split_above": 4},
+]
 _LARGE = ("leiden", "spectral-modularity", "kernighan-lin", "fiedler", "markov")
 """The methods that take other paths on a large mesh."""
 _MOST_PROCESSES = 4
@@ -74,7 +81,8 @@ def _take_rare_paths() -> None:
     TextCodes().encode(pa.array(np.arange(100_000)).cast(pa.large_string()))
     IdCodes().encode(pa.array([1, 2]))
     star = Graph.from_networkx(nx.star_graph(100))
-    partition(Graph.from_networkx(nx.path_graph(100)), threads=1, shards=2)
+    path_graph = Graph.from_networkx(nx.path_graph(100))
+    partition(path_graph, threads=1, shards=2, initial=partition(path_graph, threads=1, shards=2))
     Dendrogram.of(partition(star, "hierarchical", threads=1, include_self=False)).linkage()
     with suppress(ParameterError):
         # No two parts can share these weights, which only a search for a packing shows.

@@ -33,9 +33,9 @@ def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: floa
     try:
         with executor:
             stages = GraphStages(executor, scratch, job.graph, params.shard_count)
-            labels, summary = partition_in_shards(stages, method, params, job.seed, initial)
+            found, summary = partition_in_shards(stages, method, params, job.seed, initial)
             executor.progress("storing", None)
-            summary = stages.one(store_sharded_result, job.without_initial(), labels, summary, worker_bytes)
+            summary = stages.one(store_sharded_result, job.without_initial(), found, summary, worker_bytes)
             return Finished(summary)
     finally:
         store.discard([scratch.folder])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from hashlib import sha256
+from itertools import starmap
 from time import perf_counter
 from typing import Any
 
@@ -12,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from cutset.core.blocks.block_table import BlockTable, in_blocks
-from cutset.core.blocks.exchange import ArrayRef, TaskIO
+from cutset.core.blocks.exchange import TaskIO
 from cutset.core.errors import CutsetError
 from cutset.core.executor import Context, Executor, InlineExecutor, Stop, ThreadExecutor
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.registry import find_method
+from cutset.core.methods.sharded_run import StoredOutcome
 from cutset.core.results.alignment import align_in_blocks, align_to
 from cutset.core.results.contingency import BYTES_PER_CELL
 from cutset.core.results.result import Result
@@ -86,10 +88,11 @@ def conclude_job(job: JobAttempt, outcome: Outcome, tasks: int) -> Summary:
 
 
 def store_sharded_result(
-    task_io: TaskIO, job: JobAttempt, stored_labels: ArrayRef, summary: Summary, worker_bytes: float | None
+    task_io: TaskIO, job: JobAttempt, stored: StoredOutcome, summary: Summary, worker_bytes: float | None
 ) -> Summary:
     """Align and store a sharded job's result, a block of vertices at a time."""
-    (labels,), store = task_io.load(stored_labels), job.graph.store
+    outcome, store = stored.load(task_io), job.graph.store
+    labels = outcome.labels
     vertices, aligned = job.graph.keys().checking(task_io.stop.check), None
 
     def check_size(cells: int) -> None:
@@ -100,11 +103,14 @@ def store_sharded_result(
         earlier = in_blocks(open_partition(store, job.align_to))
         aligned = align_in_blocks(summary, vertices, labels, earlier, check_size)
         summary = aligned.summary
-    blocks = (
-        Result(summary, block, labels[rows].astype(np.int64), aligned.columns(rows) if aligned else {})
-        for rows, block in vertices.numbered_blocks()
-    )
-    save_result_blocks(blocks, aligned.tables() if aligned else {}, *store.locate(job.location))
+
+    def result_of(rows: slice, block: pa.Table) -> Result:
+        columns = {name: values[rows] for name, values in outcome.columns.items()}
+        columns.update(aligned.columns(rows) if aligned else {})
+        return Result(summary, block, labels[rows].astype(np.int64), columns)
+
+    tables = {**outcome.tables, **(aligned.tables() if aligned else {})}
+    save_result_blocks(starmap(result_of, vertices.numbered_blocks()), tables, *store.locate(job.location))
     store.flush([job.location])
     if job.output is not None:
         rows = StoredAssignments(*store.locate(job.location)).with_columns(job.output_columns)

@@ -108,16 +108,15 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     return Estimate(memory, seconds * runs)
 
 
-METHODS = (
-    Method(
-        "leiden",
-        "Fast modularity maximisation with connected communities, for graphs of any size.",
-        LeidenParams,
-        "cutset.core.methods.leiden.driver:leiden",
-        _estimate,
-        fans_out=lambda size, params: params.sharded,
-        takes_initial=True,
-        takes_signed=True,
-        sharded_driver="cutset.core.methods.leiden.sharded_driver:sharded_leiden",
-    ),
+LEIDEN = Method(
+    "leiden",
+    "Fast modularity maximisation with connected communities, for graphs of any size.",
+    LeidenParams,
+    "cutset.core.methods.leiden.driver:leiden",
+    _estimate,
+    fans_out=lambda size, params: params.sharded,
+    takes_initial=True,
+    takes_signed=True,
+    sharded_driver="cutset.core.methods.leiden.sharded_driver:sharded_leiden",
 )
+METHODS = (LEIDEN,)

@@ -80,7 +80,7 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
         coarse_partition: StoredPartition,
         replaced: StoredPartition,
     ) -> StoredPartition:
-        projected = self.stages.one(_project, level, clusters.partition, coarse_partition)
+        projected = self.stages.one(project, level, clusters.partition, coarse_partition)
         self._discard(clusters.partition, coarse_partition, replaced)
         return projected
 
@@ -153,7 +153,7 @@ def _restrict(
     return store_partition(task_io, coarse, coarse_labels)
 
 
-def _project(
+def project(
     task_io: TaskIO, level: ShardedNetwork, clusters: StoredPartition, coarse_partition: StoredPartition
 ) -> StoredPartition:
     labels = load_labels(task_io, clusters.labels)

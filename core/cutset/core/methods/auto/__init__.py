@@ -1,0 +1,1 @@
+"""`auto`: choose the scale from the data, and then settle each vertex by inference."""

@@ -1,0 +1,52 @@
+"""What a run of `auto` says about its choice: the summary's details, a warning, and the table `scales`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from cutset.core.methods.auto.scales import Scale
+from cutset.core.methods.auto.search import ScaleSearch
+from cutset.core.methods.auto.significance import DECISIVE_EVIDENCE
+
+NOT_SIGNIFICANT = (
+    "these communities are not significant: a random graph with the same degrees would divide as well"
+)
+_SCALES = pa.schema(
+    {
+        "resolution": pa.float64(),
+        "communities": pa.int64(),
+        "modularity": pa.float64(),
+        "evidence": pa.float64(),
+        "stability": pa.float64(),
+        "chosen": pa.bool_(),
+    }
+)
+
+
+class Report(NamedTuple):
+    details: Mapping[str, Any]
+    tables: Mapping[str, pa.Table]
+    warnings: list[str]
+
+
+def report(search: ScaleSearch[Any, Any], chosen: Scale) -> Report:
+    """Describe the search that ended at the `chosen` scale, and judge whether its communities are real."""
+    given = search.params.resolution is not None
+    scales = sorted({**({} if given else search.tried), chosen.resolution: chosen}.values())
+    significant = chosen.fit.evidence > DECISIVE_EVIDENCE
+    if not significant and chosen.fit.modularity > 0:
+        significant = search.steps.beats_rewirings(search.natural_modularity())
+    columns = [
+        [scale.resolution for scale in scales],
+        [scale.fit.communities for scale in scales],
+        [scale.fit.modularity for scale in scales],
+        [scale.fit.evidence or scale.fit.full_evidence for scale in scales],
+        [scale.stability for scale in scales],
+        [scale is chosen for scale in scales],
+    ]
+    return Report(
+        {"resolution": chosen.resolution, "significant": significant},
+        {"scales": pa.table(columns, schema=_SCALES)},
+        [] if significant else [NOT_SIGNIFICANT],
+    )
