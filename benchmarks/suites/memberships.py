@@ -10,11 +10,10 @@ from benchmarks.harness import Bench, duration, note, table, timed
 from cutset.core import Graph, partition
 from cutset.core.lfr import LFRModel
 from cutset.core.memberships import memberships
-from cutset.core.methods.registry import METHODS
 from tests.overlapping_graphs import overlapping_blocks
 
 OVERLAP = 0.1
-FINDERS = [name for name in ("auto", "leiden") if name in METHODS]
+FINDERS = ("auto", "leiden")
 
 Planted = tuple[Graph, np.ndarray, np.ndarray]
 """A graph, one true label for each vertex, and which vertices are in two groups."""

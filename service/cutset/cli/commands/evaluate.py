@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from cutset.core.planted import GraphModel
 
 DEFAULT_METHODS = {
-    "planted": ("leiden", "annealing", "spectral-modularity", "girvan-newman"),
+    "planted": ("auto", "leiden", "annealing", "spectral-modularity", "girvan-newman"),
     # The other two would take minutes on these larger graphs.
-    "lfr": ("leiden", "spectral-modularity"),
+    "lfr": ("auto", "leiden", "spectral-modularity"),
 }
 MAX_VALUES = 1000
 
