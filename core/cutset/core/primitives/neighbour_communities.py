@@ -87,17 +87,19 @@ def best_community(
     even if that only ties with being alone.
     """
     best, highest = own, -np.inf if links[own, LINK] == 0.0 else threshold
+    # This rules out the vertex's own community. A test in the loop would cost a third of its speed.
+    links[own, LINK] = -np.inf
     for slot in range(count):
         community = touched[slot]
         score = links[community, LINK] - penalty * null_product(totals, community, strength)
         links[community, LINK] = 0.0
         if (
             score > highest
-            and community != own
             and (within is None or not within.size or within[community] == within[vertex])
             and (limits is None or may_join(limits, vertex, community))
         ):
             best, highest = community, score
+    links[own, LINK] = 0.0
     if highest > threshold:
         return best, highest
     if best != own:
