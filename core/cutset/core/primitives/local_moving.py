@@ -134,7 +134,7 @@ def move_vertices(
             if (not may_open and totals[own, SIZE] == 1) or not may_leave(limits, vertex, own):
                 continue
             own_strength = strength_of(strength, vertex)
-            count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
+            count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0), signed)
             own_link = totals[own, LINK]
             staying = own_link - penalty * own_null_product(totals, own, own_strength)
             if not may_open:
@@ -184,7 +184,7 @@ def refine_communities(
     so it stays connected.
     """
     indptr, indices, weights, strength, _, _ = network
-    touched = np.empty(labels.size + 1, np.uint32)
+    touched, signed = np.empty(labels.size + 1, np.uint32), is_signed(strength)
     for place in range(visits.size):
         if stopped(stop):
             break
@@ -196,7 +196,7 @@ def refine_communities(
         if totals[vertex, SIZE] != 1:
             continue
         own_strength = strength_of(strength, vertex)
-        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0))
+        count = sum_links(indptr, indices, weights, vertex, labels, totals, touched, np.int64(0), signed)
         best, _ = best_community(
             totals, totals, touched, count, vertex, own_strength, penalty, vertex, 0.0, None, communities
         )

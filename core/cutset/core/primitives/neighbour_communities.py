@@ -38,11 +38,13 @@ def sum_links(
     links: Floats,
     touched: Indices,
     count: Count,
+    may_cancel: bool = True,
 ) -> int:
     """Add the vertex's edges to the `LINK` column of `links`, which has a row per community.
 
     Lists the communities that had no link yet from `touched[count]` on, and returns the new count.
-    `touched` needs one spare slot. The caller sets the links back to zero.
+    `touched` needs one spare slot. The caller sets the links back to zero. One that knows the weights
+    to be positive saves a little time by unsetting `may_cancel`.
     """
     for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
         community = labels[indices[entry]]
@@ -52,7 +54,7 @@ def sum_links(
         count += link == 0.0
         link += weight_at(weights, entry)
         links[community, LINK] = link
-        if weights.size and link == 0.0:
+        if may_cancel and weights.size and link == 0.0:
             links[community, LINK] = CANCELLED
     return int(count)
 

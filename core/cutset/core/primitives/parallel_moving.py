@@ -161,11 +161,12 @@ def _propose_moves(
     """Propose the best move of each vertex of a chunk, and activate the neighbours that it would leave."""
     indptr, indices, weights, strength, _, _ = network
     active, penalty, proposed = sweep.active, sweep.penalty, np.uint64(0)
+    signed = is_signed(strength)
     for place in range(count):
         prefetch_neighbours(indptr, indices, labels, (totals, links), visits, place, count)
         vertex = visits[place]
         own, own_strength = labels[vertex], strength_of(strength, vertex)
-        found = sum_links(indptr, indices, weights, vertex, labels, links, touched, np.int64(0))
+        found = sum_links(indptr, indices, weights, vertex, labels, links, touched, np.int64(0), signed)
         own_link = links[own, LINK]
         threshold = (
             own_link
@@ -190,7 +191,7 @@ def _propose_moves(
             activated = np.uint64(0)
             for entry in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + np.uint32(1)])):
                 neighbour = touched[activated] = indices[entry]
-                affected = (labels[neighbour] != best) | is_signed(strength)
+                affected = (labels[neighbour] != best) | signed
                 activated += np.uint64(affected & (active[neighbour] == 0))
             for slot in range(activated):
                 active[touched[slot]] = 1
