@@ -44,7 +44,13 @@ def test_a_vertex_in_two_communities_is_refused():
 def test_the_summary_has_what_it_takes_to_repeat_the_run():
     first = partition(karate(), "annealing", seed=5, sweeps=3, restarts=2)
     summary = first.summary
-    assert summary.params == {"resolution": 1.0, "k": None, "restarts": 2, "sweeps": 3}
+    assert summary.params == {
+        "resolution": 1.0,
+        "objective": "modularity",
+        "k": None,
+        "restarts": 2,
+        "sweeps": 3,
+    }
     again = partition(karate(), summary.method, seed=summary.seed, **summary.params)
     assert again.labels.tolist() == first.labels.tolist()
 

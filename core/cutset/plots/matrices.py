@@ -48,8 +48,9 @@ def adjacency_entries(graph: Graph) -> Iterator[tuple[Indices, Indices, Floats]]
 
 
 def weighted_degrees(graph: Graph) -> Floats:
-    """Return the sum of each row of the adjacency matrix."""
-    return row_sums(graph.adjacency.indptr, graph.adjacency.weights) + graph.loops
+    """Return the sum of the absolute values in each row of the adjacency matrix."""
+    indptr, _, weights = graph.adjacency
+    return row_sums(indptr, np.abs(weights) if graph.size.signed else weights) + np.abs(graph.loops)
 
 
 def reordering(result: Result, degrees: Floats) -> Offsets:
@@ -103,9 +104,10 @@ def _picture(matrix: MatrixName, result: Result, graph: Graph) -> Picture:
     before, after = both = panels(matrix, result, graph)
     height, width = len(before.rows), len(before.columns)
     named, binned = max(height, width) <= MAX_NAMED, max(height, width) > BINS
+    signed = matrix == "laplacian" or graph.size.signed
 
     def paint(figure: Figure, names: list[str]) -> None:
-        colour_map, norm = _colour_scale(np.stack([before.cells, after.cells]), signed=matrix == "laplacian")
+        colour_map, norm = _colour_scale(np.stack([before.cells, after.cells]), signed=signed)
         pair = figure.subplots(1, 2)
         for axes, panel, title in zip(pair, both, ("By id", "By community"), strict=True):
             image = axes.imshow(

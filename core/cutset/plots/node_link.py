@@ -29,6 +29,7 @@ MAX_COMMUNITIES = 60
 LINKS_PER_COMMUNITY = 3
 CROSSING_LENGTH = 2.4
 """An edge between communities is drawn about this many times as long as one within."""
+NEGATIVE_LENGTH = 2 * CROSSING_LENGTH
 
 _INCHES = 9.0, 6.4
 _FRAME_POINTS = np.array([500.0, 350.0])
@@ -49,13 +50,15 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
     kept = entries.row != entries.col if graph.directed else entries.row < entries.col
     source, target = entries.row[kept].astype(np.int64), entries.col[kept].astype(np.int64)
     inside = labels[source] == labels[target]
-    points = _fit_to_frame(stress_layout(graph.order, source, target, np.where(inside, 1.0, CROSSING_LENGTH)))
+    weights = entries.data[kept]
+    lengths = np.where(weights < 0, NEGATIVE_LENGTH, np.where(inside, 1.0, CROSSING_LENGTH))
+    points = _fit_to_frame(stress_layout(graph.order, source, target, lengths))
     degree = np.bincount(np.append(source, target), minlength=graph.order)
     typical_radius = np.clip(75 / np.sqrt(graph.order), 2.5, 10)
     radii = typical_radius * (0.45 + 0.75 * np.sqrt(degree / max(degree.max(), 1)))
     points = remove_overlaps(points, radii + (6 if graph.order <= MAX_NAMED else 0.5))
     typical_width = np.clip(22 / np.sqrt(len(source) + 1), 0.3, 1.2)
-    widths = typical_width * (0.5 + 1.5 * np.sqrt(_relative_weights(entries.data[kept])))
+    widths = typical_width * (0.5 + 1.5 * np.sqrt(_relative_weights(np.abs(weights))))
     name_count = MAX_NAMED if graph.order <= 2 * MAX_NAMED else _PRIORITY_NAMES
     named = np.argsort(-degree, kind="stable")[:name_count]
     is_row = np.arange(graph.order) < (graph.row_vertices or graph.order)
@@ -65,9 +68,10 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
         segments = np.stack([points[source], points[target]], axis=1)
         shades = colours(np.where(inside, labels[source], -1))
         many = len(segments) > 3000
-        axes.add_collection(
-            LineCollection(list(segments), colors=shades, linewidths=widths, alpha=0.4, rasterized=many)
-        )
+        lines = LineCollection(list(segments), colors=shades, linewidths=widths, alpha=0.4, rasterized=many)
+        if (weights < 0).any():
+            lines.set(linestyle=["dashed" if weight < 0 else "solid" for weight in weights])
+        axes.add_collection(lines)
         for side, marker, scale in ((is_row, "o", 4), (~is_row, "s", 3)):
             x, y = points[side].T
             area, shades = scale * radii[side] ** 2, colours(labels[side])
@@ -78,7 +82,9 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
         "bipartite": "Circles are rows and squares are columns.",
         "directed": "Directions are not drawn.",
     }
-    caption = result_caption(result.summary, notes.get(graph.kind, ""))
+    caption = result_caption(
+        result.summary, notes.get(graph.kind, ""), "Negative edges are dashed." * graph.size.signed
+    )
     return Picture("Graph by community", paint, vertex_names(result.vertices, named), caption, _INCHES)
 
 

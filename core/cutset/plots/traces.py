@@ -9,13 +9,14 @@ from cutset.plots.picture import Picture
 from cutset.plots.style import GREY, PALETTE, count_axis, result_caption, short_number
 
 MAX_TRACES = 50
+_AXIS_NAMES = {"modularity": "Modularity", "cpm": "CPM quality"}
 
 
 def annealing(result: Result) -> Picture:
     trace, best_restart = result.tables["trace"], result.summary.details["best_restart"]
+    objective = result.summary.objective
     restart, sweep, temperature, current, best = (
-        trace[name].to_numpy()
-        for name in ("restart", "sweep", "temperature", "modularity", "best_modularity")
+        trace[name].to_numpy() for name in ("restart", "sweep", "temperature", objective, f"best_{objective}")
     )
     restarts = int(restart.max()) + 1
     other_rows = [restart == number for number in range(min(restarts, MAX_TRACES)) if number != best_restart]
@@ -33,7 +34,7 @@ def annealing(result: Result) -> Picture:
                 axes.add_collection(LineCollection(lines, color=GREY, linewidth=0.7, label="Other restarts"))
             label = f"Restart {best_restart}, the best"
             axes.plot(sweep[best_rows], values[best_rows], ".-", linewidth=1.8, label=label)
-            axes.set(title=title, ylabel="Modularity")
+            axes.set(title=title, ylabel=_AXIS_NAMES[objective])
         panes["current"].legend(loc="lower right")
         panes["current"].tick_params(labelbottom=False)
         panes["temperature"].plot(sweep[best_rows], temperature[best_rows], color=PALETTE[1])
@@ -51,14 +52,15 @@ def annealing(result: Result) -> Picture:
 
 def ensemble(result: Result) -> Picture:
     trace, confidence = result.tables["trace"], result.columns["confidence"]
-    rounds, found, best = (trace[name].to_numpy() for name in ("round", "modularity", "best_modularity"))
+    objective = result.summary.objective
+    rounds, found, best = (trace[name].to_numpy() for name in ("round", objective, f"best_{objective}"))
     counts, bin_edges = np.histogram(confidence[~np.isnan(confidence)], bins=20, range=(0, 1))
 
     def paint(figure: Figure, names: list[str]) -> None:
         trace_axes, histogram_axes = figure.subplots(1, 2, width_ratios=(3, 2))
         trace_axes.plot(rounds, found, ".", color=GREY, markersize=4, label="The round's partition")
         trace_axes.plot(rounds, best, drawstyle="steps-post", linewidth=1.8, label="Best so far")
-        trace_axes.set(xlabel="Round", ylabel="Modularity")
+        trace_axes.set(xlabel="Round", ylabel=_AXIS_NAMES[objective])
         trace_axes.legend(loc="lower right")
         trace_axes.grid()
         histogram_axes.stairs(counts, bin_edges, fill=True)

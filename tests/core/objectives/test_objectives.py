@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 
 from cutset.core import Graph, partition
-from cutset.core.blocks import shard_sizes
 from cutset.core.executor import Stop
 from cutset.core.methods import objective_params
-from cutset.core.multilevel import threaded
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.cpm import ConstantPotts
 from cutset.core.objectives.objective import Objective
@@ -69,13 +67,6 @@ CASES = [
     (ConstantPotts, potts_gains, 1.0, "bipartite"),
     (TwoNullModels, two_model_gains, 1.3, "undirected"),
 ]
-SEARCHES = {
-    "serial": ("leiden", {}),
-    "threaded": ("leiden", {"threads": 2}),
-    "sharded": ("leiden", {"shards": 2}),
-    "annealing": ("annealing", {"restarts": 2}),
-    "ensemble": ("ensemble", {"rounds": 24}),
-}
 
 
 def small_graph(seed, kind="undirected"):
@@ -93,15 +84,6 @@ def small_graph(seed, kind="undirected"):
 def use(monkeypatch):
     """Make an objective the one that every method is given."""
     return lambda objective: monkeypatch.setitem(objective_params.OBJECTIVES, "modularity", objective)
-
-
-@pytest.fixture(params=SEARCHES)
-def search(request, monkeypatch):
-    """Return a function that runs one of the optimisers, with its own steps even on a small graph."""
-    method, options = SEARCHES[request.param]
-    monkeypatch.setattr(threaded, "MIN_LEVEL_ENTRIES", 1 if request.param == "threaded" else np.inf)
-    monkeypatch.setattr(shard_sizes, "SMALL_BYTES", 0)
-    return lambda graph, **more: partition(graph, method, **{"threads": 1, **options, **more})
 
 
 @pytest.mark.parametrize(("objective", "gains", "resolution", "kind"), CASES)

@@ -19,6 +19,8 @@ BYTES_BESIDE_A_PIECE = 16
 """For each vertex of the graph: its label, its community's totals, and the community that confines it."""
 BYTES_PER_VERTEX = 52
 """The memory of the tasks that hold no piece: numbering, scoring and indexing the communities."""
+SIGNED_FACTOR = 2
+"""A signed graph takes up to this many times those figures, as it has more strengths for each community."""
 SMALL_BYTES = 2**24
 """Every worker has this much to spare."""
 
@@ -40,7 +42,8 @@ def piece_load(size: GraphSize, shards: int) -> int:
 def task_bytes(size: GraphSize, shards: int) -> int:
     """Return the most memory that a task of a sharded run takes."""
     moving = BYTES_PER_LOAD * piece_load(size, shards) + BYTES_BESIDE_A_PIECE * size.vertices
-    return max(moving, BYTES_PER_VERTEX * size.vertices, SMALL_BYTES)
+    factor = SIGNED_FACTOR if size.signed else 1
+    return max(factor * moving, factor * BYTES_PER_VERTEX * size.vertices, SMALL_BYTES)
 
 
 def fewest_shards(size: GraphSize, memory_bytes: float) -> int:

@@ -25,7 +25,7 @@ def _estimate(size: GraphSize, params: AnnealingParams) -> Estimate:
 METHODS = (
     Method(
         "annealing",
-        "Simulated annealing on modularity: slower than leiden, and better on small or noisy graphs.",
+        "Simulated annealing: slower than leiden, and better on small or noisy graphs.",
         AnnealingParams,
         "cutset.core.methods.annealing.driver:annealing",
         _estimate,

@@ -47,7 +47,7 @@ def read_assignment(
         columns = {"vertex": table.ids(vertex), "community": _labels(table, community)}
         if (side := table.find(["side"])) is not None:
             columns["side"] = table.columns[side]
-        for place, key in enumerate(table.names):
+        for place, key in enumerate(re.sub(r"[ -]", "_", column.strip().lower()) for column in table.names):
             if is_level_or_id(key) and len(table.names) > 2:
                 columns.setdefault(key, _labels(table, place))
         return pa.table({key: _as_small_strings(values) for key, values in columns.items()})

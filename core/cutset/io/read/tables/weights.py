@@ -88,6 +88,7 @@ def _parse_numbers(cells: pa.Array, decimal: str) -> Floats:
             return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
         except pa.ArrowInvalid:
             pass
+    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     separators = f"[{',' if decimal == '.' else '.'}{THOUSANDS_GAPS}]"
     if pc.match_substring_regex(cells, separators).true_count:
         grouped = pc.match_substring_regex(
