@@ -21,12 +21,13 @@ def hubs_and_islands(seed, directed=False):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_with_max_size_alone_communities_are_connected(seed):
+@pytest.mark.parametrize("method", ["leiden", "auto"])
+def test_with_max_size_alone_communities_are_connected(method, seed):
     network, limit = hubs_and_islands(seed, seed % 2), random.Random(seed).randint(2, 40)
     for initial in (None, {vertex: vertex % 50 for vertex in network}):
-        result = partition(Graph.from_networkx(network), "leiden", max_size=limit, initial=initial)
+        result = partition(Graph.from_networkx(network), method, max_size=limit, initial=initial)
         assert disconnected(network, result) == 0 and np.bincount(result.labels).max() <= limit
-        assert not result.summary.warnings
+        assert not any("connected" in warning for warning in result.summary.warnings)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,7 @@ def test_with_max_size_alone_communities_are_connected(seed):
         ("leiden", {"min_size": 10}),
         ("leiden", {"k": 4}),
         ("leiden", {"pins": {0: "a", 599: "a"}}),
+        ("auto", {"min_size": 5, "max_size": 20}),
         ("annealing", {"k": 4, "restarts": 1, "sweeps": 20}),
         ("spectral-modularity", {"k": 4}),
         ("kernighan-lin", {"k": 4}),

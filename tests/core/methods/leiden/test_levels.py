@@ -101,6 +101,17 @@ def test_a_low_resolution_still_finds_the_real_parts(objective, resolution):
     assert len(top) == 1 and parts == [set(range(first, first + 5)) for first in range(0, 60, 5)]
 
 
+@pytest.mark.parametrize("objective", ["modularity", "cpm"])
+def test_the_default_method_splits_too(objective):
+    chance = random.Random(0)
+    for _ in range(25):
+        graph, limit = random_graph(chance, chance.choice([(1,), (1, 1, -1)])), chance.choice([2, 5, 12])
+        result = partition(graph, objective=objective, split_above=limit)
+        check_hierarchy(graph, result, limit)
+        assert result.labels.tolist() == partition(graph, objective=objective).labels.tolist()
+        assert "confidence" in community_members(graph, result).column_names
+
+
 def test_a_split_follows_the_signs():
     signs = [(u, v, 1 if u // 5 == v // 5 else -1) for u in range(20) for v in range(u)]
     _, parts = levels_of(partition(Graph.from_edges(signs, signed=True), "leiden", k=1, split_above=10))
