@@ -102,7 +102,9 @@ def _race_cpm(graph: Graph, peer: Any, resolution: float, seeds: range) -> list[
 def _signed(bench: Bench) -> str:
     rows, means = [], []
     for shape in FACTIONS[: 2 if bench.quick else None]:
-        scores = np.mean([_race_factions(shape, seed) for seed in bench.seeds], axis=0)
+        # The scores on small graphs vary most, and cost least.
+        seeds = range(len(bench.seeds) * (6 if shape.vertices < 1000 else 1))
+        scores = np.mean([_race_factions(shape, seed) for seed in seeds], axis=0)
         means.append(scores)
         rows.append([*shape, *(f"{score:.3f}" for score in scores)])
         note(*rows[-1])
@@ -111,9 +113,9 @@ def _signed(bench: Bench) -> str:
     header += ["leidenalg, two layers", "`leiden`", "`auto`", "leidenalg, CPM", "`leiden`, CPM"]
     return (
         "### Signed graphs\n\n"
-        "AMI with planted factions, as means over the seeds. leidenalg maximises modularity on a\n"
-        "positive and a negative layer, and then CPM. Both CPM runs have a tenth of the graph's\n"
-        "density as their resolution.\n\n" + table(header, rows)
+        "AMI with planted factions, as means over 5 graphs, or 30 of those under 1,000 vertices.\n"
+        "leidenalg maximises modularity on a positive and a negative layer, and then CPM.\n"
+        "Both CPM runs have a tenth of the graph's density as their resolution.\n\n" + table(header, rows)
     )
 
 

@@ -106,16 +106,17 @@ def conclude(
     with Team(threads) as team:
         sums = tally(graph, labels, team)
         counts, warnings = report_disconnected(graph, labels, params.disconnecting_options, team)
+    chosen = params.as_chosen(outcome.details)
+    figures = {**graph_figures(graph.size, sums), **chosen.quality_figures(sums, labels)}
     summary = Summary(
-        **graph_figures(graph.size, sums),
-        **params.as_chosen(outcome.details).quality_figures(sums, labels),
+        **figures,
         method=method,
         params=params.model_dump(mode="json"),
         seed=seed,
         tasks=tasks,
         timings={**outcome.timings, "score": perf_counter() - started},
         details={**outcome.details, **counts},
-        warnings=[*outcome.warnings, *warnings],
+        warnings=[*outcome.warnings, *warnings, *chosen.quality_warnings(figures)],
     )
     finder = membership_finder(graph)
     return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects, finder)
@@ -130,9 +131,8 @@ def partition_in_shards(
     partitioned = perf_counter()
     stages.executor.progress("scoring", None)
     labels = stages.one(_number, found.labels)
-    figures = stages.one(
-        _score, stages.size, params.as_chosen(found.details), labels, tally_shards(stages, labels)
-    )
+    chosen = params.as_chosen(found.details)
+    figures = stages.one(_score, stages.size, chosen, labels, tally_shards(stages, labels))
     return replace(found, labels=labels), Summary(
         **figures,
         method=method.name,
@@ -141,7 +141,7 @@ def partition_in_shards(
         tasks=stages.executor.tasks + 1,
         timings={"partition": partitioned - started, "score": perf_counter() - partitioned},
         details={**found.details, "bytes_moved": stages.bytes_moved},
-        warnings=list(found.warnings),
+        warnings=[*found.warnings, *chosen.quality_warnings(figures)],
     )
 
 

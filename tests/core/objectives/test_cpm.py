@@ -43,6 +43,11 @@ def test_small_dense_groups_are_found_whole_among_many_lone_vertices(search):
     assert np.bincount(search(graph, objective="cpm", resolution=0.1).labels).max() == 60
 
 
+def test_a_resolution_that_no_edge_outweighs_gets_a_warning(search):
+    assert "try a lower one" in search(karate(), objective="cpm").summary.warnings[0]
+    assert not search(karate(), objective="cpm", resolution=0.5).summary.warnings
+
+
 def test_constraints_are_met():
     graph, options = Graph.from_networkx(RING), {"objective": "cpm", "resolution": 0.3}
     assert groups(partition(graph, "leiden", k=30, **options)) == CLIQUES

@@ -25,7 +25,7 @@ def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
         return own
     entries = size.edges * (1 if size.kind == "directed" else 2)
     graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
-    return Estimate(graph_bytes + own.memory_bytes, own.seconds, graph_bytes)
+    return Estimate(graph_bytes + own.memory_bytes + params.objective_bytes(size), own.seconds, graph_bytes)
 
 
 def size_with_components(graph: Graph) -> GraphSize:

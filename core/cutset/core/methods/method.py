@@ -63,6 +63,14 @@ class Params(BaseModel):
         resolution = getattr(self, "resolution", None)
         return self.objective_class(1.0 if resolution is None else resolution)
 
+    def objective_bytes(self, size: GraphSize) -> int:
+        """Return the memory that a run in one task takes beyond what it would for unsigned modularity."""
+        return 0
+
+    def quality_warnings(self, figures: Mapping[str, Any]) -> list[str]:
+        """Return any warnings that the summary's figures call for."""
+        return []
+
     def quality_figures(self, sums: Tally, labels: NDArray[np.integer[Any]]) -> dict[str, Any]:
         """Return the fields of the summary that rate the communities. They need no pass over the graph."""
         objective = self.make_objective()

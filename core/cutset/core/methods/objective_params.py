@@ -1,9 +1,11 @@
 """The parameters that choose an objective, shared by the methods that can maximise any."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from pydantic import Field
 
+from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.method import Params, Resolution
 from cutset.core.objectives.cpm import ConstantPotts
 from cutset.core.objectives.modularity import Modularity
@@ -24,3 +26,15 @@ class ObjectiveParams(Params):
     @property
     def objective_class(self) -> type[Objective]:
         return OBJECTIVES[self.objective]
+
+    def objective_bytes(self, size: GraphSize) -> int:
+        # Signed networks have more strengths, and the constant Potts model has larger coarse levels.
+        return (160 * size.signed + 48 * (self.objective == "cpm")) * size.vertices
+
+    def quality_warnings(self, figures: Mapping[str, Any]) -> list[str]:
+        if self.objective != "cpm" or figures["quality"] > 0 or not figures["edges"]:
+            return []
+        return [
+            f"These communities score no better than single vertices at resolution={self.resolution:g}. "
+            "With objective=cpm the resolution is a weight per pair of vertices, so try a lower one."
+        ]

@@ -38,7 +38,7 @@ class Tactics(NamedTuple):
     ceiling: float = inf
     """No finer resolution may expect more than this share of a mean edge between two mean vertices."""
     loosening: tuple[float, ...] = ()
-    """The multiples of the resolution at which each vertex moves once on the way up from a Louvain cycle."""
+    """The multiples of the resolution at which each vertex moves once, on the way back up a Louvain cycle."""
     thinning: float = 0.0
     """A contracted level drops the entries that weigh less than this share of what is expected."""
     extra_rounds: int = 0
@@ -52,6 +52,8 @@ class Tactics(NamedTuple):
 
 _PLAIN = Tactics()
 _CPM = Tactics(descent=(100, 20, 4), ceiling=0.45, loosening=(0.6, 0.8), thinning=0.8)
+_SIGNED = Tactics(ceiling=0.0, loosening=(3, 0.5, 2), extra_rounds=20)
+_SIGNED_CPM = _CPM._replace(ceiling=_SIGNED.ceiling, extra_rounds=_SIGNED.extra_rounds)
 
 
 def choose_tactics(objective: str, *, signed: bool) -> Tactics:
@@ -61,7 +63,8 @@ def choose_tactics(objective: str, *, signed: bool) -> Tactics:
     shrink. It also has many local optima of nearly equal quality, which a change of resolution gets out of.
 
     In a signed network, factions emerge only after many rounds of moves, and clusters that are contracted
-    before then mix them. A finer resolution delays that further.
+    before then mix them. A finer resolution delays that further, but helps to unmix them afterwards.
     """
-    tactics = _CPM if objective == "cpm" else _PLAIN
-    return tactics._replace(ceiling=0.0, extra_rounds=20) if signed else tactics
+    if objective == "cpm":
+        return _SIGNED_CPM if signed else _CPM
+    return _SIGNED if signed else _PLAIN
