@@ -142,6 +142,10 @@ class Optimiser(ABC, Generic[Level, Partition]):
         """Return the partition in which each vertex has its cluster's community. Consumes all three."""
 
     @abstractmethod
+    def _loosen(self, level: Level, partition: Partition) -> Partition:
+        """Return the partition after any `Tactics.loosening`."""
+
+    @abstractmethod
     def _split_components(self, level: Level, partition: Partition) -> Partition:
         """Return the connected components of the communities, numbered from 0."""
 
@@ -159,10 +163,6 @@ class Optimiser(ABC, Generic[Level, Partition]):
     def _thin(self, coarse: Level, partition: Partition | None) -> Level:
         """Return a level that has just been contracted, after any `Tactics.thinning`. May overwrite it."""
         return coarse
-
-    def _loosen(self, level: Level, partition: Partition) -> Partition:
-        """Return the partition after any `Tactics.loosening`."""
-        return partition
 
     def _worth_leiden_cycles(self, last_gain: float) -> bool:
         """Tell whether to go on after the Louvain cycle, given the gain of its last moves."""

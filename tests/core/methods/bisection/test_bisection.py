@@ -84,7 +84,9 @@ def test_tasks_fan_out_and_their_order_changes_nothing(name, given):
         executor = ShuffledExecutor(graph, seed)
         outcome = drive(method, Job(graph.size, params, 3, executor))
         assert np.array_equal(by_falling_size(outcome.labels), expected.labels)
-        assert outcome.details == expected.summary.details
+        # Disconnected communities are counted after the driver has returned.
+        counted = {"disconnected_communities": None}
+        assert {**outcome.details, **counted} == expected.summary.details | counted
         assert all(np.array_equal(outcome.columns[key], column) for key, column in expected.columns.items())
         assert len(set(executor.keys)) == len(executor.keys)
         assert executor.widest > 1

@@ -104,6 +104,12 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
             return improved, gain
         return super()._improve_coarse(coarse, partition)
 
+    def _loosen(self, level: ShardedNetwork, partition: StoredPartition) -> StoredPartition:
+        for factor in self._tactics(level).loosening:
+            settings = MoveSettings(self.objective.scaled(factor).penalty(level.null_total), ROUND_OFF, 1)
+            partition, _ = move_in_rounds(self.stages, level, partition, settings, self.seed)
+        return partition
+
     def _worth_leiden_cycles(self, last_gain: float) -> bool:
         return last_gain > MIN_GAIN_FOR_LEIDEN
 
