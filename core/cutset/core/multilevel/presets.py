@@ -52,7 +52,7 @@ class Tactics(NamedTuple):
 
 _PLAIN = Tactics()
 _CPM = Tactics(descent=(100, 20, 4), ceiling=0.45, loosening=(0.6, 0.8), thinning=0.8)
-_SIGNED = Tactics(ceiling=0.0, loosening=(3, 0.5, 2), extra_rounds=20)
+_SIGNED = Tactics(ceiling=0.0, loosening=(2, 0.5), extra_rounds=20)
 _SIGNED_CPM = _CPM._replace(ceiling=_SIGNED.ceiling, extra_rounds=_SIGNED.extra_rounds)
 
 
