@@ -92,16 +92,21 @@ def test_an_edited_file_or_a_zipped_table_is_only_a_table():
         assert isinstance(read_earlier_run(name), pa.Table)
 
 
-def test_submit_and_fetch_warn_keep_the_scale_and_write_confidence(service):
+def test_submit_and_fetch_warn(service):
+    done = cutset("submit", "random.csv", "--json", "--url", service.url)
+    summary = json.loads(done.stdout)
+    assert warnings_in(done) == [f"warning: random.csv: {summary['warnings'][0]}"]
+    assert warnings_in(cutset("jobs", "fetch", summary["job"], "--url", service.url)) == warnings_in(done)
+
+
+def test_submit_keeps_the_scale_of_a_job_or_of_its_files(service):
     url = "--url", service.url
-    done = cutset("submit", "random.csv", "-p", "resolution=1.5", "--out", "a.parquet", "--json", *url)
-    first = json.loads(done.stdout)
-    assert warnings_in(done) == [f"warning: random.csv: {first['warnings'][0]}"]
-    fetched = cutset("jobs", "fetch", first["job"], "--out", "b.parquet", "--column", "confidence", *url)
-    assert warnings_in(fetched) == warnings_in(done)
+    done = cutset("submit", "ring.csv", "-p", "resolution=1.5", "--out", "a.parquet", "--json", *url)
+    job = json.loads(done.stdout)["job"]
+    cutset("jobs", "fetch", job, "--out", "b.parquet", "--column", "confidence", *url)
     assert pq.read_table("b.parquet").column_names == ["vertex", "community", "confidence"]
-    for initial in ("a.parquet", "b.parquet", first["job"]):
-        done = cutset("submit", "random.csv", "-p", f"initial={initial}", "--json", *url)
+    for initial in ("a.parquet", "b.parquet", job):
+        done = cutset("submit", "ring.csv", "-p", f"initial={initial}", "--json", *url)
         assert json.loads(done.stdout)["params"]["previous_resolution"] == 1.5
 
 

@@ -30,7 +30,7 @@ def test_commands_list_show_cancel_and_delete(service, command):
     done = service.run(graph, labels={"owner": name})["id"]
     batch = service.post("/v1/batches", {"graphs": [name], "name": name, "grid": {"seed": [1, 2]}, **ENDLESS})
     header, row = command("jobs", "list", "--label", f"owner={name}").splitlines()
-    assert header.split()[:2] == ["ID", "STATE"] and row.split()[:4] == [done, "succeeded", name, "leiden"]
+    assert header.split()[:2] == ["ID", "STATE"] and row.split()[:4] == [done, "succeeded", name, "auto"]
     assert "newest 2" in command("jobs", "list", "--graph", name, "--limit", "2")
     assert command("graphs", "show", name, "--json") == [graph]
     assert "summary.communities" in command("jobs", "show", done)

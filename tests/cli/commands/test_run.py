@@ -35,8 +35,10 @@ def test_a_bad_file_does_not_stop_the_others(barbell, tmp_path):
 
 def test_an_initial_partition_from_a_file(barbell, tmp_path):
     (tmp_path / "start.csv").write_text("vertex,community\n0,a\n1,a\n77,b\n")
-    done = cutset("run", barbell, "-p", f"initial={tmp_path / 'start.csv'}", "--json")
-    assert json.loads(done.stdout)["details"] == {"initial_unknown": 1, "initial_missing": 4}
+    arguments = "run", barbell, "-p", f"initial={tmp_path / 'start.csv'}", "--json"
+    expected = {"initial_unknown": 1, "initial_missing": 4}
+    assert json.loads(cutset(*arguments, "-m", "leiden").stdout)["details"] == expected
+    assert json.loads(cutset(*arguments).stdout)["details"].items() >= expected.items()
 
 
 @pytest.mark.parametrize(

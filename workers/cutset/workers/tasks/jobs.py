@@ -109,7 +109,7 @@ def store_sharded_result(
         columns.update(aligned.columns(rows) if aligned else {})
         return Result(summary, block, labels[rows].astype(np.int64), columns)
 
-    tables = {**outcome.tables, **(aligned.tables() if aligned else {})}
+    tables = {**{name: [table] for name, table in outcome.tables.items()}, **(aligned.tables() if aligned else {})}
     save_result_blocks(starmap(result_of, vertices.numbered_blocks()), tables, *store.locate(job.location))
     store.flush([job.location])
     if job.output is not None:
