@@ -2,9 +2,16 @@
 
 import pytest
 
+from cutset.io.read.sources import origins
 from tests.harness import Launcher, fresh_settings
 
 KINDS = ("sqlite-disk", "postgresql-s3")
+
+
+@pytest.fixture(autouse=True)
+def fresh_files_are_whole(monkeypatch):
+    """Spare commands that run in this process their wait for a file that the test has only just written."""
+    monkeypatch.setattr(origins, "FRESH_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

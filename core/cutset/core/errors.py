@@ -29,6 +29,12 @@ class LimitError(InputError):
     code = "limit_exceeded"
 
 
+class SourceChanging(InputError):
+    """A file or a folder went on changing, so that no whole version of it could be read."""
+
+    code = "source_changing"
+
+
 class ConvergenceError(CutsetError):
     """A solver and its fallbacks did not reach the required accuracy."""
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from cutset.api.jobs import Job
 from cutset.core import Graph, InputError, ParameterError, Result
+from cutset.core.errors import SourceChanging
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.ids import id_column
 from cutset.core.results.assignment import as_assignment
@@ -19,6 +20,8 @@ from cutset.core.results.levels import LEVEL_COLUMN
 from cutset.core.results.result import KEY_COLUMNS, is_level_or_id
 from cutset.io import ReadOptions
 from cutset.io.earlier_runs import read_earlier_run
+from cutset.io.read.sources.origins import LocalOrigin
+from cutset.io.read.sources.versions import Patience, wait_for_rest
 
 _EDGES_PER_BLOCK = 2**20
 
@@ -62,16 +65,20 @@ def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> UploadFil
     checked = ReadOptions.checked(**options)
     if not isinstance(given, str | os.PathLike):
         return UploadFiles(write_table(given, scratch / "table.parquet"), checked)
-    path = Path(given)
-    return UploadFiles(join_folder(path, scratch) if path.is_dir() else path, checked)
+    return file_to_upload(LocalOrigin(given), checked, scratch)
 
 
-def join_folder(folder: Path, scratch: Path) -> Path:
-    """Join a folder of Parquet files into one file in `scratch`, which can be uploaded."""
-    from cutset.io.read.formats.parquet_and_arrow import join_parts
+def file_to_upload(origin: LocalOrigin, options: ReadOptions, scratch: Path) -> UploadFiles:
+    """Return a file once it is at rest. A table in parts is joined into one file in `scratch`."""
+    if origin.path.is_dir():
+        from cutset.io.read.importing.joining import join_parts
 
-    scratch.mkdir(exist_ok=True)
-    return join_parts(folder, scratch / f"{folder.resolve().stem}.parquet")
+        return UploadFiles(*join_parts(origin, options, scratch))
+    try:
+        wait_for_rest(origin, Patience())
+    except SourceChanging as error:
+        raise SourceChanging(f"{origin.path}: {error}") from None
+    return UploadFiles(origin.path, options)
 
 
 def write_table(given: Any, path: Path) -> Path:

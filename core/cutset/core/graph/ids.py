@@ -34,11 +34,24 @@ def id_column(values: Any) -> pa.ChunkedArray:
         raise InputError(f"row {first} has no vertex id ({column.null_count} such rows)")
     if pa.types.is_integer(column.type):
         return column
+    if column.type == pa.uuid():
+        return pa.chunked_array(map(uuids_as_text, column.chunks), pa.large_string())
     try:
         # Whole numbers turn into floats on their way through pandas or a stacked NumPy array.
         return column.cast(pa.int64() if pa.types.is_floating(column.type) else pa.large_string())
     except pa.ArrowException as error:
         raise InputError(f"vertex ids must be whole numbers or text, not {column.type}: {error}") from error
+
+
+def uuids_as_text(uuids: pa.Array) -> pa.Array:
+    """Return UUIDs as they are usually written: in lower case, with four hyphens."""
+    count, stored = len(uuids), uuids.storage
+    raw = memoryview(stored.buffers()[1] or b"")[16 * stored.offset : 16 * (stored.offset + count)]
+    digits = np.frombuffer(raw.hex().encode(), np.uint8).reshape(count, 32)
+    characters = np.ascontiguousarray(np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1))
+    offsets = np.arange(count + 1, dtype=np.int64) * 36
+    text = pa.LargeStringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(characters))
+    return pc.if_else(stored.is_valid(), text, None) if stored.null_count else text
 
 
 def common_type(columns: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:

@@ -72,8 +72,11 @@ class ReadingOptions:
     def load(self, path: Path) -> "Graph":
         """Read a graph file under these options, with its table of vertices, and show any warnings."""
         from cutset.io import read_graph
+        from cutset.io.read.sources.origins import LocalOrigin
 
         with printing_warnings("cutset.io"):
             return read_graph(
-                path, vertices=self.vertices, **self.resolve().model_dump(exclude_defaults=True)
+                LocalOrigin(path, wary=True),
+                vertices=self.vertices,
+                **self.resolve().model_dump(exclude_defaults=True),
             )

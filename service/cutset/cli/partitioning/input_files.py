@@ -51,7 +51,7 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     from cutset.core.errors import InputError
-    from cutset.io.read.sources.partitioned import is_partitioned
+    from cutset.io.read.sources.folders import is_partitioned
 
     if is_partitioned(path):
         return [path]

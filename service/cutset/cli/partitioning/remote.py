@@ -19,8 +19,9 @@ from cutset.cli.partitioning.batch_progress import ended_jobs
 from cutset.cli.partitioning.delivery import Delivery, FinishedJob, reporting_failure
 from cutset.cli.partitioning.planning import CommandPlan, PlannedJob
 from cutset.client import Client, ServiceError
-from cutset.client.inputs import join_folder
+from cutset.client.inputs import UploadFiles, file_to_upload
 from cutset.core.executor import Progress
+from cutset.io.read.sources.origins import LocalOrigin
 
 FILES_PER_REQUEST = 250
 BYTES_PER_REQUEST = 2**28
@@ -32,11 +33,11 @@ def run_remotely(
 ) -> None:
     """`batch_fields` are those of the batch that only a service has, such as its priority."""
     with service.connect() as client, TemporaryDirectory() as scratch:
-        uploads: list[Path] = []
+        uploads: list[UploadFiles] = []
         planned: list[PlannedJob] = []
         for number, file in enumerate(plan.files):
             with reporting_failure(file.path.name):
-                uploads.append(_file_to_upload(file.path, Path(scratch, str(number))))
+                uploads.append(_file_to_upload(file.path, plan.reading, Path(scratch, str(number))))
                 planned += file.jobs
         if not uploads:
             return
@@ -55,18 +56,20 @@ def run_remotely(
             raise
 
 
-def _file_to_upload(path: Path, scratch: Path) -> Path:
-    """Return the file itself if it can be read. A folder of Parquet files is joined into one in `scratch`."""
-    if path.is_dir():
-        return join_folder(path, scratch)
-    if path.exists() and not path.is_file():
-        raise OSError("only a regular file can be uploaded")
-    path.open("rb").close()
-    return path
+def _file_to_upload(path: Path, reading: ReadingOptions, scratch: Path) -> UploadFiles:
+    """Return the file itself if it can be read. A table in parts is joined into one file in `scratch`."""
+    if not path.is_dir():
+        if path.exists() and not path.is_file():
+            raise OSError("only a regular file can be uploaded")
+        path.open("rb").close()
+    return file_to_upload(LocalOrigin(path, wary=True), reading.resolve(), scratch)
 
 
-def _upload(client: Client, paths: Sequence[Path], reading: ReadingOptions, progress: Progress) -> list[str]:
+def _upload(
+    client: Client, files: Sequence[UploadFiles], reading: ReadingOptions, progress: Progress
+) -> list[str]:
     """Upload the files, and return the ids of their graphs."""
+    paths = [file.edges for file in files]
     sizes = [path.stat().st_size for path in paths]
     graphs: list[str] = []
 
@@ -74,13 +77,13 @@ def _upload(client: Client, paths: Sequence[Path], reading: ReadingOptions, prog
         progress("uploading", (sum(sizes[: len(graphs)]) + sent) / max(sum(sizes), 1))
 
     while (start := len(graphs)) < len(paths):
-        end = min(start + FILES_PER_REQUEST, len(paths))
+        # A request has one set of options, and the parts of a table may have settled its header.
+        options, most = files[start].options, min(start + FILES_PER_REQUEST, len(paths))
+        end = next((end for end in range(start, most) if files[end].options != options), most)
         while end > start + 1 and sum(sizes[start:end]) > BYTES_PER_REQUEST:
             end -= 1
         on_sent(0)
-        uploaded = client.upload(
-            paths[start:end], reading.resolve(), vertices=reading.vertices, on_sent=on_sent
-        )
+        uploaded = client.upload(paths[start:end], options, vertices=reading.vertices, on_sent=on_sent)
         graphs += [graph.id for graph in uploaded]
     return graphs
 

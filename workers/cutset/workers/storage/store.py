@@ -77,6 +77,12 @@ class Store:
     def url(self, name: str) -> str:
         return f"{self.root}/{name}"
 
+    def options_for(self, url: str) -> Mapping[str, Any]:
+        """Return the options for a source or an output. They suit only S3 and the storage's own kind."""
+        return (
+            self.options if url.startswith(("s3://", "s3a://", f"{self.root.partition(':')[0]}://")) else {}
+        )
+
     def locate(self, name: str) -> tuple[Any, str]:
         return locate(self.url(name), self.options)
 

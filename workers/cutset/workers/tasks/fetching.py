@@ -4,17 +4,24 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from threading import get_ident
-from typing import Any
+from typing import TypeVar
 
 from cutset.core.errors import InputError, LimitError
+from cutset.io.read.faults import prefix_errors
+from cutset.io.read.sources.origins import LocalOrigin
+from cutset.io.read.sources.parts import Snapshot
+from cutset.io.read.sources.versions import read_one_version
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Upload, UploadedFile
+from cutset.workers.storage.remote_origin import RemoteOrigin
 from cutset.workers.storage.roots import under_roots
 from cutset.workers.storage.store import is_local, locate
 from cutset.workers.tasks.attempt_monitors import Monitor
 from cutset.workers.tasks.local_folder import worker_folder
 
+Answer = TypeVar("Answer")
 _BLOCK_BYTES = 2**23
 
 
@@ -36,48 +43,60 @@ def fetch_uploaded(
     filesystem, path = attempt.store.locate(upload.location)
     if is_local(attempt.store.root) and file.size == Path(path).stat().st_size:
         return Path(path)
-    _copy(filesystem, path, file.offset, file.size, target, monitor)
+    end = file.offset + file.size
+    with target.open("wb") as copy:
+        for start in range(file.offset, end, _BLOCK_BYTES):
+            monitor.stop.check()
+            copy.write(filesystem.cat_file(path, start=start, end=min(start + _BLOCK_BYTES, end)))
     return target
 
 
-def fetch_source(
+def source_name(source: ExternalUri) -> str:
+    return source.uri.rstrip("/").rpartition("/")[2]
+
+
+def read_source(
     attempt: ImportAttempt,
     source: ExternalUri,
+    read: Callable[[Snapshot], Answer],
     target: Path,
     monitor: Monitor,
     before_download: Callable[[int], None],
-) -> Path:
-    """Return a source, which is a file or a folder of Parquet files, on this host's disk.
+) -> Answer:
+    """Return what `read` makes of one whole version of a source, which is a file or a folder.
 
-    `before_download` is given a remote source's size, and may raise.
+    A remote source is copied to `target`. `before_download` is given the size of the copy, and may raise.
     """
-    url = under_roots(source.uri, source.roots, setting="CUTSET_SOURCE_ROOTS")
-    filesystem, path = locate(url, attempt.store.options)
+
+    def admit(size: int) -> None:
+        if size > attempt.max_source_bytes:
+            raise LimitError(f"it is over the limit of {attempt.max_source_bytes:,} bytes")
+        before_download(size)
+
+    check_roots = partial(under_roots, roots=source.roots, setting="CUTSET_SOURCE_ROOTS")
+    url, name, check = check_roots(source.uri), source_name(source), monitor.stop.check
+    if is_local(url):
+        with _reporting_absence(source):
+            Path(url).stat()
+        return read_one_version(LocalOrigin(url, wary=True, check_link=check_roots), read, name, check)
+    with _reporting_absence(source):
+        if url.startswith(("http://", "https://")):
+            from cutset.workers.storage.http_download import download_whole
+
+            with prefix_errors(name):
+                snapshot: Snapshot = download_whole(url, target, check_roots, admit, check)
+        else:
+            filesystem, path = locate(url, attempt.store.options_for(url))
+            origin = RemoteOrigin(filesystem, path, url, target, admit, check)
+            # Once the copy is known to be whole, the source may change as it likes.
+            snapshot = read_one_version(origin, lambda fetched: fetched, name, check)
+    return read(snapshot)
+
+
+@contextmanager
+def _reporting_absence(source: ExternalUri) -> Iterator[None]:
     try:
-        is_folder = filesystem.info(path)["type"] == "directory"
-        files = filesystem.find(path, detail=True) if is_folder else {path: filesystem.info(path)}
+        yield
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         cause = "it may not be read" if isinstance(error, PermissionError) else "there is no such file"
         raise InputError(f"{source.uri}: {cause}") from error
-    if is_local(url):
-        # A link inside a folder may lead out of the roots.
-        for name in files:
-            under_roots(name, source.roots, setting="CUTSET_SOURCE_ROOTS")
-        return Path(path)
-    if (size := sum(facts["size"] for facts in files.values())) > attempt.max_source_bytes:
-        raise LimitError(f"{source.uri} is over the limit of {attempt.max_source_bytes:,} bytes")
-    before_download(size)
-    for name, facts in files.items():
-        inside = Path(name).relative_to(path)
-        if ".." not in inside.parts and not name.endswith("/"):
-            (target / inside).parent.mkdir(parents=True, exist_ok=True)
-            _copy(filesystem, name, 0, facts["size"], target / inside, monitor)
-    return target
-
-
-def _copy(filesystem: Any, path: str, offset: int, size: int, target: Path, monitor: Monitor) -> None:
-    end = offset + size
-    with target.open("wb") as file:
-        for start in range(offset, end, _BLOCK_BYTES):
-            monitor.stop.check()
-            file.write(filesystem.cat_file(path, start=start, end=min(start + _BLOCK_BYTES, end)))

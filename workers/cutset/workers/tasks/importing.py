@@ -7,7 +7,8 @@ from pathlib import Path
 from cutset.core.blocks.exchange import TaskIO
 from cutset.core.errors import CutsetError
 from cutset.core.graph.graph import Graph
-from cutset.io import ImportReport, import_graph, save_graph
+from cutset.io import ImportReport, save_graph
+from cutset.io.read.importing.graphs import import_snapshot
 from cutset.io.read.importing.memory_estimate import (
     BoundedSink,
     EstimateExceeded,
@@ -16,12 +17,13 @@ from cutset.io.read.importing.memory_estimate import (
     vertex_table_bytes,
 )
 from cutset.io.read.sharded.spilling import Spilled, SpillLimits, spill
+from cutset.io.read.sources.parts import Snapshot
 from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, ResultCommunity, Upload
 from cutset.workers.memory import check_memory, usable_bytes
 from cutset.workers.storage.scratch import StoredScratch
 from cutset.workers.tasks.attempt_monitors import Monitor
-from cutset.workers.tasks.fetching import empty_folder, fetch_source, fetch_uploaded
+from cutset.workers.tasks.fetching import empty_folder, fetch_uploaded, read_source, source_name
 from cutset.workers.tasks.graph_cache import free_memory, keep_graph, release_graph
 from cutset.workers.tasks.subgraphs import copy_community
 
@@ -103,35 +105,23 @@ def _read(
         _reserve(attempt, 2 * IMPORT_BYTES_PER_BYTE * size)
 
     release_graph()
-    vertices = None
     with empty_folder() as folder:
         if isinstance(origin, ExternalUri):
-            path = fetch_source(attempt, origin, folder / "graph", monitor, reserve_for_download)
-            name = origin.uri.rstrip("/").rpartition("/")[2]
-        else:
-            path = fetch_uploaded(attempt, origin, origin.graph, folder / "graph", monitor)
-            name = origin.graph.filename
-            if (listed := origin.vertices) is not None:
-                table = fetch_uploaded(attempt, origin, listed, folder / "vertices", monitor)
-                vertices = table, listed.filename
-        return _import(attempt, path, name, vertices, monitor)
+            read = partial(_import, attempt, name=source_name(origin), vertices=None, monitor=monitor)
+            return read_source(attempt, origin, read, folder / "graph", monitor, reserve_for_download)
+        path, vertices = fetch_uploaded(attempt, origin, origin.graph, folder / "graph", monitor), None
+        if (listed := origin.vertices) is not None:
+            vertices = fetch_uploaded(attempt, origin, listed, folder / "vertices", monitor), listed.filename
+        return _import(attempt, path, origin.graph.filename, vertices, monitor)
 
 
 def _import(
-    attempt: ImportAttempt, path: Path, name: str, vertices: tuple[Path, str] | None, monitor: Monitor
+    attempt: ImportAttempt, path: Snapshot, name: str, vertices: tuple[Path, str] | None, monitor: Monitor
 ) -> tuple[Graph, ImportReport] | Spilled:
     """Import in memory if that is estimated to fit, or else in shards if the format allows it."""
     options, limits, room = attempt.options, attempt.limits, _in_memory_bytes(attempt)
     table, table_name = vertices or (None, None)
-    whole = partial(
-        import_graph,
-        path,
-        options,
-        filename=name,
-        limits=limits,
-        vertices=table,
-        vertices_filename=table_name,
-    )
+    whole = partial(import_snapshot, path, name, options, limits, table, table_name)
     if all(surely_fits(file, min(room, _UNRESERVED_BYTES)) for file in (path, table) if file):
         return whole()
     need = estimate_import(path, name, options, limits)

@@ -109,7 +109,10 @@ def store_sharded_result(
         columns.update(aligned.columns(rows) if aligned else {})
         return Result(summary, block, labels[rows].astype(np.int64), columns)
 
-    tables = {**{name: [table] for name, table in outcome.tables.items()}, **(aligned.tables() if aligned else {})}
+    tables = {
+        **{name: [table] for name, table in outcome.tables.items()},
+        **(aligned.tables() if aligned else {}),
+    }
     save_result_blocks(starmap(result_of, vertices.numbered_blocks()), tables, *store.locate(job.location))
     store.flush([job.location])
     if job.output is not None:
@@ -150,7 +153,7 @@ def _write_output(output: ExternalUri, store: Store, rows: BatchSource, stop: St
     url = under_roots(output.uri, output.roots, setting="CUTSET_OUTPUT_ROOTS")
     stop.check()
     try:
-        with writing(url, store.options) as file:
+        with writing(url, store.options_for(url)) as file:
             write_assignments(rows, file, format=assignment_format(output.uri))
     except Exception as error:
         if not is_io_error(error):

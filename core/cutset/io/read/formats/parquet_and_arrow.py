@@ -1,21 +1,21 @@
-"""Parquet, as one file or a folder of them, and Arrow files and streams."""
+"""Parquet files, and Arrow files and streams."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutset.core.errors import InputError
+from cutset.core.graph.ids import uuids_as_text
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
-from cutset.io.read.faults import prefix_errors
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import check_unpacked_size
-from cutset.io.read.sources.partitioned import is_partitioned
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.columns import choose_columns
 from cutset.io.read.tables.conversions import decode_column, typed_ids
@@ -45,16 +45,7 @@ class TypedTable:
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     with open_table(source) as table:
-        return _read_edges(table, options, new_sink)
-
-
-def read_folder(folder: Path, options: ReadOptions, limits: ReadLimits, new_sink: SinkFactory) -> Draft:
-    with open_folder(folder, limits) as table:
-        draft = _read_edges(table, options, new_sink)
-    draft.report_fields["format"] = "parquet"
-    if not is_partitioned(folder) and len(list(folder.iterdir())) > 1:
-        draft.warnings.append("the files in the folder are read as parts of one graph")
-    return draft
+        return read_edges(table, options, new_sink)
 
 
 def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
@@ -65,15 +56,17 @@ def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
 @contextmanager
 def open_table(source: Source) -> Iterator[TypedTable]:
     """Open a Parquet or Arrow file."""
-    with source.seekable() as file, _reporting_corruption():
+    with source.seekable() as file, reporting_corruption():
         start = file.read(6)
         if start.startswith(b"PAR1") or source.suffix == ".parquet":
-            parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
-            _check_size([parquet.metadata], file.seek(0, 2), source.limits)
-            yield TypedTable(
-                parquet.schema_arrow,
-                lambda names, rows: parquet.iter_batches(rows, columns=names, use_threads=False),
-                parquet.metadata.num_rows,
+            parquet = open_parquet(file)
+            check_parquet_size([parquet.metadata], file.seek(0, 2), source.limits)
+            yield _plain_table(
+                TypedTable(
+                    parquet.schema_arrow,
+                    lambda names, rows: parquet.iter_batches(rows, columns=names, use_threads=False),
+                    parquet.metadata.num_rows,
+                )
             )
             return
 
@@ -92,73 +85,37 @@ def open_table(source: Source) -> Iterator[TypedTable]:
                 yield batch.select(names)
 
         file.seek(0)
-        yield TypedTable(open_arrow(file).schema, batches)
+        yield _plain_table(TypedTable(open_arrow(file).schema, batches))
 
 
-@contextmanager
-def open_folder(folder: Path, limits: ReadLimits) -> Iterator[TypedTable]:
-    """Open the Parquet files in and under a folder as one table."""
-    import pyarrow.dataset
-
-    paths = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-    )
-    parts = []
-    for path in paths:
-        try:
-            parts.append(pq.read_metadata(path))
-        except (pa.ArrowException, OSError):
-            name = shown(str(path.relative_to(folder)))
-            raise InputError(
-                f"a folder must hold the parts of one Parquet table, and {name} is not one"
-            ) from None
-    if not parts:
-        raise InputError("the folder is empty: it has no Parquet files")
-    _check_size(parts, sum(path.stat().st_size for path in paths), limits)
-    with _reporting_corruption(str(folder)):
-        dataset = pyarrow.dataset.dataset(
-            list(map(str, paths)), partitioning="hive", partition_base_dir=str(folder)
-        )
-        schemas = [dataset.schema, *(part.schema.to_arrow_schema() for part in parts)]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-        dataset = pyarrow.dataset.dataset(
-            list(map(str, paths)), schema, partitioning="hive", partition_base_dir=str(folder)
-        )
-
-        def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
-            # Arrow's scanner would read ahead of a slow consumer without bound.
-            for fragment in dataset.get_fragments():
-                keys = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
-                with pq.ParquetFile(fragment.path, pre_buffer=False, buffer_size=_BUFFER_BYTES) as part:
-                    own = [name for name in names if name in part.schema_arrow.names]
-                    wanted = pa.schema(map(schema.field, names))
-                    for batch in part.iter_batches(rows, columns=own):
-                        columns = [
-                            batch[name].cast(kind)
-                            if name in own
-                            else pa.repeat(pa.scalar(keys.get(name)).cast(kind), len(batch))
-                            for name, kind in zip(names, wanted.types, strict=True)
-                        ]
-                        yield pa.record_batch(columns, schema=wanted)
-
-        yield TypedTable(schema, batches, sum(part.num_rows for part in parts))
+def open_parquet(file: Path | IO[bytes], metadata: pq.FileMetaData | None = None) -> pq.ParquetFile:
+    return pq.ParquetFile(file, metadata=metadata, pre_buffer=False, buffer_size=_BUFFER_BYTES)
 
 
-def join_parts(folder: Path, target: Path) -> Path:
-    """Write a partitioned table as the one Parquet file `target`."""
-    with (
-        prefix_errors(str(folder)),
-        open_folder(folder, ReadLimits()) as table,
-        pq.ParquetWriter(target, table.schema) as writer,
-    ):
-        for batch in table.batches(table.schema.names, 2**20):
-            writer.write_batch(batch)
-    return target
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """Return the type of a column's values, whichever way they are encoded. UUIDs are text."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    return pa.large_string() if pa.types.is_string_view(kind) or kind == pa.uuid() else kind
 
 
-def _read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+def plain_column(cells: pa.Array) -> pa.Array:
+    """Return a column in its `plain_type`."""
+    return uuids_as_text(cells) if cells.type == pa.uuid() else cells.cast(plain_type(cells.type))
+
+
+def _plain_table(table: TypedTable) -> TypedTable:
+    schema = pa.schema(field.with_type(plain_type(field.type)) for field in table.schema)
+
+    def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+        for batch in table.batches(names, rows):
+            fields = [field.with_type(plain_type(field.type)) for field in batch.schema]
+            yield pa.record_batch(list(map(plain_column, batch.columns)), schema=pa.schema(fields))
+
+    return TypedTable(schema, batches, table.rows) if pa.uuid() in table.schema.types else table
+
+
+def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     """Choose the columns of an edge table, and pass its rows to a sink."""
     names = table.schema.names
     if len(set(names)) < len(names):
@@ -181,7 +138,7 @@ def _read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) 
     return edges.finish()
 
 
-def _check_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -> None:
+def check_parquet_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -> None:
     # Runs of equal values take no room in Parquet, so the rows count as well as the declared bytes.
     declared = sum(
         part.row_group(group).total_byte_size for part in parts for group in range(part.num_row_groups)
@@ -190,7 +147,7 @@ def _check_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -
 
 
 @contextmanager
-def _reporting_corruption(server_path: str = "\0") -> Iterator[None]:
+def reporting_corruption(server_path: str = "\0") -> Iterator[None]:
     """Turn Arrow's errors into an `InputError`, leaving `server_path` out of the message."""
     try:
         yield

@@ -1,45 +1,87 @@
-"""Opening a file or a folder, and handing it to the reader of its format."""
+"""Opening a file or the parts of a table, and handing it to the reader of its format."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from cutset.core.errors import InputError
 from cutset.io.read.draft import Draft
 from cutset.io.read.importing.detection import choose_format, detect_format
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.sources.source import open_source
+from cutset.io.read.sources.origins import LocalOrigin
+from cutset.io.read.sources.parts import Parts, Snapshot
+from cutset.io.read.sources.source import Source, open_source
+from cutset.io.read.sources.versions import as_snapshot, read_one_version
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
+
+if TYPE_CHECKING:
+    from cutset.io.read.formats.parquet_and_arrow import TypedTable
+
+
+@contextmanager
+def open_snapshot(
+    snapshot: Snapshot, name: str, options: ReadOptions, limits: ReadLimits
+) -> Iterator[tuple["Source | TypedTable", ReadOptions]]:
+    """Give Parquet parts as a table and anything else as a `Source`, with the options to read it by."""
+    if isinstance(snapshot, Path):
+        with open_source(snapshot, name, limits, options.encoding) as source:
+            yield source, options
+        return
+    from cutset.io.read.importing.parquet_parts import are_parquet, open_parquet_parts
+    from cutset.io.read.importing.text_parts import TextParts
+
+    if are_parquet(snapshot):
+        with open_parquet_parts(snapshot, limits) as table:
+            yield table, options
+    else:
+        parts = TextParts(snapshot, options, limits)
+        with parts.open() as source:
+            yield source, parts.options
 
 
 def read_graph_file(
-    path: Path, name: str, options: ReadOptions, limits: ReadLimits, new_sink: SinkFactory
+    snapshot: Snapshot, name: str, options: ReadOptions, limits: ReadLimits, new_sink: SinkFactory
 ) -> Draft:
-    """Return the draft of a graph file, or of a folder of Parquet files."""
-    if path.is_dir():
-        from cutset.io.read.formats.parquet_and_arrow import read_folder
+    """Return the draft of a graph file, or of a table in parts."""
+    snapshot = as_snapshot(snapshot)
+    with open_snapshot(snapshot, name, options, limits) as (opened, options):
+        if isinstance(opened, Source):
+            format = choose_format(opened, options)
+            draft: Draft = resolve_name(format.reader)(opened, options, new_sink)
+            draft.notes[:0] = opened.notes
+            fields = {"format": format.name, "compression": opened.packing}
+        else:
+            from cutset.io.read.formats.parquet_and_arrow import read_edges
 
-        return read_folder(path, options, limits, new_sink)
-    with open_source(path, name, limits, options.encoding) as source:
-        format = choose_format(source, options)
-        draft: Draft = resolve_name(format.reader)(source, options, new_sink)
+            draft, fields = read_edges(opened, options, new_sink), {"format": "parquet"}
     # A reader may have named the format more exactly, such as edgelist or matrix for csv.
-    draft.report_fields = {"format": format.name, "compression": source.compression} | draft.report_fields
+    draft.report_fields = fields | draft.report_fields
+    if isinstance(snapshot, Parts):
+        draft.report_fields["format"] = snapshot.format or draft.report_fields["format"]
+        draft.notes[:0] = snapshot.notes
+        if not snapshot.is_declared and len(snapshot.sizes) > 1:
+            draft.warnings.append("the files in the folder are read as parts of one graph")
     return draft
 
 
 def read_per_vertex_table(
     path: Path, name: str, options: ReadOptions, limits: ReadLimits, rules: HeaderRules
 ) -> PerVertexTable:
-    """Read the whole of a vertex table or a partition, from a file or a folder of Parquet files."""
-    if path.is_dir():
-        from cutset.io.read.formats.parquet_and_arrow import open_folder
+    """Read one whole version of a vertex table or a partition, from a file or a folder of parts."""
+    # The other options describe the graph's file.
+    own_options = ReadOptions(encoding=options.encoding)
 
-        with open_folder(path, limits) as parts:
-            return from_arrow(parts.read())
-    with open_source(path, name, limits, options.encoding) as source:
-        format = detect_format(source)
-        if format.per_vertex_reader is None:
-            raise InputError(f"expected a table with a row for each vertex, not a {format.name} file")
-        table: PerVertexTable = resolve_name(format.per_vertex_reader)(source, rules)
-    return table
+    def read(snapshot: Snapshot) -> PerVertexTable:
+        with open_snapshot(snapshot, name, own_options, limits) as (opened, _):
+            if not isinstance(opened, Source):
+                return from_arrow(opened.read())
+            format = detect_format(opened)
+            if format.per_vertex_reader is None:
+                raise InputError(f"expected a table with a row for each vertex, not a {format.name} file")
+            table: PerVertexTable = resolve_name(format.per_vertex_reader)(opened, rules)
+        return table
+
+    return read_one_version(LocalOrigin(path), read)

@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,10 @@ from cutset.io.read.importing.report_builder import add_final_notes, report_on_g
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.report import ImportReport
 from cutset.io.read.sinks import MemorySink, SinkFactory
+from cutset.io.read.sources.origins import as_origin
+from cutset.io.read.sources.parts import Snapshot
 from cutset.io.read.sources.source import check_vertices
+from cutset.io.read.sources.versions import read_one_version
 from cutset.io.text.messages import counted
 
 Location = str | os.PathLike[str]
@@ -27,13 +31,17 @@ Location = str | os.PathLike[str]
 def read_graph(
     path: Location, *, vertices: Location | None = None, limits: ReadLimits | None = None, **options: Any
 ) -> Graph:
-    """Read a graph file, or a folder of Parquet files. The keywords are the fields of `ReadOptions`.
+    """Read a graph file, or a folder that is one table. The keywords are the fields of `ReadOptions`.
 
     `vertices` is a table that lists vertices with any attributes. The report's warnings are logged.
     """
     name = os.fspath(path)
     checked = ReadOptions.checked(**options)
-    draft = read_draft(path, name, checked, limits or ReadLimits(), vertices, None, MemorySink)
+
+    def read(snapshot: Snapshot) -> Draft:
+        return read_draft(snapshot, name, checked, limits or ReadLimits(), vertices, None, MemorySink)
+
+    draft = read_one_version(as_origin(path), read, name)
     with prefix_errors(name):
         graph = _build_graph(draft, checked)
     for warning in draft.warnings:
@@ -57,15 +65,37 @@ def import_graph(
     They are what errors show, and their endings help to tell the format.
     `new_sink` makes the sink for the rows of an edge table, which must keep them in memory.
     """
-    name, options = filename or os.fspath(path), options or ReadOptions()
-    draft = read_draft(path, name, options, limits or ReadLimits(), vertices, vertices_filename, new_sink)
+    name = filename or os.fspath(path)
+    read = partial(
+        import_snapshot,
+        name=name,
+        options=options or ReadOptions(),
+        limits=limits or ReadLimits(),
+        vertices=vertices,
+        vertices_name=vertices_filename,
+        new_sink=new_sink,
+    )
+    return read_one_version(as_origin(path), read, name)
+
+
+def import_snapshot(
+    snapshot: Snapshot,
+    name: str,
+    options: ReadOptions,
+    limits: ReadLimits,
+    vertices: Location | None,
+    vertices_name: str | None,
+    new_sink: SinkFactory = MemorySink,
+) -> tuple[Graph, ImportReport]:
+    """Do what `import_graph` does, for a caller that sees to it that the files stay the same meanwhile."""
+    draft = read_draft(snapshot, name, options, limits, vertices, vertices_name, new_sink)
     with prefix_errors(name):
         graph = _build_graph(draft, options)
     return graph, report_on_graph(name, graph, draft)
 
 
 def read_draft(
-    path: Location,
+    snapshot: Snapshot,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,
@@ -75,7 +105,7 @@ def read_draft(
 ) -> Draft:
     """Read a file's rows into a sink from `new_sink`, and add any vertex table to the draft."""
     with prefix_errors(name):
-        draft = read_graph_file(Path(path), name, options, limits, new_sink)
+        draft = read_graph_file(snapshot, name, options, limits, new_sink)
     if vertices is not None:
         from cutset.io.read.importing.vertex_table import add_vertex_table
 

@@ -12,13 +12,17 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Floats
 from cutset.core.errors import CutsetError
 from cutset.io.read.faults import prefix_errors
-from cutset.io.read.formats.parquet_and_arrow import TypedTable, open_folder, open_table
+from cutset.io.read.formats.parquet_and_arrow import TypedTable, open_table
 from cutset.io.read.importing.detection import choose_format
+from cutset.io.read.importing.dispatch import open_snapshot
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.registry import FORMATS, Format
 from cutset.io.read.sinks import MemorySink
+from cutset.io.read.sources.archives import TAR_HEADER_BYTES, is_tar
 from cutset.io.read.sources.compression import compression_of
+from cutset.io.read.sources.parts import Parts, Snapshot
 from cutset.io.read.sources.source import Source, open_source
+from cutset.io.read.sources.versions import as_snapshot
 from cutset.io.read.tables.columns import find_ends
 from cutset.io.read.tables.layout import find_layout
 from cutset.io.read.tables.matrix_detection import is_matrix
@@ -83,27 +87,34 @@ class BoundedSink(MemorySink):
         return _VERTEX_BYTES * _IDS_PER_SAMPLE * sum(map(len, self._sampled_hashes)) <= self._bytes_left
 
 
-def surely_fits(path: Path, memory_bytes: float) -> bool:
+def surely_fits(path: Snapshot, memory_bytes: float) -> bool:
     """Whether a file is so small that it needs no estimate. A compressed one may hold any amount."""
-    if not path.is_file() or path.stat().st_size * _MAX_MEMORY_PER_BYTE > memory_bytes:
+    if (
+        isinstance(path, Parts)
+        or not path.is_file()
+        or path.stat().st_size * _MAX_MEMORY_PER_BYTE > memory_bytes
+    ):
         return False
     with path.open("rb") as file:
-        start = file.read(10)
+        start = file.read(TAR_HEADER_BYTES)
     # A binary format may compress its own content, as Parquet does.
     is_binary = any(start.startswith(format.signatures) for format in FORMATS.values())
-    return not is_binary and compression_of(start) is None
+    return not is_binary and compression_of(start) is None and not is_tar(start)
 
 
-def estimate_import(path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> ImportEstimate:
+def estimate_import(
+    snapshot: Snapshot, name: str, options: ReadOptions, limits: ReadLimits
+) -> ImportEstimate:
     """Estimate the memory that importing a graph takes, from the file's footer or its first megabytes."""
-    with prefix_errors(name):
-        if path.is_dir():
-            with open_folder(path, limits) as table:
-                return _estimate_typed_table(table, options)
-        with open_source(path, name, limits, options.encoding) as source:
-            format = choose_format(source, options)
-            estimate = resolve_name(format.estimator)(source, options) if format.estimator else None
-            return estimate or _estimate_by_size(format, source.estimate_unpacked_size())
+    with (
+        prefix_errors(name),
+        open_snapshot(as_snapshot(snapshot), name, options, limits) as (opened, options),
+    ):
+        if not isinstance(opened, Source):
+            return _estimate_typed_table(opened, options)
+        format = choose_format(opened, options)
+        estimate = resolve_name(format.estimator)(opened, options) if format.estimator else None
+        return estimate or _estimate_by_size(format, opened.estimate_unpacked_size())
 
 
 def vertex_table_bytes(path: Path, name: str, limits: ReadLimits) -> float:

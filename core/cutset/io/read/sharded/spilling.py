@@ -21,6 +21,7 @@ from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.graphs import apply_options, read_draft, with_attributes
 from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.sources.parts import Snapshot
 
 SAMPLES_PER_BLOCK = 1024
 """Enough that a range's rows are within about a tenth of what was planned."""
@@ -114,7 +115,7 @@ class _NotWritten(Exception):
 
 
 def spill(
-    path: Path,
+    snapshot: Snapshot,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,
@@ -127,7 +128,7 @@ def spill(
     try:
         with ThreadPoolExecutor(1, "cutset-spill") as writer:
             new_sink = partial(_Spiller, task_io, spill_limits, writer)
-            draft = read_draft(path, name, options, limits, table, table_name, new_sink)
+            draft = read_draft(snapshot, name, options, limits, table, table_name, new_sink)
     except _NotWritten as failure:
         raise failure.args[0] from None
     if not isinstance(draft, _SpilledDraft):

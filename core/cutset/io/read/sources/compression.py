@@ -69,13 +69,18 @@ def zip_members(archive: IO[bytes], limits: ReadLimits) -> list[zipfile.ZipInfo]
     ]
 
 
+def most_unpacked_bytes(packed: int, limits: ReadLimits) -> int:
+    """Return the size that `packed` bytes may unpack to."""
+    return min(limits.max_decompressed_bytes, max(_FREE_EXPANSION_BYTES, packed * limits.max_expansion))
+
+
 def check_unpacked_size(size: int, packed: int, limits: ReadLimits) -> None:
     """Refuse a file whose `packed` bytes unpack to a `size` that is past the limits."""
     if size > limits.max_decompressed_bytes:
         raise LimitError(
             f"the file unpacks to more than the limit of {limits.max_decompressed_bytes:,} bytes"
         )
-    if size > max(_FREE_EXPANSION_BYTES, packed * limits.max_expansion):
+    if size > most_unpacked_bytes(packed, limits):
         raise LimitError(
             f"the file unpacks to more than the limit of {limits.max_expansion} times its size; "
             "if it is a real graph, pass it as plain text"

@@ -5,7 +5,8 @@ import re
 LABELS = re.compile(r"(.+?)[._-](?:labels|(?:ground[_-]?)?truth)(?:\.\w+)*", re.IGNORECASE)
 """A file of known labels. The first group is the name of its graph, without extensions."""
 PROSE = re.compile(
-    r"(?:readme|licen[cs]e|copying|citation)(?:\.\w+)?|.*\.(?:md|rst|html|pdf|bib|png|jpe?g|svg|py|ipynb|sh)",
+    r"read_?me(?:[._-].*)?|(?:licen[cs]e|copying|citation)(?:\.\w+)?"
+    r"|.*(?:[._-]readme(?:\.txt)?|\.(?:md|rst|html?|pdf|bib|png|jpe?g|svg|py|ipynb|sh))",
     re.IGNORECASE,
 )
 """A readme, a licence, or another document, picture or script."""

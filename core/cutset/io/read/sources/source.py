@@ -17,11 +17,14 @@ import numpy as np
 from cutset.core.errors import InputError, LimitError
 from cutset.core.runtime.machine import usable_memory
 from cutset.io.read.options import ReadLimits
+from cutset.io.read.sources.archives import choose_member, is_tar, open_tar_member
 from cutset.io.read.sources.compression import (
     PACKED_SUFFIXES,
     UnpackedStream,
+    check_unpacked_size,
     compression_of,
     is_zip_format,
+    most_unpacked_bytes,
     zip_members,
 )
 
@@ -51,15 +54,17 @@ class Source:
         self.limits = limits
         self._file, self._given_encoding = file, encoding
         self.compression = compression_of(file.read(10))
+        self.notes: list[str] = []
         self._member: zipfile.ZipInfo | None = None
         if self.compression == "zip":
             members = zip_members(file, limits)
             if is_zip_format(members):
                 self.compression = None
-            elif len(members) == 1:
-                self._member, name = members[0], members[0].filename
             else:
-                raise InputError(f"a zip archive must hold one file, and this one holds {len(members)}")
+                index, self.notes = choose_member("zip", [member.filename for member in members])
+                self._member, name = members[index], members[index].filename
+        self.packing = self.compression
+        """What the report says that the file was packed in, which may be more than `compression` undoes."""
         inner = PurePath(name.lower())
         self.suffix = (PurePath(inner.stem) if inner.suffix in PACKED_SUFFIXES else inner).suffix
 
@@ -165,12 +170,23 @@ def check_vertices(count: int, limits: ReadLimits) -> None:
 
 @contextmanager
 def open_source(path: Path, name: str, limits: ReadLimits, encoding: str | None) -> Iterator[Source]:
-    """Open a file under the user's `name` for it. A pipe is first copied to a temporary file."""
+    """Open a file under the user's `name` for it. A pipe, or the graph in a tar archive, is copied first."""
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(path.open("rb", buffering=0))
         if not file.seekable():
             file = stack.enter_context(_temporary_copy(file))
-        yield Source(file, name, limits, encoding)
+        source = Source(file, name, limits, encoding)
+        if is_tar(source.head):
+            packed, outer = os.fstat(file.fileno()).st_size, source
+            with outer.seekable() as archive, open_tar_member(archive) as (entry, content, notes):
+                check_unpacked_size(entry.size, packed, limits)
+                file = stack.enter_context(_temporary_copy(content))
+            # A compressed file in a compressed archive does not get to expand twice over.
+            limits = limits.model_copy(update={"max_decompressed_bytes": most_unpacked_bytes(packed, limits)})
+            source = Source(file, entry.name, limits, encoding)
+            source.notes[:0] = [*outer.notes, *notes]
+            source.packing = "+".join(filter(None, (source.packing, "tar", outer.packing)))
+        yield source
 
 
 @contextmanager

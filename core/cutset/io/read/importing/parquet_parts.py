@@ -1,0 +1,129 @@
+"""Reading the Parquet parts of a folder or a Delta table as one table."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cutset.core.errors import InputError
+from cutset.io.read.formats.parquet_and_arrow import (
+    TypedTable,
+    check_parquet_size,
+    open_parquet,
+    plain_column,
+    plain_type,
+    reporting_corruption,
+)
+from cutset.io.read.options import ReadLimits
+from cutset.io.read.registry import FORMATS
+from cutset.io.read.sources.parts import Parts
+from cutset.io.text.arrays import can_be_text
+from cutset.io.text.messages import shown
+
+_FIELD_ID = b"PARQUET:field_id"
+
+
+class _Footer(NamedTuple):
+    metadata: pq.FileMetaData
+    schema: pa.Schema
+
+
+def are_parquet(parts: Parts) -> bool:
+    """Whether a table's parts are meant to be Parquet, and not text. Hive gives them no suffix."""
+    if parts.schema is not None or any(name.lower().endswith(".parquet") for name in parts.sizes):
+        return True
+    with (parts.folder / max(parts.sizes, key=parts.sizes.__getitem__)).open("rb") as file:
+        return file.read(4).startswith(FORMATS["parquet"].signatures)
+
+
+@contextmanager
+def open_parquet_parts(parts: Parts, limits: ReadLimits) -> Iterator[TypedTable]:
+    """Open the parts as one table, which has the partition columns too, and no deleted rows."""
+    footers = {name: _read_footer(parts, name) for name in parts.sizes}
+    check_parquet_size([footer.metadata for footer in footers.values()], sum(parts.sizes.values()), limits)
+    schema = _common_schema(parts, list(footers.values())) if parts.schema is None else parts.schema
+
+    def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+        # Arrow's scanner would read ahead of a slow consumer without bound.
+        wanted = pa.schema(map(schema.field, names))
+        for index, (name, footer) in enumerate(footers.items()):
+            yield from _part_batches(parts, index, name, footer, wanted, rows)
+
+    deleted = sum(kept.false_count for kept in parts.kept_rows.values())
+    with reporting_corruption(str(parts.folder)):
+        yield TypedTable(
+            schema, batches, sum(footer.metadata.num_rows for footer in footers.values()) - deleted
+        )
+
+
+def _read_footer(parts: Parts, name: str) -> _Footer:
+    try:
+        with pq.ParquetFile(parts.folder / name) as file:
+            return _Footer(file.metadata, file.schema_arrow)
+    except PermissionError:
+        raise InputError(f"the part {shown(name)} may not be read") from None
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise InputError(
+            f"a folder must hold the parts of one Parquet table, and {shown(name)} is not one, "
+            "or is cut short"
+        ) from None
+
+
+def _common_schema(parts: Parts, footers: list[_Footer]) -> pa.Schema:
+    """Return every column of any part. Polars keeps a key in the parts too, where it has its real type."""
+    types: dict[str, dict[pa.DataType, None]] = {}
+    for footer in footers:
+        if len(set(names := footer.schema.names)) < len(names):
+            raise InputError(f"two columns are named {shown(max(names, key=names.count))}")
+        for name, kind in zip(names, footer.schema.types, strict=True):
+            types.setdefault(name, {})[kind] = None
+    own = {name: _common_type(name, list(map(plain_type, kinds))) for name, kinds in types.items()}
+    return pa.schema(own | {key: values.type for key, values in parts.keys.items() if key not in own})
+
+
+def _common_type(name: str, types: list[pa.DataType]) -> pa.DataType:
+    """Return a type that holds a column of every part, as text does if nothing narrower will."""
+    try:
+        schemas = [pa.schema({name: kind}) for kind in types]
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        if all(can_be_text(kind) or pa.types.is_null(kind) for kind in types):
+            return pa.large_string()
+    raise InputError(f"the column {shown(name)} is {types[0]} in one part, and {types[-1]} in another")
+
+
+def _part_batches(
+    parts: Parts, index: int, name: str, footer: _Footer, wanted: pa.Schema, rows: int
+) -> Iterator[pa.RecordBatch]:
+    """Yield the `wanted` columns of one part. A column that was added after it was written is null."""
+    stored: dict[str | int, str] = {column: column for column in footer.schema.names}
+    if parts.stored_as:
+        numbered = (field for field in footer.schema if _FIELD_ID in (field.metadata or {}))
+        stored |= {int(field.metadata[_FIELD_ID]): field.name for field in numbered}
+    own = {column: stored.get(parts.stored_as.get(column, column)) for column in wanted.names}
+    constants = {
+        field.name: parts.keys[field.name][index].cast(field.type)
+        for field in wanted
+        # A log's value for a partition overrides a part's own.
+        if field.name in parts.keys and (own[field.name] is None or parts.schema is not None)
+    }
+    kept, start = parts.kept_rows.get(name), 0
+
+    def column(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:
+        if field.name in constants:
+            return pa.repeat(constants[field.name], len(batch))
+        if own[field.name] is None:
+            return pa.nulls(len(batch), field.type)
+        return plain_column(batch[own[field.name]]).cast(field.type)
+
+    with open_parquet(parts.folder / name, footer.metadata) as part:
+        for batch in part.iter_batches(rows, columns=[found for found in own.values() if found is not None]):
+            converted = pa.record_batch([column(batch, field) for field in wanted], schema=wanted)
+            if kept is not None:
+                known = kept[start : (start := start + len(batch))]
+                converted = converted.filter(
+                    pa.concat_arrays([known, pa.repeat(True, len(batch) - len(known))])
+                )
+            yield converted

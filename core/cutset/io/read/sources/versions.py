@@ -1,0 +1,142 @@
+"""Reading one whole version of a file or a folder that another program may be writing."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TypeVar
+
+from cutset.core.errors import CutsetError, InputError, SourceChanging
+from cutset.io.read.faults import prefix_errors
+from cutset.io.read.sources import origins
+from cutset.io.read.sources.folders import find_parts, is_delta
+from cutset.io.read.sources.origins import LONE_FILE, Listing, LocalOrigin, Origin
+from cutset.io.read.sources.parts import Snapshot
+
+PATIENCE_SECONDS = 30.0
+"""How long after its first change a source may go on changing, before reading it fails."""
+_LOOK_SECONDS = 0.25
+_PAUSE_SECONDS = 0.05
+Answer = TypeVar("Answer")
+
+
+class Patience:
+    """Waits for a source that changes, but not for ever. `check` is called meanwhile, and may raise."""
+
+    def __init__(self, check: Callable[[], None] = lambda: None) -> None:
+        self._check = check
+        self._deadline: float | None = None
+
+    @property
+    def has_seen_change(self) -> bool:
+        return self._deadline is not None
+
+    def note_change(self) -> None:
+        self._deadline = self._deadline or time.monotonic() + PATIENCE_SECONDS
+        if time.monotonic() > self._deadline:
+            raise SourceChanging(
+                f"it is still being written: it kept changing for over {PATIENCE_SECONDS:g} s; "
+                "try again once its writer has finished"
+            )
+
+    def pause(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._check()
+            time.sleep(min(left, _PAUSE_SECONDS))
+
+
+def read_one_version(
+    origin: Origin,
+    read: Callable[[Snapshot], Answer],
+    name: str | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> Answer:
+    """Return what `read` makes of a source that stayed the same meanwhile, calling it again if need be.
+
+    `name` is put before any error but those of `read`. `check` is called while waiting, and may raise.
+    """
+
+    def naming() -> AbstractContextManager[None]:
+        return nullcontext() if name is None else prefix_errors(name)
+
+    patience = Patience(check)
+    while True:
+        with naming():
+            files = wait_for_rest(origin, patience)
+        # A commit to a Delta table leaves the files of the versions before it as they are.
+        may_change = not is_delta(files)
+        try:
+            with naming():
+                snapshot = _take_snapshot(origin, files)
+            answer = read(snapshot)
+        except Exception as error:
+            # Half of a file can fail in any way. Being told to stop, or to ask for memory, is no failure.
+            is_signal = isinstance(error, CutsetError) and not isinstance(error, InputError)
+            if is_signal or not (may_change and has_changed(origin, files)):
+                raise
+        else:
+            if not (may_change and has_changed(origin, files)):
+                return answer
+            del answer
+        with naming():
+            patience.note_change()
+
+
+def wait_for_rest(origin: Origin, patience: Patience) -> Listing:
+    """Return a source's files once no writer seems to be at work. Old files are not waited for."""
+    files = _look(origin) if patience.has_seen_change else origin.list_files()
+    since = time.monotonic()
+    while files is None or not is_delta(files):
+        left = _seconds_to_wait(origin, files or {}, time.monotonic() - since, patience.has_seen_change)
+        if left <= 0:
+            break
+        patience.pause(min(left, _LOOK_SECONDS))
+        if (latest := _look(origin)) != files:
+            patience.note_change()
+            files, since = latest, time.monotonic()
+    return origin.list_files() if files is None else files
+
+
+def has_changed(origin: Origin, files: Listing) -> bool:
+    return _look(origin) != files
+
+
+def as_snapshot(given: Snapshot) -> Snapshot:
+    """Turn the path of a folder into the parts that it has now."""
+    if isinstance(given, Path) and given.is_dir():
+        return _take_snapshot(origin := LocalOrigin(given), origin.list_files())
+    return given
+
+
+def _take_snapshot(origin: Origin, files: Listing) -> Snapshot:
+    """Fetch the file, or the parts of the table, that `files` lists."""
+    if LONE_FILE in files:
+        origin.fetch(files)
+        return origin.path
+    if is_delta(files):
+        from cutset.io.read.sources.delta import find_delta_parts
+
+        parts, files = find_delta_parts(origin, files)
+    else:
+        parts = find_parts(origin, files)
+    origin.fetch({name: files[name] for name in parts.sizes})
+    return parts
+
+
+def _look(origin: Origin) -> Listing | None:
+    """List a source that was there before. Its writer may have removed it, to write it anew."""
+    try:
+        return origin.list_files()
+    except (FileNotFoundError, InputError):
+        return None
+
+
+def _seconds_to_wait(origin: Origin, files: Listing, watched: float, has_seen_change: bool) -> float:
+    """Return how much longer files must stay the same, which they have been seen to for `watched` seconds."""
+    left, now = origins.CHANGING_SECONDS - watched if has_seen_change else 0, time.time()
+    for name, stamp in files.items():
+        # Another machine's clock may have given a time in the future.
+        if (age := max(abs(now - stamp.modified), watched)) < origins.OPEN_SECONDS:
+            left = max(left, origin.rest_seconds(name) - age)
+    return left
