@@ -69,6 +69,16 @@ def _write_json(edges: np.ndarray, path: Path) -> None:
     path.write_text(json.dumps({"nodes": nodes, "edges": _frame(edges).to_dict("records")}))
 
 
+def _write_lines(top: str, line: str, first: int) -> Callable[[np.ndarray, Path], object]:
+    """Return a writer of a header, which may use {vertices} and {edges}, and then a line for each edge."""
+
+    def write(edges: np.ndarray, path: Path) -> None:
+        lines = (line.format(*ends) for ends in (edges + first).tolist())
+        path.write_text("\n".join([top.format(vertices=edges.max() + 1, edges=len(edges)), *lines, ""]))
+
+    return write
+
+
 def _by_pandas(
     suffix: str, write: Callable[[pd.DataFrame, Path], object], read: Callable[[Path], pd.DataFrame]
 ) -> Format:
@@ -141,6 +151,26 @@ FORMATS = {
         100_000,
     ),
     "pajek": _by_igraph("pajek", "net"),
+    "dimacs": Format(
+        "col",
+        _write_lines("p edge {vertices} {edges}", "e {} {}", 1),
+        "pandas, NetworKit",
+        lambda path: _from_frame(pd.read_csv(path, sep=" ", skiprows=1, names=["kind", "source", "target"])),
+    ),
+    "dl": Format(
+        "dl",
+        _write_lines("DL n={vertices}\nformat = edgelist1\ndata:", "{} {}", 1),
+        "igraph",
+        lambda path: igraph.Graph.Read_DL(str(path)),
+        100_000,
+    ),
+    "gdf": Format(
+        "gdf",
+        _write_lines("edgedef>node1 VARCHAR,node2 VARCHAR", "{},{}", 0),
+        "pandas, NetworKit",
+        lambda path: _from_frame(pd.read_csv(path, skiprows=1, names=["source", "target"])),
+        100_000,
+    ),
     "sif": Format(
         "sif",
         lambda edges, path: path.write_text("".join(f"{one} pp {other}\n" for one, other in edges.tolist())),

@@ -28,6 +28,7 @@ from cutset.core.results.contingency import (
     contingency_of_blocks,
 )
 from cutset.core.results.expected_information import expected_mutual_information
+from cutset.core.results.foreign_ids import with_common_ids
 
 
 class Comparison(BaseModel):
@@ -55,7 +56,7 @@ def compare(first: Any, second: Any, *, side: Side | None = None) -> Comparison:
     >>> compare({"a": 0, "b": 0, "c": 1}, {"a": "x", "b": "x", "c": "y"}).nmi
     1.0
     """
-    tables = [on_side(as_assignment(partition), side) for partition in (first, second)]
+    tables = [on_side(table, side) for table in with_common_ids(as_assignment(first), as_assignment(second))]
     one, other = (with_numbered_labels(table)[0] for table in tables)
     return _compare(_with_sides(*map(MemoryTable, tables)), one, other, any_size)
 

@@ -34,6 +34,9 @@ FILE_NAMES = {
     "graphml": "graph.graphml",
     "gexf": "graph.gexf",
     "pajek": "graph.net",
+    "dimacs": "graph.col",
+    "dl": "graph.dl",
+    "gdf": "graph.gdf",
     "sif": "graph.sif",
     "json": "graph.json",
 }
@@ -57,7 +60,7 @@ def example(format, tmp_path):
 
 
 def test_a_format_is_read_whether_it_is_named_or_detected(format, example):
-    first = 1 if format.name in ("mtx", "metis") else 0
+    first = 1 if format.name in ("mtx", "metis", "dimacs") else 0
     expected = undirected([(source + first, target + first) for source, target, _ in SAMPLE.rows])
     for options in (ReadOptions(), ReadOptions(format=format.name)):
         graph, report = import_graph(example, options)
@@ -135,7 +138,7 @@ FORMATS["toy"] = Format(
     shardable=True,
     memory_per_byte=3,
 )
-REFUSALS.append(Refusal(opening="digraph", message="this is DOT; convert it"))
+REFUSALS.append(Refusal(opening="outline", message="this is an outline; convert it"))
 
 from cutset.io import ReadLimits, ReadOptions
 assert "toy" in ReadOptions.model_json_schema()["properties"]["format"]["anyOf"][0]["enum"]
@@ -158,11 +161,11 @@ for name, content, options in [
 estimate = estimate_import(Path("by-suffix.toy"), "by-suffix.toy", ReadOptions(), ReadLimits())
 assert estimate == ImportEstimate(3 * len(text), "toy", shardable=True)
 
-Path("graph.txt").write_text("digraph {\\na -> b\\n}\\n")
+Path("graph.txt").write_text("outline\\na\\n  b\\n")
 try:
     read_graph("graph.txt")
 except InputError as error:
-    assert str(error) == "graph.txt: this is DOT; convert it"
+    assert str(error) == "graph.txt: this is an outline; convert it"
 else:
     raise AssertionError("the refusal was not used")
 """

@@ -19,7 +19,7 @@ def test_a_format_reads_negative_weights_only_under_signed(format, tmp_path):
     with pytest.raises(InputError, match=r"negative.*unless signed is set"):
         read_graph(path)
     graph, report = import_graph(path, ReadOptions(signed=True))
-    first = 1 if format in ("mtx", "metis") else 0
+    first = 1 if format in ("mtx", "metis", "dimacs") else 0
     assert edges_of(graph) == undirected(
         [(one + first, other + first, weight) for one, other, weight in ROWS]
     )

@@ -109,6 +109,28 @@ def gexf(sample, path):
     path.write_text(f"<gexf>{graph}</gexf>", encoding="utf-8")
 
 
+def gdf(sample, path):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rows = csv.writer(file)
+        file.write("nodedef>name VARCHAR\n")
+        rows.writerows([vertex] for vertex in sample.vertices)
+        file.write("edgedef>node1 VARCHAR,node2 VARCHAR,weight DOUBLE,directed BOOLEAN\n")
+        rows.writerows([*row, sample.directed] for row in sample.rows)
+
+
+def ucinet(sample, path):
+    labels = [f'"{vertex}"' for vertex in sample.vertices]
+    rows = [" ".join(map(str, row)) for row in sample.matrix().tolist()]
+    path.write_text("\n".join([f"DL N={len(rows)}", "LABELS:", *labels, "DATA:", *rows]), encoding="utf-8")
+
+
+def dimacs(sample, path):
+    number = {vertex: place for place, vertex in enumerate(sample.vertices, 1)}
+    problem, letter = ("sp", "a") if sample.directed else ("edge", "e")
+    lines = [f"{letter} {number[u]} {number[v]} {w}" for u, v, w in sample.rows]
+    path.write_text("\n".join(["c a sample", f"p {problem} {len(number)} {len(lines)}", *lines]))
+
+
 def metis(sample, path):
     lines = [
         " ".join(f"{other + 1} {weight}" for other, weight in enumerate(row) if weight)
@@ -149,6 +171,8 @@ DOCUMENTS = {
     "graph.graphml": lambda sample, path: nx.write_graphml_xml(sample.networkx(), path),
     "graph.gexf": gexf,
     "graph.net": pajek,
+    "graph.gdf": gdf,
+    "graph.dl": ucinet,
     "graph.json": lambda sample, path: path.write_text(json.dumps(nx.node_link_data(sample.networkx()))),
     "adjacency.json": lambda sample, path: path.write_text(json.dumps(nx.adjacency_data(sample.networkx()))),
     "labelled.csv": labelled_matrix,
@@ -163,6 +187,7 @@ NUMBERED = {
     ),
     "bare.txt": (0, lambda sample, path: np.savetxt(path, sample.matrix())),
     "mesh.graph": (1, metis),
+    "graph.col": (1, dimacs),
 }
 """Formats whose vertices are only numbers, with the first number."""
 

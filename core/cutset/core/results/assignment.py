@@ -15,6 +15,7 @@ from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.ids import common_type, id_column, number_ids, order_objects, sort_ids
 from cutset.core.results.contingency import are_small_integers
+from cutset.core.results.foreign_ids import with_ids_of
 from cutset.core.results.result import Result
 
 Side = Literal["row", "column"]
@@ -66,7 +67,7 @@ def as_assignment(partition: Any, graph: Graph | None = None) -> pa.Table:
         raise InputError(f"a {type(partition).__name__} is not a partition") from error
     if not {"vertex", "community"} <= set(table.column_names):
         raise InputError(f"a partition needs the columns vertex and community, not {table.column_names}")
-    return table
+    return table if graph is None else with_ids_of(table, graph.vertices)
 
 
 def match_partition(graph: Graph, partition: Any) -> MatchedLabels:

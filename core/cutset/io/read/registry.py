@@ -84,6 +84,10 @@ def _not_a_graph(what: str, *signatures: bytes) -> Refusal:
     return Refusal(signatures=signatures, message=f"this is not a graph file that Cutset reads: it is {what}")
 
 
+def _other_format(name: str, conversion: str) -> str:
+    return f"this is {name}, which Cutset does not read; {conversion}"
+
+
 FORMATS: dict[str, Format] = {
     format.name: format
     for format in (
@@ -130,21 +134,21 @@ FORMATS: dict[str, Format] = {
             name="mtx",
             opening=r"%%?matrixmarket",
             suffixes=(".mtx",),
-            reader=f"{_READERS}.matrix_market:read",
+            reader=f"{_READERS}.numbered.matrix_market:read",
             memory_per_byte=18,
         ),
         Format(
             name="npz",
             zip_members=lambda names: bool(names) and all(name.endswith(".npy") for name in names),
             suffixes=(".npz",),
-            reader=f"{_READERS}.npz:read",
+            reader=f"{_READERS}.numbered.npz:read",
             memory_per_byte=7,
         ),
         Format(
             name="metis",
             suffixes=(".metis",),
-            heuristic=f"{_READERS}.metis:looks_like_metis",
-            reader=f"{_READERS}.metis:read",
+            heuristic=f"{_READERS}.numbered.metis:looks_like_metis",
+            reader=f"{_READERS}.numbered.metis:read",
             # A table of numbers with a row for each vertex can look like METIS.
             per_vertex_reader=f"{_READERS}.delimited:read_per_vertex",
             memory_per_byte=14,
@@ -153,28 +157,52 @@ FORMATS: dict[str, Format] = {
             name="gml",
             opening=r'(?:#.*+\s++|(?:creator|version|comment)\s++(?:"[^"]*+"|\S++)\s++)*+graph\s*\[',
             suffixes=(".gml",),
-            reader=f"{_READERS}.gml:read",
+            reader=f"{_READERS}.node_link.gml:read",
             memory_per_byte=7,
         ),
         Format(
             name="graphml",
             opening=_xml_opening("graphml"),
             suffixes=(".graphml",),
-            reader=f"{_READERS}.graphml:read",
+            reader=f"{_READERS}.node_link.graphml:read",
             memory_per_byte=4,
         ),
         Format(
             name="gexf",
             opening=_xml_opening("gexf"),
             suffixes=(".gexf",),
-            reader=f"{_READERS}.gexf:read",
+            reader=f"{_READERS}.node_link.gexf:read",
             memory_per_byte=7,
         ),
         Format(
             name="pajek",
-            opening=r"(?:%.*+\s++)*+\*(?:vertices|network)\s",
-            reader=f"{_READERS}.pajek:read",
+            opening=r"(?:[%#].*+\s++)*+\*(?:vertices|network)\s",
+            reader=f"{_READERS}.numbered.pajek:read",
             memory_per_byte=14,
+        ),
+        Format(
+            name="dimacs",
+            # The line after "p edge 5 7" tells it from a first edge that joins the vertices p and edge.
+            opening=r"(?:(?:c\b|[#%]).*+\s++)*+p[ \t]+[a-z][\w-]*(?:[ \t]+\d+){2}[ \t]*"
+            r"(?:\n\s*(?:[aendvx][ \t]+\d|c\b|-?\d|\Z)|\Z)",
+            heuristic=f"{_READERS}.numbered.dimacs:starts_with_long_comment",
+            reader=f"{_READERS}.numbered.dimacs:read",
+            memory_per_byte=10,
+        ),
+        Format(
+            name="dl",
+            opening=r"dl[\s,:]+(?:n[rcm]?[ \t]*=|n[rcm]?[ \t]+\d+[\s,]+(?:n[rcm]|format|labels|row|data)\b"
+            r"|n(?:row|col)[ \t]*=|format\b|labels\b)",
+            suffixes=(".dl",),
+            reader=f"{_READERS}.numbered.ucinet:read",
+            memory_per_byte=26,
+        ),
+        Format(
+            name="gdf",
+            opening=r'(?:#.*+\s++)*+"?(?:node|edge)def>',
+            suffixes=(".gdf",),
+            reader=f"{_READERS}.node_link.gdf:read",
+            memory_per_byte=28,
         ),
         Format(name="sif", suffixes=(".sif",), reader=f"{_READERS}.sif:read", memory_per_byte=11),
         Format(
@@ -182,7 +210,7 @@ FORMATS: dict[str, Format] = {
             opening=r'\{\s*["}]|\[\s*[\[{]',
             # The ids in a table may start with brackets.
             opening_ignored_for=_TABLE_SUFFIXES,
-            suffixes=(".json",),
+            suffixes=(".json", ".cyjs"),
             reader=f"{_READERS}.json_graphs:read",
             per_vertex_reader=f"{_READERS}.json_graphs:read_per_vertex",
             memory_per_byte=16,
@@ -198,6 +226,66 @@ REFUSALS: list[Refusal] = [
     _not_a_graph("a NumPy array; save it with scipy.sparse.save_npz or as text", b"\x93NUMPY"),
     _not_a_graph("an HDF5 file", b"\x89HDF"),
     _not_a_graph("an SQLite database", b"SQLite format"),
+    Refusal(
+        opening=r"(?:(?://|#).*+\s++|/\*(?:[^*]|\*(?!/))*+\*/\s*+)*+"
+        r'(?:strict\s+)?(?:di)?graph(?:\s+[^\s"{]+|\s*"[^"]*")?\s*\{(?![\'}])',
+        suffixes=(".dot", ".gv"),
+        message=_other_format("Graphviz DOT", "convert it with `gv2gml FILE -o graph.gml`, from Graphviz"),
+    ),
+    Refusal(
+        suffixes=(".tgf",),
+        heuristic=f"{_READERS}.foreign:looks_like_tgf",
+        message=_other_format(
+            "Trivial Graph Format (TGF)",
+            "save the lines below its # as an edge list, or save it from yEd as GraphML",
+        ),
+    ),
+    Refusal(
+        suffixes=(".lgl",),
+        heuristic=f"{_READERS}.foreign:looks_like_lgl",
+        message=_other_format(
+            "LGL",
+            "convert it with igraph: `Graph.Read_Lgl(FILE, directed=False).write_ncol('graph.ncol')`. "
+            "If its # lines are only comments, set --format edgelist",
+        ),
+    ),
+    Refusal(
+        opening=r"(?:#.*+\s++)*+\(mclheader",
+        suffixes=(".mci", ".mcx"),
+        message=_other_format("an MCL matrix", "convert it with `mcxdump -imx FILE -o graph.tsv`, from MCL"),
+    ),
+    Refusal(
+        opening=r"(?:~.*+\s++)*+<number of (?:zones|nodes|links)>",
+        suffixes=(".tntp",),
+        message=_other_format(
+            "TNTP", "keep its first two columns as an edge list: `awk '$1+0 {print $1, $2}' FILE > graph.txt`"
+        ),
+    ),
+    Refusal(
+        opening=r"<(?=[?!\w])[\s\S]*?(?:/xgmml|xgmml\.dtd)",
+        suffixes=(".xgmml",),
+        message=_other_format("XGMML", "open it in Cytoscape, and export the network as GraphML"),
+    ),
+    Refusal(
+        # A vertex and its number of neighbours, and then a neighbour with a dictionary.
+        opening=r"(?:#.*+\s++)*+(?:\S+ 0\n)*+\S+ [1-9]\d*\n\S+ \{(?:'.*)?\}(?:\n|\Z)",
+        suffixes=(".multiline_adjlist", ".multiadjlist"),
+        message=_other_format(
+            "networkx's multiline adjacency list",
+            "convert it with `nx.write_graphml(nx.read_multiline_adjlist(FILE), 'graph.graphml')`",
+        ),
+    ),
+    Refusal(
+        opening=r"\*(?:node|tie) (?:data|properties)\s",
+        suffixes=(".vna",),
+        message=_other_format("NetDraw's VNA", "open it in Gephi, and export it as GraphML"),
+    ),
+    Refusal(
+        opening=r"(?:#.*+\s++)*+leda\.graph\s",
+        message=_other_format(
+            "LEDA", "convert it with `nx.write_graphml(nx.read_leda(FILE), 'graph.graphml')`"
+        ),
+    ),
     Refusal(
         opening=r"<(\?xml|!doctype|html)",
         opening_ignored_for=(".graphml", ".gexf"),

@@ -150,7 +150,7 @@ def _read_result(path: Path, graph: "Graph | None", level: int) -> "Result":
     from cutset.core.communities import at_level
     from cutset.core.errors import InputError, ParameterError
     from cutset.core.methods.method import Outcome, Params
-    from cutset.core.results.assignment import match_labels
+    from cutset.core.results.assignment import as_assignment, match_labels
     from cutset.core.results.levels import check_level, count_levels, rows_at
     from cutset.core.run import conclude
     from cutset.io import read_assignment
@@ -161,7 +161,7 @@ def _read_result(path: Path, graph: "Graph | None", level: int) -> "Result":
         return kept if graph is None or level == 1 else at_level(graph, kept, level)
     if graph is None:
         raise ParameterError(f"{path} has only labels: give its graph file too")
-    rows = read_assignment(path)
+    rows = as_assignment(read_assignment(path), graph)
     check_level(level, count_levels(rows.column_names))
     matched = match_labels(graph.keys, rows_at(rows, level))
     if not matched.listed.any():

@@ -1,158 +1,224 @@
 """Building a draft from a document that lists vertices and edges one by one, each with its attributes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from cutset.core.arrays import Offsets
 from cutset.core.errors import InputError
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
-from cutset.io.read.builders.vertex_attributes import add_vertices
+from cutset.io.read.builders.vertex_attributes import LABELS_NOTE, add_vertices, use_labels
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.tables.columns import EdgeColumns, find_weight
-from cutset.io.read.tables.conversions import as_attribute
-from cutset.io.text.arrays import as_ids
+from cutset.io.read.tables.columns import EdgeColumns, find_weight, guess_weight, normalised
+from cutset.io.read.tables.conversions import Lines, as_attribute
+from cutset.io.text.arrays import as_ids, is_empty
 from cutset.io.text.messages import counted, shown
 
-LABELS_NOTE = "vertices go by their labels; --vertex-ids id uses their numbers"
 _MAX_ATTRIBUTES = 1000
+_SAMPLE_CELLS = 1000
+_EDGE_KEYS = ("key", "networkxkey", "suid", "edgeid")
+"""The normalised names under which programs number their edges. Such numbers are never weights."""
 
 
-class _SparseColumns:
-    """The attributes of vertices or of edges, as columns of text in which most rows may have no value."""
+class Items:
+    """The vertices or the edges of a document. Their fields are text, and an item may lack any of them."""
 
-    def __init__(self) -> None:
-        self.columns: dict[str, tuple[list[int], list[str]]] = {}
+    def __init__(self, lines: Lines) -> None:
+        self.lines = lines
+        """The line that each item starts on."""
         self.defaults: dict[str, str] = {}
+        self.declared_text: set[str] = set()
+        """The fields that the file declares to be text, whatever they look like."""
+        self._fields: dict[str, list[tuple[Offsets, pa.Array]]] = {}
 
-    def add(self, row: int, values: Mapping[str, str]) -> None:
-        for name, value in values.items():
-            if name not in self.columns:
-                if len(self.columns) == _MAX_ATTRIBUTES:
-                    raise InputError(f"there are more than the limit of {_MAX_ATTRIBUTES:,} attributes")
-                self.columns[name] = [], []
-            rows, cells = self.columns[name]
-            rows.append(row)
-            cells.append(value)
+    @classmethod
+    def from_mappings(cls, lines: Lines, mappings: Iterable[Mapping[str, str]]) -> "Items":
+        fields: dict[str, tuple[list[int], list[str]]] = {}
+        for row, values in enumerate(mappings):
+            for name, value in values.items():
+                rows, cells = fields.get(name) or fields.setdefault(name, ([], []))
+                rows.append(row)
+                cells.append(value)
+        items = cls(lines)
+        for name, (rows, cells) in fields.items():
+            items.add(name, np.array(rows), pa.array(cells, pa.large_string()))
+        return items
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.columns, *self.defaults]))
+        return list(dict.fromkeys([*self._fields, *self.defaults]))
 
-    def column(self, name: str, length: int) -> pa.Array:
-        rows, cells = self.columns.get(name, ([], []))
-        places = np.full(length, len(cells))
-        places[rows] = np.arange(len(cells))
-        return pa.array([*cells, self.defaults.get(name)], pa.large_string()).take(places)
+    def add(self, name: str, rows: Offsets, cells: pa.Array) -> None:
+        """Give some items a field. A later value replaces an earlier one, and a null is no value."""
+        if cells.null_count:
+            rows, cells = rows[np.flatnonzero(cells.is_valid())], cells.drop_null()
+        if len(rows):
+            self._fields.setdefault(name, []).append((rows, cells))
+        if len(self._fields) > _MAX_ATTRIBUTES:
+            raise InputError(f"there are more than the limit of {_MAX_ATTRIBUTES:,} attributes")
+
+    def add_by_key(self, rows: Offsets, keys: pa.Array, cells: pa.Array, names: Mapping[str, str]) -> None:
+        """Add values that each have a key. `names` renames keys, and one renamed to "" is left out."""
+        encoded = keys.fill_null("").dictionary_encode()
+        codes = encoded.indices.to_numpy()
+        groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        for key, places in zip(encoded.dictionary.to_pylist(), groups, strict=False):
+            if name := names.get(key, key):
+                self.add(name, rows[places], cells.take(places))
+
+    def column(self, name: str) -> pa.Array:
+        """Return a field of every item, with its default or null for those that lack it."""
+        parts = self._fields.get(name, [])
+        cells = [*(cells for _, cells in parts), pa.array([self.defaults.get(name)], pa.large_string())]
+        rows = np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in parts)])
+        places = np.full(len(self), len(rows))
+        places[rows] = np.arange(len(rows))
+        return pa.concat_arrays(cells).take(places)
+
+    def pop(self, name: str) -> pa.Array:
+        """Return a field as `column` does, and remove it."""
+        column = self.column(name)
+        self._fields.pop(name, None)
+        self.defaults.pop(name, None)
+        return column
+
+    def sample(self, name: str) -> list[str]:
+        """Return the first values that a field is given."""
+        return list(self._fields[name][0][1][:_SAMPLE_CELLS].to_pylist()) if name in self._fields else []
 
 
-class NodeLinkBuilder:
-    """Collects vertices and edges as text, each with the line or item that it came from."""
+@dataclass
+class NodeLinkGraph:
+    """What a document says of its graph. `ids` is aligned with `vertices`, and the ends with `edges`."""
 
-    def __init__(self, options: ReadOptions, new_sink: SinkFactory, unit: str = "line") -> None:
-        self.vertex_attributes, self.edge_attributes = _SparseColumns(), _SparseColumns()
-        self.text_attributes: set[str] = set()
-        """The vertex attributes that the file declares to be text, whatever they look like."""
-        self.ids: list[str] = []
-        self._options, self._new_sink, self._unit = options, new_sink, unit
-        self._vertex_lines: list[int] = []
-        self._sources: list[str] = []
-        self._targets: list[str] = []
-        self._edge_lines: list[int] = []
-        self._directions: list[bool | None] = []
+    vertices: Items
+    ids: pa.Array
+    edges: Items
+    sources: pa.Array
+    targets: pa.Array
+    directed: bool | None = None
+    """The direction of the edges that do not give their own."""
+    edge_directed: pa.Array = field(default_factory=lambda: pa.nulls(0, pa.bool_()))
+    """Whether each edge says that it is directed, or null if it does not say."""
+    prefer_labels: bool = False
+    """Whether vertices are identified by their labels, unless the options say otherwise."""
+    allow_undeclared: bool = False
+    """Whether an edge may bring in a vertex that is not declared, as it may in Gephi's formats."""
+    unit: str = "line"
 
-    def add_vertex(self, line: int, vertex: str | None, attributes: Mapping[str, str]) -> None:
-        if not vertex:
-            raise InputError(f"{self._unit} {line}: the vertex has no id")
-        self.vertex_attributes.add(len(self.ids), attributes)
-        self.ids.append(vertex)
-        self._vertex_lines.append(line)
 
-    def add_edge(
-        self,
-        line: int,
-        source: str | None,
-        target: str | None,
-        attributes: Mapping[str, str],
-        directed: bool | None = None,
-    ) -> None:
-        self.edge_attributes.add(len(self._sources), attributes)
-        self._sources.append(source or "")
-        self._targets.append(target or "")
-        self._edge_lines.append(line)
-        self._directions.append(directed)
+def as_flags(cells: pa.Array, true_words: Iterable[str] = ("true", "1")) -> pa.Array:
+    """Return text cells as booleans, in any case. Empty cells become null."""
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), pa.bool_())
+    flags = pc.is_in(pc.ascii_lower(cells), pa.array(true_words, cells.type))
+    return pc.if_else(pc.equal(cells, ""), None, flags)
 
-    def finish(self, *, directed: bool | None, prefer_labels: bool = False) -> Draft:
-        """Build the draft.
 
-        `directed` applies to the edges that do not give their own direction. With `prefer_labels`, vertices
-        are identified by their labels unless the options say otherwise.
-        """
-        ids, source, target = (
-            pa.array(cells, pa.large_string()) for cells in (self.ids, self._sources, self._targets)
-        )
-        attributes = {
-            name: self.vertex_attributes.column(name, len(ids)) for name in self.vertex_attributes.names
-        }
-        notes = []
-        if len(ids):
-            ends = self._find_ends(ids, source, target)
-            if use_labels(attributes.get("label"), self._options, preferred=prefer_labels):
-                ids, attributes["id"] = attributes.pop("label"), ids
-                source, target = (ids.take(end).fill_null("") for end in ends)
-                notes.append(LABELS_NOTE)
-        ids, source, target = map(as_ids, (ids, source, target))
-        draft = self._edge_draft(source, target)
-        draft.notes += notes
-        draft.directed = directed
-        if any(flag is not None for flag in self._directions):
-            flags = [directed if flag is None else flag for flag in self._directions]
-            draft.declare_direction(~np.array(flags, bool))
-        if len(ids):
-            for name in attributes.keys() - self.text_attributes:
-                attributes[name] = as_attribute(attributes[name])
-            add_vertices(draft, ids, attributes)
-        return draft
+def node_link_draft(graph: NodeLinkGraph, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+    if len(graph.ids):
+        draft = _draft_with_vertices(graph, options, new_sink)
+    else:
+        ends = [as_ids(end.fill_null("")) for end in (graph.sources, graph.targets)]
+        draft = _edge_draft(graph, ends, options, new_sink)
+    draft.directed = graph.directed
+    if graph.edge_directed.null_count < len(graph.edge_directed):
+        flags = graph.edge_directed.fill_null(bool(graph.directed))
+        draft.declare_direction(~flags.to_numpy(zero_copy_only=False))
+    return draft
 
-    def _find_ends(self, ids: pa.Array, *ends: pa.Array) -> list[pa.Array]:
-        """Return each end's position in `ids`. Refuse a vertex that is declared twice, or not at all."""
-        faults = FaultLog(self._unit)
-        repeats = np.flatnonzero(pc.index_in(ids, ids).to_numpy() != np.arange(len(ids)))
-        if len(repeats):
-            cause = f"the vertex {shown(self.ids[repeats[0]])} is declared twice"
-            faults.add("repeat", self._vertex_lines[repeats[0]], cause, len(repeats))
-        places = [pc.index_in(end, ids) for end in ends]
-        for end, place in zip(ends, places, strict=True):
-            if len(unknown := np.flatnonzero(pc.and_(place.is_null(), pc.not_equal(end, "")))):
-                cause = f"the edge names {shown(end[unknown[0]].as_py())}, which is not a declared vertex"
-                faults.add("unknown", self._edge_lines[unknown[0]], cause, len(unknown))
+
+def _draft_with_vertices(graph: NodeLinkGraph, options: ReadOptions, new_sink: SinkFactory) -> Draft:
+    ids, ends, warnings = _find_ends(graph)
+    undeclared = pa.nulls(len(ids) - len(graph.ids), pa.large_string())
+    attributes = {
+        name: pa.concat_arrays([graph.vertices.column(name), undeclared]) for name in graph.vertices.names
+    }
+    draft = _edge_draft(graph, ends, options, new_sink)
+    draft.warnings += warnings
+    if use_labels(attributes.get("label"), options, preferred=graph.prefer_labels):
+        ids, attributes["id"] = attributes.pop("label"), ids
+        draft.notes.append(LABELS_NOTE)
+    for name in attributes.keys() - graph.vertices.declared_text:
+        attributes[name] = as_attribute(attributes[name])
+    # So far the draft's ids are positions among the vertices.
+    ids = as_ids(ids)
+    draft.ids = ids.take(draft.ids)
+    add_vertices(draft, ids, attributes)
+    return draft
+
+
+def _find_ends(graph: NodeLinkGraph) -> tuple[pa.Array, list[pa.Array], list[str]]:
+    """Return all ids, the position among them of each source and target, and any warning.
+
+    A missing end is null. A vertex that has no id, or is declared twice, is refused.
+    """
+    faults, declared, count = FaultLog(graph.unit), len(graph.ids), len(graph.sources)
+    cells = pa.concat_arrays([graph.ids, graph.sources, graph.targets]).fill_null("")
+    missing = is_empty(cells)
+    encoded = cells.dictionary_encode()
+    ids, codes = encoded.dictionary, encoded.indices.to_numpy()
+    if len(nameless := np.flatnonzero(missing[:declared])):
+        raise InputError(f"{graph.unit} {graph.vertices.lines[nameless[0]]}: the vertex has no id")
+    # Codes count up in order of first appearance, so those of distinct vertices are their positions.
+    if codes[declared - 1] != declared - 1:
+        first = int(np.flatnonzero(codes[:declared] != np.arange(declared))[0])
+        cause = f"the vertex {shown(cells[first].as_py())} is declared twice"
+        faults.add("repeat", graph.vertices.lines[first], cause, declared - int(codes[:declared].max()) - 1)
         faults.check()
-        return places
-
-    def _edge_draft(self, source: pa.Array, target: pa.Array) -> Draft:
-        names = ["source", "target", *self.edge_attributes.names]
-        weight = find_weight(names[2:], range(len(names) - 2), self._options)
-        columns = EdgeColumns(names, 0, 1, None if weight is None else weight + 2)
-        cells = [source, target]
-        if columns.weight is not None:
-            weights = self.edge_attributes.column(names[columns.weight], len(source))
-            if weights.null_count:
-                columns.notes.append(f"{counted(weights.null_count, 'edge')} without a weight count as 1")
-            cells.append(weights.fill_null("1"))
-        table = EdgeTableBuilder(columns, self._options, self._new_sink, unit=self._unit)
-        table.add(cells, self._edge_lines)
-        return table.finish()
+    ends = [(codes[start:][:count], missing[start:][:count]) for start in (declared, declared + count)]
+    warnings = []
+    if len(ids) > declared and graph.allow_undeclared:
+        added = counted(len(ids) - declared, "undeclared vertex", "undeclared vertices")
+        warnings.append(f"the edges add {added}, such as {shown(ids[declared].as_py())}")
+    elif len(ids) > declared:
+        _record_undeclared(graph, ids, ends, faults)
+        faults.check()
+    return ids, [pa.array(end, mask=absent if absent.any() else None) for end, absent in ends], warnings
 
 
-def use_labels(labels: pa.Array | None, options: ReadOptions, *, preferred: bool) -> bool:
-    """Whether to identify vertices by their labels. That needs a distinct label on every vertex."""
-    usable = labels is not None and (
-        pc.not_equal(labels, "").true_count == len(labels) == pc.count_distinct(labels).as_py()
-    )
-    if options.vertex_ids == "label" and not usable:
-        raise InputError("labels cannot identify the vertices: some are missing or repeated")
-    return usable and (options.vertex_ids or ("label" if preferred else "id")) == "label"
+def _record_undeclared(
+    graph: NodeLinkGraph,
+    ids: pa.Array,
+    ends: list[tuple[NDArray[np.int32], NDArray[np.bool_]]],
+    faults: FaultLog,
+) -> None:
+    for end, absent in ends:
+        if len(unknown := np.flatnonzero((end >= len(graph.ids)) & ~absent)):
+            cause = f"the edge names {shown(ids[end[unknown[0]]].as_py())}, which is not a declared vertex"
+            faults.add("unknown", graph.edges.lines[unknown[0]], cause, len(unknown))
+
+
+def _edge_draft(
+    graph: NodeLinkGraph, ends: list[pa.Array], options: ReadOptions, new_sink: SinkFactory
+) -> Draft:
+    """Read the edges as a table whose further columns are their attributes."""
+    edges, attributes = graph.edges, graph.edges.names
+    weight = find_weight(attributes, range(len(attributes)), options)
+    names = ["source", "target", *attributes]
+    columns = EdgeColumns(names, 0, 1, None if weight is None else weight + 2)
+    if weight is None and options.weighted is not False and attributes:
+        remaining = [index for index, name in enumerate(attributes, 2) if normalised(name) not in _EDGE_KEYS]
+        required = bool(options.weighted)
+        guess_weight(
+            columns, remaining, lambda index: edges.sample(names[index]), named=True, required=required
+        )
+    cells = list(ends)
+    if columns.weight is not None:
+        weights = edges.column(names[columns.weight])
+        if weights.null_count:
+            columns.notes.append(f"{counted(weights.null_count, 'edge')} without a weight count as 1")
+        cells.append(weights.fill_null("1"))
+    table = EdgeTableBuilder(columns, options, new_sink, unit=graph.unit)
+    table.add(cells, edges.lines)
+    return table.finish()

@@ -11,9 +11,12 @@ from cutset.core.errors import InputError
 from cutset.core.graph.graph import SIDES
 from cutset.core.graph.ids import common_type, join_sides, number_ids
 from cutset.io.read.draft import Draft
+from cutset.io.read.options import ReadOptions
 from cutset.io.read.tables.columns import normalised
-from cutset.io.text.arrays import is_text
+from cutset.io.text.arrays import as_ids, is_text
 from cutset.io.text.messages import shown
+
+LABELS_NOTE = "vertices go by their labels; --vertex-ids id uses their numbers"
 
 
 def add_vertices(draft: Draft, ids: pa.Array, attributes: Mapping[str, pa.Array]) -> None:
@@ -37,6 +40,30 @@ def add_vertices(draft: Draft, ids: pa.Array, attributes: Mapping[str, pa.Array]
         draft.attributes = {name: values.take(earlier) for name, values in draft.attributes.items()}
     draft.ids = merged
     draft.attributes |= {name: values.take(rows) for name, values in _standard_names(attributes).items()}
+
+
+def use_labels(labels: pa.Array | None, options: ReadOptions, *, preferred: bool) -> bool:
+    """Whether to identify vertices by their labels. That needs a distinct label on every vertex."""
+    if (options.vertex_ids or ("label" if preferred else "id")) != "label":
+        return False
+    usable = labels is not None and (
+        pc.not_equal(labels, "").true_count == len(labels) == pc.count_distinct(labels).as_py()
+    )
+    if options.vertex_ids == "label" and not usable:
+        raise InputError("labels cannot identify the vertices: some are missing or repeated")
+    return usable
+
+
+def name_vertices(draft: Draft, labels: pa.Array, options: ReadOptions) -> None:
+    """Give a draft of numbered vertices their labels: as ids if they can be, and else as an attribute."""
+    if use_labels(labels, options, preferred=True):
+        draft.ids, attributes = as_ids(labels), {"id": draft.ids}
+        draft.notes.append(LABELS_NOTE)
+    else:
+        attributes = {"label": labels} if pc.not_equal(labels, "").true_count else {}
+    if (rows := draft.row_vertices) is not None:
+        attributes["side"] = pa.array(SIDES).take(np.repeat([0, 1], [rows, len(labels) - rows]))
+    add_vertices(draft, draft.ids, attributes)
 
 
 def _inverse(positions: Indices, count: int) -> pa.Array:

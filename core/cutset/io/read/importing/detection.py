@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pkgutil import resolve_name
 
 from cutset.core.errors import InputError
+from cutset.io.read.formats.words import start_of_text
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.registry import FORMATS, REFUSALS, ZIP_SIGNATURE, Format, Refusal
 from cutset.io.read.sources.compression import zip_members
@@ -41,8 +42,7 @@ def _matching_entries(source: Source) -> Iterator[Format | Refusal]:
             names = [member.filename for member in zip_members(file, source.limits)]
         yield from (entry for entry in entries if entry.zip_members and entry.zip_members(names))
     yield from (entry for entry in entries if source.head.startswith(entry.signatures))
-    top = source.head[:_OPENING_BYTES].decode(source.encoding, "replace").lstrip("\ufeff \t\r\n")
-    top, suffix = top.replace("\r\n", "\n").replace("\r", "\n"), source.suffix
+    top, suffix = start_of_text(source, _OPENING_BYTES).lstrip(" \t\n"), source.suffix
     for entry in entries:
         if entry.opening and suffix not in entry.opening_ignored_for and re.match(entry.opening, top, re.I):
             yield entry

@@ -1,10 +1,10 @@
 """Opening a file or the parts of a table, and handing it to the reader of its format."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cutset.core.errors import InputError
 from cutset.io.read.draft import Draft
@@ -19,6 +19,8 @@ from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_a
 
 if TYPE_CHECKING:
     from cutset.io.read.formats.parquet_and_arrow import TypedTable
+
+Output = TypeVar("Output")
 
 
 @contextmanager
@@ -71,17 +73,32 @@ def read_per_vertex_table(
     path: Path, name: str, options: ReadOptions, limits: ReadLimits, rules: HeaderRules
 ) -> PerVertexTable:
     """Read one whole version of a vertex table or a partition, from a file or a folder of parts."""
+    return read_opened(path, name, options, limits, lambda opened: as_per_vertex_table(opened, rules))
+
+
+def read_opened(
+    path: Path,
+    name: str,
+    options: ReadOptions,
+    limits: ReadLimits,
+    read: Callable[["Source | TypedTable"], Output],
+) -> Output:
+    """Apply `read` to one whole version of a file or a folder that goes with a graph."""
     # The other options describe the graph's file.
     own_options = ReadOptions(encoding=options.encoding)
 
-    def read(snapshot: Snapshot) -> PerVertexTable:
+    def read_snapshot(snapshot: Snapshot) -> Output:
         with open_snapshot(snapshot, name, own_options, limits) as (opened, _):
-            if not isinstance(opened, Source):
-                return from_arrow(opened.read())
-            format = detect_format(opened)
-            if format.per_vertex_reader is None:
-                raise InputError(f"expected a table with a row for each vertex, not a {format.name} file")
-            table: PerVertexTable = resolve_name(format.per_vertex_reader)(opened, rules)
-        return table
+            return read(opened)
 
-    return read_one_version(LocalOrigin(path), read)
+    return read_one_version(LocalOrigin(path), read_snapshot)
+
+
+def as_per_vertex_table(opened: "Source | TypedTable", rules: HeaderRules) -> PerVertexTable:
+    if not isinstance(opened, Source):
+        return from_arrow(opened.read())
+    format = detect_format(opened)
+    if format.per_vertex_reader is None:
+        raise InputError(f"expected a table with a row for each vertex, not a {format.name} file")
+    table: PerVertexTable = resolve_name(format.per_vertex_reader)(opened, rules)
+    return table

@@ -1,9 +1,10 @@
-"""Reading a partition: Cutset's own result files, and other tables of a vertex and its label."""
+"""Reading a partition: Cutset's own result files, other tables of labels, and other programs' files."""
 
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +13,11 @@ import pyarrow.csv
 from cutset.core.errors import InputError
 from cutset.core.results.result import is_level_or_id
 from cutset.io.read.faults import prefix_errors
-from cutset.io.read.importing.dispatch import read_per_vertex_table
+from cutset.io.read.formats.partition_files import read_foreign_partition
+from cutset.io.read.importing.detection import detect_format
+from cutset.io.read.importing.dispatch import as_per_vertex_table, read_opened
 from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.columns import normalised
 from cutset.io.read.tables.layout import TableLayout
 from cutset.io.read.tables.per_vertex import ID_NAMES, HeaderRules, PerVertexTable
@@ -21,9 +25,12 @@ from cutset.io.text.arrays import as_ids, is_empty, is_text
 from cutset.io.text.formula_escaping import unescape_formulas
 from cutset.io.text.messages import listed
 
+if TYPE_CHECKING:
+    from cutset.io.read.formats.parquet_and_arrow import TypedTable
+
 _LABEL_NAMES = (
     *("community", "cluster", "part", "partition", "membership", "modularityclass"),
-    *("communityid", "clusterid", "group", "class", "label"),
+    *("communityid", "clusterid", "module", "group", "class", "label"),
 )
 _OWN_HEADER = re.compile(rb"vertex,community(,[a-z0-9_]+)*\n")
 
@@ -34,23 +41,29 @@ def read_assignment(
     """Return a file's table of `vertex`, `community` and, if it has them, `side`, levels and stable ids.
 
     A table with other names, or none, must have just the two columns. An empty label becomes null.
+    The files of METIS, Pajek, Infomap and MCL are read too.
     """
     name = filename or os.fspath(path)
     with prefix_errors(name):
-        table = _read_own_csv(Path(path)) or _read_other(Path(path), name, limits or ReadLimits())
-        vertex, community = table.find(ID_NAMES), table.find(_LABEL_NAMES)
-        if len(table.names) == 2:
-            vertex = vertex if vertex is not None else 1 if community == 0 else 0
-            community = 1 - vertex
-        if vertex is None or community is None:
-            raise InputError(f"a partition needs the columns vertex and community, not {listed(table.names)}")
-        columns = {"vertex": table.ids(vertex), "community": _labels(table, community)}
-        if (side := table.find(["side"])) is not None:
-            columns["side"] = table.columns[side]
-        for place, key in enumerate(re.sub(r"[ -]", "_", column.strip().lower()) for column in table.names):
-            if is_level_or_id(key) and len(table.names) > 2:
-                columns.setdefault(key, _labels(table, place))
-        return pa.table({key: _as_small_strings(values) for key, values in columns.items()})
+        if own := _read_own_csv(Path(path)):
+            return _assignment(own)
+        return read_opened(Path(path), name, ReadOptions(), limits or ReadLimits(), _read_other)
+
+
+def _assignment(table: PerVertexTable) -> pa.Table:
+    vertex, community = table.find(ID_NAMES), table.find(_LABEL_NAMES)
+    if len(table.names) == 2:
+        vertex = vertex if vertex is not None else 1 if community == 0 else 0
+        community = 1 - vertex
+    if vertex is None or community is None:
+        raise InputError(f"a partition needs the columns vertex and community, not {listed(table.names)}")
+    columns = {"vertex": table.ids(vertex), "community": _labels(table, community)}
+    if (side := table.find(["side"])) is not None:
+        columns["side"] = table.columns[side]
+    for place, key in enumerate(re.sub(r"[ -]", "_", column.strip().lower()) for column in table.names):
+        if is_level_or_id(key) and len(table.names) > 2:
+            columns.setdefault(key, _labels(table, place))
+    return pa.table({key: _as_small_strings(values) for key, values in columns.items()})
 
 
 def _labels(table: PerVertexTable, column: int) -> pa.Array:
@@ -90,14 +103,17 @@ def _read_own_csv(path: Path) -> PerVertexTable | None:
     return PerVertexTable(table.column_names, columns, range(2, len(table) + 2), typed=False)
 
 
-def _read_other(path: Path, name: str, limits: ReadLimits) -> PerVertexTable:
-    table = read_per_vertex_table(
-        path, name, ReadOptions(), limits, HeaderRules(_has_known_names, _is_header)
-    )
+def _read_other(opened: "Source | TypedTable") -> pa.Table:
+    # Detection knows only graphs. It takes other programs' partitions for one of these formats.
+    if isinstance(opened, Source) and detect_format(opened).name in ("csv", "metis", "pajek"):
+        foreign = read_foreign_partition(opened, _has_known_names)
+        if foreign is not None:
+            return foreign
+    table = as_per_vertex_table(opened, HeaderRules(_has_known_names, _is_header))
     # A result file that a spreadsheet has saved again may still have its escaping apostrophes.
     if not table.typed and table.names[:2] == ["vertex", "community"]:
         table.columns[0] = unescape_formulas(table.columns[0])
-    return table
+    return _assignment(table)
 
 
 def _has_known_names(cells: Sequence[str]) -> bool:

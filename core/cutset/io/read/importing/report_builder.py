@@ -4,6 +4,7 @@ import unicodedata
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Indices
@@ -39,6 +40,10 @@ def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: Read
 def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
     """Warn of ids that a person would take for the same. They stay apart, since ids are never changed."""
     if pa.types.is_integer(ids.type) or len(ids) > _MAX_IDS_COMPARED:
+        return
+    # Most ids are plain words, which can differ only in case. Arrow rules that out ten times as quickly.
+    are_plain = not pc.match_substring_regex(ids, r"[^!-~]|\.0$").true_count
+    if are_plain and pc.count_distinct(pc.ascii_lower(ids)).as_py() == len(ids):
         return
     spellings: dict[str, str] = {}
     for name in ids.to_pylist():

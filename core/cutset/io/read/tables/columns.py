@@ -168,7 +168,7 @@ def choose_columns(
             kinds = {value.lower() for value in sample(index)} - {""}
             columns.direction = index if kinds and kinds.issubset(DIRECTIONS) else None
     if columns.weight is None and options.weighted is not False:
-        _guess_weight(columns, remaining, sample, named=named, required=bool(options.weighted))
+        guess_weight(columns, remaining, sample, named=named, required=bool(options.weighted))
     return columns
 
 
@@ -285,7 +285,7 @@ def _is_unlikely_end(name: str) -> bool:
     return key in ("", "index", "unnamed0", "edgeid", "type") or is_weight_name(name) or is_time_name(name)
 
 
-def _guess_weight(
+def guess_weight(
     columns: EdgeColumns,
     remaining: list[int],
     sample: Callable[[int], list[str]],

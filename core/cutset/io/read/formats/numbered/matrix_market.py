@@ -22,16 +22,13 @@ from cutset.io.read.tables.conversions import as_positions
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.messages import shown
 
-_BANNER = re.compile(r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(\w{1,20})\s+([\w-]{1,20})\s*")
+_BANNER = re.compile(r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+([\w-]{1,20})\s+([\w-]{1,20})\s*")
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     lines = ((line, text) for line, text in source.lines() if text.strip())
     is_coordinate, pattern, symmetric = _read_banner(lines)
-    line, text = next(((line, text) for line, text in lines if not text.lstrip().startswith("%")), (1, ""))
-    if not re.fullmatch(r"(\s*\b\d{1,30}\b){%d}\s*" % (2 + is_coordinate), text, re.ASCII):  # noqa: UP031
-        raise InputError(f"line {line}: expected the size of the matrix, not {shown(text)}")
-    height, width, *rest = map(int, text.split())
+    line, (height, width, *rest) = _read_size(lines, is_coordinate=is_coordinate)
     source.check_vertices(height if height == width and not options.bipartite else height + width)
     if symmetric and height != width:
         raise InputError(f"line {line}: a symmetric matrix must be square, not {height} by {width}")
@@ -64,13 +61,38 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     return numbered_matrix_draft((height, width), row, column, weights, options, base=1)
 
 
+def _read_size(lines: Iterator[tuple[int, str]], *, is_coordinate: bool) -> tuple[int, list[int]]:
+    """Return the line that has the numbers of rows, columns and any entries, and those numbers."""
+    comment, (line, text) = (1, ""), next(lines, (1, ""))
+    while text.lstrip().startswith("%"):
+        comment, (line, text) = (line, text.lstrip("% \t")), next(lines, (line, ""))
+    size, in_comment = _whole_numbers(text), _whole_numbers(comment[1])
+    is_size = len(size) == 2 + is_coordinate
+    # Network Repository makes the size a comment. An entry can look like a size, so the entries are counted.
+    if is_coordinate and len(in_comment) == 3:
+        if not is_size:
+            return comment[0], in_comment
+        following = sum(not other.lstrip().startswith("%") for _, other in lines)
+        if following + 1 == in_comment[2] and not (following == size[2] and size[:2] == in_comment[:2]):
+            return comment[0], in_comment
+    if not is_size:
+        raise InputError(f"line {line}: expected the size of the matrix, not {shown(text)}")
+    return line, size
+
+
+def _whole_numbers(text: str) -> list[int]:
+    """Return the numbers on a line, or none if it holds anything else."""
+    words = text.split()
+    return list(map(int, words)) if all(re.fullmatch("[0-9]{1,30}", word) for word in words) else []
+
+
 def _read_banner(lines: Iterator[tuple[int, str]]) -> tuple[bool, bool, bool]:
     """Return whether the matrix is in coordinate form, has no values, and is symmetric."""
     line, text = next(lines, (1, ""))
     if not (banner := _BANNER.fullmatch(text.lower())):
         raise InputError(f"line {line}: expected a %%MatrixMarket banner, not {shown(text)}")
     form, field, symmetry = banner.groups()
-    fields = ("real", "double", "integer", "pattern" if form == "coordinate" else "real")
+    fields = ("real", "double", "integer", "unsigned-integer", "pattern" if form == "coordinate" else "real")
     if field not in fields or symmetry not in ("general", "symmetric"):
         raise InputError(f"line {line}: the entries of a {field} {symmetry} matrix cannot be edge weights")
     return form == "coordinate", field == "pattern", symmetry == "symmetric"

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutset.core.arrays import Floats, Indices
+from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.errors import InputError
 from cutset.core.graph.edges import edge_keys
 from cutset.io.read.builders.matrix import symmetric_matrix_draft
@@ -15,10 +15,11 @@ from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.sources.source import Source
+from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.cells import blocks_from, map_blocks, split_words
 from cutset.io.read.tables.conversions import as_positions
 from cutset.io.read.tables.weights import WeightParser
+from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, shown
 
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
@@ -60,7 +61,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     vertex_parser = WeightParser(".", signed=None)
     degrees, vertex_lines, targets, weights, attributes = [], [], [], [], []
     blocks = blocks_from(source.blocks(), header.line + 1)
-    for block, words, counts, text in map_blocks(lambda block: (block, *split_words(block)), blocks):
+    for block, words, counts, text in map_blocks(_split, blocks):
         rows = np.flatnonzero(pc.invert(pc.starts_with(text, "%")))
         rows, surplus = np.split(rows, [header.vertices - seen])
         if len(surplus := surplus[counts[surplus] > 0]):
@@ -96,25 +97,32 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         )
     origin = np.repeat(np.arange(seen, dtype=np.uint32), np.concatenate([np.empty(0, int), *degrees]))
     weight = np.concatenate(weights) if weights else None
-    if (unmatched := _first_unmatched(origin, target, weight)) is not None:
+    if not _is_symmetric(origin, target, weight):
+        unmatched = _first_unmatched(origin, target, weight)
         one, other = int(origin[unmatched]), int(target[unmatched])
         raise InputError(
             f"line {np.concatenate(vertex_lines)[one]}: vertex {one + 1} lists {other + 1}, "
             f"which does not list it back{' with the same weight' if header.weighted else ''}"
         )
-    upper = origin <= target
-    found, loops = int(np.count_nonzero(upper)), int(np.count_nonzero(origin == target))
+    upper = np.flatnonzero(origin <= target)
+    found, loops = len(upper), int(np.count_nonzero(origin == target))
     if not found - loops <= header.edges <= found:
         raise InputError(
             f"line {header.line} declares {counted(header.edges, 'edge')}, but there are {found:,}"
         )
     ids = pa.array(np.arange(1, header.vertices + 1))
     draft = symmetric_matrix_draft(
-        ids, origin[upper], target[upper], None if weight is None else weight[upper]
+        ids, origin.take(upper), target.take(upper), None if weight is None else weight.take(upper)
     )
     for index, name in enumerate(header.attributes if seen else ()):
         draft.attributes[name] = pa.array(np.concatenate([block[index] for block in attributes]))
     return draft
+
+
+def _split(block: TextBlock) -> tuple[TextBlock, pa.Array, Offsets, pa.Array]:
+    """Split a block into words. If all are whole numbers they are converted too, on the same thread."""
+    words, counts, lines = split_words(block)
+    return block, as_ids(words), counts, lines
 
 
 def _read_header(source: Source) -> _Header:
@@ -129,18 +137,25 @@ def _read_header(source: Source) -> _Header:
     raise InputError("the file is empty: it has no vertices")
 
 
-def _first_unmatched(origin: Indices, target: Indices, weights: Floats | None) -> int | None:
-    """Return the index of an entry that has no equal entry in the opposite direction, if there is one."""
-    if weights is None:
-        up, down = origin < target, origin > target
-        upward = np.sort(edge_keys(origin[up], target[up], directed=True))
-        if np.array_equal(upward, np.sort(edge_keys(target[down], origin[down], directed=True))):
-            return None
+def _is_symmetric(origin: Indices, target: Indices, weights: Floats | None) -> bool:
+    """Whether every entry has an equal entry in the opposite direction."""
+    halves = []
+    for one, other in ((origin, target), (target, origin)):
+        rows = np.flatnonzero(one < other)
+        keys = edge_keys(one.take(rows), other.take(rows), directed=True)
+        values = np.empty(0) if weights is None else weights.take(rows.take(keys.argsort()))
+        keys.sort()
+        if weights is not None and (keys[1:] == keys[:-1]).any():
+            values = values[np.lexsort((values, keys))]
+        halves.append((keys, values))
+    return all(map(np.array_equal, *halves))
+
+
+def _first_unmatched(origin: Indices, target: Indices, weights: Floats | None) -> int:
+    """Return the index of an entry that has no equal entry in the opposite direction. There must be one."""
     forward, backward = edge_keys(origin, target, directed=True), edge_keys(target, origin, directed=True)
     values = np.ones(len(origin)) if weights is None else weights
     ahead, behind = np.lexsort((values, forward)), np.lexsort((values, backward))
     differ = np.flatnonzero((forward[ahead] != backward[behind]) | (values[ahead] != values[behind]))
-    if not len(differ):
-        return None
     one, other = ahead[differ[0]], behind[differ[0]]
     return int(one if forward[one] <= backward[other] else other)

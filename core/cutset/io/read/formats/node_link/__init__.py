@@ -1,0 +1,1 @@
+"""Formats that list vertices and edges one by one, each with its attributes."""
