@@ -10,6 +10,9 @@ from cutset.core import Graph
 BARBELL = [(0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (4, 5), (3, 5)]
 """Two triangles joined by an edge. The triangles are its best partition, with Q = 5/14."""
 
+ACCOUNTS_AND_DEVICES = [(2, "7"), (2, "a"), (7, "7"), (7, "a"), (10, "b"), (11, "b")]
+"""A bipartite graph of two components, whose sides have ids of different types."""
+
 FACTION = {1, 2, 3, 4, 5, 6, 7, 8, 11, 12, 13, 14, 17, 18, 20, 22}
 """The smaller faction of Zachary's karate club, with vertices from 1."""
 

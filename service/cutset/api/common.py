@@ -6,6 +6,7 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from cutset.core.errors import unknown_name
+from cutset.core.graph.sides import as_records
 
 Item = TypeVar("Item")
 _NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
@@ -47,4 +48,4 @@ class CountedPage(Page[Item], Generic[Item]):
 def page_of(rows: pa.Table, start: int, total: int) -> dict[str, Any]:
     """Return the fields of a `CountedPage`, given the rows from `start` of a table of `total` rows."""
     end = start + len(rows)
-    return {"items": rows.to_pylist(), "next_page_token": str(end) if end < total else None, "total": total}
+    return {"items": as_records(rows), "next_page_token": str(end) if end < total else None, "total": total}

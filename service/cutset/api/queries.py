@@ -13,6 +13,7 @@ from cutset.api.common import PAGE_TOKEN, CountedPage, Spec, page_of
 from cutset.api.errors import NotFound
 from cutset.api.results import Assignment
 from cutset.core.errors import ParameterError
+from cutset.core.graph.sides import as_records
 from cutset.core.results.assignment import Side
 from cutset.core.results.levels import MAX_LEVELS, STABLE_ID, check_level, count_levels, rows_at
 
@@ -130,7 +131,7 @@ class VertexQuery(ResultQuery):
             raise ParameterError("`side` is for a bipartite graph, and this one is not")
         check_level(self.level, count_levels(stored.extra_columns))
         found: dict[str, list[dict[str, Any]]] = {}
-        for row in rows_at(stored.find(map(str, self.ids)), self.level).to_pylist():
+        for row in as_records(rows_at(stored.find(map(str, self.ids)), self.level)):
             if self.side is None or row["side"] == self.side:
                 found.setdefault(str(row["vertex"]), []).append(row)
         unknown = list(dict.fromkeys(asked for asked in self.ids if str(asked) not in found))
@@ -216,7 +217,7 @@ class CommunityListQuery(PagedQuery):
             after=after,
             length=self.page_size + 1,
         )
-        items = rows[: self.page_size].to_pylist()
+        items = result.index.records(rows[: self.page_size])
         token = str(items[-1]["community"]) if len(rows) > self.page_size else None
         return CountedPage[Community](items=items, next_page_token=token, total=total)
 

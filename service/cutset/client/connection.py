@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from cutset.api.common import Page
 from cutset.client.transport import Transport
 from cutset.core.errors import ParameterError
+from cutset.core.graph.sides import without_integer_columns
 from cutset.io.write.destination import Destination, whole_or_nothing
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -62,7 +63,7 @@ class Connection:
         return self.transport.request("GET", url_path(*path), params=params).content
 
     def _get_table(self, *path: str, **params: Any) -> pa.Table:
-        return read_table(self._get_bytes(*path, format="parquet", **params))
+        return without_integer_columns(read_table(self._get_bytes(*path, format="parquet", **params)))
 
     def _download(self, destination: Destination, *path: str, **params: Any) -> None:
         with (

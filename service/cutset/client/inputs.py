@@ -15,6 +15,7 @@ from cutset.core import Graph, InputError, ParameterError, Result
 from cutset.core.errors import SourceChanging
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.ids import id_column
+from cutset.core.graph.sides import integer_sides_of, split_sides
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.levels import LEVEL_COLUMN
 from cutset.core.results.result import KEY_COLUMNS, is_level_or_id
@@ -147,12 +148,17 @@ def _initial_json(given: Any, graph: Graph | None) -> str | dict[str, Any]:
 
 def _graph_files(graph: Graph, scratch: Path) -> UploadFiles:
     ids = graph.vertices["vertex"].combine_chunks()
-    schema = pa.schema({"source": ids.type, "target": ids.type, "weight": pa.float64()})
+    rows = graph.row_vertices
+    sources, targets = (
+        (ids, ids) if rows is None else split_sides(ids, rows, integer_sides_of(graph.keys.schema))
+    )
+    schema = pa.schema({"source": sources.type, "target": targets.type, "weight": pa.float64()})
     with pq.ParquetWriter(scratch / "graph.parquet", schema) as writer:
         for source, target, weights in edge_blocks(
             graph.adjacency, graph.loops, _EDGES_PER_BLOCK, directed=graph.directed
         ):
-            writer.write_table(pa.table([ids.take(source), ids.take(target), weights], schema=schema))
+            ends = sources.take(source), targets.take(target - (rows or 0))
+            writer.write_table(pa.table([*ends, weights], schema=schema))
     vertices = None
     if graph.vertices.num_columns > graph.keys.num_columns or _has_isolated_vertex(graph):
         vertices = write_table(graph.vertices, scratch / "vertices.parquet")

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Csr, Floats, Indices, Network
 from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.edges import Duplicates, Merging, assemble, check_weights, distinct_edges, stored_in
-from cutset.core.graph.ids import join_sides, number_ids, order_objects
+from cutset.core.graph.ids import number_ids, order_objects
 from cutset.core.graph.network import as_matrix, build_network, heaviest_weight
+from cutset.core.graph.sides import SIDES, IntegerSides, id_field, join_sides, own_ids
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Kind = Literal["undirected", "directed", "bipartite"]
-SIDES = ("row", "column")
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Graph:
         *,
         directed: bool = False,
         row_vertices: int | None = None,
+        integer_sides: IntegerSides | None = None,
         duplicates: Duplicates | None = None,
         signed: bool = False,
         overwrite: bool = False,
@@ -89,7 +90,8 @@ class Graph:
             first, second = stored_in(first, source), stored_in(second, target)
             merged = merged if merged is None or weights is None else stored_in(merged, weights)
         adjacency, loops = assemble(len(ids), first, second, merged, directed=directed)
-        return cls(key_table(ids, row_vertices), adjacency, loops, directed, row_vertices, merging)
+        keys = key_table(ids, row_vertices, integer_sides or {})
+        return cls(keys, adjacency, loops, directed, row_vertices, merging)
 
     @classmethod
     def from_arrow(
@@ -117,11 +119,11 @@ class Graph:
             if name is not None and name not in table.column_names:
                 raise unknown_name("column", name, table.column_names)
         weights = None if weight_column is None else _as_weights(table[weight_column])
-        row_vertices = None
+        row_vertices, integer_sides = None, None
         if bipartite:
             rows, (source, _) = number_ids([table[source_column], vertices])
             columns, (target,) = number_ids([table[target_column]])
-            ids = join_sides(rows, columns)
+            ids, integer_sides = join_sides(rows, columns)
             row_vertices = len(rows)
             target += np.uint32(row_vertices)
         else:
@@ -133,6 +135,7 @@ class Graph:
             weights,
             directed=directed,
             row_vertices=row_vertices,
+            integer_sides=integer_sides,
             duplicates=duplicates,
             signed=signed,
         )
@@ -162,22 +165,23 @@ class Graph:
         for number, row in enumerate(rows, 1):
             if len(row) not in (2, 3) or row[0] is None or row[1] is None:
                 raise InputError(f"row {number}: expected (source, target) and perhaps a weight, not {row!r}")
-        ids, objects = order_objects({*listed, *(end for row in rows for end in row[:2])})
-        rank = {item: position for position, item in enumerate(objects)}
+        sources, targets = ([row[end] for row in rows] for end in (0, 1))
+        groups = [{*listed, *sources}, {*targets}] if bipartite else [{*listed, *sources, *targets}]
+        sides = [order_objects(group) for group in groups]
+        ranks = [{item: position for position, item in enumerate(objects)} for _, objects in sides]
 
-        def column(items: Iterable[Hashable]) -> pa.Array:
-            return ids.take(np.fromiter(map(rank.get, items), np.int64))
+        def column(items: Iterable[Hashable], side: int) -> pa.Array:
+            return sides[side][0].take(np.fromiter(map(ranks[side].get, items), np.int64))
 
         table = {
-            "source": column(row[0] for row in rows),
-            "target": column(row[1] for row in rows),
+            "source": column(sources, 0),
+            "target": column(targets, -1),
             "weight": _as_weights([row[2] if len(row) == 3 else 1 for row in rows]),
         }
-        graph = cls.from_arrow(table, vertices=column(listed), **options)
-        if pa.types.is_integer(ids.type):
+        graph = cls.from_arrow(table, vertices=column(listed, 0), **options)
+        if all(pa.types.is_integer(ids.type) for ids, _ in sides):
             return graph
-        by_text = dict(zip(ids.to_pylist(), objects, strict=True))
-        return replace(graph, objects=np.fromiter(map(by_text.get, graph.ids), object, graph.order))
+        return replace(graph, objects=np.concatenate([objects for _, objects in sides]))
 
     @classmethod
     def from_scipy(
@@ -242,7 +246,7 @@ class Graph:
     @cached_property
     def ids(self) -> NDArray[Any]:
         """Each vertex's id, in the order that labels use."""
-        return self.vertices["vertex"].to_numpy() if self.objects is None else self.objects
+        return own_ids(self.vertices) if self.objects is None else self.objects
 
     @property
     def keys(self) -> pa.Table:
@@ -309,11 +313,11 @@ def check_shape(order: int, *, directed: bool, row_vertices: int | None) -> None
         raise InputError("a graph cannot be both directed and bipartite")
 
 
-def key_table(ids: pa.Array, row_vertices: int | None) -> pa.Table:
+def key_table(ids: pa.Array, row_vertices: int | None, integer_sides: IntegerSides) -> pa.Table:
     """Return the columns that identify each vertex."""
     if pa.types.is_large_string(ids.type) and ids.nbytes < 2**31:
         ids = ids.cast(pa.string())
-    keys = pa.table({"vertex": ids})
+    keys = pa.table([ids], schema=pa.schema([id_field("vertex", ids.type, integer_sides)]))
     if row_vertices is None:
         return keys
     side = np.zeros(len(ids), np.int8)

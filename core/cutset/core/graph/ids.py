@@ -65,12 +65,6 @@ def common_type(columns: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
     return [column.cast(pa.large_string()) for column in columns]
 
 
-def join_sides(rows: pa.Array, columns: pa.Array) -> pa.Array:
-    """Return the ids of a bipartite graph's rows and then its columns, in one type."""
-    sides = common_type([pa.chunked_array([rows]), pa.chunked_array([columns])])
-    return pa.concat_arrays([side.combine_chunks() for side in sides])
-
-
 def number_ids(columns: Iterable[Any]) -> tuple[pa.Array, list[Indices]]:
     """Return the distinct ids of the columns in sorted order, and each column as positions among them."""
     given = [id_column(column) for column in columns]

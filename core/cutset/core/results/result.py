@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.errors import unknown_name
+from cutset.core.graph.sides import own_ids, without_integer_columns
 from cutset.core.results.levels import LEVEL_COLUMN, STABLE_ID, check_level, count_levels, name_at
 from cutset.core.results.notebook import result_html
 from cutset.core.results.summary import Summary
@@ -53,6 +54,7 @@ class Result:
         cls, summary: Summary, rows: pa.Table, tables: Mapping[str, pa.Table] | None = None
     ) -> Self:
         """Undo `to_arrow`."""
+        rows = without_integer_columns(rows)
         columns = {name: _as_array(rows[name]) for name in rows.column_names if name not in KEY_COLUMNS}
         vertices = rows.drop_columns(["community", *columns]).replace_schema_metadata()
         return cls(summary, vertices, rows["community"].to_numpy(), columns, tables or {})
@@ -60,7 +62,7 @@ class Result:
     @property
     def ids(self) -> NDArray[Any]:
         """Each vertex's id, aligned with `labels`."""
-        return self.vertices["vertex"].to_numpy() if self.objects is None else self.objects
+        return own_ids(self.vertices) if self.objects is None else self.objects
 
     @property
     def modularity(self) -> float | None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.graph.ids import join_sides
+from cutset.core.graph.sides import IntegerSides, join_sides
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Draft:
     """Values for the fields of `ImportReport` that only the reader knows, such as the delimiter."""
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    integer_sides: IntegerSides = field(default_factory=dict)
+    """In a bipartite graph, the sides whose integers `ids` holds as text."""
 
     @property
     def rows(self) -> int:
@@ -78,4 +80,5 @@ def bipartite_draft(
     rows: pa.Array, columns: pa.Array, source: Indices, target: Indices, weights: Floats | None
 ) -> Draft:
     """Build a draft from each side's sorted ids and from positions within each side."""
-    return Draft(join_sides(rows, columns), source, target + np.uint32(len(rows)), weights, len(rows))
+    ids, integer_sides = join_sides(rows, columns)
+    return Draft(ids, source, target + np.uint32(len(rows)), weights, len(rows), integer_sides=integer_sides)

@@ -35,6 +35,7 @@ from cutset.core.communities import (
     member_order,
     members_table,
 )
+from cutset.core.graph.sides import as_records, integer_sides_of
 from cutset.core.results.levels import STABLE_ID, community_count, community_values, name_at, rows_at
 from cutset.core.results.tally import Tally, add_records, tally_shards
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredTable, write_blocks
@@ -62,8 +63,12 @@ class ResultIndex:
 
     def community(self, number: int) -> dict[str, Any]:
         """Return the row of a community that exists."""
-        row: dict[str, Any] = self.communities.slice(number, 1).to_pylist()[0]
-        return row
+        return self.records(self.communities.slice(number, 1))[0]
+
+    @staticmethod
+    def records(communities: pa.Table) -> list[dict[str, Any]]:
+        """Return rows of `communities` as dictionaries, with the id `central` in the type of its side."""
+        return as_records(communities, "central", "central_side")
 
     def members(self, community: Mapping[str, Any], offset: int, length: int) -> pa.Table:
         return self._members.slice(
@@ -217,15 +222,17 @@ def _write_communities(
         figures["parent"] = community_values(own, folder.assignments().labels(folder.level - 1))
     members, first_member = folder.read("members"), np.cumsum(sizes) - sizes
     stable = [STABLE_ID] if STABLE_ID in members.schema.names else []
-    central = members.take(first_member, ["vertex", *stable])
+    side = ["side"] if integer_sides_of(members.schema) else []
+    central = members.take(first_member, ["vertex", *side, *stable])
     further = {
         **{name: central[name] for name in stable},
-        "central": central["vertex"],
+        **{f"central_{name}": central[name] for name in side},
         "links": links,
         "first_member": first_member,
         "first_link": np.cumsum(links) - links,
     }
-    folder.write("communities", [pa.table(figures | further)])
+    central_field = central.field("vertex").with_name("central")
+    folder.write("communities", [pa.table(figures | further).append_column(central_field, central["vertex"])])
 
 
 def _filename(name: str, level: int) -> str:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Protocol
+from io import RawIOBase
+from typing import IO, Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from cutset.core.errors import ParameterError, unknown_name
+from cutset.core.graph.sides import with_integer_columns
 from cutset.io.text.arrays import is_text
 from cutset.io.text.formula_escaping import escape_formulas, looks_escaped
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
@@ -45,15 +47,23 @@ def write_assignments(
     escaped = 0
     with whole_or_nothing(destination) as file:
         if format == "parquet":
-            dictionary_columns = [name for name in table.schema.names if name != "vertex"]
-            with pq.ParquetWriter(file, table.schema, use_dictionary=dictionary_columns) as writer:
-                for batch in table.to_batches():
-                    writer.write_batch(batch)
+            for _ in write_parquet_batches(table, file):
+                pass
         else:
             for chunk, count in csv_chunks(table, exact=exact):
                 file.write(chunk)
                 escaped += count
     return escaped
+
+
+def write_parquet_batches(table: BatchSource, file: IO[bytes] | RawIOBase) -> Iterator[None]:
+    """Write a table as Parquet, and yield after each batch, so that the caller can pass the bytes on."""
+    schema = with_integer_columns(table.schema.empty_table()).schema
+    repeating = [name for name in table.schema.names if name != "vertex"]
+    with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
+        for batch in table.to_batches():
+            writer.write_batch(with_integer_columns(batch))
+            yield
 
 
 def csv_chunks(table: BatchSource, *, exact: bool = False) -> Iterator[tuple[bytes, int]]:

@@ -4,6 +4,7 @@ import json
 from typing import Literal
 
 from cutset.core.dendrogram import Dendrogram
+from cutset.core.graph.sides import own_ids
 from cutset.io.write.assignments import write_assignments
 from cutset.io.write.destination import Destination, whole_or_nothing
 
@@ -18,7 +19,7 @@ def write_dendrogram(tree: Dendrogram, destination: Destination, format: TreeFor
     if format == "newick":
         text = tree.newick()
     else:
-        leaves = tree.leaves.to_pydict()
+        leaves = tree.leaves.to_pydict() | {"vertex": own_ids(tree.leaves).tolist()}
         sides = {"sides": leaves["side"]} if "side" in leaves else {}
         text = json.dumps({"leaves": leaves["vertex"], **sides, "linkage": tree.linkage().tolist()}) + "\n"
     with whole_or_nothing(destination) as file:

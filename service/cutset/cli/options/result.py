@@ -87,6 +87,7 @@ class ResultOptions:
             return
         from pydantic_core import to_json
 
+        from cutset.core.graph.sides import as_records
         from cutset.core.results.levels import name_at
         from cutset.core.results.result import REPORT_TABLES
         from cutset.io.write.destination import whole_or_nothing
@@ -95,7 +96,7 @@ class ResultOptions:
         for level, alignment in enumerate([summary.alignment, *summary.level_alignments], 1):
             report[name_at(level, "alignment")] = alignment
             names = [name_at(level, name) for name in REPORT_TABLES]
-            report |= {name: table(name).to_pylist() for name in names}
+            report |= {name: as_records(table(name)) for name in names}
         self.changes.parent.mkdir(parents=True, exist_ok=True)
         with whole_or_nothing(self.changes) as file:
             file.write(to_json(report) + b"\n")

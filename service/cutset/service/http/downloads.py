@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, Literal
 
-import pyarrow.parquet as pq
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 from pydantic_core import to_json
 
 from cutset.io import csv_chunks
-from cutset.io.write.assignments import BatchSource
+from cutset.io.write.assignments import BatchSource, write_parquet_batches
 
 MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv; charset=utf-8"}
 TableFormat = Literal["parquet", "csv", "json"]
@@ -68,9 +67,6 @@ def as_json(content: Any) -> Response:
 
 def _parquet_chunks(rows: BatchSource) -> Iterator[bytes]:
     buffer = _ChunkBuffer()
-    repeating = [name for name in rows.schema.names if name != "vertex"]
-    with pq.ParquetWriter(buffer, rows.schema, use_dictionary=repeating) as writer:
-        for batch in rows.to_batches():
-            writer.write_batch(batch)
-            yield buffer.take()
+    for _ in write_parquet_batches(rows, buffer):
+        yield buffer.take()
     yield buffer.take()

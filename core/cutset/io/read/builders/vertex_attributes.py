@@ -1,6 +1,7 @@
 """Adding vertices and their attributes to a draft."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -8,8 +9,8 @@ import pyarrow.compute as pc
 
 from cutset.core.arrays import Indices
 from cutset.core.errors import InputError
-from cutset.core.graph.graph import SIDES
-from cutset.core.graph.ids import common_type, join_sides, number_ids
+from cutset.core.graph.ids import common_type, number_ids
+from cutset.core.graph.sides import SIDES, join_sides, split_sides
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.tables.columns import normalised
@@ -77,7 +78,7 @@ def _merge_bipartite_ids(
     draft: Draft, ids: pa.Array, side: pa.Array | None
 ) -> tuple[pa.Array, Indices, Indices]:
     """Add `ids` to their sides. Return all the ids, and the new positions of the draft's ids and of `ids`."""
-    known = [draft.ids[: draft.row_vertices], draft.ids[draft.row_vertices :]]
+    known = split_sides(draft.ids, draft.row_vertices or 0, draft.integer_sides)
     if side is None:
         new_ids, *known_ids = common_type([pa.chunked_array([column]) for column in (ids, *known)])
         in_rows, in_columns = (pc.is_in(new_ids, column).to_numpy() for column in known_ids)
@@ -86,6 +87,9 @@ def _merge_bipartite_ids(
                 f"{shown(ids[both[0]].as_py())} is both a row and a column of this bipartite graph, "
                 "so the vertices need a side column"
             )
+        # A new vertex is a row, unless only the columns have ids like its own.
+        if set(draft.integer_sides) == {"row"} and is_text(ids.type):
+            in_columns = in_columns | ~pc.match_substring_regex(ids, "^(0|-?[1-9][0-9]*)$").to_numpy(False)
     else:
         codes = pc.index_in(pc.utf8_lower(side.cast(pa.string())), pa.array(SIDES))
         if codes.null_count:
@@ -93,12 +97,26 @@ def _merge_bipartite_ids(
                 f"a side must be row or column, not {shown(side.filter(codes.is_null())[0].as_py())}"
             )
         in_columns = codes.to_numpy() == 1
-    rows, (renumbered_rows, row_positions) = number_ids([known[0], ids.filter(~in_columns)])
-    columns, (renumbered_columns, column_positions) = number_ids([known[1], ids.filter(in_columns)])
+    rows, (renumbered_rows, row_positions) = number_ids(
+        [known[0], _typed_like(ids.filter(~in_columns), known[0])]
+    )
+    columns, (renumbered_columns, column_positions) = number_ids(
+        [known[1], _typed_like(ids.filter(in_columns), known[1])]
+    )
     draft.row_vertices, shift = len(rows), np.uint32(len(rows))
     positions = np.empty(len(ids), np.uint32)
     positions[~in_columns], positions[in_columns] = row_positions, column_positions + shift
-    return join_sides(rows, columns), np.concatenate([renumbered_rows, renumbered_columns + shift]), positions
+    merged, draft.integer_sides = join_sides(rows, columns)
+    return merged, np.concatenate([renumbered_rows, renumbered_columns + shift]), positions
+
+
+def _typed_like(ids: pa.Array, known: pa.Array) -> pa.Array:
+    """Return one side's share of a column of ids as integers, if only the other side made it text."""
+    if is_text(ids.type) and len(known) and pa.types.is_integer(known.type):
+        with suppress(pa.ArrowInvalid):
+            if (numbers := ids.cast(known.type)).cast(ids.type).equals(ids):
+                return numbers
+    return ids
 
 
 def _standard_names(attributes: Mapping[str, pa.Array]) -> dict[str, pa.Array]:

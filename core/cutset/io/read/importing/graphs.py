@@ -147,6 +147,7 @@ def _build_graph(draft: Draft, options: ReadOptions) -> Graph:
         draft.weights,
         directed=directed,
         row_vertices=draft.row_vertices,
+        integer_sides=draft.integer_sides,
         duplicates=options.duplicates,
         signed=options.signed,
         overwrite=True,

@@ -142,7 +142,7 @@ def spill(
     sides = [draft.source] if draft.row_vertices is None else [draft.source, draft.target]
     positions = task_io.keep(*sides, suffix="-positions")
     vertex_table = task_io.save_table(
-        with_attributes(key_table(draft.ids, draft.row_vertices), draft), "-vertices"
+        with_attributes(key_table(draft.ids, draft.row_vertices, draft.integer_sides), draft), "-vertices"
     )
     rules = MergeRules(
         spiller.bounds(draft, directed=directed, two_way=two_way), directed, two_way, options.duplicates

@@ -90,7 +90,7 @@ def _entry(
         job=str(run.job),
         resolution=run.resolution,
         significant=run.significant,
-        figures=next(iter(rows.to_pylist()), None),
+        figures=next(iter(index.records(rows)), None),
         moved_in=moved["after"],
         moved_out=moved["before"],
         events=events,
