@@ -58,7 +58,7 @@ def outcome(importer, path, options, vertices, target):
         return type(error), str(error)
     graph, size = load_graph(DISK, str(target)), GraphFiles(DISK, str(target)).size
     assert size == graph.size
-    arrays = [array.tolist() for array in (*graph.adjacency, graph.loops)]
+    arrays = [array.tolist() for array in (*graph.adjacency, graph.loops, graph.ids)]
     return report, graph.vertices.schema, graph.vertices.to_pydict(), arrays, graph.merging, size
 
 

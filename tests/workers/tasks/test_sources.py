@@ -13,13 +13,17 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
+from cutset.core.blocks.exchange import TaskIO
 from cutset.core.errors import InputError, LimitError, SourceChanging
+from cutset.core.executor import Stop
 from cutset.io import ReadLimits, ReadOptions
+from cutset.io.read.sharded.spilling import spill
 from cutset.io.read.sources import origins, versions
 from cutset.workers.attempts import ExternalUri, ImportAttempt
 from cutset.workers.storage import remote_origin
 from cutset.workers.storage.roots import OutsideRoots
 from cutset.workers.storage.store import Store
+from cutset.workers.tasks import fetching, importing
 from cutset.workers.tasks.fetching import read_source
 from tests.harness import PATIENCE, only_on
 from tests.io.read.sources.lake_tables import commit, delete_by_vector, first_added, put
@@ -73,6 +77,8 @@ def fetch(tmp_path, monkeypatch):
     """Read a source as a worker does. `during` is called whenever the worker checks whether to stop."""
     monkeypatch.setattr(origins, "CHANGING_SECONDS", 0.01)
 
+    monkeypatch.setattr(fetching, "_FRESH_SECONDS", 0)
+
     def fetch(uri, root, options=None, during=lambda: None, read=lambda path: path.read_bytes()):
         source, store = (
             ExternalUri(uri, (root,)),
@@ -95,6 +101,31 @@ def test_a_link_to_a_folder_must_stay_under_the_roots(fetch, tmp_path):
     (tmp_path / "in/t/_delta_log").symlink_to(tmp_path / "private")
     with pytest.raises(OutsideRoots):
         parts()
+
+
+def test_a_sharded_import_of_a_file_that_is_rewritten_has_only_its_new_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(origins, "CHANGING_SECONDS", 0.01)
+    path = put(tmp_path, {"g.csv": OLD}) / "g.csv"
+    os.utime(path, (1e9, 1e9))
+
+    def spill_and_rewrite(*arguments):
+        spilled = spill(*arguments)
+        if path.read_bytes() == OLD:
+            path.write_bytes(NEW[:2000] + b"4,5\n")
+            os.utime(path, (1e9, 1e9))
+        return spilled
+
+    monkeypatch.setattr(importing, "spill", spill_and_rewrite)
+    monkeypatch.setattr(fetching, "worker_folder", lambda: tmp_path)
+    monkeypatch.setattr(importing, "surely_fits", lambda *_: False)
+    source, store = ExternalUri(str(path), (str(tmp_path),)), Store(str(tmp_path / "store"))
+    attempt = ImportAttempt(
+        "graph", 1, store, source, ReadOptions(), ReadLimits(), 10_000, shard_from_bytes=1
+    )
+    spilled = importing.import_one(attempt, SimpleNamespace(stop=Stop()))
+    task_io = TaskIO(importing.scratch_of(attempt), "test", Stop())
+    assert task_io.load_table(spilled.vertex_table)["vertex"].to_pylist() == [3, 4, 5]
+    assert sum(len(task_io.load(block)[0]) for block in spilled.blocks) == 501
 
 
 @only_on("postgresql-s3")

@@ -26,13 +26,13 @@ def inspect(
     """Show how graph files are read: format, columns, counts, and what is merged or skipped."""
     from cutset.core import CutsetError
     from cutset.io import import_graph
-    from cutset.io.read.sources.origins import LocalOrigin
+    from cutset.io.read.sources.origins import named_by_user
 
     options, failed = reading.resolve(), False
     with compilation_notice():
         for path in files:
             try:
-                _, report = import_graph(LocalOrigin(path, wary=True), options, vertices=reading.vertices)
+                _, report = import_graph(named_by_user(path), options, vertices=reading.vertices)
             except (CutsetError, OSError) as error:
                 report_error(error, path.name)
                 failed = True

@@ -72,11 +72,11 @@ class ReadingOptions:
     def load(self, path: Path) -> "Graph":
         """Read a graph file under these options, with its table of vertices, and show any warnings."""
         from cutset.io import read_graph
-        from cutset.io.read.sources.origins import LocalOrigin
+        from cutset.io.read.sources.origins import named_by_user
 
         with printing_warnings("cutset.io"):
             return read_graph(
-                LocalOrigin(path, wary=True),
+                named_by_user(path),
                 vertices=self.vertices,
                 **self.resolve().model_dump(exclude_defaults=True),
             )

@@ -21,7 +21,7 @@ from cutset.cli.partitioning.planning import CommandPlan, PlannedJob
 from cutset.client import Client, ServiceError
 from cutset.client.inputs import UploadFiles, file_to_upload
 from cutset.core.executor import Progress
-from cutset.io.read.sources.origins import LocalOrigin
+from cutset.io.read.sources.origins import named_by_user
 
 FILES_PER_REQUEST = 250
 BYTES_PER_REQUEST = 2**28
@@ -62,7 +62,7 @@ def _file_to_upload(path: Path, reading: ReadingOptions, scratch: Path) -> Uploa
         if path.exists() and not path.is_file():
             raise OSError("only a regular file can be uploaded")
         path.open("rb").close()
-    return file_to_upload(LocalOrigin(path, wary=True), reading.resolve(), scratch)
+    return file_to_upload(named_by_user(path), reading.resolve(), scratch)
 
 
 def _upload(

@@ -64,6 +64,15 @@ def test_deletion_vectors_are_applied(tmp_path, inline):
     assert len(left) == 299_997 and (matrix.row + 1).tolist() == sorted(left)
 
 
+def test_a_deletion_vector_applies_to_its_own_file_under_column_mapping(tmp_path):
+    configuration = WITH_VECTORS | {"delta.columnMapping.mode": "name"}
+    write_deltalake(tmp_path, EDGES[:3], configuration=configuration)
+    write_deltalake(tmp_path, EDGES[3:], mode="append")
+    delete_by_vector(tmp_path, [1])
+    DeltaTable(tmp_path).create_checkpoint()
+    assert arcs_in(tmp_path) == {arc: weight for arc, weight in ARCS.items() if arc[1] != "q"}
+
+
 def test_a_commit_during_a_read_does_not_disturb_it(tmp_path):
     write_deltalake(tmp_path, EDGES)
 

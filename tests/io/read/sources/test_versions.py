@@ -11,7 +11,7 @@ from cutset.core.errors import InputError, SourceChanging
 from cutset.io import import_graph, read_graph
 from cutset.io.read.sinks import MemorySink
 from cutset.io.read.sources import origins, source, versions
-from cutset.io.read.sources.origins import LocalOrigin
+from cutset.io.read.sources.origins import named_by_user
 from tests.io.read.sources.lake_tables import put
 
 
@@ -80,7 +80,7 @@ def test_a_writer_that_has_the_file_open_is_waited_for(tmp_path):
         assert read_graph(tmp_path / "g.csv").ids.tolist() == [1, 2, 3]
 
 
-def test_a_wary_reader_waits_for_a_writer_that_appends_and_closes(tmp_path, monkeypatch):
+def test_the_command_waits_for_a_writer_that_appends_and_closes(tmp_path, monkeypatch):
     monkeypatch.setattr(origins, "FRESH_SECONDS", 0.2)
     path, rows, sleep = put(tmp_path, {"g.csv": "1,2\n"}) / "g.csv", ["2,3\n", "3,4\n"], time.sleep
 
@@ -90,7 +90,7 @@ def test_a_wary_reader_waits_for_a_writer_that_appends_and_closes(tmp_path, monk
         sleep(seconds)
 
     monkeypatch.setattr(time, "sleep", append_instead)
-    assert read_graph(LocalOrigin(path, wary=True)).size.edges == 3
+    assert read_graph(named_by_user(path)).size.edges == 3
 
 
 def test_a_file_at_rest_is_not_waited_for(tmp_path, monkeypatch):
@@ -101,4 +101,4 @@ def test_a_file_at_rest_is_not_waited_for(tmp_path, monkeypatch):
     for modified in (time.time() - 6, time.time() + 3600):
         os.utime(path, (modified, modified))
         with path.open("a"):
-            assert read_graph(LocalOrigin(path, wary=True)).size.edges == 5
+            assert read_graph(named_by_user(path)).size.edges == 5

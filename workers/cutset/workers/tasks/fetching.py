@@ -23,6 +23,8 @@ from cutset.workers.tasks.local_folder import worker_folder
 
 Answer = TypeVar("Answer")
 _BLOCK_BYTES = 2**23
+_FRESH_SECONDS = 1.0
+"""Longer than the commands wait, since a schedule may fire at any point of the export that it reads."""
 
 
 @contextmanager
@@ -78,7 +80,8 @@ def read_source(
     if is_local(url):
         with _reporting_absence(source):
             Path(url).stat()
-        return read_one_version(LocalOrigin(url, wary=True, check_link=check_roots), read, name, check)
+        local = LocalOrigin(url, fresh_seconds=_FRESH_SECONDS, check_link=check_roots)
+        return read_one_version(local, read, name, check)
     with _reporting_absence(source):
         if url.startswith(("http://", "https://")):
             from cutset.workers.storage.http_download import download_whole

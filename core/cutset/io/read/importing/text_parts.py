@@ -117,7 +117,7 @@ class TextParts:
             ):
                 yield source
         except InputError as error:
-            raise (_PartError(error) if type(error) is InputError else error) from error.__cause__
+            raise (_PartError(str(error)) if type(error) is InputError else error) from error.__cause__
 
     def _find_top(self) -> _Top:
         """Judge from the largest part whether the parts have a header, and if it cannot tell, from two."""

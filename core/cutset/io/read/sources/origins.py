@@ -64,20 +64,20 @@ class Origin(ABC):
 class LocalOrigin(Origin, os.PathLike[str]):
     """A file or a folder on disk.
 
-    A program that has just written a file knows that it is whole. A `wary` origin is for files that others
-    write, and also waits a moment for one that is fresh. `check_link` is given the path, and each link
-    below it that would be followed, and may raise.
+    A program that has just written a file knows that it is whole. For a file that others write,
+    `fresh_seconds` is how long it must have stayed the same even if it is closed. `check_link` is given the
+    path, and each link below it that would be followed, and may raise.
     """
 
     def __init__(
         self,
         path: str | os.PathLike[str],
         *,
-        wary: bool = False,
+        fresh_seconds: float = 0,
         check_link: Callable[[str], object] = lambda link: None,
     ) -> None:
         self.path, self.location = Path(path), os.path.realpath(path)
-        self._given, self._wary, self._check_link = os.fspath(path), wary, check_link
+        self._given, self._fresh_seconds, self._check_link = os.fspath(path), fresh_seconds, check_link
         self._is_pipe = False
 
     def __fspath__(self) -> str:
@@ -111,11 +111,12 @@ class LocalOrigin(Origin, os.PathLike[str]):
             case Writer.OTHER_PROCESS:
                 return OPEN_SECONDS
             case Writer.THIS_PROCESS:
-                return FRESH_SECONDS
+                # Most likely it is the caller, with a temporary file that it has flushed and not closed.
+                return max(FRESH_SECONDS, self._fresh_seconds)
             case Writer.UNKNOWN:
-                return CHANGING_SECONDS if self._wary else 0
+                return CHANGING_SECONDS if self._fresh_seconds else 0
             case Writer.NONE:
-                return FRESH_SECONDS if self._wary else 0
+                return self._fresh_seconds
 
     def _walk(self, folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[str, Stamp]]:
         """Yield the files under the real path `folder`, which was reached through the folders `above`."""
@@ -149,6 +150,11 @@ class LocalOrigin(Origin, os.PathLike[str]):
                     raise InputError(f"{shown(name)} is a link to {shown(inside)}, which would count twice")
                 return None
         return str(target)
+
+
+def named_by_user(path: Path) -> LocalOrigin:
+    """Return the origin of a path on the command line. Starting the command takes up most of the wait."""
+    return LocalOrigin(path, fresh_seconds=FRESH_SECONDS)
 
 
 def as_origin(path: str | os.PathLike[str]) -> LocalOrigin:
