@@ -63,10 +63,11 @@ class ResultIndex:
 
     def community(self, number: int) -> dict[str, Any]:
         """Return the row of a community that exists."""
-        return self.records(self.communities.slice(number, 1))[0]
+        row: dict[str, Any] = self.records(self.communities.slice(number, 1))[0]
+        return row
 
     @staticmethod
-    def records(communities: pa.Table) -> list[dict[str, Any]]:
+    def records(communities: pa.Table) -> list[Any]:
         """Return rows of `communities` as dictionaries, with the id `central` in the type of its side."""
         return as_records(communities, "central", "central_side")
 

@@ -70,6 +70,8 @@ def test_a_tar_archive_may_hold_a_compressed_file_but_must_be_whole_and_within_t
     assert read_file("g.tar", packed("tar", {"g.txt.gz": gzip.compress(EDGES)})).size.edges == 2
     with pytest.raises(InputError, match="tar archive is truncated"):
         read_file("g.tar", packed("tar", {"g.txt": EDGES * 1000})[:4000])
+    with pytest.raises(InputError, match="a header is damaged"):
+        read_file("g.tar", packed("tar", {"a.txt": EDGES, "b.txt": EDGES}).replace(b"b.txt", b"c.txt"))
     for files in ({"g.txt": EDGES * 10_000}, {"g.txt.gz": gzip.compress(EDGES * 10_000)}):
         with pytest.raises(LimitError, match="20,000 bytes"):
             read_file("g.tgz", packed("tar.gz", files), limits=ReadLimits(max_decompressed_bytes=20_000))

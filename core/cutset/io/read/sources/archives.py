@@ -77,6 +77,10 @@ def open_tar_member(archive: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, IO[by
             entries = list(islice(tar, _MAX_TAR_ENTRIES + 1))
             if len(entries) > _MAX_TAR_ENTRIES:
                 raise LimitError(f"the tar archive has more than the limit of {_MAX_TAR_ENTRIES:,} entries")
+            # `tarfile` takes a damaged header for the end of the archive, where there are only zeros.
+            archive.seek(tar.offset)
+            if any(archive.read(TAR_HEADER_BYTES)):
+                raise tarfile.ReadError("a header is damaged")
             files = [entry for entry in entries if entry.isfile()]
             index, notes = choose_member("tar", [entry.name for entry in files])
             content = tar.extractfile(files[index])
