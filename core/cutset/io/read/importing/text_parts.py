@@ -21,7 +21,7 @@ from cutset.io.read.sources.compression import PACKED_SUFFIXES, check_unpacked_s
 from cutset.io.read.sources.folders import is_part_name
 from cutset.io.read.sources.parts import Parts
 from cutset.io.read.sources.source import Source, open_source
-from cutset.io.read.tables.columns import find_ends, is_weight_name
+from cutset.io.read.tables.columns import find_ends, is_id_name, is_weight_name
 from cutset.io.read.tables.layout import find_layout, has_header
 from cutset.io.text.messages import listed, shown
 
@@ -155,11 +155,16 @@ class TextParts:
         """Without a header a key cannot be a column. That is harmless unless the edges need it."""
         options, keys = self.options, list(self._parts.keys)
         named = {options.source_column, options.target_column, options.weight_column}
+        has_chosen_ends = options.source_column is not None and options.target_column is not None
         for key in keys:
-            if key in named or is_weight_name(key) or any(find_ends([key, end]) for end in _USUAL_ENDS):
+            is_likely = (
+                is_id_name(key) or is_weight_name(key) or any(find_ends([key, end]) for end in _USUAL_ENDS)
+            )
+            if key in named or (is_likely and not has_chosen_ends):
                 raise InputError(
-                    f"the folders' key {shown(key)} is a column of the edges, so the parts must be Parquet, "
-                    "or CSV with a header; if they have one, set --header"
+                    f"the folders' key {shown(key)} may be a column of the edges, which takes Parquet, or "
+                    "CSV with a header; set --header if the parts have one, or else choose the ends among "
+                    "the parts' own columns with --source-column and --target-column"
                 )
         self.notes.append(f"the folders' keys are ignored: {listed(keys)}")
 
