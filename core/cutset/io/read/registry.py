@@ -158,21 +158,21 @@ FORMATS: dict[str, Format] = {
             opening=r'(?:#.*+\s++|(?:creator|version|comment)\s++(?:"[^"]*+"|\S++)\s++)*+graph\s*\[',
             suffixes=(".gml",),
             reader=f"{_READERS}.node_link.gml:read",
-            memory_per_byte=7,
+            memory_per_byte=16,
         ),
         Format(
             name="graphml",
             opening=_xml_opening("graphml"),
             suffixes=(".graphml",),
             reader=f"{_READERS}.node_link.graphml:read",
-            memory_per_byte=4,
+            memory_per_byte=8,
         ),
         Format(
             name="gexf",
             opening=_xml_opening("gexf"),
             suffixes=(".gexf",),
             reader=f"{_READERS}.node_link.gexf:read",
-            memory_per_byte=7,
+            memory_per_byte=9,
         ),
         Format(
             name="pajek",
@@ -202,7 +202,7 @@ FORMATS: dict[str, Format] = {
             opening=r'(?:#.*+\s++)*+"?(?:node|edge)def>',
             suffixes=(".gdf",),
             reader=f"{_READERS}.node_link.gdf:read",
-            memory_per_byte=28,
+            memory_per_byte=22,
         ),
         Format(name="sif", suffixes=(".sif",), reader=f"{_READERS}.sif:read", memory_per_byte=11),
         Format(

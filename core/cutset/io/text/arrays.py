@@ -45,6 +45,16 @@ def is_empty(cells: pa.Array) -> NDArray[np.bool_]:
     return empty
 
 
+def group_places(cells: pa.Array) -> list[tuple[str, NDArray[np.int64]]]:
+    """Return each distinct text of cells that have no nulls, with the places that hold it in order."""
+    encoded = cells.dictionary_encode()
+    texts, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    if len(texts) < 2:
+        return [(text, np.arange(len(cells))) for text in texts]
+    order = np.argsort(codes.astype(np.min_scalar_type(len(texts))), kind="stable")
+    return list(zip(texts, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=True))
+
+
 def concatenated_bytes(cells: pa.Array) -> NDArray[np.uint8]:
     """Return the bytes of text cells end to end, without a copy."""
     offsets, data = _buffers(cells)

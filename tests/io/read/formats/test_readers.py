@@ -70,6 +70,7 @@ def test_pajek_sections(read_file):
 
 def test_sif(read_file):
     assert edges_of(read_file("g.sif", "b pp a c\n")) == PATH
+    assert edges_of(read_file("g.sif", "b\u00a0pp\u00a0a\u00a0c\n")) == PATH
     assert read_file("g.sif", "gene a\tbinds to\tgene b\nalone\n").ids.tolist() == [
         "alone",
         "gene a",

@@ -16,7 +16,11 @@ BY_NUMBER = [
     "# v2\n# node_id module flow\n4 1 0.2\n5 1 0.2\n6 1 0.1\n3 2 0.2\n2 2 0.2\n1 2 0.1\n",
     "# path flow name node_id\n" + TREE + "*Links undirected\n1 2 0.05\n",
 ]
-BY_ID = ["1\t2\t3\n4\t5\t6\n", "vertex,community\n1.0,0\n2.0,0\n3.0,0\n4.0,1\n5.0,1\n6.0,1\n"]
+BY_ID = [
+    '"1"\t"2"\t"3"\n"4"\t"5"\t"6"\n',
+    "1\t2\t3\n4\t5\t6\n",
+    "vertex,community\n1.0,0\n2.0,0\n3.0,0\n4.0,1\n5.0,1\n6.0,1\n",
+]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,12 @@ def test_mcl_names_may_hold_spaces(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("*Vertices 3\n1\n1\n", "declares 3 vertices, but has 2 labels"), ("4\n5\n6\n", "one list of ids")],
+    [
+        ("*Vertices 3\n1\n1\n", "declares 3 vertices, but has 2 labels"),
+        ("4\n5\n6\n", "one list of ids"),
+        ("1\tAnn\t0.5\n2\tBo\t0.7\n", "needs the columns"),
+        ("name\tmail\ttown\nAnn\ta@x\tOslo\nBo\tb@x\tRome\n", "needs the columns"),
+    ],
 )
 def test_a_damaged_partition_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):

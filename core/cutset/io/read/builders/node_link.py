@@ -18,11 +18,15 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import EdgeColumns, find_weight, guess_weight, normalised
 from cutset.io.read.tables.conversions import Lines, as_attribute
-from cutset.io.text.arrays import as_ids, is_empty
+from cutset.io.text.arrays import as_ids, group_places, is_empty
 from cutset.io.text.messages import counted, shown
 
 _MAX_ATTRIBUTES = 1000
 _SAMPLE_CELLS = 1000
+_DIRECTED = {
+    **dict.fromkeys(("directed", "true", "yes", "1"), True),
+    **dict.fromkeys(("undirected", "mutual", "false", "no", "0"), False),
+}
 _EDGE_KEYS = ("key", "networkxkey", "suid", "edgeid")
 """The normalised names under which programs number their edges. Such numbers are never weights."""
 
@@ -69,10 +73,7 @@ class Items:
 
     def add_by_key(self, rows: Offsets, keys: pa.Array, cells: pa.Array, names: Mapping[str, str]) -> None:
         """Add values that each have a key. `names` renames keys, and one renamed to "" is left out."""
-        encoded = keys.fill_null("").dictionary_encode()
-        codes = encoded.indices.to_numpy()
-        groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        for key, places in zip(encoded.dictionary.to_pylist(), groups, strict=False):
+        for key, places in group_places(keys.fill_null("")):
             if name := names.get(key, key):
                 self.add(name, rows[places], cells.take(places))
 
@@ -117,12 +118,20 @@ class NodeLinkGraph:
     unit: str = "line"
 
 
-def as_flags(cells: pa.Array, true_words: Iterable[str] = ("true", "1")) -> pa.Array:
-    """Return text cells as booleans, in any case. Empty cells become null."""
+def declared_direction(word: str | None) -> bool | None:
+    """Return whether the word by which a graph declares its direction means directed, if there is a word."""
+    key = (word or "").strip().lower()
+    if key and key not in _DIRECTED:
+        raise InputError(f"the graph's direction {shown(word)} is neither directed nor undirected")
+    return _DIRECTED.get(key)
+
+
+def as_flags(cells: pa.Array) -> pa.Array:
+    """Return such words as booleans. Any other is null, since programs keep kinds of edge in these fields."""
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), pa.bool_())
-    flags = pc.is_in(pc.ascii_lower(cells), pa.array(true_words, cells.type))
-    return pc.if_else(pc.equal(cells, ""), None, flags)
+    keys = pc.ascii_lower(pc.ascii_trim_whitespace(cells))
+    return pa.array(_DIRECTED.values()).take(pc.index_in(keys, pa.array(_DIRECTED.keys(), cells.type)))
 
 
 def node_link_draft(graph: NodeLinkGraph, options: ReadOptions, new_sink: SinkFactory) -> Draft:

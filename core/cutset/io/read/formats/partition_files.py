@@ -11,8 +11,10 @@ from cutset.core.errors import InputError
 from cutset.core.results.foreign_ids import by_number, by_position
 from cutset.io.read.formats.words import start_of_text
 from cutset.io.read.sources.source import Source, TextBlock
-from cutset.io.read.tables.cells import split_words
-from cutset.io.read.tables.layout import HeaderRecognizer
+from cutset.io.read.tables.cells import WHITESPACE, split_line, split_words
+from cutset.io.read.tables.columns import normalised
+from cutset.io.read.tables.conversions import is_number
+from cutset.io.read.tables.per_vertex import ID_NAMES
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, shown
 
@@ -28,7 +30,7 @@ _INFOMAP_MODULES = re.compile(rf"(?:#.*+\n)*?# *node(?:_id)? (?:module|cluster) 
 _MODULE_ROW = r"^(?P<vertex>\d+)\s+(?P<community>\d+)(?:\s+\S+)?$"
 
 
-def read_foreign_partition(source: Source, is_header: HeaderRecognizer) -> pa.Table | None:
+def read_foreign_partition(source: Source) -> pa.Table | None:
     """Return the `vertex` and `community` of one of these files, or None for any other."""
     top = start_of_text(source, _TOP_BYTES)
     top = top + "\n" if len(source.head) <= _TOP_BYTES else top[: top.rfind("\n") + 1]
@@ -40,25 +42,26 @@ def read_foreign_partition(source: Source, is_header: HeaderRecognizer) -> pa.Ta
         return _infomap_rows(source, _TREE_ROW)
     if _INFOMAP_MODULES.match(top):
         return _infomap_rows(source, _MODULE_ROW)
-    rows = _split_clusters(top or source.text())
-    cells = [cell for row in rows for cell in row]
-    # Unlike in a table of labels, no cell is repeated when each line lists the vertices of a community.
-    if (
-        max(map(len, rows), default=0) > 2
-        and len(set(cells)) == len(cells)
-        and not any(map(is_header, rows[:10]))
-    ):
-        return _clusters(source)
-    return None
+    return _clusters(source) if _are_clusters(_split_clusters(top or source.text())) else None
+
+
+def _are_clusters(rows: list[list[str]]) -> bool:
+    """Whether each row lists a community. A table has a header, a repeated label or columns of two types."""
+    cells, widths = [cell for row in rows for cell in row], set(map(len, rows))
+    if max(widths, default=0) < 3 or len(set(cells)) < len(cells):
+        return False
+    if any(normalised(cell) in ID_NAMES for row in rows[:3] for cell in row):
+        return False
+    return len(widths) > 1 or len({(cell.isdecimal(), is_number(cell)) for cell in cells}) == 1
 
 
 def _split_clusters(text: str) -> list[list[str]]:
-    """Split MCL's output, whose names may hold spaces if it has tabs. Return nothing for CSV or JSON."""
+    """Split MCL's output, whose names may hold spaces if it has tabs. Return nothing for CSV."""
     if "\t" not in text and ("," in text or ";" in text):
         return []
-    lines = (line for line in text.split("\n") if line.strip() and not line.startswith("# "))
-    delimiter = "\t" if "\t" in text else None
-    return [[cell.strip() for cell in line.split(delimiter) if cell.strip()] for line in lines]
+    delimiter = "\t" if "\t" in text else WHITESPACE
+    rows = (split_line(line, delimiter) for line in text.split("\n") if not line.startswith("# "))
+    return [list(filter(None, cells)) for cells in rows if any(cells)]
 
 
 def _clusters(source: Source) -> pa.Table:

@@ -1,5 +1,7 @@
 """Cytoscape's simple interaction format: a vertex, a kind of interaction, and its partners."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,7 +10,7 @@ from cutset.core.arrays import Offsets
 from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
-from cutset.io.read.formats.words import spread
+from cutset.io.read.formats.words import split_cells, spread
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source, TextBlock
@@ -19,10 +21,10 @@ from cutset.io.text.arrays import as_ids, is_empty
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     blocks = list(source.blocks())
     # As in Cytoscape, names may hold spaces if the file has any tabs.
-    split = _split_at_tabs if any(b"\t" in block.data for block in blocks) else split_words
+    has_tabs = any(b"\t" in block.data for block in blocks)
     sink, isolated, faults = new_sink(bipartite=options.bipartite), [], FaultLog()
     for block in blocks:
-        cells, counts, lines = split(block)
+        cells, counts, lines = split_cells(block.data, "\t") if has_tabs else _split_at_spaces(block)
         starts = np.cumsum(counts) - counts
         counts[np.flatnonzero(pc.starts_with(lines, "# "))] = 0
         places, rows = spread(starts + 2, np.maximum(counts - 2, 0))
@@ -41,10 +43,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     return draft
 
 
-def _split_at_tabs(block: TextBlock) -> tuple[pa.Array, Offsets, pa.Array]:
-    """Return what `split_words` does, for cells that only tabs separate."""
-    whole = pa.array([block.data], pa.large_string())
-    lines = pc.utf8_rtrim_whitespace(pc.split_pattern(whole, "\n").flatten())
-    split, blank = pc.split_pattern(lines, "\t"), is_empty(lines)
-    counts = np.diff(split.offsets.to_numpy()).astype(np.int64) - blank
-    return pc.utf8_trim_whitespace(split.filter(~blank).flatten()), counts, lines
+def _split_at_spaces(block: TextBlock) -> tuple[pa.Array, Offsets, pa.Array]:
+    """Return what `split_words` does, with no-break spaces and the like counted as spaces."""
+    data = block.data if block.data.isascii() else re.sub(r"[^\S\n ]", " ", block.data.decode()).encode()
+    return split_words(TextBlock(block.line, data))

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Offsets
 from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.cells import split_words
-from cutset.io.text.arrays import concatenated_bytes
+from cutset.io.text.arrays import concatenated_bytes, is_empty
 
-_PLACEHOLDER = "\0"
+PLACEHOLDER = "\0"
 """Stands for a quoted word while the rest is split. No text that reaches a reader holds it."""
 
 
@@ -51,10 +51,19 @@ def split_quoted_words(block: TextBlock, pattern: re.Pattern[bytes], spaced: dic
     cells, counts, _ = split_words(TextBlock(block.line, data))
     quoted = np.zeros(len(cells), bool)
     if strings:
-        mask = pc.equal(cells, _PLACEHOLDER)
+        mask = pc.equal(cells, PLACEHOLDER)
         cells = pc.replace_with_mask(cells, mask, pa.array(strings, cells.type))
         quoted = mask.to_numpy(zero_copy_only=False)
     return Words(cells, np.repeat(block.line + np.arange(len(counts)), counts), quoted)
+
+
+def split_cells(data: bytes, delimiter: str) -> tuple[pa.Array, Offsets, pa.Array]:
+    """Return what `split_words` does, for cells between delimiters. They lose their padding."""
+    whole = pa.array([data], pa.large_string())
+    lines = pc.utf8_rtrim_whitespace(pc.split_pattern(whole, "\n").flatten())
+    split, blank = pc.split_pattern(lines, delimiter), is_empty(lines)
+    counts = np.diff(split.offsets.to_numpy()).astype(np.int64) - blank
+    return pc.utf8_trim_whitespace(split.filter(~blank).flatten()), counts, lines
 
 
 def spread(starts: Offsets, counts: Offsets) -> tuple[Offsets, Offsets]:

@@ -106,7 +106,7 @@ def _read_own_csv(path: Path) -> PerVertexTable | None:
 def _read_other(opened: "Source | TypedTable") -> pa.Table:
     # Detection knows only graphs. It takes other programs' partitions for one of these formats.
     if isinstance(opened, Source) and detect_format(opened).name in ("csv", "metis", "pajek"):
-        foreign = read_foreign_partition(opened, _has_known_names)
+        foreign = read_foreign_partition(opened)
         if foreign is not None:
             return foreign
     table = as_per_vertex_table(opened, HeaderRules(_has_known_names, _is_header))

@@ -103,6 +103,8 @@ a, b, true
         "zip": ["7", "8", None],
         "Big Size": [3, 5, 3],
     }
+    with pytest.raises(InputError, match="line 10: the row has no target"):
+        read_file("g.gdf", text + "a\n")
     with pytest.raises(InputError, match="line 6: the row has 3 cells, but the table has 2 columns"):
         read_file("g.gdf", GDF_TOP + "\na,b,c\n")
     with pytest.raises(InputError, match="cut short"):
@@ -150,3 +152,21 @@ def test_adjacency_json_of_a_multigraph_keeps_its_weights(read_file, kind):
     for *ends, weight in original.edges(data="weight", default=1):
         expected[pair(ends)] = expected.get(pair(ends), 0) + weight
     assert edges_of(graph) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.json", '{"options": {"type": "WORD"}, "nodes": [], "edges": [{"source": 1, "target": 2}]}'),
+        ("g.graphml", '<graphml><graph edgedefault="WORD"><edge source="1" target="2"/></graph></graphml>'),
+        (
+            "g.gexf",
+            '<gexf><graph defaultedgetype="WORD"><edge source="1" target="2" type="x"/></graph></gexf>',
+        ),
+        ("g.gml", 'graph [ directed "WORD" edge [ source 1 target 2 ] ]'),
+    ],
+)
+def test_a_declared_direction_is_understood_or_refused(read_file, name, text):
+    assert edges_of(read_file(name, text.replace("WORD", " Directed "))) == {(1, 2): 1}
+    with pytest.raises(InputError, match="'direkted' is neither directed nor undirected"):
+        read_file(name, text.replace("WORD", "direkted"))

@@ -6,7 +6,7 @@ import pytest
 
 from cutset.core.errors import InputError, LimitError
 from cutset.io import ReadLimits
-from cutset.io.read.formats.node_link import xml_elements
+from cutset.io.read.formats.node_link import xml_elements, xml_tags
 from cutset.io.read.sources.source import open_source
 from tests.io.read.writers import GRAPHML, saved
 
@@ -28,7 +28,7 @@ def random_element(generator, depth):
 
 @pytest.mark.parametrize("block_bytes", [1, 40, 2**19])
 def test_elements_are_those_that_the_standard_library_finds(block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(xml_elements, "_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(xml_tags, "_BLOCK_BYTES", block_bytes)
     for seed in range(15):
         body = "".join(random_element(random.Random(f"{seed} {part}"), 3) for part in range(3))
         text = f'<?xml version="1.0"?><!-- <a> --><!DOCTYPE r><r xmlns:p="urn:p">{body}</r><!-- "<b> -->'

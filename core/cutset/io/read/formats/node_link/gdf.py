@@ -1,18 +1,22 @@
 """GDF, the format of GUESS and Gephi: a table of vertices and a table of edges, each under its definition."""
 
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from cutset.core.arrays import Offsets
 from cutset.core.errors import InputError
 from cutset.io.read.builders.node_link import Items, NodeLinkGraph, as_flags, node_link_draft
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
+from cutset.io.read.formats.words import PLACEHOLDER, nth_words, split_cells
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
+from cutset.io.text.arrays import is_empty
 from cutset.io.text.messages import shown
 
 _DEFINITION = re.compile(r'^[ \t]*("?)(node|edge)def>(.*)\n', re.IGNORECASE | re.MULTILINE)
@@ -23,15 +27,23 @@ _COLUMN = re.compile(
     re.IGNORECASE,
 )
 _TEXT_TYPES = ("varchar", "char", "text", "string")
-_CELL = re.compile(
-    r"""[ \t]*+(?:
-        "(?P<double>(?:[^"\\]|""|\\.)*+)"[ \t]*+
+_QUOTED_CELL = re.compile(
+    r"""(?<![^,\n])[ \t]*+(
+        "(?:[^"\\]|""|\\.)*+"
         # An apostrophe inside single quotes is often left as it is.
-        |'(?P<single>(?:[^'\n]|(?<!,)(?<!,\ )'(?![ \t]*[,\n]))*+)'[ \t]*+
-        |(?P<bare>[^,\n]*+)
-    )(?P<end>[,\n])""",
+        |'(?:[^'\n]|(?<!,)(?<!,\ )'(?![ \t]*[,\n]))*+'
+    )[ \t]*+(?=[,\n])""",
     re.VERBOSE,
 )
+
+
+class _Rows(NamedTuple):
+    """The cells of some rows end to end. A row's count leaves out the empty cells at its end."""
+
+    cells: pa.Array
+    starts: Offsets
+    counts: Offsets
+    lines: Offsets
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
@@ -57,29 +69,23 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
 
 def _read_table(line: int, definition: str, body: str, id_count: int) -> tuple[Items, list[pa.Array]]:
     """Return a table's rows with their attributes, and its first `id_count` columns, which hold ids."""
-    _, headings = next(_rows(_SIZE.sub("", definition) + "\n", line), (line, []))
-    while headings and not headings[-1]:
-        headings.pop()
+    headings = filter(None, _split_rows(_SIZE.sub("", definition) + "\n", line).cells.to_pylist())
     columns = [match for text in headings if (match := _COLUMN.fullmatch(" ".join(text.split())))]
     if len(columns) < id_count:
         raise InputError(f"line {line}: expected columns separated by commas, not {shown(definition)}")
-    width, lines, rows, faults = len(columns), [], [], FaultLog()
-    for number, cells in _rows(body, line + 1):
-        if any(cells[width:]):
-            faults.add("width", number, f"the row has {len(cells)} cells, but the table has {width} columns")
-        lines.append(number)
-        rows.append(cells)
+    rows, faults = _split_rows(body, line + 1), FaultLog()
+    if len(long := np.flatnonzero(rows.counts > len(columns))):
+        cause = f"the row has {rows.counts[long[0]]} cells, but the table has {len(columns)} columns"
+        faults.add("width", int(rows.lines[long[0]]), cause, len(long))
     faults.check()
-    items, ids = Items(lines), []
+    items, ids = Items(rows.lines), []
     for place, column in enumerate(columns):
-        values = pa.array(
-            [row[place] or None if place < len(row) else None for row in rows], pa.large_string()
-        )
+        values = nth_words(rows.cells, rows.starts, rows.counts, place)
         if place < id_count:
             ids.append(values)
             continue
         name = "label" if column["name"].lower() == "label" else column["name"]
-        items.add(name, np.arange(len(rows)), values)
+        items.add(name, np.arange(len(items)), pc.if_else(is_empty(values), None, values))
         if column["default"] is not None:
             items.defaults[name] = column["default"].strip("\"'")
         if (column["type"] or "").lower() in _TEXT_TYPES:
@@ -87,32 +93,27 @@ def _read_table(line: int, definition: str, body: str, id_count: int) -> tuple[I
     return items, ids
 
 
-def _rows(text: str, line: int) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line and the cells of each row, but for empty rows and comments."""
-    place = 0
-    while place < len(text):
-        start, place = place, text.index("\n", place) + 1
-        row = text[start:place]
-        if row.startswith("# "):
-            cells: list[str] = []
-        elif '"' in row or "'" in row:
-            cells, place = _quoted_cells(text, start)
-        else:
-            cells = [cell.strip() for cell in row.split(",")]
-        if any(cells):
-            yield line, cells
-        line += text.count("\n", start, place)
+def _split_rows(text: str, line: int) -> _Rows:
+    """Split a text that starts on some line, leaving out empty rows and comments."""
+    parts = _QUOTED_CELL.split(text) if '"' in text or "'" in text else [text]
+    cells, counts, texts = split_cells(PLACEHOLDER.join(parts[::2]).encode(), ",")
+    starts, lines = np.cumsum(counts) - counts, line + np.arange(len(counts))
+    rows = np.repeat(np.arange(len(counts)), counts)
+    if quoted := [_unquoted(cell) for cell in parts[1::2]]:
+        is_quoted = pc.equal(cells, PLACEHOLDER)
+        cells = pc.replace_with_mask(cells, is_quoted, pa.array(quoted, cells.type))
+        # A quoted cell may hold line breaks, which move the rows below it down.
+        breaks = np.bincount(
+            rows[np.flatnonzero(is_quoted)], [cell.count("\n") for cell in quoted], len(lines)
+        )
+        lines += (np.cumsum(breaks) - breaks).astype(np.int64)
+    filled, counts = np.flatnonzero(~is_empty(cells)), np.zeros_like(counts)
+    counts[rows[filled]] = filled - starts[rows[filled]] + 1
+    counts[np.flatnonzero(pc.starts_with(texts, "# "))] = 0
+    kept = np.flatnonzero(counts)
+    return _Rows(cells, starts[kept], counts[kept], lines[kept])
 
 
-def _quoted_cells(text: str, start: int) -> tuple[list[str], int]:
-    """Return the cells of the row that starts at a place in a text, and the place after it."""
-    cells = []
-    for cell in _CELL.finditer(text, start):
-        if cell["bare"] is not None:
-            cells.append(cell["bare"].strip())
-        else:
-            quote, content = ('"', cell["double"]) if cell["single"] is None else ("'", cell["single"])
-            cells.append(content.replace(quote * 2, quote).replace("\\" + quote, quote))
-        if cell["end"] == "\n":
-            break
-    return cells, cell.end()
+def _unquoted(cell: str) -> str:
+    quote = cell[0]
+    return cell[1:-1].replace(quote * 2, quote).replace("\\" + quote, quote)

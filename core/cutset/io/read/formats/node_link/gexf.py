@@ -4,7 +4,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cutset.core.arrays import Offsets
-from cutset.io.read.builders.node_link import Items, NodeLinkGraph, as_flags, node_link_draft
+from cutset.io.read.builders.node_link import (
+    Items,
+    NodeLinkGraph,
+    as_flags,
+    declared_direction,
+    node_link_draft,
+)
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.node_link.xml_elements import XmlElements
 from cutset.io.read.options import ReadOptions
@@ -16,14 +22,16 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     xml = XmlElements(source, "gexf", options.encoding)
     nodes, edges = xml.named("node"), xml.named("edge")
     settings = next(iter(xml.attributes(xml.named("graph"), "defaultedgetype", "mode")), {})
+    # Gephi writes "mixed" above edges that each have their own type.
+    default = settings.get("defaultedgetype")
     graph = NodeLinkGraph(
         vertices=_items(xml, nodes, "node", "label"),
         ids=xml.attribute(nodes, "id"),
         edges=_items(xml, edges, "edge", "weight"),
         sources=xml.attribute(edges, "source"),
         targets=xml.attribute(edges, "target"),
-        directed=settings.get("defaultedgetype", "").lower() == "directed",
-        edge_directed=as_flags(xml.attribute(edges, "type"), ["directed"]),
+        directed=default != "mixed" and bool(declared_direction(default)),
+        edge_directed=as_flags(xml.attribute(edges, "type")),
         allow_undeclared=True,
     )
     draft = node_link_draft(graph, options, new_sink)

@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Offsets
 from cutset.core.errors import InputError
-from cutset.io.read.builders.node_link import Items, NodeLinkGraph, as_flags, node_link_draft
+from cutset.io.read.builders.node_link import (
+    Items,
+    NodeLinkGraph,
+    as_flags,
+    declared_direction,
+    node_link_draft,
+)
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.words import Words, split_quoted_words, unescaped
 from cutset.io.read.options import ReadOptions
@@ -100,7 +106,7 @@ def _graph(pairs: _Pairs) -> NodeLinkGraph:
         edges=edges,
         sources=edges.pop("source"),
         targets=edges.pop("target"),
-        directed=bool(flags) and flags[-1].lower() not in ("0", "false"),
+        directed=bool(flags and declared_direction(flags[-1])),
         # Gephi marks the edges of a mixed graph one by one.
         edge_directed=as_flags(edges.pop("directed")),
         # networkx numbers the vertices from 0 as it writes, and keeps their real ids as labels.

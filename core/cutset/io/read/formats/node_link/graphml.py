@@ -1,11 +1,18 @@
 """GraphML. Nested graphs are flattened."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.arrays import Offsets
 from cutset.core.errors import InputError
-from cutset.io.read.builders.node_link import Items, NodeLinkGraph, as_flags, node_link_draft
+from cutset.io.read.builders.node_link import (
+    Items,
+    NodeLinkGraph,
+    as_flags,
+    declared_direction,
+    node_link_draft,
+)
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.node_link.xml_elements import XmlElements
 from cutset.io.read.options import ReadOptions
@@ -22,7 +29,7 @@ def _graph(xml: XmlElements) -> NodeLinkGraph:
         line = xml.lines(hyperedges)[0]
         raise InputError(f"line {line}: hyperedges cannot be read; give each pair of vertices an edge")
     nodes, edges, graphs = xml.named("node"), xml.named("edge"), xml.named("graph")
-    defaults = as_flags(xml.attribute(graphs, "edgedefault"), ["directed"])
+    defaults = [declared_direction(word) for word in xml.attribute(graphs, "edgedefault").to_pylist()]
     edge_directed = as_flags(xml.attribute(edges, "directed"))
     if len(graphs) > 1:
         outermost, _ = xml.inside(graphs, xml.named("graphml"))
@@ -32,14 +39,14 @@ def _graph(xml: XmlElements) -> NodeLinkGraph:
         listed, owners = xml.inside(edges, graphs)
         places = np.zeros(len(edges), np.int64)
         places[np.searchsorted(edges, listed)] = owners
-        edge_directed = pc.coalesce(edge_directed, defaults.take(places))
+        edge_directed = pc.coalesce(edge_directed, pa.array(defaults, pa.bool_()).take(places))
     return NodeLinkGraph(
         vertices=_items(xml, nodes, "node"),
         ids=xml.attribute(nodes, "id"),
         edges=_items(xml, edges, "edge"),
         sources=xml.attribute(edges, "source"),
         targets=xml.attribute(edges, "target"),
-        directed=defaults[0].as_py() if len(graphs) else None,
+        directed=defaults[0] if defaults else None,
         edge_directed=edge_directed,
     )
 
@@ -48,7 +55,7 @@ def _items(xml: XmlElements, elements: Offsets, kind: str) -> Items:
     """Return the nodes or the edges, with their data and the defaults that apply to their `kind`."""
     items, keys = Items(xml.lines(elements)), xml.named("key")
     if kind == "node":
-        # yEd keeps a node's label inside its drawing. Of several, the first is added last, and so wins.
+        # yEd keeps a node's label in its drawing. Of several, the first is added last, and so wins.
         labels, rows = xml.inside(xml.named("NodeLabel"), elements, levels=6)
         if len(labels):
             texts = xml.text(labels)

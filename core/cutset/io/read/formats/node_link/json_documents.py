@@ -8,7 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
-from cutset.io.read.builders.node_link import Items, NodeLinkGraph, as_flags, node_link_draft
+from cutset.io.read.builders.node_link import (
+    Items,
+    NodeLinkGraph,
+    as_flags,
+    declared_direction,
+    node_link_draft,
+)
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.json_values import Row, as_text, rows_of_array
 from cutset.io.read.options import ReadOptions
@@ -30,7 +36,7 @@ def is_document(value: Any) -> bool:
 def read_document(document: Any, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     content = _find_graph(document)
     settings = (document if isinstance(document, dict) else {}) | content
-    directed = _declared_direction(settings)
+    directed = _default_direction(settings)
     nodes = _nodes(content)
     # An attribute named id does not outrank the key beside it.
     key = next(
@@ -96,14 +102,14 @@ def _is_graph(value: Any) -> bool:
     return isinstance(value, dict) and any(isinstance(value.get(key), list) for key in _EDGE_LISTS)
 
 
-def _declared_direction(settings: dict[str, Any]) -> bool | None:
+def _default_direction(settings: dict[str, Any]) -> bool | None:
     """Return the direction of the edges that do not give their own, if the document declares one."""
     if settings.get("directed") is not None:
-        return as_text(settings["directed"]).lower() in ("true", "1")
+        return declared_direction(as_text(settings["directed"]))
     # In graphology's mixed graphs, an edge is directed unless it is marked.
-    kind = settings["options"].get("type") if isinstance(settings.get("options"), dict) else None
-    if kind in ("directed", "undirected", "mixed"):
-        return bool(kind != "undirected")
+    options = settings.get("options")
+    if isinstance(options, dict) and (kind := as_text(options.get("type"))):
+        return kind.strip().lower() == "mixed" or declared_direction(kind)
     # VOSviewer's links have no direction.
     return False if "network" in settings and "items" in settings else None
 

@@ -1,15 +1,18 @@
 """METIS: a header, then a line of neighbours for each vertex, numbered from 1."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.errors import InputError
 from cutset.core.graph.edges import edge_keys
+from cutset.core.runtime.machine import usable_cores
 from cutset.io.read.builders.matrix import symmetric_matrix_draft
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
@@ -22,6 +25,8 @@ from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, shown
 
+_FEW_ENTRIES = 2**17
+"""Up to this many entries, a second thread does not repay its start."""
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
 
 
@@ -47,6 +52,9 @@ def looks_like_metis(top: str, suffix: str) -> bool:
         return set(widths) != {2} or header[3] is not None or vertices in (edges, len(widths))
     # With another suffix, the lines must vary too much in length for a table, or match the header.
     distinct_widths = len(set(widths) - {0})
+    # An adjacency list varies as much, but its first line seldom allows for the lines that follow.
+    if np.count_nonzero(widths) > vertices:
+        return False
     if distinct_widths > 2 and re.fullmatch(r"[\d\s.]*", "".join(lines)):
         return True
     words = 2 * edges * (1 + int(flags[2])) + vertices * flags[:2].count("1")
@@ -139,16 +147,20 @@ def _read_header(source: Source) -> _Header:
 
 def _is_symmetric(origin: Indices, target: Indices, weights: Floats | None) -> bool:
     """Whether every entry has an equal entry in the opposite direction."""
-    halves = []
-    for one, other in ((origin, target), (target, origin)):
+
+    def sorted_half(one: Indices, other: Indices) -> tuple[NDArray[np.uint64], Floats]:
         rows = np.flatnonzero(one < other)
         keys = edge_keys(one.take(rows), other.take(rows), directed=True)
         values = np.empty(0) if weights is None else weights.take(rows.take(keys.argsort()))
         keys.sort()
         if weights is not None and (keys[1:] == keys[:-1]).any():
             values = values[np.lexsort((values, keys))]
-        halves.append((keys, values))
-    return all(map(np.array_equal, *halves))
+        return keys, values
+
+    with ThreadPoolExecutor(min(usable_cores(), 2)) as pool:
+        each = pool.map if len(origin) > _FEW_ENTRIES else map
+        upper, lower = each(sorted_half, (origin, target), (target, origin))
+    return all(map(np.array_equal, upper, lower))
 
 
 def _first_unmatched(origin: Indices, target: Indices, weights: Floats | None) -> int:
