@@ -151,6 +151,13 @@ FORMATS = {
         100_000,
     ),
     "pajek": _by_igraph("pajek", "net"),
+    "adjlist": Format(
+        "adjlist",
+        lambda edges, path: nx.write_adjlist(nx.Graph(edges.tolist()), path),
+        "networkx",
+        nx.read_adjlist,
+        100_000,
+    ),
     "dimacs": Format(
         "col",
         _write_lines("p edge {vertices} {edges}", "e {} {}", 1),

@@ -64,6 +64,10 @@ class Job(BaseModel):
     error: str | None
     error_code: ErrorCode = None
     warnings: list[str] = Field(description="From the import of its graph: what may not be as meant.")
+    column_choice: str | None = Field(
+        default=None,
+        description="From the import of its graph: the columns used, if there was a choice.",
+    )
     graph: str
     graph_name: str
     batch: str | None

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
+import networkx as nx
 import pytest
 
 from cutset.core import InputError, ParameterError
@@ -27,6 +28,7 @@ FILE_NAMES = {
     "jsonl": "rows.jsonl",
     "xlsx": "book.xlsx",
     "matrix": "labelled.csv",
+    "adjlist": "graph.adjlist",
     "mtx": "sparse.mtx",
     "npz": "matrix.npz",
     "metis": "mesh.graph",
@@ -43,6 +45,10 @@ FILE_NAMES = {
 """The example of each format. A new format needs a line here, and a writer."""
 
 
+def write_adjacency_list(sample, path):
+    nx.write_adjlist(sample.networkx(), path)
+
+
 def write_sif(sample, path):
     path.write_text("".join(f"{source} pp {target}\n" for source, target, _ in sample.rows))
 
@@ -55,7 +61,7 @@ def format(request):
 @pytest.fixture
 def example(format, tmp_path):
     path = tmp_path / FILE_NAMES[format.name]
-    (WRITERS | {"graph.sif": write_sif})[path.name](SAMPLE, path)
+    (WRITERS | {"graph.sif": write_sif, "graph.adjlist": write_adjacency_list})[path.name](SAMPLE, path)
     return path
 
 

@@ -12,7 +12,7 @@ from tests.io.read.writers import WRITERS, Sample, edges_of, saved, undirected
 ROWS = [(0, 1, 2.0), (0, 2, -1.0), (1, 2, 1.0), (2, 3, -3.0), (3, 4, 1.0), (3, 5, -1.0)]
 
 
-@pytest.mark.parametrize("format", sorted(FILE_NAMES.keys() - {"sif"}))
+@pytest.mark.parametrize("format", sorted(FILE_NAMES.keys() - {"sif", "adjlist"}))
 def test_a_format_reads_negative_weights_only_under_signed(format, tmp_path):
     path = tmp_path / FILE_NAMES[format]
     WRITERS[path.name](Sample(list(range(6)), ROWS), path)

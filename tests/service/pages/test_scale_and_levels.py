@@ -138,3 +138,11 @@ def test_a_bridge_shows_both_of_its_communities(page, service):
     with page.expect_download() as saved:
         press(page, "Memberships", "link")
     assert saved.value.path().read_text().count("\ne,") == 2
+
+
+def test_a_result_says_which_columns_were_chosen(page):
+    page.goto("/")
+    drop(page, "calls.csv", "ref,<b>caller,callee\n" + "".join(f"7,n{u},n{v}\n" for u, v in ring()))
+    press(page, "Run")
+    expect(figure(page, "Communities")).to_be_visible()
+    expect(page.get_by_text("the columns used are source = <b>caller, target = callee")).to_be_visible()

@@ -16,6 +16,8 @@ _FEW_EDGES = 2**14
 """Up to this many edges, rows are built without a kernel."""
 _CANCELLING = 1e-15
 """A sum that is no more than this share of its terms' absolute values is round-off."""
+_ROUND_OFF = 5e-7
+"""Entries that differ by no more than this share are equal: it is four steps of a 32-bit float."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,22 @@ def check_total(weight: float) -> None:
     """Refuse a total weight so large that the sum of the degrees would overflow."""
     if not np.isfinite(2 * weight):
         raise InputError("the weights are too large to add up: divide them all by one factor")
+
+
+def is_symmetric(matrix: Any) -> bool:
+    """Whether a square SciPy sparse array equals its transpose, up to the round-off of computing it."""
+    difference = abs(matrix - matrix.T)
+    if not difference.count_nonzero():
+        return True
+    sizes = abs(matrix)
+    largest = sizes.max()
+    # Counts have no round-off, however large they are.
+    if not difference.max() <= _ROUND_OFF * largest < np.inf or (
+        largest < 2**53 and not (sizes.data % 1).any()
+    ):
+        return False
+    # An entry that should have cancelled to zero is small only beside the others.
+    return bool((difference - _ROUND_OFF * sizes).max() <= _CANCELLING * largest)
 
 
 def stored_in(values: NDArray[Any], buffer: NDArray[Any]) -> NDArray[Any]:

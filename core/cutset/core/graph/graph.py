@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Csr, Floats, Indices, Network
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.graph.edges import Duplicates, Merging, assemble, check_weights, distinct_edges, stored_in
+from cutset.core.graph.edges import (
+    Duplicates,
+    Merging,
+    assemble,
+    check_weights,
+    distinct_edges,
+    is_symmetric,
+    stored_in,
+)
 from cutset.core.graph.ids import number_ids, order_objects
 from cutset.core.graph.network import as_matrix, build_network, heaviest_weight
 from cutset.core.graph.sides import SIDES, IntegerSides, id_field, join_sides, own_ids
@@ -189,8 +197,8 @@ class Graph:
     ) -> Graph:
         """Build a graph from a sparse or dense matrix. The ids are 0..n−1.
 
-        By default a square matrix is directed if it is not symmetric; with `directed=False` its two
-        triangles are then added. A rectangular matrix is bipartite, with ids from 0 on each side.
+        By default a square matrix is directed unless it is symmetric up to round-off. With `directed=False`
+        the triangles of any other are added. A rectangular one is bipartite, with ids from 0 on each side.
         """
         from scipy.sparse import csr_array
 
@@ -207,10 +215,17 @@ class Graph:
             return cls.from_positions(
                 ids, source, target, entries.data, directed=bool(directed), row_vertices=height, signed=signed
             )
-        if directed is None:
-            directed = bool((entries - entries.T).count_nonzero())
+        weights = entries.data
+        if not directed and is_symmetric(entries):
+            upper = source <= target
+            source, target, weights, directed = source[upper], target[upper], weights[upper], False
         return cls.from_positions(
-            pa.array(np.arange(height)), source, target, entries.data, directed=directed, signed=signed
+            pa.array(np.arange(height)),
+            source,
+            target,
+            weights,
+            directed=directed is None or directed,
+            signed=signed,
         )
 
     @classmethod

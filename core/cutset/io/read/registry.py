@@ -131,6 +131,9 @@ FORMATS: dict[str, Format] = {
         ),
         Format(name="matrix", reader=f"{_READERS}.delimited:read", memory_per_byte=10),
         Format(
+            name="adjlist", suffixes=(".adjlist",), reader=f"{_READERS}.delimited:read", memory_per_byte=30
+        ),
+        Format(
             name="mtx",
             opening=r"%%?matrixmarket",
             suffixes=(".mtx",),
@@ -284,6 +287,13 @@ REFUSALS: list[Refusal] = [
         opening=r"(?:#.*+\s++)*+leda\.graph\s",
         message=_other_format(
             "LEDA", "convert it with `nx.write_graphml(nx.read_leda(FILE), 'graph.graphml')`"
+        ),
+    ),
+    Refusal(
+        opening=r'"?_id"?,"?_labels"?,.*\b_start\b',
+        message=_other_format(
+            "Neo4j's export of nodes and relationships in one table",
+            "keep only the rows that have _start and _end, and the columns from _start on",
         ),
     ),
     Refusal(

@@ -18,6 +18,10 @@ class ImportReport(BaseModel):
     target_column: str | None = None
     weight_column: str | None = None
     ignored_columns: list[str] = []
+    column_choice: str | None = Field(
+        default=None,
+        description="Which columns were used, if there was a choice.",
+    )
     vertices: int
     edges: int = Field(description="Distinct edges after merging, loops included.")
     directed: bool

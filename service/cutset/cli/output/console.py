@@ -20,19 +20,22 @@ def say(message: str) -> None:
 
 @contextmanager
 def printing_warnings(logger_name: str) -> Iterator[None]:
-    """Print what the named logger emits as warnings, until the block ends."""
+    """Print what the named logger emits as warnings and notes, until the block ends."""
     import logging
 
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            say(f"warning: {record.getMessage()}")
+            say(f"{'warning' if record.levelno >= logging.WARNING else 'note'}: {record.getMessage()}")
 
     logger, handler = logging.getLogger(logger_name), Handler()
+    level = logger.level
     logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
     try:
         yield
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def report_error(error: BaseException | str, subject: str | None = None) -> None:

@@ -116,6 +116,8 @@ def _fetch_results(
     for job, planned_job in zip(jobs, planned, strict=True):
         # A file's warnings and its import error are printed once, however many methods it has.
         is_first, graph, filename = job.graph != graph, job.graph, planned_job.path.name
+        if is_first and job.column_choice:
+            say(f"note: {filename}: {job.column_choice}")
         for warning in job.warnings if is_first else ():
             say(f"warning: {filename}: {warning}")
         if job.summary is not None:

@@ -30,7 +30,7 @@ export async function graphPage({ id, signal }) {
   const nothing = ui.empty("No jobs on this graph", ready && "Run a method to find its communities.");
   const columns = JOB_COLUMNS.filter(([name]) => name !== "Graph");
   const jobs = await ui.pagedTable({ route: "jobs", query: { graph: graph.id }, columns, nothing, signal });
-  const { warnings, notes = [], ...report } = graph.report ?? graph.options;
+  const { warnings, column_choice, notes = [], ...report } = graph.report ?? graph.options;
   return [
     ui.title(graph.name, { state: ui.badge(graph.state), about: ready && describeGraph(graph), actions }),
     isActive(graph) && progressCard(path`graphs/${graph.id}`, graph, () => "Reading the file", signal),

@@ -217,6 +217,8 @@ export function progress() {
 
 export const UNREACHABLE = "The service cannot be reached. Trying again…";
 
-/** Show the warnings of an import's report or of a result's summary, if there is one. */
-export const warnings = (record) =>
-  (record?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, warning));
+/** Show the warnings of a result's summary or an import's report, and the report's choice of columns. */
+export const warnings = (record) => [
+  record?.column_choice && h("p", { class: "notice" }, `In this file, ${record.column_choice}.`),
+  (record?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, warning)),
+];

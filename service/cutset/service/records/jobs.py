@@ -26,6 +26,7 @@ WITH_GRAPH = select(
     graphs.c.error.label("graph_error"),
     graphs.c.location.label("graph_location"),
     graphs.c.report["warnings"].label("warnings"),
+    graphs.c.report["column_choice"].as_string().label("column_choice"),
     *(graphs.c.report[name].as_integer().label(name) for name in ("components", "largest_component")),
     *graphs.c["vertices", "edges", "kind", "weighted", "signed"],
 ).join_from(jobs, graphs)

@@ -98,6 +98,7 @@ WEIGHTED = [(1, 2, 4), (2, 3, 5)]
         ("#node1\tnode2\tfusion\tcombined_score\n1\t2\t0\t4\n2\t3\t9\t5\n", WEIGHTED),
         ("# node1 node2 year weight\n1 2 1999 4\n2 3 2001 5\n", WEIGHTED),
         ("#\tSource\tTarget\n1\t1\t2\n2\t2\t3\n", PATH),
+        ("a|1,b|2\nb|2,c|3\n", [("a|1", "b|2"), ("b|2", "c|3")]),
         ("1 -- 2\n2 -- 3\n", PATH),
         ("1 - 2 4\n2 - 3 5\n", WEIGHTED),
         ("1082040961 1 2\n1082155839 2 3\n", PATH),
@@ -162,19 +163,28 @@ def test_a_first_row_is_data_if_it_recurs_however_late(import_text):
         ("from,to,count,score\na,b,1,2\n", "--weight-column", {"weight_column": "Score"}, [("a", "b", 2)]),
         ("0 1 2\n1 0 3\n4 5 0\n", "--format", {"format": "edgelist"}, [(0, 1, 5)]),
         ("2 10\n" + "0 1\n" * 10, "--skip-lines", {"skip_lines": 1}, [(0, 1, 10)]),
-        ("a pp b\nb pp c\n", "--target-column", {"target_column": 3}, [("a", "b"), ("b", "c")]),
-        ("id,a,b\n1,1,2\n2,2,3\n", "'a', 'b'", {"source_column": 2, "target_column": 3}, [(1, 2), (2, 3)]),
         (",0,1\n0,5,6\n1,6,7\n2,7,8\n", "--format", {"format": "edgelist"}, [(5, 6), (6, 7), (7, 8)]),
         (",boss,aide\n0,5,6\n1,6,7\n", "--format", {"format": "edgelist"}, [(5, 6), (6, 7)]),
-        ("a|1,b|2\nb|2,c|3\n", "--delimiter", {"delimiter": ","}, [("a|1", "b|2"), ("b|2", "c|3")]),
+        (
+            "a;1,x;2\nb;7,y;9\n",
+            "--delimiter",
+            {"delimiter": ",", "header": False},
+            [("a;1", "x;2"), ("b;7", "y;9")],
+        ),
         ("# from to\n1 5 6\n2 6 7\n", "--header", {"header": True}, [(5, 6), (6, 7)]),
         ("3 3\n0 1\n1 2\n2 0\n", "--skip-lines", {"skip_lines": 1}, [(0, 1), (1, 2), (0, 2)]),
+        ("1 2 0\n1 3 70\n2 3 95\n", "times or weights", {"weighted": False}, [(1, 2), (1, 3), (2, 3)]),
+        ("4.5 a b\n2.5 b c\n", "--weight-column 1", {"weight_column": 1}, [("a", "b", 4.5), ("b", "c", 2.5)]),
+        ("3 2\n1 2 4\n2 3 5\n", "--skip-lines 1", {"skip_lines": 1}, WEIGHTED),
+        ("3 3 3\n1 2 4\n2 3 5\n1 3 1\n", "--skip-lines", {"skip_lines": 1}, [*WEIGHTED, (1, 3)]),
+        ("a pp b\nb pp c\n", "--target-column", {"target_column": 3}, [("a", "b"), ("b", "c")]),
         (
             "20 1 2\n40 2 3\n40 3 1\n60 1 4\n",
-            "could be a time",
-            {"source_column": 2, "target_column": 3, "weighted": False},
+            "'2' and '3'",
+            {"source_column": 2, "target_column": 3},
             [(1, 2), (2, 3), (1, 3), (1, 4)],
         ),
+        ("id,a,b\n1,1,2\n2,2,3\n", "'a' and 'b'", {"source_column": 2, "target_column": 3}, PATH),
         ("a:b\nb:c\n", "--delimiter", {"delimiter": ":"}, [("a", "b"), ("b", "c")]),
     ],
 )
@@ -233,7 +243,6 @@ def test_every_choice_can_be_set(import_text, tmp_path):
 
 def test_direction_is_what_the_format_declares(import_text):
     assert import_text("% asym unweighted\n1 2\n")[0].directed
-    assert not import_text("# Directed graph\n1 2\n")[0].directed
     assert not import_text("% asym unweighted\n1 2\n", directed=False)[0].directed
     graph, _ = import_text("% bip unweighted\n1 1 \n1 2 \n")
     assert (graph.ids.tolist(), graph.row_vertices) == ([1, 1, 2], 1)

@@ -49,6 +49,12 @@ def test_options_mean_the_same_over_http_and_in_submit(service, tmp_path):
         assert "the vertex table has no row for 2" in done.stderr
 
 
+def test_run_and_submit_say_which_columns_they_chose(service, tmp_path):
+    path = saved(tmp_path, "calls.csv", "ref,caller,callee\n" + "".join(f"7,n{u},n{v}\n" for u, v in BARBELL))
+    for done in (cutset("submit", path, "--url", service.url), cutset("run", path)):
+        assert "calls.csv: the columns used are source = caller, target = callee" in done.stderr
+
+
 def test_a_partitioned_source_and_folder(service, outside):
     table = pa.table(
         {"from": [u for u, _ in BARBELL], "to": [v for _, v in BARBELL], "day": [1, 2] * 3 + [3]}

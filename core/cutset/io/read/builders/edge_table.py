@@ -14,6 +14,7 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
 from cutset.io.read.tables.conversions import Lines, check_ids
+from cutset.io.read.tables.id_spellings import IdSpellings
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.messages import shown
 
@@ -33,12 +34,15 @@ class EdgeTableBuilder:
         self.faults = FaultLog(unit)
         self._columns = columns
         self._sink = new_sink(bipartite=options.bipartite)
+        self._spellings = IdSpellings(bipartite=options.bipartite)
         self._weights = WeightParser(options.decimal, delimiter=delimiter, signed=options.signed)
 
     def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
         """Take one block of the columns in `EdgeColumns.used`. Ids are integers or text."""
         source, target, *rest = cells
         check_ids([source, target], ["source", "target"], lines, self.faults)
+        if not self._columns.declared_ids:
+            source, target = self._spellings.check([source, target], lines, self.faults)
         weights = None if self._columns.weight is None else self._weights.parse(rest[0], lines, self.faults)
         undirected = None
         if self._columns.direction is not None:
@@ -52,11 +56,12 @@ class EdgeTableBuilder:
     def finish(self) -> Draft:
         """Return the sink's draft, or raise for the first bad row."""
         self._weights.finish(self.faults)
+        self._spellings.finish(self.faults)
         self.faults.check()
         draft = self._sink.finish()
         draft.report_fields |= self._columns.report_fields()
         draft.warnings += self._columns.warnings
-        draft.notes += self._columns.notes
+        draft.notes += self._columns.notes + self._spellings.notes
         if self._weights.decimal == ",":
             draft.notes.append("weights are read with a decimal comma")
         return draft

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from cutset.core.arrays import Floats, Indices
+from cutset.core.graph.edges import is_symmetric
 from cutset.io.read.draft import Draft, bipartite_draft
 from cutset.io.read.options import ReadOptions
 
@@ -31,7 +32,7 @@ def infer_direction(draft: Draft) -> Draft:
     rows, columns, values = draft.source, draft.target, draft.weights
     shape = len(draft.ids), len(draft.ids)
     matrix = csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape=shape)
-    draft.directed = bool((matrix - matrix.T).count_nonzero())
+    draft.directed = not is_symmetric(matrix)
     if not draft.directed:
         upper = rows <= columns
         draft.source, draft.target = rows[upper], columns[upper]

@@ -219,9 +219,7 @@ def _edge_draft(
     if weight is None and options.weighted is not False and attributes:
         remaining = [index for index, name in enumerate(attributes, 2) if normalised(name) not in _EDGE_KEYS]
         required = bool(options.weighted)
-        guess_weight(
-            columns, remaining, lambda index: edges.sample(names[index]), named=True, required=required
-        )
+        guess_weight(columns, remaining, lambda index: edges.sample(names[index]), required=required)
     cells = list(ends)
     if columns.weight is not None:
         weights = edges.column(names[columns.weight])

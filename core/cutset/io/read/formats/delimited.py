@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,10 @@ import pyarrow.compute as pc
 from cutset.core.errors import InputError
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
+from cutset.io.read.formats import adjacency_list
 from cutset.io.read.formats.dense_matrix import read_matrix
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.registry import FORMATS
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import ReadBlocks, Source, TextBlock
 from cutset.io.read.tables.cells import CellBlock, split_table
@@ -22,16 +25,17 @@ from cutset.io.read.tables.columns import (
     find_numbered_ends,
     find_weight,
     is_weight_name,
+    name_hint,
 )
 from cutset.io.read.tables.conversions import is_number
+from cutset.io.read.tables.declarations import Declarations
+from cutset.io.read.tables.ends import Column
 from cutset.io.read.tables.layout import TableLayout, find_layout, has_header, is_counter
 from cutset.io.read.tables.matrix_detection import is_matrix
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
 from cutset.io.text.arrays import as_ids
-from cutset.io.text.messages import counted, listed
+from cutset.io.text.messages import listed
 
-_KONECT = re.compile(r"% *(sym|asym|bip)\b")
-_DECLARED_EDGES = re.compile(r"# *Nodes: *\d+ +Edges: *(\d{1,18})\s*|% *(\d{1,18}) +\d+ +\d+\s*", re.ASCII)
 _NETWORKX_ROW = re.compile(rb"(?m)\A(?:#.*\n)*.+[ \t,;]\{(?:'.*)?\}\r?$")
 _NUMBER_KEY = re.compile(rb"'([^'\n]*)': (?:np\.\w+\()?[-\d]")
 _TUPLE = re.compile(rb"(?m)^[ \t]*\(([^()\n,]+,[^()\n]+)\),?[ \t]*$")
@@ -47,7 +51,8 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     rows = [text for text in top if text.strip() and not text.startswith(b"#")]
     if rows and all(map(_TUPLE.fullmatch, rows[:-1] or rows)):
         blocks = lambda: _without_parentheses(source.blocks())  # noqa: E731
-    options = options.model_copy(update={"delimiter": delimiter})
+    format = options.format or ("adjlist" if source.suffix in FORMATS["adjlist"].suffixes else None)
+    options = options.model_copy(update={"delimiter": delimiter, "format": format})
     if _NETWORKX_ROW.match(source.head, 0, _TOP_BYTES):
         draft = _read_networkx(source, options, new_sink)
     else:
@@ -78,7 +83,7 @@ def _read_networkx(source: Source, options: ReadOptions, new_sink: SinkFactory) 
         options.model_copy(update={"weight_column": None if index is None else "3", "format": "edgelist"}),
         new_sink,
     )
-    draft.report_fields["ignored_columns"] = [key for key in keys if key != name]
+    draft.report_fields |= {"ignored_columns": [key for key in keys if key != name], "column_choice": None}
     weighted = index is not None or (draft.weights is not None and (draft.weights != 1).any())
     draft.report_fields["weight_column"] = name if weighted else None
     if not weighted and keys and options.weighted is not False:
@@ -89,7 +94,9 @@ def _read_networkx(source: Source, options: ReadOptions, new_sink: SinkFactory) 
 
 
 def read_table(blocks: ReadBlocks, options: ReadOptions, new_sink: SinkFactory) -> Draft:
-    """Read text that holds either a table of edges or a matrix."""
+    """Read text that holds a table of edges, a matrix or an adjacency list."""
+    if options.format == "adjlist":
+        return adjacency_list.read_adjacency_list(blocks, options, new_sink)
     named = [name for name in (options.source_column, options.target_column) if name and not is_number(name)]
     layout = find_layout(
         blocks(),
@@ -98,6 +105,8 @@ def read_table(blocks: ReadBlocks, options: ReadOptions, new_sink: SinkFactory) 
         skip_lines=options.skip_lines,
         header=options.header,
     )
+    if options.format is None and not layout.known_header and adjacency_list.is_declared(layout.comments):
+        return adjacency_list.read_adjacency_list(blocks, options, new_sink)
     if not layout.rows:
         return Draft(pa.array([], pa.int64()), np.empty(0, np.uint32), np.empty(0, np.uint32))
     draft = (
@@ -121,12 +130,15 @@ def _read_edges_deciding_header(
             f"line {line}: expected a source and a target, but found only {listed(first)}; "
             "if this is a graph, set --delimiter or --format"
         )
+    if not (layout.known_header or options.target_column or options.format == "edgelist"):
+        adjacency_list.refuse_if_lists([row.cells for row in layout.rows])
     if options.header is not None or layout.known_header:
         return _read_edges(blocks, layout, options, new_sink, header=options.header is not False)
     _drop_upper_header(layout)
     line, first = layout.rows[0]
+    _refuse_short_counts(layout)
     header = True if _names_a_weight(layout, 0) else has_header(layout, 2)
-    if header or (header is None and find_numbered_ends(first)):
+    if header or (header is None and _looks_like_names(layout)):
         draft = _read_edges(blocks, layout, options, new_sink, header=True)
         # If the cells of the supposed header recur as ids below the sample, it was an edge after all.
         if pa.types.is_integer(draft.ids.type) or not pc.is_in(draft.ids, pa.array(first[:2])).true_count:
@@ -144,13 +156,36 @@ def _read_edges_deciding_header(
     return draft
 
 
+def _looks_like_names(layout: TableLayout) -> bool:
+    """Whether the first row has the names of columns, or a cell unlike the few labels below it."""
+    first = layout.rows[0].cells
+    further = (Column(layout.column(index, header=True)) for index in range(2, len(first)))
+    return bool(find_numbered_ends(first) or any(map(name_hint, filter(None, first)))) or any(
+        cell not in column.distinct and 0 < 8 * len(column.distinct) <= len(column.values)
+        for cell, column in zip(first[2:], further, strict=True)
+    )
+
+
+def _refuse_short_counts(layout: TableLayout) -> None:
+    """Refuse a first row of two or three whole numbers above rows of another width."""
+    (line, first), *rest = layout.rows
+    are_counts = len(first) in (2, 3) and all(map(str.isdecimal, first))
+    if are_counts and len(rest) > 1 and all(len(first) != len(row.cells) == layout.width for row in rest):
+        raise InputError(
+            f"line {line}: the row has {len(first)} cells, but those below have {layout.width}; "
+            f"if it counts the vertices and edges, set --skip-lines {line}"
+        )
+
+
 def _starts_with_counts(draft: Draft, first: list[str]) -> bool:
     """Whether the first row could be the number of vertices and the number of rows that follow."""
     rows = draft.rows - 1
-    if rows < 3 or first[1:] != [str(rows)] or not pa.types.is_integer(draft.ids.type):
+    if rows < 3 or len(first) > 3 or first[-1] != str(rows) or not pa.types.is_integer(draft.ids.type):
         return False
     only_first = [end for end, recurs in draft.first_row_ends().items() if not recurs]
     highest = np.delete(draft.ids.to_numpy(), only_first).max()
+    if len(first) == 3:
+        return first[0] == first[1] and first[0] in (str(highest), str(highest + 1))
     return first[0] == str(highest + 1) or (highest < rows and first[0] == str(highest))
 
 
@@ -175,11 +210,13 @@ def _read_edges(
     names = (
         _header_names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
     )
-    konect = _KONECT.match(layout.comments[0]) if layout.comments else None
-    if konect and konect[1] == "bip" and not options.directed:
-        options = options.model_copy(update={"bipartite": True})
-    columns = choose_columns(names, options, lambda index: layout.column(index, header=header), named=header)
+    declarations = Declarations(layout.comments, names)
+    options = declarations.adjust(options)
     shape = layout.shape(header=header, width=len(names))
+    sample = cache(lambda: layout.wide_sample(shape))
+    columns = choose_columns(names, options, lambda index: [row[index] for row in sample()], named=header)
+    if not options.target_column:
+        adjacency_list.refuse_if_packed(*(layout.column(end, header=header) for end in columns.used[:2]))
     table = EdgeTableBuilder(columns, options, new_sink, delimiter=layout.delimiter)
     skipped = layout.rows[0].line - 1
 
@@ -187,6 +224,7 @@ def _read_edges(
         if header:
             _drop_repeated_headers(block, columns)
         block.columns[:2] = map(as_ids, block.columns[:2])
+        declarations.see_rows(block.columns[: 2 + (columns.weight is not None)])
 
     for block in split_table(blocks(), shape, columns.used, convert):
         table.faults.update(block.faults)
@@ -194,14 +232,7 @@ def _read_edges(
         skipped += block.skipped
     draft = table.finish()
     draft.report_fields |= {"format": "edgelist", "header": header, "skipped_lines": skipped}
-    if konect:
-        draft.directed = konect[1] == "asym"
-    for declared in filter(None, map(_DECLARED_EDGES.fullmatch, layout.comments)):
-        if (count := int(declared[1] or declared[2])) > draft.rows:
-            draft.warnings.append(
-                f"the file may be cut short: a comment gives {counted(count, 'edge')}, "
-                f"but it has {counted(draft.rows, 'row')}"
-            )
+    declarations.apply(draft)
     return draft
 
 

@@ -1,5 +1,6 @@
 """Matrices written out in full as a table, with or without names for their rows and columns."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from cutset.core.arrays import Floats, Indices
 from cutset.core.errors import InputError
+from cutset.core.graph.edges import edge_keys
 from cutset.core.graph.ids import number_ids
 from cutset.io.read.builders.matrix import infer_direction, numbered_matrix_draft
 from cutset.io.read.draft import Draft, bipartite_draft
@@ -16,12 +18,14 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.sources.source import TextBlock
 from cutset.io.read.tables.cells import split_table
 from cutset.io.read.tables.conversions import check_ids
-from cutset.io.read.tables.layout import TableLayout
+from cutset.io.read.tables.layout import TableLayout, is_counter
 from cutset.io.read.tables.matrix_detection import NO_ENTRY, find_matrix_headers
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import listed, shown
 
+_DEFAULT_NAME = re.compile(r"^(?:V|X|\[,?)(\d+),?\]?$")
+"""R's names for rows and columns that have none: V1, X1, [1,] and [,1]."""
 _NARROW_COLUMNS = 30
 """A matrix with fewer columns than this, and no empty corner cell, might be an edge table instead."""
 
@@ -87,10 +91,39 @@ def read_matrix(blocks: Iterable[TextBlock], layout: TableLayout, options: ReadO
     return draft
 
 
-def _match_case(row_names: pa.Array, column_names: pa.Array) -> pa.Array:
-    """Return the columns' names as the rows spell them, if the two differ only in case."""
-    places = pc.index_in(pc.utf8_lower(column_names), pc.utf8_lower(row_names))
-    return row_names.take(places) if pc.count_distinct(places).as_py() == len(row_names) else column_names
+def _agree_on_names(
+    rows: pa.Array, columns: pa.Array, entries: tuple[Indices, Indices, Floats]
+) -> list[pa.Array]:
+    """Return the names of a square matrix's rows and columns, made equal if they mean the same vertices.
+
+    They may differ in case, or as R respells a column's name. One side may also have only the numbers that R
+    and pandas give where there are no names.
+    """
+    row_names, column_names = rows.to_pylist(), columns.to_pylist()
+    for respell in (str, str.casefold, _as_r_name):
+        places = {respell(name): place for place, name in enumerate(row_names)}
+        found = [places.get(respell(name), -1) for name in column_names]
+        if sorted(found) == list(range(len(rows))):
+            return [rows, rows.take(found)]
+    rows_count, columns_count = (
+        is_counter([_DEFAULT_NAME.sub(r"\1", name) for name in names]) for names in (row_names, column_names)
+    )
+    # A table of samples by features may be square too, but it is seldom symmetric or even on its diagonal.
+    source, target, weights = entries
+    diagonal, arcs = weights[source == target], edge_keys(source, target, directed=True)
+    is_adjacency = (
+        not len(diagonal)
+        or (len(diagonal) == len(rows) and np.ptp(diagonal) == 0)
+        or np.array_equal(np.sort(arcs), np.sort(edge_keys(target, source, directed=True)))
+    )
+    if columns_count and (is_adjacency or (rows_count and row_names[0].strip("[,]").isdecimal())):
+        return [rows, rows]
+    return [columns, columns] if rows_count and is_adjacency else [rows, columns]
+
+
+def _as_r_name(name: str) -> str:
+    """Return a name as R's `make.names` spells it: "Ada Lee" is "Ada.Lee", and "7" is "X7"."""
+    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
 
 
 def _warn_of_totals(draft: Draft) -> Draft:
@@ -115,7 +148,7 @@ def _named_matrix_draft(
     """
     square = shape[0] == shape[1] and not options.bipartite
     if square and row_names is not None and column_names is not None:
-        column_names = _match_case(row_names, column_names)
+        row_names, column_names = _agree_on_names(row_names, column_names, entries)
     sides = []
     for own_names, other_names, count, kind in (
         (row_names, column_names, shape[0], "rows"),

@@ -19,12 +19,14 @@ from cutset.io.read.sources.compression import check_unpacked_size
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.columns import choose_columns
 from cutset.io.read.tables.conversions import decode_column, typed_ids
-from cutset.io.read.tables.layout import SAMPLE_LINES
+from cutset.io.read.tables.layout import spread_rows
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
 from cutset.io.text.arrays import can_be_text
 from cutset.io.text.messages import shown
 
 _BLOCK_ROWS = 2**18
+_SAMPLED_ROWS = 2**15
+"""The sample that columns are chosen by is drawn from so many rows at the top."""
 _BUFFER_BYTES = 2**20
 """Without a buffer Arrow reads a whole row group at once, however large."""
 
@@ -122,10 +124,11 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
         raise InputError(f"two columns are named {shown(max(names, key=names.count))}")
 
     def sample(index: int) -> list[str]:
-        first = next(filter(len, table.batches([names[index]], SAMPLE_LINES)), None)
+        first = next(filter(len, table.batches([names[index]], _SAMPLED_ROWS)), None)
         if first is None or not can_be_text(first[0].type):
             return []
-        return list(decode_column(first[0][:SAMPLE_LINES]).cast(pa.large_string()).fill_null("").to_pylist())
+        cells = decode_column(first[0][:_SAMPLED_ROWS])
+        return list(cells.take(spread_rows(len(cells))).cast(pa.large_string()).fill_null("").to_pylist())
 
     columns = choose_columns(names, options, sample)
     edges, row = EdgeTableBuilder(columns, options, new_sink, unit="row"), 1

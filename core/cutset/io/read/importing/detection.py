@@ -18,8 +18,8 @@ def choose_format(source: Source, options: ReadOptions) -> Format:
     """Return the format that the options name, or else the one that is detected."""
     if options.format is None:
         return detect_format(source)
-    # These two names give a table's shape, and the table may be in a workbook as well as in text.
-    if options.format in ("matrix", "edgelist") and source.head.startswith(ZIP_SIGNATURE):
+    # These names give a table's shape, and the table may be in a workbook as well as in text.
+    if options.format in ("matrix", "edgelist", "adjlist") and source.head.startswith(ZIP_SIGNATURE):
         return FORMATS["xlsx"]
     return FORMATS[options.format]
 

@@ -33,7 +33,8 @@ def read_graph(
 ) -> Graph:
     """Read a graph file, or a folder that is one table. The keywords are the fields of `ReadOptions`.
 
-    `vertices` is a table that lists vertices with any attributes. The report's warnings are logged.
+    `vertices` is a table that lists vertices with any attributes. The report's warnings are logged, and at
+    the level INFO any choice of columns.
     """
     name = os.fspath(path)
     checked = ReadOptions.checked(**options)
@@ -44,6 +45,8 @@ def read_graph(
     draft = read_one_version(as_origin(path), read, name)
     with prefix_errors(name):
         graph = _build_graph(draft, checked)
+    if choice := draft.report_fields.get("column_choice"):
+        logging.getLogger("cutset.io").info("%s: %s", name, choice)
     for warning in draft.warnings:
         logging.getLogger("cutset.io").warning("%s: %s", name, warning)
     return graph

@@ -16,6 +16,7 @@ from cutset.io.read.report import ImportReport
 from cutset.io.text.messages import counted, listed
 
 _MAX_IDS_COMPARED = 100_000
+_NULL_WORDS = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None")
 
 
 def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: ReadOptions) -> None:
@@ -41,6 +42,10 @@ def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
     """Warn of ids that a person would take for the same. They stay apart, since ids are never changed."""
     if pa.types.is_integer(ids.type) or len(ids) > _MAX_IDS_COMPARED:
         return
+    if marks := ids.filter(pc.is_in(ids, pa.array(_NULL_WORDS)))[:1].to_pylist():
+        draft.warnings.append(
+            f"{listed(marks)} is read as a vertex; remove its rows if it marks a missing id"
+        )
     # Most ids are plain words, which can differ only in case. Arrow rules that out ten times as quickly.
     are_plain = not pc.match_substring_regex(ids, r"[^!-~]|\.0$").true_count
     if are_plain and pc.count_distinct(pc.ascii_lower(ids)).as_py() == len(ids):

@@ -34,7 +34,7 @@ WHITESPACE = " "
 COMMENT_MARKS = ("#", "%", "//")
 """The marks that start a comment. Inside a table a space must follow, since "#ai" may be an id."""
 _COMMENT = r"[ \t]*(?:[#%]+|//)(?: |$)"
-_is_comment = re.compile(_COMMENT).match
+is_comment = re.compile(_COMMENT).match
 _find_words = re.compile(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+').findall
 _MAX_THREADS = 8
 
@@ -82,7 +82,7 @@ def split_rows(lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[Row
     """Yield a row for each record. A comment has no cells."""
     remaining = iter(lines)
     for line, text in remaining:
-        if _is_comment(text):
+        if is_comment(text):
             yield Row(line, [])
         elif delimiter != WHITESPACE and '"' in text and _ends_inside_quotes(text, delimiter):
             try:
@@ -240,9 +240,9 @@ def _split_by_row(block: TextBlock, shape: TableShape, columns: Sequence[int]) -
             lines.append(line)
             short.append(line)
         else:
-            faults.add(
-                "width", line, f"the row has {len(cells)} cells, but the table has {shape.width} columns"
-            )
+            cause = f"the row has {len(cells)} cells, but the table has {shape.width} columns"
+            advice = "; give every row a weight or none, or set --format adjlist" if shape.width == 2 else ""
+            faults.add("width", line, cause + advice)
     arrays = [pa.array([row[index] for row in rows], pa.string()) for index in columns]
     return CellBlock(arrays, np.array(lines, np.int64), skipped, faults, short)
 

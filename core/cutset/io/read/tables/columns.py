@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
 from typing import Any
 
 from cutset.core.errors import InputError, ParameterError, unknown_name
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.tables.conversions import is_number
+from cutset.io.read.tables.ends import Column, NameHint, best_readings, sharing
 from cutset.io.text.messages import listed, shown
 
 _END_NAMES = [
@@ -36,7 +39,7 @@ _END_NAMES = [
 _ENTITIES = (
     "node|vertex|id|name|protein|gene|user|person|author|actor|character|item|word|interactor|numericid"
 )
-_NUMBERED_END = re.compile(rf"((?:{_ENTITIES})+)([1a])((?:id|name)?)|(v)(1)()")
+_NUMBERED_END = re.compile(rf"(\w*(?:{_ENTITIES}))([1a])((?:id|name)?)|(v)(1)()")
 _ID_AFFIX = re.compile(r"node|vertex|id$|^id")
 """What may be added to the name of an end, as in "FromNodeId"."""
 _WEIGHT_NAMES = [
@@ -49,7 +52,10 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _TIME_WORD = re.compile(
     r"(?:unix|start|end|date|event|birth)?(?:time|timestamp|date|year)s?|ts|epoch|created(?:at|on)?"
 )
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].*)?")
+_QUANTITY_WORD = re.compile(r"rating|stars|amount|quantity|qty|price|cost|distance|duration|length|total|num")
+_CATEGORY_WORD = re.compile(r"type|kind|label|relation(?:ship)?|interaction|tenant|layer|sign")
+_ROW_NAME = re.compile(r"|index|idx|unnamed0|(?:edge|row|interaction|record)(?:id|no|num|number)")
+_SHOWN_ROWS = 3
 ONE_WAY = ("directed", "->", "-->", "=>", "→")
 BACKWARD = ("<-", "<--", "<=", "←")
 TWO_WAY = ("undirected", "mutual", "--", "-", "---", "<->", "<-->", "<=>", "↔")
@@ -66,6 +72,10 @@ class EdgeColumns:
     target: int
     weight: int | None = None
     direction: int | None = None
+    declared_ids: bool = True
+    """Whether the ends are ids that the file declares. In a plain table, some cells may mean no id at all."""
+    was_choice: bool = False
+    """Whether other columns could have been used, so that the user should be told which were."""
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -76,11 +86,12 @@ class EdgeColumns:
         return [index for index in indices if index is not None]
 
     def report_fields(self) -> dict[str, Any]:
-        return {
-            "source_column": self.names[self.source],
-            "target_column": self.names[self.target],
-            "weight_column": None if self.weight is None else self.names[self.weight],
+        roles = {"source": self.source, "target": self.target, "weight": self.weight}
+        chosen = {role: self.names[index] for role, index in roles.items() if index is not None}
+        choice = ", ".join(f"{role} = {name}" for role, name in chosen.items())
+        return {f"{role}_column": chosen.get(role) for role in roles} | {
             "ignored_columns": [name for index, name in enumerate(self.names) if index not in self.used],
+            "column_choice": f"the columns used are {choice}" if self.was_choice else None,
         }
 
 
@@ -91,7 +102,11 @@ def normalised(name: str) -> str:
 
 def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """Return the source and target columns, if they have a known pair of names."""
-    exact = [normalised(name) for name in names]
+    # Neo4j writes "name:START_ID(Person)".
+    exact = [
+        normalised(re.sub(r".*:(START_ID|END_ID)\b.*", r"\1", name) if ":" in name else name)
+        for name in names
+    ]
     for keys in (exact, [_ID_AFFIX.sub("", name) for name in exact]):
         for source, target in _END_NAMES:
             # Columns named just "start" and "end" are times, unless "start" is the first column.
@@ -104,7 +119,7 @@ def find_numbered_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """Return columns named like protein1 and protein2. Such names can also be ids in a row of data."""
     keys = [normalised(name) for name in names]
     for index, key in enumerate(keys):
-        if match := _NUMBERED_END.fullmatch(key):
+        if match := _NUMBERED_END.fullmatch(key[:100]):
             entity, number, suffix = (part for part in match.groups() if part is not None)
             if (partner := entity + {"1": "2", "a": "b"}[number] + suffix) in keys:
                 return index, keys.index(partner)
@@ -148,17 +163,24 @@ def find_weight(names: Sequence[str], remaining: Sequence[int], options: ReadOpt
 def choose_columns(
     names: Sequence[str], options: ReadOptions, sample: Callable[[int], list[str]], *, named: bool = True
 ) -> EdgeColumns:
-    """Decide an edge table's columns from the options, their names and their first values.
+    """Decide an edge table's columns from the options, their names and a sample, or raise.
 
-    `sample` gives a column's first values as text. `named` is false for a table without a header.
+    `sample` gives a column's cells as text, from the same rows for each. `named` is false without a header.
     """
-    arrow = 1 if len(names) > 2 and are_arrows(sample(1)) else None
-    skipped = arrow
-    if not (named or arrow or options.source_column or options.target_column) and len(names) > 2:
-        skipped = 0 if _starts_with_times(sample, bipartite=options.bipartite) else None
-    source, target = _choose_ends(names, options, sample, skipped, named=named)
-    remaining = [index for index in range(len(names)) if index not in (source, target, skipped)]
-    columns = EdgeColumns(names, source, target, find_weight(names, remaining, options))
+    sample = cache(sample)
+    arrow = 1 if len(names) > 2 and not find_ends(names) and are_arrows(sample(1)) else None
+    known = (find_ends(names) or find_numbered_ends(names)) if named else None
+    source, target = _choose_ends(names, options, sample, known, arrow, named=named)
+    remaining = [index for index in range(len(names)) if index not in (source, target, arrow)]
+    # A column such as "score" may be there only because the file's layout has it.
+    filled = [
+        index
+        for index in remaining
+        if not is_weight_name(names[index])
+        or "weight" in names[index].lower()
+        or Column(sample(index)).values
+    ]
+    columns = EdgeColumns(names, source, target, find_weight(names, filled, options), declared_ids=False)
     if arrow not in (source, target):
         columns.direction = arrow
     if len(set(columns.used)) < len(columns.used):
@@ -167,8 +189,13 @@ def choose_columns(
         if named and normalised(names[index]) == "type" and index != columns.weight:
             kinds = {value.lower() for value in sample(index)} - {""}
             columns.direction = index if kinds and kinds.issubset(DIRECTIONS) else None
+    given = bool(options.source_column and options.target_column)
     if columns.weight is None and options.weighted is not False:
-        guess_weight(columns, remaining, sample, named=named, required=bool(options.weighted))
+        if named:
+            guess_weight(columns, remaining, sample, required=bool(options.weighted))
+        else:
+            _find_unnamed_weight(columns, remaining, sample, options)
+    columns.was_choice = len(names) > 2 and not given and (not known or len(columns.used) < len(names))
     return columns
 
 
@@ -177,90 +204,88 @@ def are_arrows(values: list[str]) -> bool:
     return bool(values) and _ARROWS.issuperset(values)
 
 
-def _starts_with_times(sample: Callable[[int], list[str]], *, bipartite: bool) -> bool:
-    """Whether a table without a header has a time before its two ends. Raises if both readings fit."""
-    times = sample(0)
-    first, second, third = (set(sample(index)) for index in range(3))
-    if not times or first & (second | third):
-        return False
-    if all(map(_DATE.fullmatch, times)):
-        return not all(map(is_number, third)) or bool(second & third)
-    if bipartite or not all(map(str.isdecimal, times)):
-        return False
-    share_ids = 3 * len(second & third) >= max(len(second), len(third))
-    has_long_ids = any(len(value) > 7 and value.isdecimal() for value in second)
-    unix_times = _are_timestamps(times) and not has_long_ids
-    if unix_times and share_ids:
-        return True
-    if unix_times or (share_ids and min(len(first), len(third)) > 2 and times == sorted(times, key=float)):
-        raise InputError(
-            "column 1 could be a time or the source of an edge; set --source-column and --target-column"
-        )
-    return False
-
-
 def _choose_ends(
     names: Sequence[str],
     options: ReadOptions,
     sample: Callable[[int], list[str]],
-    skipped: int | None,
+    known: tuple[int, int] | None,
+    arrow: int | None,
     *,
     named: bool,
 ) -> tuple[int, int]:
-    """Return the ends: from the options, else by known names, else the first two plausible columns."""
+    """Return the ends that the options give, or the `known` names, or else the data."""
     source, target, weight = (
         None if wanted is None else find_column(names, wanted)
         for wanted in (options.source_column, options.target_column, options.weight_column)
     )
     if source is not None and target is not None:
         return source, target
-    known = (find_ends(names) or find_numbered_ends(names)) if named else None
-    if known:
-        for name in (normalised(names[index]) for index in known):
-            if sum(normalised(other) == name for other in names) > 1:
-                raise InputError(
-                    f"two columns are named {shown(name)}; set --source-column and --target-column"
-                )
-    others = [index for index in known or range(len(names)) if index not in (source, target, weight, skipped)]
-    if named and not known and len(others) > 2:
-        likely = [index for index in others if not _is_unlikely_end(names[index])]
-        others = likely if len(likely) >= 2 else others
-    if (
-        named
-        and not known
-        and len(others) == 2
-        and normalised(names[others[1]]) in _WEIGHT_NAMES[0] | {"count"}
-    ):
-        del others[1]
+    for name in (normalised(names[index]) for index in known or ()):
+        if sum(normalised(other) == name for other in names) > 1:
+            raise InputError(f"two columns are named {shown(name)}; set --source-column and --target-column")
+    free = [index for index in range(len(names)) if index not in (weight, arrow)]
+    if named and not known and len(free) == 2 and normalised(names[free[1]]) in _WEIGHT_NAMES[0] | {"count"}:
+        del free[1]
+    others = [index for index in known or free if index not in (source, target, weight)]
     if len(others) < (source is None) + (target is None):
         raise InputError(
             f"an edge needs a source and a target, but the columns are only {listed(list(names))}"
         )
-    if not known and source is None and target is None and len(others) > 2:
-        _check_first_two_are_ends(names, others[:3], sample)
-    if known and source is None and target is not None:
-        others = others[:1]
-    elif known and source is not None:
-        others = others[-1:]
-    source = others.pop(0) if source is None else source
-    return source, others[0] if target is None else target
+    if source is not None:
+        return source, others[-1] if known else next((i for i in others if i > source), others[0])
+    if target is not None:
+        return others[0], target
+    if arrow is not None and not known:
+        return others[0], others[1]
+
+    def column(index: int) -> Column:
+        return Column(sample(index), name_hint(names[index]) if named else None)
+
+    if known:
+        earlier = [index for index in free if index < min(known) and name_hint(names[index]) != "no end"]
+        if not earlier or not _belie_their_names(*map(column, known)):
+            return known
+    elif len(free) == 2 and not _is_id_and_measure(*map(column, free)):
+        return free[0], free[1]
+    best, *rivals = best_readings({index: column(index) for index in free})
+    pairs = [(reading.source, reading.target) for reading in (best, *rivals)]
+    if known and (min(known), max(known)) in pairs:
+        return known
+    if best.is_credible and not rivals and not known:
+        return pairs[0]
+    doubt = "no two columns look like the ends of edges"
+    if rivals or known:
+        choices = (
+            " and ".join(shown(names[index]) for index in pair) for pair in filter(None, [*pairs[:3], known])
+        )
+        doubt = f"the ends of an edge could be the columns {', or '.join(choices)}"
+    raise _unsettled(doubt, "--source-column and --target-column", names, sample)
 
 
-def _check_first_two_are_ends(
-    names: Sequence[str], three: list[int], sample: Callable[[int], list[str]]
-) -> None:
-    """Refuse to take the first two columns as the ends if one shares ids only with the third."""
-    first, second, third = (set(sample(index)) - {""} for index in three)
-    numbered_rows = normalised(names[three[0]]) == "id" and len(first) == len(sample(three[0]))
-    if first & second and not numbered_rows:
-        return
-    for index, values in ((three[1], second), (three[0], first)):
-        if any(numbered_rows or not is_number(value) for value in values & third):
-            usual, other = listed([names[three[0]], names[three[1]]]), listed([names[index], names[three[2]]])
-            raise InputError(
-                f"the ends of an edge could be the columns {usual} or {other}; "
-                "set --source-column and --target-column, or --format"
-            )
+def _belie_their_names(source: Column, target: Column) -> bool:
+    """Whether columns named like ends hold something else: "from" a date, or "source" a database."""
+    if all(end.is_date or end.is_year for end in (source, target)):
+        return True
+    return any(end.is_handful and not end.is_whole for end in (source, target)) and not sharing(
+        source, target
+    )
+
+
+def _is_id_and_measure(one: Column, other: Column) -> bool:
+    """Whether two columns are a list of vertices with a figure or a date for each."""
+    return (
+        one.is_measure != other.is_measure and (one.is_unique or other.is_unique) and not sharing(one, other)
+    )
+
+
+def _unsettled(
+    doubt: str, option: str, names: Sequence[str], sample: Callable[[int], list[str]]
+) -> InputError:
+    """Return the error for a choice that the data leaves open, which shows the first rows."""
+    rows = zip(*(sample(index)[:_SHOWN_ROWS] for index in range(min(len(names), 8))), strict=False)
+    return InputError(
+        f"{doubt}; set {option}. The first rows are {listed([' | '.join(row) for row in rows])}"
+    )
 
 
 def is_time_name(name: str) -> bool:
@@ -279,10 +304,16 @@ def _split_name(name: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(name)]
 
 
-def _is_unlikely_end(name: str) -> bool:
-    """Whether a column is a row number, a weight or a time, and so not an end of the edge."""
-    key = normalised(name)
-    return key in ("", "index", "unnamed0", "edgeid", "type") or is_weight_name(name) or is_time_name(name)
+def name_hint(name: str) -> NameHint:
+    """Return what a column's name says that it holds."""
+    words = _split_name(name) or [""]
+    if _ROW_NAME.fullmatch(normalised(name)) or is_weight_name(name) or is_time_name(name):
+        return "no end"
+    if words == ["id"]:
+        return "keys"
+    if _CATEGORY_WORD.fullmatch(words[0]) or _CATEGORY_WORD.fullmatch(words[-1]):
+        return "categories"
+    return "ids" if is_id_name(name) else "no end" if _QUANTITY_WORD.fullmatch(words[-1]) else None
 
 
 def guess_weight(
@@ -290,58 +321,84 @@ def guess_weight(
     remaining: list[int],
     sample: Callable[[int], list[str]],
     *,
-    named: bool,
     required: bool,
 ) -> None:
     """Look for weights among the `remaining` columns, none of which has a weight-like name.
 
-    A column of numbers is taken if weights are `required`, or if the table has no header and the numbers are
-    not timestamps. Otherwise it only gets a warning.
+    The only column of numbers is taken if weights are `required`. Otherwise numbers only get a warning.
     """
-
-    def numeric(index: int) -> bool:
-        values = [value for value in sample(index) if value]
-        return 2 * sum(map(is_number, values)) >= len(values) > 0
-
-    if named:
-        candidates = [
-            index
-            for index in remaining
-            if normalised(columns.names[index]) not in ("", "id", "index")
-            and not is_time_name(columns.names[index])
-            and numeric(index)
-        ]
-    else:
-        candidates = [index for index in remaining[:1] if numeric(index)]
-        if (
-            remaining
-            and not candidates
-            and any(re.match(r"\W?\d+(?![-/:\d])", value) for value in sample(remaining[0]))
-        ):
-            columns.warnings.append(
-                f"column {remaining[0] + 1} is not used as the weight: it is not plain numbers"
-            )
+    candidates = [
+        index
+        for index in remaining
+        if normalised(columns.names[index]) not in ("", "id", "index")
+        and not is_time_name(columns.names[index])
+        and _has_numbers(sample(index))
+    ]
     if required and len(candidates) != 1:
         raise InputError("no one column is clearly the weight; set --weight-column")
-    if required or (candidates and not named and not _are_timestamps(sample(candidates[0]))):
+    if required:
         columns.weight = candidates[0]
-    elif candidates and named:
+    elif candidates:
         unused = listed([columns.names[index] for index in candidates])
         columns.warnings.append(f"the numbers in {unused} are not used as weights; --weight-column uses them")
-    elif candidates:
-        number = candidates[0] + 1
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    values = list(islice(filter(None, cells), 64))
+    return 2 * sum(map(is_number, values)) >= len(values) > 0
+
+
+def _find_unnamed_weight(
+    columns: EdgeColumns, remaining: list[int], sample: Callable[[int], list[str]], options: ReadOptions
+) -> None:
+    """In a table without a header, take the column after the ends as the weight, unless it holds times."""
+    index = next((index for index in remaining if index > max(columns.source, columns.target)), None)
+    if index is None or not _has_numbers(sample(index)):
+        if index is not None and any(re.match(r"\W?\d+(?![-/:\d])", value) for value in sample(index)[:64]):
+            columns.warnings.append(f"column {index + 1} is not used as the weight: it is not plain numbers")
+        earlier = [
+            i for i in remaining if (index is None or i < index) and _could_be_weights(Column(sample(i)))
+        ]
+        if earlier and not (options.weighted or options.source_column or options.target_column):
+            doubt, option = (
+                f"column {earlier[0] + 1} could be the weight",
+                f"--weight-column {earlier[0] + 1}",
+            )
+            raise _unsettled(doubt, f"{option} or --unweighted", columns.names, sample)
+        if earlier or options.weighted:
+            guess_weight(columns, earlier, sample, required=bool(options.weighted))
+        return
+    column, option = Column(sample(index)), f"--weight-column {index + 1}"
+    if column.is_timestamp and not options.weighted:
         columns.warnings.append(
-            f"column {number} holds timestamps and is not used; --weight-column {number} makes it the weight"
+            f"column {index + 1} holds timestamps and is not used; {option} makes it the weight"
         )
+    elif not options.weighted and _could_be_times(column, sample(columns.source), sample(columns.target)):
+        doubt = f"column {index + 1} could be times or weights"
+        raise _unsettled(doubt, f"--unweighted or {option}", columns.names, sample)
+    else:
+        columns.weight = index
 
 
-def _are_timestamps(values: list[str]) -> bool:
-    """Whether all values are Unix times from 1980 to 2040, in seconds or finer, and not round numbers."""
-    if not all(re.fullmatch(r"[0-9]{9,19}(\.[0-9]*)?", value) for value in values):
-        return False
-    times = [int(value.partition(".")[0]) for value in values]
-    return any(
-        all(3.15e8 * unit < time < 2.21e9 * unit for time in times)
-        and any(time % (10**7 * unit) for time in times)
-        for unit in (1, 10**3, 10**6, 10**9)
+def _could_be_weights(column: Column) -> bool:
+    is_other = (
+        column.is_constant or column.is_counter or column.is_clock or column.is_timestamp or column.is_year
     )
+    return column.is_numeric and not is_other
+
+
+def _could_be_times(column: Column, sources: list[str], targets: list[str]) -> bool:
+    """Whether numbers could be years, or times that count from the start of a log.
+
+    Rows may be sorted by weight too. But such weights seldom start at 0, run into thousands, rise in even
+    steps or belong to edges that repeat.
+    """
+    if not column.numbers or len(column.distinct) < 3:
+        return False
+    lowest, middle, rows = column.ordered[0], column.ordered[len(column.ordered) // 2], len(column.cells)
+    is_large = column.is_whole and middle >= 1000
+    if not column.rises:
+        return column.is_year or (lowest == 0 and is_large)
+    repeats = 10 * len(set(zip(sources, targets, strict=False))) < 9 * rows
+    ticks = column.is_clock or (column.is_counter and column.ordered[-1] - lowest < rows)
+    return lowest == 0 or (rows > 4 and is_large) or (rows > 20 and (repeats or ticks))

@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -15,20 +14,22 @@ from cutset.io.read.tables.cells import (
     Row,
     TableShape,
     blocks_from,
+    is_comment,
     split_line,
     split_rows,
 )
 from cutset.io.read.tables.columns import find_numbered_ends, is_weight_name
 from cutset.io.read.tables.conversions import is_number
+from cutset.io.read.tables.delimiters import TITLE_LINES, HeaderRecognizer, choose_delimiter
+from cutset.io.read.tables.ends import SAMPLE_ROWS, Column
+from cutset.io.read.tables.id_spellings import NEVER_IDS
 from cutset.io.text.messages import shown
 
 SAMPLE_LINES = 64
-_TITLE_LINES = 12
-_DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)
-_DECIMAL_COMMAS = re.compile(r"\s*[^,\s]+\s+[^,\s]+(?:\s+(?:[^,\s]+|[-\d.]+,[\de-]+))+\s*")
-
-HeaderRecognizer = Callable[[Sequence[str]], object]
-"""Returns a true value for a row that has the names expected in the header of this kind of table."""
+_RUN_LINES = 32
+_RUNS = SAMPLE_ROWS // _RUN_LINES
+"""Columns are weighed on so many runs of consecutive rows."""
+_RUN = re.compile(rb"(?:.*\n){1,%d}" % _RUN_LINES)
 
 
 @dataclass
@@ -40,6 +41,7 @@ class TableLayout:
     """The table's first rows, starting with its header if it has one."""
     comments: list[str]
     """The comments above it."""
+    first_block: TextBlock
     known_header: bool = False
     """Whether the first row was recognised as a header by its names."""
     notes: list[str] = field(default_factory=list)
@@ -62,6 +64,19 @@ class TableLayout:
             self.notes.append(f"line {line} is skipped as a title: {shown(' '.join(cells).strip())}")
         del self.rows[:count]
 
+    def wide_sample(self, shape: TableShape) -> list[list[str]]:
+        """Return rows of data from all over the first block, filled up to the table's width."""
+        rows = [cells for line, cells in self.rows if line >= shape.first_line]
+        for _, data in blocks_from([self.first_block], shape.first_line) if len(rows) > _RUN_LINES else ():
+            spread = [
+                split_line(text, self.delimiter) for text in _spread_lines(data) if not is_comment(text)
+            ]
+            # A line that is only part of a quoted cell seldom has the table's width.
+            fewest = shape.width if any("\n" in "".join(cells) for cells in rows) else 1
+            rows = max(rows, [cells for cells in spread if len(cells) >= fewest and any(cells)], key=len)
+        header = self.rows[0].cells if self.rows[0].line < shape.first_line else None
+        return [cells + [""] * (shape.width - len(cells)) for cells in rows if cells != header]
+
     def column(self, index: int, *, header: bool) -> list[str]:
         """Return a column's cells in the sample, leaving out the first row if it is a `header`."""
         return [row.cells[index] if index < len(row.cells) else "" for row in self.rows[header:]]
@@ -76,18 +91,20 @@ def find_layout(
     header: bool | None,
 ) -> TableLayout:
     """Work out the layout from the first lines of a text. It has no rows if the text is only comments."""
-    comments, sample = _split_leading_comments(_numbered_lines(blocks_from(blocks, skip_lines + 1)))
+    remaining = blocks_from(blocks, skip_lines + 1)
+    first_block = next(remaining, TextBlock(1, b""))
+    comments, sample = _split_leading_comments(_numbered_lines(chain([first_block], remaining)))
     if header is False:
         recognize = _never
     if delimiter is None:
-        delimiter = _choose_delimiter([text for _, text in sample if text.strip()], recognize)
+        delimiter = choose_delimiter([text for _, text in sample if text.strip()], recognize)
         # If the header is a single known name, the table has one column, and spaces belong to the ids.
         if delimiter == WHITESPACE and len(top := sample[0][1].split()) == 1 and recognize(top):
             delimiter = ","
     rows = _sample_rows(sample, delimiter)
-    layout = TableLayout(delimiter, rows, [text for _, text in comments])
+    layout = TableLayout(delimiter, rows, [text for _, text in comments], first_block)
     known = next(
-        (index for index, row in enumerate(rows[:_TITLE_LINES]) if _is_header(row, layout, recognize)), None
+        (index for index, row in enumerate(rows[:TITLE_LINES]) if _is_header(row, layout, recognize)), None
     )
     # A header that comes below rows of data is only a repeat, from files that were concatenated.
     if known is not None and not (known and _are_data(rows[:known], rows[known:])):
@@ -97,6 +114,23 @@ def find_layout(
         layout.drop_titles(_count_titles(layout))
         _restore_commented_rows(layout, comments, recognize, header=header)
     return layout
+
+
+def spread_rows(count: int) -> list[int]:
+    """Return which of `count` rows make the sample: runs from all over them, since they may be sorted."""
+    if count <= SAMPLE_ROWS:
+        return list(range(count))
+    return [run * count // _RUNS + row for run in range(_RUNS) for row in range(_RUN_LINES)]
+
+
+def _spread_lines(data: bytes) -> list[str]:
+    """Return runs of lines from all over a block, as `spread_rows` would."""
+    runs, end = [], 0
+    for run in range(_RUNS):
+        if match := _RUN.match(data, max(end, data.rfind(b"\n", 0, run * len(data) // _RUNS) + 1)):
+            runs.append(match[0])
+            end = match.end()
+    return b"".join(runs).decode().split("\n")
 
 
 def is_counter(cells: list[str], starts: Sequence[int] = (0, 1)) -> bool:
@@ -120,7 +154,7 @@ def _split_leading_comments(
     """Return the comments at the top, and a sample of the lines after them."""
     comments: list[tuple[int, str]] = []
     for line, text in lines:
-        if text.lstrip(" \t").startswith(COMMENT_MARKS):
+        if text.lstrip(" \t").startswith(COMMENT_MARKS) and not text.startswith(NEVER_IDS):
             comments.append((line, text))
             del comments[SAMPLE_LINES:-SAMPLE_LINES]
         elif text.strip(' \t,;"'):
@@ -137,58 +171,6 @@ def _sample_rows(sample: list[tuple[int, str]], delimiter: str) -> list[Row]:
         if not rows:
             raise
     return rows
-
-
-def _choose_delimiter(lines: list[str], recognize: HeaderRecognizer) -> str:
-    """Return the delimiter that gives a known header, or else the most rows of one width."""
-    lines = [text for text in lines if not text.lstrip().startswith(("# ", "% "))]
-    whole = "\n".join(lines)
-    present = [mark for mark in _DELIMITERS if mark in whole or (mark == WHITESPACE and "\t" in whole)]
-    if len(present) < 2 or (present == ["\t", WHITESPACE] and " " not in whole):
-        return present[0] if present else ","
-    scores = {}
-    for mark in present:
-        with suppress(InputError):
-            rows = [split_line(text, mark) for text in lines]
-            widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-            width, agreeing = widths.most_common(1)[0] if widths else (0, 0)
-            named = any(
-                len(cells) in (width, width - 1) and recognize(cells) for cells in rows[:_TITLE_LINES]
-            )
-            # One row may disagree at no cost, since a title or a short header does so under any delimiter.
-            scores[mark] = (named and 2 * agreeing >= len(rows), min(agreeing, max(len(rows) - 1, 2)))
-    best = max(scores, key=scores.__getitem__, default=",")
-    body = lines[1:] or lines
-    tied = [mark for mark in scores if mark != WHITESPACE and scores[mark] == scores[best]]
-    if len(tied) > 1 and scores[best][1]:
-        best = _break_tie(tied, body)
-    if scores.get(WHITESPACE) == scores.get(best):
-        if best == "," and all(map(_DECIMAL_COMMAS.fullmatch, body)) and ", " not in whole:
-            return WHITESPACE
-        if best == "\t" and " # " in whole:
-            return WHITESPACE
-        if best == "\t" and all(is_number(word) for text in body for word in text.split()):
-            inner_spaces = any(" " in cell.strip() for text in body for cell in text.split("\t"))
-            return WHITESPACE if inner_spaces else best
-    return best
-
-
-def _break_tie(tied: list[str], lines: list[str]) -> str:
-    """Return the delimiter that leaves none of the others inside an id."""
-
-    def is_clean(mark: str, *, allow_comma_space: bool) -> bool:
-        ids = [cell for text in lines for cell in split_line(text, mark)[:2] if not is_number(cell)]
-        text = "\n".join(ids).replace(", ", " ") if allow_comma_space else "\n".join(ids)
-        return not any(other in text for other in tied if other != mark)
-
-    for allow_comma_space in (False, True):
-        if clean := [mark for mark in tied if is_clean(mark, allow_comma_space=allow_comma_space)]:
-            tied = clean
-            break
-    # Ids hold commas and bars, but hardly ever tabs.
-    if len(tied) == 1 or tied[0] == "\t":
-        return tied[0]
-    raise InputError(f"the cells could be separated by {' or '.join(map(repr, tied))}; set --delimiter")
 
 
 def _is_header(row: Row, layout: TableLayout, recognize: HeaderRecognizer) -> bool:
@@ -208,13 +190,15 @@ def _are_data(above: list[Row], below: list[Row]) -> bool:
 def _count_titles(layout: TableLayout) -> int:
     """Count the rows at the top that have neither the table's shape nor any of its ids."""
     width, rows = layout.width, layout.rows
-    for count, (_, cells) in enumerate(rows[: min(_TITLE_LINES, len(rows) - 1)]):
+    for count, (_, cells) in enumerate(rows[: min(TITLE_LINES, len(rows) - 1)]):
         filled = [cell for cell in cells if cell]
         shaped = len(filled) > 1 and (len(cells) in (width, width - 1) or layout.delimiter != WHITESPACE)
-        recurs = any(filled[0] in row.cells[:2] for row in rows[count + 1 :])
-        if width == 1 or shaped or recurs or is_number(filled[0]):
+        if width == 1 or shaped:
             return count
-    return min(_TITLE_LINES, len(rows) - 1)
+        ids = {cell for row in rows[count + 1 :] for cell in row.cells[:2]}
+        if filled[0] in ids or is_number(filled[0]) or (len(filled) > 2 and ids.issuperset(filled[1:])):
+            return count
+    return min(TITLE_LINES, len(rows) - 1)
 
 
 def _restore_commented_rows(
@@ -291,4 +275,9 @@ def has_header(layout: TableLayout, id_columns: int) -> bool | None:
             numeric.append(is_number(cell))
     if numeric:
         return not numeric[0]
-    return False if any(map(is_number, first[:id_columns])) else None
+    # "u7" above "u12" and "u3" is one more id.
+    is_like_the_rest = all(
+        re.search(r"\d", cell) and Column([cell]).forms <= Column(layout.column(index, header=True)).forms
+        for index, cell in enumerate(first[:id_columns])
+    )
+    return False if is_like_the_rest or any(map(is_number, first[:id_columns])) else None

@@ -14,6 +14,7 @@ from cutset.io.read.tables.columns import (
     is_weight_name,
 )
 from cutset.io.read.tables.conversions import is_number
+from cutset.io.read.tables.ends import Column, sharing
 from cutset.io.read.tables.layout import SAMPLE_LINES, TableLayout, is_counter
 
 NO_ENTRY = ("", "-", "NA")
@@ -38,18 +39,45 @@ def find_matrix_headers(layout: TableLayout, options: ReadOptions) -> MatrixHead
     if len(layout.rows) != width and not any(layout.column(width - 1, header=False)):
         first, width = first[: width - 1], width - 1
     text_below = 2 * sum(map(_is_entry, below)) < len(below)
+    has_row_numbers = not text_below and _has_numbers_as_row_names(layout, width)
     if options.header is False:
-        return MatrixHeaders(False, text_below, width)
-    if len(first) == width - 1 and (text_below or below[: len(first)] == first[: len(below)]):
+        return MatrixHeaders(False, text_below or has_row_numbers, width)
+    if len(first) == width - 1 and (
+        text_below or below[: len(first)] == first[: len(below)] or (width > 4 and is_counter(below, [1]))
+    ):
         return MatrixHeaders(True, True, width)
     distinct = all(first[1:]) and len(set(first[1:])) == len(first) - 1
     recurring = len(below) > 1 and below[: len(first) - 1] == first[1 : len(below) + 1]
     if distinct and all(below) and (first[:1] == [""] or (recurring and not is_number(first[0]))):
         return MatrixHeaders(True, True, width)
+    if has_row_numbers:
+        return MatrixHeaders(not all(map(_is_entry, first[1:])) or (distinct and recurring), True, width)
     if not text_below and _has_numbers_as_names(layout, width):
         return MatrixHeaders(True, False, width)
     text_above = 2 * sum(map(_is_entry, first[1:])) < len(first) - 1
     return MatrixHeaders(bool(options.header) or text_above, text_below, width)
+
+
+def _has_numbers_as_row_names(layout: TableLayout, width: int) -> bool:
+    """Whether the first column gives whole numbers as the names of the rows, and is no column of entries."""
+    rows = [row.cells[:width] for row in layout.rows]
+    names = [cells[0] for cells in rows[1:]]
+    if width < 5 or len(set(names)) < len(names) or not all(map(str.isdecimal, names)):
+        return False
+    if any(len(cells) < width for cells in rows) or len(names) < 3:
+        return False
+    entries = [cell for cells in rows[1:] for cell in cells[1:40]]
+    is_sparse = 3 * sum(map(_is_zero, entries)) >= len(entries)
+    # A matrix of distances has a distinct first column too, but its diagonal starts in that column.
+    fits_a_square = len(rows) == width - 1 or SAMPLE_LINES // 2 < len(rows) < width
+    has_shifted_diagonal = (
+        fits_a_square
+        and len({cells[place + 1] for place, cells in enumerate(rows)}) == 1
+        and not _has_zero_diagonal(rows)
+    )
+    return has_shifted_diagonal or (
+        is_sparse and (width > _WIDEST_EDGE_LIST or len(rows) in (width - 1, width))
+    )
 
 
 def _has_numbers_as_names(layout: TableLayout, width: int) -> bool:
@@ -57,11 +85,14 @@ def _has_numbers_as_names(layout: TableLayout, width: int) -> bool:
     first, *rows = (row.cells[:width] for row in layout.rows)
     if len(set(first)) < width or not all(map(str.isdecimal, first)):
         return False
+    # The first row of a symmetric matrix is also its first column.
+    if all(cells[0] == name for cells, name in zip(rows, first[1:], strict=False)) and width > 2:
+        return False
     if is_counter(first) and width > _WIDEST_EDGE_LIST:
         return True
     if len(rows) != min(width, SAMPLE_LINES - 1) or any(len(cells) < width for cells in rows):
         return False
-    zero_diagonal = all(_is_zero(cells[index]) for index, cells in enumerate(rows))
+    zero_diagonal = _has_zero_diagonal(rows)
     decimals = all("." in cell for cells in rows for cell in cells)
     return zero_diagonal or decimals or (is_counter(first) and width > 4)
 
@@ -71,7 +102,7 @@ def is_matrix(layout: TableLayout, options: ReadOptions) -> bool:
     if options.format == "matrix":
         return True
     chosen = options.source_column or options.target_column or options.weight_column
-    if chosen or options.format == "edgelist" or len(layout.rows) < 2:
+    if chosen or options.format in ("edgelist", "adjlist") or len(layout.rows) < 2:
         return False
     if _is_two_by_two(layout, options):
         return True
@@ -96,6 +127,9 @@ def is_matrix(layout: TableLayout, options: ReadOptions) -> bool:
         return True
     if layout.known_header:
         return False
+    square = [cells[has_row_names:] for cells in rows[1:]]
+    if has_column_names and len(square) == width - has_row_names > 2 and _has_zero_diagonal(square):
+        return True
     if (
         has_column_names
         and _mostly_overlap([cells[-1] for cells in rows[1:]], column_names[:-1])
@@ -108,11 +142,13 @@ def is_matrix(layout: TableLayout, options: ReadOptions) -> bool:
         and (any(map(_is_edge_attribute_name, column_names)) or find_numbered_ends(rows[0]))
     ):
         return False
+    second = [cell for cells in rows[has_column_names:] for cell in cells[1:2]]
+    if not any(map(_is_entry, second)):
+        return False
     if not has_row_names:
         return _bare_numbers_are_matrix(
             [cells for cells in rows[has_column_names:] if len(cells) == width], width
         )
-    second = [cell for cells in rows[has_column_names:] for cell in cells[1:2]]
     if len(set(row_names)) < len(row_names) or not all(map(_is_entry, second)):
         return False
     if has_column_names and width <= _WIDEST_EDGE_LIST and all(map(str.isdecimal, row_names)):
@@ -122,6 +158,16 @@ def is_matrix(layout: TableLayout, options: ReadOptions) -> bool:
         ends = [cell for cells in rows[1:] for cell in cells[1:3]]
         if all(map(str.isdecimal, ends)) and len(set(ends)) > 2 and not all(map(is_number, column_names)):
             raise InputError(_AMBIGUOUS)
+    # What look like the names of rows may be the ids of edges.
+    third = [cell for cells in rows[has_column_names:] for cell in cells[2:3]]
+    has_corner = not has_column_names or (len(rows[0]) == width and rows[0][0] != "")
+    if (
+        has_corner
+        and 3 < width <= _WIDEST_EDGE_LIST
+        and len(row_names) != width - 1
+        and _look_like_ends(second, third)
+    ):
+        raise InputError(_AMBIGUOUS)
     sparse = 5 * sum(map(_is_zero, entries)) >= len(entries)
     if width > 3 and (sparse or width > 5 or not all(map(str.isdigit, second))):
         return True
@@ -132,6 +178,13 @@ def is_matrix(layout: TableLayout, options: ReadOptions) -> bool:
     if width == 3:
         return False
     raise InputError(_AMBIGUOUS)
+
+
+def _look_like_ends(sources: list[str], targets: list[str]) -> bool:
+    """Whether two columns of numbers share ids, and make distinct edges and hardly any loops."""
+    pairs = {pair for pair in zip(sources, targets, strict=False) if pair[0] != pair[1]}
+    are_ids = all(map(str.isdecimal, sources + targets)) and sharing(Column(sources), Column(targets)) >= 0.3
+    return are_ids and 10 * len(pairs) >= 9 * len(sources) > 36
 
 
 def _is_two_by_two(layout: TableLayout, options: ReadOptions) -> bool:
@@ -173,6 +226,10 @@ def _is_zero(cell: str) -> bool:
     return cell in NO_ENTRY or (is_number(cell) and not cell.lower().partition("e")[0].strip("0.,"))
 
 
+def _has_zero_diagonal(rows: Sequence[Sequence[str]]) -> bool:
+    return all(place < len(cells) and _is_zero(cells[place]) for place, cells in enumerate(rows))
+
+
 def _mostly_overlap(row_names: list[str], column_names: list[str]) -> bool:
     shared = {name.casefold() for name in row_names} & {name.casefold() for name in column_names}
     return len(shared) > 1 and 2 * len(shared) > min(len(row_names), len(column_names))
@@ -199,7 +256,7 @@ def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
         if fractions and (_rows_sum_to_one(rows) or _rows_sum_to_one(zip(*rows, strict=True))):
             return True
         symmetric = rows == [list(column) for column in zip(*rows, strict=True)]
-        zero_diagonal = all(_is_zero(rows[index][index]) for index in range(width))
+        zero_diagonal = _has_zero_diagonal(rows)
         if (zeros and len({cell for cells in rows for cell in cells}) <= 2) or (symmetric and zero_diagonal):
             return True
         small = all(cell.startswith("0") or cell in ("1", "1.0") for cell in ends)
@@ -213,7 +270,7 @@ def _bare_numbers_are_matrix(rows: list[list[str]], width: int) -> bool:
     # events, than in a short one, which may be a matrix of counts.
     least_tenths = 5 if len(rows) >= SAMPLE_LINES - 1 else 9
     distinct = 10 * len({tuple(cells[:2]) for cells in rows}) > least_tenths * len(rows)
-    if width <= 4 or (whole and distinct):
+    if width <= 4 or (whole and distinct) or _look_like_ends(*([cells[i] for cells in rows] for i in (1, 2))):
         return False
     if 3 * zeros >= width * len(rows) or not whole:
         return True

@@ -1,0 +1,129 @@
+"""What programs write in place of an id: marks for a missing value, and whole numbers as floats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutset.io.read.faults import FaultLog
+from cutset.io.read.tables.conversions import Lines
+from cutset.io.text.arrays import concatenated_bytes, is_text
+from cutset.io.text.messages import shown
+
+NEVER_IDS = (
+    *("\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#ERROR!", "#NV", "#N/D", "#N/B"),
+)
+"""The null of a database's dump, and the error cells of spreadsheets."""
+_MISSING_AMONG_INTEGERS = (
+    *("NA", "N/A", "n/a", "na", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "Null", "(null)"),
+    *("None", "none", "nil", "undefined", "missing", "-", "?"),
+)
+"""Among text these are ids like any other: NA is Namibia."""
+MISSING = frozenset(("", *NEVER_IDS, *_MISSING_AMONG_INTEGERS))
+_INTEGER = r"0|-?[1-9]\d*"
+_SHORTENED = r"[1-9](?:\.\d{0,2}[1-9])?e\+(?:0\d|1[0-4])"
+"""R writes a whole number in this way where that is shorter, and loses nothing."""
+_WITH_EXPONENT = r"[1-9](?:[.,]\d{1,5})?[eE]\+\d\d"
+_ROLES = ("source", "target")
+
+
+@dataclass
+class _End:
+    """What one end's column has held so far."""
+
+    has_text: bool = False
+    integers: int = 0
+    marks: int = 0
+    faults: FaultLog = field(default_factory=FaultLog)
+    """The cells that are faults if the column proves to be one of integers."""
+
+
+class IdSpellings:
+    """Checks the ends of a table's rows, block by block, for cells that would become false vertices."""
+
+    def __init__(self, *, bipartite: bool) -> None:
+        self.notes: list[str] = []
+        self._bipartite = bipartite
+        self._ends = _End(), _End()
+
+    def check(self, ends: Sequence[pa.Array], lines: Lines, faults: FaultLog) -> Sequence[pa.Array]:
+        """Record the missing ends, and return the ends with each whole number spelled in one way."""
+        for cells, end, role in zip(ends, self._ends, _ROLES, strict=True):
+            if not is_text(cells.type):
+                end.integers += len(cells)
+                continue
+            data = concatenated_bytes(cells)
+            if (data == ord("#")).any() or (data == ord("\\")).any():
+                _record_missing(cells, NEVER_IDS, role, lines, faults)
+            if not end.has_text:
+                self._follow(cells, end, role, lines)
+        if any(map(is_text, (cells.type for cells in ends))) and not faults:
+            return self._respelled(ends)
+        return ends
+
+    def finish(self, faults: FaultLog) -> None:
+        """Record the faults of each column that held only integers besides them."""
+        beside_text = any(end.has_text for end in self._ends) or not any(end.integers for end in self._ends)
+        for end in self._ends:
+            if not end.has_text and (end.integers > end.marks or not beside_text):
+                faults.update(end.faults)
+
+    def _follow(self, cells: pa.Array, end: _End, role: str, lines: Lines) -> None:
+        """Look at a block of a column that has so far held only numbers and marks."""
+        numbers = rf"(?:{_INTEGER})(?:\.0)?|{_WITH_EXPONENT}"
+        # The first cells settle most columns of text, and the bytes most columns of numbers.
+        for part in (cells[:16], cells):
+            is_number = _matches(part, numbers)
+            if pc.is_in(part.filter(pc.invert(is_number)), pa.array(MISSING)).false_count:
+                end.has_text = True
+                return
+            data = concatenated_bytes(cells)
+            if len(data) and ord(".") <= data.min() <= data.max() <= ord("9"):
+                end.integers += len(cells)
+                return
+        end.integers += is_number.true_count
+        end.marks += _record_missing(cells, _MISSING_AMONG_INTEGERS, role, lines, end.faults)
+        rounded = np.flatnonzero(
+            pc.and_not(_matches(cells, _WITH_EXPONENT), _matches(cells, _SHORTENED)).fill_null(False)
+        )
+        if len(rounded):
+            cause = f"the {role} {shown(cells[rounded[0]].as_py())} has lost digits; save the ids in full"
+            end.faults.add("rounded", int(lines[rounded[0]]), cause, len(rounded))
+
+    def _respelled(self, ends: Sequence[pa.Array]) -> Sequence[pa.Array]:
+        """Turn R's 1e+05 into an integer, and the 7.0 that pandas writes in only one of the two columns."""
+        if any(end.has_text for end in self._ends):
+            return ends
+        spellings = f"{_INTEGER}|{_SHORTENED}"
+        if not self._bipartite and not all(is_text(cells.type) for cells in ends):
+            spellings = rf"{spellings}|(?:{_INTEGER})\.0"
+        return [self._as_integers(cells, spellings) if is_text(cells.type) else cells for cells in ends]
+
+    def _as_integers(self, cells: pa.Array, spellings: str) -> pa.Array:
+        data = concatenated_bytes(cells)
+        if not ((data == ord("e")) | (data == ord("."))).any():
+            return cells
+        if any(_matches(part, spellings).false_count for part in (cells[:16], cells)):
+            return cells
+        if 0 < pc.ends_with(cells, ".0").true_count < len(cells):
+            return cells
+        numbers = cells.cast(pa.float64())
+        if pc.max(pc.abs(numbers)).as_py() >= 2**53 or not pc.floor(numbers).equals(numbers):
+            return cells
+        self.notes = ["ids that are written as floats, such as 1e+05 or 7.0, are read as integers"]
+        return numbers.cast(pa.int64())
+
+
+def _matches(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
+def _record_missing(cells: pa.Array, marks: Sequence[str], role: str, lines: Lines, faults: FaultLog) -> int:
+    rows = np.flatnonzero(pc.is_in(cells, pa.array(marks)))
+    if len(rows):
+        cause = f"the row has no {role}: {shown(cells[rows[0]].as_py())} marks a missing value"
+        faults.add("missing", int(lines[rows[0]]), cause, len(rows))
+    return len(rows)
