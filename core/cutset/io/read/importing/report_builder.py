@@ -47,7 +47,7 @@ def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
             f"{listed(marks)} is read as a vertex; remove its rows if it marks a missing id"
         )
     # Most ids are plain words, which can differ only in case. Arrow rules that out ten times as quickly.
-    are_plain = not pc.match_substring_regex(ids, r"[^!-~]|\.0$").true_count
+    are_plain = not pc.any(pc.match_substring_regex(ids, r"[^!-~]|\.0$")).as_py()
     if are_plain and pc.count_distinct(pc.ascii_lower(ids)).as_py() == len(ids):
         return
     spellings: dict[str, str] = {}
