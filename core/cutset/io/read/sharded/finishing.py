@@ -29,7 +29,7 @@ def finish(
             with prefix_errors(spilled.name):
                 raise repeated_edge(one, other, merging.merged)
     findings = deepcopy(spilled.findings)
-    add_final_notes(findings, vertices["vertex"].combine_chunks(), merging, spilled.options)
+    add_final_notes(findings, vertices["vertex"], merging, spilled.options)
     write_vertices(
         *folder,
         vertices,
