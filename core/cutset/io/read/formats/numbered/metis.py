@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,6 @@ from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.cells import blocks_from, map_blocks, split_words
 from cutset.io.read.tables.conversions import as_positions
 from cutset.io.read.tables.weights import WeightParser
-from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, shown
 
 _FEW_ENTRIES = 2**17
@@ -130,7 +130,9 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
 def _split(block: TextBlock) -> tuple[TextBlock, pa.Array, Offsets, pa.Array]:
     """Split a block into words. If all are whole numbers they are converted too, on the same thread."""
     words, counts, lines = split_words(block)
-    return block, as_ids(words), counts, lines
+    with suppress(pa.ArrowInvalid):
+        words = words.cast(pa.int64())
+    return block, words, counts, lines
 
 
 def _read_header(source: Source) -> _Header:
