@@ -1,6 +1,7 @@
-"""Every method, format, query and picture, through the library, the command, HTTP and the client."""
+"""Every method, query and picture, through the library, the command, HTTP and the client."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -12,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.formats import FORMATS
 from benchmarks.harness import Bench, duration, note, table, timed, to_igraph
 from benchmarks.processes import CUTSET, Http, keep_bytecode, process_seconds
 from benchmarks.suites.batch import serving
@@ -25,7 +25,6 @@ from cutset.core.methods.estimates import estimate
 from cutset.core.methods.registry import METHODS
 from cutset.core.metrics import score
 from cutset.io import export_graph, read_graph, write_assignments
-from cutset.io.read import registry
 from cutset.io.write.result_archive import save_archive
 from cutset.plots import KINDS, plot
 
@@ -116,21 +115,26 @@ def _seconds(call: Callable[[], object]) -> float:
     return median(times[1:] or times)
 
 
-def _command(*arguments: object) -> Callable[[], float]:
+def command(*arguments: object) -> Callable[[], float]:
     return partial(process_seconds, *CUTSET, *arguments)
 
 
-def run(bench: Bench) -> str:
+@contextmanager
+def surveying(bench: Bench) -> Iterator[Survey]:
+    """Start a service, and give what measures calls to it and to the command."""
     keep_bytecode(bench.cache)
     with TemporaryDirectory(dir=bench.cache) as temporary:
         folder = Path(temporary)
         with serving(folder / "data") as url, Client(url) as client:
             survey = Survey(folder, url, Http(url), client, SIZES[3:] if bench.quick else SIZES)
             # This writes the bytecode of nearly all that the commands import.
-            _command("plot", "graph", survey.stored(SMALL, False)[0], "--out", folder / "first.png")()
-            methods, formats, queries, plots = (
-                list(rows(survey)) for rows in (_methods, _formats, _queries, _plots)
-            )
+            command("plot", "graph", survey.stored(SMALL, False)[0], "--out", folder / "first.png")()
+            yield survey
+
+
+def run(bench: Bench) -> str:
+    with surveying(bench) as survey:
+        methods, queries, plots = (list(rows(survey)) for rows in (_methods, _queries, _plots))
     return f"""## Interfaces
 
 The graphs are small worlds: a ring, with links of heavy-tailed length from vertices of heavy-tailed degree.
@@ -144,11 +148,6 @@ The larger graph is the largest on which the method's estimate is under {MOST_ES
 The command also reads the file, and the client also fetches the result. Peers are in the sections above.
 
 {table(["Method", "Edges", *INTERFACES], methods)}
-### Formats
-
-From a file to a graph. The command is `cutset inspect`. The service also flushes the graph to disk.
-
-{table(["Format", "Edges", *INTERFACES, "Peer", "Peer's time"], formats)}
 ### Queries
 
 The library has the graph and the result in memory, the command reads them from files, and the service has its
@@ -172,29 +171,10 @@ def _methods(survey: Survey) -> Iterator[list[str]]:
                 f"`{name}`",
                 edges,
                 partial(partition, subject.graph, name),
-                _command("run", subject.file, "--method", name, *flags),
+                command("run", subject.file, "--method", name, *flags),
                 partial(survey.http.run, subject.graph_id, method=name),
                 partial(survey.client.partition, record, name, progress=False),
             )
-
-
-def _formats(survey: Survey) -> Iterator[list[str]]:
-    for name in registry.FORMATS:
-        kind = FORMATS[name]
-        for edges in (SMALL, min(kind.most_edges, survey.sizes[0])):
-            kind.write(small_world(edges), file := survey.folder / f"{name}-{edges}.{kind.suffix}")
-            if edges == SMALL:
-                assert read_graph(file).size.edges == len(small_world(edges)), name
-            *row, peer = survey.row(
-                f"`{name}`",
-                edges,
-                partial(read_graph, file),
-                _command("inspect", file),
-                partial(survey.http.upload, file),
-                partial(survey.client.add_graph, file),
-                partial(kind.read, file),
-            )
-            yield [*row, kind.peer, peer]
 
 
 def _queries(survey: Survey) -> Iterator[list[str]]:
@@ -211,7 +191,7 @@ def _queries(survey: Survey) -> Iterator[list[str]]:
             "Cut a dendrogram",
             edges,
             partial(recut, tree.result, 7),
-            _command("dendrogram", kept, "-k", 7),
+            command("dendrogram", kept, "-k", 7),
             partial(survey.http.get, f"jobs/{tree.job}/result/dendrogram/7"),
             partial(survey.client.summary, tree.job, k=7),
             None,
@@ -270,21 +250,21 @@ def _questions(survey: Survey, subject: Subject) -> dict[str, list[Call]]:
         ],
         "Score": [
             partial(score, graph, result),
-            _command("score", subject.file, labels),
+            command("score", subject.file, labels),
             None,
             None,
             partial(peer.modularity, membership),
         ],
         "Compare": [
             partial(compare, result, second),
-            _command("compare", labels, labels),
+            command("compare", labels, labels),
             partial(http.post, "comparisons", {"first": job, "second": other}),
             partial(client.compare, job, other),
             partial(igraph.compare_communities, membership, second.labels.tolist(), "nmi"),
         ],
         "Export as GraphML": [
             partial(export_graph, graph, result, out),
-            _command("export", subject.file, labels, "--out", out),
+            command("export", subject.file, labels, "--out", out),
             get("export"),
             partial(client.export_result, job, out),
             partial(peer.write_graphml, str(out)),
@@ -307,7 +287,7 @@ def _plots(survey: Survey) -> Iterator[list[str]]:
                 f"`{name}`",
                 edges,
                 partial(_draw, name, subject, out),
-                _command("plot", name, *[subject.file] * kind.needs_graph, "--result", kept, "--out", out),
+                command("plot", name, *[subject.file] * kind.needs_graph, "--result", kept, "--out", out),
                 partial(survey.http.get, f"jobs/{subject.job}/result/plots/{name}", format="png"),
                 partial(survey.client.plot, subject.job, name, format="png"),
             )

@@ -233,7 +233,10 @@ REFUSALS: list[Refusal] = [
         opening=r"(?:(?://|#).*+\s++|/\*(?:[^*]|\*(?!/))*+\*/\s*+)*+"
         r'(?:strict\s+)?(?:di)?graph(?:\s+[^\s"{]+|\s*"[^"]*")?\s*\{(?![\'}])',
         suffixes=(".dot", ".gv"),
-        message=_other_format("Graphviz DOT", "convert it with `gv2gml FILE -o graph.gml`, from Graphviz"),
+        message=_other_format(
+            "Graphviz DOT",
+            "convert it with networkx and pydot: `nx.write_graphml(nx.nx_pydot.read_dot(FILE), 'g.graphml')`",
+        ),
     ),
     Refusal(
         suffixes=(".tgf",),
@@ -275,7 +278,7 @@ REFUSALS: list[Refusal] = [
         suffixes=(".multiline_adjlist", ".multiadjlist"),
         message=_other_format(
             "networkx's multiline adjacency list",
-            "convert it with `nx.write_graphml(nx.read_multiline_adjlist(FILE), 'graph.graphml')`",
+            "convert it with `nx.write_graphml(nx.read_multiline_adjlist(FILE), 'g.graphml')`",
         ),
     ),
     Refusal(
@@ -285,9 +288,7 @@ REFUSALS: list[Refusal] = [
     ),
     Refusal(
         opening=r"(?:#.*+\s++)*+leda\.graph\s",
-        message=_other_format(
-            "LEDA", "convert it with `nx.write_graphml(nx.read_leda(FILE), 'graph.graphml')`"
-        ),
+        message=_other_format("LEDA", "convert it with `nx.write_graphml(nx.read_leda(FILE), 'g.graphml')`"),
     ),
     Refusal(
         opening=r'"?_id"?,"?_labels"?,.*\b_start\b',

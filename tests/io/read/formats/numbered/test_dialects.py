@@ -117,6 +117,7 @@ def test_metis_with_repeated_weighted_edges(read_file):
         ("p edge 3 5\ne 1 2\n", "declares 5 edges, but there are 1: the file may be cut short"),
         ("p edge 3 1\ne 0 2\n", "line 2: expected a vertex number from 1 to 3"),
         ("p edge 3 1\ne 1 2\nz 1\n", "line 3: expected an edge"),
+        ("*Vertices\n2 b\n*Matrix\n1\n", "line 3: a matrix needs the number"),
         ("p cnf 3 1\n-1 2 0\n", "a Boolean formula"),
         ("dl n=2\ndata:\n0 1 1\n", "calls for 4 values, but the data has 3"),
         ("dl n=2\ndata:\n0 1\nx 0\n", "line 4: the weight 'x'"),

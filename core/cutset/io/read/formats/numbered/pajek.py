@@ -113,7 +113,7 @@ class _Reader:
         elif name in _LINK_SECTIONS and (not self._has_vertices or self.count == 0):
             raise InputError(f"line {line}: {name} comes before any *Vertices")
         elif name == "*matrix" and self.count is None:
-            self.count = len(self.labels)
+            raise InputError(f"line {line}: a matrix needs the number of vertices after *Vertices")
         elif name == "*bipartite":
             if not (counts := _COUNTS.fullmatch(text)) or not counts[1]:
                 raise InputError(f"line {line}: expected *Bipartite and the first vertex of the second mode")
