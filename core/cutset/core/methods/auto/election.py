@@ -8,7 +8,7 @@ from cutset.core.methods.auto.ties import IN, INSIDE, OUT, Ties
 from cutset.core.results.contingency import contingency
 from cutset.core.runtime.jit import kernel
 
-SWEEPS = {"fast": (4, 12), "standard": (8, 20)}
+SWEEPS = {"fast": (2, 12), "standard": (4, 18)}
 """For each effort: the sweeps that only let the sampler forget its start, and those whose votes count."""
 LOYALTY = 4.0
 """In a warm start, a vertex leaves its earlier community only for one with this many times its votes."""

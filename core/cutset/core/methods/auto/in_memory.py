@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices, Network, singletons
-from cutset.core.methods.auto.block_model import Fit, Odds, fit_evidence, fit_odds
 from cutset.core.methods.auto.election import SWEEPS, count_votes, rest_unless_stranded, schedule, successors
+from cutset.core.methods.auto.evidence import Fit, fit_evidence
 from cutset.core.methods.auto.inference import Inference
+from cutset.core.methods.auto.odds import Odds, fit_odds
 from cutset.core.methods.auto.sampler import Votes, resample
 from cutset.core.methods.auto.scales import Scale
 from cutset.core.methods.auto.significance import beats_rewirings, sample_stubs
-from cutset.core.methods.auto.stability import weigh_links
+from cutset.core.methods.auto.stability import agreement, weigh_links
 from cutset.core.methods.auto.ties import (
     Ties,
     add_ties,
@@ -28,6 +29,8 @@ from cutset.core.primitives.contraction import contract, renumber
 from cutset.core.runtime.intrinsics import Random
 from cutset.core.runtime.threads import SHARE, even_ranges
 
+REFIT_SHARE = 0.03
+"""The model is fitted again once this share of the vertices has moved."""
 MAX_RANGES = 16
 """The sampler draws up to this many ranges of vertices at once. The graph alone decides them."""
 
@@ -76,6 +79,9 @@ class MemoryInference(Inference[Network, Indices, Votes]):
         coarser = contract(level, merged, _close_gaps(merged), team)
         return team.take(merged, partition), coarser
 
+    def agreement(self, one: Indices, other: Indices) -> float:
+        return agreement(one, other)
+
     def copy(self, partition: Indices) -> Indices:
         return partition.copy()
 
@@ -109,18 +115,20 @@ class MemoryInference(Inference[Network, Indices, Votes]):
         own_first = order if len(self._ranges) > 1 else 0
         both = np.concatenate([labels, labels]) if own_first else labels
 
-        def draw(odds: Odds, variance: float, counted: int, number: int) -> None:
+        def draw(model: tuple[Odds, float], counted: int, number: int) -> int:
             start, end, random = self._ranges[number]
-            place, model = (start, end, 0, both, own_first), (self._ties, odds, variance)
-            resample(rows, *place, *model, votes, counted, random, stop.flag)
+            place = start, end, 0, both, own_first
+            return resample(rows, *place, self._ties, *model, votes, counted, random, stop.flag)
 
+        moved = order
         for counted in sweeps:
-            sweep = partial(draw, *fit_odds(self._sums(both, count), self._pairs), counted)
+            if moved > REFIT_SHARE * order:
+                model, moved = fit_odds(self._sums(both, count), self._pairs), 0
             if own_first:
-                self.template.team.map(sweep, len(self._ranges))
+                moved += sum(self.template.team.map(partial(draw, model, counted), len(self._ranges)))
                 both[:order] = both[order:]
             else:
-                sweep(0)
+                moved += draw(model, counted, 0)
             stop.check()
         labels[:] = both[:order]
         return labels

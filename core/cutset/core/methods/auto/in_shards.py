@@ -8,8 +8,8 @@ import numpy as np
 from cutset.core.blocks.exchange import ArrayRef
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.methods.auto import shard_tasks as tasks
-from cutset.core.methods.auto.block_model import Fit
 from cutset.core.methods.auto.election import SWEEPS, schedule
+from cutset.core.methods.auto.evidence import Fit
 from cutset.core.methods.auto.inference import Inference
 from cutset.core.methods.auto.scales import Scale
 from cutset.core.methods.auto.shard_tasks import Model, Shard
@@ -70,6 +70,9 @@ class ShardedInference(Inference[ShardedNetwork, StoredPartition, Shards]):
         projected = self._stages.one(project, self.network, partition, merged)
         self.discard(level, merged)
         return projected, coarser
+
+    def agreement(self, one: StoredPartition, other: StoredPartition) -> float:
+        return self._stages.one(tasks.stored_agreement, one.labels, other.labels)
 
     def copy(self, partition: StoredPartition) -> StoredPartition:
         return self._stages.one(partition_from, self.network, partition.labels)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from cutset.core.executor import Progress
-from cutset.core.methods.auto.block_model import Fit
+from cutset.core.methods.auto.evidence import Fit
 from cutset.core.methods.auto.scales import Scale
 from cutset.core.multilevel.loop import Level, Optimiser, Partition
 
@@ -61,6 +61,10 @@ class Inference(ABC, Generic[Level, Partition, Tallied]):
     @abstractmethod
     def merge(self, partition: Partition, level: Level, resolution: float) -> tuple[Partition, Level]:
         """Return a new partition in which whole communities have merged, and its level. Consumes `level`."""
+
+    @abstractmethod
+    def agreement(self, one: Partition, other: Partition) -> float:
+        """Return `stability.agreement` of two partitions."""
 
     @abstractmethod
     def copy(self, partition: Partition) -> Partition: ...

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Csr32, Flags, Indices
-from cutset.core.methods.auto.block_model import PER_IN, PER_LINK, PER_OUT, PER_VOLUME, PRIOR, Odds
+from cutset.core.methods.auto.odds import PER_IN, PER_LINK, PER_OUT, PER_VOLUME, PRIOR, Odds
 from cutset.core.methods.auto.ties import DISPERSION, IN, INSIDE, OUT, Ties
 from cutset.core.runtime.intrinsics import Random, prefetch, random_unit, stopped, weight_at
 from cutset.core.runtime.jit import inline, kernel
@@ -55,25 +55,26 @@ def resample(
     counted: int,
     random: Random,
     stop: Flags,
-) -> None:
+) -> int:
     """Draw a community for each vertex in a range of rows, from its own and its neighbours'.
 
     Row 0 is that of the vertex `first`. The range keeps its new labels in `labels`, as if that vertex were
     `own_first`. If that is another place, other ranges can be drawn at once, against the old labels.
     `counted` is how many sweeps are left, with this one, if their votes count, and otherwise 0.
-    Also changes `votes` and the ties' `INSIDE`.
+    Also changes `votes` and the ties' `INSIDE`. Returns how many vertices moved.
     """
     indptr, indices, weights = rows
     layers, scratch = odds.shape[1], np.zeros((len(odds), odds.shape[1], 2))
     touched, chances = np.empty(len(odds) + 1, np.uint32), np.empty(len(odds) + 1)
     lowest, length, shift = np.uint32(first + start), np.uint32(end - start), np.uint64(own_first - first)
+    moved = 0
     for row in range(start, end):
         # The votes of a visit also stand for the sweeps that the vertex then sits out, so it needs one.
         if votes.rest[row] and not (counted and votes.weights[row, 0] == 0):
             votes.rest[row] -= 1
             continue
         if stopped(stop):
-            return
+            break
         own = touched[0] = labels[own_first + row]
         # The links of the first layer are absolute weights until the second's are taken off them.
         count, scratch[own, 0, _LINK] = np.uint64(1), _UNLINKED
@@ -101,6 +102,7 @@ def resample(
                 if counted:
                     _vote(votes, row, touched[slot], chances[slot] / total * min(rest + 1, counted))
         labels[own_first + row], votes.rest[row] = drawn, rest
+        moved += drawn != own
         for layer in range(layers):
             degree = ties[row, layer, OUT] + ties[row, layer, IN]
             scratch[own, layer, _GROWTH] -= degree
@@ -108,6 +110,7 @@ def resample(
             ties[row, layer, INSIDE] = scratch[drawn, layer, _LINK]
             for slot in range(count):
                 scratch[touched[slot], layer, _LINK] = 0.0
+    return moved
 
 
 @inline

@@ -3,7 +3,7 @@
 from math import exp, log, log2
 from typing import NamedTuple
 
-from cutset.core.methods.auto.block_model import Fit
+from cutset.core.methods.auto.evidence import Fit
 
 RISE = 1.01
 """Evidence or merit that is not this many times as much is as good as equal."""
@@ -11,6 +11,8 @@ NEARLY_AS_MODULAR = 0.97
 """Where merit does not decide, a simpler partition must keep this share of the modularity."""
 CLEARLY_MORE_EVIDENCE, CLEARLY_MORE_MERIT = 1.1, 2.0
 """The factors by which another scale must beat the previous run's to replace it."""
+STABILITY_POWER = 1.5
+MIN_STABILITY = 0.3
 NEAR_K = 1.25
 """A scale suits `k` if its number of communities is within this factor."""
 
@@ -27,7 +29,7 @@ class Scale(NamedTuple):
 
     @property
     def merit(self) -> float:
-        return self.fit.evidence * (self.stability or 0.0)
+        return self.fit.evidence * max(self.stability or 0.0, MIN_STABILITY) ** STABILITY_POWER
 
     @property
     def main_communities(self) -> float:

@@ -4,11 +4,13 @@ Only the few rungs on the way up cost a run on the whole network. Rung r has the
 resolution times 2^r.
 """
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from math import log2
 from typing import Any, Generic
 
-from cutset.core.methods.auto.block_model import Fit
+from cutset.core.methods.auto.evidence import Fit
 from cutset.core.methods.auto.inference import Candidate, Inference
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.scales import (
@@ -20,19 +22,28 @@ from cutset.core.methods.auto.scales import (
     nearest_by_entropy,
 )
 from cutset.core.multilevel.loop import Level, Partition
+from cutset.core.multilevel.presets import PRESETS
 
 MAX_RUNS = 4
 """The most rungs that are solved on the whole network."""
-MIN_STEP, OVERSHOOT = 1.15, 1.5
-"""A finer rung is tried if the model implies this multiple of the resolution. As the model of a partition
-that is too coarse implies too little, the step is made this much longer.
+MIN_STEP = (0.2, 0.2, 0.7, 1.0)
+"""By the number of runs so far: how many rungs higher the model must point for another to be worth it."""
+NOISY_MODULARITY = 0.6
+"""Below this, Leiden lumps groups together that a finer scale would keep apart."""
+NEARLY_AS_GOOD = 0.8
+"""On a noisy graph the next finer run is preferred if it has this share of the evidence, since fragments can
+be merged later and lumps cannot be split.
 """
 FEW_GROUPS = 0.75
 """A few large groups in a noisy graph show only just below the natural resolution, so this is a rung too."""
+MUCH_COARSER, REPEATED = 1.5, 0.95
 MIN_SCALE = 2.0**-20
-POLISH = {"fast": (6,), "standard": (6, 6)}
-"""For each effort: the sampler's sweeps before each Leiden cycle, which get it out of a local optimum."""
-FEW_GROUPS_POLISH = (0, 10, 10)
+SHAKE_SWEEPS = 6
+"""A round of polishing is this many sweeps of the sampler, to leave a local optimum, and a Leiden cycle."""
+POLISH_GAIN = 0.03
+"""A round that raises the evidence by less than this share of it is the last."""
+LARGE_EDGES, LARGE_PASSES, SMALL_PASSES = 100_000, 5, 10
+"""Runs and rounds are *passes*. After this many, no round is begun that is not essential."""
 
 
 @dataclass
@@ -42,31 +53,23 @@ class ScaleSearch(Generic[Level, Partition]):
     natural_resolution: float
     tried: dict[float, Scale] = field(default_factory=dict)
     _natural_fit: Fit | None = None
+    _passes: int = 0
 
     def choose(self, start: Partition | None) -> Candidate[Partition]:
         """Return the best partition. A warm `start`, or a previous resolution, keeps its scale if it can."""
         peak = self._climb()
-        best = self._descend(self._polish(peak.partition, peak.scale.resolution), peak.scale.resolution)
-        if not best.scale.fit.evidence:
-            best = self._try_few_groups(best)
+        polished = self._polish(peak)
+        unfinished = _gained(peak, polished)
+        if unfinished and not polished.scale.fit.evidence:
+            # Without evidence, there is nothing yet by which to judge a merge.
+            polished, unfinished = self._polish_further(polished), False
+        best = self._descend(polished)
+        if unfinished and self._may_go_on():
+            polished = self._polish_further(best)
+            best = self.rated(polished.partition, polished.scale.resolution) if self.steps.edges > LARGE_EDGES else self._descend(polished)
+        if self.params.k is None and self._may_go_on():
+            best = self._try_splitting(best) if best.scale.fit.evidence else self._try_few_groups(best)
         return self._keep_previous(best, start)
-
-    def natural_modularity(self) -> float:
-        """Return that of a quick run at the natural resolution, to compare with a random graph's."""
-        if self._natural_fit is not None:
-            return self._natural_fit.modularity
-        scale, partition = self._run(0)
-        self.steps.discard(partition)
-        return scale.fit.modularity
-
-    def _run(self, rung: int) -> Candidate[Partition]:
-        """Solve one rung quickly."""
-        resolution = self._resolution(rung)
-        partition = self._solve(resolution)
-        scale = self.tried[resolution] = Scale(resolution, self.steps.fit(partition))
-        if not rung:
-            self._natural_fit = scale.fit
-        return Candidate(scale, partition)
 
     def rated(self, partition: Partition, resolution: float) -> Candidate[Partition]:
         level = self.steps.contract(partition)
@@ -74,21 +77,44 @@ class ScaleSearch(Generic[Level, Partition]):
         self.steps.discard(level)
         return Candidate(scale, partition)
 
+    def natural_modularity(self) -> float:
+        """Return that of a quick run at the natural resolution, to compare with a random graph's."""
+        if self._natural_fit is not None:
+            return self._natural_fit.modularity
+        scale, partition = self._run(self.natural_resolution)
+        self.steps.discard(partition)
+        return scale.fit.modularity
+
+    def _may_go_on(self) -> bool:
+        passes = LARGE_PASSES if self.steps.edges > LARGE_EDGES else SMALL_PASSES
+        return self.params.effort == "standard" and self._passes < passes
+
     def _resolution(self, rung: int) -> float:
         return self.natural_resolution * 2.0**rung
 
     def _solve(self, resolution: float) -> Partition:
+        """Solve the whole network quickly."""
         self.steps.progress(f"trying resolution {resolution:.3g}", None)
-        return self.steps.optimiser(resolution).louvain_cycle(self.steps.network)[0]
+        self._passes += 1
+        optimiser = replace(self.steps.optimiser(resolution), preset=PRESETS["fast"])
+        return optimiser.louvain_cycle(self.steps.network)[0]
+
+    def _run(self, resolution: float) -> Candidate[Partition]:
+        partition = self._solve(resolution)
+        scale = self.tried[resolution] = Scale(resolution, self.steps.fit(partition))
+        if resolution == self.natural_resolution:
+            self._natural_fit = scale.fit
+        return Candidate(scale, partition)
 
     def _climb(self) -> Candidate[Partition]:
         """Return the run with the most evidence."""
-        best, rung, ceiling = self._run(0), 0, None
+        best, rung, ceiling = self._run(self.natural_resolution), 0, None
         while len(self.tried) < MAX_RUNS and (trial := self._next_rung(best.scale, rung, ceiling)):
-            other = self._run(trial)
+            other = self._run(self._resolution(trial))
             before, after = best.scale.fit.evidence, other.scale.fit.evidence
+            noisy = trial == rung + 1 and best.scale.fit.modularity < NOISY_MODULARITY
             # Of two equal partitions the one at the finer scale is kept, as it is further from merging.
-            if after and after >= before * (1 - 1e-6):
+            if after and after >= before * (NEARLY_AS_GOOD if noisy else 1 - 1e-6):
                 best, other, rung = other, best, trial
             if before and after < before * RISE:
                 ceiling = trial
@@ -99,37 +125,67 @@ class ScaleSearch(Generic[Level, Partition]):
         """Return the rung to try after the `best` one. Those from `ceiling` up are known to be no better."""
         if ceiling is not None:
             return (rung + ceiling) // 2 if ceiling - rung > 1 else None
-        step = log2(best.fit.implied_scale) - rung
-        rungs = [rung + max(round(OVERSHOOT * step), 1)] if step > log2(MIN_STEP) else []
+        # The model points too high if noise has been fitted, and too low if communities hold smaller ones.
+        step = (log2(best.fit.implied_scale) - rung) * (0.4 + 1.6 * best.fit.modularity)
+        rungs = [rung + max(round(step), 1)] if step > MIN_STEP[len(self.tried)] else []
         if not best.fit.evidence:
             # Small dense groups in a random background show only at a scale of about their own.
             rungs.append(max(round(log2(self.steps.edges + 1) / 2) - 1, 1))
         return next((trial for trial in rungs if self._resolution(trial) not in self.tried), None)
 
-    def _polish(self, partition: Partition, resolution: float, shakes: tuple[int, ...] = ()) -> Partition:
+    def _polish(self, start: Candidate[Partition]) -> Candidate[Partition]:
+        """Return a candidate after one round of polishing. Consumes its partition."""
         self.steps.progress("refining", None)
-        optimiser = self.steps.optimiser(resolution)
-        for sweeps in shakes or POLISH[self.params.effort]:
-            partition = self.steps.shake(partition, sweeps) if sweeps else partition
-            partition, _ = optimiser.leiden_cycle(self.steps.network, partition)
-        return partition
+        self._passes += 1
+        resolution, shaken = start.scale.resolution, self.steps.shake(start.partition, SHAKE_SWEEPS)
+        partition, _ = self.steps.optimiser(resolution).leiden_cycle(self.steps.network, shaken)
+        return Candidate(Scale(resolution, self.steps.fit(partition)), partition)
 
-    def _descend(self, partition: Partition, resolution: float) -> Candidate[Partition]:
+    def _polish_further(self, candidate: Candidate[Partition]) -> Candidate[Partition]:
+        """Polish for as long as that gains."""
+        while self._may_go_on():
+            before, candidate = candidate, self._polish(candidate)
+            if not _gained(before, candidate):
+                break
+        return candidate
+
+    def _descend(self, peak: Candidate[Partition]) -> Candidate[Partition]:
         """Return the best of a partition and of those that it merges into at lower resolutions."""
         self.steps.progress("trying coarser scales", None)
-        level = self.steps.contract(partition)
-        best = last = Candidate(self.steps.rate(partition, level, resolution), partition)
+        level = self.steps.contract(peak.partition)
+        peak = best = last = peak._replace(scale=self.steps.rate(peak.partition, level, peak.scale.resolution))
         scales = [last.scale]
         while may_be_improved(best.scale, scales, self.params.k) and (lower := self._rung_below(last.scale)):
             merged, level = self.steps.merge(last.partition, level, lower)
-            held, last = (best, last), Candidate(self.steps.rate(merged, level, lower), merged)
+            held, last = (peak, best, last), Candidate(self.steps.rate(merged, level, lower), merged)
+            if last.scale.fit.evidence > peak.scale.fit.evidence:
+                peak = last
             if improves_on(last.scale, best.scale, scales, self.params.k):
                 best = last
             scales.append(last.scale)
-            self.steps.discard(*(candidate.partition for candidate in held if candidate is not best))
-        self.steps.discard(level, *([] if last is best else [last.partition]))
+            self._keep_only(held, peak, best)
+        self.steps.discard(level)
         self.tried.update({scale.resolution: scale for scale in scales})
-        return best
+        chosen = peak if self.params.k is None and self._outranks(peak, best) else best
+        self._keep_only((peak, best, last), chosen)
+        return chosen
+
+    def _outranks(self, peak: Candidate[Partition], coarser: Candidate[Partition]) -> bool:
+        """Tell whether the communities with the most evidence are real, though they merge easily.
+
+        Groups within groups do merge easily. Unlike tiles, they come out the same in a second run.
+        """
+        fine, coarse = peak.scale, coarser.scale
+        if not fine.fit.evidence or fine.main_communities < MUCH_COARSER * coarse.main_communities:
+            return False
+        again = self._solve(fine.resolution)
+        agreement = self.steps.agreement(peak.partition, again)
+        self.steps.discard(again)
+        if os.environ.get("V"): print("agree", fine.fit.communities, coarse.fit.communities, round(agreement,3))
+        return agreement >= REPEATED
+
+    def _keep_only(self, held: Sequence[Candidate[Partition]], *kept: Candidate[Partition]) -> None:
+        self.steps.discard(*(one.partition for one in held if all(one is not other for other in kept)))
 
     def _rung_below(self, scale: Scale) -> float | None:
         """Return the highest lower resolution at which any communities merge, or None if none can."""
@@ -143,11 +199,23 @@ class ScaleSearch(Generic[Level, Partition]):
 
     def _try_few_groups(self, best: Candidate[Partition]) -> Candidate[Partition]:
         """Look for a few large groups, which merging alone leaves too blurred to have any evidence."""
-        resolution = FEW_GROUPS * self.natural_resolution
-        partition = self._polish(self.steps.copy(best.partition), resolution, FEW_GROUPS_POLISH)
-        found = self.steps.fit(partition).evidence and self.params.k is None
-        self.steps.discard(best.partition if found else partition)
-        return self._descend(partition, resolution) if found else best
+        coarser = best.scale._replace(resolution=FEW_GROUPS * self.natural_resolution)
+        return self._better(best, self._polish_further(self._polish(self._polish(Candidate(coarser, self.steps.copy(best.partition))))))
+
+    def _try_splitting(self, best: Candidate[Partition]) -> Candidate[Partition]:
+        """Break large, noisy communities up and let them form again, which parts groups that were lumped."""
+        resolution, fit, *_ = best.scale
+        if fit.modularity > NOISY_MODULARITY or resolution > 2 * self.natural_resolution or self.steps.edges > LARGE_EDGES:
+            return best
+        optimiser, partition = self.steps.optimiser(2 * resolution), self.steps.copy(best.partition)
+        partition, _ = optimiser.leiden_cycle(self.steps.network, partition)
+        return self._better(best, self._polish(Candidate(best.scale, partition)))
+
+    def _better(self, best: Candidate[Partition], trial: Candidate[Partition]) -> Candidate[Partition]:
+        """Go on from `trial` if it has more evidence than `best`."""
+        improved = trial.scale.fit.evidence > best.scale.fit.evidence
+        self.steps.discard(best.partition if improved else trial.partition)
+        return self._descend(trial) if improved else best
 
     def _keep_previous(self, best: Candidate[Partition], start: Partition | None) -> Candidate[Partition]:
         resolution = self.params.previous_resolution
@@ -161,9 +229,15 @@ class ScaleSearch(Generic[Level, Partition]):
         elif resolution is None or resolution == best.scale.resolution:
             return best
         else:
-            partition = self._polish(self._solve(resolution), resolution)
+            partition = self._polish(self._run(resolution)).partition
         previous = self.rated(partition, resolution)
         self.tried[resolution] = previous.scale
         chosen, other = (best, previous) if clearly_beats(best.scale, previous.scale) else (previous, best)
         self.steps.discard(other.partition)
         return chosen
+
+
+def _gained(before: Candidate[Any], after: Candidate[Any]) -> bool:
+    earlier, later = before.scale.fit, after.scale.fit
+    least = POLISH_GAIN * max(abs(earlier.full_evidence), earlier.evidence)
+    return later.full_evidence - earlier.full_evidence > least

@@ -8,12 +8,13 @@ import numpy as np
 from cutset.core.arrays import STRENGTH_COLUMNS, Csr32, Floats, Indices, Offsets
 from cutset.core.blocks.exchange import Array, ArrayFile, ArrayRef, TaskIO, join_records
 from cutset.core.graph.graph import GraphSize
-from cutset.core.methods.auto.block_model import Fit, fit_evidence, fit_odds
 from cutset.core.methods.auto.election import confidence_in, count_votes, rest_unless_stranded, successors
+from cutset.core.methods.auto.evidence import Fit, fit_evidence
+from cutset.core.methods.auto.odds import fit_odds
 from cutset.core.methods.auto.sampler import Votes, resample
 from cutset.core.methods.auto.scales import Scale
 from cutset.core.methods.auto.significance import Stubs, beats_rewirings, sample_stubs
-from cutset.core.methods.auto.stability import weigh_links
+from cutset.core.methods.auto.stability import agreement, weigh_links
 from cutset.core.methods.auto.ties import (
     Ties,
     add_ties,
@@ -140,6 +141,10 @@ def rate_shards(
         strict=True,
     )
     return Scale(objective.resolution, fit, sum(stable), max(pulls))
+
+
+def stored_agreement(task_io: TaskIO, one: ArrayRef, other: ArrayRef) -> float:
+    return agreement(load_labels(task_io, one), load_labels(task_io, other))
 
 
 def join_labels(task_io: TaskIO, shards: Sequence[Shard]) -> StoredPartition:

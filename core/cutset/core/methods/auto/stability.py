@@ -4,15 +4,24 @@ Any nearest-neighbour graph or mesh can be cut into tiles for which there is muc
 join the one beside it at a slightly lower resolution, and a real community only at a far lower one.
 """
 
+from cutset.core.results.contingency import contingency
 import numpy as np
 
-from cutset.core.arrays import Csr32, Floats
+from cutset.core.arrays import Csr32, Floats, Indices
 from cutset.core.objectives.gains import Strength, strength_of
 from cutset.core.runtime.intrinsics import weight_at
 from cutset.core.runtime.jit import inline, kernel
 
-LOOSE_PULL, POWER = 0.2, 3
+LOOSE_PULL, POWER = 0.25, 3
 """A community whose pull is below this is wholly stable. Above it, stability falls with this power."""
+
+
+def agreement(one: Indices, other: Indices) -> float:
+    """Return the mean, over the vertices, of how well their community in `one` is matched in `other` (F1)."""
+    cells = contingency(one, other)
+    sizes, best = cells.row_sizes, np.zeros(len(cells.row_labels))
+    np.maximum.at(best, cells.rows, 2 * cells.counts / (sizes[cells.rows] + cells.column_sizes[cells.columns]))
+    return float(np.average(best, weights=sizes))
 
 
 @inline

@@ -1,0 +1,109 @@
+"""The evidence for a partition: the nats by which the block model shortens the description of the graph."""
+
+from math import lgamma, log, pi
+from typing import NamedTuple
+
+import numpy as np
+
+from cutset.core.arrays import Floats
+from cutset.core.methods.auto.block_model import (
+    MIN_MIXING,
+    background_of,
+    layer_totals,
+    likelihood_ratios,
+)
+from cutset.core.methods.auto.ties import SIZE, SQUARES
+from cutset.core.runtime.jit import inline, kernel
+
+
+class Fit(NamedTuple):
+    """How well the model describes the graph with some partition. Evidence is in nats."""
+
+    communities: int
+    full_evidence: float
+    """By how much the partition shortens the graph's description, once its labels are paid for."""
+    sparse_evidence: float
+    """The same for only the best communities, picked out of a background at a higher cost for each member."""
+    modularity: float
+    """Q of the positive ties."""
+    implied_scale: float
+    """The resolution at which modularity is this model's likelihood (Newman 2016)."""
+    entropy: float
+    """That of the labels, for each vertex."""
+
+    @property
+    def evidence(self) -> float:
+        """That of the shorter description. It is 0 if neither is shorter than one without communities."""
+        return max(self.full_evidence, self.sparse_evidence)
+
+
+def fit_evidence(sums: Floats, pairs: float) -> tuple[Fit, Floats]:
+    """Return the fit, and each community's share of the evidence that there is for any.
+
+    `pairs` is how many pairs of vertices could be tied.
+    """
+    shares = np.zeros(len(sums))
+    return Fit(*_weigh_evidence(sums, pairs, shares)), shares
+
+
+@inline
+def _has_ties(sums: Floats, community: int) -> bool:
+    return bool(sums[community, 0, SQUARES] + sums[community, -1, SQUARES] > 0)
+
+
+@inline
+def _label_costs(sums: Floats) -> tuple[float, float]:
+    """Return how many vertices are described, which are those with ties, and each community's fixed cost.
+
+    The labels cost log n! − Σ log n_c! + log C(n − 1, B − 1) − log B!. By Stirling's formula that is
+    `_members_cost` for each community, and a remainder that they share equally.
+    """
+    described = vertices = 0.0
+    for community in range(len(sums)):
+        if _has_ties(sums, community):
+            described += 1
+            vertices += sums[community, 0, SIZE]
+    if not described:
+        return 0.0, 0.0
+    sizes = lgamma(vertices) - lgamma(described) - lgamma(vertices - described + 1)
+    return vertices, (sizes - lgamma(described + 1) + log(2 * pi * vertices) / 2) / described
+
+
+@inline
+def _members_cost(size: float, vertices: float) -> float:
+    return size * log(vertices / size) - log(2 * pi * size) / 2
+
+
+@kernel
+def _weigh_evidence(sums: Floats, pairs: float, shares: Floats) -> tuple[int, float, float, float, float, float]:
+    """Fill `shares`, which starts as zeros, and return the fields of `Fit`."""
+    joint, alone = np.zeros(len(sums)), np.zeros(len(sums))
+    for layer in range(sums.shape[1]):
+        background = background_of(sums, layer, pairs)
+        for community in range(len(sums)):
+            together, apart = likelihood_ratios(sums, community, layer, background)
+            joint[community] += together
+            alone[community] += apart
+    (vertices, fixed_cost), communities = _label_costs(sums), 0
+    full = sparse = entropy = supported = 0.0
+    for community in range(len(sums)):
+        size = sums[community, 0, SIZE]
+        communities += size > 0
+        if _has_ties(sums, community):
+            surprise = log(vertices / size)
+            entropy += size / vertices * surprise
+            joint[community] -= _members_cost(size, vertices) + fixed_cost
+            alone[community] = max(alone[community] - size * (surprise + 1) - log(vertices), 0.0)
+            full += joint[community]
+            sparse += alone[community]
+    for community in range(len(sums)):
+        shares[community] = max(joint[community], 0.0) if full > sparse else alone[community]
+        supported += shares[community]
+    for community in range(len(sums) if supported else 0):
+        shares[community] /= supported
+    total, inside, _, expected, _ = layer_totals(sums, 0)
+    scale = 1.0
+    if 0 < expected < inside:
+        dense, thin = inside / expected, max((total - inside) / (total - expected), MIN_MIXING)
+        scale = (dense - thin) / log(dense / thin)
+    return communities, full, sparse, (inside - expected) / total if total else 0.0, scale, entropy
