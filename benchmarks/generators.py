@@ -15,18 +15,25 @@ ROWS_PER_PART = 2_500_000
 
 def lfr(edges: int) -> np.ndarray:
     """NetworKit's LFR graph: mean degree 20, power-law degrees and community sizes, mixing 0.3."""
+    return _shuffled(networkit_lfr(edges // 10, (20, 200), (50, 2000), 0.3, seed=1)[0])
+
+
+def networkit_lfr(
+    vertices: int, degree: tuple[int, int], sizes: tuple[int, int], mixing: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the edges and the true labels. `degree` is the mean and the most, and `sizes` the range."""
     import networkit
 
     threads = networkit.getMaxNumberOfThreads()
     networkit.setNumberOfThreads(1)
-    networkit.setSeed(1, False)
-    generator = networkit.generators.LFRGenerator(edges // 10)
-    generator.generatePowerlawDegreeSequence(20, 200, -2)
-    generator.generatePowerlawCommunitySizeSequence(50, 2000, -1)
-    generator.setMu(0.3)
+    networkit.setSeed(seed, False)
+    generator = networkit.generators.LFRGenerator(vertices)
+    generator.generatePowerlawDegreeSequence(*degree, -2)
+    generator.generatePowerlawCommunitySizeSequence(*sizes, -1)
+    generator.setMu(mixing)
     rows = np.fromiter(generator.generate().iterEdges(), (np.int64, 2))
     networkit.setNumberOfThreads(threads)
-    return _shuffled(rows)
+    return rows, np.array(generator.getPartition().getVector())
 
 
 def knn(edges: int) -> np.ndarray:

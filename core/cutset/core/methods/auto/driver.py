@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Indices
 from cutset.core.executor import Context, run_task
-from cutset.core.methods.auto.election import SWEEPS, confidence_in
 from cutset.core.methods.auto.in_memory import MemoryInference
+from cutset.core.methods.auto.model.election import SWEEPS, confidence_in
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.report import report
 from cutset.core.methods.auto.scales import resolution_for

@@ -6,15 +6,18 @@ from functools import partial
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices, Network, singletons
-from cutset.core.methods.auto.election import SWEEPS, count_votes, rest_unless_stranded, schedule, successors
-from cutset.core.methods.auto.evidence import Fit, fit_evidence
 from cutset.core.methods.auto.inference import Inference
-from cutset.core.methods.auto.odds import Odds, fit_odds
-from cutset.core.methods.auto.sampler import Votes, resample
-from cutset.core.methods.auto.scales import Scale
-from cutset.core.methods.auto.significance import beats_rewirings, sample_stubs
-from cutset.core.methods.auto.stability import agreement, weigh_links
-from cutset.core.methods.auto.ties import (
+from cutset.core.methods.auto.model.election import (
+    SWEEPS,
+    count_votes,
+    rest_unless_stranded,
+    schedule,
+    successors,
+)
+from cutset.core.methods.auto.model.evidence import Fit, fit_evidence
+from cutset.core.methods.auto.model.odds import Odds, fit_odds
+from cutset.core.methods.auto.model.sampler import Votes, resample
+from cutset.core.methods.auto.model.ties import (
     Ties,
     add_ties,
     allocate_sums,
@@ -24,6 +27,9 @@ from cutset.core.methods.auto.ties import (
     weigh_inside,
     weigh_ties,
 )
+from cutset.core.methods.auto.scales import Scale
+from cutset.core.methods.auto.significance import beats_rewirings, sample_stubs
+from cutset.core.methods.auto.stability import agreement, weigh_links
 from cutset.core.multilevel.threaded import ThreadedOptimiser
 from cutset.core.primitives.contraction import contract, renumber
 from cutset.core.runtime.intrinsics import Random

@@ -8,12 +8,12 @@ import numpy as np
 from cutset.core.blocks.exchange import ArrayRef
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.methods.auto import shard_tasks as tasks
-from cutset.core.methods.auto.election import SWEEPS, schedule
-from cutset.core.methods.auto.evidence import Fit
 from cutset.core.methods.auto.inference import Inference
+from cutset.core.methods.auto.model.election import SWEEPS, schedule
+from cutset.core.methods.auto.model.evidence import Fit
+from cutset.core.methods.auto.model.ties import possible_pairs
 from cutset.core.methods.auto.scales import Scale
 from cutset.core.methods.auto.shard_tasks import Model, Shard
-from cutset.core.methods.auto.ties import possible_pairs
 from cutset.core.methods.leiden.sharded_driver import partition_from
 from cutset.core.multilevel.sharded.contraction import contract_level
 from cutset.core.multilevel.sharded.network import ShardedNetwork

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from cutset.core.executor import Progress
-from cutset.core.methods.auto.evidence import Fit
+from cutset.core.methods.auto.model.evidence import Fit
 from cutset.core.methods.auto.scales import Scale
 from cutset.core.multilevel.loop import Level, Optimiser, Partition
 

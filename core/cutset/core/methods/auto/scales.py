@@ -3,7 +3,7 @@
 from math import exp, log, log2
 from typing import NamedTuple
 
-from cutset.core.methods.auto.evidence import Fit
+from cutset.core.methods.auto.model.evidence import Fit
 
 RISE = 1.01
 """Evidence or merit that is not this many times as much is as good as equal."""
@@ -11,8 +11,8 @@ NEARLY_AS_MODULAR = 0.97
 """Where merit does not decide, a simpler partition must keep this share of the modularity."""
 CLEARLY_MORE_EVIDENCE, CLEARLY_MORE_MERIT = 1.1, 2.0
 """The factors by which another scale must beat the previous run's to replace it."""
-STABILITY_POWER = 1.5
-MIN_STABILITY = 0.3
+STABILITY_POWER, MIN_STABILITY = 1.75, 0.25
+"""*Merit* is evidence times this power of stability. A stability below the minimum counts as that."""
 NEAR_K = 1.25
 """A scale suits `k` if its number of communities is within this factor."""
 

@@ -4,14 +4,13 @@ Only the few rungs on the way up cost a run on the whole network. Rung r has the
 resolution times 2^r.
 """
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import log2
 from typing import Any, Generic
 
-from cutset.core.methods.auto.evidence import Fit
 from cutset.core.methods.auto.inference import Candidate, Inference
+from cutset.core.methods.auto.model.evidence import Fit
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.scales import (
     RISE,
@@ -37,6 +36,9 @@ be merged later and lumps cannot be split.
 FEW_GROUPS = 0.75
 """A few large groups in a noisy graph show only just below the natural resolution, so this is a rung too."""
 MUCH_COARSER, REPEATED = 1.5, 0.95
+"""If merit chooses this many times fewer communities than the evidence does, the finer ones are sought again.
+They stand if the two runs agree this well.
+"""
 MIN_SCALE = 2.0**-20
 SHAKE_SWEEPS = 6
 """A round of polishing is this many sweeps of the sampler, to leave a local optimum, and a Leiden cycle."""
@@ -66,7 +68,11 @@ class ScaleSearch(Generic[Level, Partition]):
         best = self._descend(polished)
         if unfinished and self._may_go_on():
             polished = self._polish_further(best)
-            best = self.rated(polished.partition, polished.scale.resolution) if self.steps.edges > LARGE_EDGES else self._descend(polished)
+            best = (
+                self.rated(polished.partition, polished.scale.resolution)
+                if self._large
+                else self._descend(polished)
+            )
         if self.params.k is None and self._may_go_on():
             best = self._try_splitting(best) if best.scale.fit.evidence else self._try_few_groups(best)
         return self._keep_previous(best, start)
@@ -85,8 +91,12 @@ class ScaleSearch(Generic[Level, Partition]):
         self.steps.discard(partition)
         return scale.fit.modularity
 
+    @property
+    def _large(self) -> bool:
+        return self.steps.edges > LARGE_EDGES
+
     def _may_go_on(self) -> bool:
-        passes = LARGE_PASSES if self.steps.edges > LARGE_EDGES else SMALL_PASSES
+        passes = LARGE_PASSES if self._large else SMALL_PASSES
         return self.params.effort == "standard" and self._passes < passes
 
     def _resolution(self, rung: int) -> float:
@@ -153,7 +163,9 @@ class ScaleSearch(Generic[Level, Partition]):
         """Return the best of a partition and of those that it merges into at lower resolutions."""
         self.steps.progress("trying coarser scales", None)
         level = self.steps.contract(peak.partition)
-        peak = best = last = peak._replace(scale=self.steps.rate(peak.partition, level, peak.scale.resolution))
+        peak = best = last = peak._replace(
+            scale=self.steps.rate(peak.partition, level, peak.scale.resolution)
+        )
         scales = [last.scale]
         while may_be_improved(best.scale, scales, self.params.k) and (lower := self._rung_below(last.scale)):
             merged, level = self.steps.merge(last.partition, level, lower)
@@ -181,7 +193,6 @@ class ScaleSearch(Generic[Level, Partition]):
         again = self._solve(fine.resolution)
         agreement = self.steps.agreement(peak.partition, again)
         self.steps.discard(again)
-        if os.environ.get("V"): print("agree", fine.fit.communities, coarse.fit.communities, round(agreement,3))
         return agreement >= REPEATED
 
     def _keep_only(self, held: Sequence[Candidate[Partition]], *kept: Candidate[Partition]) -> None:
@@ -200,12 +211,13 @@ class ScaleSearch(Generic[Level, Partition]):
     def _try_few_groups(self, best: Candidate[Partition]) -> Candidate[Partition]:
         """Look for a few large groups, which merging alone leaves too blurred to have any evidence."""
         coarser = best.scale._replace(resolution=FEW_GROUPS * self.natural_resolution)
-        return self._better(best, self._polish_further(self._polish(self._polish(Candidate(coarser, self.steps.copy(best.partition))))))
+        trial = self._polish(Candidate(coarser, self.steps.copy(best.partition)))
+        return self._better(best, self._polish_further(self._polish(trial)))
 
     def _try_splitting(self, best: Candidate[Partition]) -> Candidate[Partition]:
         """Break large, noisy communities up and let them form again, which parts groups that were lumped."""
         resolution, fit, *_ = best.scale
-        if fit.modularity > NOISY_MODULARITY or resolution > 2 * self.natural_resolution or self.steps.edges > LARGE_EDGES:
+        if fit.modularity > NOISY_MODULARITY or resolution > 2 * self.natural_resolution or self._large:
             return best
         optimiser, partition = self.steps.optimiser(2 * resolution), self.steps.copy(best.partition)
         partition, _ = optimiser.leiden_cycle(self.steps.network, partition)

@@ -8,14 +8,16 @@ import numpy as np
 from cutset.core.arrays import STRENGTH_COLUMNS, Csr32, Floats, Indices, Offsets
 from cutset.core.blocks.exchange import Array, ArrayFile, ArrayRef, TaskIO, join_records
 from cutset.core.graph.graph import GraphSize
-from cutset.core.methods.auto.election import confidence_in, count_votes, rest_unless_stranded, successors
-from cutset.core.methods.auto.evidence import Fit, fit_evidence
-from cutset.core.methods.auto.odds import fit_odds
-from cutset.core.methods.auto.sampler import Votes, resample
-from cutset.core.methods.auto.scales import Scale
-from cutset.core.methods.auto.significance import Stubs, beats_rewirings, sample_stubs
-from cutset.core.methods.auto.stability import agreement, weigh_links
-from cutset.core.methods.auto.ties import (
+from cutset.core.methods.auto.model.election import (
+    confidence_in,
+    count_votes,
+    rest_unless_stranded,
+    successors,
+)
+from cutset.core.methods.auto.model.evidence import Fit, fit_evidence
+from cutset.core.methods.auto.model.odds import fit_odds
+from cutset.core.methods.auto.model.sampler import Votes, resample
+from cutset.core.methods.auto.model.ties import (
     Ties,
     add_ties,
     allocate_sums,
@@ -24,6 +26,9 @@ from cutset.core.methods.auto.ties import (
     weigh_inside,
     weigh_ties,
 )
+from cutset.core.methods.auto.scales import Scale
+from cutset.core.methods.auto.significance import Stubs, beats_rewirings, sample_stubs
+from cutset.core.methods.auto.stability import agreement, weigh_links
 from cutset.core.multilevel.sharded.network import Piece, ShardedNetwork, load_labels
 from cutset.core.multilevel.sharded.partition import (
     StoredPartition,

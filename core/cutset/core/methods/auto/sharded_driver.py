@@ -2,8 +2,8 @@
 
 from cutset.core.blocks.exchange import ArrayRef
 from cutset.core.blocks.stages import GraphStages
-from cutset.core.methods.auto.election import SWEEPS
 from cutset.core.methods.auto.in_shards import ShardedInference
+from cutset.core.methods.auto.model.election import SWEEPS
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.report import report
 from cutset.core.methods.auto.search import ScaleSearch

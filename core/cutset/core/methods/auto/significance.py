@@ -8,7 +8,7 @@ import numpy as np
 from cutset.core.arrays import Csr32, Floats, Network, Offsets
 from cutset.core.executor import Stop
 from cutset.core.graph.row_kernels import build_rows
-from cutset.core.methods.auto.ties import IN, OUT, Ties
+from cutset.core.methods.auto.model.ties import IN, OUT, Ties
 from cutset.core.multilevel.threaded import ThreadedOptimiser
 from cutset.core.objectives.modularity import Modularity
 from cutset.core.primitives.subnetworks import group_sums

@@ -4,11 +4,11 @@ Any nearest-neighbour graph or mesh can be cut into tiles for which there is muc
 join the one beside it at a slightly lower resolution, and a real community only at a far lower one.
 """
 
-from cutset.core.results.contingency import contingency
 import numpy as np
 
 from cutset.core.arrays import Csr32, Floats, Indices
 from cutset.core.objectives.gains import Strength, strength_of
+from cutset.core.results.contingency import contingency
 from cutset.core.runtime.intrinsics import weight_at
 from cutset.core.runtime.jit import inline, kernel
 
@@ -20,7 +20,9 @@ def agreement(one: Indices, other: Indices) -> float:
     """Return the mean, over the vertices, of how well their community in `one` is matched in `other` (F1)."""
     cells = contingency(one, other)
     sizes, best = cells.row_sizes, np.zeros(len(cells.row_labels))
-    np.maximum.at(best, cells.rows, 2 * cells.counts / (sizes[cells.rows] + cells.column_sizes[cells.columns]))
+    np.maximum.at(
+        best, cells.rows, 2 * cells.counts / (sizes[cells.rows] + cells.column_sizes[cells.columns])
+    )
     return float(np.average(best, weights=sizes))
 
 

@@ -9,7 +9,7 @@ that `ties.add_ties` makes.
 from math import log
 
 from cutset.core.arrays import Floats
-from cutset.core.methods.auto.ties import IN, INSIDE, INSIDE_SQUARES, OUT, SELF_PRODUCT, SQUARES
+from cutset.core.methods.auto.model.ties import IN, INSIDE, INSIDE_SQUARES, OUT, SELF_PRODUCT, SQUARES
 from cutset.core.runtime.jit import inline
 
 MIN_MIXING = 1e-4
@@ -70,7 +70,9 @@ def _x_log_ratio(count: float, expected: float) -> float:
 
 
 @inline
-def likelihood_ratios(sums: Floats, community: int, layer: int, background: Background) -> tuple[float, float]:
+def likelihood_ratios(
+    sums: Floats, community: int, layer: int, background: Background
+) -> tuple[float, float]:
     """Return a community's share of the log-likelihood ratio against the null model, and a lower bound on
     that ratio if it were the only community. Both pay for its rate.
     """
@@ -90,5 +92,7 @@ def likelihood_ratios(sums: Floats, community: int, layer: int, background: Back
     dense, rate_cost = _x_log_ratio(own, expected), log(1 + own * per_weight) / 2
     joint = _x_log_ratio(leaving - own, leaving) + _x_log_ratio(entering - own, entering)
     joint -= (leaving + entering - 2 * own) / 2 * thinning
-    alone = _x_log_ratio(leaving - own, leaving - expected) + _x_log_ratio(entering - own, entering - expected)
+    alone = _x_log_ratio(leaving - own, leaving - expected) + _x_log_ratio(
+        entering - own, entering - expected
+    )
     return per_weight * (dense + joint) - rate_cost, per_weight * (dense + alone) - rate_cost

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats
-from cutset.core.methods.auto.block_model import MIN_MIXING, flows, layer_totals, variance_share
-from cutset.core.methods.auto.ties import SIZE
+from cutset.core.methods.auto.model.block_model import MIN_MIXING, flows, layer_totals, variance_share
+from cutset.core.methods.auto.model.ties import SIZE
 from cutset.core.runtime.jit import inline, kernel
 
 Odds = NDArray[np.float32]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Csr32, Flags, Indices
-from cutset.core.methods.auto.odds import PER_IN, PER_LINK, PER_OUT, PER_VOLUME, PRIOR, Odds
-from cutset.core.methods.auto.ties import DISPERSION, IN, INSIDE, OUT, Ties
+from cutset.core.methods.auto.model.odds import PER_IN, PER_LINK, PER_OUT, PER_VOLUME, PRIOR, Odds
+from cutset.core.methods.auto.model.ties import DISPERSION, IN, INSIDE, OUT, Ties
 from cutset.core.runtime.intrinsics import Random, prefetch, random_unit, stopped, weight_at
 from cutset.core.runtime.jit import inline, kernel
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.methods.auto.sampler import SLOTS, Votes
-from cutset.core.methods.auto.ties import IN, INSIDE, OUT, Ties
+from cutset.core.methods.auto.model.sampler import SLOTS, Votes
+from cutset.core.methods.auto.model.ties import IN, INSIDE, OUT, Ties
 from cutset.core.results.contingency import contingency
 from cutset.core.runtime.jit import kernel
 

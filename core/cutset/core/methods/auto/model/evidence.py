@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cutset.core.arrays import Floats
-from cutset.core.methods.auto.block_model import (
+from cutset.core.methods.auto.model.block_model import (
     MIN_MIXING,
     background_of,
     layer_totals,
     likelihood_ratios,
 )
-from cutset.core.methods.auto.ties import SIZE, SQUARES
+from cutset.core.methods.auto.model.ties import SIZE, SQUARES
 from cutset.core.runtime.jit import inline, kernel
 
 
@@ -75,7 +75,9 @@ def _members_cost(size: float, vertices: float) -> float:
 
 
 @kernel
-def _weigh_evidence(sums: Floats, pairs: float, shares: Floats) -> tuple[int, float, float, float, float, float]:
+def _weigh_evidence(
+    sums: Floats, pairs: float, shares: Floats
+) -> tuple[int, float, float, float, float, float]:
     """Fill `shares`, which starts as zeros, and return the fields of `Fit`."""
     joint, alone = np.zeros(len(sums)), np.zeros(len(sums))
     for layer in range(sums.shape[1]):
