@@ -60,7 +60,7 @@ def blobs(dimensions: int, seed: int, points: int = 30_000, groups: int = 25) ->
         centre = random.uniform(-side / 2, side / 2, dimensions)
         if np.linalg.norm(centres - centre, axis=1).min() > 6:
             centres = np.vstack([centres, centre])
-    shares = 40 ** random.random(groups)
+    shares = np.arange(1, groups + 1) ** -1.3
     truth = random.choice(groups, points, p=shares / shares.sum())
     places = centres[truth] + random.normal(size=(points, dimensions))
     nearest = KDTree(places).query(places, 16)[1][:, 1:]

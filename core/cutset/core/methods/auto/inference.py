@@ -19,6 +19,9 @@ class Candidate(NamedTuple, Generic[Partition]):
     scale: Scale
     partition: Partition
 
+    def at(self, resolution: float) -> "Candidate[Partition]":
+        return Candidate(self.scale._replace(resolution=resolution), self.partition)
+
 
 @dataclass
 class Inference(ABC, Generic[Level, Partition, Tallied]):

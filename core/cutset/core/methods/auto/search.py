@@ -39,6 +39,10 @@ MUCH_COARSER, REPEATED = 1.5, 0.95
 """If merit chooses this many times fewer communities than the evidence does, the finer ones are sought again.
 They stand if the two runs agree this well.
 """
+COARSENING, FEW = (FEW_GROUPS, FEW_GROUPS, 0.6, 0.5), 4.5
+"""A graph without evidence is polished at these scales in turn, until it has some or this few communities."""
+SPLITTING = 1.5
+"""Communities that may be lumps are broken up at this multiple of their resolution."""
 MIN_SCALE = 2.0**-20
 SHAKE_SWEEPS = 6
 """A round of polishing is this many sweeps of the sampler, to leave a local optimum, and a Leiden cycle."""
@@ -62,19 +66,19 @@ class ScaleSearch(Generic[Level, Partition]):
         peak = self._climb()
         polished = self._polish(peak)
         unfinished = _gained(peak, polished)
+        thorough = self.params.k is None and self.params.effort == "standard"
         if unfinished and not polished.scale.fit.evidence:
             # Without evidence, there is nothing yet by which to judge a merge.
             polished, unfinished = self._polish_further(polished), False
+        few = self._seek_few_groups(polished) if thorough and not polished.scale.fit.evidence else None
         best = self._descend(polished)
+        if few is not None:
+            best = self._better(best, few)
+            unfinished = best is few and few.scale.fit.evidence > 0
         if unfinished and self._may_go_on():
-            polished = self._polish_further(best)
-            best = (
-                self.rated(polished.partition, polished.scale.resolution)
-                if self._large
-                else self._descend(polished)
-            )
-        if self.params.k is None and self._may_go_on():
-            best = self._try_splitting(best) if best.scale.fit.evidence else self._try_few_groups(best)
+            best = self._finish(best)
+        if thorough and not self._large and best.scale.fit.evidence:
+            best = self._try_splitting(best)
         return self._keep_previous(best, start)
 
     def rated(self, partition: Partition, resolution: float) -> Candidate[Partition]:
@@ -208,26 +212,42 @@ class ScaleSearch(Generic[Level, Partition]):
                 return factor * self.natural_resolution
         return None
 
-    def _try_few_groups(self, best: Candidate[Partition]) -> Candidate[Partition]:
+    def _finish(self, best: Candidate[Partition]) -> Candidate[Partition]:
+        """Polish at the chosen scale for as long as that gains, and look at coarser ones again."""
+        polished = self._polish_further(best)
+        if self._large and polished.scale.resolution > FEW_GROUPS * self.natural_resolution:
+            return self.rated(polished.partition, polished.scale.resolution)
+        return self._descend(polished)
+
+    def _seek_few_groups(self, start: Candidate[Partition]) -> Candidate[Partition]:
         """Look for a few large groups, which merging alone leaves too blurred to have any evidence."""
-        coarser = best.scale._replace(resolution=FEW_GROUPS * self.natural_resolution)
-        trial = self._polish(Candidate(coarser, self.steps.copy(best.partition)))
-        return self._better(best, self._polish_further(self._polish(trial)))
+        trial = start._replace(partition=self.steps.copy(start.partition))
+        for factor in COARSENING:
+            trial = self._polish(trial.at(factor * self.natural_resolution))
+            if trial.scale.fit.evidence or trial.scale.main_communities < FEW:
+                break
+        return self._descend(trial)
 
     def _try_splitting(self, best: Candidate[Partition]) -> Candidate[Partition]:
         """Break large, noisy communities up and let them form again, which parts groups that were lumped."""
-        resolution, fit, *_ = best.scale
-        if fit.modularity > NOISY_MODULARITY or resolution > 2 * self.natural_resolution or self._large:
+        resolution = max(best.scale.resolution, self.natural_resolution)
+        if best.scale.fit.modularity > NOISY_MODULARITY or resolution > 2 * self.natural_resolution:
             return best
-        optimiser, partition = self.steps.optimiser(2 * resolution), self.steps.copy(best.partition)
+        optimiser, partition = self.steps.optimiser(SPLITTING * resolution), self.steps.copy(best.partition)
         partition, _ = optimiser.leiden_cycle(self.steps.network, partition)
-        return self._better(best, self._polish(Candidate(best.scale, partition)))
+        trial = self._polish(Candidate(best.scale, partition).at(resolution))
+        if trial.scale.fit.evidence > best.scale.fit.evidence:
+            self.steps.discard(best.partition)
+            return self._descend(trial)
+        self.steps.discard(trial.partition)
+        return best
 
     def _better(self, best: Candidate[Partition], trial: Candidate[Partition]) -> Candidate[Partition]:
-        """Go on from `trial` if it has more evidence than `best`."""
-        improved = trial.scale.fit.evidence > best.scale.fit.evidence
-        self.steps.discard(best.partition if improved else trial.partition)
-        return self._descend(trial) if improved else best
+        """Return the better of two candidates, and discard the other."""
+        if improves_on(trial.scale, best.scale, [best.scale], None):
+            best, trial = trial, best
+        self.steps.discard(trial.partition)
+        return best
 
     def _keep_previous(self, best: Candidate[Partition], start: Partition | None) -> Candidate[Partition]:
         resolution = self.params.previous_resolution

@@ -14,8 +14,8 @@ from cutset.core.objectives.modularity import Modularity
 from cutset.core.primitives.subnetworks import group_sums
 from cutset.core.runtime.seeds import random_state
 
-DECISIVE_EVIDENCE = 5.0
-"""A random graph has a description this many nats shorter with a probability of less than e⁻⁵."""
+DECISIVE_EVIDENCE = 3.0
+"""A random graph has a description this many nats shorter with a probability of less than e⁻³, or 5%."""
 MAX_EDGES = 20_000
 """A random graph's modularity depends on its degrees and hardly on its size, so a sample of them serves."""
 HUB_DEGREE = 100
@@ -24,7 +24,7 @@ MAX_REWIRINGS, REWIRED_EDGES = 8, 600
 """A small graph is rewired several times, until this many edges have been."""
 SPREAD, MIN_MARGIN = 0.5, 0.015
 """Modularity must beat the rewirings' by this much over the root of their number of effective edges, which
-is about three standard deviations, and by at least this much.
+is two or three standard deviations, and by at least this much.
 """
 
 
