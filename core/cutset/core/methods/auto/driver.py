@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Indices
 from cutset.core.executor import Context, run_task
 from cutset.core.methods.auto.in_memory import MemoryInference
-from cutset.core.methods.auto.model.election import SWEEPS, confidence_in
+from cutset.core.methods.auto.model.election import confidence_in
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.report import report
 from cutset.core.methods.auto.scales import resolution_for
@@ -107,7 +107,7 @@ def _infer(
     else:
         votes = steps.vote(found.partition, params.effort)
         labels = voted = found.partition
-    confidence = restored(confidence_in(voted, votes, SWEEPS[params.effort][1]))
+    confidence = restored(confidence_in(voted, votes, params.effort, found.scale.fit.irregularity))
     said = report(search, found.scale)
     return Outcome(
         restored(labels),

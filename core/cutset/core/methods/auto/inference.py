@@ -13,6 +13,7 @@ Tallied = TypeVar("Tallied")
 """The sampler's votes for all the vertices."""
 
 MIN_MODULARITY_KEPT = 0.8
+"""The share of the modularity that was found, which the votes must keep to stand."""
 
 
 class Candidate(NamedTuple, Generic[Partition]):
@@ -37,13 +38,14 @@ class Inference(ABC, Generic[Level, Partition, Tallied]):
     ) -> tuple[Tallied, Partition]:
         """Return the sampler's votes, and the partition that they elect.
 
-        In a graph with next to no structure the sampler dissolves every community. The partition that was
-        found then stands, and the votes show how little that means.
+        In a graph with next to no structure the sampler dissolves every community, and to it an edge of
+        overwhelming weight is only one tie. The partition that was found then stands, and the votes show
+        how little that means.
         """
         self.progress("settling the vertices", None)
         votes = self.vote(found.partition, effort)
         elected, fit = self.elect(votes, found.partition, earlier)
-        if fit.evidence or fit.modularity >= MIN_MODULARITY_KEPT * found.scale.fit.modularity:
+        if fit.modularity >= MIN_MODULARITY_KEPT * found.scale.fit.modularity:
             return votes, elected
         self.discard(elected)
         return votes, found.partition

@@ -41,8 +41,8 @@ They stand if the two runs agree this well.
 """
 COARSENING, FEW = (FEW_GROUPS, FEW_GROUPS, 0.6, 0.5), 4.5
 """A graph without evidence is polished at these scales in turn, until it has some or this few communities."""
-SPLITTING = 1.5
-"""Communities that may be lumps are broken up at this multiple of their resolution."""
+SPLITTING, MAX_SPLITTINGS = 1.5, 3
+"""Communities that may be lumps are broken up at this multiple of their resolution, at most this often."""
 MIN_SCALE = 2.0**-20
 SHAKE_SWEEPS = 6
 """A round of polishing is this many sweeps of the sampler, to leave a local optimum, and a Leiden cycle."""
@@ -77,8 +77,9 @@ class ScaleSearch(Generic[Level, Partition]):
             unfinished = best is few and few.scale.fit.evidence > 0
         if unfinished and self._may_go_on():
             best = self._finish(best)
-        if thorough and not self._large and best.scale.fit.evidence:
-            best = self._try_splitting(best)
+        # A large graph is spared this, unless its evidence was hard to find.
+        if thorough and best.scale.fit.evidence and (few is not None or not self._large):
+            best = self._split_lumps(best)
         return self._keep_previous(best, start)
 
     def rated(self, partition: Partition, resolution: float) -> Candidate[Partition]:
@@ -227,6 +228,13 @@ class ScaleSearch(Generic[Level, Partition]):
             if trial.scale.fit.evidence or trial.scale.main_communities < FEW:
                 break
         return self._descend(trial)
+
+    def _split_lumps(self, best: Candidate[Partition]) -> Candidate[Partition]:
+        for _ in range(MAX_SPLITTINGS):
+            before, best = best, self._try_splitting(best)
+            if not _gained(before, best):
+                break
+        return best
 
     def _try_splitting(self, best: Candidate[Partition]) -> Candidate[Partition]:
         """Break large, noisy communities up and let them form again, which parts groups that were lumped."""

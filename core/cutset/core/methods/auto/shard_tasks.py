@@ -177,12 +177,13 @@ def count_shards_votes(
 
 
 def store_confidence(
-    task_io: TaskIO, shards: Sequence[Shard], stored_labels: ArrayRef, sweeps: int
+    task_io: TaskIO, shards: Sequence[Shard], stored_labels: ArrayRef, effort: str, irregularity: float
 ) -> ArrayRef:
     labels = load_labels(task_io, stored_labels)
     confidence = np.empty(len(labels))
     for shard, number, piece in _pieces(shards):
-        confidence[piece.span] = confidence_in(labels[piece.span], shard.votes(task_io, number), sweeps)
+        votes = shard.votes(task_io, number)
+        confidence[piece.span] = confidence_in(labels[piece.span], votes, effort, irregularity)
     return task_io.keep(confidence)
 
 

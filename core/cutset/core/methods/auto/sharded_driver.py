@@ -3,7 +3,6 @@
 from cutset.core.blocks.exchange import ArrayRef
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.methods.auto.in_shards import ShardedInference
-from cutset.core.methods.auto.model.election import SWEEPS
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.report import report
 from cutset.core.methods.auto.search import ScaleSearch
@@ -32,7 +31,9 @@ def sharded_auto(stages: GraphStages, params: AutoParams, seed: int, start: Arra
         found = search.rated(optimiser.find_communities(network, earlier), params.resolution)
         votes = steps.vote(found.partition, params.effort)
         communities, voted, unused = found.partition, found.partition, []
-    confidence = stages.one(store_confidence, votes, voted.labels, SWEEPS[params.effort][1])
+    confidence = stages.one(
+        store_confidence, votes, voted.labels, params.effort, found.scale.fit.irregularity
+    )
     details, tables, warnings = report(search, found.scale)
     steps.discard(*unused)
     steps.close(votes)

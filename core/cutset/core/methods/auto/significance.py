@@ -22,9 +22,9 @@ HUB_DEGREE = 100
 """A sample keeps more of the vertices above this degree, and fewer of each one's ties."""
 MAX_REWIRINGS, REWIRED_EDGES = 8, 600
 """A small graph is rewired several times, until this many edges have been."""
-SPREAD, MIN_MARGIN = 0.5, 0.015
-"""Modularity must beat the rewirings' by this much over the root of their number of effective edges, which
-is two or three standard deviations, and by at least this much.
+SPREAD, BIAS, MIN_MARGIN = 0.28, 0.008, 0.015
+"""Modularity must beat the rewirings' by the first over the root of their number of effective edges, plus
+the second, and by at least the third. That is two standard deviations or more.
 """
 
 
@@ -61,7 +61,7 @@ def beats_rewirings(modularity: float, stubs: Stubs, density: float, seed: int, 
     effective_edges = stubs.weights.sum() ** 2 / (stubs.weights**2).sum() / 2
     # The rewirings may repeat an edge, so they vary more than a dense graph that cannot.
     chance *= sqrt(max(1 - density * 2 * effective_edges / len(stubs.weights), 0.5))
-    return bool(modularity - chance > max(SPREAD / sqrt(effective_edges), MIN_MARGIN))
+    return bool(modularity - chance > max(SPREAD / sqrt(effective_edges) + BIAS, MIN_MARGIN))
 
 
 def _rewired_modularity(stubs: Stubs, seed: int, number: int, stop: Stop) -> float:

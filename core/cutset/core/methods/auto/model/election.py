@@ -10,6 +10,12 @@ from cutset.core.runtime.jit import kernel
 
 SWEEPS = {"fast": (2, 12), "standard": (4, 18)}
 """For each effort: the sweeps that only let the sampler forget its start, and those whose votes count."""
+REGULAR, MIN_BOOST, MAX_BOOST = 0.24, 0.8, 2.0
+"""The odds that the votes give are multiplied by the first over the irregularity, within these bounds.
+
+The winner of a short vote tends to have a little more than its due. But the model takes it that ties land
+inside a community by chance, so where every vertex has nearly the same share inside, the votes are timid.
+"""
 LOYALTY = 4.0
 """In a warm start, a vertex leaves its earlier community only for one with this many times its votes."""
 
@@ -54,13 +60,19 @@ def _most_voted(votes: Votes, preferred: Indices) -> Indices:
     return labels
 
 
+def confidence_in(labels: Indices, votes: Votes, effort: str, irregularity: float) -> Floats:
+    """Return the probability that each vertex's label is right, to three places."""
+    boost = min(max(REGULAR / max(irregularity, 1e-9), MIN_BOOST), MAX_BOOST)
+    return _vote_shares(labels, votes, SWEEPS[effort][1], boost)
+
+
 @kernel
-def confidence_in(labels: Indices, votes: Votes, sweeps: int) -> Floats:
-    """Return the share of each vertex's votes that went to its label, to three places."""
-    shares = np.zeros(labels.size)
+def _vote_shares(labels: Indices, votes: Votes, sweeps: int, boost: float) -> Floats:
+    shares = np.empty(labels.size)
     for row in range(labels.size):
+        share = 0.0
         for slot in range(SLOTS):
             if votes.communities[row, slot] == labels[row]:
-                shares[row] += votes.weights[row, slot] / sweeps
-        shares[row] = np.rint(1000 * shares[row]) / 1000
+                share += votes.weights[row, slot] / sweeps
+        shares[row] = np.rint(1000 * boost * share / (boost * share + max(1 - share, 0.0))) / 1000
     return shares

@@ -12,7 +12,7 @@ from cutset.core.methods.auto.model.block_model import (
     layer_totals,
     likelihood_ratios,
 )
-from cutset.core.methods.auto.model.ties import SIZE, SQUARES
+from cutset.core.methods.auto.model.ties import IN, INSIDE, INSIDE_SPREAD, OUT, SIZE, SQUARES
 from cutset.core.runtime.jit import inline, kernel
 
 
@@ -25,11 +25,13 @@ class Fit(NamedTuple):
     sparse_evidence: float
     """The same for only the best communities, picked out of a background at a higher cost for each member."""
     modularity: float
-    """Q of the positive ties."""
+    """Q of the ties, which is signed if they are."""
     implied_scale: float
     """The resolution at which modularity is this model's likelihood (Newman 2016)."""
     entropy: float
     """That of the labels, for each vertex."""
+    irregularity: float
+    """How much the vertices' shares of ties inside their communities vary, over what chance would give."""
 
     @property
     def evidence(self) -> float:
@@ -74,10 +76,24 @@ def _members_cost(size: float, vertices: float) -> float:
     return size * log(vertices / size) - log(2 * pi * size) / 2
 
 
+@inline
+def _irregularity(sums: Floats) -> float:
+    observed = expected = 0.0
+    for community in range(len(sums)):
+        degree = sums[community, 0, OUT] + sums[community, 0, IN]
+        if degree:
+            share = sums[community, 0, INSIDE] / degree
+            observed += sums[community, 0, INSIDE_SPREAD] - share * share * degree
+            expected += (
+                share * (1 - share) * (sums[community, 0, SIZE] - 1) * sums[community, 0, SQUARES] / degree
+            )
+    return observed / expected if expected > 0 else 1.0
+
+
 @kernel
 def _weigh_evidence(
     sums: Floats, pairs: float, shares: Floats
-) -> tuple[int, float, float, float, float, float]:
+) -> tuple[int, float, float, float, float, float, float]:
     """Fill `shares`, which starts as zeros, and return the fields of `Fit`."""
     joint, alone = np.zeros(len(sums)), np.zeros(len(sums))
     for layer in range(sums.shape[1]):
@@ -108,4 +124,8 @@ def _weigh_evidence(
     if 0 < expected < inside:
         dense, thin = inside / expected, max((total - inside) / (total - expected), MIN_MIXING)
         scale = (dense - thin) / log(dense / thin)
-    return communities, full, sparse, (inside - expected) / total if total else 0.0, scale, entropy
+    surplus = inside - expected
+    if sums.shape[1] > 1:
+        against, inside, _, expected, _ = layer_totals(sums, 1)
+        total, surplus = total + against, surplus - (inside - expected)
+    return communities, full, sparse, surplus / total if total else 0.0, scale, entropy, _irregularity(sums)

@@ -24,8 +24,8 @@ DISPERSION, INSIDE_DISPERSION = 3, 4
 # The sums for a community have the first three columns too.
 SQUARES, INSIDE_SQUARES = 3, 4
 """Σw² over its members' ties, and over those inside it."""
-SELF_PRODUCT, SIZE = 5, 6
-"""Σ out · in, which a null model would spend on loops, and the number of members."""
+SELF_PRODUCT, INSIDE_SPREAD, SIZE = 5, 6, 7
+"""Σ out · in, which a null model would spend on loops, Σ inside² / degree, and the number of members."""
 
 
 def allocate_ties(vertices: int, *, signed: bool) -> Ties:
@@ -104,4 +104,5 @@ def add_ties(ties: Ties, labels: Indices, sums: Floats) -> None:
             sums[own, layer, INSIDE_SQUARES] += inside * ties[row, layer, INSIDE_DISPERSION]
             sums[own, layer, SQUARES] += (leaving + entering) * ties[row, layer, DISPERSION]
             sums[own, layer, SELF_PRODUCT] += leaving * entering
+            sums[own, layer, INSIDE_SPREAD] += inside * inside / (leaving + entering) if inside else 0.0
             sums[own, layer, SIZE] += 1
