@@ -18,7 +18,7 @@ GENERAL = [name for name, method in METHODS.items() if "undirected" in method.ta
 WITH_K = [name for name in GENERAL if "k" in METHODS[name].params.model_fields]
 CHOOSING = [name for name in GENERAL if name not in ("kernighan-lin", "adjacency", "balanced")]
 """The methods that choose their own number of communities."""
-MAXIMISING = ["leiden", "annealing", "ensemble", "spectral-modularity"]
+MAXIMISING = ["auto", "leiden", "annealing", "ensemble", "spectral-modularity"]
 TRIANGLES = {frozenset({0, 1, 2}), frozenset({3, 4, 5})}
 
 

@@ -174,7 +174,7 @@ def test_any_labels_are_split_into_components_and_tallied(name):
 
 def test_only_the_answer_is_left_in_the_scratch_space():
     stages = stages_of(GRAPHS["expander"]())
-    record, details = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, None)
+    record, details, *_ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, None)
     assert list(stages.scratch.files) == [record.file] and details["rounds"] > 3
 
 
@@ -183,7 +183,7 @@ def test_a_start_that_cannot_be_improved_leaves_no_scratch_files(name):
     graph = GRAPHS[name]()
     stages = stages_of(graph)
     start = task_io_of(stages).keep(by_first_vertex(partition(graph).labels))
-    labels, _ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, start)
+    labels, *_ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, start)
     assert list(stages.scratch.files) == [labels.file]
 
 

@@ -1,0 +1,50 @@
+"""`significant` on graphs that have no communities, and on ones that do."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from cutset.core import Graph, partition
+from tests.support import karate, random_edges
+
+
+def heavy_tailed(order, seed):
+    degrees = np.minimum(2 * (np.random.default_rng(seed).pareto(1.3, order) + 1), order / 4)
+    return nx.expected_degree_graph(degrees, seed=seed, selfloops=False)
+
+
+def randomly_weighted(order, seed):
+    graph, random = nx.gnm_random_graph(order, 4 * order, seed), np.random.default_rng(seed)
+    nx.set_edge_attributes(graph, {edge: random.lognormal() for edge in graph.edges}, "weight")
+    return graph
+
+
+RANDOM = {
+    "sparse": lambda order, seed: nx.gnm_random_graph(order, 3 * order // 2, seed),
+    "dense": lambda order, seed: nx.gnm_random_graph(order, 12 * order, seed),
+    "regular": lambda order, seed: nx.random_regular_graph(4, order, seed),
+    "directed": lambda order, seed: nx.gnm_random_graph(order, 4 * order, seed, directed=True),
+    "preferential": lambda order, seed: nx.barabasi_albert_graph(order, 3, seed),
+    "heavy-tailed": heavy_tailed,
+    "weighted": randomly_weighted,
+}
+
+
+@pytest.mark.parametrize("kind", RANDOM)
+def test_random_graphs_are_not_significant(kind):
+    graphs = [Graph.from_networkx(RANDOM[kind](order, seed)) for order in (50, 200, 800) for seed in range(7)]
+    assert sum(partition(graph).summary.details["significant"] for graph in graphs) <= 1
+
+
+@pytest.mark.parametrize("options", [{}, {"shards": 3}, {"resolution": 1}])
+def test_a_random_graph_gets_a_warning_and_still_its_communities(options):
+    summary = partition(Graph.from_edges(random_edges()), **options).summary
+    assert summary.details["significant"] is False and summary.communities > 3
+    assert len(summary.warnings) == 1 and "a random graph" in summary.warnings[0]
+
+
+@pytest.mark.parametrize("options", [{}, {"resolution": 1}, {"k": 4}])
+def test_small_real_graphs_are_significant(options):
+    for graph in karate(), Graph.from_networkx(nx.les_miserables_graph()):
+        summary = partition(graph, **options).summary
+        assert summary.details["significant"] is True and not summary.warnings
