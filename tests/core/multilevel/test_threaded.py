@@ -63,7 +63,7 @@ def pieces_by_scipy(matrix, labels):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_labels_and_scores_are_the_same_on_any_number_of_threads(shape):
     graph = SHAPES[shape]()
-    alone, *others = (partition(graph, seed=3, threads=threads) for threads in (1, 2, 3, 8))
+    alone, *others = (partition(graph, "leiden", seed=3, threads=threads) for threads in (1, 2, 3, 8))
     for other in others:
         assert np.array_equal(other.labels, alone.labels)
         assert (other.modularity, other.cut) == (alone.modularity, alone.cut)
@@ -76,13 +76,13 @@ def test_labels_and_scores_are_the_same_on_any_number_of_threads(shape):
     [("path", 1 - 2.2 / 120_000**0.5), ("grid", 0.95), ("star", 0), ("pairs", 1 - 1 / 120_000)],
 )
 def test_regular_shapes_come_near_their_optimum(shape, least):
-    assert partition(SHAPES[shape](), threads=2).modularity >= least - 1e-12
+    assert partition(SHAPES[shape](), "leiden", threads=2).modularity >= least - 1e-12
 
 
 @pytest.mark.parametrize("effort", ["fast", "standard"])
 def test_sweeps_score_no_less_than_the_planted_groups(effort):
     peer = nx.Graph(planted().tolist())
-    result = partition(Graph.from_networkx(peer), threads=2, effort=effort)
+    result = partition(Graph.from_networkx(peer), "leiden", threads=2, effort=effort)
     assert result.modularity == pytest.approx(nx.community.modularity(peer, result.communities()), abs=1e-12)
     groups = nx.utils.groups({vertex: vertex // 100 for vertex in peer}).values()
     assert result.modularity >= nx.community.modularity(peer, groups)
@@ -90,7 +90,7 @@ def test_sweeps_score_no_less_than_the_planted_groups(effort):
 
 def test_sweeps_split_a_start_whose_vertices_are_better_off_alone():
     graph = SHAPES["planted"]()
-    result = partition(graph, threads=2, resolution=1e6, initial=np.zeros(graph.order, int))
+    result = partition(graph, "leiden", threads=2, resolution=1e6, initial=np.zeros(graph.order, int))
     assert result.summary.communities == graph.order
 
 
@@ -100,7 +100,9 @@ def test_a_renumbered_graph_gives_the_same_labels_on_any_number_of_threads(monke
     graph = from_rows(np.random.default_rng(0).permutation(330**2)[grid(330)], weighted=True)
     local, origins = locality.reorder_for_locality(graph.network, Team(3))
     assert (as_matrix(local) != as_matrix(graph.network)[origins][:, origins]).nnz == 0
-    assert np.array_equal(partition(graph, threads=1).labels, partition(graph, threads=3).labels)
+    assert np.array_equal(
+        partition(graph, "leiden", threads=1).labels, partition(graph, "leiden", threads=3).labels
+    )
 
 
 @pytest.mark.parametrize("count", [1, 2, 5000])
@@ -132,17 +134,17 @@ def test_a_helper_that_fails_ends_the_job_with_its_error(monkeypatch):
 
     monkeypatch.setattr(threaded, "sweep_vertices", sweep)
     with pytest.raises(MemoryError, match="no room"):
-        partition(SHAPES["planted"](), threads=2)
+        partition(SHAPES["planted"](), "leiden", threads=2)
 
 
 def test_a_stop_ends_every_thread(monkeypatch):
     real, stop, before = threaded.sweep_vertices, Stop(), threading.active_count()
     monkeypatch.setattr(threaded, "sweep_vertices", lambda *arguments: (stop.set(), real(*arguments)))
     with pytest.raises(Stopped):
-        partition(SHAPES["planted"](), threads=4, stop=stop)
+        partition(SHAPES["planted"](), "leiden", threads=4, stop=stop)
     assert threading.active_count() <= before
 
 
 @pytest.mark.parametrize("effort", ["fast", "standard"])
 def test_a_large_clique_stays_whole(effort):
-    assert partition(Graph.from_scipy(1 - np.eye(400)), effort=effort).summary.communities == 1
+    assert partition(Graph.from_scipy(1 - np.eye(400)), "leiden", effort=effort).summary.communities == 1

@@ -133,9 +133,11 @@ def test_threads_and_shards_find_planted_groups_under_the_potts_model(use):
         sizes = np.bincount(labels)
         return (labels[source] == labels[target]).sum() - 0.05 * (sizes * (sizes - 1) / 2).sum()
 
-    alone, together = (partition(graph, resolution=0.05, threads=threads).labels for threads in (1, 3))
+    alone, together = (
+        partition(graph, "leiden", resolution=0.05, threads=threads).labels for threads in (1, 3)
+    )
     assert np.array_equal(alone, together)
-    for labels in (alone, partition(graph, resolution=0.05, shards=3).labels):
+    for labels in (alone, partition(graph, "leiden", resolution=0.05, shards=3).labels):
         assert score(labels) >= 0.999 * score(np.arange(20_000) // 50)
 
 
@@ -143,9 +145,9 @@ def test_constraints_levels_and_warm_starts_follow_the_objective(use):
     use(ConstantPotts)
     ring = Graph.from_networkx(nx.ring_of_cliques(200, 5))
     cliques = {frozenset(range(start, start + 5)) for start in range(0, 1000, 5)}
-    assert groups(partition(ring, resolution=0.3, max_size=50)) == cliques
-    assert groups(partition(ring, resolution=0.3, initial=np.arange(1000) // 50)) == cliques
-    assert partition(ring, resolution=0.3, levels=2).summary.details["level_2_communities"] == 200
+    assert groups(partition(ring, "leiden", resolution=0.3, max_size=50)) == cliques
+    assert groups(partition(ring, "leiden", resolution=0.3, initial=np.arange(1000) // 50)) == cliques
+    assert partition(ring, "leiden", resolution=0.3, levels=2).summary.details["level_2_communities"] == 200
 
 
 def test_the_parameters_give_the_summary_its_score(search, monkeypatch):

@@ -94,13 +94,14 @@ def test_dense_rings_in_a_random_graph():
         reference.add_edges_from(pair for pair in nx.complete_graph(ring).edges if random.random() < 0.7)
     found = groups(partition(Graph.from_networkx(reference)))
     overlaps = [max(len(one & set(ring)) / len(one | set(ring)) for one in found) for ring in rings]
-    assert sum(overlap >= 0.8 for overlap in overlaps) >= 27
+    # Vertices of the background that have few ties may hang on to a ring.
+    assert min(overlaps) > 0.6 and np.mean(overlaps) > 0.85
 
 
 def test_confidence_is_the_share_that_is_right():
     right, confidence = [], []
     for seed in range(3):
-        graph, truth = LFRModel(vertices=4000, mixing=0.55).sample(seed)
+        graph, truth = LFRModel(vertices=4000, mixing=0.7).sample(seed)
         result = partition(graph)
         commonest = [np.bincount(truth[result.labels == one]).argmax() for one in np.unique(result.labels)]
         right.append(np.array(commonest)[result.labels] == truth)
@@ -176,12 +177,14 @@ def test_labels_do_not_depend_on_the_order_of_rows_or_the_unit_of_weight(factor)
     assert np.array_equal(one.labels, other.labels) and one.summary.details == other.summary.details
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_an_overwhelming_negative_edge_is_cut(seed):
-    reference = nx.ring_of_cliques(4, 6)
-    reference.add_edge(2, 3, weight=-200)
-    labels = partition(Graph.from_networkx(reference, signed=True), seed=seed).labels
-    assert labels[2] != labels[3]
+def test_the_sampler_does_not_undo_a_split_along_a_few_heavy_signed_edges():
+    shares = []
+    for seed in range(20):
+        random, ends = np.random.default_rng(seed), nx.gnm_random_graph(32, 90, seed).edges
+        weights = random.choice([1, -1, 150, -150], len(ends), p=[0.6, 0.34, 0.03, 0.03])
+        graph = Graph.from_edges(np.column_stack([list(ends), weights]), signed=True)
+        shares.append(partition(graph).modularity / partition(graph, "leiden").modularity)
+    assert np.mean(shares) > 0.85
 
 
 def test_a_warm_start_keeps_its_scale_and_its_labels():

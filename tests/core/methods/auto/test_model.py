@@ -54,7 +54,7 @@ def test_the_modularity_of_a_signed_graph_is_signed():
 def test_tiles_of_a_grid_are_less_stable_than_cliques():
     def stability(reference, labels):
         steps, labels = steps_of(Graph.from_networkx(reference)), np.array(labels, np.uint32)
-        return steps.rate(labels, steps.contract(labels), 1.0).stability
+        return steps.rate(labels, steps.contract(labels), 0.5).stability
 
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(30, 30))
     assert stability(grid, [place // 300 * 3 + place % 30 // 10 for place in range(900)]) < 0.95

@@ -35,9 +35,9 @@ def test_constraints_are_met_or_cannot_be(seed):
         pinned = sorted((list(pins.values()).count(name) for name in set(pins.values())), reverse=True)
         if not can_be_met(order, pinned, **limits):
             with pytest.raises(ParameterError):
-                partition(Graph.from_networkx(graph), pins=pins, **limits)
+                partition(Graph.from_networkx(graph), "leiden", pins=pins, **limits)
             continue
-        labels = partition(Graph.from_networkx(graph), pins=pins, initial=initial, **limits).labels
+        labels = partition(Graph.from_networkx(graph), "leiden", pins=pins, initial=initial, **limits).labels
         sizes = np.bincount(labels)
         assert (limits["min_size"] or 1) <= sizes.min() <= sizes.max() <= (limits["max_size"] or order)
         assert len(sizes) == (limits["k"] or len(sizes))
@@ -56,30 +56,32 @@ def test_constraints_are_met_or_cannot_be(seed):
 )
 def test_a_refusal_names_the_cause(limits, message):
     with pytest.raises(ParameterError, match=message):
-        partition(karate(), **limits)
+        partition(karate(), "leiden", **limits)
 
 
 def test_constrained_answers_are_good_ones():
-    assert partition(karate(), k=2).modularity == pytest.approx(0.371795, abs=5e-4)
+    assert partition(karate(), "leiden", k=2).modularity == pytest.approx(0.371795, abs=5e-4)
     caves = Graph.from_networkx(nx.connected_caveman_graph(40, 4))
-    assert groups(partition(caves, max_size=4)) == {frozenset(range(at, at + 4)) for at in range(0, 160, 4)}
+    assert groups(partition(caves, "leiden", max_size=4)) == {
+        frozenset(range(at, at + 4)) for at in range(0, 160, 4)
+    }
     path = Graph.from_networkx(nx.path_graph(3000))
-    assert partition(path, k=3, min_size=1000).modularity == pytest.approx(2 / 3, abs=0.005)
-    pinned = partition(Graph.from_edges(BARBELL), pins={0: "left", 5: "right"}, resolution=0.1)
+    assert partition(path, "leiden", k=3, min_size=1000).modularity == pytest.approx(2 / 3, abs=0.005)
+    pinned = partition(Graph.from_edges(BARBELL), "leiden", pins={0: "left", 5: "right"}, resolution=0.1)
     assert pinned.communities() == [[0, 1, 2], [3, 4, 5]]
 
 
 def test_pins_repeat_from_the_summary():
-    first = partition(karate(), pins={1: "a", 34: "a", 2: 7})
+    first = partition(karate(), "leiden", pins={1: "a", 34: "a", 2: 7})
     assert first.labels[0] == first.labels[33] != first.labels[1]
-    assert partition(karate(), **first.summary.params).labels.tolist() == first.labels.tolist()
+    assert partition(karate(), "leiden", **first.summary.params).labels.tolist() == first.labels.tolist()
 
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_each_level_divides_a_community_as_a_graph_of_its_own(directed):
     # In a long ring of cliques, modularity joins neighbouring cliques, and only a second look parts them.
     ring = nx.ring_of_cliques(100, 5)
-    result = partition(Graph.from_networkx(ring.to_directed() if directed else ring), levels=3)
+    result = partition(Graph.from_networkx(ring.to_directed() if directed else ring), "leiden", levels=3)
     assert result.summary.communities < 60
     cliques = dict(enumerate(np.arange(500) // 5))
     for name in ("level_2", "level_3"):
@@ -88,10 +90,10 @@ def test_each_level_divides_a_community_as_a_graph_of_its_own(directed):
 
 def test_a_warm_start_keeps_most_vertices_in_place():
     graph = nx.powerlaw_cluster_graph(3000, 3, 0.5, seed=1)
-    before = partition(Graph.from_networkx(graph))
+    before = partition(Graph.from_networkx(graph), "leiden")
     nx.double_edge_swap(graph, nswap=45, seed=1)
     changed = Graph.from_networkx(graph)
-    warm, cold = partition(changed, initial=before), partition(changed)
+    warm, cold = partition(changed, "leiden", initial=before), partition(changed, "leiden")
     assert compare(before, warm).fraction_correct > 0.95 > compare(before, cold).fraction_correct
     assert warm.modularity > cold.modularity - 0.005
 
@@ -99,7 +101,7 @@ def test_a_warm_start_keeps_most_vertices_in_place():
 def test_a_warm_start_still_follows_a_real_change():
     joined = Graph.from_networkx(nx.disjoint_union(nx.complete_graph(12), nx.barbell_graph(6, 0)))
     stale = [0] * 6 + [1] * 6 + [2] * 12
-    assert partition(joined, initial=stale).communities() == [
+    assert partition(joined, "leiden", initial=stale).communities() == [
         list(range(12)),
         list(range(12, 18)),
         list(range(18, 24)),

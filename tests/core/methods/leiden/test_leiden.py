@@ -10,21 +10,21 @@ from tests.support import groups, karate
 
 
 def test_karate_reaches_the_optimum_on_most_seeds():
-    scores = [partition(karate(), seed=seed).modularity for seed in range(9)]
+    scores = [partition(karate(), "leiden", seed=seed).modularity for seed in range(9)]
     assert np.median(scores) == pytest.approx(0.419790, abs=1e-6)
 
 
 @pytest.mark.parametrize("effort", ["fast", "standard"])
 def test_planted_cliques_are_found_in_a_graph_large_enough_to_prefetch(effort):
     caves = nx.connected_caveman_graph(400, 30)
-    result = partition(Graph.from_networkx(caves), effort=effort, resolution=4)
+    result = partition(Graph.from_networkx(caves), "leiden", effort=effort, resolution=4)
     assert groups(result) == {frozenset(range(start, start + 30)) for start in range(0, 12_000, 30)}
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_it_beats_louvain_with_connected_communities(seed):
     graph = nx.powerlaw_cluster_graph(2000, 3, 0.3, seed=seed)
-    result = partition(Graph.from_networkx(graph), seed=seed)
+    result = partition(Graph.from_networkx(graph), "leiden", seed=seed)
     assert result.modularity > nx.community.modularity(
         graph, nx.community.louvain_communities(graph, seed=seed)
     )
@@ -40,7 +40,7 @@ def test_an_initial_partition_is_never_made_worse():
         best.to_arrow(),
         dict(zip(map(str, best.ids), best.labels, strict=True)),
     ):
-        assert partition(graph, initial=initial).modularity >= best.modularity - 1e-12
+        assert partition(graph, "leiden", initial=initial).modularity >= best.modularity - 1e-12
 
 
 @pytest.mark.parametrize("warm", [False, True])
@@ -57,4 +57,4 @@ def test_a_scattered_graph_is_renumbered_and_comes_back_under_its_ids(monkeypatc
         frozenset([one]) for one in ids[1200:]
     }
     initial = {vertex: min(cave) for cave in expected for vertex in cave} if warm else None
-    assert groups(partition(graph, resolution=2, initial=initial)) == expected
+    assert groups(partition(graph, "leiden", resolution=2, initial=initial)) == expected

@@ -62,41 +62,43 @@ def components_within(graph, labels):
 @pytest.mark.parametrize("name", GRAPHS)
 def test_communities_are_connected_and_about_as_good_as_in_memory(name):
     graph = GRAPHS[name]()
-    result = partition(graph, shards=4, threads=1)
+    result = partition(graph, "leiden", shards=4, threads=1)
     assert components_within(graph, result.labels)[0] == result.summary.communities
     # A graph with no real communities scores a few per cent apart from one seed to the next.
     slack = 0.03 if name in ("expander", "hubs") else 0.005
-    assert result.modularity >= partition(graph).modularity * (1 - slack) - 1e-12
+    assert result.modularity >= partition(graph, "leiden").modularity * (1 - slack) - 1e-12
     assert result.summary.params["shards"] == result.summary.details["shards"] == 4
 
 
 @pytest.mark.parametrize(("name", "count"), [("star", 1), ("pairs", 2000), ("triangles", 1000)])
 @pytest.mark.parametrize("shards", [2, 7])
 def test_neighbours_that_move_at_once_still_meet(name, count, shards):
-    assert partition(GRAPHS[name](), shards=shards, threads=1).summary.communities == count
+    assert partition(GRAPHS[name](), "leiden", shards=shards, threads=1).summary.communities == count
 
 
 def test_a_hub_that_stays_put_is_joined(monkeypatch):
     monkeypatch.setattr(local_moving, "LONG_ROW", 0)
-    assert partition(GRAPHS["star"](), shards=4).summary.communities == 1
+    assert partition(GRAPHS["star"](), "leiden", shards=4).summary.communities == 1
 
 
 def test_tiny_graphs_take_more_shards_than_they_have_vertices():
-    assert groups(partition(Graph.from_edges(BARBELL), shards=16)) == {
+    assert groups(partition(Graph.from_edges(BARBELL), "leiden", shards=16)) == {
         frozenset({0, 1, 2}),
         frozenset({3, 4, 5}),
     }
-    assert partition(Graph.from_edges([], vertices=[1, 2]), shards=2).communities() == [[1], [2]]
-    assert partition(Graph.from_edges([(1, 1, 2.0)]), shards=2).modularity == 0
+    assert partition(Graph.from_edges([], vertices=[1, 2]), "leiden", shards=2).communities() == [[1], [2]]
+    assert partition(Graph.from_edges([(1, 1, 2.0)]), "leiden", shards=2).modularity == 0
 
 
 def test_labels_depend_on_the_seed_and_not_on_threads_or_the_scale_of_weights():
     graph = GRAPHS["expander"]()
-    result = partition(graph, shards=3, threads=1)
+    result = partition(graph, "leiden", shards=3, threads=1)
     assert result.summary.details["sharded_levels"] > 1
-    assert np.array_equal(partition(graph, shards=3, threads=4).labels, result.labels)
-    assert np.array_equal(partition(Graph.from_scipy(graph.to_scipy() * 0.3), shards=3).labels, result.labels)
-    assert not np.array_equal(partition(graph, shards=3, seed=1).labels, result.labels)
+    assert np.array_equal(partition(graph, "leiden", shards=3, threads=4).labels, result.labels)
+    assert np.array_equal(
+        partition(Graph.from_scipy(graph.to_scipy() * 0.3), "leiden", shards=3).labels, result.labels
+    )
+    assert not np.array_equal(partition(graph, "leiden", shards=3, seed=1).labels, result.labels)
 
 
 @pytest.mark.parametrize("resolution", [0, 0.2, 20, 1e6])
@@ -104,7 +106,9 @@ def test_resolution_is_the_one_that_is_maximised(resolution):
     graph = GRAPHS["planted"]()
     whole, sharded = (
         modularity(
-            graph, partition(graph, resolution=resolution, shards=shards).labels, resolution=resolution
+            graph,
+            partition(graph, "leiden", resolution=resolution, shards=shards).labels,
+            resolution=resolution,
         )
         for shards in (1, 3)
     )
@@ -113,11 +117,11 @@ def test_resolution_is_the_one_that_is_maximised(resolution):
 
 def test_a_warm_start_keeps_good_communities_and_mends_bad_ones():
     graph = GRAPHS["planted"]()
-    good = partition(graph)
-    assert groups(partition(graph, shards=3, initial=good, seed=5)) == groups(good)
+    good = partition(graph, "leiden")
+    assert groups(partition(graph, "leiden", shards=3, initial=good, seed=5)) == groups(good)
     damaged = good.labels.copy()
     damaged[::7] = 0
-    assert partition(graph, shards=3, initial=damaged).modularity >= 0.999 * good.modularity
+    assert partition(graph, "leiden", shards=3, initial=damaged).modularity >= 0.999 * good.modularity
 
 
 @pytest.mark.parametrize("name", ["weighted", "directed", "bipartite", "star"])
@@ -182,7 +186,7 @@ def test_only_the_answer_is_left_in_the_scratch_space():
 def test_a_start_that_cannot_be_improved_leaves_no_scratch_files(name):
     graph = GRAPHS[name]()
     stages = stages_of(graph)
-    start = task_io_of(stages).keep(by_first_vertex(partition(graph).labels))
+    start = task_io_of(stages).keep(by_first_vertex(partition(graph, "leiden").labels))
     labels, *_ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, start)
     assert list(stages.scratch.files) == [labels.file]
 
@@ -192,6 +196,7 @@ def test_a_run_stops_when_asked():
     with pytest.raises(Stopped):
         partition(
             GRAPHS["planted"](),
+            "leiden",
             shards=3,
             stop=stop,
             progress=lambda phase, _: "level" in phase and stop.set(),
@@ -219,4 +224,4 @@ def test_what_cannot_be_sharded_is_refused_with_its_memory():
             LEIDEN, size, fit_shards(LEIDEN, size, LEIDEN.resolve({}), 1e8), memory_bytes=1e8, may_shard=True
         )
     with pytest.raises(ParameterError, match="levels needs the whole graph"):
-        partition(Graph.from_edges(BARBELL), shards=2, levels=2)
+        partition(Graph.from_edges(BARBELL), "leiden", shards=2, levels=2)

@@ -104,7 +104,9 @@ class ShardedInference(Inference[ShardedNetwork, StoredPartition, Shards]):
             tasks.sample_shard, [(shard, self._stages.size) for shard in self._weighed]
         )
         density = self.edges / self._pairs
-        return self._stages.one(tasks.compare_with_rewirings, modularity, samples, density, self.seed)
+        beats = self._stages.one(tasks.compare_with_rewirings, modularity, samples, density, self.seed)
+        self._stages.discard(*samples)
+        return beats
 
     def discard(self, *unused: ShardedNetwork | StoredPartition) -> None:
         self._stages.discard(*(array_file for item in unused for array_file in item.array_files))
