@@ -14,7 +14,7 @@ from cutset.core import Graph
 
 
 class Known(NamedTuple):
-    """Edges between the vertices 0 to n − 1, and each vertex's true group, or −1 if it is not to be judged."""
+    """Edges between the vertices 0 to n − 1, and each vertex's true group, or −1 if that is not judged."""
 
     ends: np.ndarray
     truth: np.ndarray

@@ -35,8 +35,10 @@ def reach_late_kernels() -> None:
     import numpy as np
 
     from cutset.core import Graph
-    from cutset.core.executor import Stop
-    from cutset.core.multilevel.serial import SerialOptimiser
+    from cutset.core.executor import Stop, no_progress
+    from cutset.core.methods.auto.in_memory import MemoryInference
+    from cutset.core.methods.auto.model.election import confidence_in
+    from cutset.core.multilevel.threaded import ThreadedOptimiser
     from cutset.core.objectives.modularity import Modularity
     from cutset.core.primitives.components import split_components
     from cutset.core.primitives.contraction import contract
@@ -47,7 +49,12 @@ def reach_late_kernels() -> None:
     contract(graph.network, labels, 2)
     tally(graph, labels)
     split_components(graph.network.indptr, graph.network.indices, labels)
-    SerialOptimiser(Modularity(), random_state(0), Stop()).leiden_cycle(graph.network, labels)
+    optimiser = ThreadedOptimiser(Modularity(), random_state(0), Stop())
+    optimiser.leiden_cycle(graph.network, labels.copy())
+    steps = MemoryInference(graph.network, graph.size.edges, 0, no_progress, optimiser)
+    votes = steps.vote(labels, "fast")
+    confidence_in(steps.elect(votes, labels, None)[0], votes, "fast", 1.0)
+    steps.rate(labels, steps.contract(labels), 1.0)
 
 
 if __name__ == "__main__":
