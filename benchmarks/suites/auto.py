@@ -67,7 +67,7 @@ def run(bench: Bench) -> str:
     ]
     return f"""## Finding the true communities
 
-Scores are AMI with the true groups, as means over {len(bench.seeds)} seeds, and every method has its defaults.
+Scores are AMI with the true groups, as means over {len(bench.seeds)} seeds. Every method has its defaults.
 Infomap is two-level. graph-tool minimises the description length of its `PPBlockState`, and is stopped after
 {GRAPH_TOOL_SECONDS} s. Above {LARGE_EDGES:,} edges, each of these peers runs one seed.
 
@@ -77,7 +77,8 @@ Infomap is two-level. graph-tool minimises the description length of its `PPBloc
 ### Generated graphs
 
 LFR graphs are NetworKit's, with 50,000 vertices unless stated. Blobs are 30,000 points in 25 Gaussian groups
-of very unequal size, joined to their 15 nearest. "From the truth" is `auto`'s sampler started at the true labels.
+of very unequal size, joined to their 15 nearest.
+"From the truth" is `auto`'s sampler started at the true labels.
 
 {table(["Graph", "`auto`", "`leiden`", "Infomap", "graph-tool", "From the truth"], recovered)}
 {_other_kinds(bench)}
@@ -88,7 +89,8 @@ of very unequal size, joined to their 15 nearest. "From the truth" is `auto`'s s
 {_significance(bench)}
 ### Time and memory
 
-Cutset has two threads. Memory is that of the edges and the peak that a run adds, and shards run in one process.
+Cutset has two threads. Memory is that of the edges and the peak that a run adds.
+The shards run in one process.
 
 {_speed(races)}"""
 
@@ -105,9 +107,13 @@ def _score(known: Known, runs: list[tuple[float, np.ndarray]]) -> Score:
 def _race(bench: Bench, name: str, known: Known, *, graph_tool: bool = True) -> Race:
     graph = known.graph()
     seeds = bench.seeds[: 1 if graph.size.edges > LARGE_EDGES else None]
-    ours = [[timed(partition, graph, one, seed=seed, threads=2) for one in ("auto", "leiden")] for seed in bench.seeds]
+    ours = [
+        [timed(partition, graph, one, seed=seed, threads=2) for one in ("auto", "leiden")]
+        for seed in bench.seeds
+    ]
     auto, leiden = (
-        _score(known, [(seconds, result.labels) for seconds, result in runs]) for runs in zip(*ours, strict=True)
+        _score(known, [(seconds, result.labels) for seconds, result in runs])
+        for runs in zip(*ours, strict=True)
     )
     fitted = [_graph_tool(bench, known, seed) for seed in seeds] if graph_tool else [None]
     race = Race(
@@ -184,7 +190,7 @@ def _small(bench: Bench) -> str:
             row += [f"{correct:.3f}", duration(median(seconds for seconds, *_ in runs))]
         rows.append(row)
     return (
-        f"The fraction correct on {graphs} graphs of [128 vertices and 1,024 edges](#the-planted-benchmark):\n\n"
+        f"The fraction correct on {graphs} [planted graphs](#the-planted-benchmark) of 1,024 edges:\n\n"
         + table(["z_out", "`auto`", "Its time", "`leiden`", "Its time"], rows)
     )
 
@@ -196,7 +202,9 @@ def _calibration(runs: dict[str, tuple[Known, list[Result]]]) -> str:
     for name, (confidence, right) in judged.items():
         ranges = [np.minimum(confidence * 5 // 1, 4) == number for number in range(5)]
         cells = [
-            f"{right[chosen].mean():.2f} at {confidence[chosen].mean():.2f}" if chosen.sum() >= MIN_BIN else ""
+            f"{right[chosen].mean():.2f} at {confidence[chosen].mean():.2f}"
+            if chosen.sum() >= MIN_BIN
+            else ""
             for chosen in ranges
         ]
         rows.append([name, *cells])
@@ -226,7 +234,10 @@ def _significance(bench: Bench) -> str:
         [name, *(called(draw, vertices) for vertices in counts)] for name, draw in truths.RANDOM.items()
     ]
     wrong, total = sum(sum(row[1:]) for row in rows), len(rows) * sum(counts.values())
-    header = ["Random graph", *(f"Of {count} with {vertices:,} vertices" for vertices, count in counts.items())]
+    header = [
+        "Random graph",
+        *(f"Of {count} with {vertices:,} vertices" for vertices, count in counts.items()),
+    ]
     return f"**{wrong} of {total:,}** random graphs were called significant:\n\n{table(header, rows)}"
 
 

@@ -57,7 +57,7 @@ def test_the_summary_has_what_it_takes_to_repeat_the_run():
 
 def test_a_job_too_large_is_refused_with_a_method_that_fits():
     method = METHODS["annealing"]
-    with pytest.raises(LimitError, match=r"GB of memory, and there is 0\.60 GB; leiden with its defaults"):
+    with pytest.raises(LimitError, match=r"GB of memory, and there is 0\.60 GB; auto with its defaults"):
         check_feasible(method, GraphSize(10**6, 10**7), method.resolve({}), memory_bytes=6e8)
     with pytest.raises(LimitError, match="days on one core"):
         partition(karate(), "annealing", sweeps=10**7, restarts=10**4)
@@ -75,13 +75,13 @@ def test_a_refused_job_leaves_the_stop_unset():
     stop = Stop()
     with pytest.raises(ParameterError):
         partition(karate(), k=2, max_size=1, stop=stop)
-    assert partition(karate(), stop=stop).summary.communities == 4
+    assert partition(karate(), stop=stop).summary.communities == 2
 
 
 def test_a_list_of_communities_is_a_partition():
     best = partition(karate(), "annealing")
     for initial in (best.communities(), list(map(set, best.communities()))):
-        assert partition(karate(), initial=initial).labels.tolist() == best.labels.tolist()
+        assert partition(karate(), "leiden", initial=initial).labels.tolist() == best.labels.tolist()
     with pytest.raises(InputError, match="in two communities"):
         partition(karate(), initial=[{1, 2}, {2, 3}])
 

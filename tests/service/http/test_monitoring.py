@@ -32,7 +32,7 @@ def test_metrics_follow_the_jobs(service):
         ("cutset_jobs", "succeeded"),
         ("cutset_jobs", "cancelled"),
         ("cutset_attempts_total", "job", "succeeded"),
-        ("cutset_job_duration_seconds_count", "leiden"),
+        ("cutset_job_duration_seconds_count", "auto"),
         ("cutset_http_request_duration_seconds_count", "POST", "/v1/jobs/{job_id}/cancel", "200"),
         ("cutset_http_request_duration_seconds_count", "GET", "other", "404"),
     ):

@@ -120,10 +120,10 @@ def test_mistakes_are_explained_and_can_be_mended(page):
     drop(page, "signed.csv", "source,target,weight\na,b,-1\nb,c,2\n")
     expect(page.get_by_role("alert").first).to_contain_text("negative")
     page.get_by_label("Weighted").select_option("false")
-    page.get_by_label("Resolution").fill("much")
+    page.get_by_label("Resolution", exact=True).fill("much")
     press(page, "Run")
     expect(page.get_by_role("alert")).to_have_text([re.compile("resolution='much'")])
-    page.get_by_label("Resolution").fill("1")
+    page.get_by_label("Resolution", exact=True).fill("1")
     press(page, "Run")
     expect(figure(page, "Vertices")).to_have_text("3")
 

@@ -5,7 +5,7 @@ from time import time
 
 import pytest
 
-from cutset.api.jobs import JobSettings
+from cutset.api.jobs import JobSpec
 from cutset.core import Graph, partition
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.graph.graph import GraphSize
@@ -51,7 +51,7 @@ class Stage:
         self.write(queue.record_import_endings, [ending], self.backend.policy)
 
     def job(self, graph, **given):
-        spec, row = JobSettings(**given), self.write(graphs.find_graph, graph)
+        spec, row = JobSpec(graph=graph, **given), self.write(graphs.find_graph, graph)
         return self.write(jobs.create_jobs, [row], [plan_job(spec)], spec, self.backend.policy, refuse=True)[
             0
         ]

@@ -33,17 +33,27 @@ def scratch_is_gone(service):
     return until(lambda: not service.store.entries("checkpoints") and not service.store.entries("uploads"))
 
 
-@pytest.mark.parametrize("kind", [{}, {"directed": True}, {"bipartite": True}], ids=str)
-def test_a_sharded_result_answers_as_one_made_in_memory(service, kind):
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [("auto", {}), ("leiden", {"directed": True}), ("leiden", {"bipartite": True})],
+    ids=str,
+)
+def test_a_sharded_result_answers_as_one_made_in_memory(service, method, kind):
     rows = [(f"v{source}", f"v{target}", weight) for source, target, weight in weighted_rows()]
     graph = Graph.from_edges(rows, **kind)
-    expected = partition(graph, **SHARDS)
-    job = service.run(upload(service, rows, **kind), params=SHARDS)
+    expected = partition(graph, method, **SHARDS)
+    job = service.run(upload(service, rows, **kind), method=method, params=SHARDS)
     summary, result = job["summary"], f"/v1/jobs/{job['id']}/result"
     assert table(service, job).equals(expected.to_arrow())
     assert (summary["modularity"], summary["cut"]) == pytest.approx((expected.modularity, expected.cut))
     assert summary["details"]["rounds"] == expected.summary.details["rounds"]
     assert summary["details"]["shards"] == 2 and summary["details"]["bytes_moved"] > 16 * len(rows)
+
+    if method == "auto":
+        assert table(service, job, "tables/scales").equals(expected.tables["scales"])
+        asked = {"format": "parquet", "column": "confidence"}
+        stored = pq.read_table(io.BytesIO(service.http.get(f"{result}/assignments", params=asked).content))
+        assert np.array_equal(stored["confidence"], expected.columns["confidence"])
 
     listed = service.get(f"{result}/communities", page_size=10_000)["items"]
     for name, column in community_figures(graph, expected).to_pydict().items():
@@ -69,9 +79,13 @@ def test_a_series_of_sharded_runs_starts_from_and_follows_the_last(service, outs
     for night in nights:
         output = outside / "out" / "night.parquet"
         job = service.run(
-            upload(service, night), params={**SHARDS, "initial": named}, align_to=named, output=str(output)
+            upload(service, night),
+            method="leiden",
+            params={**SHARDS, "initial": named},
+            align_to=named,
+            output=str(output),
         )
-        expected = partition(Graph.from_edges(night), **SHARDS, initial=earlier, align_to=earlier)
+        expected = partition(Graph.from_edges(night), "leiden", **SHARDS, initial=earlier, align_to=earlier)
         assert table(service, job).equals(expected.to_arrow()) and pq.read_table(output).equals(
             expected.to_arrow()
         )
@@ -101,9 +115,9 @@ def test_a_killed_worker_costs_a_task_and_a_cancel_leaves_nothing(launcher):
     nodes, service = [launcher.worker(), launcher.worker()], launcher.serve()
     until(lambda: "cutset_workers 2" in service.http.get("/metrics").text)
     rows, params = planted_rows(6000, 60), {"shards": 4}
-    graph, expected = upload(service, rows.tolist()), partition(Graph.from_edges(rows), **params)
+    graph, expected = upload(service, rows.tolist()), partition(Graph.from_edges(rows), "leiden", **params)
 
-    job = service.submit(graph, params=params)
+    job = service.submit(graph, method="leiden", params=params)
     until(lambda: "level" in service.job(job)["progress"]["phase"])
     # Once stopped, the worker is sure to be handed a task that it never finishes.
     (victim,) = nodes[0].worker_processes()
@@ -143,7 +157,7 @@ def test_the_dispatcher_shards_what_does_not_fit_and_refuses_the_rest(launcher):
     assert job["summary"]["communities"] == len(np.unique(source))
     for spec in ({"params": {"k": 5}}, {"method": "spectral-modularity"}):
         detail = refusal(service.http.post("/v1/jobs", json={"graph": graph["id"], **spec}), 422)
-        assert "GB of memory" in detail and "leiden with its defaults would fit" in detail
+        assert "GB of memory" in detail and "auto with its defaults would fit" in detail
     result = f"/v1/jobs/{job['id']}/result"
     assert "GB of memory" in refusal(service.http.get(f"{result}/plots/adjacency"), 422)
     assert service.get(f"{result}/communities")["items"][0]["size"] == 2

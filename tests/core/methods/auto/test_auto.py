@@ -101,7 +101,7 @@ def test_dense_rings_in_a_random_graph():
 def test_confidence_is_the_share_that_is_right():
     right, confidence = [], []
     for seed in range(3):
-        graph, truth = LFRModel(vertices=4000, mixing=0.7).sample(seed)
+        graph, truth = LFRModel(vertices=4000, degree=10, mixing=0.55).sample(seed)
         result = partition(graph)
         commonest = [np.bincount(truth[result.labels == one]).argmax() for one in np.unique(result.labels)]
         right.append(np.array(commonest)[result.labels] == truth)

@@ -129,7 +129,7 @@ def test_a_count_of_paths_that_overflows_is_an_error():
 def test_a_million_edges_are_refused_with_the_estimate_and_a_better_choice():
     method = find_method("girvan-newman")
     for vertices in (10_000, 100_000, 1_000_000):
-        with pytest.raises(LimitError, match=r"days.*leiden"):
+        with pytest.raises(LimitError, match=r"days.*auto"):
             check_feasible(method, GraphSize(vertices, 10**6), method.resolve({}), memory_bytes=1e12)
 
 

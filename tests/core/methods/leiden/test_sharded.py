@@ -178,8 +178,8 @@ def test_any_labels_are_split_into_components_and_tallied(name):
 
 def test_only_the_answer_is_left_in_the_scratch_space():
     stages = stages_of(GRAPHS["expander"]())
-    record, details, *_ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, None)
-    assert list(stages.scratch.files) == [record.file] and details["rounds"] > 3
+    outcome = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, None)
+    assert list(stages.scratch.files) == [outcome.labels.file] and outcome.details["rounds"] > 3
 
 
 @pytest.mark.parametrize("name", ["planted", "triangles", "star"])
@@ -187,8 +187,8 @@ def test_a_start_that_cannot_be_improved_leaves_no_scratch_files(name):
     graph = GRAPHS[name]()
     stages = stages_of(graph)
     start = task_io_of(stages).keep(by_first_vertex(partition(graph, "leiden").labels))
-    labels, *_ = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, start)
-    assert list(stages.scratch.files) == [labels.file]
+    outcome = sharded_leiden(stages, LEIDEN.resolve({"shards": 3}), 0, start)
+    assert list(stages.scratch.files) == [outcome.labels.file]
 
 
 def test_a_run_stops_when_asked():
@@ -216,7 +216,7 @@ def test_what_cannot_be_sharded_is_refused_with_its_memory():
     size, exact = GraphSize(10**7, 10**8), LEIDEN.resolve({"k": 9})
     assert fit_shards(LEIDEN, size, exact, 7e8) == exact
     with pytest.raises(
-        LimitError, match=r"need 8\.\d\d GB.*k needs the whole graph.*leiden with its defaults would fit"
+        LimitError, match=r"need 8\.\d\d GB.*k needs the whole graph.*auto with its defaults would fit"
     ):
         check_feasible(LEIDEN, size, exact, memory_bytes=7e8, may_shard=True)
     with pytest.raises(LimitError, match=r"need 0\.\d\d GB.*no method would fit"):

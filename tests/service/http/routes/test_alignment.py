@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from cutset.api.jobs import JobSettings
+from cutset.api.jobs import JobSpec
 from cutset.service import admission
 from tests.harness import ENDLESS, refusal, ring
 from tests.support import BARBELL
@@ -91,5 +91,5 @@ def test_a_schedule_keeps_its_ids_and_its_latest_result_has_one_url(service):
 
 def test_align_to_names_a_job_as_initial_does():
     job = "job_" + "a" * 20
-    plan = admission.plan_job(JobSettings(align_to={"job": job}))
+    plan = admission.plan_job(JobSpec(graph="graph", align_to={"job": job}))
     assert (plan.align_to_job, plan.align_to) == (job, None)

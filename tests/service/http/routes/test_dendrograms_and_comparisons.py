@@ -71,7 +71,7 @@ def test_a_result_with_no_tree_is_refused_without_being_loaded(tmp_path, monkeyp
     store = Store(str(tmp_path))
     save_result(partition(Graph.from_edges(EDGES)), *store.locate("result"))
     monkeypatch.delattr(dendrograms, "load_result")
-    with pytest.raises(InputError, match="leiden keeps no dendrogram"):
+    with pytest.raises(InputError, match="auto keeps no dendrogram"):
         dendrograms.recut_summary(StoredResult(StoredGraph(store, "graph", None), "result"), 2)
 
 

@@ -47,7 +47,7 @@ def test_a_large_graph_is_mapped_once_for_all_workers_and_forgotten_with_it(serv
     graph = service.upload(edges)
     jobs = [service.submit(graph, seed=seed) for seed in range(3)]
     for seed, job in enumerate(jobs):
-        assert service.labels(service.finish(job)) == in_process(edges, seed=seed)[0]
+        assert service.labels(service.finish(job)) == in_process(edges, "auto", seed=seed)[0]
     cache = service.log.parent / "data" / "scratch" / "dask-scratch-space" / "graphs"
     assert len(list(cache.glob(f"{graph['id']}*/indices.npy"))) == 1
     service.http.delete(f"/v1/graphs/{graph['id']}", params={"cascade": True})
@@ -103,7 +103,7 @@ def test_a_bad_job_is_refused_with_its_cause(service, spec, status, cause):
 def test_an_initial_partition_is_a_mapping_or_an_earlier_job(service):
     graph = service.upload(KARATE)
     start = {vertex: vertex % 3 for vertex in range(1, 40)}
-    expected, summary = in_process(KARATE, initial=start)
+    expected, summary = in_process(KARATE, "auto", initial=start)
     for initial in (start, {"vertex": list(start), "community": list(start.values())}):
         first = service.run(graph, params={"initial": initial})
         assert (service.labels(first), first["summary"]["details"]) == (expected, summary.details)

@@ -88,7 +88,13 @@ def test_sides_tell_equal_ids_apart(service):
     ]
     assert "no row '3'" in refusal(service.http.get(f"{result}/vertices?id=3&side=row"), 404)
     community = service.get(f"{result}/communities/0")
-    assert community["members"][0] == {"vertex": 1, "side": "row", "internal_degree": 2, "degree": 2}
+    assert community["members"][0] == {
+        "vertex": 1,
+        "side": "row",
+        "internal_degree": 2,
+        "degree": 2,
+        "confidence": 1,
+    }
     assert community["modularity"] == pytest.approx(2 / 3 - 4 / 9)
 
 
