@@ -29,7 +29,7 @@ class Scale(NamedTuple):
 
     @property
     def merit(self) -> float:
-        return self.fit.evidence * max(self.stability or 0.0, MIN_STABILITY) ** STABILITY_POWER
+        return self.fit.evidence * float(max(self.stability or 0.0, MIN_STABILITY) ** STABILITY_POWER)
 
     @property
     def main_communities(self) -> float:
