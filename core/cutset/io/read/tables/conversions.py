@@ -82,11 +82,13 @@ def as_positions(cells: pa.Array, count: int, lines: Lines, faults: FaultLog) ->
     except pa.ArrowInvalid:
         numbers = pc.if_else(pc.match_substring_regex(cells, r"^\d{1,18}$"), cells, "0")
         numbers = numbers.cast(pa.int64()).to_numpy()
-    bad = np.flatnonzero((numbers < 1) | (numbers > count))
-    if len(bad):
+    if len(numbers) and (numbers.min() < 1 or numbers.max() > count):
+        bad = np.flatnonzero((numbers < 1) | (numbers > count))
         cause = f"expected a vertex number from 1 to {count:,}, not {shown(cells[bad[0]].as_py())}"
         faults.add("id", int(lines[bad[0]]), cause, count_lines(lines, bad))
-    return np.asarray(numbers - 1).astype(np.uint32)
+    positions: NDArray[np.uint32] = numbers.astype(np.uint32)
+    positions -= 1
+    return positions
 
 
 def count_lines(lines: Lines, rows: NDArray[Any]) -> int:

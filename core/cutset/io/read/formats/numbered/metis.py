@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,9 @@ from cutset.io.text.messages import counted, shown
 _FEW_ENTRIES = 2**17
 """Up to this many entries, a second thread does not repay its start."""
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
+
+_Entries = tuple[Indices, Indices, Floats | None]
+"""Rows, columns and any weights."""
 
 
 @dataclass(frozen=True)
@@ -105,23 +109,20 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         )
     origin = np.repeat(np.arange(seen, dtype=np.uint32), np.concatenate([np.empty(0, int), *degrees]))
     weight = np.concatenate(weights) if weights else None
-    if not _is_symmetric(origin, target, weight):
+    if (upper := _upper_triangle(origin, target, weight)) is None:
         unmatched = _first_unmatched(origin, target, weight)
         one, other = int(origin[unmatched]), int(target[unmatched])
         raise InputError(
             f"line {np.concatenate(vertex_lines)[one]}: vertex {one + 1} lists {other + 1}, "
             f"which does not list it back{' with the same weight' if header.weighted else ''}"
         )
-    upper = np.flatnonzero(origin <= target)
-    found, loops = len(upper), int(np.count_nonzero(origin == target))
+    ids = pa.array(np.arange(1, header.vertices + 1))
+    draft = symmetric_matrix_draft(ids, *upper)
+    found, loops = draft.rows, int(np.count_nonzero(draft.source == draft.target))
     if not found - loops <= header.edges <= found:
         raise InputError(
             f"line {header.line} declares {counted(header.edges, 'edge')}, but there are {found:,}"
         )
-    ids = pa.array(np.arange(1, header.vertices + 1))
-    draft = symmetric_matrix_draft(
-        ids, origin.take(upper), target.take(upper), None if weight is None else weight.take(upper)
-    )
     for index, name in enumerate(header.attributes if seen else ()):
         draft.attributes[name] = pa.array(np.concatenate([block[index] for block in attributes]))
     return draft
@@ -136,7 +137,10 @@ def _split(block: TextBlock) -> tuple[TextBlock, pa.Array, Offsets, pa.Array]:
 
 
 def _read_header(source: Source) -> _Header:
-    for line, text in source.lines():
+    # Unlike `Source.lines`, this does not split a whole block to get at its first lines.
+    lines = (pair for block in source.blocks() for pair in enumerate(BytesIO(block.data), block.line))
+    for line, data in lines:
+        text = data.decode().removesuffix("\n")
         if text.strip() and not text.lstrip().startswith("%"):
             if not (match := _HEADER.fullmatch(text)):
                 raise InputError(f"line {line}: expected the counts of vertices and edges, not {shown(text)}")
@@ -147,22 +151,23 @@ def _read_header(source: Source) -> _Header:
     raise InputError("the file is empty: it has no vertices")
 
 
-def _is_symmetric(origin: Indices, target: Indices, weights: Floats | None) -> bool:
-    """Whether every entry has an equal entry in the opposite direction."""
+def _upper_triangle(origin: Indices, target: Indices, weights: Floats | None) -> _Entries | None:
+    """Return the entries on and above the diagonal, or None unless those below it mirror them."""
 
-    def sorted_half(one: Indices, other: Indices) -> tuple[NDArray[np.uint64], Floats]:
-        rows = np.flatnonzero(one < other)
-        keys = edge_keys(one.take(rows), other.take(rows), directed=True)
-        values = np.empty(0) if weights is None else weights.take(rows.take(keys.argsort()))
+    def half(one: Indices, other: Indices) -> tuple[_Entries, NDArray[np.uint64], Floats]:
+        rows = np.flatnonzero(one <= other)
+        entries = one.take(rows), other.take(rows), None if weights is None else weights.take(rows)
+        keys = edge_keys(*entries[:2], directed=True)
+        values = np.empty(0) if entries[2] is None else entries[2].take(keys.argsort())
         keys.sort()
-        if weights is not None and (keys[1:] == keys[:-1]).any():
+        if len(values) and (keys[1:] == keys[:-1]).any():
             values = values[np.lexsort((values, keys))]
-        return keys, values
+        return entries, keys, values
 
     with ThreadPoolExecutor(min(usable_cores(), 2)) as pool:
         each = pool.map if len(origin) > _FEW_ENTRIES else map
-        upper, lower = each(sorted_half, (origin, target), (target, origin))
-    return all(map(np.array_equal, upper, lower))
+        upper, lower = each(half, (origin, target), (target, origin))
+    return upper[0] if all(map(np.array_equal, upper[1:], lower[1:])) else None
 
 
 def _first_unmatched(origin: Indices, target: Indices, weights: Floats | None) -> int:
