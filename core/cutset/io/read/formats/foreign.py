@@ -2,6 +2,7 @@
 
 import re
 
+_TGF_SEPARATOR = re.compile(r"\n[ \t]*#[ \t]*\n")
 _LGL_VERTEX = re.compile(r"#[ \t]*(\S+)\s*")
 _LGL_NEIGHBOUR = re.compile(r"\s*([^\s#,;]+)(?:\s+([-+.\deE]+))?\s*")
 _MANY_LGL_VERTICES = 20
@@ -9,9 +10,11 @@ _MANY_LGL_VERTICES = 20
 
 def looks_like_tgf(top: str, suffix: str) -> bool:
     """Whether a text lists vertices, then has a lone "#", and then lists edges between those vertices."""
-    vertices, *rest = re.split(r"(?m)^[ \t]*#[ \t]*\n", top, maxsplit=1)
+    if not (separator := _TGF_SEPARATOR.search(top)):
+        return False
+    vertices, rest = top[: separator.start()], top[separator.end() :]
     ids = [text.split()[0] for text in vertices.splitlines() if text.strip()]
-    known, lines = set(ids), "".join(rest).splitlines()
+    known, lines = set(ids), rest.splitlines()
     edges = [words[:2] for words in map(str.split, lines[:-1] or lines) if words]
     return (
         len(known) == len(ids) > 1
@@ -23,12 +26,13 @@ def looks_like_tgf(top: str, suffix: str) -> bool:
 
 def looks_like_lgl(top: str, suffix: str) -> bool:
     """Whether lines of `# VERTEX` head lists of its neighbours, and are not comments in an edge list."""
+    # The comments of most edge lists are all at the top.
+    if not top.startswith("#") or "\n#" not in re.sub(r"\A(?:#.*\s*)+", "", top):
+        return False
     lines = [text for text in top.split("\n")[:-1] if text.strip()]
     vertices = [match[1] for match in map(_LGL_VERTEX.fullmatch, lines) if match]
     neighbours = [match for match in map(_LGL_NEIGHBOUR.fullmatch, lines) if match]
-    if len(vertices) < 2 or len(vertices) + len(neighbours) < len(lines) or not lines[0].startswith("#"):
-        return False
-    if all(text.startswith("#") for text in lines[: len(vertices)]):
+    if len(vertices) < 2 or len(vertices) + len(neighbours) < len(lines):
         return False
     recurring = {match[1] for match in neighbours}.intersection(vertices)
     return (
