@@ -186,7 +186,7 @@ next group of jobs and commits it.
 def _timings(backend: Backend, more: int) -> dict[str, float]:
     """Add that many jobs, and time each query."""
     database, reservations = backend.database, Reservations()
-    reservations.set_workers([Worker("worker", 2, 2**40, "host", 2**40)])
+    reservations.set_workers([Worker("worker", 2, 2**40, {"host": 2**40})])
     selector = Selector(reservations)
     with database.write() as connection:
         (graph,) = create_graphs(connection, ["/g"], ReadOptions(), name=None, labels={}, max_queue_length=1)

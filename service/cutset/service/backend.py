@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutset.core.errors import CutsetError, ParameterError
-from cutset.core.runtime.machine import usable_cores
+from cutset.core.runtime.machine import usable_cores, usable_memory
 from cutset.io import assignment_format
 from cutset.service.records.common import AnyRow
 from cutset.service.records.database import Database
@@ -17,7 +17,6 @@ from cutset.service.records.lease import deployment_id
 from cutset.service.records.notifications import CommitNotifier
 from cutset.service.settings import Settings
 from cutset.workers.facade import (
-    HOST_MEMORY_BYTES,
     MARKER,
     EmbeddedCluster,
     ExternalCluster,
@@ -123,6 +122,6 @@ def _cluster(settings: Settings) -> EmbeddedCluster | ExternalCluster:
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     return EmbeddedCluster(
         settings.workers or usable_cores(),
-        int(settings.worker_memory or HOST_MEMORY_BYTES),
+        int(settings.worker_memory or usable_memory()),
         settings.data.resolve() / "scratch",
     )

@@ -68,7 +68,7 @@ class Stage:
     def choose(self, used=0):
         """Return what would start on two workers that share 8 GB, one of which has a job if `used` is set."""
         reservations = Reservations()
-        reservations.set_workers(Worker(address, 1, 8 * GB, "host", 8 * GB) for address in "ab")
+        reservations.set_workers(Worker(address, 1, 8 * GB, {"host": 8 * GB}) for address in "ab")
         assert not used or reservations.try_start(Demand(used))
         candidate = self.write(Selector(reservations).select)
         return candidate and [row.id for row in candidate.rows]

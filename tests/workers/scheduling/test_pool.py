@@ -21,7 +21,7 @@ def test_the_scheduler_keeps_nothing_for_each_task_that_has_run(tmp_path):
             distributed.Client(scheduler.address, asynchronous=True, set_as_default=False) as client,
         ):
             pool, anchor = Pool(asyncio.get_running_loop(), Store(str(tmp_path)), 5), keep_task_group(client)
-            pool.add(Worker(worker.address, 1, 1e9, "host", 1e9), client)
+            pool.add(Worker(worker.address, 1, 1e9, {"host": 1e9}), client)
             for number in range(20):
                 assert await asyncio.wrap_future(pool.submit(TaskSet(), partial(abs, -number))) == number
                 while len(scheduler.tasks) > 1:

@@ -14,7 +14,7 @@ def one_host(workers=4, memory=10 * GB):
     """As the embedded cluster has it: each worker may use all the memory, but not all at once."""
     reservations = Reservations()
     reservations.set_workers(
-        Worker(f"worker-{number}", 1, memory, "host", memory) for number in range(workers)
+        Worker(f"worker-{number}", 1, memory, {"host": memory}) for number in range(workers)
     )
     return reservations
 
@@ -35,10 +35,26 @@ def test_a_task_goes_to_a_worker_that_is_large_enough_and_a_forced_one_to_the_la
     for need, expected in ((0.6 * GB, "small"), (0.9 * GB, "large"), (5 * GB, "large")):
         reservations = Reservations()
         reservations.set_workers(
-            [Worker("small", 1, 0.7 * GB, "a", 8 * GB, last_used=2), Worker("large", 1, 4 * GB, "b", 8 * GB)]
+            [
+                Worker("small", 1, 0.7 * GB, {"a": 8 * GB}, last_used=2),
+                Worker("large", 1, 4 * GB, {"b": 8 * GB}),
+            ]
         )
         reservation = start(reservations, Demand(need))
         assert (reservation.worker.address, reservation.memory_bytes) == (expected, min(need, 4 * GB))
+
+
+def test_containers_keep_within_their_own_limits_and_their_machines():
+    reservations = Reservations()
+    reservations.set_workers(
+        Worker(f"{box}{number}", 1, 16 * GB, {"machine": 24 * GB, box: 16 * GB})
+        for box in "ab"
+        for number in range(2)
+    )
+    assert reservations.capacity.memory_bytes == 24 * GB
+    assert {start(reservations, Demand(10 * GB)).worker.address[0] for _ in range(2)} == {"a", "b"}
+    assert start(reservations, Demand(5 * GB)) is None
+    assert start(reservations, Demand(4 * GB))
 
 
 @pytest.mark.parametrize("queued", [False, True], ids=["waiting task", "queued job"])
@@ -108,7 +124,7 @@ def test_an_admitted_job_keeps_its_place_until_its_first_task_or_its_end():
 def test_a_first_reservation_goes_with_its_worker():
     reservations, job = one_host(workers=1), Demand(GB)
     assert reservations.try_start(job)
-    reservations.set_workers([other := Worker("other", 1, 2 * GB, "elsewhere", 2 * GB)])
+    reservations.set_workers([other := Worker("other", 1, 2 * GB, {"elsewhere": 2 * GB})])
     assert start(reservations, job).worker is other and job.running == 1
 
 
@@ -127,7 +143,7 @@ def test_short_calls_run_beside_a_job_and_their_memory_counts():
 def test_no_worker_or_host_is_ever_overbooked_and_every_task_starts(seed):
     draw, reservations = random.Random(seed), Reservations()
     workers = [
-        Worker(f"w{number}", draw.choice([1, 2]), draw.choice([2, 4, 6]) * GB, f"h{number % 2}", 7 * GB)
+        Worker(f"w{number}", draw.choice([1, 2]), draw.choice([2, 4, 6]) * GB, {f"h{number % 2}": 7 * GB})
         for number in range(5)
     ]
     reservations.set_workers(workers)
@@ -145,7 +161,8 @@ def test_no_worker_or_host_is_ever_overbooked_and_every_task_starts(seed):
         for worker in workers:
             own = [taken.memory_bytes for taken in running if taken.worker is worker]
             assert len(own) <= worker.threads and sum(own) <= worker.memory_bytes
-            assert sum(taken.memory_bytes for taken in running if taken.worker.host == worker.host) <= 7 * GB
+            beside = [taken for taken in running if taken.worker.shared_bytes == worker.shared_bytes]
+            assert sum(taken.memory_bytes for taken in beside) <= 7 * GB
         reservations.release(running.pop(draw.randrange(len(running))))
 
 

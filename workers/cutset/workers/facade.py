@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from distributed.system import MEMORY_LIMIT as HOST_MEMORY_BYTES
-
 from cutset.workers.attempts import (
     ExternalUri,
     Finished,
@@ -34,7 +32,6 @@ from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
 from cutset.workers.version import VERSION
 
 __all__ = [
-    "HOST_MEMORY_BYTES",
     "IMPORT_BYTES_PER_BYTE",
     "MARKER",
     "VERSION",

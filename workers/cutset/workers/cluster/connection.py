@@ -164,10 +164,10 @@ class Cluster:
             self._refuse(address, f"has Cutset {about['version']}, and the service has {VERSION}")
             return
         self._forget_refusal(address)
-        memory = min(facts["memory_limit"] or about["host_memory"], about["host_memory"])
+        memory = min(filter(None, [facts["memory_limit"], *about["memory_limits"].values()]))
         self._pool.largest_bytes = max(self._pool.largest_bytes or 0, memory)
-        host = about["host"], usable_bytes(about["host_memory"])
-        self._pool.add(Worker(address, facts["nthreads"], usable_bytes(memory), *host), client)
+        shared = {name: usable_bytes(limit) for name, limit in about["memory_limits"].items()}
+        self._pool.add(Worker(address, facts["nthreads"], usable_bytes(memory), shared), client)
 
     def _refuse(self, address: str, why: str) -> None:
         if address not in self.refused:

@@ -7,7 +7,7 @@ A job that is between two tasks keeps the room for its next from all queued work
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from threading import Lock
 from time import monotonic
@@ -24,9 +24,8 @@ class Worker:
     threads: int
     memory_bytes: float
     """What its tasks may use."""
-    host: str
-    host_memory_bytes: float
-    """Workers on one host may each be allowed all of its memory, but not all at once."""
+    shared_bytes: Mapping[str, float]
+    """The memory of its machine and its container, by name. The workers in one keep within it together."""
     accepting: bool = True
     """False while it finishes its tasks in order to leave."""
     last_used: float = 0.0
@@ -68,7 +67,7 @@ class _Usage:
     def __init__(self, reservations: Iterable[Reservation]) -> None:
         self.threads: Counter[tuple[Worker, bool]] = Counter()
         self.memory: defaultdict[Worker | str, float] = defaultdict(float)
-        """By worker and by host."""
+        """By worker, and by the name of what workers share."""
         for reservation in reservations:
             self.add(reservation)
 
@@ -76,7 +75,8 @@ class _Usage:
         worker = reservation.worker
         self.threads[worker, reservation.demand.spare_thread] += 1
         self.memory[worker] += reservation.memory_bytes
-        self.memory[worker.host] += reservation.memory_bytes
+        for name in worker.shared_bytes:
+            self.memory[name] += reservation.memory_bytes
 
     def fits(self, reservation: Reservation) -> bool:
         worker, spare = reservation.worker, reservation.demand.spare_thread
@@ -84,12 +84,12 @@ class _Usage:
             return False
         return not self.missing_bytes(reservation) or (spare and reservation.memory_bytes <= SMALL_CALL_BYTES)
 
+    def free_bytes(self, worker: Worker) -> float:
+        shared = (limit - self.memory[name] for name, limit in worker.shared_bytes.items())
+        return min([worker.memory_bytes - self.memory[worker], *shared])
+
     def missing_bytes(self, reservation: Reservation) -> float:
-        worker = reservation.worker
-        free = min(
-            worker.memory_bytes - self.memory[worker], worker.host_memory_bytes - self.memory[worker.host]
-        )
-        return max(reservation.memory_bytes - free, 0)
+        return max(reservation.memory_bytes - self.free_bytes(reservation.worker), 0)
 
     def rank(self, reservation: Reservation) -> tuple[float, int, float]:
         """Put the idlest worker first. Of those, the one that ran last may still have the graph."""
@@ -117,13 +117,11 @@ class Reservations:
         with self._lock:
             self._workers = list(workers)
             usable = [worker for worker in self._workers if worker.accepting]
-            hosts: dict[str, float] = {}
+            filled = _Usage(())
             for worker in usable:
-                hosts[worker.host] = min(
-                    hosts.get(worker.host, 0) + worker.memory_bytes, worker.host_memory_bytes
-                )
+                filled.add(Reservation(Demand(), worker, max(filled.free_bytes(worker), 0)))
             threads = sum(worker.threads for worker in usable)
-            self.capacity = Capacity(len(usable), threads, sum(hosts.values()))
+            self.capacity = Capacity(len(usable), threads, sum(filled.memory[worker] for worker in usable))
             for demand, first in self._started.items():
                 if first is not None and first.worker not in usable:
                     self._started[demand] = None

@@ -70,10 +70,9 @@ def worker(
     """
     import asyncio
 
-    from distributed.system import MEMORY_LIMIT
     from platformdirs import user_cache_path
 
-    from cutset.core.runtime.machine import usable_cores
+    from cutset.core.runtime.machine import usable_cores, usable_memory
     from cutset.service.settings import Settings
     from cutset.workers.cluster.node import Node, run_node
     from cutset.workers.cluster.security import security_from_files
@@ -83,6 +82,6 @@ def worker(
     security = security_from_files(address, settings.tls_ca, settings.tls_cert, settings.tls_key)
     scratch = (scratch or user_cache_path("cutset") / "scratch").resolve()
     scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
-    processes, memory = settings.workers or usable_cores(), int(settings.worker_memory or MEMORY_LIMIT)
+    processes, memory = settings.workers or usable_cores(), int(settings.worker_memory or usable_memory())
     start_logging()
     asyncio.run(run_node(Node(address, security, processes, memory, scratch, host, settings.drain_seconds)))
