@@ -1,6 +1,7 @@
 """Adjacency lists: a vertex on each line, followed by its neighbours, as networkx and many programs write."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice
 
@@ -15,6 +16,7 @@ from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import ReadBlocks
 from cutset.io.read.tables.cells import WHITESPACE, blocks_from, split_rows
 from cutset.io.read.tables.columns import EdgeColumns
+from cutset.io.read.tables.ends import Column
 from cutset.io.read.tables.layout import SAMPLE_LINES
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import listed
@@ -33,18 +35,24 @@ def is_declared(comments: Sequence[str]) -> bool:
 def refuse_if_lists(rows: Sequence[Sequence[str]]) -> None:
     """Refuse a table whose rows hold several neighbours, of which a list of edges would keep only one."""
     filled = [[cell for cell in row if cell] for row in rows]
-    ids = {cell for row in filled for cell in row[:2]}
-    further, lengths = [cell for row in filled for cell in row[2:]], set(map(len, filled))
-    # Rows of two and three numbers are more often edges with a weight missing, which has its own message.
-    is_ragged = len(lengths) > 2 or (
-        len(lengths) == 2 and (min(lengths) == 1 or not all(map(str.isdecimal, further)))
-    )
-    shares_ids = bool(further) and 4 * sum(cell in ids for cell in further) >= len(further)
-    if (is_ragged and shares_ids) or all(row[0].endswith(":") for row in filled):
+    if all(row[0].endswith(":") for row in filled) or _are_ragged_lists(filled):
         raise InputError(
             "the rows look like an adjacency list; set --format adjlist, or --source-column and "
             f"--target-column. The first rows are {listed([' | '.join(row) for row in filled[:3]])}"
         )
+
+
+def _are_ragged_lists(rows: list[list[str]]) -> bool:
+    """Whether many rows differ in length from the rest, and the cells after their second are ids too."""
+    lengths, further = Counter(map(len, rows)), [cell for row in rows for cell in row[2:]]
+    odd = len(rows) - max(lengths.values())
+    if not further or odd < min(3, 0.3 * len(rows)) or Column(further).is_measure:
+        return False
+    # Rows of two and three numbers are more often edges with a weight missing, which has its own message.
+    if lengths.keys() == {2, 3} and all(map(str.isdecimal, further)):
+        return False
+    ids = {cell for row in rows for cell in row[:2]}
+    return len(lengths) > 4 or 4 * sum(cell in ids for cell in further) >= len(further)
 
 
 def refuse_if_packed(sources: Sequence[str], targets: Sequence[str]) -> None:

@@ -213,8 +213,8 @@ def _read_edges(
     declarations = Declarations(layout.comments, names)
     options = declarations.adjust(options)
     shape = layout.shape(header=header, width=len(names))
-    sample = cache(lambda: layout.wide_sample(shape))
-    columns = choose_columns(names, options, lambda index: [row[index] for row in sample()], named=header)
+    sample = cache(lambda: layout.sample_columns(shape))
+    columns = choose_columns(names, options, lambda index: sample()[index], named=header)
     if not options.target_column:
         adjacency_list.refuse_if_packed(*(layout.column(end, header=header) for end in columns.used[:2]))
     table = EdgeTableBuilder(columns, options, new_sink, delimiter=layout.delimiter)

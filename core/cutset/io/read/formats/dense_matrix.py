@@ -19,7 +19,7 @@ from cutset.io.read.sources.source import TextBlock
 from cutset.io.read.tables.cells import split_table
 from cutset.io.read.tables.conversions import check_ids
 from cutset.io.read.tables.layout import TableLayout, is_counter
-from cutset.io.read.tables.matrix_detection import NO_ENTRY, find_matrix_headers
+from cutset.io.read.tables.matrix_detection import NO_ENTRY, find_matrix_headers, loose_name
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import listed, shown
@@ -100,7 +100,7 @@ def _agree_on_names(
     and pandas give where there are no names.
     """
     row_names, column_names = rows.to_pylist(), columns.to_pylist()
-    for respell in (str, str.casefold, _as_r_name):
+    for respell in (str, str.casefold, loose_name):
         places = {respell(name): place for place, name in enumerate(row_names)}
         found = [places.get(respell(name), -1) for name in column_names]
         if sorted(found) == list(range(len(rows))):
@@ -119,11 +119,6 @@ def _agree_on_names(
     if columns_count and (is_adjacency or (rows_count and row_names[0].strip("[,]").isdecimal())):
         return [rows, rows]
     return [columns, columns] if rows_count and is_adjacency else [rows, columns]
-
-
-def _as_r_name(name: str) -> str:
-    """Return a name as R's `make.names` spells it: "Ada Lee" is "Ada.Lee", and "7" is "X7"."""
-    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
 
 
 def _warn_of_totals(draft: Draft) -> Draft:
@@ -169,13 +164,15 @@ def _named_matrix_draft(
     numbered = pa.types.is_integer(draft.ids.type) and not square
     if options.bipartite or numbered:
         return draft
-    in_rows, in_columns = ({str(name) for name in ids.to_pylist()} for ids in (row_ids, column_ids))
-    if 2 * len(in_rows & in_columns) >= min(shape):
+    in_rows, in_columns = (
+        {loose_name(str(name)): str(name) for name in ids.to_pylist()} for ids in (row_ids, column_ids)
+    )
+    if 2 * len(in_rows.keys() & in_columns) >= min(shape):
         only = [
-            f"only a {kind} is named {listed(sorted(unmatched))}"
-            for kind, unmatched in (("row", in_rows - in_columns), ("column", in_columns - in_rows))
-            if unmatched
-        ]
+            f"only a {kind} is named {listed(sorted(names[key] for key in names.keys() - others))}"
+            for kind, names, others in (("row", in_rows, in_columns), ("column", in_columns, in_rows))
+            if names.keys() - others
+        ] or ["some differ only in case or punctuation"]
         raise InputError(
             f"the matrix's rows and columns have nearly the same names, but {' and '.join(only)}; "
             "make them agree, or set --bipartite to keep them apart"

@@ -69,8 +69,8 @@ class CellBlock:
 def split_line(text: str, delimiter: str) -> list[str]:
     """Split one line into cells, without their padding and quotes."""
     if delimiter == WHITESPACE:
-        words: list[str] = _find_words(text)
-        if "#" in words[2:]:
+        words: list[str] = text.split() if text.isascii() and '"' not in text else _find_words(text)
+        if "#" in text and "#" in words[2:]:
             del words[words.index("#", 2) :]
         return [_unquoted(word) for word in words] if '"' in text else words
     if '"' not in text:

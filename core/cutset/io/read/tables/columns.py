@@ -245,7 +245,7 @@ def _choose_ends(
         earlier = [index for index in free if index < min(known) and name_hint(names[index]) != "no end"]
         if not earlier or not _belie_their_names(*map(column, known)):
             return known
-    elif len(free) == 2 and not _is_id_and_measure(*map(column, free)):
+    elif not any(map(sample, free)) or (len(free) == 2 and not _is_id_and_measure(*map(column, free))):
         return free[0], free[1]
     best, *rivals = best_readings({index: column(index) for index in free})
     pairs = [(reading.source, reading.target) for reading in (best, *rivals)]

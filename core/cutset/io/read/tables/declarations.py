@@ -33,6 +33,8 @@ class Declarations:
         self._imbalances: list[int] = []
 
     def adjust(self, options: ReadOptions) -> ReadOptions:
+        if options.directed is not None:
+            self._snap = None
         changes: dict[str, object] = {}
         if self._has_two_sides and not options.directed:
             changes["bipartite"] = True

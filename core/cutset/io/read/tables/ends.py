@@ -7,6 +7,7 @@ categories. A pair is taken only if it has `_MARGIN` points more than every othe
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,11 +69,14 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most values are numbers, under any convention."""
-        return 2 * sum(map(is_number, self.values[:32])) > len(self.values[:32])
+        first = self.values[:16]
+        return "".join(first).isdecimal() or 2 * sum(map(is_number, first)) > len(first)
 
     @cached_property
     def is_whole(self) -> bool:
-        return bool(self.numbers) and not any(number % 1 for number in self.numbers)
+        return bool(self.numbers) and (
+            isinstance(self.numbers[0], int) or not any(number % 1 for number in self.numbers)
+        )
 
     @cached_property
     def ordered(self) -> list[float]:
@@ -198,7 +202,7 @@ def _share_in_range(one: Column, other: Column) -> float:
     """Return the share of a column's numbers that lie among another's, leaving out that one's extremes."""
     extremes = len(other.ordered) // 40
     low, high = other.ordered[extremes], other.ordered[-1 - extremes]
-    return sum(low <= number <= high for number in one.numbers) / len(one.numbers)
+    return (bisect_right(one.ordered, high) - bisect_left(one.ordered, low)) / len(one.ordered)
 
 
 def best_readings(columns: dict[int, Column]) -> list[Reading]:
@@ -271,7 +275,7 @@ def _loop_points(one: Column, other: Column) -> float:
     rows, loops, counts = len(one.cells), sum(map(eq, one.cells, other.cells)), Counter(other.values)
     if 2 * loops > rows > 1:
         return -SHARING_POINTS
-    by_chance = sum(counts.get(value, 0) for value in one.values) / rows
+    by_chance = sum(filter(None, map(counts.get, one.values))) / rows
     # The log-likelihood ratio, if ends make a loop a tenth as often as chance would.
     return min(max(0.9 * by_chance - math.log(10) * loops, -2), 2)
 

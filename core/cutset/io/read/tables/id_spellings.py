@@ -1,5 +1,6 @@
 """What programs write in place of an id: marks for a missing value, and whole numbers as floats."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -26,7 +27,10 @@ MISSING = frozenset(("", *NEVER_IDS, *_MISSING_AMONG_INTEGERS))
 _INTEGER = r"0|-?[1-9]\d*"
 _SHORTENED = r"[1-9](?:\.\d{0,2}[1-9])?e\+(?:0\d|1[0-4])"
 """R writes a whole number in this way where that is shorter, and loses nothing."""
-_WITH_EXPONENT = r"[1-9](?:[.,]\d{1,5})?[eE]\+\d\d"
+_ROUNDED = r"[1-9](?:[.,]\d{1,5})?[eE]\+(?:0[6-9]|[1-9]\d)"
+"""Excel and C's %g keep only six digits."""
+_FLOAT = rf"(?:{_INTEGER})\.0+|\d(?:\.\d+)?[eE]\+\d\d"
+_WHOLE_NUMBER = re.compile(f"{_INTEGER}|{_FLOAT}|{_ROUNDED}")
 _ROLES = ("source", "target")
 
 
@@ -51,18 +55,16 @@ class IdSpellings:
 
     def check(self, ends: Sequence[pa.Array], lines: Lines, faults: FaultLog) -> Sequence[pa.Array]:
         """Record the missing ends, and return the ends with each whole number spelled in one way."""
-        for cells, end, role in zip(ends, self._ends, _ROLES, strict=True):
-            if not is_text(cells.type):
+        are_plain = [not is_text(cells.type) or _are_digits(cells) for cells in ends]
+        for cells, end, role, is_plain in zip(ends, self._ends, _ROLES, are_plain, strict=True):
+            if is_plain:
                 end.integers += len(cells)
                 continue
-            data = concatenated_bytes(cells)
-            if (data == ord("#")).any() or (data == ord("\\")).any():
+            if _has_any(cells, b"#\\"):
                 _record_missing(cells, NEVER_IDS, role, lines, faults)
             if not end.has_text:
                 self._follow(cells, end, role, lines)
-        if any(map(is_text, (cells.type for cells in ends))) and not faults:
-            return self._respelled(ends)
-        return ends
+        return ends if all(are_plain) or faults else self._respelled(ends)
 
     def finish(self, faults: FaultLog) -> None:
         """Record the faults of each column that held only integers besides them."""
@@ -73,21 +75,22 @@ class IdSpellings:
 
     def _follow(self, cells: pa.Array, end: _End, role: str, lines: Lines) -> None:
         """Look at a block of a column that has so far held only numbers and marks."""
-        numbers = rf"(?:{_INTEGER})(?:\.0)?|{_WITH_EXPONENT}"
         # The first cells settle most columns of text, and the bytes most columns of numbers.
-        for part in (cells[:16], cells):
-            is_number = _matches(part, numbers)
-            if pc.is_in(part.filter(pc.invert(is_number)), pa.array(MISSING)).false_count:
-                end.has_text = True
-                return
-            data = concatenated_bytes(cells)
-            if len(data) and ord(".") <= data.min() <= data.max() <= ord("9"):
-                end.integers += len(cells)
-                return
+        first = cells[:16].drop_null().to_pylist()
+        if not all(cell in MISSING or _WHOLE_NUMBER.fullmatch(cell) for cell in first):
+            end.has_text = True
+            return
+        if _are_digits(cells, lowest="."):
+            end.integers += len(cells)
+            return
+        is_number = _matches(cells, _WHOLE_NUMBER.pattern)
+        if pc.is_in(cells.filter(pc.invert(is_number)), pa.array(MISSING)).false_count:
+            end.has_text = True
+            return
         end.integers += is_number.true_count
         end.marks += _record_missing(cells, _MISSING_AMONG_INTEGERS, role, lines, end.faults)
         rounded = np.flatnonzero(
-            pc.and_not(_matches(cells, _WITH_EXPONENT), _matches(cells, _SHORTENED)).fill_null(False)
+            pc.and_not(_matches(cells, _ROUNDED), _matches(cells, _SHORTENED)).fill_null(False)
         )
         if len(rounded):
             cause = f"the {role} {shown(cells[rounded[0]].as_py())} has lost digits; save the ids in full"
@@ -97,24 +100,34 @@ class IdSpellings:
         """Turn R's 1e+05 into an integer, and the 7.0 that pandas writes in only one of the two columns."""
         if any(end.has_text for end in self._ends):
             return ends
-        spellings = f"{_INTEGER}|{_SHORTENED}"
+        spellings = [f"{_INTEGER}|{_SHORTENED}"]
         if not self._bipartite and not all(is_text(cells.type) for cells in ends):
-            spellings = rf"{spellings}|(?:{_INTEGER})\.0"
+            spellings.append(_FLOAT)
         return [self._as_integers(cells, spellings) if is_text(cells.type) else cells for cells in ends]
 
-    def _as_integers(self, cells: pa.Array, spellings: str) -> pa.Array:
-        data = concatenated_bytes(cells)
-        if not ((data == ord("e")) | (data == ord("."))).any():
-            return cells
-        if any(_matches(part, spellings).false_count for part in (cells[:16], cells)):
-            return cells
-        if 0 < pc.ends_with(cells, ".0").true_count < len(cells):
+    def _as_integers(self, cells: pa.Array, spellings: list[str]) -> pa.Array:
+        """Return the cells as integers if all have one of the `spellings`, and else unchanged."""
+        if not _has_any(cells, b"eE.") or not any(
+            all(not _matches(part, spelling).false_count for part in (cells[:16], cells))
+            for spelling in spellings
+        ):
             return cells
         numbers = cells.cast(pa.float64())
         if pc.max(pc.abs(numbers)).as_py() >= 2**53 or not pc.floor(numbers).equals(numbers):
             return cells
         self.notes = ["ids that are written as floats, such as 1e+05 or 7.0, are read as integers"]
         return numbers.cast(pa.int64())
+
+
+def _are_digits(cells: pa.Array, lowest: str = "0") -> bool:
+    """Whether cells hold only digits, or if the `lowest` character is a point, only those and points."""
+    data = concatenated_bytes(cells)
+    return not len(data) or ord(lowest) <= data.min() <= data.max() <= ord("9")
+
+
+def _has_any(cells: pa.Array, characters: bytes) -> bool:
+    data = concatenated_bytes(cells)
+    return any((data == character).any() for character in characters)
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:

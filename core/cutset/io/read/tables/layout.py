@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice, zip_longest
 
 from cutset.core.errors import InputError
 from cutset.io.read.sources.source import TextBlock
@@ -64,18 +64,19 @@ class TableLayout:
             self.notes.append(f"line {line} is skipped as a title: {shown(' '.join(cells).strip())}")
         del self.rows[:count]
 
-    def wide_sample(self, shape: TableShape) -> list[list[str]]:
-        """Return rows of data from all over the first block, filled up to the table's width."""
+    def sample_columns(self, shape: TableShape) -> list[list[str]]:
+        """Return each column's cells in rows of data. With a choice of ends, they span the first block."""
         rows = [cells for line, cells in self.rows if line >= shape.first_line]
-        for _, data in blocks_from([self.first_block], shape.first_line) if len(rows) > _RUN_LINES else ():
-            spread = [
-                split_line(text, self.delimiter) for text in _spread_lines(data) if not is_comment(text)
-            ]
+        block = next(blocks_from([self.first_block], shape.first_line), None)
+        if block and shape.width > 2 and len(rows) > _RUN_LINES:
+            spread = [split_line(text, self.delimiter) for text in _spread_lines(block.data)]
             # A line that is only part of a quoted cell seldom has the table's width.
-            fewest = shape.width if any("\n" in "".join(cells) for cells in rows) else 1
+            fewest = shape.width if "\n" in "".join(chain.from_iterable(rows)) else 1
             rows = max(rows, [cells for cells in spread if len(cells) >= fewest and any(cells)], key=len)
-        header = self.rows[0].cells if self.rows[0].line < shape.first_line else None
-        return [cells + [""] * (shape.width - len(cells)) for cells in rows if cells != header]
+        if self.rows[0].line < shape.first_line:
+            rows = [cells for cells in rows if cells != self.rows[0].cells]
+        columns = zip_longest([""] * shape.width, *rows, fillvalue="")
+        return [list(cells[1:]) for cells in islice(columns, shape.width)]
 
     def column(self, index: int, *, header: bool) -> list[str]:
         """Return a column's cells in the sample, leaving out the first row if it is a `header`."""
@@ -130,7 +131,7 @@ def _spread_lines(data: bytes) -> list[str]:
         if match := _RUN.match(data, max(end, data.rfind(b"\n", 0, run * len(data) // _RUNS) + 1)):
             runs.append(match[0])
             end = match.end()
-    return b"".join(runs).decode().split("\n")
+    return list(filterfalse(is_comment, b"".join(runs).decode().split("\n")))
 
 
 def is_counter(cells: list[str], starts: Sequence[int] = (0, 1)) -> bool:

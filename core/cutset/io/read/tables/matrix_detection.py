@@ -62,7 +62,7 @@ def _has_numbers_as_row_names(layout: TableLayout, width: int) -> bool:
     """Whether the first column gives whole numbers as the names of the rows, and is no column of entries."""
     rows = [row.cells[:width] for row in layout.rows]
     names = [cells[0] for cells in rows[1:]]
-    if width < 5 or len(set(names)) < len(names) or not all(map(str.isdecimal, names)):
+    if width < 5 or len(set(names)) < len(names) or not Column(names).is_whole:
         return False
     if any(len(cells) < width for cells in rows) or len(names) < 3:
         return False
@@ -230,8 +230,13 @@ def _has_zero_diagonal(rows: Sequence[Sequence[str]]) -> bool:
     return all(place < len(cells) and _is_zero(cells[place]) for place, cells in enumerate(rows))
 
 
+def loose_name(name: str) -> str:
+    """Return a name in lower case, as R's `make.names` spells it: "Ada Lee" is "ada.lee", and "7" is "x7"."""
+    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}").casefold()
+
+
 def _mostly_overlap(row_names: list[str], column_names: list[str]) -> bool:
-    shared = {name.casefold() for name in row_names} & {name.casefold() for name in column_names}
+    shared = set(map(loose_name, row_names)) & set(map(loose_name, column_names))
     return len(shared) > 1 and 2 * len(shared) > min(len(row_names), len(column_names))
 
 
