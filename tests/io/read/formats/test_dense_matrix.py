@@ -32,6 +32,8 @@ def test_other_matrices(import_text):
     assert edges_of(import_text("0 1 1\n1 2 1\n0 2 1\n")[0]) == undirected([(0, 1), (1, 2), (0, 2)])
     with pytest.raises(InputError, match=r"only a row is named 'c\.' and only a column is named 'c'"):
         import_text(",a,b,c\na,0,1,1\nb,1,0,1\nc.,1,1,0\n")
+    with pytest.raises(InputError, match="only a row is named 'Total'"):
+        import_text(",a.x,b.x\na x,0,1\nb x,1,0\nTotal,1,1\n")
     with pytest.raises(InputError, match="line 3: the weight 'oops'"):
         import_text(",a,b,c\na,0,1,1\nb,1,0,oops\nc,1,1,0\n")
     with pytest.raises(InputError, match="line 4: the row has fewer"):

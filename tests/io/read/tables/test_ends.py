@@ -138,3 +138,12 @@ def test_columns_are_named_only_if_there_was_a_choice(import_text):
         assert import_text(text)[1].column_choice is None
     assert import_text("1 2 5\n2 3 5\n")[1].column_choice.endswith("source = 1, target = 2, weight = 3")
     assert import_text("1 2 5\n2 3 5\n", source_column=2, target_column=1)[1].column_choice is None
+
+
+def test_ends_of_any_type_are_weighed(tmp_path):
+    ids = [bytes([number]) * 16 for number in range(6)]
+    ends = [pa.array([ids[edge[side]] for edge in BARBELL], pa.uuid()) for side in (0, 1)]
+    times = pa.array(range(7), pa.timestamp("s"))
+    table = pa.table([times, [[1]] * 7, *ends, [0.5] * 7], names=["at", "tags", "payer", "payee", "share"])
+    pq.write_table(table, tmp_path / "table.parquet")
+    assert import_graph(tmp_path / "table.parquet")[1].column_choice.endswith("= payer, target = payee")

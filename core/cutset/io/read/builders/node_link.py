@@ -16,8 +16,9 @@ from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.tables.columns import EdgeColumns, find_weight, guess_weight, normalised
+from cutset.io.read.tables.columns import EdgeColumns, find_weight, guess_weight
 from cutset.io.read.tables.conversions import Lines, as_attribute
+from cutset.io.read.tables.names import normalised
 from cutset.io.text.arrays import as_ids, group_places, is_empty
 from cutset.io.text.messages import counted, shown
 

@@ -13,7 +13,7 @@ from cutset.core.graph.ids import common_type, number_ids
 from cutset.core.graph.sides import SIDES, join_sides, split_sides
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.tables.columns import normalised
+from cutset.io.read.tables.names import normalised
 from cutset.io.text.arrays import as_ids, is_text
 from cutset.io.text.messages import shown
 

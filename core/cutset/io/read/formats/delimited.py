@@ -18,20 +18,13 @@ from cutset.io.read.registry import FORMATS
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import ReadBlocks, Source, TextBlock
 from cutset.io.read.tables.cells import CellBlock, split_table
-from cutset.io.read.tables.columns import (
-    EdgeColumns,
-    choose_columns,
-    find_ends,
-    find_numbered_ends,
-    find_weight,
-    is_weight_name,
-    name_hint,
-)
+from cutset.io.read.tables.columns import EdgeColumns, choose_columns, find_weight
 from cutset.io.read.tables.conversions import is_number
 from cutset.io.read.tables.declarations import Declarations
 from cutset.io.read.tables.ends import Column
 from cutset.io.read.tables.layout import TableLayout, find_layout, has_header, is_counter
 from cutset.io.read.tables.matrix_detection import is_matrix
+from cutset.io.read.tables.names import find_ends, find_numbered_ends, is_weight_name, name_hint
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import listed
@@ -160,7 +153,7 @@ def _looks_like_names(layout: TableLayout) -> bool:
     """Whether the first row has the names of columns, or a cell unlike the few labels below it."""
     first = layout.rows[0].cells
     further = (Column(layout.column(index, header=True)) for index in range(2, len(first)))
-    return bool(find_numbered_ends(first) or any(map(name_hint, filter(None, first)))) or any(
+    return bool(find_numbered_ends(first) or any(map(name_hint, filter(str.isidentifier, first)))) or any(
         cell not in column.distinct and 0 < 8 * len(column.distinct) <= len(column.values)
         for cell, column in zip(first[2:], further, strict=True)
     )

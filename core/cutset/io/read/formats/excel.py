@@ -16,9 +16,9 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import zip_members
 from cutset.io.read.sources.source import Source, TextBlock
-from cutset.io.read.tables.columns import find_ends, find_numbered_ends, normalised
 from cutset.io.read.tables.delimiters import HeaderRecognizer
 from cutset.io.read.tables.layout import SAMPLE_LINES
+from cutset.io.read.tables.names import find_ends, find_numbered_ends, normalised
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_text
 from cutset.io.text.messages import listed, shown
 

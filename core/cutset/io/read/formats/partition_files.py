@@ -12,8 +12,8 @@ from cutset.core.results.foreign_ids import by_number, by_position
 from cutset.io.read.formats.words import start_of_text
 from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.cells import WHITESPACE, split_line, split_words
-from cutset.io.read.tables.columns import normalised
 from cutset.io.read.tables.conversions import is_number
+from cutset.io.read.tables.names import normalised
 from cutset.io.read.tables.per_vertex import ID_NAMES
 from cutset.io.text.arrays import as_ids
 from cutset.io.text.messages import counted, shown

@@ -23,9 +23,9 @@ from cutset.io.read.sources.compression import compression_of
 from cutset.io.read.sources.parts import Parts, Snapshot
 from cutset.io.read.sources.source import Source, open_source
 from cutset.io.read.sources.versions import as_snapshot
-from cutset.io.read.tables.columns import find_ends
 from cutset.io.read.tables.layout import find_layout
 from cutset.io.read.tables.matrix_detection import is_matrix
+from cutset.io.read.tables.names import find_ends
 
 _UNWEIGHTED_ROW_BYTES = 48
 _WEIGHT_BYTES = 24

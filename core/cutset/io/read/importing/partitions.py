@@ -18,8 +18,8 @@ from cutset.io.read.importing.detection import detect_format
 from cutset.io.read.importing.dispatch import as_per_vertex_table, read_opened
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sources.source import Source
-from cutset.io.read.tables.columns import normalised
 from cutset.io.read.tables.layout import TableLayout
+from cutset.io.read.tables.names import normalised
 from cutset.io.read.tables.per_vertex import ID_NAMES, HeaderRules, PerVertexTable
 from cutset.io.text.arrays import as_ids, is_empty, is_text
 from cutset.io.text.formula_escaping import unescape_formulas

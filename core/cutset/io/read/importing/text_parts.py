@@ -21,8 +21,8 @@ from cutset.io.read.sources.compression import PACKED_SUFFIXES, check_unpacked_s
 from cutset.io.read.sources.folders import is_part_name
 from cutset.io.read.sources.parts import Parts
 from cutset.io.read.sources.source import Source, open_source
-from cutset.io.read.tables.columns import find_ends, is_id_name, is_weight_name
 from cutset.io.read.tables.layout import find_layout, has_header
+from cutset.io.read.tables.names import find_ends, is_id_name, is_weight_name
 from cutset.io.text.messages import listed, shown
 
 _TABLE_FORMATS = ("csv", "tsv", "edgelist")

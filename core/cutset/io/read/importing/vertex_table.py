@@ -12,9 +12,9 @@ from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
 from cutset.io.read.importing.dispatch import read_per_vertex_table
 from cutset.io.read.options import ReadLimits, ReadOptions
-from cutset.io.read.tables.columns import find_column, normalised
 from cutset.io.read.tables.conversions import as_attribute
 from cutset.io.read.tables.layout import TableLayout
+from cutset.io.read.tables.names import find_column, normalised
 from cutset.io.read.tables.per_vertex import ID_NAMES, HeaderRules, PerVertexTable
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.arrays import can_be_text

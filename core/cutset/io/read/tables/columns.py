@@ -4,57 +4,25 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
-from cutset.core.errors import InputError, ParameterError, unknown_name
+from cutset.core.errors import InputError, ParameterError
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.tables.conversions import is_number
-from cutset.io.read.tables.ends import Column, NameHint, best_readings, sharing
+from cutset.io.read.tables.ends import Column, best_readings, sharing
+from cutset.io.read.tables.names import (
+    WEIGHT_NAMES,
+    find_column,
+    find_ends,
+    find_numbered_ends,
+    is_time_name,
+    is_weight_name,
+    name_hint,
+    normalised,
+)
 from cutset.io.text.messages import listed, shown
 
-_END_NAMES = [
-    ("source", "target"),
-    ("from", "to"),
-    ("src", "dst"),
-    ("src", "dest"),
-    ("src", "tgt"),
-    ("src", "trg"),
-    ("source", "destination"),
-    ("source", "dest"),
-    ("source", "sink"),
-    ("origin", "destination"),
-    ("origin", "dest"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("citing", "cited"),
-    ("follower", "followee"),
-    ("follower", "followed"),
-    ("parent", "child"),
-    ("ego", "alter"),
-    ("start", "end"),
-    ("row", "col"),
-    ("row", "column"),
-]
-_ENTITIES = (
-    "node|vertex|id|name|protein|gene|user|person|author|actor|character|item|word|interactor|numericid"
-)
-_NUMBERED_END = re.compile(rf"(\w*(?:{_ENTITIES}))([1a])((?:id|name)?)|(v)(1)()")
-_ID_AFFIX = re.compile(r"node|vertex|id$|^id")
-"""What may be added to the name of an end, as in "FromNodeId"."""
-_WEIGHT_NAMES = [
-    {"weight", "weights", "edgeweight"},
-    {"combinedscore"},
-    {"value", "count", "score", "strength", "w", "wt", "freq", "frequency", "similarity", "intensity"},
-]
-"""Sets of normalised names for the column of weights, from the most certain to the least."""
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
-_TIME_WORD = re.compile(
-    r"(?:unix|start|end|date|event|birth)?(?:time|timestamp|date|year)s?|ts|epoch|created(?:at|on)?"
-)
-_QUANTITY_WORD = re.compile(r"rating|stars|amount|quantity|qty|price|cost|distance|duration|length|total|num")
-_CATEGORY_WORD = re.compile(r"type|kind|label|relation(?:ship)?|interaction|tenant|layer|sign")
-_ROW_NAME = re.compile(r"|index|idx|unnamed0|(?:edge|row|interaction|record)(?:id|no|num|number)")
 _SHOWN_ROWS = 3
 ONE_WAY = ("directed", "->", "-->", "=>", "→")
 BACKWARD = ("<-", "<--", "<=", "←")
@@ -95,62 +63,13 @@ class EdgeColumns:
         }
 
 
-def normalised(name: str) -> str:
-    """Reduce a column's name to what matters for recognising it: "Source ID" is "sourceid"."""
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    """Return the source and target columns, if they have a known pair of names."""
-    # Neo4j writes "name:START_ID(Person)".
-    exact = [
-        normalised(re.sub(r".*:(START_ID|END_ID)\b.*", r"\1", name) if ":" in name else name)
-        for name in names
-    ]
-    for keys in (exact, [_ID_AFFIX.sub("", name) for name in exact]):
-        for source, target in _END_NAMES:
-            # Columns named just "start" and "end" are times, unless "start" is the first column.
-            if source in keys and target in keys and (source != "start" or "start" not in exact[1:]):
-                return keys.index(source), keys.index(target)
-    return None
-
-
-def find_numbered_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    """Return columns named like protein1 and protein2. Such names can also be ids in a row of data."""
-    keys = [normalised(name) for name in names]
-    for index, key in enumerate(keys):
-        if match := _NUMBERED_END.fullmatch(key[:100]):
-            entity, number, suffix = (part for part in match.groups() if part is not None)
-            if (partner := entity + {"1": "2", "a": "b"}[number] + suffix) in keys:
-                return index, keys.index(partner)
-    return next(((keys.index(a), keys.index(b)) for a, b in ("uv", "ij") if a in keys and b in keys), None)
-
-
-def is_weight_name(name: str) -> bool:
-    is_known = any(normalised(name) in tier for tier in _WEIGHT_NAMES)
-    return is_known or "weight" in re.split(r"[\W_]+", name.casefold())
-
-
-def find_column(names: Sequence[str], wanted: str) -> int:
-    """Return the column that an option names: exactly, loosely, or by its number from 1."""
-    for same in (str, str.casefold, normalised):
-        found = [index for index, name in enumerate(names) if same(name) == same(wanted) != ""]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise ParameterError(f"{len(found)} columns are named {shown(wanted)}; give one's number instead")
-    if re.fullmatch("[0-9]{1,9}", wanted) and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    raise unknown_name("column", wanted, [name[:40] for name in names[:50]])
-
-
 def find_weight(names: Sequence[str], remaining: Sequence[int], options: ReadOptions) -> int | None:
     """Return the column of weights that the options name, or the `remaining` one with a weight-like name."""
     if options.weighted is False:
         return None
     if options.weight_column is not None:
         return find_column(names, options.weight_column)
-    tiers = [[index for index in remaining if normalised(names[index]) in tier] for tier in _WEIGHT_NAMES]
+    tiers = [[index for index in remaining if normalised(names[index]) in tier] for tier in WEIGHT_NAMES]
     found = next(filter(None, tiers), None) or [index for index in remaining if is_weight_name(names[index])]
     if options.signed and not found:
         found = [index for index in remaining if normalised(names[index]) == "sign"]
@@ -224,7 +143,7 @@ def _choose_ends(
         if sum(normalised(other) == name for other in names) > 1:
             raise InputError(f"two columns are named {shown(name)}; set --source-column and --target-column")
     free = [index for index in range(len(names)) if index not in (weight, arrow)]
-    if named and not known and len(free) == 2 and normalised(names[free[1]]) in _WEIGHT_NAMES[0] | {"count"}:
+    if named and not known and len(free) == 2 and normalised(names[free[1]]) in WEIGHT_NAMES[0] | {"count"}:
         del free[1]
     others = [index for index in known or free if index not in (source, target, weight)]
     if len(others) < (source is None) + (target is None):
@@ -266,9 +185,8 @@ def _belie_their_names(source: Column, target: Column) -> bool:
     """Whether columns named like ends hold something else: "from" a date, or "source" a database."""
     if all(end.is_date or end.is_year for end in (source, target)):
         return True
-    return any(end.is_handful and not end.is_whole for end in (source, target)) and not sharing(
-        source, target
-    )
+    has_labels = any(end.is_handful and not end.is_whole for end in (source, target))
+    return has_labels and not sharing(source, target)
 
 
 def _is_id_and_measure(one: Column, other: Column) -> bool:
@@ -282,38 +200,10 @@ def _unsettled(
     doubt: str, option: str, names: Sequence[str], sample: Callable[[int], list[str]]
 ) -> InputError:
     """Return the error for a choice that the data leaves open, which shows the first rows."""
-    rows = zip(*(sample(index)[:_SHOWN_ROWS] for index in range(min(len(names), 8))), strict=False)
+    rows = zip_longest(*(sample(index)[:_SHOWN_ROWS] for index in range(min(len(names), 8))), fillvalue="")
     return InputError(
         f"{doubt}; set {option}. The first rows are {listed([' | '.join(row) for row in rows])}"
     )
-
-
-def is_time_name(name: str) -> bool:
-    """Whether a column is named like a time or a date: "createdAt", but not "created_by"."""
-    words = _split_name(name)
-    return any(map(_TIME_WORD.fullmatch, words)) and words[-1] not in ("by", "for", "id")
-
-
-def is_id_name(name: str) -> bool:
-    """Whether a column is named like one of ids: "user", "movieId"."""
-    return _split_name(name)[-1:] == ["id"] or re.fullmatch(f"(?:{_ENTITIES})+", normalised(name)) is not None
-
-
-def _split_name(name: str) -> list[str]:
-    """Return the words of a name in snake case or camel case, in lower case."""
-    return [word.casefold() for word in _WORD.findall(name)]
-
-
-def name_hint(name: str) -> NameHint:
-    """Return what a column's name says that it holds."""
-    words = _split_name(name) or [""]
-    if _ROW_NAME.fullmatch(normalised(name)) or is_weight_name(name) or is_time_name(name):
-        return "no end"
-    if words == ["id"]:
-        return "keys"
-    if _CATEGORY_WORD.fullmatch(words[0]) or _CATEGORY_WORD.fullmatch(words[-1]):
-        return "categories"
-    return "ids" if is_id_name(name) else "no end" if _QUANTITY_WORD.fullmatch(words[-1]) else None
 
 
 def guess_weight(
@@ -352,32 +242,28 @@ def _find_unnamed_weight(
     columns: EdgeColumns, remaining: list[int], sample: Callable[[int], list[str]], options: ReadOptions
 ) -> None:
     """In a table without a header, take the column after the ends as the weight, unless it holds times."""
-    index = next((index for index in remaining if index > max(columns.source, columns.target)), None)
-    if index is None or not _has_numbers(sample(index)):
-        if index is not None and any(re.match(r"\W?\d+(?![-/:\d])", value) for value in sample(index)[:64]):
-            columns.warnings.append(f"column {index + 1} is not used as the weight: it is not plain numbers")
-        earlier = [
-            i for i in remaining if (index is None or i < index) and _could_be_weights(Column(sample(i)))
-        ]
-        if earlier and not (options.weighted or options.source_column or options.target_column):
-            doubt, option = (
-                f"column {earlier[0] + 1} could be the weight",
-                f"--weight-column {earlier[0] + 1}",
+    last_end = max(columns.source, columns.target)
+    for index in [index for index in remaining if index > last_end][:1]:
+        column, subject, option = Column(sample(index)), f"column {index + 1}", f"--weight-column {index + 1}"
+        if not _has_numbers(column.cells):
+            if any(re.match(r"\W?\d+(?![-/:\d])", value) for value in column.cells[:64]):
+                columns.warnings.append(f"{subject} is not used as the weight: it is not plain numbers")
+        elif column.is_timestamp and not options.weighted:
+            columns.warnings.append(
+                f"{subject} holds timestamps and is not used; {option} makes it the weight"
             )
-            raise _unsettled(doubt, f"{option} or --unweighted", columns.names, sample)
-        if earlier or options.weighted:
-            guess_weight(columns, earlier, sample, required=bool(options.weighted))
-        return
-    column, option = Column(sample(index)), f"--weight-column {index + 1}"
-    if column.is_timestamp and not options.weighted:
-        columns.warnings.append(
-            f"column {index + 1} holds timestamps and is not used; {option} makes it the weight"
-        )
-    elif not options.weighted and _could_be_times(column, sample(columns.source), sample(columns.target)):
-        doubt = f"column {index + 1} could be times or weights"
-        raise _unsettled(doubt, f"--unweighted or {option}", columns.names, sample)
-    else:
-        columns.weight = index
+        elif not options.weighted and _could_be_times(column, sample(columns.source), sample(columns.target)):
+            raise _unsettled(
+                f"{subject} could be times or weights", f"--unweighted or {option}", columns.names, sample
+            )
+        else:
+            columns.weight = index
+            return
+    earlier = [index for index in remaining if index < last_end and _could_be_weights(Column(sample(index)))]
+    if earlier and not (options.weighted or options.source_column or options.target_column):
+        choice = f"--weight-column {earlier[0] + 1} or --unweighted"
+        raise _unsettled(f"column {earlier[0] + 1} could be the weight", choice, columns.names, sample)
+    guess_weight(columns, earlier, sample, required=bool(options.weighted))
 
 
 def _could_be_weights(column: Column) -> bool:

@@ -18,11 +18,11 @@ from cutset.io.read.tables.cells import (
     split_line,
     split_rows,
 )
-from cutset.io.read.tables.columns import find_numbered_ends, is_weight_name
 from cutset.io.read.tables.conversions import is_number
 from cutset.io.read.tables.delimiters import TITLE_LINES, HeaderRecognizer, choose_delimiter
 from cutset.io.read.tables.ends import SAMPLE_ROWS, Column
 from cutset.io.read.tables.id_spellings import NEVER_IDS
+from cutset.io.read.tables.names import find_numbered_ends, is_weight_name
 from cutset.io.text.messages import shown
 
 SAMPLE_LINES = 64

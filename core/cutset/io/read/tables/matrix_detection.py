@@ -6,16 +6,11 @@ from typing import NamedTuple
 
 from cutset.core.errors import InputError
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.tables.columns import (
-    are_arrows,
-    find_numbered_ends,
-    is_id_name,
-    is_time_name,
-    is_weight_name,
-)
+from cutset.io.read.tables.columns import are_arrows
 from cutset.io.read.tables.conversions import is_number
 from cutset.io.read.tables.ends import Column, sharing
 from cutset.io.read.tables.layout import SAMPLE_LINES, TableLayout, is_counter
+from cutset.io.read.tables.names import find_numbered_ends, is_id_name, is_time_name, is_weight_name
 
 NO_ENTRY = ("", "-", "NA")
 """The cells that stand for no edge."""

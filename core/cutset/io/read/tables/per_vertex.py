@@ -11,10 +11,10 @@ from cutset.core.errors import InputError
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.sources.source import ReadBlocks
 from cutset.io.read.tables.cells import split_table
-from cutset.io.read.tables.columns import normalised
 from cutset.io.read.tables.conversions import Lines, check_ids, decode_column, typed_ids
 from cutset.io.read.tables.delimiters import HeaderRecognizer
 from cutset.io.read.tables.layout import TableLayout, find_layout, has_header
+from cutset.io.read.tables.names import normalised
 from cutset.io.text.arrays import as_ids
 
 ID_NAMES = ("vertex", "id", "node", "vertexid", "nodeid", "name")

@@ -19,7 +19,7 @@ from cutset.io.read.draft import Draft
 from cutset.io.read.formats.json_values import Row, as_text, rows_of_array
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.tables.columns import find_column, find_ends
+from cutset.io.read.tables.names import find_column, find_ends
 
 _EDGE_LISTS = ("edges", "links", "adjacency")
 _WRAPPERS = ("elements", "graph", "network", "graphs")

@@ -19,8 +19,9 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.cells import blocks_from, map_blocks, split_words
-from cutset.io.read.tables.columns import EdgeColumns, find_column
+from cutset.io.read.tables.columns import EdgeColumns
 from cutset.io.read.tables.conversions import as_positions
+from cutset.io.read.tables.names import find_column
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.messages import counted, listed, shown
 

@@ -19,8 +19,8 @@ from cutset.io.read.formats.words import nth_words, split_quoted_words, spread
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
-from cutset.io.read.tables.columns import find_column
 from cutset.io.read.tables.conversions import as_positions
+from cutset.io.read.tables.names import find_column
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.messages import counted, listed, shown
 
