@@ -244,7 +244,10 @@ def _weigh(
         # Each side of a small bipartite graph is a handful of ids, so the doubts are not added. The first
         # column's counts in full if another column could take its place.
         doubt = min(doubt, max(one.doubt - (width == 2 or rows <= 5), other.doubt - 1))
-    return Reading(points, source, target, shared >= 0.5 or doubt <= _MOST_DOUBT)
+    # A few values in no order, all down a long table, are categories. Sources that few would be sorted.
+    starts_with_categories = width > 2 and 1 < len(one.distinct) <= min(_HANDFUL, rows / 20) and not one.rises
+    is_credible = shared >= 0.5 or (doubt <= _MOST_DOUBT and not starts_with_categories)
+    return Reading(points, source, target, is_credible)
 
 
 def _make_one_graph(columns: dict[int, Column], *readings: Reading) -> bool:
