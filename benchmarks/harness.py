@@ -47,7 +47,9 @@ class Bench:
             return Graph.from_edges(self.edges(name), **options)
         from cutset.io import read_graph
 
-        return read_graph(self.path(name), **options)
+        path = self.path(name)
+        # SNAP's files declare their direction, but the peers and the published figures leave it out.
+        return read_graph(path, **({"directed": False} if path.name.endswith(".txt.gz") else {}) | options)
 
 
 def to_igraph(graph: Graph) -> Any:
