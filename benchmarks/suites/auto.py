@@ -14,6 +14,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks import truths
 from benchmarks.harness import Bench, added_peak_bytes, duration, note, table, timed
+from benchmarks.suites.sharded import compare_methods
 from benchmarks.truths import Known
 from cutset.core import Graph, Result, partition
 from cutset.core.comparison import fraction_correct
@@ -92,7 +93,8 @@ of very unequal size, joined to their 15 nearest.
 Cutset has two threads. Memory is that of the edges and the peak that a run adds.
 The shards run in one process.
 
-{_speed(races)}"""
+{_speed(races)}
+{_on_the_service(bench)}"""
 
 
 def _ami(known: Known, labels: np.ndarray) -> float:
@@ -264,3 +266,13 @@ def _speed(races: dict[str, Race]) -> str:
         note(*rows[-1])
     header = ["Graph", "`auto`", "Faster than Infomap by", "Than graph-tool by", "Time over `leiden`'s"]
     return table([*header, f"In {SHARDS} shards", "Memory over `leiden`'s"], rows)
+
+
+def _on_the_service(bench: Bench) -> str:
+    edges = 10**6 if bench.quick else 10**7
+    (leiden, its_peak), (auto, peak) = compare_methods(bench, edges, ["leiden", "auto"])
+    return (
+        f"On the service, with the smaller graph and the workers of [the sharded runs](#sharded-runs),\n"
+        f"`auto` takes {duration(auto)} in shards, or **{auto / leiden:.1f}×** `leiden`'s time. A worker peaks at\n"
+        f"{peak / 1e6:.0f} MB, against {its_peak / 1e6:.0f} MB.\n"
+    )

@@ -49,7 +49,7 @@ def _measure(bench: Bench, kind: str, edges: int, rounds: int) -> dict[str, list
         http = Http(service.url)
         for source in sources:
             importing, graph = timed(http.post, "graphs", {"source": str(source)}, wait=3600)
-            running, job = timed(http.run, graph["id"], params={"shards": SHARDS})
+            running, job = timed(http.run, graph["id"], method="leiden", params={"shards": SHARDS})
             indexing, page = timed(http.get, f"jobs/{job}/result/communities")
             note(kind, source.name, importing, running, indexing, json.loads(page)["total"])
             seconds["Sharded import"].append(importing)

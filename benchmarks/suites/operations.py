@@ -95,7 +95,7 @@ def _memory(bench: Bench, service: Service) -> str:
         note(*rows[-1])
     return f"""### Memory
 
-Resident memory of an embedded service after each batch of {size:,} small `leiden` jobs, counted from the
+Resident memory of an embedded service after each batch of {size:,} small jobs, counted from the
 end of one such batch.
 
 {table(["Further jobs", "API, dispatcher and scheduler", "Largest worker"], rows)}"""

@@ -69,7 +69,7 @@ class _Subject:
         extra = self._random.integers(order, size=(2, order // 10))
         edges = {"source": np.append(vertices, extra[0]), "target": np.append(parents, extra[1])}
         graph = client.add_graph({name: self._named(ends) for name, ends in edges.items()})
-        job = client.wait(client.submit(graph, params={"effort": "fast"}).id)
+        job = client.wait(client.submit(graph, method="leiden", params={"effort": "fast"}).id)
         assert job.summary is not None and job.summary.vertices == order, job
         self.job, self.communities = job.id, job.summary.communities
         self.queries: dict[str, Callable[[], object]] = {
@@ -99,11 +99,11 @@ def _rewiring(bench: Bench) -> str:
     seeds = range(3 if bench.quick else 11)
     runs: dict[str, list[tuple[float, float, float]]] = {"Cold": [], "Cold, aligned": [], "Warm, aligned": []}
     for seed in seeds:
-        earlier, graph = partition(original, seed=seed, threads=1), rewired(original, 0.01, seed)
+        earlier, graph = partition(original, "leiden", seed=seed, threads=1), rewired(original, 0.01, seed)
         scorer = Scorer(graph.to_scipy())
         starts = [{}, {"align_to": earlier}, {"initial": earlier, "align_to": earlier}]
         for name, start in zip(runs, starts, strict=True):
-            tries = [timed(partition, graph, seed=seed + 100, threads=1, **start) for _ in range(3)]
+            tries = [timed(partition, graph, "leiden", seed=seed + 100, threads=1, **start) for _ in range(3)]
             result = tries[0][1]
             kept = np.mean((result.stable_ids if start else result.labels) == earlier.labels)
             runs[name].append((min(seconds for seconds, _ in tries), scorer.modularity(result.labels), kept))

@@ -86,13 +86,14 @@ def measure(bench: Bench, edges: int) -> Measured:
     with TemporaryDirectory(dir=bench.cache) as data:
         with _service(Path(data), workers=str(WORKERS), worker_memory=WORKER_MEMORY, **roots) as http:
             warm = _import(http, tiny)
-            http.get(f"jobs/{http.run(warm, params={'shards': 2 * WORKERS})}/result/communities")
+            job = http.run(warm, method="leiden", params={"shards": 2 * WORKERS})
+            http.get(f"jobs/{job}/result/communities")
             meter = _Meter(found, Path(data))
             with meter.step("import"):
                 graph = _import(http, source)
-            params = http.post("estimates", {"graph": graph})["params"]
+            params = http.post("estimates", {"graph": graph, "method": "leiden"})["params"]
             with meter.step("job"):
-                job = http.run(graph, params={"shards": params["shards"] or FORCED_SHARDS})
+                job = http.run(graph, method="leiden", params={"shards": params["shards"] or FORCED_SHARDS})
             with meter.step("index"):
                 http.get(f"jobs/{job}/result/communities")
             with meter.step("queries"):
@@ -100,9 +101,9 @@ def measure(bench: Bench, edges: int) -> Measured:
             found.summary = json.loads(http.get(f"jobs/{job}/result"))
         with _service(Path(data), **roots) as http:
             # A graph this large reaches the kernels that a tiny one does not.
-            http.run(_import(http, lfr_parts(10**6, bench.cache).resolve()))
+            http.run(_import(http, lfr_parts(10**6, bench.cache).resolve()), method="leiden")
             found.seconds["import in memory"], graph = timed(_import, http, source)
-            found.seconds["in memory"], job = timed(http.run, graph)
+            found.seconds["in memory"], job = timed(http.run, graph, method="leiden")
             found.seconds["index in memory"], _ = timed(http.get, f"jobs/{job}/result/communities")
             whole = _assignments(http, job)
     assert sharded["vertex"].equals(whole["vertex"])
@@ -112,6 +113,20 @@ def measure(bench: Bench, edges: int) -> Measured:
     assert abs(found.quality["job"] - found.summary["modularity"]) < 1e-9
     assert _components(rows, sharded["community"].to_numpy()) == found.summary["communities"]
     return found
+
+
+def compare_methods(bench: Bench, edges: int, methods: list[str]) -> list[tuple[float, int]]:
+    """Return each method's seconds in shards, and the peak bytes of a worker."""
+    source, tiny, found = *(lfr_parts(size, bench.cache).resolve() for size in (edges, 10**5)), Measured()
+    settings = {"workers": str(WORKERS), "worker_memory": WORKER_MEMORY, "source_roots": str(source.parent)}
+    with TemporaryDirectory(dir=bench.cache) as data, _service(Path(data), **settings) as http:
+        warm, graph = _import(http, tiny), _import(http, source)
+        meter = _Meter(found, Path(data))
+        for method in methods:
+            http.run(warm, method=method, params={"shards": 2 * WORKERS})
+            with meter.step(method):
+                http.run(graph, method=method, params={"shards": FORCED_SHARDS})
+    return [(found.seconds[method], found.worker_peaks[method]) for method in methods]
 
 
 @contextmanager
@@ -258,7 +273,9 @@ def _public(bench: Bench) -> str:
         graph = bench.graph(name, directed=False)
         scorer, cells = Scorer(graph.to_scipy()), []
         for shards in (1, FORCED_SHARDS, 4 * FORCED_SHARDS):
-            results = [partition(graph, seed=seed, shards=shards, threads=1) for seed in bench.seeds]
+            results = [
+                partition(graph, "leiden", seed=seed, shards=shards, threads=1) for seed in bench.seeds
+            ]
             assert all(scorer.connected(result.labels) for result in results)
             cells.append(mean(scorer.modularity(result.labels) for result in results))
         rows.append(

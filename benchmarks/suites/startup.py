@@ -80,7 +80,7 @@ def _over_http(bench: Bench, folder: Path) -> str:
         # Each worker's first job also loads the kernels.
         warm = http.upload(_as_file(bench, "lfr-1M", folder))
         for seed in range(2 * len(os.sched_getaffinity(0))):
-            http.run(warm, seed=seed)
+            http.run(warm, method="leiden", seed=seed)
         for name in names:
             rows.append([name, *_compare(http, _as_file(bench, name, folder), 2 if "10M" in name else 5)])
             note(*rows[-1])
@@ -104,17 +104,17 @@ def _as_file(bench: Bench, name: str, folder: Path) -> Path:
 def _compare(http: Http, file: Path, rounds: int) -> list[str]:
     out = file.with_name("labels.parquet")
     graph = read_graph(file)
-    partition(graph)
+    partition(graph, "leiden")
     times = []
     for seed in range(rounds):
         reading, graph = timed(read_graph, file)
-        library, result = timed(partition, graph, seed=seed)
+        library, result = timed(partition, graph, "leiden", seed=seed)
         writing, _ = timed(write_assignments, result.to_arrow(), out)
         uploading, stored = timed(http.upload, file)
-        first, job = timed(http.run, stored, seed=seed)
+        first, job = timed(http.run, stored, method="leiden", seed=seed)
         fetching, labels = timed(http.get, f"jobs/{job}/result/assignments", format="parquet")
         assert pq.read_table(pa.BufferReader(labels)).equals(result.to_arrow())
-        again, _ = timed(http.run, stored, seed=seed)
+        again, _ = timed(http.run, stored, method="leiden", seed=seed)
         times.append((library, again, first, reading + library + writing, uploading + first + fetching))
     library, again, first, here, there = map(median, zip(*times, strict=True))
     return [
