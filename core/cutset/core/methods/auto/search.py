@@ -27,6 +27,8 @@ MAX_RUNS = 4
 """The most rungs that are solved on the whole network."""
 MIN_STEP = (0.2, 0.2, 0.7, 1.0)
 """By the number of runs so far: how many rungs higher the model must point for another to be worth it."""
+MAX_OVERSHOOT = 1.0
+"""The most rungs by which a step goes past the one that the model points to."""
 NOISY_MODULARITY = 0.6
 """Below this, Leiden lumps groups together that a finer scale would keep apart."""
 NEARLY_AS_GOOD = 0.8
@@ -46,6 +48,8 @@ SPLITTING, MAX_SPLITTINGS = 1.5, 3
 MIN_SCALE = 2.0**-20
 SHAKE_SWEEPS = 6
 """A round of polishing is this many sweeps of the sampler, to leave a local optimum, and a Leiden cycle."""
+SETTLED = 0.001
+"""A large graph is spared the cycle if the sweeps change the evidence by less than this share of it."""
 POLISH_GAIN = 0.03
 """A round that raises the evidence by less than this share of it is the last."""
 LARGE_EDGES, LARGE_PASSES, SMALL_PASSES = 100_000, 5, 10
@@ -141,7 +145,8 @@ class ScaleSearch(Generic[Level, Partition]):
         if ceiling is not None:
             return (rung + ceiling) // 2 if ceiling - rung > 1 else None
         # The model points too high if noise has been fitted, and too low if communities hold smaller ones.
-        step = (log2(best.fit.implied_scale) - rung) * (0.4 + 1.6 * best.fit.modularity)
+        implied = log2(best.fit.implied_scale) - rung
+        step = min(implied * (0.4 + 1.6 * best.fit.modularity), implied + MAX_OVERSHOOT)
         rungs = [rung + max(round(step), 1)] if step > MIN_STEP[len(self.tried)] else []
         if not best.fit.evidence:
             # Small dense groups in a random background show only at a scale of about their own.
@@ -153,6 +158,10 @@ class ScaleSearch(Generic[Level, Partition]):
         self.steps.progress("refining", None)
         self._passes += 1
         resolution, shaken = start.scale.resolution, self.steps.shake(start.partition, SHAKE_SWEEPS)
+        if self._large and (evidence := start.scale.fit.evidence):
+            fit = self.steps.fit(shaken)
+            if abs(fit.evidence - evidence) < SETTLED * evidence:
+                return Candidate(Scale(resolution, fit), shaken)
         partition, _ = self.steps.optimiser(resolution).leiden_cycle(self.steps.network, shaken)
         return Candidate(Scale(resolution, self.steps.fit(partition)), partition)
 
