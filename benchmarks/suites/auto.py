@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 import infomap
 import numpy as np
-from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks import truths
 from benchmarks.harness import Bench, added_peak_bytes, duration, note, table, timed
 from benchmarks.suites.sharded import compare_methods
 from benchmarks.truths import Known
 from cutset.core import Graph, Result, partition
-from cutset.core.comparison import fraction_correct
+from cutset.core.comparison import ami, fraction_correct
 from cutset.core.executor import Stop, no_progress
 from cutset.core.methods.auto.in_memory import MemoryInference
 from cutset.core.multilevel.threaded import ThreadedOptimiser
@@ -99,7 +98,8 @@ The shards run in one process.
 
 def _ami(known: Known, labels: np.ndarray) -> float:
     judged = known.truth >= 0
-    return adjusted_mutual_info_score(known.truth[judged], labels[judged])
+    # The tests check this against scikit-learn's, which is too slow for a million vertices.
+    return ami(known.truth[judged], labels[judged])
 
 
 def _score(known: Known, runs: list[tuple[float, np.ndarray]]) -> Score:
@@ -249,7 +249,7 @@ def _speed(races: dict[str, Race]) -> str:
         graph, seconds = race.graph, race.auto.seconds
         held = sum(array.nbytes for array in graph.adjacency)
         calls = [partial(partition, graph, method, threads=2) for method in ("auto", "leiden")]
-        memory = [held + added_peak_bytes(call) for call in calls]
+        memory = [held + median(added_peak_bytes(call) for _ in range(3)) for call in calls]
         sharded = [timed(call, shards=SHARDS)[0] for call in calls]
         fitted = race.graph_tool
         rows.append(
@@ -273,6 +273,6 @@ def _on_the_service(bench: Bench) -> str:
     (leiden, its_peak), (auto, peak) = compare_methods(bench, edges, ["leiden", "auto"])
     return (
         f"On the service, with the smaller graph and the workers of [the sharded runs](#sharded-runs),\n"
-        f"`auto` takes {duration(auto)} in shards, or **{auto / leiden:.1f}×** `leiden`'s time. A worker peaks at\n"
-        f"{peak / 1e6:.0f} MB, against {its_peak / 1e6:.0f} MB.\n"
+        f"`auto` takes {duration(auto)} in shards, or **{auto / leiden:.1f}×** `leiden`'s time.\n"
+        f"A worker peaks at {peak / 1e6:.0f} MB, against {its_peak / 1e6:.0f} MB.\n"
     )
