@@ -47,9 +47,9 @@ def install(folder, constant=1):
     return folder
 
 
-def start(folder, cache):
+def start(folder, cache, script=SCRIPT):
     environment = os.environ | {"CUTSET_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
-    command = [sys.executable, "-c", SCRIPT]
+    command = [sys.executable, "-c", script]
     return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
 
 
@@ -77,3 +77,11 @@ def test_of_two_processes_only_one_compiles(tmp_path, cache):
 def test_kernels_run_where_no_cache_can_be_written(tmp_path, cache):
     cache.write_text("a file is in the way")
     assert output(start(install(tmp_path), cache)) == f"2 {COMPILED}"
+
+
+def test_a_module_that_has_moved_is_compiled_again(tmp_path, cache):
+    assert output(start(install(tmp_path), cache)) == f"2 {COMPILED}"
+    core = tmp_path / "cutset" / "core"
+    (core / "caller.py").rename(core / "runtime" / "caller.py")
+    moved = SCRIPT.replace("core.caller", "core.runtime.caller")
+    assert output(start(tmp_path, cache, moved)) == f"2 {COMPILED}"

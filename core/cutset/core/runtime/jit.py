@@ -34,7 +34,7 @@ _CORE = Path(__file__).parent.parent
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, to run without the GIL, and keep it on disk."""
     dispatcher = numba.njit(**_OPTIONS)(function)
-    folder = _cache_folder(function.__code__.co_filename)
+    folder = _cache_folder(function.__module__, function.__code__.co_filename)
     if folder is None:
         return cast(Function, dispatcher)
     dispatcher._cache = _Cache(function)
@@ -70,10 +70,13 @@ def _digest(path: Path) -> str:
 
 
 @cache
-def _cache_folder(filename: str) -> Path | None:
-    """Return the folder for a module's kernels, or None if it cannot be written."""
+def _cache_folder(module: str, filename: str) -> Path | None:
+    """Return the folder for a module's kernels, or None if it cannot be written.
+
+    A cached kernel imports its module by name, so a module that has moved must not find its old folder.
+    """
     root = Path(os.environ.get("CUTSET_CACHE_DIR") or user_cache_path("cutset"))
-    folder = root / "kernels" / f"{Path(filename).stem}-{_digest(Path(filename))}-{numba.__version__}"
+    folder = root / "kernels" / f"{module}-{_digest(Path(filename))}-{numba.__version__}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
@@ -85,14 +88,14 @@ class _Locator:
     """Tells Numba where a kernel is cached. Installations with the same source share the folder."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._code = function.__code__
+        self._module, self._code = function.__module__, function.__code__
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], filename: str) -> Self:
         return cls(function)
 
     def get_cache_path(self) -> str:
-        return str(_cache_folder(self._code.co_filename))
+        return str(_cache_folder(self._module, self._code.co_filename))
 
     def ensure_cache_path(self) -> None:
         Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
