@@ -28,7 +28,7 @@ DRAW = 7
 """The seed of the generated graphs. The method was developed on others."""
 LARGE_EDGES = 50_000
 """Above this, the peers run one seed."""
-GRAPH_TOOL_SECONDS = 40
+GRAPH_TOOL_SECONDS = 30
 MIN_BIN = 200
 """A range of confidence is judged if it has this many vertices."""
 SHARDS = 4

@@ -16,7 +16,8 @@ from cutset.core.methods.auto.model.election import confidence_in
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.report import report
 from cutset.core.methods.auto.scales import resolution_for
-from cutset.core.methods.auto.search import ScaleSearch
+from cutset.core.methods.auto.search.choice import choose_scale
+from cutset.core.methods.auto.search.ladder import Ladder
 from cutset.core.methods.leiden import driver as leiden
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
@@ -80,21 +81,21 @@ def _infer(
         return in_order
 
     steps = MemoryInference(network, graph.size.edges, seed, context.progress, optimiser)
-    search = ScaleSearch(steps, params, objective.natural_resolution(totals))
+    ladder = Ladder(steps, params, objective.natural_resolution(totals))
     start: Indices | None = None
     details: dict[str, int] = {}
     if given is not None:
-        found = search.rated(reordered(given), objective.resolution)
+        found = ladder.rated(reordered(given), objective.resolution)
     else:
         if initial is not None:
             start, details = starting_labels(graph, initial, connected=False)
             start = reordered(by_first_vertex(start))
-        found = search.choose(start)
+        found = choose_scale(ladder, start)
         if not params.allows(found.partition):
             resolution = resolution_for(found.scale, params.k)
             flat = params.model_copy(update={"resolution": resolution, "levels": 1, "split_above": None})
             constrained = leiden.solve(context, flat, seed, initial).labels.astype(np.uint32)
-            found = search.rated(reordered(constrained), resolution)
+            found = ladder.rated(reordered(constrained), resolution)
     if given is None:
         votes, voted = steps.settle(found, start, params.effort)
         # The optimiser's labels meet the constraints, and the sampler's replace them only if they do too.
@@ -108,7 +109,7 @@ def _infer(
         votes = steps.vote(found.partition, params.effort)
         labels = voted = found.partition
     confidence = restored(confidence_in(voted, votes, params.effort, found.scale.fit.irregularity))
-    said = report(search, found.scale)
+    said = report(ladder, found.scale)
     return Outcome(
         restored(labels),
         {**details, **said.details},

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from cutset.core.methods.auto.scales import Scale
-from cutset.core.methods.auto.search import ScaleSearch
+from cutset.core.methods.auto.search.ladder import Ladder
 from cutset.core.methods.auto.significance import DECISIVE_EVIDENCE
 
 NOT_SIGNIFICANT = (
@@ -30,18 +30,18 @@ class Report(NamedTuple):
     warnings: list[str]
 
 
-def report(search: ScaleSearch[Any, Any], chosen: Scale) -> Report:
+def report(ladder: Ladder[Any, Any], chosen: Scale) -> Report:
     """Describe the search that ended at the `chosen` scale, and judge whether its communities are real."""
-    given = search.params.resolution is not None
-    scales = sorted({**({} if given else search.tried), chosen.resolution: chosen}.values())
+    given = ladder.params.resolution is not None
+    scales = sorted({**({} if given else ladder.tried), chosen.resolution: chosen}.values())
     significant = chosen.fit.evidence > DECISIVE_EVIDENCE
     if not significant and chosen.fit.modularity > 0:
-        significant = search.steps.beats_rewirings(search.natural_modularity())
+        significant = ladder.steps.beats_rewirings(ladder.natural_modularity())
     columns = [
         [scale.resolution for scale in scales],
         [scale.fit.communities for scale in scales],
         [scale.fit.modularity for scale in scales],
-        [scale.fit.evidence or scale.fit.full_evidence for scale in scales],
+        [scale.fit.net_evidence for scale in scales],
         [scale.stability for scale in scales],
         [scale is chosen for scale in scales],
     ]

@@ -13,6 +13,7 @@ CLEARLY_MORE_EVIDENCE, CLEARLY_MORE_MERIT = 1.1, 2.0
 """The factors by which another scale must beat the previous run's to replace it."""
 STABILITY_POWER, MIN_STABILITY = 1.75, 0.25
 """*Merit* is evidence times this power of stability. A stability below the minimum counts as that."""
+NOISY_MODULARITY = 0.6
 NEAR_K = 1.25
 """A scale suits `k` if its number of communities is within this factor."""
 
@@ -30,6 +31,11 @@ class Scale(NamedTuple):
     @property
     def merit(self) -> float:
         return self.fit.evidence * float(max(self.stability or 0.0, MIN_STABILITY) ** STABILITY_POWER)
+
+    @property
+    def noisy(self) -> bool:
+        """Whether so many ties run between communities that Leiden may lump groups together."""
+        return self.fit.modularity < NOISY_MODULARITY
 
     @property
     def main_communities(self) -> float:

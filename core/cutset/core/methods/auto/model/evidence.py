@@ -38,6 +38,11 @@ class Fit(NamedTuple):
         """That of the shorter description. It is 0 if neither is shorter than one without communities."""
         return max(self.full_evidence, self.sparse_evidence)
 
+    @property
+    def net_evidence(self) -> float:
+        """The evidence, or if there is none, the negative amount by which the partition falls short."""
+        return self.evidence or self.full_evidence
+
 
 def fit_evidence(sums: Floats, pairs: float) -> tuple[Fit, Floats]:
     """Return the fit, and each community's share of the evidence that there is for any.
