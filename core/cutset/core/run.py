@@ -1,6 +1,7 @@
 """Running a method on a graph."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Integral
 from pkgutil import resolve_name
@@ -12,7 +13,7 @@ import numpy as np
 from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.errors import ParameterError
-from cutset.core.executor import Context, Progress, Stop, ThreadExecutor, no_progress
+from cutset.core.executor import Context, InlineExecutor, Progress, Stop, ThreadExecutor, no_progress
 from cutset.core.graph.graph import Graph, GraphSize
 from cutset.core.memberships import membership_finder
 from cutset.core.methods.connectivity import report_disconnected
@@ -31,6 +32,8 @@ from cutset.core.runtime.seeds import MAX_SEED
 from cutset.core.runtime.threads import Team
 
 MAX_THREADS = 1024
+INSTANT_SECONDS = 0.01
+"""A job of one task that is estimated to take less runs on the caller's thread, to save starting one."""
 
 
 def partition(
@@ -78,7 +81,9 @@ def partition(
     at_once = min(threads, tasks_that_fit(need, memory_bytes))
     start = None if initial is None else as_assignment(initial, graph)
     earlier = None if align_to is None else as_assignment(align_to, graph)
-    with ThreadExecutor(Context(graph, stop or Stop(), progress, threads), at_once) as executor:
+    context = Context(graph, stop or Stop(), progress, threads)
+    instant = need.seconds < INSTANT_SECONDS and not chosen.fans_out(graph.size, resolved)
+    with nullcontext(InlineExecutor(context)) if instant else ThreadExecutor(context, at_once) as executor:
         outcome = drive(chosen, Job(graph.size, resolved, seed, executor, start))
     result = conclude(
         graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks, threads=threads
