@@ -25,7 +25,7 @@ from cutset.core.planted import PlantedModel
 from cutset.core.runtime.seeds import random_state
 
 DRAW = 7
-"""The seed of the generated graphs. The method was developed on others."""
+"""The seed of the generated graphs."""
 LARGE_EDGES = 50_000
 """Above this, the peers run one seed."""
 GRAPH_TOOL_SECONDS = 30
@@ -81,6 +81,8 @@ of very unequal size, joined to their 15 nearest.
 "From the truth" is `auto`'s sampler started at the true labels.
 
 {table(["Graph", "`auto`", "`leiden`", "Infomap", "graph-tool", "From the truth"], recovered)}
+"Groups within groups" is scored on the finer groups, and `auto` gives the coarser ones.
+
 {_other_kinds(bench)}
 {_small(bench)}
 ### Confidence and significance
