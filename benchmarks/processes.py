@@ -4,12 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from benchmarks.harness import timed
+from benchmarks.harness import Bench, timed
+from tests.harness import Launcher, fresh_settings
 
 CUTSET = [str(Path(sys.executable).with_name("cutset"))]
 
@@ -27,6 +31,17 @@ def process_seconds(*command: object, **variables: str) -> float:
     if done.returncode:
         raise RuntimeError(f"{command} failed: {done.stderr}")
     return seconds
+
+
+@contextmanager
+def launcher_on(bench: Bench, kind: str) -> Iterator[Launcher]:
+    """Yield the tests' launcher, with an empty database and storage of that kind."""
+    with (
+        TemporaryDirectory(dir=bench.cache) as temporary,
+        fresh_settings(kind, folder := Path(temporary).resolve()) as settings,
+        Launcher(folder, settings) as launcher,
+    ):
+        yield launcher
 
 
 class Http:

@@ -1,15 +1,13 @@
-"""The service under faults, under load and with age. It drives real processes with the tests' harness."""
+"""The service under load and with age. It drives real processes with the tests' harness."""
 
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import Bench, duration, note, table, timed
+from benchmarks.processes import launcher_on
 from cutset.api.batches import BatchSpec
 from cutset.core.methods.registry import METHODS
 from cutset.io import ReadOptions
@@ -32,8 +31,7 @@ from cutset.service.records.jobs import list_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.service.settings import Settings
 from cutset.workers.scheduling.reservations import Reservations, Worker
-from tests.harness import ENDLESS, Launcher, Service, fresh_settings, ring
-from tests.service.dispatch.faults import run_with_faults
+from tests.harness import ENDLESS, Service, ring
 
 STORES = {"sqlite-disk": "SQLite and a folder", "postgresql-s3": "PostgreSQL and S3"}
 
@@ -41,45 +39,10 @@ STORES = {"sqlite-disk": "SQLite and a folder", "postgresql-s3": "PostgreSQL and
 def run(bench: Bench) -> str:
     subprocess.run([sys.executable, "-m", "cutset.cli", "compile"], check=True)
     kinds = list(STORES) if "CUTSET_TEST_POSTGRES" in os.environ else ["sqlite-disk"]
-    with _launcher(bench, "sqlite-disk") as launcher:
+    with launcher_on(bench, "sqlite-disk") as launcher:
         service = launcher.serve(workers=os.cpu_count())
         sections = [_memory(bench, service), _status(bench, service), _cancel(bench, service)]
-    return "\n".join(["## Operations\n", _faults(bench, kinds[-1]), *sections, _scale(bench, kinds)])
-
-
-@contextmanager
-def _launcher(bench: Bench, kind: str) -> Iterator[Launcher]:
-    with (
-        TemporaryDirectory(dir=bench.cache) as temporary,
-        fresh_settings(kind, folder := Path(temporary).resolve()) as settings,
-        Launcher(folder, settings) as launcher,
-    ):
-        yield launcher
-
-
-def _faults(bench: Bench, kind: str) -> str:
-    count, kills = (40, 4) if bench.quick else (500, 20)
-    replicas = 1 if kind == "sqlite-disk" else 2
-    with _launcher(bench, kind) as launcher:
-        damage = run_with_faults(launcher, jobs=count, kills=kills, replicas=replicas)
-    note(damage)
-    figures = {
-        "Accepted": damage.accepted,
-        "Recorded": damage.recorded,
-        "Succeeded": damage.succeeded,
-        "Same labels": damage.same_labels,
-        "Took another attempt": damage.rerun,
-        "Changed after ending": damage.changed,
-        "Stray files": damage.stray_files,
-    }
-    victims = ", ".join(f"{victim} {times}" for victim, times in damage.kills.items())
-    return f"""### Faults
-
-{count} jobs of four methods, on {STORES[kind]}, with {"two replicas" if replicas > 1 else "one replica"}, a
-scheduler and two workers. While jobs were being sent and run there were {kills} `kill -9`s ({victims}), each
-followed by a restart. Labels are compared with those of the library, undisturbed.
-
-{table(list(figures), [list(figures.values())])}"""
+    return "\n".join(["## Operations\n", *sections, _scale(bench, kinds)])
 
 
 def _memory(bench: Bench, service: Service) -> str:
@@ -167,7 +130,7 @@ def _scale(bench: Bench, kinds: list[str]) -> str:
     sizes, rows = (1000, 5000 if bench.quick else 100_000), []
     for kind in kinds:
         with (
-            _launcher(bench, kind) as launcher,
+            launcher_on(bench, kind) as launcher,
             closing(Backend.open(Settings(**launcher.settings))) as backend,
         ):
             few, many = _timings(backend, sizes[0]), _timings(backend, sizes[1] - sizes[0])

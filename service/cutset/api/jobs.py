@@ -84,7 +84,7 @@ class Job(BaseModel):
     labels: dict[str, str]
     output: str | None
     output_columns: list[str] = []
-    attempt: int = Field(description="How many times it has been handed to the workers.")
+    attempt: int = Field(description="How many times it has begun to run.")
     workers: int = Field(description="How many workers took part in the latest attempt.")
     reused_tasks: int = Field(description="Tasks whose answers an earlier attempt had left.")
     estimated_memory_bytes: int | None

@@ -43,7 +43,10 @@ class Backend:
     def open(cls, settings: Settings) -> "Backend":
         """Open the database and the storage. The workers start with the app."""
         cluster, database, store = _cluster(settings), Database.open(settings), open_store(settings)
-        backend = cls(settings, database, store, Workers(cluster, store, stop_seconds=settings.stop_seconds))
+        workers = Workers(
+            cluster, store, stop_seconds=settings.stop_seconds, frozen_seconds=settings.frozen_seconds
+        )
+        backend = cls(settings, database, store, workers)
         backend.database.listeners.append(backend.commits.announce)
         backend._pair_store()
         return backend

@@ -58,6 +58,8 @@ class Settings(BaseSettings):
     """How long running work may go on after SIGTERM."""
     stop_seconds: float = Field(10, gt=0)
     """A worker whose task ignores a cancel for this long is restarted."""
+    frozen_seconds: float = Field(30, ge=4)
+    """A worker that shows no sign of life for this long is replaced."""
     checkpoint_seconds: float = Field(0.25, ge=0)
     """A task that takes this long has its answer stored, for a later attempt to reuse."""
     janitor_seconds: float = Field(3600, gt=0)

@@ -1,145 +1,157 @@
-"""Jobs that are submitted and run while the workers, the scheduler and the API are killed in turn."""
+"""A service on PostgreSQL and S3 whose processes can be killed or frozen, and whose connections cut."""
 
-import random
+import os
+import signal
+import socket
+import struct
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from itertools import cycle, islice
+from threading import Thread
 
 import httpx
 import psutil
+from sqlalchemy import make_url
 
-from cutset.api.graphs import Graph as GraphRecord
-from cutset.api.jobs import ACTIVE
-from cutset.client import Client
-from cutset.core import Graph, partition
-from tests.harness import PATIENCE, ring, until
-from tests.support import as_csv
+from tests.harness import until
 
-VICTIMS = ("api", "worker process", "scheduler", "worker host")
-SPECS = (
-    {"method": "annealing", "params": {"restarts": 8, "sweeps": 600}},
-    {"method": "leiden", "params": {}},
-    {"method": "spectral-modularity", "params": {}},
-    {"method": "leiden", "params": {"k": 3}},
-    {"method": "kernighan-lin", "params": {}},
-)
+SETTINGS = {"lease_seconds": 1, "frozen_seconds": 4, "stop_seconds": 4, "janitor_seconds": 120}
+"""Shorter than the defaults, so that each fault is got over in seconds."""
 
 
-@dataclass(frozen=True)
-class Damage:
-    kills: Counter
-    accepted: int
-    recorded: int
-    """More than `accepted` if a request that was repeated made a second job."""
-    succeeded: int
-    rerun: int
-    """Jobs that took more than one attempt."""
-    changed: int
-    """Jobs whose record changed after it had been seen ended."""
-    same_labels: int
-    stray_files: int
+class Link:
+    """Forwards connections to a port on loopback, until it is cut."""
+
+    def __init__(self, port):
+        self._target, self._listener = port, socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._open, self._down_until = set(), 0
+        Thread(target=self._accept, daemon=True).start()
+
+    def cut(self, seconds):
+        """Break every connection wherever it has got to, and take no new one for a while."""
+        self._down_until = time.monotonic() + seconds
+        for end in self._open.copy():
+            with suppress(OSError):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                end.shutdown(socket.SHUT_RDWR)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+        self.cut(0)
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                Thread(target=self._forward, args=[self._listener.accept()[0]], daemon=True).start()
+
+    def _forward(self, near):
+        with near, suppress(OSError):
+            if time.monotonic() >= self._down_until:
+                with socket.create_connection(("127.0.0.1", self._target)) as far:
+                    self._open.add(near)
+                    (back := Thread(target=_pump, args=[far, near], daemon=True)).start()
+                    _pump(near, far)
+                    back.join()
+        self._open.discard(near)
+
+
+def _pump(source, target):
+    with suppress(OSError):
+        target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while data := source.recv(2**16):
+            target.sendall(data)
+    with suppress(OSError):
+        target.shutdown(socket.SHUT_RDWR)
 
 
 class Cluster:
-    """Replicas, a scheduler and two hosts of workers. Each is started again when it is killed."""
+    """Two replicas, a scheduler and two hosts of one worker. Whatever is killed is started again."""
 
-    def __init__(self, launcher, replicas):
-        self._launcher = launcher
+    def __init__(self, launcher, draw):
+        self._launcher, self._draw = launcher, draw
         self.scheduler = launcher.scheduler()
-        self.hosts = [launcher.worker() for _ in range(2)]
-        self.replicas = [self._serve(0) for _ in range(replicas)]
+        database, options = make_url(launcher.settings["database_url"]), launcher.settings["storage_options"]
+        ports = {
+            "database": database.port,
+            "storage": httpx.URL(options["endpoint_url"]).port,
+            "scheduler": httpx.URL(launcher.cluster["scheduler"]).port,
+        }
+        ports["workers"] = ports["scheduler"]
+        self.links = {name: Link(port) for name, port in ports.items()}
+        self._settings = SETTINGS | {
+            "database_url": database.set(port=self.links["database"].port).render_as_string(False),
+            "storage_options": options | {"endpoint_url": f"http://127.0.0.1:{self.links['storage'].port}"},
+            "scheduler": f"tls://127.0.0.1:{self.links['scheduler'].port}",
+        }
+        self.hosts = [self._host() for _ in range(2)]
+        self.replicas = [launcher.serve(**self._settings) for _ in range(2)]
 
-    def kill(self, victim, draw):
-        host = draw.randrange(2)
-        if victim == "api":
-            leading = [
-                "cutset_dispatcher_leading 1" in one.http.get("/metrics").text for one in self.replicas
-            ]
-            index = leading.index(max(leading))
-            self.replicas[index].kill()
-            self.replicas[index] = self._serve(httpx.URL(self.replicas[index].url).port)
+    def close(self):
+        for link in self.links.values():
+            link.close()
+
+    def workers(self):
+        return self.replicas[0].http.get("/readyz").json()["workers"]
+
+    def restart_replica(self, index):
+        self.replicas[index].kill()
+        port = httpx.URL(self.replicas[index].url).port
+        self.replicas[index] = until(lambda: self._serve(port))
+
+    def kill(self, victim):
+        if victim == "dispatcher":
+            self.restart_replica(self._leader())
         elif victim == "scheduler":
             self.scheduler.kill()
             self.scheduler = self._launcher.scheduler()
-        elif victim == "worker host":
-            self.hosts[host].kill()
-            self.hosts[host] = self._launcher.worker()
+        elif victim == "host":
+            self.hosts[index := self._draw.randrange(2)].kill()
+            self.hosts[index] = self._host()
         else:
-            until(lambda: _kill_worker(self.hosts[host]))
+            self._signal_worker(signal.SIGKILL)
 
-    def jobs(self, **filters):
-        page = self.replicas[0].get("/v1/jobs", page_size=1000, **filters)
-        return {job["id"]: job for job in page["items"]}
+    def freeze(self, victim):
+        """Stop a worker for good, or anything else for up to a little more than it takes to be given up."""
+        if victim == "worker":
+            self._signal_worker(signal.SIGSTOP)
+            return
+        if victim == "dispatcher":
+            process, patience = self.replicas[self._leader()], SETTINGS["lease_seconds"] + 1
+        elif victim == "host":
+            process, patience = self._draw.choice(self.hosts), SETTINGS["frozen_seconds"] + 5
+        else:
+            process, patience = self.scheduler, 2
+        os.killpg(process.process.pid, signal.SIGSTOP)
+        time.sleep(self._draw.uniform(0.2, patience))
+        os.killpg(process.process.pid, signal.SIGCONT)
+
+    def cut(self, link):
+        self.links[link].cut(self._draw.choice([0, 0, 0.2, 0.5]))
+
+    def _signal_worker(self, number):
+        first = self._draw.randrange(2)
+
+        def sent():
+            for host in (self.hosts[first], self.hosts[1 - first]):
+                with suppress(psutil.NoSuchProcess):
+                    for process in host.worker_processes():
+                        if process.status() != psutil.STATUS_STOPPED:
+                            process.send_signal(number)
+                            return True
+            return False
+
+        until(sent)
+
+    def _leader(self):
+        leading = ["cutset_dispatcher_leading 1" in one.http.get("/metrics").text for one in self.replicas]
+        return leading.index(max(leading))
+
+    def _host(self):
+        return self._launcher.worker(scheduler=f"tls://127.0.0.1:{self.links['workers'].port}")
 
     def _serve(self, port):
-        # The janitor is kept busy, to show that it takes nothing that is still wanted.
-        return self._launcher.serve(port=port, janitor_seconds=2)
-
-
-def run_with_faults(launcher, *, jobs, kills, replicas=1, seed=0):
-    """Submit the jobs in as many waves as there are kills, each on a new graph, and kill during each."""
-    draw, cluster = random.Random(seed), Cluster(launcher, replicas)
-    victims, size = list(islice(cycle(VICTIMS), kills)), jobs // kills
-    asked, ended = {}, {}
-
-    def submit(client, wave):
-        edges = ring(60 + wave, 6)
-        graph = client.call(
-            GraphRecord, "POST", "graphs", params={"filename": "ring.csv"}, content=as_csv(edges)
-        )
-        for number, spec in enumerate(islice(cycle(SPECS), size)):
-            asked[client.submit(graph.id, seed=number, **spec).id] = edges, number, spec
-            time.sleep(0.02)
-
-    def under_way(sending):
-        return cluster.jobs(state="running") or (sending.done() and not cluster.jobs(state="queued"))
-
-    def settled(ids):
-        for job in cluster.jobs().values():
-            if job["state"] not in ACTIVE:
-                ended.setdefault(job["id"], job)
-        time.sleep(0.1)
-        return ids <= ended.keys()
-
-    with Client(cluster.replicas[0].url, patience=PATIENCE) as client, ThreadPoolExecutor(1) as submitter:
-        until(lambda: cluster.replicas[0].http.get("/readyz").json()["workers"] == 2)
-        for wave, victim in enumerate(victims):
-            sending = submitter.submit(submit, client, wave)
-            until(partial(under_way, sending))
-            time.sleep(draw.uniform(0, 0.1))
-            cluster.kill(victim, draw)
-            sending.result()
-            until(lambda: settled(set(asked)))
-
-    service, final = cluster.replicas[-1], cluster.jobs()
-    succeeded = [job for job in final.values() if job["state"] == "succeeded" and job["id"] in asked]
-    sweeping_until = time.monotonic() + 30
-    while (strays := len(service.files()) - len(succeeded) - kills) and time.monotonic() < sweeping_until:
-        time.sleep(0.5)
-    return Damage(
-        kills=Counter(victims),
-        accepted=len(asked),
-        recorded=len(final),
-        succeeded=len(succeeded),
-        rerun=sum(job["attempt"] > 1 for job in final.values()),
-        changed=sum(final[job] != ended[job] for job in asked),
-        same_labels=sum(service.labels(job) == _undisturbed(*asked[job["id"]]) for job in succeeded),
-        stray_files=strays,
-    )
-
-
-def _kill_worker(host):
-    with suppress(psutil.NoSuchProcess):
-        for process in host.worker_processes():
-            process.kill()
-            return True
-    return False
-
-
-def _undisturbed(edges, seed, spec):
-    result = partition(Graph.from_edges(edges), spec["method"], seed=seed, threads=1, **spec["params"])
-    return dict(zip(result.ids.tolist(), result.labels.tolist(), strict=True))
+        # A replica refuses to start while a link is cut, and a service manager would then start it again.
+        with suppress(AssertionError):
+            return self._launcher.serve(port=port, **self._settings)
+        return None

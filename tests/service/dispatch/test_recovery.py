@@ -11,6 +11,7 @@ from sqlalchemy import make_url
 
 from cutset.core import Graph, partition
 from cutset.workers.version import VERSION
+from tests.generated_graphs import planted_rows
 from tests.harness import ENDLESS, PATIENCE, only_on, refusal, required, ring, until
 
 EDGES = list(nx.gnm_random_graph(300, 1500, seed=1).edges())
@@ -85,6 +86,28 @@ def test_a_worker_that_dies_or_hangs_is_replaced(launcher):
     service.worker_processes()[0].suspend()
     service.cancel(frozen)
     service.run(graph)
+
+
+@only_on("sqlite-disk")
+def test_a_sharded_job_and_an_ensemble_go_on_after_their_service_is_killed(launcher):
+    service, rows = launcher.serve(checkpoint_seconds=0), planted_rows()
+    graph = service.upload(rows.tolist())
+    timed = service.submit(graph, method="ensemble", params={"time_limit": 4})
+    sharded = service.submit(graph, method="leiden", params={"shards": 8})
+
+    def stored(job):
+        return service.store.read(f"checkpoints/{job['id']}/state-1")
+
+    until(lambda: stored(timed) and stored(sharded))
+    service.kill()
+
+    service = launcher.serve()
+    for job in (timed := service.finish(timed)), service.finish(sharded):
+        assert job["attempt"] == 2 and 0 < job["reused_tasks"] < job["summary"]["tasks"]
+        params = {"rounds": job["summary"]["details"]["rounds"]} if job is timed else {"shards": 8}
+        expected = partition(Graph.from_edges(rows), job["method"], **params)
+        assert service.labels(job) == dict(zip(expected.ids.tolist(), expected.labels.tolist(), strict=True))
+    until(lambda: not service.store.entries("checkpoints"))
 
 
 @only_on("sqlite-disk")

@@ -5,20 +5,31 @@ from time import time
 
 import pytest
 
+from cutset.api.batches import BatchSpec
 from cutset.api.jobs import JobSpec
 from cutset.core import Graph, partition
 from cutset.core.errors import CutsetError, InputError
 from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
-from cutset.service.admission import plan_job
+from cutset.service.admission import plan_batch, plan_job
 from cutset.service.backend import Backend
 from cutset.service.dispatch.claiming import claim_imports, claim_jobs
 from cutset.service.dispatch.selection import Selector
 from cutset.service.operations.janitor import Janitor
-from cutset.service.records import graphs, jobs, lease, queue
+from cutset.service.records import batches, graphs, jobs, lease, queue
 from cutset.service.records.common import update_each
 from cutset.service.settings import Settings
-from cutset.workers.facade import Crashed, Finished, Imported, Interrupted, Upload, UploadedFile
+from cutset.workers.facade import (
+    MAX_EXCUSED_CRASHES,
+    Collateral,
+    Crashed,
+    Finished,
+    HandedBack,
+    Imported,
+    Interrupted,
+    Upload,
+    UploadedFile,
+)
 from cutset.workers.scheduling.reservations import Demand, Reservations, Worker
 from tests.support import BARBELL
 
@@ -114,11 +125,69 @@ def test_retries_are_bounded_and_spent_only_by_the_one_to_blame(stage):
     for _ in range(2):
         stage.end(stage.start(job), Crashed("died"), alone=False)
     assert stage.choose() == [job]
-    stage.end(stage.start(job), Crashed("died"))
-    assert (stage.row(job).state, stage.row(job).error) == ("failed", "died (tried 3 times)")
+    stage.end(stage.start(job), Collateral("died beside a query"))
+    for state in ("queued", "failed"):
+        stage.end(stage.start(job), Crashed("died"))
+        assert stage.row(job).state == state
+    assert stage.row(job).error == "died (tried 2 times)"
     assert stage.row(job).error_code == Crashed.code
     stage.write(jobs.retry_jobs, jobs.jobs.c.id == job, stage.backend.policy)
     assert (stage.row(job).error, stage.row(job).error_code) == (None, None)
+
+
+def test_a_job_that_is_at_every_crash_fails_in_the_end(stage):
+    job = stage.job(stage.graph(SMALL), retries=0)
+    for _ in range(MAX_EXCUSED_CRASHES + 1):
+        stage.end(stage.start(job), Collateral("died beside a query"))
+    assert stage.row(job).state == "failed"
+
+
+def test_one_job_of_a_group_runs_and_only_a_job_that_began_has_an_attempt(stage, finished):
+    graph = stage.graph(SMALL)
+    ids = [stage.job(graph) for _ in range(5)]
+
+    def seen():
+        shown = [jobs.as_job(stage.row(job)) for job in ids]
+        assert [bool(job.started_at) for job in shown] == [bool(job.attempt) for job in shown]
+        return [(job.state, job.attempt) for job in shown]
+
+    first, second, slow, cancelled, last = stage.write(claim_jobs, stage.backend, list(map(stage.row, ids)))
+    assert seen() == [("running", 1), *[("queued", 0)] * 4] and stage.choose() is None
+    assert stage.write(claim_jobs, stage.backend, [stage.row(last.job_id)]) == []
+    stage.write(jobs.cancel_jobs, jobs.jobs.c.id == cancelled.job_id)
+    assert seen()[3] == ("cancelling", 0)
+    for attempt, answer in (
+        (first, finished),
+        (second, finished),
+        (cancelled, HandedBack()),
+        (last, HandedBack()),
+    ):
+        stage.end(attempt, answer, alone=False)
+    stage.write(queue.record_progress, [(slow, {"progress": {"phase": "loading"}})])
+    assert seen() == [("succeeded", 1), ("succeeded", 1), ("running", 1), ("cancelled", 0), ("queued", 0)]
+    assert stage.write(queue.superseded_attempts, [slow.name, last.name, "uploads/index"]) == {last.name}
+
+    ids = [stage.job(graph), last.job_id]
+    claimed = stage.write(claim_jobs, stage.backend, list(map(stage.row, ids)))
+    assert set(stage.write(queue.recover, [slow.name])) == {attempt.name for attempt in claimed}
+    assert seen() == [("queued", 1), ("queued", 0)] and set(stage.choose()) == set(ids)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (2, 1, 0)], ids=str)
+def test_a_batch_keeps_its_state_when_its_jobs_are_deleted(stage, finished, order):
+    for endings, state in ((CutsetError("bad"), None), "failed"), ((None, finished), "cancelled"):
+        spec = BatchSpec(graphs=[stage.graph(SMALL)], grid={"seed": [0, 1, 2]})
+        batch = stage.write(
+            batches.create_batch, spec, plan_batch(spec, max_batch_size=3), stage.backend.policy
+        )
+        ids = [row.id for row in stage.write(batches.batch_jobs, batch)]
+        for job, answer in zip(ids, (*endings, finished), strict=True):
+            if answer is not None:
+                stage.end(stage.start(job), answer)
+        stage.write(jobs.cancel_jobs, jobs.jobs.c.batch == batch)
+        for place in order:
+            stage.write(jobs.delete_jobs, jobs.jobs.c.id == ids[place])
+            assert stage.write(batches.find_batch, batch).state == state
 
 
 def test_a_small_job_is_not_grouped_with_a_quick_one_that_must_wait_for_memory(stage):

@@ -8,8 +8,10 @@ from cutset.core.graph.graph import GraphSize
 from cutset.core.results.summary import Summary
 from cutset.core.runtime.machine import usable_cores
 from cutset.io import ImportReport, ReadLimits, ReadOptions
+from cutset.workers.storage.checkpoint import StoredCheckpoint
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import Store
+from cutset.workers.version import VERSION
 
 EarlierPartition = str | dict[str, Any]
 """Where an earlier result is stored, or the columns of a partition that a request held."""
@@ -66,6 +68,8 @@ class ImportAttempt:
     shard_from_bytes: float = inf
     """A table that needs more is imported in shards, even if it would fit."""
     retries: int = 0
+    timeout: float | None = None
+    """That of the schedule's run which the graph is imported for."""
 
     @property
     def name(self) -> str:
@@ -113,6 +117,13 @@ class JobAttempt:
     @property
     def checkpoints(self) -> str:
         return f"checkpoints/{self.job_id}"
+
+    def open_checkpoint(self) -> StoredCheckpoint:
+        # The rest of a job cannot change, but a retry may resolve its parameters anew.
+        identity = VERSION, self.params
+        return StoredCheckpoint(
+            self.graph.store, self.checkpoints, self.number, identity, self.checkpoint_seconds
+        )
 
     def without_initial(self) -> Self:
         return replace(self, initial=None)

@@ -10,6 +10,8 @@ logger = logging.getLogger(__name__)
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LASTING = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+MAX_EXCUSED_CRASHES = 10
+"""So many `Collateral` crashes spend no retry. Work that is present at yet more is probably their cause."""
 
 
 class Interrupted(CutsetError):
@@ -18,10 +20,22 @@ class Interrupted(CutsetError):
     code = "interrupted"
 
 
+class HandedBack(Interrupted):
+    """The attempt was sent to a worker in a group, and never begun."""
+
+
 class Crashed(CutsetError):
     """The worker died. The task may be the cause, so its retries are bounded."""
 
     code = "worker_crashed"
+
+
+class Collateral(Crashed):
+    """The worker froze, or died while it also ran other work. That says little against the task."""
+
+
+class Abandoned(Collateral):
+    """The worker's host went silent. It may wake and go on writing, so the whole attempt is made again."""
 
 
 class FileFailed(Crashed):

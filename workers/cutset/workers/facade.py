@@ -15,7 +15,17 @@ from cutset.workers.attempts import (
 )
 from cutset.workers.cluster.connection import Cluster, EmbeddedCluster, ExternalCluster
 from cutset.workers.cluster.security import security_from_files
-from cutset.workers.errors import Crashed, Interrupted, StorageFailed, StorageFull, explain, gave_up
+from cutset.workers.errors import (
+    MAX_EXCUSED_CRASHES,
+    Collateral,
+    Crashed,
+    HandedBack,
+    Interrupted,
+    StorageFailed,
+    StorageFull,
+    explain,
+    gave_up,
+)
 from cutset.workers.logs import attempt_fields
 from cutset.workers.memory import check_memory, usable_bytes
 from cutset.workers.scheduling import runs
@@ -26,7 +36,6 @@ from cutset.workers.scheduling.runs import Run
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.roots import OutsideRoots, lies_within, under_roots
 from cutset.workers.storage.store import MARKER, Store, flush_files, is_local, writing
-from cutset.workers.tasks.attempt_monitors import poll_attempts
 from cutset.workers.tasks.graph_cache import forget_graphs
 from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
 from cutset.workers.version import VERSION
@@ -34,13 +43,16 @@ from cutset.workers.version import VERSION
 __all__ = [
     "IMPORT_BYTES_PER_BYTE",
     "MARKER",
+    "MAX_EXCUSED_CRASHES",
     "VERSION",
     "Capacity",
+    "Collateral",
     "Crashed",
     "EmbeddedCluster",
     "ExternalCluster",
     "ExternalUri",
     "Finished",
+    "HandedBack",
     "ImportAttempt",
     "Imported",
     "Interrupted",
@@ -76,9 +88,14 @@ class Workers(Cluster):
     """A cluster's workers, as the service sees them. Every method may be called from any thread."""
 
     def __init__(
-        self, target: EmbeddedCluster | ExternalCluster, store: Store, *, stop_seconds: float
+        self,
+        target: EmbeddedCluster | ExternalCluster,
+        store: Store,
+        *,
+        stop_seconds: float,
+        frozen_seconds: float,
     ) -> None:
-        super().__init__(target, store, stop_seconds=stop_seconds)
+        super().__init__(target, store, stop_seconds=stop_seconds, frozen_seconds=frozen_seconds)
         self.reservations = self._pool.reservations
         self.queries = WorkerQueries(self._pool)
 
@@ -100,9 +117,13 @@ class Workers(Cluster):
             return runs.start_spread(self._pool, tasks, jobs[0])
         return runs.start_group(self._pool, tasks, jobs)
 
+    def unknown_attempts(self) -> set[str]:
+        """Return the attempts that are in the way of this replica's tasks, and that it did not send."""
+        return self._pool.unknown_attempts()
+
     def stop_strays(self, attempts: Collection[str]) -> None:
-        """Stop attempts that a dispatcher left running when it died."""
-        self._pool.broadcast(partial(poll_attempts, set(attempts)))
+        """Stop attempts that were left running when their dispatcher died or was cut off."""
+        self._pool.stop_strays(attempts)
 
     def forget_graphs(self, locations: list[str]) -> None:
         """Remove the workers' copies of graphs that were deleted."""

@@ -1,7 +1,6 @@
 """Running tasks in stages. Each stage ends before the next begins, and reads the files that it left."""
 
-from collections.abc import Callable, Iterable
-from itertools import count
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 from cutset.core.blocks.exchange import ArrayFile, ArrayRef, Scratch, TaskIO
@@ -15,20 +14,17 @@ Answer = TypeVar("Answer")
 class Stages:
     """What a driver runs its stages with."""
 
-    def __init__(self, executor: Executor, scratch: Scratch) -> None:
+    def __init__(self, executor: Executor, scratch: Scratch, *, prefix: str = "") -> None:
         self.executor, self.scratch = executor, scratch
-        self.bytes_moved = 0
-        self._stage_numbers = count()
+        self.bytes_moved = self.finished_stages = 0
+        self._prefix = prefix
 
     def map(self, task: Callable[..., Answer], calls: Iterable[tuple[Any, ...]]) -> list[Answer]:
         """Run `task` with a `TaskIO` and each tuple of arguments, and return the answers in order."""
-        stage, keys = next(self._stage_numbers), []
-        for number, arguments in enumerate(calls):
-            keys.append(key := f"{stage}-{task.__name__.strip('_')}-{number}")
-            self.executor.submit(key, _run_with_io, self.scratch, key, task, arguments)
-        replies = dict(self.executor.as_completed())
-        self.bytes_moved += sum(moved for _, moved in replies.values())
-        return [replies[key][0] for key in keys]
+        replies = self._run_stage(task, list(calls))
+        self.finished_stages += 1
+        self.bytes_moved += sum(moved for _, moved in replies)
+        return [answer for answer, _ in replies]
 
     def one(self, task: Callable[..., Answer], *arguments: Any) -> Answer:
         """Run a stage of one task."""
@@ -36,14 +32,32 @@ class Stages:
 
     def discard(self, *stored: ArrayRef | ArrayFile | None) -> None:
         """Remove the files of records that no later task reads."""
-        self.scratch.remove({item.file for item in stored if item is not None})
+        self._remove({item.file for item in stored if item is not None})
+
+    def end_level(self) -> None:
+        """Mark the end of a large piece of work. Stages that can be resumed keep a checkpoint here."""
+
+    def _run_stage(self, task: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[tuple[Any, int]]:
+        """Return each task's answer, and the bytes that it moved."""
+        stage = f"{self._prefix}{self.finished_stages}-{task.__name__.strip('_')}"
+        keys = [f"{stage}-{number}" for number in range(len(calls))]
+        for key, arguments in zip(keys, calls, strict=True):
+            self.executor.submit(key, _run_with_io, self.scratch, key, task, arguments)
+        replies = dict(self.executor.as_completed())
+        return [replies[key] for key in keys]
+
+    def _remove(self, names: Collection[str]) -> None:
+        if names:
+            self.scratch.remove(names)
 
 
 class GraphStages(Stages):
     """Stages that work on a graph in shards."""
 
-    def __init__(self, executor: Executor, scratch: Scratch, graph: GraphSource, shards: int) -> None:
-        super().__init__(executor, scratch)
+    def __init__(
+        self, executor: Executor, scratch: Scratch, graph: GraphSource, shards: int, *, prefix: str = ""
+    ) -> None:
+        super().__init__(executor, scratch, prefix=prefix)
         self.graph, self.size, self.shards = graph, graph.size, shards
         self.rounds = 0
         """How many rounds of local moving have run."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from cutset.core.blocks.shard_sizes import is_sharded
+from cutset.core.checkpoint import Checkpoint
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.executor import Executor
 from cutset.core.graph.graph import GraphSize, Kind
@@ -108,6 +109,8 @@ class Job(Generic[P]):
     executor: Executor
     initial: pa.Table | None = None
     """A partition to start from, as `cutset.core.results.assignment.as_assignment` gives it."""
+    checkpoint: Checkpoint | None = None
+    """Set where the job may be cut off and tried again."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from cutset.service.dispatch.claiming import claim_imports, claim_jobs
 from cutset.service.dispatch.selection import Candidate, Selector
 from cutset.service.records import lease, queue
 from cutset.service.records.common import new_id
-from cutset.workers.facade import Interrupted, Run, StorageFailed, attempt_fields
+from cutset.workers.facade import HandedBack, Interrupted, Run, StorageFailed, attempt_fields
 
 logger = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ class Dispatcher(Loop):
 
     def _record(self) -> None:
         """Commit, in one transaction, all that has ended and all progress."""
-        ended = [run for run in self._runs if run.future.done()]
+        ended = {run: answers for run in self._runs if (answers := run.answers())}
         progress = []
         if monotonic() >= self._progress_due:
             self._progress_due = monotonic() + STEP_SECONDS
@@ -119,24 +119,28 @@ class Dispatcher(Loop):
         if not ended and not progress:
             return
         jobs = [
-            queue.JobEnding(job, answer, len(run.tasks.workers), alone=len(run.jobs) == 1)
-            for run in ended
-            for job, answer in run.answers(run.jobs)
+            queue.JobEnding(job, answers[job.name], len(run.tasks.workers), alone=len(run.jobs) == 1)
+            for run, answers in ended.items()
+            for job in run.jobs
+            if job.name in answers
         ]
         imports = [
-            queue.ImportEnding(attempt, answer, alone=len(run.imports) == 1)
-            for run in ended
-            for attempt, answer in run.answers(run.imports)
+            queue.ImportEnding(attempt, answers[attempt.name], alone=len(run.imports) == 1)
+            for run, answers in ended.items()
+            for attempt in run.imports
         ]
         with self._backend.database.write() as connection:
             queue.record_progress(connection, progress)
             unused = queue.record_job_endings(connection, jobs)
             unused += queue.record_import_endings(connection, imports, self._backend.policy)
-        self._runs = [run for run in self._runs if run not in ended]
-        for run in ended:
-            self._reservations.dismiss(run.tasks)
+        for run, answers in ended.items():
+            run.forget(answers)
+            if not run.tasks.attempts:
+                self._reservations.dismiss(run.tasks)
+        self._runs = [run for run in self._runs if run.tasks.attempts]
         self._backend.discard(unused, wait=False)
         endings: list[Ending] = [*jobs, *imports]
+        endings = [ending for ending in endings if not isinstance(ending.answer, HandedBack)]
         for observer in self.observers:
             observer(endings)
         if self._storage_probe is None and any(isinstance(end.answer, StorageFailed) for end in endings):
@@ -153,21 +157,24 @@ class Dispatcher(Loop):
         self._storage_probe = None
 
     def _stop_unwanted(self) -> None:
-        if not self._runs:
+        unknown = self._backend.workers.unknown_attempts()
+        if not self._runs and not unknown:
             return
         with self._backend.database.read() as connection:
             cancelling = queue.cancelling_jobs(connection)
             # A group of imports ends so soon that it is not worth stopping for a deleted graph.
-            alone = [run.imports[0].graph_id for run in self._runs if len(run.imports) == 1]
-            deleted = queue.deleted_graphs(connection, alone)
+            alone = [run.imports[0].name for run in self._runs if len(run.imports) == 1]
+            superseded = queue.superseded_attempts(connection, [*alone, *unknown])
+        if strays := unknown & superseded:
+            self._backend.workers.stop_strays(strays)
         leaving = not self.leading or monotonic() > self._draining_until
         for run in self._runs:
-            run.stop_overdue()
+            run.enforce_time_limits()
             for job in run.jobs:
                 if job.job_id in cancelling:
                     run.stop(job.name, Stopped("it was cancelled"))
-            if run.imports and run.imports[0].graph_id in deleted:
-                run.stop(run.imports[0].name, Stopped("its graph was deleted"))
+            if run.imports and run.imports[0].name in superseded:
+                run.stop(run.imports[0].name, Stopped("its graph was deleted, or its run cancelled"))
             for attempt in run.tasks.attempts if leaving else ():
                 run.stop(attempt, Interrupted("its dispatcher is leaving"))
 

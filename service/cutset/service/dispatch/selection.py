@@ -85,7 +85,9 @@ class Selector:
 
     def _imports(self, connection: Connection, capacity: Capacity) -> Iterator[Candidate]:
         for rows in islice(waiting_imports(connection, self._last_upload, LOOK_AHEAD), SHARES_CONSIDERED):
-            sizes = [GROUP_UPLOAD_BYTES if row.bytes is None or row.crashes else row.bytes for row in rows]
+            sizes = [
+                GROUP_UPLOAD_BYTES if row.bytes is None or _has_crashed(row) else row.bytes for row in rows
+            ]
             group = rows[: _group_length(sizes, GROUP_UPLOAD_BYTES, capacity)]
             need = max(_import_bytes(row, capacity) for row in group)
             yield Candidate(group, TaskSet(need, quick=sizes[0] < GROUP_UPLOAD_BYTES), imports=True)
@@ -96,6 +98,11 @@ def _import_bytes(row: AnyRow, capacity: Capacity) -> float:
     if row.bytes is None:
         return capacity.memory_bytes / max(capacity.threads, 1)
     return float(IMPORT_BYTES_PER_BYTE * row.bytes)
+
+
+def _has_crashed(row: AnyRow) -> bool:
+    """After any crash a job or an import runs alone, which shows whether it was the cause."""
+    return bool(row.crashes or row.excused_crashes)
 
 
 def _is_small(row: AnyRow, free_bytes: float) -> bool:
@@ -111,8 +118,7 @@ def _group_jobs(rows: Sequence[AnyRow], capacity: Capacity, free_bytes: float) -
         return (
             _is_small(row, free_bytes)
             and (row.timeout is None or row.timeout >= GROUPED_TIMEOUT_SECONDS)
-            # After a crash a job runs alone, which shows whether it was the cause.
-            and not row.crashes
+            and not _has_crashed(row)
             and (crowded or not _fans_out(row))
             and not is_sharded(row.params)
         )

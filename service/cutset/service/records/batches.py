@@ -1,4 +1,4 @@
-"""Batch records. A batch's state is worked out from its jobs, so the two cannot disagree."""
+"""Batch records. A batch's state is worked out from its jobs, and from how its deleted jobs had ended."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -22,8 +22,8 @@ def _has(*states: str) -> Condition:
 _STATE = case(
     (_has("running", "cancelling"), "running"),
     (_has("queued"), case((_has("succeeded", "failed", "cancelled"), "running"), else_="queued")),
-    (_has("failed"), "failed"),
-    (_has("cancelled"), "cancelled"),
+    (_has("failed") | (batches.c.deleted_state == "failed"), "failed"),
+    (_has("cancelled") | (batches.c.deleted_state == "cancelled"), "cancelled"),
     else_="succeeded",
 )
 _WITH_STATE = select(batches, _STATE.label("state"))

@@ -9,13 +9,13 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 from cutset.api.common import Page
 from cutset.api.errors import Conflict, ImportFailed, QueueFull
 from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
-from cutset.core.errors import CutsetError, InputError
+from cutset.core.errors import CutsetError, InputError, Stopped
 from cutset.core.methods.registry import find_method
 from cutset.core.results.summary import Summary
 from cutset.service.admission import JobPlan, admit
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
 from cutset.service.records.graphs import graph_size
-from cutset.service.records.tables import graphs, jobs
+from cutset.service.records.tables import batches, graphs, jobs
 
 Condition = ColumnElement[bool]
 
@@ -31,6 +31,8 @@ WITH_GRAPH = select(
     *graphs.c["vertices", "edges", "kind", "weighted", "signed"],
 ).join_from(jobs, graphs)
 """A job with what is known of its graph, and without the partitions it was given, which may be large."""
+CLAIMED = (jobs.c.state == "queued") & (jobs.c.admitted == True) & (jobs.c.claimed == True)  # noqa: E712
+"""The jobs that are queued on a worker, behind others of their group."""
 _ONE_JOB = WITH_GRAPH.where(jobs.c.id == bindparam("job"))
 _QUEUED = select(jobs.c.serial).where(jobs.c.state == "queued").limit(1)
 _FIRST_QUEUED, _LAST_QUEUED = _QUEUED.order_by(jobs.c.serial), _QUEUED.order_by(jobs.c.serial.desc())
@@ -156,17 +158,33 @@ def list_jobs(
 
 
 def cancel_jobs(connection: Connection, which: Condition) -> None:
-    """Cancel queued jobs at once. Running ones are cancelling until their tasks have stopped."""
+    """Cancel queued jobs at once. Those that a worker has are cancelling until their tasks have stopped."""
     update = jobs.update().where(which)
+    connection.execute(update.where(CLAIMED).values(state="cancelling", claimed=False))
     connection.execute(update.where(jobs.c.state == "queued").values(state="cancelled", finished_at=now()))
     connection.execute(update.where(jobs.c.state == "running").values(state="cancelling"))
+    needed = select(jobs.c.id).where(jobs.c.graph == graphs.c.id, jobs.c.state.in_(ACTIVE)).exists()
+    stopped = {"state": "failed", "error": "its run was cancelled", "error_code": Stopped.code}
+    connection.execute(
+        graphs.update()
+        .where(_imported_for(which), graphs.c.state == "importing", ~needed)
+        .values(**stopped, claimed=False, finished_at=now())
+    )
 
 
 def retry_jobs(connection: Connection, which: Condition, policy: Policy) -> None:
-    """Queue failed and cancelled jobs again, under the same ids."""
-    rows = connection.execute(WITH_GRAPH.where(which, jobs.c.state.in_(["failed", "cancelled"]))).all()
+    """Queue failed and cancelled jobs again, under the same ids. A run's import that failed starts again."""
+    which &= jobs.c.state.in_(["failed", "cancelled"])
+    connection.execute(
+        graphs.update()
+        .where(_imported_for(which), graphs.c.state == "failed")
+        .values(
+            state="importing", error=None, error_code=None, finished_at=None, crashes=0, excused_crashes=0
+        )
+    )
+    rows = connection.execute(WITH_GRAPH.where(which)).all()
     _check_queue_length(connection, len(rows), policy)
-    requeue_jobs(connection, rows, policy, crashes=0, started_at=None, workers=0)
+    requeue_jobs(connection, rows, policy, crashes=0, excused_crashes=0, started_at=None, workers=0)
 
 
 def delete_jobs(connection: Connection, which: Condition) -> list[str]:
@@ -180,6 +198,10 @@ def delete_jobs(connection: Connection, which: Condition) -> list[str]:
         dependent = select(other.c.id, earlier).where(earlier.in_(deleting), other.c.state.in_(ACTIVE))
         if blocking := connection.execute(dependent.limit(1)).first():
             raise Conflict(f"{blocking.id} has yet to finish, and {need} the result of {blocking[1]}")
+    for state in ("cancelled", "failed"):
+        losing = batches.c.id.in_(select(jobs.c.batch).where(which, jobs.c.state == state))
+        not_failed = batches.c.deleted_state.is_distinct_from("failed")
+        connection.execute(batches.update().where(losing, not_failed).values(deleted_state=state))
     return list(filter(None, connection.scalars(jobs.delete().where(which).returning(jobs.c.location))))
 
 
@@ -190,13 +212,21 @@ def as_job(row: AnyRow) -> Job:
     elif row.state in ACTIVE:
         progress = row.progress or Progress(phase="starting")
     lists = {"warnings": row.warnings or [], "output_columns": row.output_columns or []}
-    return Job.model_validate({**row._mapping, "progress": progress, **lists})
+    begun = {"attempt": row.starts, "started_at": row.started_at if row.starts else None}
+    return Job.model_validate({**row._mapping, "progress": progress, **lists, **begun})
 
 
 def scale_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
     """Return the resolution, chosen or given, and `significant` of a recorded summary, which may be empty."""
     known = summary.get("params", {}) | summary.get("details", {})
     return {name: known.get(name) for name in ("resolution", "significant")}
+
+
+def _imported_for(which: Condition) -> Condition:
+    """Select the graphs that schedules' runs import for these jobs."""
+    return graphs.c.id.in_(
+        select(jobs.c.graph).where(which, jobs.c.schedule.is_not(None))
+    ) & graphs.c.for_job.is_not(None)
 
 
 def _following_earlier_runs(connection: Connection, plans: Sequence[JobPlan]) -> list[JobPlan]:

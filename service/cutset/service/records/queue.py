@@ -2,23 +2,36 @@
 
 Every read is a seek in an index, so its cost does not depend on how many records there are. Every claim
 raises the record's attempt number, and only that attempt may then write to it.
+
+Of a group of jobs that share a task, one is running. The others stay queued, and are marked as claimed.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, Connection, Table, bindparam, func, select
+from sqlalchemy import Column, Connection, Table, bindparam, case, func, select
 
 from cutset.core.errors import CutsetError
 from cutset.service.records.common import AnyRow, AnySelect, chunks, now, update_each
 from cutset.service.records.graphs import unneeded_uploads
-from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, requeue_jobs
+from cutset.service.records.jobs import CLAIMED, WITH_GRAPH, Condition, Policy, requeue_jobs
 from cutset.service.records.tables import graphs, jobs
-from cutset.workers.facade import Crashed, Finished, ImportAttempt, Imported, Interrupted, JobAttempt, gave_up
+from cutset.workers.facade import (
+    MAX_EXCUSED_CRASHES,
+    Collateral,
+    Crashed,
+    Finished,
+    HandedBack,
+    ImportAttempt,
+    Imported,
+    Interrupted,
+    JobAttempt,
+    gave_up,
+)
 
-_RUNNABLE = (jobs.c.state == "queued") & (jobs.c.admitted == True)  # noqa: E712
+_RUNNABLE = (jobs.c.state == "queued") & (jobs.c.admitted == True) & (jobs.c.claimed == False)  # noqa: E712
 _STARTED = jobs.c.state.in_(["running", "cancelling"])
 _UNCLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == False)  # noqa: E712
 _CLAIMED = (graphs.c.state == "importing") & (graphs.c.claimed == True)  # noqa: E712
@@ -45,11 +58,21 @@ _SHARE_SERIALS = (
 _SHARE_HEAD = WITH_GRAPH.where(
     jobs.c.serial.in_(_SHARE_SERIALS.limit(bindparam("most")).correlate(None))
 ).order_by(jobs.c.serial)
-_ATTEMPTS = select(*jobs.c["id", "attempt", "state", "crashes", "retries"]).where(jobs.c.id.in_(_IDS))
+_ATTEMPTS = select(
+    *jobs.c["id", "attempt", "starts", "state", "claimed", "crashes", "excused_crashes", "retries"]
+).where(jobs.c.id.in_(_IDS))
+_IS_FIRST = jobs.c.id == bindparam("first")
 _CLAIM = (
     jobs.update()
     .where(jobs.c.id.in_(_IDS))
-    .values(state="running", attempt=jobs.c.attempt + 1, progress=None, workers=0)
+    .values(
+        state=case((_IS_FIRST, "running"), else_="queued"),
+        claimed=~_IS_FIRST,
+        attempt=jobs.c.attempt + 1,
+        starts=jobs.c.starts + case((_IS_FIRST, 1), else_=0),
+        progress=None,
+        workers=0,
+    )
     .returning(jobs.c.id, jobs.c.attempt, jobs.c.initial, jobs.c.align_to)
 )
 _CANCELLING = select(jobs.c.id).where(jobs.c.state == "cancelling")
@@ -61,7 +84,7 @@ class JobEnding:
     answer: Finished | CutsetError
     workers: int
     alone: bool
-    """Whether it had its task to itself, and so is to blame for a crash."""
+    """Whether it had its task to itself, and so may be to blame for a crash."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +108,16 @@ def waiting_imports(connection: Connection, after: str, limit: int) -> Iterator[
         yield connection.execute(query.order_by(graphs.c.serial).limit(limit)).all()
 
 
-def claim_jobs(connection: Connection, ids: Collection[str]) -> dict[str, AnyRow]:
+def claim_jobs(connection: Connection, ids: Sequence[str]) -> dict[str, AnyRow]:
     """Start a new attempt at those that are still queued. Return its number and what it starts from."""
-    queued = [row.id for row in connection.execute(_ATTEMPTS, {"ids": list(ids)}) if row.state == "queued"]
-    return {row.id: row for row in connection.execute(_CLAIM, {"ids": queued, "started_at": now()})}
+    rows = connection.execute(_ATTEMPTS, {"ids": list(ids)})
+    queued = {row.id for row in rows if row.state == "queued" and not row.claimed}
+    given = {
+        "ids": list(queued),
+        "first": next((job for job in ids if job in queued), ""),
+        "started_at": now(),
+    }
+    return {row.id: row for row in connection.execute(_CLAIM, given)}
 
 
 def claim_imports(connection: Connection, ids: Collection[str]) -> dict[str, int]:
@@ -106,33 +135,53 @@ def cancelling_jobs(connection: Connection) -> set[str]:
     return set(connection.scalars(_CANCELLING))
 
 
-def deleted_graphs(connection: Connection, ids: Collection[str]) -> set[str]:
-    if not ids:
-        return set()
-    return set(ids) - set(connection.scalars(select(graphs.c.id).where(graphs.c.id.in_(ids))))
+def job_timeout(connection: Connection, job_id: str) -> float | None:
+    timeout: float | None = connection.scalar(select(jobs.c.timeout).where(jobs.c.id == job_id))
+    return timeout
+
+
+def superseded_attempts(connection: Connection, attempts: Collection[str]) -> set[str]:
+    """Return those attempts at jobs and imports whose records have gone, or no longer wait for them."""
+    at_jobs = {name for name in attempts if name.startswith("job_")}
+    at_imports = {name for name in attempts if name.startswith("graph_")}
+    for chunk in chunks([name.partition(".")[0] for name in at_imports]):
+        claimed = select(graphs.c.id, graphs.c.attempt).where(graphs.c.id.in_(chunk), graphs.c.claimed)
+        at_imports -= {f"{row.id}.{row.attempt}" for row in connection.execute(claimed)}
+    return at_imports | (at_jobs - _current_jobs(connection, at_jobs).keys())
 
 
 def record_progress(connection: Connection, reports: Sequence[tuple[JobAttempt, dict[str, Any]]]) -> None:
-    current = _current_jobs(connection, [attempt for attempt, _ in reports])
-    update_each(
-        connection, jobs, ((attempt.job_id, values) for attempt, values in reports if attempt.name in current)
-    )
+    """Record the progress of jobs. One that was waiting in its group is running from now on."""
+    current = _current_jobs(connection, (attempt.name for attempt, _ in reports))
+    changes = [
+        (
+            row.id,
+            values
+            | ({"state": "running", "claimed": False, "starts": row.starts + 1} if row.claimed else {}),
+        )
+        for attempt, values in reports
+        if (row := current.get(attempt.name))
+    ]
+    update_each(connection, jobs, changes)
 
 
 def record_job_endings(connection: Connection, endings: Sequence[JobEnding]) -> list[str]:
     """Record how attempts ended, and return the files that are now unused. It is safe to repeat."""
-    current = _current_jobs(connection, [ending.attempt for ending in endings])
+    current = _current_jobs(connection, (ending.attempt.name for ending in endings))
     changes, unused = [], []
     for ending in endings:
         if row := current.get(ending.attempt.name):
             values = _job_ending(row, ending)
-            changes.append((row.id, {**values, "progress": None, "workers": ending.workers}))
+            if row.claimed and not isinstance(ending.answer, Interrupted | Crashed):
+                values["starts"] = row.starts + 1
+            changes.append(
+                (row.id, {**values, "claimed": False, "progress": None, "workers": ending.workers})
+            )
             if ending.alone and values["state"] != "queued":
                 unused.append(ending.attempt.checkpoints)
     update_each(connection, jobs, changes)
-    return unused + _unreferenced(
-        connection, jobs, {end.attempt.location: end.attempt.job_id for end in endings}
-    )
+    begun = (ending.attempt for ending in endings if not isinstance(ending.answer, HandedBack))
+    return unused + _unreferenced(connection, jobs, {attempt.location: attempt.job_id for attempt in begun})
 
 
 def record_import_endings(
@@ -142,7 +191,7 @@ def record_import_endings(
     unused = []
     for chunk in chunks(endings):
         written = {ending.attempt.location: ending.attempt.graph_id for ending in chunk}
-        query = select(*graphs.c["id", "attempt", "claimed", "crashes", "upload"])
+        query = select(*graphs.c["id", "attempt", "claimed", "crashes", "excused_crashes", "upload"])
         rows = connection.execute(query.where(graphs.c.id.in_(written.values())))
         current = {f"{row.id}.{row.attempt}": row for row in rows if row.claimed}
         changes = [
@@ -162,11 +211,14 @@ def record_import_endings(
 def recover(connection: Connection, own: Collection[str]) -> list[str]:
     """Requeue the attempts that another dispatcher left, which are all but `own`, and return their names."""
     abandoned, changes = [], []
-    for job in connection.execute(select(jobs.c.id, jobs.c.attempt, jobs.c.state).where(_STARTED)).all():
+    query = select(jobs.c.id, jobs.c.attempt, jobs.c.state)
+    for job in connection.execute(query.where(_STARTED).union_all(query.where(CLAIMED))).all():
         if (attempt := f"{job.id}.{job.attempt}") not in own:
             abandoned.append(attempt)
             ended = {"state": "cancelled", "finished_at": now()}
-            changes.append((job.id, {"state": "queued"} if job.state == "running" else ended))
+            changes.append(
+                (job.id, ended if job.state == "cancelling" else {"state": "queued", "claimed": False})
+            )
     update_each(connection, jobs, changes)
     claimed = connection.execute(select(graphs.c.id, graphs.c.attempt).where(_CLAIMED))
     imports = {graph.id: name for graph in claimed if (name := f"{graph.id}.{graph.attempt}") not in own}
@@ -203,13 +255,13 @@ def _locations(table: Table) -> AnySelect:
     return select(table.c.location).where(table.c.id.in_(_IDS))
 
 
-def _current_jobs(connection: Connection, attempts: Sequence[JobAttempt]) -> dict[str, AnyRow]:
+def _current_jobs(connection: Connection, attempts: Iterable[str]) -> dict[str, AnyRow]:
     """Return, by attempt, the records that are being run."""
     return {
         f"{row.id}.{row.attempt}": row
-        for chunk in chunks(attempt.job_id for attempt in attempts)
+        for chunk in chunks(attempt.partition(".")[0] for attempt in attempts)
         for row in connection.execute(_ATTEMPTS, {"ids": chunk})
-        if row.state in ("running", "cancelling")
+        if row.claimed or row.state in ("running", "cancelling")
     }
 
 
@@ -218,7 +270,7 @@ def _job_ending(row: AnyRow, ending: JobEnding) -> dict[str, Any]:
     if row.state == "cancelling":
         return {"state": "cancelled", "finished_at": now()}
     if isinstance(answer, CutsetError):
-        return {"state": "queued", **_failure(answer, row.crashes, row.retries, alone=ending.alone)}
+        return {"state": "queued", **_failure(answer, row, row.retries, alone=ending.alone)}
     return {
         "state": "succeeded",
         "finished_at": now(),
@@ -231,7 +283,7 @@ def _job_ending(row: AnyRow, ending: JobEnding) -> dict[str, Any]:
 def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str, Any]:
     answer = ending.answer
     if isinstance(answer, CutsetError):
-        return _failure(answer, row.crashes, retries, alone=ending.alone)
+        return _failure(answer, row, retries, alone=ending.alone)
     stored = {"location": ending.attempt.location, "report": answer.report}
     stored |= {
         name: getattr(answer.size, name) for name in ("vertices", "edges", "kind", "weighted", "signed")
@@ -239,12 +291,14 @@ def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str,
     return {"state": "ready", "finished_at": now(), **stored}
 
 
-def _failure(error: CutsetError, crashes: int, retries: int, *, alone: bool) -> dict[str, Any]:
+def _failure(error: CutsetError, row: AnyRow, retries: int, *, alone: bool) -> dict[str, Any]:
     """Return the columns for an attempt with no answer. They leave out `state` if it is to run again."""
     if isinstance(error, Interrupted):
         return {}
-    if isinstance(error, Crashed) and (crashes < retries or not alone):
-        return {"crashes": crashes + 1}
     if isinstance(error, Crashed):
-        error = gave_up(error, crashes + 1)
+        if not alone or (isinstance(error, Collateral) and row.excused_crashes < MAX_EXCUSED_CRASHES):
+            return {"excused_crashes": row.excused_crashes + 1}
+        if row.crashes < retries:
+            return {"crashes": row.crashes + 1}
+        error = gave_up(error, row.crashes + 1)
     return {"state": "failed", "error": str(error), "error_code": error.code, "finished_at": now()}

@@ -108,6 +108,9 @@ graphs = Table(
     Column("claimed", Boolean, nullable=False, default=False),
     Column("attempt", Integer, nullable=False, default=0),
     Column("crashes", Integer, nullable=False, default=0),
+    Column("excused_crashes", Integer, nullable=False, default=0),
+    # The job of the schedule's run that it is imported for, whose timeout and cancel apply to the import.
+    Column("for_job", Text),
     Column("location", Text),
     Column("vertices", BigInteger),
     Column("edges", BigInteger),
@@ -121,7 +124,14 @@ graphs = Table(
     Index("graphs_queue", "state", "claimed", "upload", "serial"),
 )
 
-batches = Table("batches", metadata, *record_columns(), Column("name", Text))
+batches = Table(
+    "batches",
+    metadata,
+    *record_columns(),
+    Column("name", Text),
+    # "failed" if a job that failed has been deleted, or else "cancelled" if a cancelled one has.
+    Column("deleted_state", Text),
+)
 
 jobs = Table(
     "jobs",
@@ -150,8 +160,14 @@ jobs = Table(
     Column("admitted", Boolean, nullable=False),
     Column("estimated_memory_bytes", BigInteger),
     Column("estimated_seconds", Double),
+    # Whether it is queued on a worker, behind other jobs of its group.
+    Column("claimed", Boolean, nullable=False, default=False),
+    # How often it has been claimed, which names its files, and how often it then began, which users see.
     Column("attempt", Integer, nullable=False, default=0),
+    Column("starts", Integer, nullable=False, default=0),
+    # The crashes that have spent a retry, and those that other work may have caused.
     Column("crashes", Integer, nullable=False, default=0),
+    Column("excused_crashes", Integer, nullable=False, default=0),
     Column("progress", Json),
     Column("workers", Integer, nullable=False, default=0),
     Column("reused_tasks", Integer, nullable=False, default=0),
@@ -163,7 +179,7 @@ jobs = Table(
     Column("schedule", Text),
     Column("output_columns", Json),
     Index("jobs_by_schedule", "schedule", "state", "serial"),
-    Index("jobs_queue", "state", "admitted", "priority", "share", "serial"),
+    Index("jobs_queue", "state", "admitted", "claimed", "priority", "share", "serial"),
     Index("jobs_by_state", "state", "serial"),
     Index("jobs_by_graph", "graph", "serial"),
     Index("jobs_by_batch", "batch", "serial"),

@@ -25,7 +25,7 @@ from cutset.service.records.database import shared_clock
 from cutset.service.records.graphs import create_graphs, find_graph
 from cutset.service.records.jobs import cancel_jobs, create_jobs, succeeded_job
 from cutset.service.records.schedules import active_job, latest_job, spec_of, update_schedule
-from cutset.service.records.tables import jobs, schedule_runs, schedules
+from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
 from cutset.workers.facade import lies_within
 
 MAX_COUNTED_MISSES = 100_000
@@ -152,6 +152,8 @@ def _queue_job(
         connection, [graph], [plan], spec, policy, output=output, output_columns=spec.output_columns
     )
     connection.execute(jobs.update().where(jobs.c.id == job).values(schedule=schedule))
+    if imported:
+        connection.execute(graphs.update().where(graphs.c.id == imported).values(for_job=job))
     return {"job": job, "imported": imported}
 
 

@@ -14,6 +14,8 @@ import dask
 from distributed import Client, Scheduler
 from distributed.security import Security
 
+from cutset.core.errors import CutsetError
+from cutset.workers.cluster.liveness import Liveness
 from cutset.workers.cluster.node import DASK_SETTINGS, WORKER_POLL_SECONDS, Node, keep_workers
 from cutset.workers.cluster.security import throwaway_security
 from cutset.workers.cluster.worker_setup import introduce
@@ -51,18 +53,28 @@ class Cluster:
     """Keeps a pool in step with the scheduler's workers."""
 
     def __init__(
-        self, target: EmbeddedCluster | ExternalCluster, store: Store, *, stop_seconds: float
+        self,
+        target: EmbeddedCluster | ExternalCluster,
+        store: Store,
+        *,
+        stop_seconds: float,
+        frozen_seconds: float,
     ) -> None:
-        self._target = target
+        self._target, self._frozen_seconds = target, frozen_seconds
         self.problem: str | None = "connecting to the scheduler"
         """Why there is no connection, if there is none."""
-        self.refused: dict[str, str] = {}
-        """The workers that are not used, and why."""
+        self._unfit: dict[str, str] = {}
+        self._unresponsive: dict[str, str] = {}
         self._loop = asyncio.new_event_loop()
         self._pool = Pool(self._loop, store, stop_seconds)
         self._closing = asyncio.Event()
         self._first_try_ended = Event()
         self._thread = Thread(target=self._run_loop, name="cutset-cluster", daemon=True)
+
+    @property
+    def refused(self) -> dict[str, str]:
+        """The workers that are not used, and why."""
+        return self._unfit | self._unresponsive
 
     def start(self) -> None:
         """Return once the first try to connect has ended. Later tries go on in the background."""
@@ -89,7 +101,7 @@ class Cluster:
                         self._note_problem(error)
                     for address in list(self._pool.workers):
                         self._pool.remove(address, Interrupted("the scheduler was lost"))
-                    self.refused = {}
+                    self._unfit, self._unresponsive = {}, {}
                     self._first_try_ended.set()
             await self._pause(1)
 
@@ -113,16 +125,18 @@ class Cluster:
         client = Client(address, security=security, asynchronous=True, set_as_default=False, timeout=timeout)
         stack.push_async_callback(lambda: asyncio.wait_for(client.close(), 5))
         await client
-        stack.callback(keep_task_group(client).release)
         return client
 
     async def _follow(self, client: Client) -> None:
         """Keep the pool in step with the scheduler's workers, until either side goes."""
         scheduler, start_by = None, monotonic() + START_SECONDS
         handshakes: dict[str, asyncio.Task[None]] = {}
+        lives: dict[str, Liveness] = {}
+        anchor = keep_task_group(client)
         try:
             while not self._closing.is_set():
-                if client.status != "running" or client.scheduler is None:
+                # Dask reconnects by itself, but has then cancelled every task, the anchor among them.
+                if client.status != "running" or client.scheduler is None or anchor.done():
                     raise ConnectionError("the connection was closed")
                 identity = await asyncio.wait_for(client.scheduler.identity(n_workers=-1), TIMEOUT_SECONDS)
                 if identity["id"] != (scheduler := scheduler or identity["id"]):
@@ -132,24 +146,47 @@ class Cluster:
                 for address in handshakes.keys() - present.keys():
                     handshakes.pop(address).cancel()
                     self._forget_refusal(address)
-                    if worker := self._pool.workers.get(address):
-                        died = Crashed("its worker died, perhaps for lack of memory")
-                        self._pool.remove(
-                            address, died if worker.accepting else Interrupted("its worker left")
-                        )
+                    (life := lives.pop(address)).close()
+                    if address in self._pool.workers:
+                        self._pool.remove(address, self._why_gone(address, life))
                 for address, facts in present.items():
                     if address not in handshakes:
                         handshakes[address] = asyncio.create_task(self._handshake(client, address, facts))
-                    elif address in self._pool.workers:
-                        self._pool.workers[address].accepting = facts["status"] == "running"
+                        lives[address] = Liveness(client, address, self._frozen_seconds)
+                    self._check_worker(address, facts, lives[address])
+                silent = (address for address, life in lives.items() if not life.responsive)
+                self._unresponsive = dict.fromkeys(silent, "shows no sign of life")
                 self._pool.review()
                 expected = self._target.workers if isinstance(self._target, EmbeddedCluster) else len(present)
                 if len(self._pool.workers) + len(self.refused) >= expected or monotonic() > start_by:
                     self._first_try_ended.set()
                 await self._pause(WORKER_POLL_SECONDS if self._first_try_ended.is_set() else 0.05)
         finally:
-            for handshake in handshakes.values():
+            for address, handshake in handshakes.items():
                 handshake.cancel()
+                lives[address].close()
+            anchor.release()
+
+    def _check_worker(self, address: str, facts: dict[str, Any], life: Liveness) -> None:
+        """Give a worker no work while it seems frozen. Replace it if it stays so, or if its task is stuck."""
+        life.look(facts["last_seen"])
+        if life.frozen or life.being_replaced or self._pool.is_stuck(address):
+            if not life.being_replaced:
+                cause = "it is frozen" if life.frozen else "a task did not stop when asked"
+                logger.warning("restarting worker %s: %s", address, cause)
+            life.replace()
+        if worker := self._pool.workers.get(address):
+            worker.accepting = facts["status"] == "running"
+            worker.responsive = life.responsive and not life.being_replaced
+
+    def _why_gone(self, address: str, life: Liveness) -> CutsetError:
+        if (loss := life.loss) is not None:
+            return loss
+        if self._pool.is_stuck(address):
+            return Interrupted("its worker was restarted, to stop another task")
+        if not self._pool.workers[address].accepting:
+            return Interrupted("its worker left")
+        return Crashed("its worker died, perhaps for lack of memory")
 
     async def _handshake(self, client: Client, address: str, facts: dict[str, Any]) -> None:
         """Add a new worker to the pool, if it would give the same labels as any other."""
@@ -170,13 +207,13 @@ class Cluster:
         self._pool.add(Worker(address, facts["nthreads"], usable_bytes(memory), shared), client)
 
     def _refuse(self, address: str, why: str) -> None:
-        if address not in self.refused:
+        if address not in self._unfit:
             logger.warning("worker %s is not used: it %s", address, why)
-        self.refused = {**self.refused, address: why}
+        self._unfit = {**self._unfit, address: why}
 
     def _forget_refusal(self, address: str) -> None:
         # Other threads read the mapping, so it is replaced and never changed.
-        self.refused = {other: why for other, why in self.refused.items() if other != address}
+        self._unfit = {other: why for other, why in self._unfit.items() if other != address}
 
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):

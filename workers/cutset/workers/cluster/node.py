@@ -11,13 +11,18 @@ from time import monotonic
 from typing import Any
 
 import dask
+import psutil
 from distributed import Nanny, Status, Worker
 from distributed.security import Security
+
+from cutset.workers.cluster.liveness import activity
 
 logger = logging.getLogger(__name__)
 
 WORKER_POLL_SECONDS = 0.25
 """How often the service asks the scheduler which workers there are."""
+FROZEN_START_SECONDS = 15
+"""How often a worker that is still starting is checked for a sign of life."""
 
 DASK_SETTINGS = {
     # Dask's HTTP servers cannot be turned off, so they are given nothing to serve.
@@ -107,6 +112,7 @@ def _nanny(node: Node) -> Nanny:
 
 
 async def _run_nanny(nanny: Nanny, scheduler: str) -> None:
+    watching = asyncio.create_task(_kill_frozen_starts(nanny))
     try:
         await nanny
         logger.info("worker %s has joined %s", nanny.worker_address, scheduler)
@@ -114,6 +120,23 @@ async def _run_nanny(nanny: Nanny, scheduler: str) -> None:
         logger.warning("the connection to %s was lost: trying again", scheduler)
     except Exception as error:
         logger.warning("cannot join %s: %s: trying again", scheduler, error.__cause__ or error)
+    finally:
+        watching.cancel()
+
+
+async def _kill_frozen_starts(nanny: Nanny) -> None:
+    """Kill a worker that freezes before it has joined. The service replaces only those that it can see."""
+    earlier = None
+    while True:
+        await asyncio.sleep(FROZEN_START_SECONDS)
+        seen = None
+        with suppress(psutil.Error):
+            if nanny.process and nanny.process.status == Status.starting and nanny.pid:
+                seen = nanny.pid, activity(nanny.pid)
+                if seen == earlier:
+                    logger.warning("restarting a worker that froze as it started")
+                    psutil.Process(nanny.pid).kill()
+        earlier = seen
 
 
 async def _drain(nanny: Nanny) -> None:

@@ -11,7 +11,15 @@ from typing import Any, Self
 
 from cutset.core.executor import Stop
 from cutset.workers.attempts import JobAttempt
-from cutset.workers.errors import Crashed, Interrupted, StorageFailed, gave_up
+from cutset.workers.errors import (
+    MAX_EXCUSED_CRASHES,
+    Abandoned,
+    Collateral,
+    Crashed,
+    Interrupted,
+    StorageFailed,
+    gave_up,
+)
 from cutset.workers.scheduling.pool import Pool, TaskSet
 from cutset.workers.tasks.attempt_monitors import ProgressReport
 from cutset.workers.tasks.calls import run_without_graph
@@ -37,6 +45,7 @@ class ClusterExecutor:
         self._attempt = attempt
         self._retries = retries
         self._crashes: Counter[str] = Counter()
+        self._excused_crashes: Counter[str] = Counter()
         self._pending: dict[Future[Any], tuple[str, Callable[[], Any]]] = {}
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
 
@@ -86,10 +95,12 @@ class ClusterExecutor:
 
     def _may_retry(self, key: str, error: BaseException | None) -> bool:
         """Say whether a task was lost and is to run again. Raise once it has crashed too often."""
-        if isinstance(error, StorageFailed):
-            # The dispatcher queues the whole attempt again, and waits for the storage to come back.
+        if isinstance(error, StorageFailed | Abandoned):
+            # The dispatcher queues the whole attempt again, and holds it for as long as the storage is down.
             return False
-        if isinstance(error, Crashed):
+        if isinstance(error, Collateral) and self._excused_crashes[key] < MAX_EXCUSED_CRASHES:
+            self._excused_crashes[key] += 1
+        elif isinstance(error, Crashed):
             self._crashes[key] += 1
             if self._crashes[key] > self._retries:
                 raise gave_up(error, self._crashes[key]) from None

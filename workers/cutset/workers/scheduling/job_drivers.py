@@ -2,24 +2,27 @@
 
 from functools import partial
 
-from cutset.core.blocks.stages import GraphStages
 from cutset.core.methods.method import Job
 from cutset.core.methods.registry import find_method
 from cutset.core.run import drive, partition_in_shards
 from cutset.workers.attempts import Finished, JobAttempt
+from cutset.workers.errors import FileFailed, Interrupted
 from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
-from cutset.workers.storage.scratch import StoredScratch
+from cutset.workers.scheduling.resumable_stages import ResumableStages
+from cutset.workers.storage.scratch import ScratchLost
 from cutset.workers.tasks.jobs import conclude_job, load_partition, open_partition, store_sharded_result
 
 
 def drive_fan_out(executor: CheckpointingExecutor, job: JobAttempt) -> Finished:
     """Drive the method from this thread, then have a worker score and store the result."""
     method, initial = find_method(job.method), load_partition(job.graph.store, job.initial)
+    params, checkpoint = method.resolve(job.params), job.open_checkpoint()
     with executor:
-        outcome = drive(method, Job(job.graph.size, method.resolve(job.params), job.seed, executor, initial))
+        outcome = drive(method, Job(job.graph.size, params, job.seed, executor, initial, checkpoint))
+        executor.tasks += checkpoint.reused_tasks
         executor.progress("storing", None)
         summary = executor.call(partial(conclude_job, job.without_initial(), outcome, executor.tasks))
-    return Finished(summary, executor.reused_tasks)
+    return Finished(summary, executor.reused_tasks + checkpoint.reused_tasks)
 
 
 def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: float | None) -> Finished:
@@ -27,15 +30,15 @@ def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: floa
     method, store = find_method(job.method), job.graph.store
     params = method.resolve(job.params)
     initial = None if job.initial is None else partial(open_partition, store, job.initial)
-    # An attempt whose dispatcher died has left its files.
-    store.discard(f"{job.checkpoints}/{number}" for number in range(1, job.number))
-    scratch = StoredScratch(store, f"{job.checkpoints}/{job.number}")
+    checkpoint = job.open_checkpoint()
     try:
         with executor:
-            stages = GraphStages(executor, scratch, job.graph, params.shard_count)
+            stages = ResumableStages(executor, checkpoint, job.graph, params.shard_count)
             found, summary = partition_in_shards(stages, method, params, job.seed, initial)
             executor.progress("storing", None)
             summary = stages.one(store_sharded_result, job.without_initial(), found, summary, worker_bytes)
-            return Finished(summary)
-    finally:
-        store.discard([scratch.folder])
+            return Finished(summary, checkpoint.reused_tasks)
+    except ScratchLost as error:
+        # An earlier attempt that was given up for dead may have gone on, and removed files that it had used.
+        checkpoint.forget()
+        raise (Interrupted if checkpoint.reused_tasks else FileFailed)(str(error)) from None

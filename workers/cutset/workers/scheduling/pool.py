@@ -5,12 +5,12 @@ inside Dask, where it could be neither ordered nor recovered.
 """
 
 import asyncio
-import logging
 from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar, cast
 from uuid import uuid4
@@ -18,13 +18,11 @@ from uuid import uuid4
 import distributed
 
 from cutset.core.errors import CutsetError, Stopped
-from cutset.workers.errors import Crashed, Interrupted
+from cutset.workers.errors import Collateral, Crashed, Interrupted
 from cutset.workers.scheduling.reservations import Demand, Reservation, Reservations, Worker
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks.attempt_monitors import ProgressReport, poll_attempts
+from cutset.workers.tasks.attempt_monitors import QUERY, ProgressReport, poll_attempts
 from cutset.workers.tasks.calls import execute, execute_on_spare_thread, pack_call, unpack_reply
-
-logger = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 
@@ -50,7 +48,7 @@ class TaskSet(Demand):
 
     @property
     def stopped(self) -> bool:
-        return bool(self.stopping) and len(self.stopping) == len(self.attempts)
+        return bool(self.stopping) and self.stopping.issuperset(self.attempts)
 
 
 @dataclass(eq=False)
@@ -60,12 +58,18 @@ class _Connection:
     worker: Worker
     client: distributed.Client
     tasks: dict[asyncio.Task[None], TaskSet] = field(default_factory=dict)
+    others: frozenset[str] = frozenset()
+    """What else it was running when last asked: queries, and attempts that were not sent from here."""
+    strays: frozenset[str] = frozenset()
+    """Those of `others` that are to be stopped."""
+    stuck: bool = False
+    """Whether a task has ignored a request to stop for too long."""
     lost: CutsetError | None = None
     poller: asyncio.Task[None] = field(init=False)
 
 
 class Pool:
-    """`submit`, `stop` and `broadcast` may be called from any thread, and the rest only on `loop`."""
+    """`add`, `remove`, `review` and `is_stuck` may be called only on `loop`, and the rest from any thread."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop, store: Store, stop_seconds: float) -> None:
         self.store = store
@@ -94,6 +98,33 @@ class Pool:
             packed = pack_call(call, self.store)
             asyncio.run_coroutine_threadsafe(_send_to_spare_thread(connection, packed), self._loop)
 
+    def call_beside(self, tasks: TaskSet, call: Callable[[], Answer]) -> Future[Answer] | None:
+        """Make a short call on the worker that runs the one task of `tasks`, if any does."""
+
+        async def send(connection: _Connection) -> Answer:
+            return cast(Answer, unpack_reply(await _send_to_spare_thread(connection, packed)))
+
+        packed = pack_call(call, self.store)
+        for connection in filter(None, map(self._connections.get, tuple(tasks.workers))):
+            return asyncio.run_coroutine_threadsafe(send(connection), self._loop)
+        return None
+
+    def unknown_attempts(self) -> set[str]:
+        """Return the attempts that busy workers are running, which were not sent from here."""
+        connections = list(self._connections.values())
+        return {name for connection in connections for name in connection.others - connection.strays} - {
+            QUERY
+        }
+
+    def stop_strays(self, attempts: Collection[str]) -> None:
+        """Stop attempts that nobody waits for. One that will not stop is treated as any other task is."""
+        self.broadcast(partial(poll_attempts, set(attempts)))
+        for connection in list(self._connections.values()):
+            connection.strays |= connection.others.intersection(attempts)
+
+    def is_stuck(self, address: str) -> bool:
+        return address in self._connections and self._connections[address].stuck
+
     def add(self, worker: Worker, client: distributed.Client) -> None:
         self.workers[worker.address] = worker
         self._connections[worker.address] = connection = _Connection(worker, client)
@@ -104,6 +135,8 @@ class Pool:
         """Forget a worker, and end its tasks with `reason`."""
         del self.workers[address]
         connection = self._connections.pop(address)
+        if type(reason) is Crashed and (len(connection.tasks) > 1 or connection.others):
+            reason = Collateral(str(reason))
         connection.lost = reason
         connection.poller.cancel()
         self.review()
@@ -137,7 +170,8 @@ class Pool:
 
     def _start_tasks(self) -> None:
         # A job waits for a worker to join, but a query, which has no attempts, must be answered.
-        for tasks in () if self.workers else cast(list[TaskSet], self.reservations.waiting):
+        usable = any(worker.responsive for worker in self.workers.values())
+        for tasks in () if usable else cast(list[TaskSet], self.reservations.waiting):
             if not tasks.attempts:
                 self._fail_waiting(tasks, Interrupted("no worker is connected"))
         while reservation := self.reservations.grant():
@@ -171,32 +205,41 @@ class Pool:
             self._start_tasks()
 
     async def _poll(self, connection: _Connection) -> None:
-        """Carry stop requests to a busy worker and progress back. Restart it if a task will not stop."""
-        client, address = connection.client, connection.worker.address
+        """Carry stop requests to a busy worker and progress back, until a task will not stop."""
         overdue_since: float | None = None
-        while True:
+        while not connection.stuck:
             await asyncio.sleep(POLL_SECONDS)
-            running = {tasks for tasks in connection.tasks.values() if tasks.attempts}
-            if not running:
-                overdue_since = None
+            if all(tasks.spare_thread for tasks in connection.tasks.values()):
+                overdue_since, connection.others = None, frozenset()
                 continue
-            stopping = [attempt for tasks in running for attempt in tasks.stopping]
-            reports = None
-            with suppress(Exception):
-                replies = client.run(poll_attempts, stopping, workers=[address])
-                reports = (await asyncio.wait_for(replies, self._stop_seconds))[address]
-                for tasks in running & set(connection.tasks.values()):
-                    found = {
-                        name: ProgressReport(*reports[name]) for name in tasks.attempts if name in reports
-                    }
-                    tasks.reports = {**tasks.reports, **found}
-            if not any(reports is None or attempt in reports for attempt in stopping):
+            asked = monotonic()
+            if await self._exchange_reports(connection):
                 overdue_since = None
-            elif monotonic() - (overdue_since := overdue_since or monotonic()) > self._stop_seconds:
-                logger.warning("restarting worker %s: a task did not stop when asked", address)
-                overdue_since = None
-                with suppress(Exception):
-                    await client.restart_workers([address], raise_for_error=False)
+            else:
+                overdue_since = overdue_since or asked
+                connection.stuck = monotonic() - overdue_since > self._stop_seconds
+
+    async def _exchange_reports(self, connection: _Connection) -> bool:
+        """Poll a worker once, and tell whether all that was asked to stop has done so."""
+        address, sent = connection.worker.address, dict(connection.tasks)
+        stopping = connection.strays.union(
+            *(tasks.stopping.intersection(tasks.attempts) for tasks in sent.values())
+        )
+        own = {name for tasks in sent.values() for name in tasks.attempts}
+        try:
+            replies = connection.client.run(poll_attempts, list(stopping), workers=[address])
+            reports = (await asyncio.wait_for(replies, self._stop_seconds))[address]
+        except Exception:
+            return not stopping
+        own.update(name for tasks in connection.tasks.values() for name in tasks.attempts)
+        connection.others = frozenset(reports.keys() - own)
+        connection.strays &= connection.others
+        running = [tasks for task, tasks in sent.items() if task in connection.tasks]
+        for tasks in running:
+            found = {name: ProgressReport(*reports[name]) for name in tasks.attempts if name in reports}
+            tasks.reports = {**tasks.reports, **found}
+        # A task can also block before its attempts are monitored, or afterwards.
+        return stopping.isdisjoint(reports) and not any(tasks.stopped for tasks in running)
 
 
 def keep_task_group(client: distributed.Client) -> distributed.Future[int]:

@@ -28,6 +28,8 @@ class Worker:
     """The memory of its machine and its container, by name. The workers in one keep within it together."""
     accepting: bool = True
     """False while it finishes its tasks in order to leave."""
+    responsive: bool = True
+    """False while it seems to be frozen, or is being replaced. It is then given nothing at all."""
     last_used: float = 0.0
 
 
@@ -112,10 +114,12 @@ class Reservations:
         self._queued: Sequence[Demand] = ()
         self._started: dict[Demand, Reservation | None] = {}
         """The jobs and imports under way, each with the reservation for its first task until that is sent."""
+        self._stranded: set[Demand] = set()
+        """Those with a task on a worker that is no longer counted, which take up no thread that is."""
 
     def set_workers(self, workers: Iterable[Worker]) -> None:
         with self._lock:
-            self._workers = list(workers)
+            self._workers = [worker for worker in workers if worker.responsive]
             usable = [worker for worker in self._workers if worker.accepting]
             filled = _Usage(())
             for worker in usable:
@@ -126,17 +130,22 @@ class Reservations:
                 if first is not None and first.worker not in usable:
                     self._started[demand] = None
                     self._release(first)
+            counted = set(usable)
+            self._stranded = {taken.demand for taken in self._reserved if taken.worker not in counted}
 
     @property
     def is_full(self) -> bool:
         """Whether every thread has a job or an import, even if some of those are between two tasks."""
-        return len(self._started) >= self.capacity.threads
+        return (
+            len(self._started) - sum(job in self._started for job in self._stranded) >= self.capacity.threads
+        )
 
     @property
     def free_bytes(self) -> float:
         """The memory that is not reserved, over all workers. A task may not find as much on any one."""
         with self._lock:
-            return self.capacity.memory_bytes - sum(taken.memory_bytes for taken in self._reserved)
+            counted = (taken for taken in self._reserved if taken.demand not in self._stranded)
+            return self.capacity.memory_bytes - sum(taken.memory_bytes for taken in counted)
 
     @property
     def waiting(self) -> list[Demand]:

@@ -1,29 +1,28 @@
 """Claimed work on its way through the cluster: a group of imports or jobs, or a job that is spread out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import inf
 from threading import Thread
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.errors import CutsetError, Stopped, TimedOut
 from cutset.io.read.sharded.spilling import Spilled
 from cutset.workers.attempts import ImportAttempt, JobAttempt
-from cutset.workers.errors import Interrupted, explain
+from cutset.workers.errors import Collateral, Interrupted, explain
 from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
 from cutset.workers.scheduling.import_driver import continue_import
 from cutset.workers.scheduling.job_drivers import drive_fan_out, drive_sharded
 from cutset.workers.scheduling.pool import Pool, TaskSet
 from cutset.workers.storage.store import Store
 from cutset.workers.tasks.attempt_monitors import ProgressReport
-from cutset.workers.tasks.grouped_attempts import run_group
+from cutset.workers.tasks.grouped_attempts import HAND_BACK_SECONDS, run_group, split_group
 from cutset.workers.tasks.importing import NeedsMemory, import_one
 from cutset.workers.tasks.jobs import run_whole_job
-
-Attempt = TypeVar("Attempt", JobAttempt, ImportAttempt)
 
 
 @dataclass(eq=False)
@@ -31,13 +30,23 @@ class Run:
     pool: Pool
     tasks: TaskSet
     future: Future[list[Any]]
-    """An answer or an error for each attempt."""
+    """An answer or an error for each attempt that it began with."""
     jobs: Sequence[JobAttempt] = ()
+    """With `imports`, the attempts whose endings are still to be recorded."""
     imports: Sequence[ImportAttempt] = ()
     executor: ClusterExecutor | None = None
     """Set for a job whose driver runs in this process."""
     _stop_reasons: dict[str, CutsetError] = field(default_factory=dict)
     _last_progress: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _split: Future[dict[str, Any]] | None = None
+    _names: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._names = [attempt.name for attempt in self._attempts]
+
+    @property
+    def _attempts(self) -> list[JobAttempt | ImportAttempt]:
+        return [*self.jobs, *self.imports]
 
     def stop(self, attempt: str, reason: CutsetError) -> None:
         if attempt not in self._stop_reasons:
@@ -46,16 +55,23 @@ class Run:
             if self.executor is not None:
                 self.executor.stop.set()
 
-    def stop_overdue(self) -> None:
+    def enforce_time_limits(self) -> None:
+        """Stop what has run past its timeout, and split a group of jobs that one slow job holds up."""
         elapsed = 0 if self.tasks.started is None else monotonic() - self.tasks.started
-        for job in self.jobs:
-            if job.timeout is not None and elapsed > job.timeout:
-                self.stop(job.name, TimedOut(f"it ran past its timeout of {job.timeout:g} s"))
+        for attempt in self._attempts:
+            if attempt.timeout is not None and elapsed > attempt.timeout:
+                # A group that could not be split has one clock, so each of its jobs is tried again alone.
+                kind = TimedOut if len(self.tasks.attempts) == 1 else Collateral
+                self.stop(attempt.name, kind(f"it ran past its timeout of {attempt.timeout:g} s"))
+        if len(self.jobs) > 1 and elapsed > HAND_BACK_SECONDS:
+            split = self._split
+            if split is None or (split.done() and not self._split_answers()):
+                self._split = self.pool.call_beside(self.tasks, partial(split_group, self._names[0]))
 
     def new_progress(self) -> list[tuple[JobAttempt, dict[str, Any]]]:
-        """Return the progress that has changed since the last call."""
+        """Return the progress that has changed since the last call. Only a group's first job has any."""
         changed = []
-        for job in self.jobs:
+        for job in self.jobs[:1]:
             report = self.tasks.reports.get(job.name, ProgressReport())
             if self.executor is not None:
                 # The driver sees the whole job, unless all of it is in one task just now.
@@ -70,14 +86,31 @@ class Run:
                 changed.append((job, values))
         return changed
 
-    def answers(self, attempts: Sequence[Attempt]) -> list[tuple[Attempt, Any]]:
-        """Pair `jobs` or `imports` with their answers or errors, once the run has ended."""
-        error = self.future.exception()
-        answers = self.future.result() if error is None else [explain(error, self.pool.store)] * len(attempts)
-        return [
-            (attempt, self._with_stop_reason(attempt.name, answer))
-            for attempt, answer in zip(attempts, answers, strict=False)
-        ]
+    def answers(self) -> dict[str, Any]:
+        """Return, by attempt, the answers and errors that have come and are still to be recorded."""
+        if not self.future.done():
+            found = self._split_answers()
+        elif (error := self.future.exception()) is not None:
+            found = dict.fromkeys(self._names, explain(error, self.pool.store)) | self._split_answers()
+        else:
+            found = dict(zip(self._names, self.future.result(), strict=True))
+        return {
+            name: self._with_stop_reason(name, found[name]) for name in self.tasks.attempts if name in found
+        }
+
+    def forget(self, recorded: Collection[str]) -> None:
+        """Leave out the attempts whose endings have been recorded."""
+        self.jobs = [job for job in self.jobs if job.name not in recorded]
+        self.imports = [attempt for attempt in self.imports if attempt.name not in recorded]
+        self.tasks.attempts = {attempt.name for attempt in self._attempts}
+
+    def _split_answers(self) -> dict[str, Any]:
+        split = self._split
+        return (
+            split.result()
+            if split and split.done() and not split.cancelled() and not split.exception()
+            else {}
+        )
 
     def _with_stop_reason(self, attempt: str, answer: Any) -> Any:
         if isinstance(answer, CutsetError) and attempt in self._stop_reasons:
@@ -88,6 +121,8 @@ class Run:
 def start_group(pool: Pool, tasks: TaskSet, jobs: Sequence[JobAttempt]) -> Run:
     """Run one or more jobs, each of them whole, in one task."""
     tasks.attempts = {job.name for job in jobs}
+    if len(jobs) > 1:
+        jobs = [replace(job, checkpoint_seconds=inf) for job in jobs]
     return Run(pool, tasks, pool.submit(tasks, partial(run_group, run_whole_job, jobs, pool.store)), jobs)
 
 

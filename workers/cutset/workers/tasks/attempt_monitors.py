@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from cutset.core.executor import Stop
 from cutset.core.runtime.compile_hooks import on_compilation
 
+QUERY = "query"
+"""The name under which a call on a spare thread is monitored, so that it is known to share the worker."""
+
 
 class ProgressReport(NamedTuple):
     phase: str | None = None

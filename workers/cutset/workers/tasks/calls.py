@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from cutset.core.executor import Context
 from cutset.workers.errors import explain
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks.attempt_monitors import monitored_task
+from cutset.workers.tasks.attempt_monitors import QUERY, monitored, monitored_task
 from cutset.workers.tasks.graph_cache import free_memory
 
 Answer = TypeVar("Answer")
@@ -32,7 +32,8 @@ def execute(packed: bytes) -> bytes:
 
 async def execute_on_spare_thread(packed: bytes) -> bytes:
     """Run a short call beside the worker's task, so that it need not wait for a job to end."""
-    return await asyncio.to_thread(execute, packed)
+    with monitored(QUERY):
+        return await asyncio.to_thread(execute, packed)
 
 
 def unpack_reply(reply: bytes) -> Any:

@@ -1,12 +1,15 @@
 """Bringing an upload or a source to a worker's disk, where the readers can open it."""
 
 import os
+import select
 import shutil
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from threading import get_ident
+from time import monotonic
 from typing import TypeVar
 
 from cutset.core.errors import InputError, LimitError
@@ -25,6 +28,9 @@ Answer = TypeVar("Answer")
 _BLOCK_BYTES = 2**23
 _FRESH_SECONDS = 1.0
 """Longer than the commands wait, since a schedule may fire at any point of the export that it reads."""
+PIPE_IDLE_SECONDS = 60.0
+"""How long a named pipe may give nothing. It is as long as an HTTP server may."""
+_PIPE_POLL_SECONDS = 0.1
 
 
 @contextmanager
@@ -67,19 +73,28 @@ def read_source(
 ) -> Answer:
     """Return what `read` makes of one whole version of a source, which is a file or a folder.
 
-    A remote source is copied to `target`. `before_download` is given the size of the copy, and may raise.
+    A pipe or a remote source is copied to `target`. `before_download` is given a remote one's size, and may
+    raise.
     """
 
-    def admit(size: int) -> None:
+    def check_size(size: int) -> None:
         if size > attempt.max_source_bytes:
             raise LimitError(f"it is over the limit of {attempt.max_source_bytes:,} bytes")
+
+    def admit(size: int) -> None:
+        check_size(size)
         before_download(size)
 
     check_roots = partial(under_roots, roots=source.roots, setting="CUTSET_SOURCE_ROOTS")
     url, name, check = check_roots(source.uri), source_name(source), monitor.stop.check
     if is_local(url):
         with _reporting_absence(source):
-            Path(url).stat()
+            is_pipe = stat.S_ISFIFO(Path(url).stat().st_mode)
+            if is_pipe:
+                with prefix_errors(name):
+                    _copy_pipe(url, target, check_size, check)
+        if is_pipe:
+            return read(target)
         local = LocalOrigin(url, fresh_seconds=_FRESH_SECONDS, check_link=check_roots)
         return read_one_version(local, read, name, check)
     with _reporting_absence(source):
@@ -94,6 +109,23 @@ def read_source(
             # Once the copy is known to be whole, the source may change as it likes.
             snapshot = read_one_version(origin, lambda fetched: fetched, name, check)
     return read(snapshot)
+
+
+def _copy_pipe(pipe: str, target: Path, check_size: Callable[[int], None], check: Callable[[], None]) -> None:
+    """Copy a named pipe. A plain read would wait for its writer for ever, and could not be stopped."""
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as source, target.open("wb") as copy:
+        poller, heard = select.poll(), monotonic()
+        poller.register(source, select.POLLIN)
+        while monotonic() - heard < PIPE_IDLE_SECONDS:
+            check()
+            chunk = source.read(2**16) if poller.poll(1000 * _PIPE_POLL_SECONDS) else None
+            if chunk == b"":
+                return
+            if chunk:
+                copy.write(chunk)
+                check_size(copy.tell())
+                heard = monotonic()
+    raise InputError(f"it is a named pipe, and nothing was written to it for {PIPE_IDLE_SECONDS:g} s")
 
 
 @contextmanager

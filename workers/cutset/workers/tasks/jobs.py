@@ -51,13 +51,15 @@ def run_whole_job(job: JobAttempt, monitor: Monitor) -> Finished:
     method = find_method(job.method)
     monitor.progress("partitioning", None)
     context = Context(graph, monitor.stop, monitor.progress, job.threads)
+    params, checkpoint = method.resolve(job.params), job.open_checkpoint()
     with ExitStack() as stack:
         executor: Executor = InlineExecutor(context)
         if job.all_cores:
             executor = stack.enter_context(ThreadExecutor(context, context.threads))
-        outcome = drive(method, Job(graph.size, method.resolve(job.params), job.seed, executor, initial))
+        outcome = drive(method, Job(graph.size, params, job.seed, executor, initial, checkpoint))
     outcome = replace(outcome, timings={"load": loading, **outcome.timings})
-    return Finished(_store(job, graph, outcome, executor.tasks, monitor))
+    reused = checkpoint.reused_tasks
+    return Finished(_store(job, graph, outcome, executor.tasks + reused, monitor), reused)
 
 
 def run_job_task(

@@ -2,11 +2,12 @@
 
 Results are accepted in the order of their rounds, and round r is planned when the result of round
 r − `ROUNDS_IN_FLIGHT` is accepted. So several rounds run at once with no barrier, and yet the state after
-r rounds depends only on r.
+r rounds depends only on r. That state is the job's checkpoint, with the time that it took.
 """
 
 from math import inf
 from time import time
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,9 +34,12 @@ TRACED_ROUNDS = 1000
 
 def ensemble(job: Job[EnsembleParams]) -> Outcome:
     search = _Search(job)
-    for _ in range(ROUNDS_IN_FLIGHT):
-        search.plan()
-    job.executor.progress("ensemble", 0.0)
+    if job.checkpoint and (saved := job.checkpoint.load()):
+        search.resume(*saved)
+    else:
+        for _ in range(ROUNDS_IN_FLIGHT):
+            search.plan()
+    job.executor.progress("ensemble", search.share_done())
     answers: dict[int, RoundResult | None] = {}
     for key, answer in job.executor.as_completed():
         answers[int(key.removeprefix("round-"))] = answer
@@ -43,6 +47,8 @@ def ensemble(job: Job[EnsembleParams]) -> Outcome:
         while (due := answers.pop(search.done, None)) is not None:
             search.accept(due)
             search.plan()
+        if job.checkpoint and search.done and job.checkpoint.is_due():
+            job.checkpoint.save(search.snapshot(), search.done)
         job.executor.progress("ensemble", search.share_done())
     return search.outcome()
 
@@ -64,6 +70,22 @@ class _Search:
         self.runs: list[PackedLabels] = []
         self.trace: list[tuple[int, str, float, float, float]] = []
         self.details: dict[str, int] = {}
+        self.in_flight: dict[int, Round] = {}
+
+    def snapshot(self) -> tuple[dict[str, Any], float]:
+        """Return all that a later attempt needs, and the seconds of search so far."""
+        state = {
+            name: value for name, value in vars(self).items() if name not in ("job", "started", "deadline")
+        }
+        return state, time() - self.started
+
+    def resume(self, state: dict[str, Any], seconds: float) -> None:
+        """Go on from a `snapshot`, with the time that was then left."""
+        vars(self).update(state)
+        self.started -= seconds
+        self.deadline -= seconds
+        for number, plan in self.in_flight.items():
+            self.job.executor.submit(f"round-{number}", run_round, plan._replace(deadline=self.deadline))
 
     def plan(self) -> None:
         """Submit the next round, if there is one. The first has no deadline: there must be an answer."""
@@ -81,10 +103,12 @@ class _Search:
             job.initial if first else None,
         )
         job.executor.submit(f"round-{self.planned}", run_round, plan)
+        self.in_flight[self.planned] = plan
         self.planned += 1
 
     def accept(self, answer: RoundResult) -> None:
         step, child, details = answer
+        del self.in_flight[self.done]
         self.population.accept(self.done, child)
         self.details |= details
         if self.done > TRACED_ROUNDS and self.done != self.best_round:

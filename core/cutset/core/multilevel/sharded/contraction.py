@@ -47,6 +47,7 @@ def contract_level(stages: GraphStages, level: ShardedNetwork, partition: Stored
     shared = partition.count, max_load, sampling_step(stages)
     pieces = stages.map(_assemble_piece, [(*call, *shared) for call in calls])
     stages.discard(*array_files)
+    stages.end_level()
     return replace(level, pieces=pieces, depth=level.depth + 1)
 
 

@@ -44,6 +44,7 @@ def distribute(stages: GraphStages, objective: Objective) -> ShardedNetwork:
     shared = size.kind == "undirected", step, objective, totals
     pieces = stages.map(_build_piece, [(*call, *shared) for call in calls])
     stages.discard(*array_files)
+    stages.end_level()
     return ShardedNetwork(pieces, totals, objective.null_total(totals))
 
 

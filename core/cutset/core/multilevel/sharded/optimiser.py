@@ -50,7 +50,9 @@ class ShardedOptimiser(Optimiser[ShardedNetwork, StoredPartition]):
         self.stages.executor.progress(f"refining level {level.depth}", None)
         penalty = self.objective.penalty(level.null_total)
         settings = MoveSettings(penalty, self._margin(level), MAX_MOVING_ROUNDS)
-        return move_in_rounds(self.stages, level, partition, settings, self.seed)
+        moved = move_in_rounds(self.stages, level, partition, settings, self.seed)
+        self.stages.end_level()
+        return moved
 
     def _cluster(self, level: ShardedNetwork) -> Clusters[StoredPartition]:
         rounds = CLUSTERING_ROUNDS + self._tactics(level).extra_rounds
