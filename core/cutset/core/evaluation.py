@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
-from time import perf_counter
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from cutset.core.executor import Progress, Stop, no_progress
 from cutset.core.methods.registry import find_method
 from cutset.core.planted import GraphModel
 from cutset.core.run import partition
+from cutset.core.runtime.compile_hooks import job_clock
 from cutset.core.runtime.machine import usable_cores
 from cutset.core.runtime.seeds import MAX_SEED
 
@@ -92,10 +92,10 @@ def evaluate(
         stop.check()
         graph, truth = models[model].sample(seed + number)
         for index, contender in enumerate(contenders):
-            started = perf_counter()
+            started = job_clock()
             options = {"seed": seed + number, "threads": 1, "force": force, "stop": stop, **contender.params}
             result = partition(graph, contender.method, **options)
-            seconds = perf_counter() - started
+            seconds = job_clock() - started
             agreement = (score(result.labels, truth) for score in (fraction_correct, ami, nmi))
             scores[model, index, number] = *agreement, result.summary.communities, seconds
 

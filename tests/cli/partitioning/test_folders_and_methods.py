@@ -138,6 +138,6 @@ def test_labels_that_do_not_fit_cost_no_result(tmp_path):
 def test_no_moment_is_counted_in_two_phases(monkeypatch):
     clock = count()
     for module in ("run", "methods.bisection.driver"):
-        monkeypatch.setattr(f"cutset.core.{module}.perf_counter", lambda: float(next(clock)))
+        monkeypatch.setattr(f"cutset.core.{module}.job_clock", lambda: float(next(clock)))
     timings = partition(karate(), "spectral-modularity").summary.timings
     assert {"split", "partition"} <= timings.keys() and sum(timings.values()) < next(clock)

@@ -68,6 +68,19 @@ def test_a_kernel_is_compiled_once_and_again_only_when_its_callee_changes(tmp_pa
     assert output(start(install(tmp_path / "one", constant=5), cache)) == f"6 {COMPILED}"
 
 
+def test_compiling_is_no_part_of_a_job_s_time(tmp_path, cache):
+    script = """
+from time import perf_counter
+from cutset.core.caller import add
+from cutset.core.runtime.compile_hooks import job_clock
+
+started, on_job_clock = perf_counter(), job_clock()
+add(1)
+print((job_clock() - on_job_clock) / (perf_counter() - started))
+"""
+    assert 0 <= float(output(start(install(tmp_path), cache, script))) < 0.5
+
+
 def test_of_two_processes_only_one_compiles(tmp_path, cache):
     folder = install(tmp_path)
     processes = [start(folder, cache) for _ in range(2)]

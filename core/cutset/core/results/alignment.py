@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from cutset.core.results.levels import (
 from cutset.core.results.matching import greedy_matching
 from cutset.core.results.result import NEXT_STABLE_ID, Result
 from cutset.core.results.summary import Alignment, Summary
+from cutset.core.runtime.compile_hooks import job_clock
 
 LEAST_SHARED = 0.3
 """A community can take over an earlier one's id only if they share this much of the smaller of the two."""
@@ -136,7 +136,7 @@ def align_in_blocks(
 
     A community that is left over takes the id that it is `offered`, or else a new one, from `unused_id` on.
     """
-    started = perf_counter()
+    started = job_clock()
     earlier = earlier.map(with_stable_ids)
     old_ids, old_sizes, next_id = _earlier_communities(earlier)
     next_id = max(next_id, unused_id)
@@ -156,7 +156,7 @@ def align_in_blocks(
         cells, old_ids, old_sizes, np.bincount(labels), next_id, offered
     )
     next_id = max(next_id, int(stable_ids.max()) + 1)
-    timings = {**summary.timings, "align": perf_counter() - started}
+    timings = {**summary.timings, "align": job_clock() - started}
     summary = summary.model_copy(update={"alignment": alignment, "timings": timings})
     return AlignedRun(summary, vertices, labels, earlier_ids, stable_ids, is_new, next_id, changes)
 

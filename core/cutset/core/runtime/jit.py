@@ -23,7 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
-from cutset.core.runtime.compile_hooks import announce_compilation, collection_paused
+from cutset.core.runtime.compile_hooks import announce_compilation, collection_paused, compile_time
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,7 +42,8 @@ def kernel(function: Function) -> Function:
 
     def compile_locked(signature: Any) -> Any:
         # Numba's own lock comes first, as it does when a caller is being compiled.
-        with global_compiler_lock, FileLock(folder / f"{function.__name__}.lock"), collection_paused():
+        lock = FileLock(folder / f"{function.__name__}.lock")
+        with compile_time.counting(), global_compiler_lock, lock, collection_paused():
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked

@@ -1,7 +1,6 @@
 """The recursive-bisection driver."""
 
 from dataclasses import replace
-from time import perf_counter
 from typing import Any
 
 from cutset.core.executor import run_task
@@ -11,6 +10,7 @@ from cutset.core.methods.bisection.sorted_groups import Groups, find_components
 from cutset.core.methods.bisection.split_rule import BisectionSettings
 from cutset.core.methods.bisection.until_no_gain import split_until_no_gain
 from cutset.core.methods.method import Job, Outcome
+from cutset.core.runtime.compile_hooks import job_clock
 
 
 def bisect(job: Job[Any], settings: BisectionSettings, groups: Groups | None = None) -> Outcome:
@@ -20,7 +20,7 @@ def bisect(job: Job[Any], settings: BisectionSettings, groups: Groups | None = N
     vertex's position in the recursion's order). Its details are those of the heaviest component's first
     split and, with refinement, `modularity_before_refinement` and `moved`.
     """
-    started = perf_counter()
+    started = job_clock()
     job.executor.progress("splitting", 0.0)
     if settings.k is None:
         state = split_until_no_gain(job, settings)
@@ -29,7 +29,7 @@ def bisect(job: Job[Any], settings: BisectionSettings, groups: Groups | None = N
         state = BestFirst(job, settings, settings.k, components, 1).run()
     else:
         state = BestFirst(job, settings, settings.k, groups, len(groups.strengths)).run()
-    split = perf_counter()
+    split = job_clock()
     job.executor.progress("refining" if settings.refine_result else "labelling", None)
     outcome = run_task(job.executor, "finish", finish, settings, state)
-    return replace(outcome, timings={"split": split - started, "finish": perf_counter() - split})
+    return replace(outcome, timings={"split": split - started, "finish": job_clock() - split})

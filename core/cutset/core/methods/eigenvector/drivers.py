@@ -1,7 +1,6 @@
 """The drivers of `fiedler`, `markov`, `adjacency` and `coclustering`."""
 
 from dataclasses import dataclass, replace
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ from cutset.core.methods.eigenvector.thresholds import cut_position, sorting_ord
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.objectives.modularity import Modularity
 from cutset.core.results.tally import tally
+from cutset.core.runtime.compile_hooks import job_clock
 
 INNER_TOLERANCE = 1e-3
 """The tolerance for a vector that the result does not keep, and whose split will be refined."""
@@ -103,9 +103,9 @@ def _partition(job: Job[Any], matrix: GraphMatrix) -> Outcome:
     if not params.refine:
         return replace(outcome, details=details)
     executor.progress("refining", None)
-    started = perf_counter()
+    started = job_clock()
     refined = run_task(executor, "refine", _refine, matrix, outcome.labels, params.k is not None)
-    timings = {**outcome.timings, "refine": perf_counter() - started}
+    timings = {**outcome.timings, "refine": job_clock() - started}
     return Outcome(refined.labels, {**details, **refined.details}, outcome.columns, timings=timings)
 
 
