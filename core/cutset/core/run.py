@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Integral
 from pkgutil import resolve_name
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from cutset.core.executor import Context, InlineExecutor, Progress, Stop, Thread
 from cutset.core.graph.graph import Graph, GraphSize
 from cutset.core.memberships import membership_finder
 from cutset.core.methods.connectivity import report_disconnected
-from cutset.core.methods.estimates import check_feasible, estimate, size_with_components, tasks_that_fit
+from cutset.core.methods.estimates import check_feasible, estimate, size_with_shape, tasks_that_fit
 from cutset.core.methods.method import Job, Method, Outcome, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, find_method
 from cutset.core.methods.sharded_run import OpenPartition, StoredOutcome, drive_in_process, drive_in_shards
@@ -27,6 +26,7 @@ from cutset.core.results.numbering import by_falling_size
 from cutset.core.results.result import Result
 from cutset.core.results.summary import Summary, graph_figures
 from cutset.core.results.tally import Tally, add_records, tally, tally_shards
+from cutset.core.runtime.compile_hooks import job_clock
 from cutset.core.runtime.machine import usable_cores, usable_memory
 from cutset.core.runtime.seeds import MAX_SEED
 from cutset.core.runtime.threads import Team
@@ -76,7 +76,7 @@ def partition(
         # Without the components the estimate can only be too high, which at worst runs fewer tasks at once.
         need = estimate(chosen, graph.size, resolved)
     else:
-        size = size_with_components(graph) if chosen.estimates_by_component else graph.size
+        size = size_with_shape(graph) if chosen.estimates_by_shape else graph.size
         need = check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
     at_once = min(threads, tasks_that_fit(need, memory_bytes))
     start = None if initial is None else as_assignment(initial, graph)
@@ -93,12 +93,12 @@ def partition(
 
 def drive(method: Method[Any], job: Job[Any]) -> Outcome:
     """Run a method's driver, on whichever executor the job has."""
-    started = perf_counter()
-    outcome: Outcome = (
-        drive_in_process(method, job) if job.params.sharded else resolve_name(method.driver)(job)
-    )
+    # The first import of a driver loads Numba, which is no part of the job's time.
+    driver = resolve_name(str(method.sharded_driver) if job.params.sharded else method.driver)
+    started = job_clock()
+    outcome: Outcome = drive_in_process(method, job) if job.params.sharded else driver(job)
     # A job's time is the sum of its phases, so this phase gets what the method's own timings do not cover.
-    rest = max(perf_counter() - started - sum(outcome.timings.values()), 0.0)
+    rest = max(job_clock() - started - sum(outcome.timings.values()), 0.0)
     return replace(outcome, timings={**outcome.timings, "partition": rest})
 
 
@@ -106,7 +106,7 @@ def conclude(
     graph: Graph, outcome: Outcome, *, method: str, params: Params, seed: int, tasks: int, threads: int = 1
 ) -> Result:
     """Number and score an outcome's communities."""
-    started = perf_counter()
+    started = job_clock()
     labels = by_falling_size(outcome.labels)
     with Team(threads) as team:
         sums = tally(graph, labels, team)
@@ -119,7 +119,7 @@ def conclude(
         params=params.model_dump(mode="json"),
         seed=seed,
         tasks=tasks,
-        timings={**outcome.timings, "score": perf_counter() - started},
+        timings={**outcome.timings, "score": job_clock() - started},
         details={**outcome.details, **counts},
         warnings=[*outcome.warnings, *warnings, *chosen.quality_warnings(figures)],
     )
@@ -131,9 +131,9 @@ def partition_in_shards(
     stages: GraphStages, method: Method[Any], params: Params, seed: int, initial: OpenPartition | None
 ) -> tuple[StoredOutcome, Summary]:
     """Do what `drive` and `conclude` do, but leave the labels in a scratch file for a last task to store."""
-    started = perf_counter()
+    started = job_clock()
     found = drive_in_shards(stages, method, params, seed, initial)
-    partitioned = perf_counter()
+    partitioned = job_clock()
     stages.executor.progress("scoring", None)
     labels = stages.one(_number, found.labels)
     chosen = params.as_chosen(found.details)
@@ -144,7 +144,7 @@ def partition_in_shards(
         params=params.model_dump(mode="json"),
         seed=seed,
         tasks=stages.executor.tasks + 1,
-        timings={"partition": partitioned - started, "score": perf_counter() - partitioned},
+        timings={"partition": partitioned - started, "score": job_clock() - partitioned},
         details={**found.details, "bytes_moved": stages.bytes_moved},
         warnings=[*found.warnings, *chosen.quality_warnings(figures)],
     )

@@ -21,6 +21,11 @@ BYTES_PER_VERTEX = 52
 """The memory of the tasks that hold no piece: numbering, scoring and indexing the communities."""
 SIGNED_FACTOR = 2
 """A signed graph takes up to this many times those figures, as it has more strengths for each community."""
+IDS_AT_ONCE = 2**19
+ID_COPIES = 4
+"""Storing and indexing a result hold so many copies of `IDS_AT_ONCE` text ids, or of a sixteenth of all."""
+SECONDS_PER_TASK = 4.5e-3
+SECONDS_PER_RECORD = 4e-5
 SMALL_BYTES = 2**24
 """Every worker has this much to spare."""
 
@@ -43,7 +48,15 @@ def task_bytes(size: GraphSize, shards: int) -> int:
     """Return the most memory that a task of a sharded run takes."""
     moving = BYTES_PER_LOAD * piece_load(size, shards) + BYTES_BESIDE_A_PIECE * size.vertices
     factor = SIGNED_FACTOR if size.signed else 1
-    return max(factor * moving, factor * BYTES_PER_VERTEX * size.vertices, SMALL_BYTES)
+    ids = ID_COPIES * int(size.id_bytes * min(max(IDS_AT_ONCE / size.vertices, 1 / 16), 1))
+    return max(factor * moving, factor * BYTES_PER_VERTEX * size.vertices + ids, SMALL_BYTES)
+
+
+def overhead_seconds(size: GraphSize, shards: int) -> float:
+    """Return what a run's tasks and exchanges cost on a cluster, however little there is in each."""
+    pieces = min(WAVES * shards, size.vertices)
+    tasks = 60 + 6 * shards + 14 * pieces
+    return SECONDS_PER_TASK * tasks + SECONDS_PER_RECORD * WAVES * shards * pieces
 
 
 def fewest_shards(size: GraphSize, memory_bytes: float) -> int:

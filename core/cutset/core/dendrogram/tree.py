@@ -16,6 +16,7 @@ from cutset.core.dendrogram.newick import to_newick
 from cutset.core.errors import InputError, ParameterError
 from cutset.core.results.numbering import by_falling_size
 from cutset.core.results.result import Result
+from cutset.core.results.summary import Summary
 
 TABLES = ("merges", "levels", "moves")
 
@@ -74,10 +75,7 @@ class Dendrogram:
     def labels(self, k: int) -> NDArray[np.int64]:
         """Return exactly `k` communities, numbered by falling size and aligned with `vertices`."""
         order = len(self.vertices)
-        if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= order:
-            raise ParameterError(
-                f"k must be a whole number from 1 to the graph's {order} vertices, not {k!r}"
-            )
+        check_count(k, order)
         steps = order - int(k)
         groups = groups_after(order, *_merged_vertices(self.merges.slice(0, steps)))
         step, vertex, leader = (self.moves[name].to_numpy() for name in ("step", "vertex", "leader"))
@@ -117,9 +115,19 @@ def recut(result: Result, k: int) -> Result:
     """Return what the result's job would have given with this `k`, without running it again."""
     tree, result = Dendrogram.of(result), result.unaligned()
     labels = tree.labels(k)
-    level: dict[str, Any] = tree.levels.slice(k - 1, 1).to_pylist()[0]
-    summary = result.summary.model_copy(update={**level, "params": {**result.summary.params, "k": int(k)}})
-    return replace(result, summary=summary, labels=labels)
+    return replace(result, summary=summary_at(result.summary, tree.levels.slice(k - 1, 1)), labels=labels)
+
+
+def summary_at(summary: Summary, level: pa.Table) -> Summary:
+    """Return the summary of a cut, given that of the job and the cut's one row of `Dendrogram.levels`."""
+    figures: dict[str, Any] = level.to_pylist()[0]
+    params = {**summary.params, "k": figures["communities"]}
+    return summary.model_copy(update={**figures, "params": params, "alignment": None, "level_alignments": []})
+
+
+def check_count(k: int, order: int) -> None:
+    if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= order:
+        raise ParameterError(f"k must be a whole number from 1 to the graph's {order} vertices, not {k!r}")
 
 
 def no_dendrogram(method: str) -> InputError:

@@ -45,6 +45,22 @@ class GraphSize:
     largest_component: int | None = field(default=None, compare=False)
     signed: bool = field(default=False, kw_only=True)
     """Whether any weight is negative."""
+    id_bytes: int = field(default=0, compare=False, kw_only=True)
+    """The memory of the ids if they are text, and otherwise 0."""
+    attribute_bytes: int = field(default=0, compare=False, kw_only=True)
+    largest_degree: int | None = field(default=None, compare=False, kw_only=True)
+    """None until the hubs have been measured, as is `neighbour_pairs`."""
+    neighbour_pairs: Sequence[float] | None = field(default=None, compare=False, kw_only=True)
+    """The sum of the squared degrees, with twins counted as one: over the columns, and then over the rows.
+
+    In a graph that is not bipartite, both sums are over all vertices.
+    """
+
+    def with_vertex_table(self, vertices: pa.Table) -> GraphSize:
+        """Return the size with the bytes of a table like `Graph.vertices`."""
+        ids = vertices["vertex"]
+        id_bytes = 0 if pa.types.is_integer(ids.type) else ids.nbytes
+        return replace(self, id_bytes=id_bytes, attribute_bytes=vertices.nbytes - ids.nbytes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -285,7 +301,9 @@ class Graph:
         edges = len(self.adjacency.indices) // (1 if self.directed else 2) + int(np.count_nonzero(self.loops))
         weighted = len(self.adjacency.weights) > 0 or bool(((self.loops != 0) & (self.loops != 1)).any())
         signed = weighted and bool(min(self.adjacency.weights.min(initial=0), self.loops.min()) < 0)
-        return GraphSize(self.order, edges, self.kind, weighted, signed=signed)
+        return GraphSize(self.order, edges, self.kind, weighted, signed=signed).with_vertex_table(
+            self.vertices
+        )
 
     @cached_property
     def weight_unit(self) -> float:

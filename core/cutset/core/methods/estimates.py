@@ -9,10 +9,13 @@ import numpy as np
 from cutset.core.blocks.shard_sizes import fewest_shards
 from cutset.core.errors import LimitError
 from cutset.core.graph.graph import Graph, GraphSize
+from cutset.core.graph.hubs import size_with_hubs
 from cutset.core.methods.method import Estimate, Method, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, METHODS
 
 MAX_SECONDS = 24 * 3600.0
+COPIES_WHILE_LOADING = 3
+"""A table of vertices is read in pieces and then joined, and the pieces' memory is not given back at once."""
 
 
 def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
@@ -25,15 +28,16 @@ def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
         return own
     entries = size.edges * (1 if size.kind == "directed" else 2)
     graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
+    graph_bytes += COPIES_WHILE_LOADING * (size.id_bytes + size.attribute_bytes)
     return Estimate(graph_bytes + own.memory_bytes + params.objective_bytes(size), own.seconds, graph_bytes)
 
 
-def size_with_components(graph: Graph) -> GraphSize:
-    """Return a graph's size with its components counted, for the estimates that depend on them."""
+def size_with_shape(graph: Graph) -> GraphSize:
+    """Return a graph's size with its components and its hubs, for the estimates that depend on them."""
     from cutset.core.primitives.components import split_components
 
     labels, count = split_components(*graph.network[:2], np.zeros(graph.order, np.uint32))
-    return replace(graph.size, components=count, largest_component=int(np.bincount(labels).max()))
+    return replace(size_with_hubs(graph), components=count, largest_component=int(np.bincount(labels).max()))
 
 
 def tasks_that_fit(need: Estimate, memory_bytes: float) -> int:

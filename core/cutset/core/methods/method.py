@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, get_args
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.checkpoint import Checkpoint
@@ -85,10 +85,17 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _fits_64_bits(count: int | None) -> int | None:
+    # As a bound of the type, this would replace a parameter's own lower one.
+    if count is not None and count >= 2**63:
+        raise ValueError("it must fit 64 bits")
+    return count
+
+
 MAX_RESOLUTION = 1e12
 
 Number = BeforeValidator(_not_boolean)
-Count = Annotated[int | None, Field(ge=1), Number]
+Count = Annotated[int | None, Field(ge=1), Number, AfterValidator(_fits_64_bits)]
 Resolution = Annotated[
     float,
     Field(ge=0, le=MAX_RESOLUTION, description="A higher one gives more and smaller communities."),
@@ -151,8 +158,8 @@ class Method(Generic[P]):
     takes_initial: bool = False
     takes_signed: bool = False
     """Whether it takes a graph with negative weights."""
-    estimates_by_component: bool = False
-    """Whether the estimate is worth counting the graph's components for."""
+    estimates_by_shape: bool = False
+    """Whether the estimate is worth counting the graph's components and measuring its hubs for."""
     sharded_driver: str | None = None
     """`module:function` of the driver for a graph that no task holds. It needs a parameter `shards`."""
 

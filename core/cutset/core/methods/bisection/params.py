@@ -1,6 +1,6 @@
 """The parameters, estimates and registry entries of `spectral-modularity` and `kernighan-lin`."""
 
-from math import log2
+from math import log2, sqrt
 
 from pydantic import Field
 
@@ -33,22 +33,33 @@ def bisection_fans_out(size: GraphSize, k: int | None) -> bool:
     return size.edges >= 2 * TASK_EDGES and (k is None or k > 2)
 
 
-def _seconds(size: GraphSize, k: int | None, per_edge: float, per_vertex: float) -> float:
-    """Return the time of a recursion, in which each level covers the graph once and each part has a cost."""
-    levels = 1 + log2(k or min(size.vertices, 256))
+def peeled_vertices(size: GraphSize, k: int | None) -> float:
+    """Return the vertices that splitting a hub's community visits, if each split takes off only one."""
+    hub = size.largest_degree or 0
+    splits = min((k or 1) - 1, hub)
+    return splits * (hub - splits / 2)
+
+
+def _seconds(size: GraphSize, parts: float, per_edge: float, per_vertex: float) -> float:
+    """Return the time of the levels of a recursion, each of which covers the graph once."""
     # Past a million edges, the arrays that a pass reads at random no longer fit in the processor's cache.
     cache_penalty: float = max(1.0, size.edges / 1e6) ** 0.4
-    return levels * cache_penalty * (per_edge * size.edges + per_vertex * size.vertices) + 1e-3 * (k or 0)
+    return (1 + log2(parts)) * cache_penalty * (per_edge * size.edges + per_vertex * size.vertices)
 
 
 def _estimate_spectral(size: GraphSize, params: SpectralModularityParams) -> Estimate:
-    seconds = _seconds(size, params.k, 1.2e-7, 1e-6) * (1 if params.refine else 2)
+    # Modularity resolves communities down to about √(m / resolution) edges.
+    parts = params.k or min(size.vertices, 1 + sqrt(params.resolution * size.edges))
+    seconds = _seconds(size, parts, 8e-8, 6e-7) * (1 if params.refine else 2)
+    seconds += (5e-4 if params.k else 2.2e-4) * parts + 1.5e-7 * peeled_vertices(size, params.k)
     lanczos_basis = min(3200 * size.vertices, 2**27)
     return Estimate(_refinement_bytes(size) + 100 * size.vertices + lanczos_basis, seconds)
 
 
 def _estimate_kernighan_lin(size: GraphSize, params: KernighanLinParams) -> Estimate:
-    return Estimate(_refinement_bytes(size), _seconds(size, params.k or 2, 1.5e-7, 7e-7))
+    parts = params.k or 2
+    seconds = _seconds(size, parts, 1.5e-7, 7e-7) + 3e-3 * (parts - 1) + 3e-7 * peeled_vertices(size, parts)
+    return Estimate(_refinement_bytes(size), seconds)
 
 
 def _refinement_bytes(size: GraphSize) -> float:

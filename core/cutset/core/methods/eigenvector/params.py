@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from cutset.core.graph.graph import GraphSize
 from cutset.core.graph.symmetrize import SYMMETRIZE_HELP, Symmetrize
-from cutset.core.methods.bisection.params import bisection_fans_out
+from cutset.core.methods.bisection.params import bisection_fans_out, peeled_vertices
 from cutset.core.methods.method import Estimate, Method, Number, Params, Parts
 
 Threshold = Literal["sign", "median", "gap", "sweep"] | Annotated[float, Number]
@@ -123,6 +123,7 @@ def _estimate(size: GraphSize, params: EigenvectorParams) -> Estimate:
             # A threshold that ignores balance may split off small groups, each at the cost of a solve.
             levels = max(log2(parts), 1) * (1 if params.split in ("sweep", "median") else 6)
             seconds += solve * min(levels, parts - 1)
+            seconds += 4e-4 * (params.k or 0) + 1.3e-7 * peeled_vertices(size, params.k)
         elif strategy == "sorted":
             seconds += 2 * solve
         else:

@@ -1,12 +1,12 @@
 """The parameters, estimates and registry entries of `girvan-newman` and `hierarchical`."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from cutset.core.graph.graph import GraphSize
 from cutset.core.graph.symmetrize import Symmetrize
-from cutset.core.methods.method import Estimate, Method, Number, Params, Parts, Resolution
+from cutset.core.methods.method import Count, Estimate, Method, Params, Parts, Resolution
 
 TABLE_VERTICES = 12_000
 """`girvan-newman` holds 10 bytes for each pair of vertices in a component up to this size."""
@@ -14,12 +14,15 @@ TABLE_VERTICES = 12_000
 Linkage = Literal["average", "single", "complete"]
 Similarity = Literal["cosine", "correlation", "euclidean"]
 
+_LINKAGE_SECONDS = {"average": (5.5e-9, 1e-6), "single": (1.6e-9, 3e-7), "complete": (1.4e-8, 1e-6)}
+"""For each pair of vertices with a common neighbour, and for each edge."""
+
 
 class GirvanNewmanParams(Params):
     k: Parts = None
     resolution: Resolution = 1.0
-    samples: Annotated[int | None, Number] = Field(
-        None, ge=1, description="Estimate betweenness from this many sources; unset uses every vertex."
+    samples: Count = Field(
+        None, description="Estimate betweenness from this many sources; unset uses every vertex."
     )
     symmetrize: Symmetrize = "add"
 
@@ -67,13 +70,17 @@ def _girvan_newman_estimate(size: GraphSize, params: GirvanNewmanParams) -> Esti
 
 def _hierarchical_estimate(size: GraphSize, params: HierarchicalParams) -> Estimate:
     memory = 200.0 * size.edges + 300 * size.vertices
-    # The work is the sum of the squared degrees. Real graphs have several times that of a regular graph.
-    pairs = min(20 * size.edges**2 / size.vertices, 2.0 * size.edges * size.vertices)
-    seconds = pairs * 2e-8 + size.vertices * 2e-6
+    if size.neighbour_pairs is not None:
+        pairs = size.neighbour_pairs[params.side == "column"]
+    else:
+        # Real graphs have several times the sum of squared degrees that a regular graph has.
+        pairs = min(40 * size.edges**2 / size.vertices, 2.0 * size.edges * size.vertices)
+    per_pair, per_edge = _LINKAGE_SECONDS[params.linkage]
+    seconds = per_pair * pairs + per_edge * size.edges + 2e-7 * size.vertices
     if params.similarity != "cosine":
         return Estimate(memory + 4.0 * size.vertices**2, seconds + size.vertices**2 * 1e-8)
     if params.linkage == "complete":
-        memory += 12 * min(cache_entries(size.edges), size.vertices**2)
+        memory += 12 * min(cache_entries(size.edges), pairs / 2 + 2 * size.edges, size.vertices**2)
     return Estimate(memory, seconds)
 
 
@@ -85,7 +92,7 @@ METHODS = (
         "cutset.core.methods.hierarchy.girvan_newman.driver:girvan_newman",
         _girvan_newman_estimate,
         fans_out=lambda size, params: size.edges > 4_000,
-        estimates_by_component=True,
+        estimates_by_shape=True,
     ),
     Method(
         "hierarchical",
@@ -93,5 +100,6 @@ METHODS = (
         HierarchicalParams,
         "cutset.core.methods.hierarchy.agglomerative.driver:hierarchical",
         _hierarchical_estimate,
+        estimates_by_shape=True,
     ),
 )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from cutset.core.blocks.shard_sizes import MAX_SHARDS, task_bytes
+from cutset.core.blocks.shard_sizes import MAX_SHARDS, overhead_seconds, task_bytes
 from cutset.core.graph.graph import GraphSize
 from cutset.core.graph.ids import as_text
 from cutset.core.methods.method import Count, Estimate, Method, Params, Parts
@@ -14,6 +14,8 @@ from cutset.core.methods.objective_params import ObjectiveParams
 from cutset.core.results.levels import MAX_LEVELS
 
 MAX_PINS = 1_000_000
+_BYTES_PER_PIN = 2000
+"""A pin is several Python objects, in the job, in its parameters and in its summary."""
 _BYTES_PER_LEVEL = 24
 """For each vertex: its label, its stable id, and its share of the table `hierarchy`."""
 
@@ -94,7 +96,8 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     per_edge = 60 if size.kind == "directed" else 36 if size.weighted else 28
     seconds = (size.edges + 2 * size.vertices) * (1e-7 if params.effort == "fast" else 2e-7)
     if params.sharded:
-        return Estimate(task_bytes(size, params.shard_count), 3 * seconds)
+        shards = params.shard_count
+        return Estimate(task_bytes(size, shards), 3 * seconds + overhead_seconds(size, shards))
     memory = per_edge * size.edges + 100 * size.vertices
     if params.constrained or params.nested:
         memory *= 2
@@ -102,7 +105,7 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     if params.split_above:
         # A level divides a community into about four or more parts.
         levels = max(levels, min(MAX_LEVELS, 1 + ceil(log(max(size.vertices / params.split_above, 1), 4))))
-    memory += _BYTES_PER_LEVEL * (levels - 1) * size.vertices
+    memory += _BYTES_PER_LEVEL * (levels - 1) * size.vertices + _BYTES_PER_PIN * len(params.pins or ())
     # The levels that only `split_above` adds leave out more and more of the edges.
     runs = params.levels + (levels - params.levels) / 3 + 3 * params.constrained
     return Estimate(memory, seconds * runs)

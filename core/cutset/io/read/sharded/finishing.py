@@ -38,8 +38,9 @@ def finish(
         row_vertices=findings.row_vertices,
         merging=merging,
     )
-    del vertices
     graph = GraphFiles(*folder)
+    size = graph.size.with_vertex_table(vertices)
+    del vertices
     parent, looped = np.arange(spilled.vertices, dtype=np.uint32), np.zeros(spilled.vertices, bool)
     for source, target, _ in graph.edges():
         task_io.stop.check()
@@ -47,4 +48,4 @@ def finish(
         join_ends(parent, source.copy(), target.copy())
         looped[source[source == target]] = True
     flatten(parent)
-    return graph.size, build_report(spilled.name, findings, graph.size, merging, parent, looped)
+    return size, build_report(spilled.name, findings, size, merging, parent, looped)

@@ -7,6 +7,7 @@ from cutset.core.arrays import Floats, Indices, Offsets
 from cutset.core.dendrogram.tree import groups_after
 from cutset.core.errors import LimitError
 from cutset.core.executor import Context
+from cutset.core.graph.hubs import MANY_TWINS
 from cutset.core.methods.hierarchy.agglomerative.cosine_kernels import (
     GroupSums,
     MinimumProducts,
@@ -29,8 +30,6 @@ from cutset.core.methods.hierarchy.agglomerative.linkage_support import (
 from cutset.core.methods.hierarchy.params import Linkage, cache_entries
 from cutset.core.methods.hierarchy.tree_building import Merges, concatenate
 
-MANY_TWINS = 64
-"""Twins are vertices with the same neighbours. Fewer than this cost less to merge than to search for."""
 MAX_PRODUCTS = 2e13
 """About a day's work. It takes a hub with millions of neighbours that are not twins to reach it."""
 
