@@ -47,7 +47,9 @@ class ReadOptions(BaseModel):
     encoding: str | None = Field(
         default=None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252."
     )
-    skip_lines: int = Field(default=0, ge=0, description="How many lines to skip at the top of a table.")
+    skip_lines: int = Field(
+        default=0, ge=0, le=2**53, description="How many lines to skip at the top of a table."
+    )
     sheet: str | None = Field(default=None, description="The sheet of a workbook that holds the edges.")
     vertex_ids: Literal["id", "label"] | None = Field(
         default=None, description="What identifies a vertex in a format that gives it both an id and a label."
@@ -115,3 +117,4 @@ class ReadLimits(BaseModel):
     max_vertices: int = Field(
         default=500_000_000, gt=0, description="The vertices that a file has or declares."
     )
+    max_id_bytes: int = Field(default=2**14, gt=0, description="The length of one vertex's id, in UTF-8.")

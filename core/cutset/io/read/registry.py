@@ -99,7 +99,7 @@ FORMATS: dict[str, Format] = {
             per_vertex_reader=f"{_READERS}.parquet_and_arrow:read_per_vertex",
             shardable=True,
             memory_per_byte=6,
-            estimator=f"{_ESTIMATES}:estimate_parquet",
+            estimator=f"{_ESTIMATES}:estimate_typed_file",
         ),
         Format(
             name="arrow",
@@ -108,6 +108,7 @@ FORMATS: dict[str, Format] = {
             per_vertex_reader=f"{_READERS}.parquet_and_arrow:read_per_vertex",
             shardable=True,
             memory_per_byte=5,
+            estimator=f"{_ESTIMATES}:estimate_typed_file",
         ),
         # Any table in text is detected as csv, and the reader then finds its delimiter and its shape.
         _edge_table_in_text("csv", _TABLE_SUFFIXES),

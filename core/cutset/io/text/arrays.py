@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
@@ -43,6 +44,25 @@ def is_empty(cells: pa.Array) -> NDArray[np.bool_]:
     offsets, _ = _buffers(cells)
     empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
     return empty
+
+
+def longest_value(cells: pa.Array) -> int:
+    """Return the most bytes that one value decodes to. A dictionary or a view may repeat it in each row."""
+    kind = cells.type
+    if isinstance(cells, pa.ExtensionArray):
+        return longest_value(cells.storage)
+    if pa.types.is_dictionary(kind):
+        return longest_value(cells.dictionary)
+    if pa.types.is_struct(kind):
+        return sum(longest_value(cells.field(index)) for index in range(kind.num_fields))
+    if pa.types.is_nested(kind) and hasattr(cells, "values"):
+        return longest_value(cells.values)
+    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+        views = np.frombuffer(cells.buffers()[1] or b"", np.int32, 4 * len(cells), 16 * cells.offset)
+        return int(views[::4].max(initial=0))
+    if is_text(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        return int(pc.max(pc.binary_length(cells)).as_py() or 0)
+    return int(kind.byte_width) if pa.types.is_fixed_size_binary(kind) else 8
 
 
 def group_places(cells: pa.Array) -> list[tuple[str, NDArray[np.int64]]]:

@@ -14,12 +14,13 @@ from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph
 from cutset.core.results.assignment import as_assignment, match_labels
-from cutset.io.text.arrays import as_ids, can_be_text, concatenated_bytes
+from cutset.io.text.arrays import as_ids, can_be_text, concatenated_bytes, longest_value
 from cutset.io.text.messages import shown
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
 
 EXPORT_FORMATS = ("graphml", "gexf")
 _BLOCK_ROWS = 2**16
+_BLOCK_BYTES = 2**23
 _TEXT = pa.large_string()
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
 _FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
@@ -136,10 +137,14 @@ def _colours(communities: pa.Array) -> pa.Array:
 def _edges(graph: Graph, ids: pa.Array) -> Iterator[tuple[pa.Array, ...]]:
     """Yield the edges in blocks: their numbers, sources, targets and weights."""
     blocks, written = edge_blocks(graph.adjacency, graph.loops, _BLOCK_ROWS, directed=graph.directed), 0
-    for source, target, weights in blocks:
-        numbers = written + np.arange(len(source))
-        yield pa.array(numbers), ids.take(source), ids.take(target), pa.array(weights)
-        written += len(source)
+    # One long id may be in every edge of a block.
+    step = max(_BLOCK_BYTES // (longest_value(ids) + 1), 1)
+    for block in blocks:
+        for start in range(0, len(block[0]), step):
+            source, target, weights = (column[start : start + step] for column in block)
+            numbers = written + np.arange(len(source))
+            yield pa.array(numbers), ids.take(source), ids.take(target), pa.array(weights)
+            written += len(source)
 
 
 def _blocks(count: int) -> Iterator[slice]:

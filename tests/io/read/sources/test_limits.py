@@ -3,11 +3,13 @@ import io
 import zipfile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from cutset.core.errors import LimitError
 from cutset.io import ReadLimits
 from cutset.io.read.sources import compression
+from tests import expanding_files
 from tests.io.read.writers import GRAPHML, MTX_BANNER, saved
 
 
@@ -51,3 +53,16 @@ def test_xml_expands_and_loads_nothing(read_file, tmp_path):
     for doctype in ('[<!ENTITY e "x">]', f'[<!ENTITY e SYSTEM "{other}">]', f'SYSTEM "{other}"'):
         with pytest.raises(LimitError, match="entities are not allowed"):
             read_file("g.graphml", f"<!DOCTYPE graphml {doctype}>{body}")
+
+
+@pytest.mark.parametrize("name", ["g.csv", "g.parquet", "g.graphml"])
+def test_an_id_has_a_limit_in_bytes(read_file, name):
+    def content(text):
+        if name == "g.parquet":
+            return expanding_files.parquet(pa.table({"source": ["a"], "target": [text]}))
+        return f"source,target\na,{text}\n" if name == "g.csv" else GRAPHML.format("", f'<node id="{text}"/>')
+
+    assert read_file(name, content("é" * 8192))
+    with pytest.raises(LimitError, match=r"the id 'é+.* has 16,386 bytes, and the limit is 16,384"):
+        read_file(name, content("é" * 8193))
+    assert read_file(name, content("é" * 8193), limits=ReadLimits(max_id_bytes=20_000))

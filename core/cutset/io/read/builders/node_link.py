@@ -14,6 +14,7 @@ from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.builders.vertex_attributes import LABELS_NOTE, add_vertices, use_labels
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
+from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.tables.columns import EdgeColumns, find_weight, guess_weight
@@ -42,6 +43,8 @@ class Items:
         self.declared_text: set[str] = set()
         """The fields that the file declares to be text, whatever they look like."""
         self._fields: dict[str, list[tuple[Offsets, pa.Array]]] = {}
+        self._filled_bytes = 0
+        """What the columns so far take for the items that lack their field, which took no room."""
 
     @classmethod
     def from_mappings(cls, lines: Lines, mappings: Iterable[Mapping[str, str]]) -> "Items":
@@ -83,6 +86,10 @@ class Items:
         parts = self._fields.get(name, [])
         cells = [*(cells for _, cells in parts), pa.array([self.defaults.get(name)], pa.large_string())]
         rows = np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in parts)])
+        self._filled_bytes += max(len(self) - len(rows), 0) * cells[-1].nbytes
+        claim_memory(
+            "filling in the attributes", 4 * self._filled_bytes, "leave out some attributes or defaults"
+        )
         places = np.full(len(self), len(rows))
         places[rows] = np.arange(len(rows))
         return pa.concat_arrays(cells).take(places)

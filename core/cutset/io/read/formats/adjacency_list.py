@@ -11,6 +11,7 @@ from cutset.core.errors import InputError
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
+from cutset.io.read.memory_claims import claim_repeated_ids
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import ReadBlocks
@@ -89,6 +90,7 @@ def read_adjacency_list(blocks: ReadBlocks, options: ReadOptions, new_sink: Sink
             sources += [vertex] * len(neighbours)
             targets += neighbours
             places += [line] * len(neighbours)
+        claim_repeated_ids(sum(map(len, sources)))
         refuse_if_packed(sources[:SAMPLE_LINES], targets[:SAMPLE_LINES])
         table.add([as_ids(pa.array(ids, pa.large_string())) for ids in (sources, targets)], places)
     draft = table.finish()

@@ -9,9 +9,10 @@ from typing import Any
 
 from openpyxl import load_workbook
 
-from cutset.core.errors import InputError, unknown_name
+from cutset.core.errors import CutsetError, InputError, unknown_name
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.delimited import read_table
+from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import zip_members
@@ -61,7 +62,7 @@ def _sheet_as_csv(
                 [other for other in filled if other != name],
                 list(_csv_blocks(_rows(book[name]), _empty_left_columns(samples[name]))),
             )
-        except (InputError, MemoryError):
+        except (CutsetError, MemoryError):
             raise
         except Exception as error:
             # openpyxl has no error of its own for a damaged file, and raises whatever the damage leads to.
@@ -90,10 +91,15 @@ def _choose_sheet(
 def _rows(sheet: Any) -> Iterator[list[str]]:
     # Some programs write a wrong size, which would cut the table short.
     sheet.reset_dimensions()
+    width = size = 0
     for row in islice(sheet.iter_rows(values_only=True), _MAX_SHEET_ROWS):
         cells = list(map(_as_text, row))
         while cells and not cells[-1]:
             cells.pop()
+        # A long text is stored once however many cells have it, and an empty cell is not stored at all.
+        width = max(width, len(cells))
+        size += sum(map(len, cells)) + 2 * width
+        claim_memory("reading this sheet", 6 * size, "save it as CSV")
         yield cells
 
 

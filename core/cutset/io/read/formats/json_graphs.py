@@ -14,6 +14,7 @@ from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
 from cutset.io.read.formats.json_values import Row, as_row, as_text, parse
 from cutset.io.read.formats.node_link.json_documents import is_document, read_document
+from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source, TextBlock
@@ -60,6 +61,7 @@ def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
     names = _field_names(rows)
     if not names:
         raise InputError("the table is empty")
+    claim_memory(f"a table of {len(names):,} fields", 32 * len(names) * len(rows), "leave out some of them")
     return PerVertexTable(names, [_column(rows, name) for name in names], numbers, typed=False)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import IO
 
 import pyarrow as pa
@@ -13,6 +13,9 @@ from cutset.core.errors import InputError
 from cutset.core.graph.ids import uuids_as_text
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
+from cutset.io.read.formats.arrow_sizes import FILE_SIGNATURE, arrow_sizes
+from cutset.io.read.formats.parquet_batches import BATCH_BYTES, batch_rows, open_parquet, parquet_batches
+from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import check_unpacked_size
@@ -21,14 +24,12 @@ from cutset.io.read.tables.columns import choose_columns
 from cutset.io.read.tables.conversions import decode_column, typed_ids
 from cutset.io.read.tables.layout import spread_rows
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
-from cutset.io.text.arrays import can_be_text
+from cutset.io.text.arrays import can_be_text, longest_value
 from cutset.io.text.messages import shown
 
 _BLOCK_ROWS = 2**18
 _SAMPLED_ROWS = 2**15
 """The sample that columns are chosen by is drawn from so many rows at the top."""
-_BUFFER_BYTES = 2**20
-"""Without a buffer Arrow reads a whole row group at once, however large."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,13 @@ class TypedTable:
     schema: pa.Schema
     batches: Callable[[Sequence[str], int], Iterator[pa.RecordBatch]]
     """Yields the named columns, in batches of at most about the given number of rows."""
-    rows: int | None = None
-    """How many rows it has, if the file says."""
+    rows: int
+
+    def all_batches(self) -> Iterator[pa.RecordBatch]:
+        return self.batches(self.schema.names, _BLOCK_ROWS)
 
     def read(self) -> pa.Table:
-        return pa.Table.from_batches(self.batches(self.schema.names, _BLOCK_ROWS), self.schema)
+        return pa.Table.from_batches(self.all_batches(), self.schema)
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
@@ -59,39 +62,36 @@ def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
 def open_table(source: Source) -> Iterator[TypedTable]:
     """Open a Parquet or Arrow file."""
     with source.seekable() as file, reporting_corruption():
-        start = file.read(6)
+        start, packed = file.read(6), file.seek(0, 2)
         if start.startswith(b"PAR1") or source.suffix == ".parquet":
             parquet = open_parquet(file)
-            check_parquet_size([parquet.metadata], file.seek(0, 2), source.limits)
-            yield _plain_table(
-                TypedTable(
-                    parquet.schema_arrow,
-                    lambda names, rows: parquet.iter_batches(rows, columns=names, use_threads=False),
-                    parquet.metadata.num_rows,
-                )
-            )
-            return
+            check_parquet_size([parquet.metadata], packed, source.limits)
+            batches = partial(parquet_batches, file, parquet.metadata)
+            table = TypedTable(parquet.schema_arrow, batches, parquet.metadata.num_rows)
+        else:
+            table = _open_arrow(file, packed, source.limits, is_stream=start != FILE_SIGNATURE)
+        yield decoded_table(table, packed, source.limits)
 
-        open_arrow = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream
 
-        def batches(names: Sequence[str], _: int) -> Iterator[pa.RecordBatch]:
-            size, packed = 0, file.seek(0, 2)
-            file.seek(0)
-            reader = open_arrow(file)
-            for batch in (
-                map(reader.get_batch, range(reader.num_record_batches)) if start == b"ARROW1" else reader
-            ):
-                check_unpacked_size(size := size + batch.get_total_buffer_size(), packed, source.limits)
-                # Arrow trusts the offsets in a file unless asked to check them.
-                batch.validate(full=True)
-                yield batch.select(names)
-
+def _open_arrow(file: IO[bytes], packed: int, limits: ReadLimits, *, is_stream: bool) -> TypedTable:
+    def open_reader() -> pa.ipc.RecordBatchStreamReader | pa.ipc.RecordBatchFileReader:
         file.seek(0)
-        yield _plain_table(TypedTable(open_arrow(file).schema, batches))
+        return pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
 
+    def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+        reader = open_reader()
+        for whole in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
+            # Arrow trusts the offsets in a file unless asked to check them.
+            (batch := whole.select(names)).validate(full=True)
+            step = batch_rows(sum(map(longest_value, batch.columns)), rows)
+            yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
-def open_parquet(file: Path | IO[bytes], metadata: pq.FileMetaData | None = None) -> pq.ParquetFile:
-    return pq.ParquetFile(file, metadata=metadata, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+    schema, sizes = open_reader().schema, arrow_sizes(file)
+    check_unpacked_size(max(sizes.total_bytes, 8 * sizes.rows), packed, limits)
+    claim_memory(
+        "one batch of this Arrow file", 2 * sizes.held_bytes, "write it in smaller batches, or as Parquet"
+    )
+    return TypedTable(schema, batches, sizes.rows)
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -106,15 +106,30 @@ def plain_column(cells: pa.Array) -> pa.Array:
     return uuids_as_text(cells) if cells.type == pa.uuid() else cells.cast(plain_type(cells.type))
 
 
-def _plain_table(table: TypedTable) -> TypedTable:
-    schema = pa.schema(field.with_type(plain_type(field.type)) for field in table.schema)
+def decoded_table(table: TypedTable, packed: int, limits: ReadLimits) -> TypedTable:
+    """Return a table with each column in its `plain_type`. What they decode to counts against the limits."""
+
+    def plain_schema(schema: pa.Schema) -> pa.Schema:
+        return pa.schema(field.with_type(plain_type(field.type)) for field in schema)
 
     def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+        held, held_rows, held_from, size = [], 0, 0, 0
         for batch in table.batches(names, rows):
-            fields = [field.with_type(plain_type(field.type)) for field in batch.schema]
-            yield pa.record_batch(list(map(plain_column, batch.columns)), schema=pa.schema(fields))
+            if (schema := plain_schema(batch.schema)) != batch.schema:
+                batch = pa.record_batch(list(map(plain_column, batch.columns)), schema=schema)
+            check_unpacked_size(size := size + batch.nbytes, packed, limits)
+            # A few long values make every batch short, and short batches are slow to work on.
+            held.append(batch)
+            if (held_rows := held_rows + len(batch)) >= rows or size - held_from >= BATCH_BYTES / 4:
+                yield joined(held)
+                held, held_rows, held_from = [], 0, size
+        if held:
+            yield joined(held)
 
-    return TypedTable(schema, batches, table.rows) if pa.uuid() in table.schema.types else table
+    def joined(held: list[pa.RecordBatch]) -> pa.RecordBatch:
+        return held[0] if len(held) == 1 else pa.concat_batches(held)
+
+    return TypedTable(plain_schema(table.schema), batches, table.rows)
 
 
 def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
@@ -124,8 +139,9 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
         raise InputError(f"two columns are named {shown(max(names, key=names.count))}")
 
     def sample(index: int) -> list[str]:
-        first = next(filter(len, table.batches([names[index]], _SAMPLED_ROWS)), None)
-        if first is None or not can_be_text(first[0].type):
+        if not can_be_text(table.schema.types[index]):
+            return []
+        if (first := next(filter(len, table.batches([names[index]], _SAMPLED_ROWS)), None)) is None:
             return []
         cells = decode_column(first[0][:_SAMPLED_ROWS])
         return list(cells.take(spread_rows(len(cells))).cast(pa.large_string()).fill_null("").to_pylist())

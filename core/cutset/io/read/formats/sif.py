@@ -11,6 +11,7 @@ from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.formats.words import split_cells, spread
+from cutset.io.read.memory_claims import claim_repeated_ids
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source, TextBlock
@@ -28,6 +29,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
         starts = np.cumsum(counts) - counts
         counts[np.flatnonzero(pc.starts_with(lines, "# "))] = 0
         places, rows = spread(starts + 2, np.maximum(counts - 2, 0))
+        claim_repeated_ids(pc.binary_length(cells).to_numpy()[starts[rows]].sum())
         sources, targets = cells.take(starts[rows]), cells.take(places)
         is_bad = counts == 2
         is_bad[rows[is_empty(sources) | is_empty(targets)]] = True

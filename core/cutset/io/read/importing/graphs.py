@@ -21,7 +21,7 @@ from cutset.io.read.report import ImportReport
 from cutset.io.read.sinks import MemorySink, SinkFactory
 from cutset.io.read.sources.origins import as_origin
 from cutset.io.read.sources.parts import Snapshot
-from cutset.io.read.sources.source import check_vertices
+from cutset.io.read.sources.source import check_id_lengths, check_vertices
 from cutset.io.read.sources.versions import read_one_version
 from cutset.io.text.messages import counted
 
@@ -117,6 +117,7 @@ def read_draft(
             add_vertex_table(draft, Path(vertices), vertices_name, options, limits)
     with prefix_errors(name):
         check_vertices(len(draft.ids), limits)
+        check_id_lengths(draft.ids, limits)
     return draft
 
 

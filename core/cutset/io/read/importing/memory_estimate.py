@@ -13,8 +13,9 @@ from cutset.core.arrays import Floats
 from cutset.core.errors import CutsetError
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.formats.parquet_and_arrow import TypedTable, open_table
-from cutset.io.read.importing.detection import choose_format
+from cutset.io.read.importing.detection import choose_format, detect_format
 from cutset.io.read.importing.dispatch import open_snapshot
+from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.registry import FORMATS, Format
 from cutset.io.read.sinks import MemorySink
@@ -35,7 +36,10 @@ _ROWS_PER_VERTEX = 6
 _IDS_PER_SAMPLE = 256
 _MAX_MEMORY_PER_BYTE = 30
 """An upper bound on the memory that any format takes for each byte of an unpacked file."""
-_VERTEX_TABLE_MEMORY_PER_BYTE = 8
+_TABLE_COPIES = 5
+_TABLE_CELL_BYTES = 48
+"""With `_TABLE_COPIES` of its content, what a table with a row for each vertex takes to read and to match."""
+SHARDABLE_ADVICE = "convert it to an edge list in Parquet or CSV, which is imported in shards"
 
 
 @dataclass(frozen=True)
@@ -114,17 +118,43 @@ def estimate_import(
             return _estimate_typed_table(opened, options)
         format = choose_format(opened, options)
         estimate = resolve_name(format.estimator)(opened, options) if format.estimator else None
-        return estimate or _estimate_by_size(format, opened.estimate_unpacked_size())
+        return estimate or _estimate_by_size(format, opened)
 
 
 def vertex_table_bytes(path: Path, name: str, limits: ReadLimits) -> float:
-    """Estimate the memory that a vertex table takes. It is always read whole, even in a sharded import."""
+    """Estimate the memory that a vertex table or a partition takes. It is always read whole.
+
+    It claims that memory as it goes, so that it stops soon after a table proves too large.
+    """
+
+    def claimed(unpacked_bytes: float, cells: float) -> float:
+        need = _TABLE_COPIES * unpacked_bytes + _TABLE_CELL_BYTES * cells
+        claim_memory("reading this table", need, "leave out some of it")
+        return need
+
     with prefix_errors(name), open_source(path, name, limits, None) as source:
-        return _VERTEX_TABLE_MEMORY_PER_BYTE * source.estimate_unpacked_size()
+        format = detect_format(source)
+        if format.name in ("parquet", "arrow"):
+            with open_table(source) as table:
+                need, size = claimed(16 * table.rows, 2 * table.rows), 0
+                for batch in table.all_batches():
+                    need = claimed(size := size + batch.nbytes, 2 * table.rows)
+                return need
+        if format.name == "xlsx":
+            return claimed(source.count_unpacked_size(), 0)
+        marks = sum(map(source.head.count, (b"\n", b"\r", b"\t", b" ", b",", b";", b"|", b":", b"{")))
+        cells_per_byte = (2 if format.name.startswith("json") else 1) * marks / len(source.head)
+        claimed(extrapolated := source.estimate_unpacked_size(), cells_per_byte * extrapolated)
+        return claimed(counted := source.count_unpacked_size(), cells_per_byte * counted)
 
 
-def _estimate_by_size(format: Format, unpacked_bytes: float) -> ImportEstimate:
-    return ImportEstimate(format.memory_per_byte * unpacked_bytes, format.name, format.shardable)
+def _estimate_by_size(format: Format, source: Source) -> ImportEstimate:
+    need = format.memory_per_byte * source.estimate_unpacked_size()
+    if not format.shardable:
+        claim_memory(f"importing this {format.name} file", need, SHARDABLE_ADVICE)
+        # Nothing bounds its reader, and the rest of the file may compress far better than its start.
+        need = format.memory_per_byte * source.count_unpacked_size()
+    return ImportEstimate(need, format.name, format.shardable)
 
 
 def _row_bytes(*, weighted: bool) -> float:
@@ -133,11 +163,11 @@ def _row_bytes(*, weighted: bool) -> float:
 
 def _estimate_typed_table(table: TypedTable, options: ReadOptions) -> ImportEstimate:
     weighted = len(table.schema) > 2 and options.weighted is not False
-    return ImportEstimate((table.rows or 0) * _row_bytes(weighted=weighted), "parquet", shardable=True)
+    return ImportEstimate(table.rows * _row_bytes(weighted=weighted), "parquet", shardable=True)
 
 
-def estimate_parquet(source: Source, options: ReadOptions) -> ImportEstimate | None:
-    """Estimate from the rows in the footer, unless the whole file would have to be unpacked to reach it."""
+def estimate_typed_file(source: Source, options: ReadOptions) -> ImportEstimate | None:
+    """Estimate from the rows that a Parquet or Arrow file declares, unless it must be unpacked first."""
     if source.compression is not None:
         return None
     with open_table(source) as table:
@@ -156,12 +186,13 @@ def estimate_text_table(source: Source, options: ReadOptions) -> ImportEstimate:
             skip_lines=options.skip_lines,
             header=options.header,
         )
-        if layout.rows and is_matrix(layout, options):
-            return _estimate_by_size(FORMATS["matrix"], size)
+        matrix = bool(layout.rows) and is_matrix(layout, options)
         weighted = bool(layout.rows) and layout.width > 2
     except CutsetError:
         # The reader may yet understand this table, and reports the error if not. Assume the larger case.
-        weighted = True
+        matrix, weighted = False, True
+    if matrix:
+        return _estimate_by_size(FORMATS["matrix"], source)
     # A quarter of the text is allowed for long ids, most of which recur.
     return ImportEstimate(
         rows * _row_bytes(weighted=weighted and options.weighted is not False) + size / 4, "edgelist", True

@@ -11,11 +11,12 @@ from cutset.core.errors import InputError
 from cutset.io.read.formats.parquet_and_arrow import (
     TypedTable,
     check_parquet_size,
-    open_parquet,
+    decoded_table,
     plain_column,
     plain_type,
     reporting_corruption,
 )
+from cutset.io.read.formats.parquet_batches import parquet_batches
 from cutset.io.read.options import ReadLimits
 from cutset.io.read.registry import FORMATS
 from cutset.io.read.sources.parts import Parts
@@ -42,7 +43,8 @@ def are_parquet(parts: Parts) -> bool:
 def open_parquet_parts(parts: Parts, limits: ReadLimits) -> Iterator[TypedTable]:
     """Open the parts as one table, which has the partition columns too, and no deleted rows."""
     footers = {name: _read_footer(parts, name) for name in parts.sizes}
-    check_parquet_size([footer.metadata for footer in footers.values()], sum(parts.sizes.values()), limits)
+    packed = sum(parts.sizes.values())
+    check_parquet_size([footer.metadata for footer in footers.values()], packed, limits)
     schema = _common_schema(parts, list(footers.values())) if parts.schema is None else parts.schema
 
     def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
@@ -52,10 +54,9 @@ def open_parquet_parts(parts: Parts, limits: ReadLimits) -> Iterator[TypedTable]
             yield from _part_batches(parts, index, name, footer, wanted, rows)
 
     deleted = sum(kept.false_count for kept in parts.kept_rows.values())
+    count = sum(footer.metadata.num_rows for footer in footers.values()) - deleted
     with reporting_corruption(str(parts.folder)):
-        yield TypedTable(
-            schema, batches, sum(footer.metadata.num_rows for footer in footers.values()) - deleted
-        )
+        yield decoded_table(TypedTable(schema, batches, count), packed, limits)
 
 
 def _read_footer(parts: Parts, name: str) -> _Footer:
@@ -118,12 +119,10 @@ def _part_batches(
             return pa.nulls(len(batch), field.type)
         return plain_column(batch[own[field.name]]).cast(field.type)
 
-    with open_parquet(parts.folder / name, footer.metadata) as part:
-        for batch in part.iter_batches(rows, columns=[found for found in own.values() if found is not None]):
-            converted = pa.record_batch([column(batch, field) for field in wanted], schema=wanted)
-            if kept is not None:
-                known = kept[start : (start := start + len(batch))]
-                converted = converted.filter(
-                    pa.concat_arrays([known, pa.repeat(True, len(batch) - len(known))])
-                )
-            yield converted
+    present = [found for found in own.values() if found is not None]
+    for batch in parquet_batches(parts.folder / name, footer.metadata, present, rows, threads=True):
+        converted = pa.record_batch([column(batch, field) for field in wanted], schema=wanted)
+        if kept is not None:
+            known = kept[start : (start := start + len(batch))]
+            converted = converted.filter(pa.concat_arrays([known, pa.repeat(True, len(batch) - len(known))]))
+        yield converted

@@ -6,16 +6,18 @@ import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cutset.core.errors import InputError, LimitError
-from cutset.core.runtime.machine import usable_memory
+from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadLimits
 from cutset.io.read.sources.archives import choose_member, is_tar, open_tar_member
 from cutset.io.read.sources.compression import (
@@ -27,10 +29,14 @@ from cutset.io.read.sources.compression import (
     most_unpacked_bytes,
     zip_members,
 )
+from cutset.io.text.arrays import is_text
+from cutset.io.text.messages import shown
 
 BLOCK_BYTES = 2**21
 HEAD_BYTES = 2**23
 _BYTES_PER_VERTEX = 64
+_MEMORY_PER_BYTE = 12
+"""About what parsing takes for each byte of text that is held at once."""
 
 
 class TextBlock(NamedTuple):
@@ -71,8 +77,9 @@ class Source:
     def check_vertices(self, count: int) -> None:
         """Refuse a declared number of vertices before anything is allocated for them."""
         check_vertices(count, self.limits)
-        if count > 2**20 and count * _BYTES_PER_VERTEX > usable_memory():
-            raise LimitError(f"the file declares {count:,} vertices, more than this machine's memory holds")
+        if count > 2**17:
+            need = _BYTES_PER_VERTEX * count + _MEMORY_PER_BYTE * os.fstat(self._file.fileno()).st_size
+            claim_memory(f"a file that declares {count:,} vertices", need, "convert it to an edge list")
 
     @cached_property
     def head(self) -> bytes:
@@ -113,6 +120,12 @@ class Source:
             return packed
         return len(self._unpacked().read(HEAD_BYTES)) * packed / self._file.tell()
 
+    def count_unpacked_size(self) -> float:
+        """Return the unpacked size exactly, which for a compressed stream takes unpacking all of it."""
+        if self.compression in (None, "zip") or len(self.head) < HEAD_BYTES:
+            return self.estimate_unpacked_size()
+        return sum(map(len, iter(partial(self._unpacked().read, BLOCK_BYTES), b"")))
+
     def stream(self) -> IO[bytes]:
         """Return the unpacked bytes from the start."""
         return io.BytesIO(self.head) if len(self.head) < HEAD_BYTES else self._unpacked()
@@ -132,7 +145,7 @@ class Source:
         line = 1
         reader = io.TextIOWrapper(self.stream(), self.encoding)
         try:
-            while text := reader.read(BLOCK_BYTES) + reader.readline():
+            while text := reader.read(BLOCK_BYTES) + _rest_of_line(reader, 0):
                 # A quoted cell may hold line breaks, and must not be cut in two.
                 if '"' in text and text.count('"') % 2:
                     text += "".join(_lines_until_quote_closes(reader))
@@ -168,6 +181,16 @@ def check_vertices(count: int, limits: ReadLimits) -> None:
         raise LimitError(f"{count:,} vertices are more than the limit of {limits.max_vertices:,}")
 
 
+def check_id_lengths(ids: pa.Array, limits: ReadLimits) -> None:
+    if is_text(ids.type) and ids.nbytes > limits.max_id_bytes:
+        lengths = pc.binary_length(ids).to_numpy()
+        if lengths.max() > limits.max_id_bytes:
+            raise LimitError(
+                f"the id {shown(ids[int(lengths.argmax())].as_py())} has {lengths.max():,} bytes, "
+                f"and the limit is {limits.max_id_bytes:,}"
+            )
+
+
 @contextmanager
 def open_source(path: Path, name: str, limits: ReadLimits, encoding: str | None) -> Iterator[Source]:
     """Open a file under the user's `name` for it. A pipe, or the graph in a tar archive, is copied first."""
@@ -197,8 +220,22 @@ def _temporary_copy(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         yield copy
 
 
+def _rest_of_line(reader: IO[str], held: int) -> str:
+    """Read to the end of a line, which may be of any length. `held` characters of its row came before."""
+    pieces = []
+    while piece := reader.readline(BLOCK_BYTES):
+        pieces.append(piece)
+        held += len(piece)
+        claim_memory("a line of this length", _MEMORY_PER_BYTE * held, "check the file's line ends")
+        if piece.endswith("\n"):
+            break
+    return "".join(pieces)
+
+
 def _lines_until_quote_closes(reader: IO[str]) -> Iterator[str]:
+    held = 0
     for _ in range(1000):
-        yield (line := reader.readline())
+        yield (line := _rest_of_line(reader, held))
+        held += len(line)
         if not line or line.count('"') % 2:
             return

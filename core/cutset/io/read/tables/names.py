@@ -60,7 +60,7 @@ def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """Return the source and target columns, if they have a known pair of names."""
     # Neo4j writes "name:START_ID(Person)".
     exact = [
-        normalised(re.sub(r".*:(START_ID|END_ID)\b.*", r"\1", name) if ":" in name else name)
+        normalised(re.sub(r"^.*:(START_ID|END_ID)\b.*", r"\1", name) if ":" in name else name)
         for name in names
     ]
     for keys in (exact, [_ID_AFFIX.sub("", name) for name in exact]):
@@ -75,7 +75,7 @@ def find_numbered_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """Return columns named like protein1 and protein2. Such names can also be ids in a row of data."""
     keys = [normalised(name) for name in names]
     # BioGRID has "Entrez Gene Interactor A".
-    keys = [re.sub(r".+(?=interactor[ab]$)", "", key) for key in keys]
+    keys = [re.sub(r"^.+(?=interactor[ab]$)", "", key) for key in keys]
     for index, key in enumerate(keys):
         if match := _NUMBERED_END.fullmatch(key):
             entity, number, suffix = (part for part in match.groups() if part is not None)
