@@ -19,7 +19,9 @@ def parquet(table, **options):
 
 
 def arrow(table, new=pa.ipc.new_file, compression="zstd"):
-    with new(file := io.BytesIO(), table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
+    with new(
+        file := io.BytesIO(), table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)
+    ) as writer:
         writer.write_table(table)
     return file.getvalue()
 
@@ -83,9 +85,14 @@ def shared_text(rows):
     space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
     row = '<row><c t="s"><v>0</v></c><c t="s"><v>0</v></c></row>'
     kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
-    with zipfile.ZipFile(empty) as book, zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as copy:
+    with (
+        zipfile.ZipFile(empty) as book,
+        zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as copy,
+    ):
         members = {name: book.read(name).decode() for name in book.namelist()}
-        members["xl/worksheets/sheet1.xml"] = f"<worksheet {space}><sheetData>{row * rows}</sheetData></worksheet>"
+        members["xl/worksheets/sheet1.xml"] = (
+            f"<worksheet {space}><sheetData>{row * rows}</sheetData></worksheet>"
+        )
         members["xl/sharedStrings.xml"] = f"<sst {space}><si><t>{LONG[:16_000]}</t></si></sst>"
         members["[Content_Types].xml"] = members["[Content_Types].xml"].replace(
             "</Types>", f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/></Types>'

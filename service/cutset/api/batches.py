@@ -10,6 +10,8 @@ from cutset.api.jobs import JobSettings, JobState
 from cutset.api.methods import MethodName
 
 BatchState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+# No method has nearly as many parameters.
+Grid = Annotated[dict[str, Annotated[list[JsonValue], Field(min_length=1)]], Field(max_length=64)]
 
 
 class BatchMethod(Spec):
@@ -17,7 +19,7 @@ class BatchMethod(Spec):
 
     method: MethodName
     params: dict[str, JsonValue] = Field(default={}, description="Added to the batch's own.")
-    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(default={})
+    grid: Grid = Field(default={})
 
 
 class BatchSpec(JobSettings):
@@ -28,9 +30,7 @@ class BatchSpec(JobSettings):
     methods: list[MethodName | BatchMethod] | None = Field(
         None, min_length=1, description="In place of `method`."
     )
-    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
-        {}, description="The values to try for each parameter, or for `seed`."
-    )
+    grid: Grid = Field({}, description="The values to try for each parameter, or for `seed`.")
 
 
 class Batch(BaseModel):

@@ -44,7 +44,9 @@ class Settings(BaseSettings):
     max_expansion: int = Field(200, gt=0)
     """How many times its own size a compressed file may unpack to."""
     max_vertices: int = Field(500_000_000, gt=0)
+    max_id_bytes: ByteSize = Field(ByteSize(2**14), gt=0)
     max_batch_size: int = Field(50_000, gt=0)
+    max_batch_bytes: ByteSize = Field(ByteSize(128 * 2**20), gt=0)
     max_queue_length: int = Field(200_000, gt=0)
     max_schedules: int = Field(10_000, gt=0)
 

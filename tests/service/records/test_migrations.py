@@ -3,6 +3,7 @@
 from contextlib import closing
 from datetime import datetime
 
+import pyarrow as pa
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -79,3 +80,24 @@ def test_records_from_before_error_codes_get_one_and_labels_stay_indexed(setting
             assert indexed() == ["graphs", "jobs", "schedule_runs"]
             connection.execute(tables.jobs.delete())
             assert indexed() == ["graphs", "schedule_runs"]
+
+
+def test_the_copies_of_an_inline_partition_become_one_record(settings):
+    lists = {"vertex": ["a", "b"], "community": ["0", None]}
+    with closing(Database(database_url(Settings(**settings)))) as database:
+        database.migrate("0007")
+        with database.write() as connection:
+            insert(connection, "graphs", id="g")
+            insert(connection, "jobs", id="j0", graph="g", initial=lists, align_to=lists)
+            insert(connection, "jobs", id="j1", graph="g", initial=lists | {"stable_id": [2**70, 1]})
+            insert(connection, "jobs", id="j2", graph="g")
+        database.migrate()
+        with database.read() as connection:
+            (record,) = connection.execute(tables.partitions.select())
+            named = sa.select(*tables.jobs.c["initial_partition", "align_to_partition"]).order_by("id")
+            assert connection.execute(named).all() == [
+                (record.digest,) * 2,
+                (record.digest, None),
+                (None, None),
+            ]
+    assert pa.ipc.open_stream(record.content).read_all().to_pydict() == lists

@@ -16,7 +16,7 @@ from cutset.service.backend import Backend
 from cutset.service.dispatch.claiming import claim_imports, claim_jobs
 from cutset.service.dispatch.selection import Selector
 from cutset.service.operations.janitor import Janitor
-from cutset.service.records import batches, graphs, jobs, lease, queue
+from cutset.service.records import batches, graphs, jobs, lease, queue, tables
 from cutset.service.records.common import update_each
 from cutset.service.settings import Settings
 from cutset.workers.facade import (
@@ -242,6 +242,42 @@ def test_an_earlier_result_that_fits_no_worker_is_read_in_shards_or_refused(stag
         stage.job(graph, params={"k": 2}, align_to=huge)
     forced = stage.job(graph, params={"k": 2}, align_to=huge, force=True)
     assert stage.row(forced).estimated_memory_bytes > 8 * GB
+
+
+def test_a_retry_chooses_shards_again_unless_they_were_given(stage):
+    graph = stage.graph(replace(LARGE, edges=10**9))
+    chosen, given = stage.job(graph), stage.job(graph, params={"shards": 200})
+    before = stage.row(chosen).params["shards"]
+
+    def shards_after_retry(memory):
+        with stage.backend.database.write() as connection:
+            jobs.cancel_jobs(connection, tables.jobs.c.graph == graph)
+            jobs.retry_jobs(connection, tables.jobs.c.graph == graph, jobs.Policy(100, 3, memory))
+        return [stage.row(job).params["shards"] for job in (chosen, given)]
+
+    assert shards_after_retry(4 * GB)[0] > before
+    assert shards_after_retry(500 * GB) == [None, 200]
+    assert shards_after_retry(8 * GB) == [before, 200]
+
+
+def test_jobs_share_one_record_of_a_partition_until_the_last_is_deleted(stage):
+    graph, partition = stage.graph(SMALL), {"a": 1, "b": 2}
+    first = stage.job(graph, params={"initial": partition}, align_to={"a": 5})
+    second = stage.job(graph, align_to=partition)
+
+    def stored_after_deleting(job):
+        with stage.backend.database.write() as connection:
+            jobs.cancel_jobs(connection, tables.jobs.c.id == job)
+            jobs.delete_jobs(connection, tables.jobs.c.id == job)
+            return sorted(row.rows for row in connection.execute(tables.partitions.select()))
+
+    assert [stored_after_deleting(job) for job in ("none", first, second)] == [[1, 2], [2], []]
+
+
+def test_an_inline_partition_counts_even_in_shards(stage):
+    graph, partition = stage.graph(SMALL), dict.fromkeys(map(str, range(10_000)), 0)
+    plain, started = (stage.job(graph, params={"shards": 2, "initial": given}) for given in (None, partition))
+    assert stage.row(started).estimated_memory_bytes > stage.row(plain).estimated_memory_bytes + 10**6
 
 
 def test_the_janitor_removes_only_what_no_record_names(stage, finished, monkeypatch):

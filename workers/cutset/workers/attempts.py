@@ -13,8 +13,8 @@ from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import Store
 from cutset.workers.version import VERSION
 
-EarlierPartition = str | dict[str, Any]
-"""Where an earlier result is stored, or the columns of a partition that a request held."""
+EarlierPartition = str | bytes
+"""Where an earlier result is stored, or a partition that a request held, as an Arrow stream."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Claiming queued records, and turning each into an attempt that a worker can run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from math import inf
 
 from sqlalchemy import Connection
@@ -13,6 +14,7 @@ from cutset.service.records import queue
 from cutset.service.records.common import AnyRow
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.jobs import find_job
+from cutset.service.records.partitions import partition_content
 from cutset.workers.facade import (
     ExternalUri,
     ImportAttempt,
@@ -27,7 +29,15 @@ from cutset.workers.facade import (
 def claim_jobs(connection: Connection, backend: Backend, rows: Sequence[AnyRow]) -> list[JobAttempt]:
     """Return an attempt at each of these jobs that is still queued."""
     claims = queue.claim_jobs(connection, [row.id for row in rows])
-    return [_job_attempt(connection, backend, row, claims[row.id]) for row in rows if row.id in claims]
+
+    # The jobs of a group share one copy of a partition, here and on their worker.
+    @cache
+    def earlier(job: str | None, digest: str | None) -> str | bytes | None:
+        if job is not None:
+            return queue.result_location(connection, job)
+        return None if digest is None else partition_content(connection, digest)
+
+    return [_job_attempt(backend, row, claims[row.id], earlier) for row in rows if row.id in claims]
 
 
 def claim_imports(connection: Connection, backend: Backend, rows: Sequence[AnyRow]) -> list[ImportAttempt]:
@@ -36,7 +46,9 @@ def claim_imports(connection: Connection, backend: Backend, rows: Sequence[AnyRo
     return [_import_attempt(connection, backend, row, numbers[row.id]) for row in rows if row.id in numbers]
 
 
-def _job_attempt(connection: Connection, backend: Backend, row: AnyRow, claimed: AnyRow) -> JobAttempt:
+def _job_attempt(
+    backend: Backend, row: AnyRow, claimed: AnyRow, earlier: Callable[..., str | bytes | None]
+) -> JobAttempt:
     settings = backend.settings
     return JobAttempt(
         row.id,
@@ -45,11 +57,11 @@ def _job_attempt(connection: Connection, backend: Backend, row: AnyRow, claimed:
         row.method,
         row.params,
         row.seed,
-        claimed.initial if row.initial_job is None else queue.result_location(connection, row.initial_job),
+        earlier(row.initial_job, row.initial_partition),
         row.output and ExternalUri(row.output, settings.output_roots),
         row.retries,
         settings.checkpoint_seconds,
-        claimed.align_to if row.align_to_job is None else queue.result_location(connection, row.align_to_job),
+        earlier(row.align_to_job, row.align_to_partition),
         row.timeout,
         output_columns=tuple(row.output_columns or ()),
     )

@@ -104,7 +104,15 @@ def graph_size(row: AnyRow) -> GraphSize:
     """Return the size from a graph's row or a job's. A graph's row has its components in the report."""
     facts = row._mapping.get("report") or row._mapping
     components = facts.get("components"), facts.get("largest_component")
-    return GraphSize(row.vertices, row.edges, row.kind, row.weighted, *components, signed=row.signed)
+    details = {"signed": row.signed, **(row.size_details or {})}
+    return GraphSize(row.vertices, row.edges, row.kind, row.weighted, *components, **details)
+
+
+def size_columns(size: GraphSize) -> dict[str, Any]:
+    """Return the columns that `graph_size` reads, but for the report."""
+    columns = {name: getattr(size, name) for name in ("vertices", "edges", "kind", "weighted", "signed")}
+    details = ("id_bytes", "attribute_bytes", "largest_degree", "neighbour_pairs")
+    return columns | {"size_details": {name: getattr(size, name) for name in details}}
 
 
 def as_graph(row: AnyRow) -> Graph:

@@ -1,7 +1,8 @@
 """Job records, as users create, see and change them. The dispatcher's side is in `queue`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
@@ -12,15 +13,16 @@ from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
 from cutset.core.errors import CutsetError, InputError, Stopped
 from cutset.core.methods.registry import find_method
 from cutset.core.results.summary import Summary
-from cutset.service.admission import JobPlan, admit
+from cutset.service.admission import EarlierSize, JobPlan, admit
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
 from cutset.service.records.graphs import graph_size
+from cutset.service.records.partitions import delete_unused_partitions, partition_size, store_partitions
 from cutset.service.records.tables import batches, graphs, jobs
 
 Condition = ColumnElement[bool]
 
 WITH_GRAPH = select(
-    *(column for column in jobs.c if column.name not in ("initial", "align_to")),
+    jobs,
     graphs.c.name.label("graph_name"),
     graphs.c.state.label("graph_state"),
     graphs.c.error.label("graph_error"),
@@ -28,9 +30,9 @@ WITH_GRAPH = select(
     graphs.c.report["warnings"].label("warnings"),
     graphs.c.report["column_choice"].as_string().label("column_choice"),
     *(graphs.c.report[name].as_integer().label(name) for name in ("components", "largest_component")),
-    *graphs.c["vertices", "edges", "kind", "weighted", "signed"],
+    *graphs.c["vertices", "edges", "kind", "weighted", "signed", "size_details"],
 ).join_from(jobs, graphs)
-"""A job with what is known of its graph, and without the partitions it was given, which may be large."""
+"""A job with what is known of its graph."""
 CLAIMED = (jobs.c.state == "queued") & (jobs.c.admitted == True) & (jobs.c.claimed == True)  # noqa: E712
 """The jobs that are queued on a worker, behind others of their group."""
 _ONE_JOB = WITH_GRAPH.where(jobs.c.id == bindparam("job"))
@@ -71,9 +73,8 @@ def create_jobs(
 ) -> list[str]:
     """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
     _check_queue_length(connection, len(targets) * len(plans), policy)
-    named = {job for plan in plans for job in plan.earlier_jobs}
-    sizes = {job: succeeded_job(connection, job).vertices for job in named}
-    plans = _following_earlier_runs(connection, plans)
+    plans, earlier_sizes = _following_earlier_runs(connection, plans), _earlier_sizes(connection)
+    store_partitions(connection, (given for plan in plans for given in plan.partitions))
     shared = {
         **settings.model_dump(include={"priority", "timeout", "force", "labels"}),
         "retries": policy.retries if settings.retries is None else settings.retries,
@@ -88,9 +89,10 @@ def create_jobs(
             "method": plan.method.name,
             "params": plan.params.model_dump(mode="json"),
             "seed": plan.seed,
-            "initial": plan.initial,
+            "shards_chosen": False,
+            "initial_partition": plan.initial and plan.initial.digest,
             "initial_job": plan.initial_job,
-            "align_to": plan.align_to,
+            "align_to_partition": plan.align_to and plan.align_to.digest,
             "align_to_job": plan.align_to_job,
         }
         for plan in plans
@@ -98,7 +100,7 @@ def create_jobs(
     rows = []
     for graph in targets:
         for plan, columns in zip(plans, planned, strict=True):
-            earlier = max((sizes[job] for job in plan.earlier_jobs), default=0)
+            earlier = earlier_sizes(columns)
             try:
                 state = _queued_columns(
                     graph, graph.state, graph.name, graph.error, plan, settings.force, policy, earlier
@@ -114,19 +116,20 @@ def create_jobs(
 
 def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy, **values: Any) -> None:
     """Repeat the admission of rows of `WITH_GRAPH`: queue each job, or fail it with the reason."""
-    changes = []
+    changes, earlier_sizes = [], _earlier_sizes(connection)
     for row in rows:
+        # The workers may have changed since its shards were chosen.
+        params = {**row.params, "shards": None} if row.shards_chosen else row.params
+        afresh = {"params": params, "shards_chosen": False} if row.shards_chosen else {}
         try:
-            named = [job for job in (row.initial_job, row.align_to_job) if job]
-            earlier = max((succeeded_job(connection, job).vertices for job in named), default=0)
-            method = find_method(row.method)
-            plan = JobPlan(method, method.resolve(row.params), row.seed)
+            method, earlier = find_method(row.method), earlier_sizes(row._mapping)
+            plan = JobPlan(method, method.resolve(params), row.seed)
             state = _queued_columns(
                 row, row.graph_state, row.graph_name, row.graph_error, plan, row.force, policy, earlier
             )
         except CutsetError as error:
             state = _failed_columns(error)
-        changes.append((row.id, {**state, **values}))
+        changes.append((row.id, {**afresh, **state, **values}))
     update_each(connection, jobs, changes)
 
 
@@ -202,7 +205,10 @@ def delete_jobs(connection: Connection, which: Condition) -> list[str]:
         losing = batches.c.id.in_(select(jobs.c.batch).where(which, jobs.c.state == state))
         not_failed = batches.c.deleted_state.is_distinct_from("failed")
         connection.execute(batches.update().where(losing, not_failed).values(deleted_state=state))
-    return list(filter(None, connection.scalars(jobs.delete().where(which).returning(jobs.c.location))))
+    named = jobs.c["location", "initial_partition", "align_to_partition"]
+    deleted = connection.execute(jobs.delete().where(which).returning(*named)).all()
+    delete_unused_partitions(connection, (digest for _, *digests in deleted for digest in digests if digest))
+    return [job.location for job in deleted if job.location]
 
 
 def as_job(row: AnyRow) -> Job:
@@ -240,6 +246,26 @@ def _following_earlier_runs(connection: Connection, plans: Sequence[JobPlan]) ->
     ]
 
 
+def _earlier_sizes(connection: Connection) -> Callable[[Mapping[Any, Any]], list[EarlierSize]]:
+    """Return a function from a job's columns to the sizes of its partitions. It looks each up only once."""
+
+    @cache
+    def of_result(job: str) -> EarlierSize:
+        size = graph_size(succeeded_job(connection, job))
+        return EarlierSize(size.vertices, size.id_bytes, stored=True)
+
+    @cache
+    def of_inline(digest: str) -> EarlierSize:
+        return partition_size(connection, digest)
+
+    return lambda job: [
+        size_of(name)
+        for kind, size_of in (("job", of_result), ("partition", of_inline))
+        for role in ("initial", "align_to")
+        if (name := job[f"{role}_{kind}"])
+    ]
+
+
 def _check_queue_length(connection: Connection, more: int, policy: Policy) -> None:
     limit = policy.max_queue_length
     if more > limit:
@@ -260,7 +286,7 @@ def _queued_columns(
     plan: JobPlan,
     force: bool,
     policy: Policy,
-    earlier_vertices: int,
+    earlier: Sequence[EarlierSize],
 ) -> dict[str, Any]:
     """Return the columns that put a job in the queue, or raise the reason that it cannot run."""
     if graph_state == "importing":
@@ -273,7 +299,7 @@ def _queued_columns(
         graph_size(size_row),
         force=force,
         memory_bytes=policy.memory_bytes,
-        earlier_vertices=earlier_vertices,
+        earlier=earlier,
     )
 
 

@@ -15,7 +15,7 @@ from sqlalchemy import Column, Connection, Table, bindparam, case, func, select
 
 from cutset.core.errors import CutsetError
 from cutset.service.records.common import AnyRow, AnySelect, chunks, now, update_each
-from cutset.service.records.graphs import unneeded_uploads
+from cutset.service.records.graphs import size_columns, unneeded_uploads
 from cutset.service.records.jobs import CLAIMED, WITH_GRAPH, Condition, Policy, requeue_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.facade import (
@@ -73,7 +73,7 @@ _CLAIM = (
         progress=None,
         workers=0,
     )
-    .returning(jobs.c.id, jobs.c.attempt, jobs.c.initial, jobs.c.align_to)
+    .returning(jobs.c.id, jobs.c.attempt)
 )
 _CANCELLING = select(jobs.c.id).where(jobs.c.state == "cancelling")
 
@@ -109,7 +109,7 @@ def waiting_imports(connection: Connection, after: str, limit: int) -> Iterator[
 
 
 def claim_jobs(connection: Connection, ids: Sequence[str]) -> dict[str, AnyRow]:
-    """Start a new attempt at those that are still queued. Return its number and what it starts from."""
+    """Start a new attempt at those that are still queued. Return its number."""
     rows = connection.execute(_ATTEMPTS, {"ids": list(ids)})
     queued = {row.id for row in rows if row.state == "queued" and not row.claimed}
     given = {
@@ -285,10 +285,7 @@ def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str,
     if isinstance(answer, CutsetError):
         return _failure(answer, row, retries, alone=ending.alone)
     stored = {"location": ending.attempt.location, "report": answer.report}
-    stored |= {
-        name: getattr(answer.size, name) for name in ("vertices", "edges", "kind", "weighted", "signed")
-    }
-    return {"state": "ready", "finished_at": now(), **stored}
+    return {"state": "ready", "finished_at": now(), **stored, **size_columns(answer.size)}
 
 
 def _failure(error: CutsetError, row: AnyRow, retries: int, *, alone: bool) -> dict[str, Any]:

@@ -93,7 +93,7 @@ def latest_job(connection: Connection, schedule: str, *, aligned: bool = False) 
     """Return the newest of a schedule's jobs that has succeeded, and if `aligned`, has stable ids."""
     query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state == "succeeded")
     if aligned:
-        query = query.where(jobs.c.align_to.is_not(None) | jobs.c.align_to_job.is_not(None))
+        query = query.where(jobs.c.align_to_partition.is_not(None) | jobs.c.align_to_job.is_not(None))
     job: str | None = connection.scalar(query.order_by(jobs.c.serial.desc()).limit(1))
     return job
 

@@ -15,6 +15,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -117,6 +118,8 @@ graphs = Table(
     Column("kind", Text),
     Column("weighted", Boolean),
     Column("signed", Boolean),
+    # The further fields of its `GraphSize`, which only estimates use.
+    Column("size_details", Json),
     Column("report", QueriedJson),
     Column("finished_at", UtcDateTime),
     Index("graphs_by_name", "name", "serial"),
@@ -133,6 +136,16 @@ batches = Table(
     Column("deleted_state", Text),
 )
 
+partitions = Table(
+    "partitions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("rows", BigInteger, nullable=False),
+    Column("unpacked_bytes", BigInteger, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+"""Each `InlinePartition` that a job names as `initial_partition` or `align_to_partition`."""
+
 jobs = Table(
     "jobs",
     metadata,
@@ -144,9 +157,9 @@ jobs = Table(
     Column("method", Text, nullable=False),
     Column("params", Json, nullable=False),
     Column("seed", BigInteger, nullable=False),
-    Column("initial", Json),
+    Column("initial_partition", Text),
     Column("initial_job", Text),
-    Column("align_to", Json),
+    Column("align_to_partition", Text),
     Column("align_to_job", Text),
     Column("priority", Integer, nullable=False),
     Column("timeout", Double),
@@ -158,6 +171,8 @@ jobs = Table(
     Column("error_code", Text),
     # Whether its graph is ready and it has passed its estimate.
     Column("admitted", Boolean, nullable=False),
+    # Whether `shards` in its parameters was chosen for the workers, and not given.
+    Column("shards_chosen", Boolean),
     Column("estimated_memory_bytes", BigInteger),
     Column("estimated_seconds", Double),
     # Whether it is queued on a worker, behind other jobs of its group.
@@ -187,6 +202,8 @@ jobs = Table(
     Index("jobs_by_method", "method", "serial"),
     Index("jobs_by_initial", "initial_job"),
     Index("jobs_by_align_to", "align_to_job"),
+    Index("jobs_by_initial_partition", "initial_partition"),
+    Index("jobs_by_align_to_partition", "align_to_partition"),
 )
 
 label_index = Table(

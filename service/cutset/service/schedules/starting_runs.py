@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
+import pyarrow as pa
 from sqlalchemy import Connection, select
 
 from cutset.api.errors import Conflict, QueueFull
@@ -20,6 +21,7 @@ from cutset.io import ReadOptions
 from cutset.service.admission import JobPlan, plan_job
 from cutset.service.backend import Backend
 from cutset.service.cron import Cron
+from cutset.service.inline_partitions import InlinePartition
 from cutset.service.records.common import AnyRow, new_id, now
 from cutset.service.records.database import shared_clock
 from cutset.service.records.graphs import create_graphs, find_graph
@@ -167,7 +169,9 @@ def _plan_run(spec: ScheduleSpec, latest: str | None, aligned: str | None = None
     if spec.align and latest is not None:
         # Aligning to a run without stable ids would reuse ids that other communities have had.
         return replace(plan, align_to=None, align_to_job=aligned or latest)
-    return replace(plan, align_to=NO_EARLIER_RUN) if spec.align and spec.align_to is None else plan
+    if spec.align and spec.align_to is None:
+        return replace(plan, align_to=InlinePartition.of(pa.table(NO_EARLIER_RUN)))
+    return plan
 
 
 def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str | None:

@@ -39,7 +39,9 @@ def test_no_batch_of_parquet_decodes_to_much_more_than_its_bound(monkeypatch, ce
 def test_the_sizes_of_arrow_batches_are_those_that_arrow_unpacks(new, compression):
     names = pa.array([f"{number}{TEXT}" for number in range(40)])
     batches = [
-        pa.record_batch({"a": np.zeros(rows), "b": pa.DictionaryArray.from_arrays(np.zeros(rows, int), names)})
+        pa.record_batch(
+            {"a": np.zeros(rows), "b": pa.DictionaryArray.from_arrays(np.zeros(rows, int), names)}
+        )
         for rows in (10_000, 0, 50_000)
     ]
     sizes = arrow_sizes(io.BytesIO(arrow(pa.Table.from_batches(batches), new, compression)))

@@ -7,10 +7,7 @@ from uuid import uuid4
 import pyarrow.parquet as pq
 import pytest
 
-from cutset.api.batches import BatchSpec
 from cutset.client import Client, ServiceError
-from cutset.core.errors import LimitError
-from cutset.service import admission
 from tests.harness import ENDLESS, refusal, ring, until
 from tests.support import BARBELL, as_csv, cutset
 
@@ -123,10 +120,3 @@ def test_results_are_fetched_by_job(service, tmp_path):
     assert done.returncode == 1 and "there is no job 'job_0'" in done.stderr and "0.357143" in done.stdout
     assert [path.name for path in tmp_path.iterdir()] == [f"{job}.parquet"]
     assert pq.read_table(tmp_path / f"{job}.parquet")["community"].to_pylist() == [0, 0, 0, 1, 1, 1]
-
-
-def test_pins_count_towards_the_size_of_a_batch(monkeypatch):
-    monkeypatch.setattr(admission, "MAX_INITIAL_ROWS", 3)
-    pins = [{"vertex": vertex, "community": 0} for vertex in "ab"]
-    with pytest.raises(LimitError, match="pins"):
-        admission.plan_batch(BatchSpec(graphs=["g", "h"], params={"pins": pins}), max_batch_size=9)

@@ -1,5 +1,6 @@
-import gzip
+import asyncio
 import io
+from types import SimpleNamespace
 
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -8,10 +9,9 @@ import pytest
 from cutset.core import Graph, InputError, partition
 from cutset.core.comparison import compare
 from cutset.core.dendrogram import Dendrogram
-from cutset.io import ReadLimits, save_result
+from cutset.core.graph.graph import GraphSize
+from cutset.service.http import recuts
 from cutset.workers.storage.references import StoredGraph, StoredResult
-from cutset.workers.storage.store import Store
-from cutset.workers.tasks import comparisons, dendrograms
 from tests.harness import refusal, ring
 
 EDGES = [(f"={source}", f"={target}") for source, target in ring(8, 5)]
@@ -66,13 +66,32 @@ def test_a_tree_built_by_many_workers_is_the_one_that_threads_build(service):
     assert service.get(f"{path}/dendrogram")["linkage"] == Dendrogram.of(expected).linkage().tolist()
 
 
-def test_a_result_with_no_tree_is_refused_without_being_loaded(tmp_path, monkeypatch):
-    """A sharded result may be larger than the worker that is asked."""
-    store = Store(str(tmp_path))
-    save_result(partition(Graph.from_edges(EDGES)), *store.locate("result"))
-    monkeypatch.delattr(dendrograms, "load_result")
-    with pytest.raises(InputError, match="auto keeps no dendrogram"):
-        dendrograms.recut_summary(StoredResult(StoredGraph(store, "graph", None), "result"), 2)
+def test_the_pages_of_a_cut_share_one_task(monkeypatch):
+    monkeypatch.setattr(recuts, "_cuts", {})
+    monkeypatch.setattr(recuts, "REMEMBERED_VERTICES", 25)
+    asked = []
+
+    async def cut_dendrogram(result, k):
+        asked.append(k)
+        if k == 9:
+            raise InputError("no worker")
+        return [k]
+
+    backend = SimpleNamespace(workers=SimpleNamespace(queries=SimpleNamespace(cut_dendrogram=cut_dendrogram)))
+    result = StoredResult(StoredGraph(None, "graph", GraphSize(10, 9)), "result")
+
+    async def pages(*counts):
+        cuts = (recuts.cut_labels(backend, result, k) for k in counts)
+        return await asyncio.gather(*cuts, return_exceptions=True)
+
+    async def requests():
+        assert await pages(2, 2, 3) == [[2], [2], [3]]
+        # There is room for two cuts, so 4 displaces 3. A cut that failed is tried again.
+        for k in (2, 4, 2, 3, 9, 9):
+            await pages(k)
+
+    asyncio.run(requests())
+    assert asked == [2, 3, 4, 3, 9, 9]
 
 
 def test_what_cannot_be_recut_is_refused(service, jobs):
@@ -121,20 +140,3 @@ def test_comparisons_that_cannot_be_made_are_refused(service, jobs):
     assert "no vertex in common" in refusal(post(params=first, content="vertex,community\nx,1\n"), 422)
     assert "t.csv" in refusal(post(params=first | {"filename": "t.csv"}, content="a,b,c\n1,2,3\n"), 422)
     assert set(service.store.entries("uploads")) <= set(before)
-
-
-def test_an_upload_that_unpacks_past_a_worker_is_refused_without_being_read(tmp_path, monkeypatch):
-    store = Store(str(tmp_path))
-    rows = "".join(f"{vertex},0\n" for vertex in range(700_000))
-    store.write("upload", gzip.compress(f"vertex,community\n{rows}".encode(), 1))
-    monkeypatch.setattr(comparisons, "worker_folder", lambda: tmp_path)
-    monkeypatch.delattr(comparisons, "read_assignment")
-    with pytest.raises(InputError, match="GB of memory"):
-        comparisons.compare_upload(
-            StoredResult(StoredGraph(store, "graph", None), "result"),
-            "upload",
-            "t.csv.gz",
-            ReadLimits(),
-            None,
-            1e8,
-        )

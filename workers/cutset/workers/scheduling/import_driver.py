@@ -12,10 +12,10 @@ from cutset.io.read.sharded.finishing import finish
 from cutset.io.read.sharded.merging import GraphFolder, merge_spilled, merging_bytes
 from cutset.io.read.sharded.spilling import Spilled
 from cutset.workers.attempts import ImportAttempt, Imported
-from cutset.workers.memory import usable_bytes
+from cutset.workers.memory import NeedsMemory, usable_bytes
 from cutset.workers.scheduling.executor import ClusterExecutor
 from cutset.workers.tasks.grouped_attempts import run_group
-from cutset.workers.tasks.importing import NeedsMemory, import_one, remove_scratch, scratch_of
+from cutset.workers.tasks.importing import import_one, remove_scratch, scratch_of
 
 SENDERS_PER_THREAD = 2
 

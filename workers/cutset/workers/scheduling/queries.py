@@ -7,8 +7,7 @@ from functools import partial
 from math import inf
 from typing import Any, TypeVar
 
-import pyarrow as pa
-
+from cutset.core.arrays import Indices
 from cutset.core.blocks.shard_sizes import is_sharded, task_bytes
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.comparison import Comparison
@@ -25,7 +24,7 @@ from cutset.io.store.stored_memberships import write_memberships
 from cutset.io.write.dendrograms import TreeFormat
 from cutset.workers.attempts import UploadedFile
 from cutset.workers.errors import Interrupted
-from cutset.workers.memory import check_memory, usable_bytes
+from cutset.workers.memory import NeedsMemory, check_memory, usable_bytes
 from cutset.workers.scheduling.executor import ClusterExecutor
 from cutset.workers.scheduling.pool import Pool, TaskSet
 from cutset.workers.scheduling.reservations import SMALL_CALL_BYTES
@@ -39,6 +38,7 @@ Answer = TypeVar("Answer")
 
 SHORT_CALL_SHARE = 1 / 16
 """A call that needs no more than this share of a worker's memory runs beside the jobs, on a spare thread."""
+_TREE_ADVICE = "find the tree with `cutset run` on a larger machine"
 
 
 class WorkerQueries:
@@ -48,21 +48,27 @@ class WorkerQueries:
         self._pool = pool
 
     async def compare(self, first: StoredResult, second: StoredResult, side: Side | None) -> Comparison:
-        need = comparisons.BYTES_PER_VERTEX * max(first.graph.size.vertices, second.graph.size.vertices)
-        largest = self._pool.largest_bytes
-        fits = need <= usable_bytes(largest or inf)
-        call = partial(comparisons.compare_results, first, second, side, largest, fits)
+        sizes, largest = (first.graph.size, second.graph.size), self._pool.largest_bytes
+        room = usable_bytes(largest or inf)
+        need = sum(map(comparisons.partition_bytes, sizes))
+        check_memory(
+            "comparing these results", sum(map(comparisons.block_bytes, sizes)), largest, comparisons.ADVICE
+        )
+        call = partial(comparisons.compare_results, first, second, side, largest, need <= room)
         return await self._call(call, need)
 
     async def compare_with_upload(
         self, first: StoredResult, upload: str, file: UploadedFile, limits: ReadLimits, side: Side | None
     ) -> Comparison:
-        each = comparisons.BYTES_PER_VERTEX / 2 * first.graph.size.vertices
-        need = each + max(each, comparisons.BYTES_PER_UPLOADED_BYTE * file.size)
-        largest = self._pool.largest_bytes
-        check_memory("comparing these partitions", need, largest, comparisons.ADVICE)
+        own, largest = comparisons.partition_bytes(first.graph.size), self._pool.largest_bytes
+        check_memory("comparing these partitions", 2 * own, largest, comparisons.ADVICE)
         call = partial(comparisons.compare_upload, first, upload, file.filename, limits, side, largest)
-        return await self._call(call, need)
+        need: float = own + max(2 * own, comparisons.BYTES_PER_UPLOADED_BYTE * file.size, 2**20)
+        while True:
+            try:
+                return await self._call(partial(call, need), need)
+            except NeedsMemory as shortfall:
+                need = shortfall.memory_bytes
 
     async def export_graph(
         self, graph: StoredGraph, result: StoredResult | None, format: str, location: str
@@ -82,22 +88,26 @@ class WorkerQueries:
     async def draw_sweep(
         self, summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str
     ) -> bytes:
-        return await self._call(partial(drawing.draw_sweep, summaries, graphs, by, format), 0)
+        return await self._call(
+            partial(drawing.draw_sweep, summaries, graphs, by, format), drawing.sweep_bytes(len(summaries))
+        )
 
-    async def export_dendrogram(self, result: StoredResult, format: TreeFormat) -> bytes:
-        need = dendrograms.EXPORT_BYTES_PER_VERTEX[format] * result.graph.size.vertices
-        return await self._call(partial(dendrograms.export_dendrogram, result, format), need)
+    async def export_dendrogram(self, result: StoredResult, format: TreeFormat, location: str) -> None:
+        """Write a result's tree to `location` in the storage."""
+        need, size = dendrograms.export_bytes(result.graph.size, format), result.graph.size
+        work = f"exporting a dendrogram of {size.vertices:,} vertices"
+        check_memory(work, need, self._pool.largest_bytes, _TREE_ADVICE)
+        await self._call(partial(dendrograms.export_dendrogram, result, format, location), need)
 
-    async def recut_summary(self, result: StoredResult, k: int) -> Summary:
-        need = dendrograms.RECUT_BYTES_PER_VERTEX * result.graph.size.vertices
-        return await self._call(partial(dendrograms.recut_summary, result, k), need)
-
-    async def recut_rows(
-        self, result: StoredResult, k: int, start: int = 0, length: int | None = None
-    ) -> pa.Table:
-        """Return the assignments of a dendrogram's cut at `k`: all, or up to `length` from `start`."""
-        need = dendrograms.RECUT_BYTES_PER_VERTEX * result.graph.size.vertices
-        return await self._call(partial(dendrograms.recut_rows, result, k, start, length), need)
+    async def cut_dendrogram(self, result: StoredResult, k: int) -> Indices:
+        """Return each vertex's community in the cut of a result's tree at `k`."""
+        size = result.graph.size
+        need, work = (
+            dendrograms.CUT_BYTES_PER_VERTEX * size.vertices,
+            f"cutting a tree of {size.vertices:,} vertices",
+        )
+        check_memory(work, need, self._pool.largest_bytes, _TREE_ADVICE)
+        return await self._call(partial(dendrograms.cut_labels, result, k), need)
 
     async def write_index(
         self, result: StoredResult, summary: Summary, scratch: str, retries: int, level: int = 1

@@ -14,6 +14,7 @@ from cutset.core.errors import CutsetError, Stopped, TimedOut
 from cutset.io.read.sharded.spilling import Spilled
 from cutset.workers.attempts import ImportAttempt, JobAttempt
 from cutset.workers.errors import Collateral, Interrupted, explain
+from cutset.workers.memory import NeedsMemory
 from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
 from cutset.workers.scheduling.import_driver import continue_import
 from cutset.workers.scheduling.job_drivers import drive_fan_out, drive_sharded
@@ -21,7 +22,7 @@ from cutset.workers.scheduling.pool import Pool, TaskSet
 from cutset.workers.storage.store import Store
 from cutset.workers.tasks.attempt_monitors import ProgressReport
 from cutset.workers.tasks.grouped_attempts import HAND_BACK_SECONDS, run_group, split_group
-from cutset.workers.tasks.importing import NeedsMemory, import_one
+from cutset.workers.tasks.importing import import_one
 from cutset.workers.tasks.jobs import run_whole_job
 
 

@@ -1,43 +1,47 @@
 """The tasks that cut a stored result's dendrogram again, or export it."""
 
-from io import BytesIO
-
+import numpy as np
 import pyarrow as pa
 
-from cutset.core.dendrogram import Dendrogram, recut
-from cutset.core.dendrogram.tree import TABLES, no_dendrogram
-from cutset.core.results.result import Result
-from cutset.core.results.summary import Summary
-from cutset.io import load_result
+from cutset.core.arrays import Indices
+from cutset.core.dendrogram import Dendrogram
+from cutset.core.dendrogram.tree import TABLES
+from cutset.core.graph.graph import GraphSize
+from cutset.io.store.stored_result import load_table
 from cutset.io.write.dendrograms import TreeFormat, write_dendrogram
 from cutset.workers.storage.references import StoredResult
+from cutset.workers.storage.store import writing
 
-RECUT_BYTES_PER_VERTEX = 400
-EXPORT_BYTES_PER_VERTEX: dict[TreeFormat, int] = {"levels": 400, "linkage": 800, "newick": 1200}
-"""These are a tenth above the measured peaks with ids of 36 characters. Integer ids take less."""
-
-
-def export_dendrogram(result: StoredResult, format: TreeFormat) -> bytes:
-    file = BytesIO()
-    write_dendrogram(Dendrogram.of(_load_with_tree(result)), file, format)
-    return file.getvalue()
-
-
-def recut_summary(result: StoredResult, k: int) -> Summary:
-    return recut(_load_with_tree(result), k).summary
+CUT_BYTES_PER_VERTEX = 200
+_EXPORT_BYTES: dict[TreeFormat, tuple[int, int]] = {
+    "levels": (300, 0),
+    "linkage": (300, 6),
+    "newick": (900, 8),
+}
+"""For each vertex, and for each byte of text ids."""
 
 
-def recut_rows(result: StoredResult, k: int, start: int, length: int | None) -> pa.Table:
-    rows = recut(_load_with_tree(result), k).to_arrow()
-    if length is None:
-        return rows
-    # A slice would be pickled with the whole of its buffers.
-    return rows.take(pa.array(range(start, min(start + length, len(rows))), pa.int64()))
+def export_bytes(size: GraphSize, format: TreeFormat) -> int:
+    per_vertex, id_copies = _EXPORT_BYTES[format]
+    return per_vertex * size.vertices + id_copies * size.id_bytes
 
 
-def _load_with_tree(result: StoredResult) -> Result:
-    """The footer is checked first, since a result with no tree may be a sharded one that fits no worker."""
+def export_dendrogram(result: StoredResult, format: TreeFormat, location: str) -> None:
+    """Write the export to `location` in the result's storage."""
+    store = result.graph.store
+    with writing(store.url(location), store.options) as file:
+        write_dendrogram(_load_tree(result, with_ids=format != "levels"), file, format)
+
+
+def cut_labels(result: StoredResult, k: int) -> Indices:
+    return _load_tree(result, with_ids=False).labels(k).astype(np.uint32)
+
+
+def _load_tree(result: StoredResult, *, with_ids: bool) -> Dendrogram:
+    """Load a result's tree. Without their ids, the vertices go by their positions."""
     stored = result.assignments()
-    if not set(TABLES) <= set(stored.tables):
-        raise no_dendrogram(stored.summary.method)
-    return load_result(*result.locate())
+    vertices = pa.table({"vertex": np.arange(stored.num_rows)})
+    if with_ids:
+        rows = stored.read()
+        vertices = rows.select([name for name in ("vertex", "side") if name in rows.column_names])
+    return Dendrogram(vertices, *(load_table(*result.locate(), name) for name in TABLES))

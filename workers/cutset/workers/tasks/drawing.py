@@ -4,17 +4,27 @@ from collections.abc import Sequence
 
 from cutset.core.communities import at_level
 from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.estimates import COPIES_WHILE_LOADING
 from cutset.core.results.summary import Summary
 from cutset.io import load_result
 from cutset.plots import find_kind, plot, plot_sweep
 from cutset.workers.storage.references import StoredResult
 from cutset.workers.tasks.graph_cache import open_graph
 
+_FIGURE_BYTES = 2**24
+_BYTES_PER_RUN = 8000
+
 
 def drawing_bytes(size: GraphSize, kind: str, level: int = 1) -> int:
     """Return the memory that a picture takes, with the result and any graph that it is drawn from."""
     per_edge, per_vertex = (40 if size.weighted else 20, 120) if _needs_graph(kind, level) else (0, 48)
-    return per_edge * size.edges + per_vertex * size.vertices
+    # The result has the ids, and so has any graph, with its attributes.
+    tables = 2 * size.id_bytes + size.attribute_bytes if per_edge else size.id_bytes
+    return _FIGURE_BYTES + per_edge * size.edges + per_vertex * size.vertices + COPIES_WHILE_LOADING * tables
+
+
+def sweep_bytes(runs: int) -> int:
+    return _FIGURE_BYTES + _BYTES_PER_RUN * runs
 
 
 def draw_result(stored: StoredResult, kind: str, format: str, level: int = 1) -> bytes:

@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from cutset.core.blocks.exchange import TaskIO
-from cutset.core.errors import CutsetError
 from cutset.core.graph.graph import Graph
+from cutset.core.graph.hubs import size_with_hubs
 from cutset.io import ImportReport, save_graph
 from cutset.io.read.importing.graphs import import_snapshot
 from cutset.io.read.importing.memory_estimate import (
+    SHARDABLE_ADVICE,
     BoundedSink,
     EstimateExceeded,
     estimate_import,
@@ -20,7 +21,7 @@ from cutset.io.read.sharded.spilling import Spilled, SpillLimits, spill
 from cutset.io.read.sources.parts import Snapshot
 from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, ResultCommunity, Upload
-from cutset.workers.memory import check_memory, usable_bytes
+from cutset.workers.memory import NeedsMemory, check_memory, reading_within, usable_bytes
 from cutset.workers.storage.scratch import StoredScratch
 from cutset.workers.tasks.attempt_monitors import Monitor
 from cutset.workers.tasks.fetching import empty_folder, fetch_uploaded, read_source, source_name
@@ -35,20 +36,12 @@ _READING_BYTES = 2**25
 _MOST_BLOCK_ROWS = 2**21
 
 
-class NeedsMemory(CutsetError):
-    """The import is to be run again, with more memory reserved for it."""
-
-    @property
-    def memory_bytes(self) -> float:
-        return float(self.args[0])
-
-
 def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
     """Store the graph, or take the first stage of importing it in shards."""
 
     def reserve_for_copy(need: float) -> None:
         # The need grows as the edges are read, so asking for more spares most copies another start.
-        if need > max(attempt.reserved_bytes, _UNRESERVED_BYTES):
+        if need > _allowed_bytes(attempt):
             _reserve(attempt, 4 * need)
 
     origin = attempt.origin
@@ -56,7 +49,8 @@ def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
     if isinstance(origin, ResultCommunity):
         found = copy_community(origin, attempt.worker_bytes, monitor, reserve_for_copy), None
     else:
-        found = _read(attempt, origin, monitor)
+        with reading_within(_allowed_bytes(attempt), attempt.worker_bytes):
+            found = _read(attempt, origin, monitor)
     if isinstance(found, Spilled):
         free_memory()
         return found
@@ -64,7 +58,7 @@ def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
     monitor.stop.check()
     save_graph(graph, *attempt.store.locate(attempt.location))
     keep_graph(attempt.location, graph)
-    return Imported(graph.size, report)
+    return Imported(size_with_hubs(graph), report)
 
 
 def scratch_of(attempt: ImportAttempt) -> StoredScratch:
@@ -90,10 +84,14 @@ def _in_memory_bytes(attempt: ImportAttempt) -> float:
     return min(usable_bytes(attempt.worker_bytes), attempt.shard_from_bytes)
 
 
+def _allowed_bytes(attempt: ImportAttempt) -> float:
+    return max(attempt.reserved_bytes, _UNRESERVED_BYTES)
+
+
 def _reserve(attempt: ImportAttempt, need: float) -> None:
     """Raise `NeedsMemory` unless this much, or all that a worker has, is reserved."""
     need = min(need, usable_bytes(attempt.worker_bytes))
-    if need > max(attempt.reserved_bytes, _UNRESERVED_BYTES):
+    if need > _allowed_bytes(attempt):
         raise NeedsMemory(need)
 
 
@@ -126,22 +124,21 @@ def _import(
         return whole()
     need = estimate_import(path, name, options, limits)
     listing = vertex_table_bytes(*vertices, limits) if vertices else 0
-    check_memory(
-        f"reading the vertex table {table_name}", listing, attempt.worker_bytes, "leave out some of it"
-    )
     total = need.memory_bytes + listing
     if not need.shardable:
-        advice = "convert it to an edge list in Parquet or CSV, which is imported in shards"
-        check_memory(f"{name}: importing this {need.format} file", total, attempt.worker_bytes, advice)
+        work = f"{name}: importing this {need.format} file"
+        check_memory(work, total, attempt.worker_bytes, SHARDABLE_ADVICE)
         _reserve(attempt, total)
         return whole()
     _reserve(attempt, total)
     if total <= room:
+        # The sink's own count errs on the high side, so it may pass what is reserved.
+        bound = min(room, 2 * _allowed_bytes(attempt))
         with suppress(EstimateExceeded):
-            return whole(new_sink=partial(BoundedSink, room - listing, monitor.stop.check))
+            return whole(new_sink=partial(BoundedSink, bound - listing, monitor.stop.check))
         _reserve(attempt, room)
     free_memory()
-    spare = max(usable_bytes(attempt.worker_bytes) - _READING_BYTES, _READING_BYTES)
+    spare = max(usable_bytes(attempt.worker_bytes) - _READING_BYTES - listing, _READING_BYTES)
     task_io = TaskIO(scratch_of(attempt), "read", monitor.stop)
     return (
         spill(path, name, options, limits, vertices, task_io, SpillLimits(_block_rows(attempt), spare))

@@ -25,7 +25,7 @@ from cutset.core.results.contingency import BYTES_PER_CELL
 from cutset.core.results.result import Result
 from cutset.core.results.summary import Summary
 from cutset.core.run import conclude, drive
-from cutset.core.runtime.compile_hooks import on_compilation
+from cutset.core.runtime.compile_hooks import job_clock, on_compilation
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
 from cutset.io.store.stored_result import save_result_blocks
 from cutset.io.write.assignments import BatchSource
@@ -43,11 +43,11 @@ _ALIGNING_BYTES_PER_VERTEX = 12
 
 def run_whole_job(job: JobAttempt, monitor: Monitor) -> Finished:
     """Run a job's driver and all its tasks on this worker."""
-    started = perf_counter()
+    started = job_clock()
     monitor.progress("loading", None)
     graph = open_graph(job.graph)
     initial = load_partition(job.graph.store, job.initial)
-    loading = perf_counter() - started
+    loading = job_clock() - started
     method = find_method(job.method)
     monitor.progress("partitioning", None)
     context = Context(graph, monitor.stop, monitor.progress, job.threads)
@@ -127,12 +127,14 @@ def load_partition(store: Store, given: EarlierPartition | None) -> pa.Table | N
     """Return the whole of an earlier partition."""
     if isinstance(given, str):
         return StoredAssignments(*store.locate(given)).read()
-    return None if given is None else pa.table(given)
+    return None if given is None else pa.ipc.open_stream(given).read_all()
 
 
 def open_partition(store: Store, given: EarlierPartition) -> pa.Table | BlockTable:
     """Return an earlier partition without loading it, if it is a stored result."""
-    return StoredAssignments(*store.locate(given)).in_blocks() if isinstance(given, str) else pa.table(given)
+    if isinstance(given, str):
+        return StoredAssignments(*store.locate(given)).in_blocks()
+    return load_partition(store, given)
 
 
 def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor: Monitor) -> Summary:

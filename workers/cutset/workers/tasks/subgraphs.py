@@ -9,6 +9,7 @@ from cutset.core.communities import no_such_community, subgraph
 from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
 from cutset.core.results.levels import community_count
+from cutset.io.store.parquet_file import VERTICES_PER_GROUP
 from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ResultCommunity
 from cutset.workers.memory import check_memory
@@ -18,6 +19,7 @@ from cutset.workers.tasks.graph_cache import release_graph
 
 _COPY_BYTES_PER_EDGE = 64
 _COPY_BYTES_PER_VERTEX = 96
+_TABLE_COPIES = 4
 
 
 def copy_community(
@@ -47,8 +49,14 @@ def _read_community(
     if not len(kept := np.flatnonzero(inside)):
         raise InputError(no_such_community(community, community_count(result.summary, level), level))
 
+    # Its rows of the vertex table are taken from a row group at a time, and then copied twice.
+    size = stored.graph.size
+    share = min((len(kept) + VERTICES_PER_GROUP) / size.vertices, 1)
+    tables = _TABLE_COPIES * share * (size.id_bytes + size.attribute_bytes)
+    fixed = _COPY_BYTES_PER_VERTEX * len(kept) + 5 * len(inside) + tables
+
     def check(edges: int) -> None:
-        check_need(_COPY_BYTES_PER_EDGE * edges + _COPY_BYTES_PER_VERTEX * len(kept) + 5 * len(inside), edges)
+        check_need(_COPY_BYTES_PER_EDGE * edges + fixed, edges)
 
     check(0)
     vertices = files.vertices.take(kept)

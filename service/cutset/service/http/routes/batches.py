@@ -34,7 +34,8 @@ def create_batch(
     spec: BatchSpec, response: Response, backend: UseBackend, idempotency_key: IdempotencyKey = None
 ) -> Batch:
     """Queue a job for each graph, method and point of the grid. A bad graph fails only its own jobs."""
-    plans = plan_batch(spec, max_batch_size=backend.settings.max_batch_size)
+    limits = backend.settings
+    plans = plan_batch(spec, max_batch_size=limits.max_batch_size, max_batch_bytes=limits.max_batch_bytes)
     idempotent = idempotent_request("batches", idempotency_key, spec)
     with backend.database.write() as connection:
         (batch,) = create_once(

@@ -1,25 +1,23 @@
 """/v1/jobs/{id}/result/dendrogram"""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Response
 from fastapi.concurrency import run_in_threadpool
 
-from cutset.api.common import Page, page_of
+from cutset.api.common import Page
 from cutset.api.results import Assignment
+from cutset.core.dendrogram.tree import TABLES, check_count, no_dendrogram, summary_at
 from cutset.core.results.summary import Summary
+from cutset.io.store.stored_result import open_table
 from cutset.io.write.dendrograms import TreeFormat
 from cutset.service.http.dependencies import Exact, PageToken, UseBackend
-from cutset.service.http.downloads import (
-    DOCUMENTED,
-    MEDIA_TYPES,
-    TableFormat,
-    as_json,
-    attachment,
-    documented,
-    download,
-)
-from cutset.service.http.routes.results import RowsPerPage
+from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, TableFormat, documented
+from cutset.service.http.recuts import RecutRows, cut_labels
+from cutset.service.http.result_indexes import open_assignments
+from cutset.service.http.routes.exports import written_by_worker
+from cutset.service.http.routes.results import RowsPerPage, rows_response
 from cutset.workers.facade import StoredResult
 
 router = APIRouter(prefix="/jobs/{job_id}/result/dendrogram", tags=["dendrograms"])
@@ -31,11 +29,14 @@ _FILES: dict[TreeFormat, tuple[str, str]] = {
 }
 
 
-def _stored(job_id: str, backend: UseBackend) -> StoredResult:
+def _with_tree(job_id: str, backend: UseBackend) -> StoredResult:
+    stored = open_assignments(backend, job_id)
+    if not set(TABLES) <= set(stored.tables):
+        raise no_dendrogram(stored.summary.method)
     return backend.result(job_id)
 
 
-UseResult = Annotated[StoredResult, Depends(_stored)]
+UseResult = Annotated[StoredResult, Depends(_with_tree)]
 CommunityCount = Annotated[int, Path(ge=1, description="Exactly this many communities.")]
 
 
@@ -44,15 +45,17 @@ async def export_dendrogram(
     job_id: str, stored: UseResult, backend: UseBackend, format: TreeFormat = "linkage"
 ) -> Response:
     """Get the tree: SciPy's `linkage` matrix and its `leaves`, Newick, or the scores of all `levels`."""
-    content = await backend.workers.queries.export_dendrogram(stored, format)
     suffix, media_type = _FILES[format]
-    return attachment(iter([content]), f"{job_id}.{suffix}", media_type)
+    write = partial(backend.workers.queries.export_dendrogram, stored, format)
+    return await written_by_worker(backend, write, f"{job_id}.{suffix}", media_type)
 
 
 @router.get("/{k}")
-async def get_summary(k: CommunityCount, stored: UseResult, backend: UseBackend) -> Summary:
+def get_summary(job_id: str, k: CommunityCount, stored: UseResult, backend: UseBackend) -> Summary:
     """Get the figures that the job would have given with this k. Nothing is run again or changed."""
-    return await backend.workers.queries.recut_summary(stored, k)
+    check_count(k, stored.graph.size.vertices)
+    level = open_table(*stored.locate(), "levels").slice(k - 1, 1)
+    return summary_at(open_assignments(backend, job_id).summary, level)
 
 
 @router.get("/{k}/assignments", response_model=Page[Assignment], responses=DOCUMENTED)
@@ -67,9 +70,7 @@ async def get_assignments(
     page_token: PageToken = None,
 ) -> Response:
     """Get each vertex's community at this k: as one file, or as pages of JSON."""
-    if format != "json":
-        rows = await backend.workers.queries.recut_rows(stored, k)
-        return await run_in_threadpool(download, rows, f"{job_id}-{k}", format, exact=exact)
-    start = int(page_token or 0)
-    rows = await backend.workers.queries.recut_rows(stored, k, start, page_size)
-    return await run_in_threadpool(lambda: as_json(page_of(rows, start, stored.graph.size.vertices)))
+    check_count(k, stored.graph.size.vertices)
+    labels = await cut_labels(backend, stored, k)
+    rows = RecutRows(await run_in_threadpool(open_assignments, backend, job_id), labels)
+    return await run_in_threadpool(rows_response, rows, f"{job_id}-{k}", format, exact, page_size, page_token)

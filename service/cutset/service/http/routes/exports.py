@@ -1,6 +1,6 @@
 """/v1/graphs/{id}/export and /v1/jobs/{id}/result/export"""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from typing import Literal
 
@@ -41,11 +41,18 @@ async def export_result(job_id: str, backend: UseBackend, format: Format = "grap
 async def _export(
     backend: Backend, graph: StoredGraph, result: StoredResult | None, name: str, format: Format
 ) -> StreamingResponse:
+    write = partial(backend.workers.queries.export_graph, graph, result, format)
+    return await written_by_worker(backend, write, f"{name}.{format}", MEDIA_TYPES[format])
+
+
+async def written_by_worker(
+    backend: Backend, write: Callable[[str], Awaitable[None]], filename: str, media_type: str
+) -> StreamingResponse:
+    """Respond with the file that `write` puts at a location in the storage, and then remove it."""
     # The file is named like an upload, so that the janitor removes it if this request cannot.
     location = new_upload_location()
-    await backend.workers.queries.export_graph(graph, result, format, location)
-    chunks = _read_once(backend, location)
-    return await run_in_threadpool(attachment, chunks, f"{name}.{format}", MEDIA_TYPES[format])
+    await write(location)
+    return await run_in_threadpool(attachment, _read_once(backend, location), filename, media_type)
 
 
 def _read_once(backend: Backend, location: str) -> Iterator[bytes]:

@@ -18,6 +18,7 @@ from cutset.io.store.parquet_file import StoredTable
 from cutset.io.store.stored_result import find_vertices, open_table
 from cutset.service.http.dependencies import Columns, Exact, PageToken, UseBackend
 from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, download
+from cutset.service.http.recuts import RecutRows
 from cutset.service.http.result_indexes import open_assignments, open_memberships
 from cutset.service.records.jobs import succeeded_job
 
@@ -50,7 +51,7 @@ def get_assignments(
 ) -> Response:
     """Get each vertex's community: as one file, or as pages of JSON."""
     rows = open_assignments(backend, job_id).with_columns(column or (), counter=format != "json")
-    return _rows_response(rows, job_id, format, exact, page_size, page_token)
+    return rows_response(rows, job_id, format, exact, page_size, page_token)
 
 
 @router.get("/contents")
@@ -89,13 +90,13 @@ async def get_table(
 
     def respond() -> Response:
         rows = table if id is None else find_vertices(table, id, table.schema.names)
-        return _rows_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
+        return rows_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
 
     return await run_in_threadpool(respond)
 
 
-def _rows_response(
-    rows: StoredAssignments | StoredTable | pa.Table,
+def rows_response(
+    rows: StoredAssignments | StoredTable | RecutRows | pa.Table,
     name: str,
     format: TableFormat,
     exact: bool,
