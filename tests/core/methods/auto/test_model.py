@@ -65,3 +65,10 @@ def test_agreement_is_the_mean_f1():
     one, other = np.array([[0, 0, 0, 0, 1, 1], [5, 5, 5, 2, 2, 2]], np.uint32)
     assert agreement(one, one) == 1
     assert agreement(one, other) == pytest.approx((4 * 6 / 7 + 2 * 4 / 5) / 6)
+
+
+def test_a_negative_loop_is_no_tie():
+    edges = [(source, target, 1) for source, target in nx.barbell_graph(5, 0).edges]
+    plain, looped = Graph.from_edges(edges), Graph.from_edges([*edges, (0, 0, -1)], signed=True)
+    for labels in np.arange(10) // 5, np.zeros(10):
+        assert fit(looped, labels) == pytest.approx(fit(plain, labels))

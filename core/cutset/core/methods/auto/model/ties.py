@@ -58,7 +58,8 @@ def weigh_ties(rows: Csr32, strength: Floats, ties: Ties, start: int, end: int) 
     indptr, _, weights = rows
     for row in range(start, end):
         for layer in range(ties.shape[1]):
-            degree = squares = float(indptr[row + 1] - indptr[row])
+            # Rows without weights have no negative tie, though the graph's loops may be negative.
+            degree = squares = 0.0 if layer else float(indptr[row + 1] - indptr[row])
             if weights.size:
                 degree = squares = 0.0
                 for entry in range(indptr[row], indptr[row + 1]):
