@@ -121,7 +121,7 @@ def conclude(
         tasks=tasks,
         timings={**outcome.timings, "score": job_clock() - started},
         details={**outcome.details, **counts},
-        warnings=[*outcome.warnings, *warnings, *chosen.quality_warnings(figures)],
+        warnings=[*outcome.warnings, *warnings, *params.quality_warnings(figures)],
     )
     finder = membership_finder(graph)
     return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects, finder)
@@ -146,7 +146,7 @@ def partition_in_shards(
         tasks=stages.executor.tasks + 1,
         timings={"partition": partitioned - started, "score": job_clock() - partitioned},
         details={**found.details, "bytes_moved": stages.bytes_moved},
-        warnings=[*found.warnings, *chosen.quality_warnings(figures)],
+        warnings=[*found.warnings, *params.quality_warnings(figures)],
     )
 
 

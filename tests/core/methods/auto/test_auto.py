@@ -200,3 +200,39 @@ def test_a_previous_scale_is_left_only_if_another_is_clearly_better():
     chosen = partition(graph).summary.details["resolution"]
     assert partition(graph, previous_resolution=1.2 * chosen).summary.details["resolution"] == 1.2 * chosen
     assert ami(truth, partition(graph, previous_resolution=0.5).labels) > 0.97
+
+
+@pytest.mark.parametrize("weight", [2.0**-10, 1, 2.0**10])
+def test_lower_levels_under_cpm_suit_any_unit_of_weight(weight):
+    graph, truth = PlantedModel(vertices=120, groups=4, degree=12, z_out=1).sample(0)
+    result = partition(Graph.from_scipy(graph.to_scipy() * weight), objective="cpm", k=1, split_above=40)
+    assert ami(truth, result.columns["level_2"]) > 0.95
+
+
+def test_a_scale_that_was_chosen_for_heavy_weights_is_a_valid_parameter():
+    graph = Graph.from_scipy(karate().to_scipy() * 1e18)
+    first = partition(graph, objective="cpm")
+    chosen = first.summary.details["resolution"]
+    again = partition(graph, objective="cpm", previous_resolution=chosen)
+    assert chosen > 1e16 and again.summary.details["resolution"] == chosen
+
+
+@pytest.mark.parametrize("objective", ["modularity", "cpm"])
+def test_a_previous_scale_that_is_far_too_high_is_left(objective):
+    graph = Graph.from_networkx(nx.ring_of_cliques(10, 5))
+    assert partition(graph, objective=objective, previous_resolution=1e308).summary.communities == 10
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_only_a_resolution_that_the_user_set_is_advised_on(shards):
+    clique, options = Graph.from_networkx(nx.complete_graph(8)), {"objective": "cpm", "shards": shards}
+    assert "try a lower one" not in str(partition(clique, **options).summary.warnings)
+    assert "try a lower one" in str(partition(clique, resolution=2, **options).summary.warnings)
+
+
+def test_a_size_limit_that_does_not_bind_leaves_the_communities_connected():
+    for seed in range(20):
+        graph = Graph.from_networkx(nx.gnm_random_graph(300, 600, seed))
+        free = partition(graph)
+        limited = partition(graph, min_size=int(np.bincount(free.labels).min()))
+        assert np.array_equal(limited.labels, free.labels)

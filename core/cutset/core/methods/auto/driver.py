@@ -3,6 +3,7 @@
 Each step of its search depends on the one before, so the job is one task, whose threads share the steps.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,10 @@ def _solve(context: Context, params: AutoParams, seed: int, initial: pa.Table | 
         random, preset = random_state(seed, "auto"), PRESETS[params.effort]
         optimiser = ThreadedOptimiser(params.make_objective(), random, context.stop, preset=preset, team=team)
         given = None if params.resolution is None else outcome.labels.astype(np.uint32)
-        inferred = _infer(context, params, seed, initial, optimiser, given)
+        inferred, natural = _infer(context, params, seed, initial, optimiser, given)
         if given is None:
             # A lower level is a graph of its own, for which the whole graph's scale would be far too fine.
+            optimiser = replace(optimiser, objective=params.objective_class(natural))
             outcome = leiden.finish(context, params, optimiser, inferred.labels.astype(np.uint32), initial)
     return Outcome(
         outcome.labels,
@@ -62,8 +64,8 @@ def _infer(
     initial: pa.Table | None,
     optimiser: ThreadedOptimiser,
     given: Indices | None,
-) -> Outcome:
-    """Find the top level of communities, or only judge the `given` one."""
+) -> tuple[Outcome, float]:
+    """Return the top level of communities, found or `given`, and the objective's natural resolution."""
     graph, objective, team = context.graph, optimiser.objective, optimiser.team
     # A large network is not added to the graph's cache, so that a reordered copy can replace it in memory.
     network = graph.network if graph.order < LARGE_ORDER else graph.network_without_caching()
@@ -100,20 +102,13 @@ def _infer(
         votes, voted = steps.settle(found, start, params.effort)
         # The optimiser's labels meet the constraints, and the sampler's replace them only if they do too.
         voted = voted if params.allows(voted) else found.partition
-        labels = (
-            by_first_vertex(voted)
-            if params.disconnecting_options
-            else split_disconnected(network, voted, team)[0]
-        )
+        connected = split_disconnected(network, voted, team)[0]
+        labels = connected if params.allows(connected) else by_first_vertex(voted)
     else:
         votes = steps.vote(found.partition, params.effort)
         labels = voted = found.partition
     confidence = restored(confidence_in(voted, votes, params.effort, found.scale.fit.irregularity))
     said = report(ladder, found.scale)
-    return Outcome(
-        restored(labels),
-        {**details, **said.details},
-        {"confidence": confidence},
-        said.tables,
-        warnings=said.warnings,
-    )
+    columns = {"confidence": confidence}
+    top = Outcome(restored(labels), {**details, **said.details}, columns, said.tables, warnings=said.warnings)
+    return top, ladder.natural_resolution

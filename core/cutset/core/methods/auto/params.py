@@ -12,15 +12,18 @@ from cutset.core.methods.leiden.params import LEIDEN, LeidenParams
 from cutset.core.methods.method import MAX_RESOLUTION, Estimate, Method, Number
 from cutset.core.results.summary import Summary
 
-OptionalResolution = Annotated[float | None, Field(ge=0, le=MAX_RESOLUTION), Number]
+OptionalResolution = Annotated[float | None, Field(ge=0), Number]
 _BYTES_PER_VERTEX = 80
 """Beside what `leiden` needs: the ties, the votes, and the partitions that are compared."""
 
 
 class AutoParams(LeidenParams):
     resolution: OptionalResolution = Field(  # type: ignore[assignment]
-        None, description="Unset, it is chosen from the data. Set, the communities are those of `leiden`."
+        None,
+        le=MAX_RESOLUTION,
+        description="Unset, it is chosen from the data. Set, the communities are those of `leiden`.",
     )
+    # This has no upper limit, since a scale that was chosen under `cpm` is in the graph's unit of weight.
     previous_resolution: OptionalResolution = Field(
         None,
         description="A scale to keep unless the evidence clearly favours another. Schedules and warm starts "
@@ -37,6 +40,10 @@ class AutoParams(LeidenParams):
 
     def as_chosen(self, details: Mapping[str, Any]) -> Self:
         return self.model_copy(update={"resolution": details["resolution"]})
+
+    def quality_warnings(self, figures: Mapping[str, Any]) -> list[str]:
+        # They advise on a resolution that the user set.
+        return [] if self.resolution is None else super().quality_warnings(figures)
 
     def allows(self, labels: Indices) -> bool:
         """Tell whether a partition that was found without the constraints happens to meet them."""
