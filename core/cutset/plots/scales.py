@@ -53,6 +53,6 @@ def scales(result: Result) -> Picture:
 
     note = (
         "Evidence is how much the communities shorten the graph's description. "
-        "Stability is how well runs from different seeds agree."
+        "Stability is how far they are from merging."
     )
     return Picture("Scales", paint, caption=result_caption(result.summary, note), inches=(9, 6.4))
