@@ -1,7 +1,11 @@
 """The TLS that every Dask connection uses, since a scheduler runs whatever it is sent."""
 
+import logging
+import ssl
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -9,6 +13,36 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from distributed.security import Security
 
 from cutset.core.errors import ParameterError
+
+logger = logging.getLogger(__name__)
+
+
+class _MembersOnly(Security):
+    """Admits a peer only if its certificate is this process's own, or is itself listed in the CA file.
+
+    Dask checks only the chain, and an operator's authority signs for other programs too.
+    """
+
+    def get_connection_args(self, role: str) -> dict[str, Any]:
+        return self._restrict(super().get_connection_args(role), role)  # type: ignore[no-untyped-call]
+
+    def get_listen_args(self, role: str) -> dict[str, Any]:
+        return self._restrict(super().get_listen_args(role), role)  # type: ignore[no-untyped-call]
+
+    def _restrict(self, arguments: dict[str, Any], role: str) -> dict[str, Any]:
+        files = self.get_tls_config_for_role(role)  # type: ignore[no-untyped-call]
+        own = _certificates(files["cert"])[0]
+
+        class CheckedSocket(ssl.SSLSocket):
+            def do_handshake(self, block: bool = False) -> None:
+                super().do_handshake(block)
+                peer = x509.load_der_x509_certificate(self.getpeercert(binary_form=True) or b"")
+                # The file is read each time, so that members can come and go with no restart.
+                if peer != own and peer not in _certificates(files["ca_file"]):
+                    raise ssl.SSLCertVerificationError(ssl.SSL_ERROR_SSL, _log_refusal(peer))
+
+        arguments["ssl_context"].sslsocket_class = CheckedSocket
+        return arguments
 
 
 def new_keys() -> tuple[str, str]:
@@ -29,7 +63,7 @@ def new_keys() -> tuple[str, str]:
 
 def throwaway_security() -> Security:
     certificate, key = new_keys()
-    return _security(certificate, certificate, key)
+    return _security(Security, certificate, certificate, key)
 
 
 def security_from_files(
@@ -43,18 +77,33 @@ def security_from_files(
         )
     for path in (ca, certificate, key):
         path.open().close()
-    security = _security(str(ca), str(certificate), str(key))
+    security = _security(_MembersOnly, str(ca), str(certificate), str(key))
     try:
         security.get_connection_args("client")
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise ParameterError(f"the TLS files are not a PEM certificate and its key: {error}") from error
     return security
 
 
-def _security(ca: str, certificate: str, key: str) -> Security:
+@lru_cache(maxsize=256)
+def _log_refusal(peer: x509.Certificate) -> str:
+    """Say once why a certificate is refused, however often its holder tries."""
+    message = (
+        f"the certificate {peer.subject.rfc4514_string()!r} is not this cluster's: "
+        "if it is a member's, add it to the file CUTSET_TLS_CA"
+    )
+    logger.warning("%s", message)
+    return message
+
+
+def _certificates(path: str) -> list[x509.Certificate]:
+    return x509.load_pem_x509_certificates(Path(path).read_bytes())
+
+
+def _security(kind: type[Security], ca: str, certificate: str, key: str) -> Security:
     files = {
         f"tls_{role}_{kind}": value
         for role in ("client", "scheduler", "worker")
         for kind, value in (("cert", certificate), ("key", key))
     }
-    return Security(require_encryption=True, tls_ca_file=ca, **files)
+    return kind(require_encryption=True, tls_ca_file=ca, **files)
