@@ -18,7 +18,7 @@ spec:
             - secretRef: {name: cutset-settings}
           ports: [{name: http, containerPort: 8000}]
           resources:
-            requests: {cpu: 500m, memory: 1Gi}
+            requests: {cpu: 500m, memory: 1Gi, ephemeral-storage: 1Gi}
             limits: {memory: 4Gi}
           startupProbe:
             httpGet: {path: /healthz, port: http}

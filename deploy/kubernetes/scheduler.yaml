@@ -19,7 +19,7 @@ spec:
             - configMapRef: {name: cutset-cluster}
           ports: [{name: dask, containerPort: 8786}]
           resources:
-            requests: {cpu: 250m, memory: 512Mi}
+            requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 1Gi}
             limits: {memory: 2Gi}
 ---
 apiVersion: v1

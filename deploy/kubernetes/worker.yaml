@@ -12,13 +12,15 @@ spec:
     spec:
       containers:
         - name: cutset
-          # One process for each core that is requested. Jobs are admitted within the memory limit.
-          args: [worker, --workers, "2"]
+          # It starts a process for each core of its limit, and jobs are admitted within the memory limit.
+          args: [worker]
           envFrom:
             - configMapRef: {name: cutset-cluster}
           resources:
-            requests: {cpu: "2", memory: 8Gi}
-            limits: {memory: 8Gi}
+            # The disk holds 20 GiB of cached graphs, and for each process an upload of up to 16 GiB.
+            # It has no limit, since a pod that passed one would be evicted with all its jobs.
+            requests: {cpu: "2", memory: 8Gi, ephemeral-storage: 52Gi}
+            limits: {cpu: "2", memory: 8Gi}
           volumeMounts: [{name: scratch, mountPath: /scratch}]
       volumes:
         - name: scratch

@@ -20,6 +20,7 @@ from typer.testing import CliRunner
 from cutset.cli.main import build_app
 from cutset.core.methods.registry import METHODS
 from cutset.service.settings import Settings
+from cutset.workers.tasks.graph_cache import CACHE_BYTES
 from cutset.workers.version import VERSION
 from tests.harness import PATIENCE, only_on, ring, until
 from tests.support import as_csv
@@ -49,6 +50,14 @@ def test_the_files_name_real_settings_and_this_version():
     named = {name.lower() for name in re.findall(r"CUTSET_(?!TEST_)(\w+)", text)}
     assert named - set(Settings.model_fields) == {"cache_dir", "scratch"}
     assert set(re.findall(r"(?:cutset:|newTag: )(\d[\d.]+)", text)) == {VERSION}
+
+
+def test_the_worker_pod_has_limits_to_size_itself_by_and_disk_for_its_cache():
+    pod = yaml.safe_load((DEPLOY / "kubernetes" / "worker.yaml").read_text())["spec"]["template"]["spec"]
+    requests, limits = (pod["containers"][0]["resources"][kind] for kind in ("requests", "limits"))
+    assert limits == {"cpu": requests["cpu"], "memory": requests["memory"]}
+    uploads = int(limits["cpu"]) * Settings.model_fields["max_upload_bytes"].default
+    assert int(requests["ephemeral-storage"].removesuffix("Gi")) * 2**30 >= CACHE_BYTES + uploads
 
 
 def test_every_setting_is_documented():
