@@ -57,6 +57,15 @@ def test_a_daily_time_fires_on_each_day_of_a_year(zone, expression):
     assert days == list(range(1, 366))
 
 
+@pytest.mark.parametrize(
+    ("expression", "days"),
+    [("0 0 */2 * 1", ["01-11", "01-25", "02-01"]), ("0 0 1-31/2 * 1", ["01-03", "01-04", "01-05"])],
+)
+def test_the_day_and_the_weekday_must_both_match_only_after_a_star(expression, days):
+    # 4 January 2027 is a Monday.
+    assert [time[:5] for time in times(expression, "UTC", "2027-01-02", 3)] == days
+
+
 def test_the_latest_time_is_the_last_that_stepping_finds():
     draw = random.Random(1)
     for expression in ["*/7 * * * *", "30 1,2 * * *", "5,50 */10 1 * * *", "0 9 * * MON-FRI"] * 10:

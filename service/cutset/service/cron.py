@@ -2,6 +2,8 @@
 
 Clock changes follow Debian's cron. A fixed time of day fires once: the first time round in a repeated hour,
 and at the end of a skipped one. With `*` at the start of the minute or the hour, it follows real time.
+
+So do days. Either the day or the weekday must match, but both must if one of them starts with `*`.
 """
 
 from collections.abc import Iterator
