@@ -95,9 +95,12 @@ def _die_with_parent():
 
 
 class Process:
-    """A Python module run in a process group of its own, with its output in a file."""
+    """A Python module run in a process group of its own, with its output in a file.
 
-    def __init__(self, log, *arguments, settings=None, environment=None):
+    `wrapper` is a command that it is started through, such as `prlimit`.
+    """
+
+    def __init__(self, log, *arguments, settings=None, environment=None, wrapper=()):
         variables = {
             f"CUTSET_{name.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
             for name, value in (settings or {}).items()
@@ -110,7 +113,7 @@ class Process:
         self.log = log
         with log.open("w") as file:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", *map(str, arguments)],
+                [*wrapper, sys.executable, "-m", *map(str, arguments)],
                 env=inherited | variables | (environment or {}),
                 cwd=log.parent,
                 stdout=file,
@@ -148,9 +151,11 @@ class Process:
 class Service(Process):
     """`cutset serve`. `settings` are the fields of `Settings`."""
 
-    def __init__(self, log, settings, environment=None):
+    def __init__(self, log, settings, environment=None, wrapper=()):
         self.settings = {"port": 0, "workers": 2, "lease_seconds": 2, **settings}
-        super().__init__(log, "cutset.cli", "serve", settings=self.settings, environment=environment)
+        super().__init__(
+            log, "cutset.cli", "serve", settings=self.settings, environment=environment, wrapper=wrapper
+        )
         try:
             self.url = self.expect(r"serving at (\S+)")[1]
         except BaseException:
@@ -240,10 +245,10 @@ class Launcher:
         for process in self._started:
             process.kill()
 
-    def serve(self, environment=None, **settings):
+    def serve(self, environment=None, wrapper=(), **settings):
         """Start a replica: on the external scheduler if there is one, and otherwise with its own workers."""
         return self._keep(
-            Service(self._log("serve"), self.settings | (self.cluster or {}) | settings, environment)
+            Service(self._log("serve"), self.settings | (self.cluster or {}) | settings, environment, wrapper)
         )
 
     def scheduler(self):

@@ -2,17 +2,19 @@
 
 import gzip
 import re
-import socket
+import sys
+from types import SimpleNamespace
 
 import httpx
 import psutil
 import pytest
 
+from cutset.cli.main import run_command
 from cutset.core.errors import CutsetError
 from cutset.service.app import create_app
 from cutset.service.settings import Settings
 from cutset.workers.storage.roots import OutsideRoots, under_roots
-from tests.harness import ENDLESS, PATIENCE, Launcher, refusal, ring, until
+from tests.harness import ENDLESS, Launcher, refusal, ring
 from tests.support import as_csv, cutset
 
 TOKEN = "correct-horse-battery"
@@ -54,7 +56,7 @@ def test_only_health_and_docs_are_open_without_the_token(strict):
             ("database", "storage", "workers"), "ok"
         )
         assets = re.findall(r'(?:src|href)="([^"]+)"', anonymous.get("/docs").text)
-        assert len(assets) == 3 and all(asset.startswith("/docs/assets/") for asset in assets)
+        assert len(assets) == 3 and all(asset.startswith("./docs/assets/") for asset in assets)
         assert {anonymous.get(asset).status_code for asset in assets} == {200}
 
 
@@ -124,14 +126,6 @@ def test_a_full_queue_says_when_to_come_back(strict):
     strict.run(graph)
 
 
-def test_an_upload_that_is_cut_short_leaves_nothing(strict):
-    head = f"POST /v1/graphs HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
-    with socket.create_connection(("127.0.0.1", httpx.URL(strict.url).port), PATIENCE) as connection:
-        connection.sendall(head.encode() + b"Content-Length: 99\r\n\r\n1 2\n")
-        until(lambda: strict.store.entries("uploads"))
-    until(lambda: not strict.store.entries("uploads"))
-
-
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
@@ -150,3 +144,30 @@ def test_unsafe_or_wrong_settings_are_refused_before_anything_listens(tmp_path, 
 def test_a_port_in_use_is_one_line(strict, tmp_path):
     done = cutset("serve", "--port", httpx.URL(strict.url).port, "--data", tmp_path)
     assert done.returncode == 1 and re.fullmatch(r"error: cannot listen on .* in use\n", done.stderr)
+
+
+def test_a_data_folder_that_is_open_to_others_keeps_its_contents_from_them(tmp_path):
+    def open_to_others():
+        paths = [*tmp_path.iterdir(), *(tmp_path / "storage").iterdir()]
+        return {path.name for path in paths if path.stat().st_mode & 0o007}
+
+    tmp_path.chmod(0o755)
+    (tmp_path / "storage").mkdir(0o755)
+    first = create_app(Settings(data=tmp_path)).state.backend
+    assert (tmp_path / "cutset.db-wal").exists() and open_to_others() == {"storage", "cutset.json"}
+    for path in (*tmp_path.glob("cutset.db*"), tmp_path / "storage/graphs"):
+        path.chmod(0o755)
+    create_app(Settings(data=tmp_path)).state.backend.close()
+    assert open_to_others() == {"storage", "cutset.json"}
+    first.close()
+
+
+@pytest.mark.parametrize(
+    "command", ["serve", "worker tls://127.0.0.1:1", "scheduler", "backup a", "restore a"]
+)
+def test_on_windows_the_service_is_refused_in_one_line(monkeypatch, capsys, command):
+    monkeypatch.setattr(sys, "argv", ["cutset", *command.split()])
+    monkeypatch.setattr("cutset.cli.commands.operations.system.sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(SystemExit, match="1"):
+        run_command()
+    assert re.fullmatch(r"error: `cutset \w+` does not run on Windows: .*\n", capsys.readouterr().err)

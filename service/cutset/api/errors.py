@@ -29,6 +29,12 @@ class TooLarge(CutsetError):
     code = "too_large"
 
 
+class RequestTimeout(CutsetError):
+    """A request's body stopped arriving."""
+
+    code = "request_timeout"
+
+
 class Unauthorized(CutsetError):
     """The request has no valid token."""
 

@@ -12,7 +12,7 @@ import httpx
 from cutset.api.jobs import Job
 from cutset.core.errors import CutsetError, ParameterError
 
-RETRIED_STATUSES = (429, 502, 503, 504)
+RETRIED_STATUSES = (408, 429, 502, 503, 504)
 
 
 class ServiceError(CutsetError):

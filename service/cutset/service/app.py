@@ -5,15 +5,16 @@ from contextlib import ExitStack, asynccontextmanager
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
-from fastapi_offline import FastAPIOffline
+from fastapi.staticfiles import StaticFiles
 
 from cutset.service.auth.authentication import Authenticator, bearer
 from cutset.service.backend import Backend
 from cutset.service.dispatch.dispatcher import Dispatcher
 from cutset.service.http import monitoring, pages, problems
-from cutset.service.http.dependencies import refuse_unknown_query
+from cutset.service.http.dependencies import refuse_unknown_query, refuse_when_full
 from cutset.service.http.etags import ResultETags
 from cutset.service.http.latest_result import LatestResults
+from cutset.service.http.path_prefix import PathPrefix
 from cutset.service.http.request_checks import DOCS_ASSETS, RequestChecks
 from cutset.service.http.routes import (
     batches,
@@ -58,6 +59,7 @@ def create_app(settings: Settings) -> FastAPI:
     backend = Backend.open(settings)
     authenticator = Authenticator(settings, backend.database)
     authenticator.check_exposure()
+    backend.prepare_to_serve()
     dispatcher = Dispatcher(backend)
     loops = [dispatcher, Janitor(backend), ScheduleLoop(backend)]
 
@@ -74,15 +76,13 @@ def create_app(settings: Settings) -> FastAPI:
         finally:
             await run_in_threadpool(stack.close)
 
-    app = FastAPIOffline(
+    app = FastAPI(
         title="Cutset",
         summary="Find communities in graphs and cut graphs into parts.",
         version=VERSION,
         lifespan=lifespan,
-        redoc_url=None,
-        static_url=DOCS_ASSETS,
-        # Swagger UI would otherwise show a badge from its makers' site.
-        swagger_ui_parameters={"validatorUrl": None},
+        # The pages serve the schema and the reference.
+        openapi_url=None,
         generate_unique_id_function=lambda route: f"{route.tags[0] if route.tags else 'docs'}_{route.name}",
     )
     app.state.backend, app.state.dispatcher = backend, dispatcher
@@ -91,11 +91,14 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(RequestChecks, settings=settings, authenticator=authenticator)
     app.state.metrics = monitoring.Metrics(backend, dispatcher)
     app.add_middleware(monitoring.RequestObserver, metrics=app.state.metrics)
+    app.state.storage_probe = health.StorageProbe(backend.store)
+    app.add_middleware(PathPrefix, prefix=settings.path_prefix)
     problems.handle_errors(app)
-    checks = [Depends(bearer), Depends(refuse_unknown_query)]
+    checks = [Depends(bearer), Depends(refuse_unknown_query), Depends(refuse_when_full)]
     for router in VERSIONED_ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=checks, responses=problems.DOCUMENTED)
     app.include_router(health.router)
     app.include_router(monitoring.router, dependencies=[Depends(bearer)])
     app.include_router(pages.router)
+    app.mount(DOCS_ASSETS, StaticFiles(packages=[("fastapi_offline", "static")]))
     return app

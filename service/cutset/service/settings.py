@@ -12,6 +12,8 @@ from cutset.io import ReadLimits
 
 Names = Annotated[tuple[str, ...], NoDecode]
 """A list, which an environment variable gives separated by commas."""
+PATH_PREFIX = r"(?:/[A-Za-z0-9_~@:%+-][A-Za-z0-9_~@:%+.-]*)*/?"
+"""It has nothing that means anything in a page or a header, and cannot name another host."""
 
 
 class Settings(BaseSettings):
@@ -21,6 +23,8 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     token: SecretStr | None = None
     allowed_hosts: Names = ()
+    path_prefix: str = Field("", pattern=f"^{PATH_PREFIX}$")
+    """The path under which a proxy publishes the service."""
 
     data: Path = Path("cutset-data")
     database_url: SecretStr | None = None
@@ -40,6 +44,9 @@ class Settings(BaseSettings):
 
     max_upload_bytes: ByteSize = Field(ByteSize(16 * 2**30), gt=0)
     max_json_bytes: ByteSize = Field(ByteSize(64 * 2**20), gt=0)
+    max_open_uploads: int = Field(128, gt=0)
+    idle_seconds: float = Field(60, gt=0)
+    """How long a request's body may stall."""
     max_decompressed_bytes: ByteSize = Field(ByteSize(64 * 2**30), gt=0)
     max_expansion: int = Field(200, gt=0)
     """How many times its own size a compressed file may unpack to."""

@@ -1,5 +1,7 @@
 """Backing up a service and restoring it."""
 
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -91,3 +93,26 @@ def test_a_lost_file_is_named_and_nothing_is_overwritten(idle, settings, tmp_pat
     with pytest.raises(CutsetError, match="not a backup"):
         backup.restore(Settings(data=tmp_path / "new"), tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {"backup", "data"}
+
+
+STALLED_BACKUP = """
+import sys
+from cutset.cli.main import main
+from cutset.service.operations import backup
+backup._copy = lambda *_: (print(flush=True), sys.stdin.read())
+main()
+"""
+
+
+@only_on("sqlite-disk")
+def test_the_next_backup_removes_a_killed_one_and_not_one_under_way(settings, tmp_path):
+    Database.open(source := Settings(**settings)).close()
+    backups = tmp_path / "backups"
+    command = sys.executable, "-c", STALLED_BACKUP, "backup", backups / "monday", "--data", source.data
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as stalled:
+        stalled.stdout.readline()
+        backup.back_up(source, backups / "tuesday")
+        assert len(list(backups.glob("monday.*.partial/backup"))) == 1
+        stalled.kill()
+    backup.back_up(source, backups / "wednesday")
+    assert {path.name for path in backups.iterdir()} == {"tuesday", "wednesday"}

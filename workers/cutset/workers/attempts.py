@@ -39,6 +39,8 @@ class ExternalUri:
 
     uri: str
     roots: tuple[str, ...]
+    private: tuple[str, ...] = ()
+    """The service's own files and folders, which stay closed even under a root."""
 
 
 @dataclass(frozen=True)

@@ -33,14 +33,16 @@ from cutset.workers.scheduling.pool import TaskSet
 from cutset.workers.scheduling.queries import WorkerQueries
 from cutset.workers.scheduling.reservations import Capacity, Reservations
 from cutset.workers.scheduling.runs import Run
+from cutset.workers.storage.multipart import UnfinishedFile, unfinished_files
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.roots import OutsideRoots, lies_within, under_roots
-from cutset.workers.storage.store import MARKER, Store, flush_files, is_local, writing
+from cutset.workers.storage.store import AREAS, MARKER, Store, flush_files, is_local, writing
 from cutset.workers.tasks.graph_cache import forget_graphs
 from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
 from cutset.workers.version import VERSION
 
 __all__ = [
+    "AREAS",
     "IMPORT_BYTES_PER_BYTE",
     "MARKER",
     "MAX_EXCUSED_CRASHES",
@@ -67,6 +69,7 @@ __all__ = [
     "StoredGraph",
     "StoredResult",
     "TaskSet",
+    "UnfinishedFile",
     "Upload",
     "UploadedFile",
     "Workers",
@@ -79,6 +82,7 @@ __all__ = [
     "lies_within",
     "security_from_files",
     "under_roots",
+    "unfinished_files",
     "usable_bytes",
     "writing",
 ]

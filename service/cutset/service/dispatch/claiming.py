@@ -58,7 +58,7 @@ def _job_attempt(
         row.params,
         row.seed,
         earlier(row.initial_job, row.initial_partition),
-        row.output and ExternalUri(row.output, settings.output_roots),
+        row.output and ExternalUri(row.output, settings.output_roots, backend.private_locations),
         row.retries,
         settings.checkpoint_seconds,
         earlier(row.align_to_job, row.align_to_partition),
@@ -86,7 +86,7 @@ def _import_attempt(connection: Connection, backend: Backend, row: AnyRow, numbe
         vertices = row.vertex_table and UploadedFile(**row.vertex_table)
         origin = Upload(row.upload, UploadedFile(row.filename, row.upload_offset, row.bytes), vertices)
     else:
-        origin = ExternalUri(row.source, settings.source_roots)
+        origin = ExternalUri(row.source, settings.source_roots, backend.private_locations)
     worker_bytes = backend.workers.largest_bytes or inf
     return ImportAttempt(
         row.id,

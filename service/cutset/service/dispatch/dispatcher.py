@@ -179,7 +179,9 @@ class Dispatcher(Loop):
                 run.stop(attempt, Interrupted("its dispatcher is leaving"))
 
     def _may_start(self) -> bool:
-        return self.leading and not self._draining and self._storage_probe is None
+        return (
+            self.leading and not self._draining and self._storage_probe is None and not self._backend.is_full
+        )
 
     def _start_next(self) -> bool:
         """Start the next work that there is room for, and tell whether there was any."""

@@ -15,8 +15,10 @@ from sqlalchemy import Connection
 
 from cutset.api.common import LABEL_KEY, PAGE_TOKEN
 from cutset.core.errors import InputError, unknown_name
+from cutset.service.auth.authentication import READING_POSTS
 from cutset.service.backend import Backend
 from cutset.service.records.common import Listing
+from cutset.workers.facade import StorageFull
 
 Record = TypeVar("Record")
 Model = TypeVar("Model", bound=BaseModel)
@@ -96,6 +98,14 @@ async def poll(
             if ended(record):
                 break
     return record
+
+
+async def refuse_when_full(request: Request, backend: UseBackend) -> None:
+    """Keep a full disk's reserve for the requests that end work or delete it."""
+    path = request.scope["path"]
+    adds = request.method == "POST" and not path.endswith(("/cancel", "/suspend"))
+    if adds and not READING_POSTS.fullmatch(path) and await run_in_threadpool(lambda: backend.is_full):
+        raise StorageFull("the disk is full: delete some graphs or jobs, or free some space, and try again")
 
 
 async def refuse_unknown_query(request: Request) -> None:

@@ -76,6 +76,7 @@ class Metrics:
         yield _gauge("workers_refused", "Workers that get no work: see /readyz.", len(cluster.refused))
         yield _gauge("worker_memory_bytes", "What jobs may use at once.", cluster.capacity.memory_bytes)
         yield _gauge("dispatcher_leading", "Whether this replica dispatches.", self._dispatcher.leading)
+        yield _gauge("disk_full", "Whether the storage's or SQLite's disk is full.", self._backend.is_full)
         try:
             with self._backend.database.read() as connection:
                 recorded = list(_database_gauges(connection))

@@ -1,9 +1,11 @@
-"""The web pages. They are public files that hold no data: their scripts call /v1, as any client does."""
+"""The web pages and the API's reference. They are public and hold no data: their scripts call /v1."""
 
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import JSONResponse
 
 from cutset.api.errors import NotFound
 from cutset.api.schedules import ScheduleSpec
@@ -11,7 +13,8 @@ from cutset.core.methods.registry import DEFAULT_METHOD
 from cutset.io import ReadOptions
 from cutset.io.read.sources.non_graph_names import LABELS, PROSE
 from cutset.plots.style import GREY, PALETTE
-from cutset.service.http.request_checks import PAGE_ASSETS
+from cutset.service.http.path_prefix import base_of
+from cutset.service.http.request_checks import DOCS_ASSETS, PAGE_ASSETS
 
 router = APIRouter(include_in_schema=False)
 
@@ -41,8 +44,31 @@ _FILES = {
 
 
 @router.get("/")
-def home() -> Response:
-    return get_file("index.html")
+def home(request: Request) -> Response:
+    # At /prefix with no final slash, a relative link would lead out of the prefix.
+    base = base_of(request.scope) or "."
+    page = _FILES["index.html"].read_text(encoding="utf-8").replace('="./', f'="{base}/')
+    return Response(page, media_type=_MEDIA_TYPES[".html"], headers=_HEADERS)
+
+
+@router.get("/docs")
+def get_reference() -> Response:
+    """Its links are relative, so it works behind any proxy."""
+    return get_swagger_ui_html(
+        title="Cutset - Swagger UI",
+        openapi_url="./openapi.json?relative=true",
+        swagger_js_url=f".{DOCS_ASSETS}/swagger-ui-bundle.js",
+        swagger_css_url=f".{DOCS_ASSETS}/swagger-ui.css",
+        swagger_favicon_url=f".{DOCS_ASSETS}/favicon.png",
+        # Swagger UI would otherwise show a badge from its makers' site.
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+
+
+@router.get("/openapi.json")
+def get_schema(request: Request, relative: bool = False) -> Response:
+    base = "." if relative else base_of(request.scope)
+    return JSONResponse(request.app.openapi() | ({"servers": [{"url": base}]} if base else {}))
 
 
 @router.get(f"{PAGE_ASSETS}/constants.json")

@@ -20,10 +20,12 @@ from cutset.api.errors import (
     NotFound,
     Problem,
     QueueFull,
+    RequestTimeout,
     TooLarge,
     Unauthorized,
 )
 from cutset.core.errors import CutsetError, InputError, ParameterError
+from cutset.service.records.database import means_full_disk
 from cutset.workers.facade import Crashed, Interrupted, OutsideRoots, StorageFull, explain
 
 logger = logging.getLogger(__name__)
@@ -34,6 +36,7 @@ STATUSES: dict[type[CutsetError], int] = {
     Forbidden: 403,
     OutsideRoots: 403,
     NotFound: 404,
+    RequestTimeout: 408,
     Conflict: 409,
     TooLarge: 413,
     InputError: 422,
@@ -45,7 +48,12 @@ STATUSES: dict[type[CutsetError], int] = {
     CutsetError: 500,
 }
 """The first class that matches decides."""
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "2"},
+}
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
@@ -103,7 +111,7 @@ def _as_cutset_error(error: Exception) -> CutsetError:
     if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
         cause = str(getattr(error, "orig", error))
         logger.error("the database failed: %s", cause)
-        if "disk is full" in cause or "No space left" in cause:
+        if means_full_disk(error):
             return StorageFull("the database's disk is full: free some space and try again")
         return DatabaseUnavailable("the database is not available")
     return explain(error)

@@ -1,13 +1,15 @@
 """The middleware that checks each request's host, origin, token and size before a route sees it."""
 
+from asyncio import Semaphore
 from urllib.parse import urlsplit
 
 from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cutset.api.errors import Forbidden, TooLarge
+from cutset.api.errors import Forbidden
 from cutset.service.auth.authentication import Authenticator
+from cutset.service.http.bodies import LimitedBody
 from cutset.service.http.problems import as_problem
 from cutset.service.settings import Settings, is_loopback
 
@@ -16,13 +18,7 @@ PAGE_ASSETS = "/assets"
 PUBLIC_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
 """Every other path needs a token, so a new route is closed until it is listed here."""
 
-_BODY_LIMIT = "cutset.body_limit"
 _RESPONSE_HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
-
-
-def allow_upload(request: Request) -> None:
-    """Raise a request's limit from that of JSON to that of files. Call it before reading the body."""
-    request.scope[_BODY_LIMIT][0] = "max_upload_bytes"
 
 
 class RequestChecks:
@@ -30,6 +26,7 @@ class RequestChecks:
         self._app = app
         self._settings = settings
         self._authenticator = authenticator
+        self._upload_places = Semaphore(settings.max_open_uploads)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,7 +46,8 @@ class RequestChecks:
         except Exception as error:
             await as_problem(error)(scope, receive, send_with_headers)
             return
-        await self._app(scope, _with_body_limit(request, receive, self._settings), send_with_headers)
+        body = LimitedBody(request, receive, self._settings, self._upload_places)
+        await self._app(scope, body.receive, send_with_headers)
 
 
 def _check_browser(request: Request, settings: Settings) -> None:
@@ -72,22 +70,3 @@ def _hostname(url: str) -> str:
         return urlsplit(url).hostname or ""
     except ValueError:
         return ""
-
-
-def _with_body_limit(request: Request, receive: Receive, settings: Settings) -> Receive:
-    setting = request.scope[_BODY_LIMIT] = ["max_json_bytes"]
-    declared, received = int(request.headers.get("content-length", 0)), 0
-
-    def check(size: int) -> None:
-        if size > (limit := getattr(settings, setting[0])):
-            raise TooLarge(f"the body is over the limit of {limit:,} bytes (CUTSET_{setting[0].upper()})")
-
-    async def receive_limited() -> Message:
-        nonlocal received
-        check(declared)
-        message = await receive()
-        received += len(message.get("body", b""))
-        check(received)
-        return message
-
-    return receive_limited

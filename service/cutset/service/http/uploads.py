@@ -1,11 +1,12 @@
 """Streaming a request's files into the storage, end to end in one object, without holding them in memory."""
 
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from secrets import token_hex
 from time import time
+from typing import BinaryIO
 
 from anyio import CancelScope
 from fastapi import Request
@@ -14,10 +15,14 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from cutset.core.errors import InputError, LimitError
-from cutset.service.http.request_checks import allow_upload
-from cutset.workers.facade import Store, UploadedFile, writing
+from cutset.service.http.bodies import LimitedBody
+from cutset.workers.facade import StorageFull, Store, UploadedFile, writing
 
 BUFFER_BYTES = 2**20
+HEAD_BYTES = 2**16
+"""An upload is opened only once this much, or all of it, has come. One that stalls at once costs nothing."""
+_LEAST_BLOCK_BYTES, _MOST_BLOCKS = 2**23, 9000
+"""An upload to S3 has one block in memory, and S3 takes 10,000 for a file."""
 MAX_FIELDS = 100
 MAX_FIELD_BYTES = 4096
 FILE_SCHEMA = {"type": "string", "format": "binary"}
@@ -51,26 +56,45 @@ async def receive_files(
     request: Request, store: Store, filename: str | None, *, max_files: int
 ) -> ReceivedFiles:
     """Store a raw or multipart body. If this raises, nothing is left."""
-    allow_upload(request)
+    body = LimitedBody.of(request)
+    body.allow_upload()
     received = ReceivedFiles(new_upload_location())
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind == b"multipart/form-data":
         contents = _FormReader(received, max_files).contents(request, options.get(b"boundary"))
     else:
         contents = _raw_contents(request, received, filename or "upload")
-    digest, buffer = sha256(), bytearray()
-    stack = ExitStack()
-    try:
-        file = await run_in_threadpool(
-            stack.enter_context, writing(store.url(received.location), store.options)
+    head = bytearray()
+    async for content in contents:
+        head += content
+        if len(head) >= HEAD_BYTES:
+            break
+    # Filling the disk would fail the jobs that are storing their results.
+    if body.declared_bytes > store.free_bytes:
+        raise StorageFull(
+            f"the disk is too full for {body.declared_bytes:,} bytes: free some space and try again"
         )
+    block_bytes = max(_LEAST_BLOCK_BYTES, body.most_bytes // _MOST_BLOCKS)
+    async with body.upload_place():
+        opening = writing(store.url(received.location), store.options, block_bytes=block_bytes)
+        received.digest = await _write(opening, head, contents)
+    return received
+
+
+async def _write(
+    opening: AbstractContextManager[BinaryIO], buffer: bytearray, rest: AsyncIterator[bytes]
+) -> str:
+    """Write what is in `buffer` and then the rest, and return the SHA-256 of it all."""
+    digest, stack = sha256(), ExitStack()
+    try:
+        file = await run_in_threadpool(stack.enter_context, opening)
 
         def flush() -> None:
             digest.update(buffer)
             file.write(buffer)
             buffer.clear()
 
-        async for content in contents:
+        async for content in rest:
             buffer += content
             if len(buffer) >= BUFFER_BYTES:
                 await run_in_threadpool(flush)
@@ -80,8 +104,7 @@ async def receive_files(
         with CancelScope(shield=True), suppress(OSError):
             await run_in_threadpool(stack.__exit__, type(error), error, error.__traceback__)
         raise
-    received.digest = digest.hexdigest()
-    return received
+    return digest.hexdigest()
 
 
 def clean_filename(given: str) -> str:

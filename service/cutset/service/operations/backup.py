@@ -8,12 +8,13 @@ service be copied.
 import shutil
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
 from sqlalchemy import Connection, func, select, union
 
 from cutset.core.errors import CutsetError, ParameterError
@@ -28,6 +29,7 @@ from cutset.workers.facade import MARKER, Store, flush_files, writing
 MAX_ROUNDS = 20
 COPYING_THREADS = 8
 _BLOCK_BYTES = 2**23
+_LOCK = "cutset-backup.lock"
 # The target keeps its own deployment id. With the source's, it could open the source's storage, and its
 # janitor would delete files there. Triggers fill the label index.
 _TABLES = [table for table in metadata.sorted_tables if table not in (deployment, label_index)]
@@ -48,7 +50,11 @@ def back_up(settings: Settings, folder: Path) -> Copied:
     Database.open(settings, create=False).close()
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=f"{folder.name}.", suffix=".partial") as temporary:
+    _remove_killed_backups(folder.parent)
+    with (
+        TemporaryDirectory(dir=folder.parent, prefix=f"{folder.name}.", suffix=".partial") as temporary,
+        FileLock(Path(temporary, _LOCK)),
+    ):
         building = Path(temporary, "backup")
         with _opened(settings) as source, _opened(_folder_settings(building)) as target:
             copied = _copy(source, target)
@@ -67,6 +73,7 @@ def restore(settings: Settings, folder: Path, *, keep_tokens: bool = False) -> C
     with TemporaryDirectory() as temporary, _opened(settings) as target:
         with target.database.read() as connection:
             _check_empty(connection)
+        target.store.make_private()
         # Opening a database upgrades it, and the backup is to stay as it is.
         for file in folder.glob("cutset.db*"):
             shutil.copyfile(file, Path(temporary, file.name))
@@ -75,6 +82,16 @@ def restore(settings: Settings, folder: Path, *, keep_tokens: bool = False) -> C
                 with source.database.write() as connection:
                     revoke_all_tokens(connection)
             return _copy(source, target)
+
+
+def _remove_killed_backups(parent: Path) -> None:
+    """Remove the unfinished backups in a folder. One that is under way holds its lock."""
+    for building in parent.glob("*.partial/backup"):
+        if (lock := building.with_name(_LOCK)).exists():
+            with suppress(OSError):
+                with FileLock(lock, blocking=False):
+                    shutil.rmtree(building)
+                shutil.rmtree(building.parent)
 
 
 def _folder_settings(data: Path, storage: Path | None = None) -> Settings:

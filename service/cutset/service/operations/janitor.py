@@ -3,22 +3,23 @@
 import json
 import logging
 import re
+from collections.abc import Sequence
 from time import time
 
 from sqlalchemy import Connection, Table, select
 
 from cutset.api.jobs import ACTIVE
-from cutset.service.backend import Backend
+from cutset.io.write.destination import ABANDONED_SECONDS
+from cutset.service.backend import PROBE, Backend
 from cutset.service.background_loop import Loop
 from cutset.service.records.common import chunks
 from cutset.service.records.graphs import unneeded_uploads
 from cutset.service.records.idempotency import expire_keys
 from cutset.service.records.tables import graphs, jobs
+from cutset.workers.facade import AREAS, UnfinishedFile, unfinished_files
 
 logger = logging.getLogger(__name__)
 
-UPLOAD_SECONDS = 24 * 3600
-"""An upload has no record until its last byte arrives, so it is left alone for this long."""
 UNKNOWN_FILES = "unknown.json"
 """This file holds the time at which each graph or result that has no record at all was first seen."""
 _UPLOAD = re.compile(r"uploads/(\d+)-[0-9a-f]{20}(\.\w+\.partial)?")
@@ -29,26 +30,74 @@ class Janitor(Loop):
     def __init__(self, backend: Backend) -> None:
         super().__init__("janitor", backend.settings.janitor_seconds)
         self._backend = backend
+        self._first_seen: dict[str, float] = {}
+        """When each multipart upload was first listed, for a server that does not say when it began."""
 
     def step(self) -> None:
-        store, database = self._backend.store, self._backend.database
+        backend, store = self._backend, self._backend.store
         # Files are listed before records are read: an attempt is recorded before it writes anything.
-        files = {area: store.entries(area) for area in ("uploads", "graphs", "results", "checkpoints")}
+        files = {name for area in AREAS for name in store.entries(area)}
+        roots = dict.fromkeys((store.root, *backend.settings.output_roots))
+        unfinished = {file.upload_id: file for root in roots for file in self._unfinished(root)}
+        names = sorted(files.union(filter(None, map(self._entry_of, unfinished.values()))))
+        # An upload has no record until its last byte arrives, so it is left alone for a while.
         old = [
             name
-            for name in files["uploads"]
-            if (match := _UPLOAD.fullmatch(name)) and int(match[1]) < time() - UPLOAD_SECONDS
+            for name in names
+            if (match := _UPLOAD.fullmatch(name)) and int(match[1]) < time() - ABANDONED_SECONDS
         ]
-        with database.read() as connection:
-            found = _orphans(connection, graphs, files["graphs"])
-            found |= _orphans(connection, jobs, files["results"] + files["checkpoints"])
-            orphans = [*unneeded_uploads(connection, old), *(name for name, known in found.items() if known)]
-        orphans += self._expired_unknown([name for name, known in found.items() if not known])
+        with backend.database.read() as connection:
+            found = _orphans(connection, graphs, [name for name in names if name.startswith("graphs/")])
+            of_jobs = [name for name in names if name.startswith(("results/", "checkpoints/"))]
+            found |= _orphans(connection, jobs, of_jobs)
+            orphans = {*unneeded_uploads(connection, old), *(name for name, known in found.items() if known)}
+        orphans |= backend.take_unremoved()
+        # On a full disk, nothing can be written until these have gone.
+        self._remove(sorted(orphans & files))
+        self._abort_abandoned(list(unfinished.values()), orphans)
+        self._remove(self._expired_unknown(sorted(files.intersection(found) - orphans)))
+        with backend.database.write() as connection:
+            expire_keys(connection)
+
+    def _remove(self, orphans: list[str]) -> None:
         if orphans:
             logger.info("removing %d orphaned files", len(orphans))
             self._backend.discard(orphans)
-        with database.write() as connection:
-            expire_keys(connection)
+
+    def _unfinished(self, root: str) -> list[UnfinishedFile]:
+        try:
+            return list(unfinished_files(root, self._backend.store.options_for(root)))
+        except Exception as error:
+            logger.warning("cannot look for abandoned multipart uploads in %s: %s", root, error)
+            return []
+
+    def _entry_of(self, file: UnfinishedFile) -> str | None:
+        """Return the entry of the storage that a file belongs to, or None if it is not the storage's."""
+        area, _, rest = file.url.removeprefix(self._backend.store.url("")).partition("/")
+        return f"{area}/{rest.partition('/')[0]}" if area in AREAS or area == PROBE else None
+
+    def _abort_abandoned(self, files: Sequence[UnfinishedFile], orphans: set[str]) -> None:
+        """Abort the multipart uploads of attempts that have ended, and any other of Cutset's that is old."""
+        started = self._first_seen = {
+            file.upload_id: file.started or self._first_seen.get(file.upload_id, time()) for file in files
+        }
+        old = [file for file in files if started[file.upload_id] < time() - ABANDONED_SECONDS]
+        # Other programs may write under an output root too.
+        with self._backend.database.read() as connection:
+            outputs = {
+                output
+                for chunk in chunks(file.url for file in old)
+                for output in connection.scalars(select(jobs.c.output).where(jobs.c.output.in_(chunk)))
+            }
+        abandoned = {file for file in files if self._entry_of(file) in orphans}
+        abandoned |= {file for file in old if self._entry_of(file) or file.url in outputs}
+        if abandoned:
+            logger.info("aborting %d abandoned multipart uploads", len(abandoned))
+        for file in abandoned:
+            try:
+                file.abort()
+            except OSError as error:
+                logger.warning("cannot abort the multipart upload of %s: %s", file.url, error)
 
     def _expired_unknown(self, names: list[str]) -> list[str]:
         """Return those of `names` that have had no record for `orphan_days`.

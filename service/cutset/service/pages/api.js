@@ -1,9 +1,11 @@
 // Calls to /v1. The token travels in a header and never in a cookie, so the browser adds no
 // credential to a request that another site's page makes.
 
-const TOKEN = "cutset.token";
+// Behind a proxy the service may be under a prefix, and another under the same host has its own token.
+const BASE = new URL("..", import.meta.url).pathname;
+const TOKEN = `cutset.token${BASE.slice(0, -1)}`;
 
-export const constants = await (await fetch("assets/constants.json")).json();
+export const constants = await (await fetch(`${BASE}assets/constants.json`)).json();
 
 export class ServiceError extends Error {
   constructor(message, status, code) {
@@ -32,7 +34,7 @@ export function withQuery(route, query = {}) {
   return given.length ? `${route}?${new URLSearchParams(given)}` : route;
 }
 
-export const address = (route, query) => withQuery(`v1/${route}`, query);
+export const address = (route, query) => withQuery(`${BASE}v1/${route}`, query);
 
 // Ids and seeds have 64 bits, and a JavaScript number would round them.
 const parse = (text) =>

@@ -2,11 +2,14 @@
 
 So a transaction may read, decide and write with no row locks, no deadlocks and no retries. They are short,
 and the dispatcher groups its commits, so the lock is not what limits the service.
+
+On PostgreSQL nothing outlasts a transaction, since a pooler may give the next one another session.
 """
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +21,14 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from cutset.core.errors import CutsetError, ParameterError
+from cutset.service.records.disk_reserve import DiskReserve
 from cutset.service.settings import Settings
 
-_WRITE_LOCK = 0x637574736574
+# A replica that freezes in a transaction must not hold the lock for ever.
+_TAKE_WRITE_LOCK = (
+    "SELECT set_config('idle_in_transaction_session_timeout', '30s', true), "
+    f"pg_advisory_xact_lock({0x637574736574})"
+)
 _WAIT_SECONDS = 60
 _JSON: dict[str, Any] = {
     "json_serializer": lambda value: to_json(value, inf_nan_mode="null").decode(),
@@ -33,11 +41,22 @@ class Database:
         self.url = url
         self.listeners: list[Callable[[], None]] = []
         """Called after each of this process's commits."""
+        self.files: list[Path] = []
+        """The files that SQLite may have, the database first."""
+        self.ran_out_of_room_at = -inf
+        """When a write last failed on a full disk, by the monotonic clock, unless one has succeeded since."""
+        self._reserve: DiskReserve | None = None
         if url.get_backend_name() == "sqlite":
+            path = Path(str(url.database)).resolve()
+            self.files = [Path(f"{path}{ending}") for ending in ("", "-wal", "-shm")]
+            _make_private(self.files)
+            self._reserve = DiskReserve(path)
             # One writing connection: with several, older versions of SQLite can corrupt a write-ahead log.
             self._writer, self._reader = _sqlite(url, "BEGIN IMMEDIATE", 1), _sqlite(url, "BEGIN", 8)
         else:
-            self._writer, self._reader = _postgresql(url, 1), _postgresql(url, 8)
+            # At a stricter level, a writer would see the records as they were before it waited for the lock.
+            self._writer = _postgresql(url, "READ COMMITTED", 1)
+            self._reader = _postgresql(url, "REPEATABLE READ", 8)
 
     @classmethod
     def open(cls, settings: Settings, *, create: bool = True) -> "Database":
@@ -46,6 +65,7 @@ class Database:
             raise ParameterError(f"{settings.data} holds no service: give --data, or set CUTSET_DATABASE_URL")
         database = cls(database_url(settings))
         try:
+            database._connect()
             database.migrate()
         except DBAPIError as error:
             cause = " ".join(str(error.orig).split())
@@ -58,19 +78,37 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """Yield a connection that sees one moment's state, and waits for no writer."""
         with self._reader.connect() as connection:
-            if connection.dialect.name == "postgresql":
-                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Yield the only write transaction. Do not nest it, or touch the storage or the cluster in it."""
-        with self._writer.begin() as connection:
-            if connection.dialect.name == "postgresql":
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
-            yield connection
+        try:
+            lent = self._reserve.lent() if self._reserve else nullcontext()
+            with self._writer.connect() as connection, lent, connection.begin():
+                if self._reserve:
+                    self._reserve.allocate_log()
+                else:
+                    connection.exec_driver_sql(_TAKE_WRITE_LOCK)
+                yield connection
+        except DBAPIError as error:
+            if means_full_disk(error):
+                self.ran_out_of_room_at = time.monotonic()
+            raise
+        self.ran_out_of_room_at = -inf
         for listener in self.listeners:
             listener()
+
+    @property
+    def is_full(self) -> bool:
+        """Whether SQLite's disk has only the reserve left."""
+        return self._reserve is not None and self._reserve.is_full
+
+    def keep_reserve(self) -> None:
+        if self._reserve:
+            self._reserve.create()
+            with self.write():
+                pass
 
     def migrate(self, revision: str = "head") -> None:
         config = Config()
@@ -82,6 +120,29 @@ class Database:
     def close(self) -> None:
         self._reader.dispose()
         self._writer.dispose()
+
+    def _connect(self) -> None:
+        """Make the first connection, and refuse a database that cannot serve."""
+        if self._reserve:
+            # SQLite's first connection creates files.
+            with self._reserve.lent():
+                self._writer.connect().close()
+            return
+        with self.read() as connection:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+        if encoding != "UTF8":
+            raise CutsetError(
+                f"the database {self.url} is in {encoding}, which cannot hold every name: "
+                "give one that was created with ENCODING 'UTF8'"
+            )
+
+
+def means_full_disk(error: Exception) -> bool:
+    cause = getattr(error, "orig", None)
+    return (
+        getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL"
+        or getattr(cause, "sqlstate", None) == "53100"
+    )
 
 
 def shared_clock(connection: Connection) -> float:
@@ -106,6 +167,16 @@ def database_url(settings: Settings) -> URL:
     return url
 
 
+def _make_private(files: list[Path]) -> None:
+    """Close SQLite's files to other users, whatever their folder allows. New ones copy the first's mode."""
+    with suppress(OSError):
+        files[0].touch(0o600, exist_ok=False)
+    for file in files:
+        with suppress(OSError):
+            if (mode := file.stat().st_mode) & 0o077:
+                file.chmod(mode & 0o700)
+
+
 def _sqlite(url: URL, begin: str, size: int) -> Engine:
     options = {"timeout": _WAIT_SECONDS, "isolation_level": None, "check_same_thread": False}
     engine = create_engine(
@@ -121,24 +192,17 @@ def _sqlite(url: URL, begin: str, size: int) -> Engine:
     return engine
 
 
-def _postgresql(url: URL, size: int) -> Engine:
+def _postgresql(url: URL, isolation: str, size: int) -> Engine:
     try:
-        engine = create_engine(
+        return create_engine(
             url,
+            isolation_level=isolation,
             pool_size=size,
             max_overflow=0,
             pool_timeout=_WAIT_SECONDS,
             pool_pre_ping=True,
-            connect_args={"connect_timeout": 10},
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None},
             **_JSON,
         )
     except ImportError:
         raise ParameterError("PostgreSQL needs an extra: pip install 'cutset[postgres]'") from None
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        # A replica that freezes in a transaction must not hold the write lock for ever.
-        connection.execute("SET idle_in_transaction_session_timeout = '30s'")
-        connection.commit()
-
-    return engine

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from cutset.core.errors import InputError
 from cutset.workers.storage.store import is_local
@@ -13,8 +15,8 @@ class OutsideRoots(InputError):
     code = "outside_roots"
 
 
-def under_roots(uri: str, roots: Sequence[str], *, setting: str) -> str:
-    """Return `uri` as a real path or a URL, if it lies under one of `roots`.
+def under_roots(uri: str, roots: Sequence[str], *, setting: str, private: Sequence[str] = ()) -> str:
+    """Return `uri` as a real path or a URL, if it lies under one of `roots` and apart from all of `private`.
 
     The worker that opens it checks again, since links are resolved on its disk and may have changed.
     """
@@ -24,13 +26,32 @@ def under_roots(uri: str, roots: Sequence[str], *, setting: str) -> str:
     allowed = [found for found in map(_resolve, roots) if found is not None]
     if resolved is None or not any(f"{resolved}/".startswith(f"{root.rstrip('/')}/") for root in allowed):
         raise OutsideRoots(f"{uri!r} is not under the roots in {setting}: {', '.join(roots)}")
+    # A source that is a folder is read with all that it holds.
+    if any(lies_within(resolved, place) or lies_within(place, resolved) for place in private):
+        raise OutsideRoots(
+            f"{uri!r} is not allowed: it reaches into the service's own files, whatever {setting} lists"
+        )
     return resolved
 
 
 def lies_within(uri: str, other: str) -> bool:
     """Say whether `uri` is `other` or inside it, however each is spelt."""
     inner, outer = _resolve(uri) or uri, _resolve(other) or other
-    return f"{inner}/".startswith(f"{outer.rstrip('/')}/")
+    if not is_local(inner) or not is_local(outer):
+        return _url_parts(inner)[: len(prefix := _url_parts(outer))] == prefix
+    # A bind mount, or a disk that ignores case, gives one folder several real paths.
+    with suppress(OSError):
+        folder = Path(outer).stat()
+        for above in (Path(inner), *Path(inner).parents):
+            with suppress(OSError):
+                if os.path.samestat(above.stat(), folder):
+                    return True
+    return Path(inner).is_relative_to(outer)
+
+
+def _url_parts(url: str) -> list[str]:
+    """Some stores ignore case and repeated slashes, and s3a:// is another name for s3://."""
+    return list(filter(None, url.casefold().replace("s3a://", "s3://", 1).split("/")))
 
 
 def _resolve(uri: str) -> str | None:

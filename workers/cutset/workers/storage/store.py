@@ -1,18 +1,26 @@
 """The folder or bucket that holds uploads, graphs, results and checkpoints."""
 
 import ctypes
+import logging
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
-from secrets import token_hex
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
+from cutset.io.write.destination import whole_or_nothing
+
+logger = logging.getLogger(__name__)
+
+AREAS = ("uploads", "graphs", "results", "checkpoints")
+S3_SCHEMES = ("s3://", "s3a://")
 MARKER = "cutset.json"
 """The file that gives the version of the layout, and the database that the storage belongs to."""
 _DISK = LocalFileSystem()
@@ -29,17 +37,27 @@ def locate(url: str, options: Mapping[str, Any]) -> tuple[Any, str]:
     if is_local(url):
         return _DISK, url
     # Other processes write here too, so a remembered listing would be wrong.
-    filesystem, path = url_to_fs(url, **{**options, "use_listings_cache": False})
+    options = {**options, "use_listings_cache": False}
+    if url.startswith(S3_SCHEMES):
+        from cutset.workers.storage.s3 import S3
+
+        return S3(**options), url.partition("://")[2].rstrip("/")
+    filesystem, path = url_to_fs(url, **options)
     return filesystem, path
 
 
 @contextmanager
-def writing(url: str, options: Mapping[str, Any], *, durable: bool = True) -> Iterator[BinaryIO]:
-    """Write a file that appears whole or not at all. Only a `durable` one survives a power cut."""
+def writing(
+    url: str, options: Mapping[str, Any], *, durable: bool = True, block_bytes: int | None = None
+) -> Iterator[BinaryIO]:
+    """Write a file that appears whole or not at all. Only a `durable` one survives a power cut.
+
+    A remote file is sent in blocks, each of which is held in memory until it has `block_bytes`.
+    """
     if not is_local(url):
         filesystem, path = locate(url, options)
         # Committing apart takes S3 three requests even for a small file, and a scratch file can do without.
-        remote = filesystem.open(path, "wb", autocommit=not durable)
+        remote = filesystem.open(path, "wb", block_size=block_bytes, autocommit=not durable)
         try:
             yield remote
             remote.close()
@@ -54,15 +72,9 @@ def writing(url: str, options: Mapping[str, Any], *, durable: bool = True) -> It
         return
     target = Path(url)
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{target.name}.{token_hex(4)}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        flush_files([partial] * durable)
-        partial.replace(target)
-        flush_files([target.parent] * durable)
-    finally:
-        partial.unlink(missing_ok=True)
+    with whole_or_nothing(target, flush=durable) as file:
+        yield cast(BinaryIO, file)
+    flush_files([target.parent] * durable)
 
 
 @dataclass(frozen=True)
@@ -79,9 +91,7 @@ class Store:
 
     def options_for(self, url: str) -> Mapping[str, Any]:
         """Return the options for a source or an output. They suit only S3 and the storage's own kind."""
-        return (
-            self.options if url.startswith(("s3://", "s3a://", f"{self.root.partition(':')[0]}://")) else {}
-        )
+        return self.options if url.startswith((*S3_SCHEMES, f"{self.root.partition(':')[0]}://")) else {}
 
     def locate(self, name: str) -> tuple[Any, str]:
         return locate(self.url(name), self.options)
@@ -100,6 +110,20 @@ class Store:
             return self.read(MARKER) is not None
         return False
 
+    @property
+    def free_bytes(self) -> float:
+        """The room on a folder's disk. Remote storage does not tell."""
+        with suppress(OSError):
+            return shutil.disk_usage(self.root).free if is_local(self.root) else inf
+        return inf
+
+    def make_private(self) -> None:
+        """Close a folder's areas to other users. The folder itself is the operator's, and stays as it is."""
+        for area in AREAS if is_local(self.root) else ():
+            with suppress(OSError):
+                (folder := Path(self.url(area))).mkdir(exist_ok=True)
+                folder.chmod(folder.stat().st_mode & ~0o007)
+
     def write(self, name: str, content: bytes) -> None:
         with writing(self.url(name), self.options) as file:
             file.write(content)
@@ -112,7 +136,7 @@ class Store:
             found = filesystem.ls(path, detail=False) if is_local(self.root) else filesystem.find(path)
         except FileNotFoundError:
             return []
-        inside = (name.removeprefix(f"{path}/") for name in found if not name.endswith("/"))
+        inside = (name.removeprefix(f"{path}/") for name in found if name != path and not name.endswith("/"))
         return sorted({f"{area}/{name.partition('/')[0]}" for name in inside})
 
     def remove(self, name: str) -> None:
@@ -120,11 +144,19 @@ class Store:
         with suppress(FileNotFoundError):
             filesystem.rm(path, recursive=True)
 
-    def discard(self, names: Iterable[str]) -> None:
-        """Remove entries that no record names. Whatever cannot be removed now is left to the janitor."""
+    def discard(self, names: Iterable[str]) -> list[str]:
+        """Remove entries that no record names. Return those that stay, which are left to the janitor."""
+        failures: dict[str, Exception] = {}
         for name in names:
-            with suppress(Exception):
+            try:
                 self.remove(name)
+            except Exception as error:
+                failures[name] = error
+        if failures:
+            name, cause = next(iter(failures.items()))
+            others = f" and {len(failures) - 1:,} more" if len(failures) > 1 else ""
+            logger.warning("cannot remove %s%s: %s", self.url(name), others, cause)
+        return list(failures)
 
     def flush(self, names: Iterable[str]) -> None:
         """Make entries survive a power cut, before a record names them."""

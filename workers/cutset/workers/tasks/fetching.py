@@ -85,7 +85,9 @@ def read_source(
         check_size(size)
         before_download(size)
 
-    check_roots = partial(under_roots, roots=source.roots, setting="CUTSET_SOURCE_ROOTS")
+    check_roots = partial(
+        under_roots, roots=source.roots, setting="CUTSET_SOURCE_ROOTS", private=source.private
+    )
     url, name, check = check_roots(source.uri), source_name(source), monitor.stop.check
     if is_local(url):
         with _reporting_absence(source):

@@ -69,9 +69,8 @@ def remove_scratch(task_io: TaskIO, attempt: ImportAttempt) -> None:
     """End a sharded import: remove what is not part of the finished graph, and flush the rest to disk."""
     graph = GraphFiles(*attempt.store.locate(attempt.location))
     kept = {"vertices.parquet", *(file.name for file in graph.files)}
-    for entry in attempt.store.entries(attempt.location):
-        if entry.rpartition("/")[2] not in kept:
-            attempt.store.remove(entry)
+    entries = attempt.store.entries(attempt.location)
+    attempt.store.discard(entry for entry in entries if entry.rpartition("/")[2] not in kept)
     attempt.store.flush([attempt.location])
 
 

@@ -154,7 +154,7 @@ def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor:
 
 
 def _write_output(output: ExternalUri, store: Store, rows: BatchSource, stop: Stop) -> None:
-    url = under_roots(output.uri, output.roots, setting="CUTSET_OUTPUT_ROOTS")
+    url = under_roots(output.uri, output.roots, setting="CUTSET_OUTPUT_ROOTS", private=output.private)
     stop.check()
     try:
         with writing(url, store.options_for(url)) as file:

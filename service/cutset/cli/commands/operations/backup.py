@@ -1,10 +1,12 @@
 """`cutset backup` and `cutset restore`. They open the service's database and storage themselves."""
 
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from cutset.cli.commands.operations.system import refuse_windows
 from cutset.cli.commands.operations.tokens import DataFolder
 from cutset.cli.output.console import report_error, say
 
@@ -14,9 +16,12 @@ if TYPE_CHECKING:
 
 def backup(folder: Annotated[Path, Argument(help="A new folder.")], data: DataFolder = None) -> None:
     """Copy a service's records and files, as of one moment. The service may be running."""
+    refuse_windows("backup")
     from cutset.service.operations.backup import back_up
     from cutset.service.settings import Settings
 
+    # SIGTERM then acts as Ctrl-C does, so that the unfinished folder is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     _report(back_up(Settings.load(data=data), folder), f"Backed up to {folder}")
 
 
@@ -28,6 +33,7 @@ def restore(
     ] = False,
 ) -> None:
     """Copy a backup into an empty database and storage, of any kind, before the service starts."""
+    refuse_windows("restore")
     from cutset.service.operations import backup
     from cutset.service.settings import Settings
 

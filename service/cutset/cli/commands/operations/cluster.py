@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from cutset.cli.commands.operations.system import refuse_windows
 from cutset.cli.output.console import say
 
 
@@ -34,8 +35,9 @@ def scheduler(
 ) -> None:
     """Run a Dask scheduler for replicas and workers to join.
 
-    It admits only holders of a certificate: set CUTSET_TLS_CA, CUTSET_TLS_CERT and CUTSET_TLS_KEY.
+    It admits only the cluster's own certificates: set CUTSET_TLS_CA, CUTSET_TLS_CERT and CUTSET_TLS_KEY.
     """
+    refuse_windows("scheduler")
     import asyncio
 
     from cutset.core.errors import CutsetError

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cutset.cli.commands.operations.system import refuse_windows
 from cutset.cli.options.connection import ClusterOptions, absolute_uri
 from cutset.cli.options.option_groups import with_option_groups
 
@@ -37,6 +38,7 @@ def serve(
     its URL. SIGTERM lets running jobs finish for a while, and Ctrl-C does not. Either way, jobs that were
     running go on at the next start.
     """
+    refuse_windows("serve")
     from cutset.service.server import Server
     from cutset.service.settings import Settings
     from cutset.workers.logs import start_logging
@@ -68,6 +70,7 @@ def worker(
     They need no settings but these: each task says where its files are. They rejoin a scheduler that
     restarts, and on SIGTERM finish their tasks for up to CUTSET_DRAIN_SECONDS.
     """
+    refuse_windows("worker")
     import asyncio
 
     from platformdirs import user_cache_path

@@ -1,0 +1,11 @@
+"""What the commands that run or copy a service need of the operating system."""
+
+import sys
+
+from cutset.core.errors import CutsetError
+
+
+def refuse_windows(command: str) -> None:
+    """The service relies on POSIX signals, on flushing folders, and on removing files that are open."""
+    if sys.platform == "win32":
+        raise CutsetError(f"`cutset {command}` does not run on Windows: use WSL or a Linux container")
