@@ -18,6 +18,7 @@ from cutset.core.methods.registry import find_method
 from cutset.core.results.numbering import by_falling_size
 from cutset.core.run import drive
 from cutset.workers.attempts import JobAttempt
+from cutset.workers.errors import Crashed, Interrupted
 from cutset.workers.scheduling import executor
 from cutset.workers.storage import checkpoint
 from cutset.workers.storage.store import Store
@@ -69,3 +70,18 @@ def test_an_ensemble_goes_on_with_its_population_and_the_time_that_it_had_left(t
     assert np.array_equal(by_falling_size(outcome.labels), expected.labels)
     assert np.array_equal(outcome.columns["confidence"], expected.columns["confidence"])
     assert outcome.tables["trace"]["modularity"].equals(expected.tables["trace"]["modularity"])
+
+
+def test_an_interrupted_task_is_sent_again_unless_it_may_still_be_writing_the_result():
+    errors = [Interrupted("first"), None, Crashed("second"), Interrupted("third")]
+
+    def submit(task_set, call):
+        future, error = Future(), errors.pop(0)
+        future.set_exception(error) if error else future.set_result("answer")
+        return future
+
+    running = executor.ClusterExecutor(SimpleNamespace(submit=submit), None, "job.1", retries=1)
+    assert running.call(print) == "answer"
+    running.begin_storing()
+    with pytest.raises(Interrupted, match="third"):
+        running.call(print)

@@ -44,6 +44,7 @@ class ClusterExecutor:
         self._pool = pool
         self._attempt = attempt
         self._retries = retries
+        self._storing = False
         self._crashes: Counter[str] = Counter()
         self._excused_crashes: Counter[str] = Counter()
         self._pending: dict[Future[Any], tuple[str, Callable[[], Any]]] = {}
@@ -67,6 +68,15 @@ class ClusterExecutor:
     def progress(self, phase: str, done: float | None) -> None:
         self.stop.check()
         self.report = ProgressReport(phase, done)
+
+    def begin_storing(self) -> None:
+        """Say that the next task writes the result.
+
+        If the scheduler is lost, that task may still be running. It is then not sent again, since the two
+        would write over each other: the job is left to a new attempt, which has files of its own.
+        """
+        self.progress("storing", None)
+        self._storing = True
 
     def call(self, call: Callable[[], Any]) -> Any:
         """Run a call that is none of the driver's tasks, while no task is pending, and return its answer."""
@@ -104,7 +114,7 @@ class ClusterExecutor:
             self._crashes[key] += 1
             if self._crashes[key] > self._retries:
                 raise gave_up(error, self._crashes[key]) from None
-        return isinstance(error, Crashed | Interrupted)
+        return isinstance(error, Crashed) or (isinstance(error, Interrupted) and not self._storing)
 
 
 class CheckpointingExecutor(ClusterExecutor):

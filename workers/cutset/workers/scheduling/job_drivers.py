@@ -20,7 +20,7 @@ def drive_fan_out(executor: CheckpointingExecutor, job: JobAttempt) -> Finished:
     with executor:
         outcome = drive(method, Job(job.graph.size, params, job.seed, executor, initial, checkpoint))
         executor.tasks += checkpoint.reused_tasks
-        executor.progress("storing", None)
+        executor.begin_storing()
         summary = executor.call(partial(conclude_job, job.without_initial(), outcome, executor.tasks))
     return Finished(summary, executor.reused_tasks + checkpoint.reused_tasks)
 
@@ -35,7 +35,7 @@ def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: floa
         with executor:
             stages = ResumableStages(executor, checkpoint, job.graph, params.shard_count)
             found, summary = partition_in_shards(stages, method, params, job.seed, initial)
-            executor.progress("storing", None)
+            executor.begin_storing()
             summary = stages.one(store_sharded_result, job.without_initial(), found, summary, worker_bytes)
             return Finished(summary, checkpoint.reused_tasks)
     except ScratchLost as error:
