@@ -61,7 +61,8 @@ small `leiden` jobs and one other: sharded, `annealing`, `auto`, `ensemble` or w
 strikes once a job is running. Whatever is killed is started again.
 
 {table(["Fault", "Times"], [[FAULTS[fault][1], count] for fault, count in counts.items()])}
-Every result is compared with the library's, undisturbed. Stray files are counted after the janitor's sweep.
+Every result is compared with the library's, undisturbed. Stray files are counted after a sweep of the
+janitor with its clock two days on, since it keeps the upload of a failed request for a day.
 
 {table(list(figures), [list(figures.values())])}
 {damage.rerun} jobs took another attempt, and {damage.resumed} of them went on from a checkpoint. The longest

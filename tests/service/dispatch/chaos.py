@@ -5,16 +5,22 @@ import random
 import tarfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
+from unittest.mock import patch
 
 import networkx as nx
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutset.api.jobs import ACTIVE
 from cutset.client.transport import Transport
 from cutset.core import Graph, partition
+from cutset.service.backend import Backend
+from cutset.service.operations import janitor
+from cutset.service.settings import Settings
 from tests.harness import PATIENCE, until
 from tests.service.dispatch.faults import Cluster
 from tests.support import as_csv
@@ -62,10 +68,12 @@ class Damage:
 class Workload:
     """Submits waves of jobs through a replica, as a patient client does, and remembers how they ended."""
 
-    def __init__(self, transport):
-        self._transport = transport
+    def __init__(self, transport, background):
+        self._transport, self._background = transport, background
+        self.expected = {}
+        """The future assignments that the library gives for each job."""
         self.graphs = {}
-        self.accepted, self.ended, self.batches = set(), {}, []
+        self.ended, self.batches = {}, []
         self._open = []
 
     def get(self, path, **params):
@@ -88,7 +96,8 @@ class Workload:
             batch = self._post("batches", json={"graphs": [graph], "retries": RETRIES, **spec})["id"]
             self.batches.append(batch)
             self._open.append(batch)
-            self.accepted.update(self.jobs(batch=batch))
+            for name, job in self.jobs(batch=batch).items():
+                self.expected[name] = self._background.submit(_undisturbed, self.graphs[graph], job)
 
     def open_batches(self):
         """Note the jobs of the batches that have ended, and return how many have not."""
@@ -110,16 +119,17 @@ class Workload:
     def wait_for_work(self):
         until(lambda: self.get("jobs", state="running", page_size=1)["items"] or not self.open_batches())
 
-    def results(self):
-        """Yield each stored result, with its job's id."""
-        for batch in self.batches:
-            self._transport.download(f"/v1/batches/{batch}/assignments", file := io.BytesIO())
-            with tarfile.open(fileobj=io.BytesIO(file.getvalue())) as archive:
-                for member in archive:
-                    yield (
-                        member.name.removesuffix(".parquet"),
-                        pq.read_table(archive.extractfile(member), columns=["vertex", "community"]),
-                    )
+    def results(self, batch):
+        """Return a batch's stored assignments, by job."""
+        self._transport.download(f"/v1/batches/{batch}/assignments", file := io.BytesIO())
+        with tarfile.open(fileobj=io.BytesIO(file.getvalue())) as archive:
+            files = {
+                member.name.removesuffix(".parquet"): archive.extractfile(member).read() for member in archive
+            }
+        return {
+            job: pq.ParquetFile(pa.BufferReader(content)).read(["vertex", "community"], use_threads=False)
+            for job, content in files.items()
+        }
 
     def _post(self, path, **options):
         return self._transport.request("POST", f"/v1/{path}", **options).json()
@@ -137,9 +147,10 @@ def run_with_faults(launcher, faults, *, jobs, seed=0, note=lambda *parts: None)
     with (
         closing(Cluster(launcher, draw)) as cluster,
         closing(Transport(cluster.replicas[0].url, None, PATIENCE)) as transport,
+        ThreadPoolExecutor(1) as background,
     ):
         until(lambda: cluster.workers() == 2)
-        workload = Workload(transport)
+        workload = Workload(transport, background)
         for number, (action, victim) in enumerate(draw.sample(faults, len(faults))):
             workload.submit(number, jobs // len(faults))
             workload.wait_for_work()
@@ -149,23 +160,18 @@ def run_with_faults(launcher, faults, *, jobs, seed=0, note=lambda *parts: None)
             if not workload.wait_for(2 * WAVES_AHEAD):
                 break
         workload.wait_for(0)
-        # A replica's janitor sweeps when it starts.
-        cluster.restart_replica(1)
         return _assess(cluster, workload)
 
 
 def _assess(cluster, workload):
     final = workload.jobs()
     succeeded = {name: job for name, job in final.items() if job["state"] == "succeeded"}
-    right = sum(
-        labels.equals(_undisturbed(workload.graphs[final[name]["graph"]], final[name]))
-        for name, labels in workload.results()
-    )
-    deadline = time.monotonic() + 30
-    while (
-        strays := _stray_files(cluster.replicas[0], {*succeeded, *workload.graphs})
-    ) and time.monotonic() < deadline:
-        time.sleep(1)
+    with ThreadPoolExecutor(3) as readers:
+        right = sum(
+            labels.equals(workload.expected[job].result())
+            for results in readers.map(workload.results, workload.batches)
+            for job, labels in results.items()
+        )
     waits = (
         (
             datetime.fromisoformat(job["finished_at"]) - datetime.fromisoformat(job["created_at"])
@@ -173,14 +179,14 @@ def _assess(cluster, workload):
         for job in succeeded.values()
     )
     return Damage(
-        accepted=len(workload.accepted),
-        lost=len(workload.accepted - final.keys()),
-        duplicated=len(final.keys() - workload.accepted),
+        accepted=len(workload.expected),
+        lost=len(workload.expected.keys() - final.keys()),
+        duplicated=len(final.keys() - workload.expected.keys()),
         failed=Counter(job["error"] for job in final.values() if job["state"] in ("failed", "cancelled")),
         stuck=sum(job["state"] in ACTIVE for job in final.values()),
         changed=sum(final.get(name) != job for name, job in workload.ended.items()),
         wrong_labels=len(succeeded) - right,
-        stray_files=strays,
+        stray_files=_stray_files(cluster.replicas[0], {*succeeded, *workload.graphs}),
         rerun=sum(job["attempt"] > 1 for job in final.values()),
         resumed=sum(job["reused_tasks"] > 0 for job in final.values()),
         longest_wait=max(waits, default=0),
@@ -196,7 +202,11 @@ def _undisturbed(graph, job):
 
 
 def _stray_files(service, records):
-    """Return all in the storage but one graph or result for each of `records`."""
+    """Return all in the storage but one graph or result for each of `records`, after the janitor's sweep."""
+    # The upload of a request that failed is kept for a day, in case its record is still to come.
+    two_days_on = patch.object(janitor, "time", lambda: time.time() + 2 * 24 * 3600)
+    with closing(Backend.open(Settings(**service.settings))) as backend, two_days_on:
+        janitor.Janitor(backend).step()
     unseen, strays = set(records), []
     for name in service.files():
         area, _, entry = name.partition("/")

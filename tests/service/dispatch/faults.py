@@ -94,14 +94,10 @@ class Cluster:
     def workers(self):
         return self.replicas[0].http.get("/readyz").json()["workers"]
 
-    def restart_replica(self, index):
-        self.replicas[index].kill()
-        port = httpx.URL(self.replicas[index].url).port
-        self.replicas[index] = until(lambda: self._serve(port))
-
     def kill(self, victim):
         if victim == "dispatcher":
-            self.restart_replica(self._leader())
+            (leader := self.replicas[index := self._leader()]).kill()
+            self.replicas[index] = until(lambda: self._serve(httpx.URL(leader.url).port))
         elif victim == "scheduler":
             self.scheduler.kill()
             self.scheduler = self._launcher.scheduler()

@@ -135,6 +135,25 @@ def test_retries_are_bounded_and_spent_only_by_the_one_to_blame(stage):
     assert (stage.row(job).error, stage.row(job).error_code) == (None, None)
 
 
+def test_jobs_that_run_alone_after_a_crash_share_one_turn(stage, monkeypatch):
+    spec, clock = BatchSpec(graphs=[stage.graph(SMALL)], method="leiden", grid={"seed": [0, 1, 2, 3]}), [1.0]
+    plans = plan_batch(spec, max_batch_size=4)
+    crashed, other = sorted(
+        stage.write(batches.create_batch, spec, plans, stage.backend.policy) for _ in "ab"
+    )
+    for row in stage.write(batches.batch_jobs, crashed):
+        stage.end(stage.start(row.id), Crashed("died"), alone=False)
+    monkeypatch.setattr("cutset.service.dispatch.selection.monotonic", lambda: clock[0])
+    (reservations := Reservations()).set_workers([Worker("a", 8, 8 * GB, {})])
+    selector, turns = Selector(reservations), []
+    for _ in range(4):
+        rows = stage.write(selector.select).rows
+        stage.write(claim_jobs, stage.backend, rows)
+        turns.append(rows[0].batch)
+        clock[0] += 0.3
+    assert turns == [crashed, crashed, crashed, other]
+
+
 def test_a_job_that_is_at_every_crash_fails_in_the_end(stage):
     job = stage.job(stage.graph(SMALL), retries=0)
     for _ in range(MAX_EXCUSED_CRASHES + 1):

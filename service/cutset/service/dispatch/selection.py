@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, islice, takewhile
 from math import ceil
+from time import monotonic
 
 from sqlalchemy import Connection
 
@@ -49,6 +50,7 @@ class Selector:
         self._last_share = ""
         self._last_upload = ""
         self._imports_first = True
+        self._turn_ends: float | None = None
 
     def select(self, connection: Connection) -> Candidate | None:
         """Return the first candidate that can start. Room is held for those before it, which could not."""
@@ -66,6 +68,12 @@ class Selector:
         return None
 
     def _end_turn(self, started: Candidate) -> None:
+        if started.tasks.quick and _has_crashed(started.rows[0]):
+            # What is left of a group runs one by one. At one a turn, a single crash would cost it minutes.
+            self._turn_ends = self._turn_ends or monotonic() + GROUP_SECONDS
+            if monotonic() < self._turn_ends:
+                return
+        self._turn_ends = None
         self._imports_first = not started.imports
         if started.imports:
             self._last_upload = started.rows[0].upload
