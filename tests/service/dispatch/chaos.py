@@ -21,6 +21,7 @@ from cutset.core import Graph, partition
 from cutset.service.backend import Backend
 from cutset.service.operations import janitor
 from cutset.service.settings import Settings
+from cutset.workers.facade import unfinished_files
 from tests.harness import PATIENCE, until
 from tests.service.dispatch.faults import Cluster
 from tests.support import as_csv
@@ -207,7 +208,8 @@ def _stray_files(service, records):
     two_days_on = patch.object(janitor, "time", lambda: time.time() + 2 * 24 * 3600)
     with closing(Backend.open(Settings(**service.settings))) as backend, two_days_on:
         janitor.Janitor(backend).step()
-    unseen, strays = set(records), []
+    unseen, store = set(records), service.store
+    strays = [file.url for file in unfinished_files(store.root, store.options)]
     for name in service.files():
         area, _, entry = name.partition("/")
         if area in ("graphs", "results") and (record := entry.partition(".")[0]) in unseen:
