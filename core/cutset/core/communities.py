@@ -3,7 +3,7 @@
 Each function takes the `level` of a result that has several: 1 is the top, and 2 is the column `level_2`.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Floats
 from cutset.core.blocks.graph_source import EdgeBlock, all_edges
 from cutset.core.errors import InputError
+from cutset.core.explanations import NAME, VertexColumns, explanation_blocks, has_names
 from cutset.core.graph.edges import Merging, assemble
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.registry import find_method
@@ -23,7 +24,7 @@ from cutset.core.results.levels import (
     name_at,
     rows_at,
 )
-from cutset.core.results.result import NEXT_STABLE_ID, REPORT_TABLES, Result
+from cutset.core.results.result import NEXT_STABLE_ID, REPORT_TABLES, Result, attributes_of
 from cutset.core.results.summary import graph_figures
 from cutset.core.results.tally import Tally, tally
 
@@ -56,13 +57,17 @@ def at_level(graph: Graph, result: Result, level: int) -> Result:
     )
 
 
-def community_figures(graph: Graph, result: Result, *, level: int = 1) -> pa.Table:
+def community_figures(graph: Graph, result: Result, *, level: int = 1, explain: bool = False) -> pa.Table:
     """Return a row per community: `size`, `internal_weight`, `cut`, `volume`, `conductance`, `modularity`.
 
     `modularity` is the community's term of Q, and `modularity_share` that term over Q. `cut`, `volume` and
     `conductance` are networkx's, and on a signed graph the last two count only positive edges.
-    A figure that would divide by zero is null. Below the top level, `parent`
+    `density` is the internal weight over the size. A figure that would divide by zero is null.
+    In a bipartite graph, `row_vertices` and `column_vertices` count each side. Below the top level, `parent`
     is the community that it is part of.
+
+    `explain` adds three lists: the `central_names` of its first members, the `distinctive` values of their
+    attributes, and the sums and means of the `numeric` ones.
 
     >>> from cutset.core import partition
     >>> graph = Graph.from_edges([(0, 1), (2, 3)])
@@ -70,16 +75,22 @@ def community_figures(graph: Graph, result: Result, *, level: int = 1) -> pa.Tab
     [0.25, 0.25]
     """
     labels = _labels(graph, result, level)
-    figures = figure_columns(tally(graph, labels), np.bincount(labels))
+    figures = figure_columns(tally(graph, labels), labels, graph.row_vertices)
     if level > 1:
         figures["parent"] = community_values(labels, _labels(graph, result, level - 1))
     if (stable_ids := result.columns.get(name_at(level, STABLE_ID))) is not None:
         figures[STABLE_ID] = community_values(labels, stable_ids)
+    if explain:
+        order, vertices = member_order(labels, degrees(all_edges(graph), labels)[1]), graph.vertices
+        named = vertices.select(["vertex", *[NAME] * has_names(vertices.schema)])
+        columns = VertexColumns(vertices.schema, lambda name: [vertices[name]])
+        lists = pa.concat_tables(explanation_blocks(labels, columns, lambda rows: named.take(order[rows])))
+        figures |= zip(lists.column_names, lists.columns, strict=True)
     return pa.table(figures)
 
 
-def figure_columns(sums: Tally, sizes: NDArray[np.int64]) -> dict[str, pa.Array]:
-    terms = sums.modularity_terms()
+def figure_columns(sums: Tally, labels: Labels, row_vertices: int | None) -> dict[str, pa.Array]:
+    sizes, terms = np.bincount(labels), sums.modularity_terms()
     # Round-off leaves a Q of zero a little off it, and shares of that would be noise.
     whole = terms.sum() if abs(terms.sum()) > 1e-12 else np.nan
     columns: dict[str, NDArray[Any]] = {
@@ -91,25 +102,35 @@ def figure_columns(sums: Tally, sizes: NDArray[np.int64]) -> dict[str, pa.Array]
         "conductance": sums.conductance(),
         "modularity": terms,
         "modularity_share": terms / whole,
+        "density": sums.internal / sizes,
     }
+    if row_vertices is not None:
+        rows = np.bincount(labels[:row_vertices], minlength=len(sizes))
+        columns |= {"row_vertices": rows, "column_vertices": sizes - rows}
     return {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
 
 
-def community_members(graph: Graph, result: Result, *, level: int = 1) -> pa.Table:
+def community_members(
+    graph: Graph, result: Result, *, level: int = 1, columns: str | Sequence[str] = ()
+) -> pa.Table:
     """Return every vertex by community, the most central first: that of highest `internal_degree`.
 
     `degree` is the weight of a vertex's edges in both directions, with a loop twice, and `internal_degree`
-    the part of it that stays in the community. Ties are in order of id.
+    the part of it that stays in the community. Ties are in order of id. `columns` adds further ones, as in
+    `Result.to_arrow`.
     """
     labels = _labels(graph, result, level)
     degree, internal = degrees(all_edges(graph), labels)
-    rows = rows_at(result.to_arrow(member_columns(result.columns, level)), level)
+    asked = [columns] if isinstance(columns, str) else columns
+    result = replace(result, attributes=attributes_of(graph.vertices, result.columns))
+    unasked = member_columns(result.columns, graph.vertices.schema, level)
+    rows = rows_at(result.to_arrow([*unasked, *asked]), level)
     return members_table(rows, degree, internal).take(member_order(labels, internal))
 
 
-def member_columns(available: Collection[str], level: int) -> list[str]:
-    """Return the further columns that members have unasked: `confidence`, which is about the top level."""
-    return ["confidence"] if level == 1 and "confidence" in available else []
+def member_columns(available: Collection[str], vertices: pa.Schema, level: int) -> list[str]:
+    """Return the further columns that members have unasked: any names, and at the top level `confidence`."""
+    return ["confidence"] * (level == 1 and "confidence" in available) + [NAME] * has_names(vertices)
 
 
 def degrees(blocks: Iterable[EdgeBlock], labels: Labels) -> Floats:

@@ -23,7 +23,7 @@ from cutset.core.methods.sharded_run import OpenPartition, StoredOutcome, drive_
 from cutset.core.results import alignment
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.numbering import by_falling_size
-from cutset.core.results.result import Result
+from cutset.core.results.result import Result, attributes_of
 from cutset.core.results.summary import Summary, graph_figures
 from cutset.core.results.tally import Tally, add_records, tally, tally_shards
 from cutset.core.runtime.compile_hooks import job_clock
@@ -123,8 +123,10 @@ def conclude(
         details={**outcome.details, **counts},
         warnings=[*outcome.warnings, *warnings, *params.quality_warnings(figures)],
     )
-    finder = membership_finder(graph)
-    return Result(summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects, finder)
+    finder, attributes = membership_finder(graph), attributes_of(graph.vertices, outcome.columns)
+    return Result(
+        summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects, finder, attributes
+    )
 
 
 def partition_in_shards(

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Generic, TypeVar
 
 import pyarrow as pa
+import pydantic_core
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from cutset.core.errors import unknown_name
@@ -43,6 +44,11 @@ class Page(BaseModel, Generic[Item]):
 
 class CountedPage(Page[Item], Generic[Item]):
     total: int = Field(description="How many items there are on all pages.")
+
+
+def to_json(answer: Any) -> bytes:
+    """Return a model or plain values as JSON. NaN and infinities become null, and bytes become base64."""
+    return pydantic_core.to_json(answer, inf_nan_mode="null", bytes_mode="base64")
 
 
 def page_of(rows: pa.Table, start: int, total: int) -> dict[str, Any]:

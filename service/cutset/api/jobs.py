@@ -16,7 +16,7 @@ JobState = Literal["queued", "running", "cancelling", "succeeded", "failed", "ca
 ACTIVE: tuple[JobState, ...] = ("queued", "running", "cancelling")
 OutputColumns = Annotated[
     list[Name],
-    Field(max_length=64, description="Further values per vertex for `output`: `confidence`, say, or `all`."),
+    Field(max_length=64, description="Further columns of `output`: attributes, `confidence`, say, or `all`."),
 ]
 
 

@@ -7,6 +7,7 @@ stored result's readers in `cutset.io`, which `run` calls.
 import re
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, get_args
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
 
 from cutset.api.common import PAGE_TOKEN, CountedPage, Spec, page_of
@@ -26,7 +27,11 @@ MAX_IDS = 100_000
 MAX_PAGE_SIZE = 10_000
 # With a constraint, pydantic also refuses text that is not valid Unicode, which JSON could not give back.
 VertexId = Annotated[str, StringConstraints(min_length=0)]
-Figure = Literal["size", "internal_weight", "cut", "conductance", "modularity", "modularity_share"]
+SideFigure = Literal["row_vertices", "column_vertices"]
+Figure = Literal[
+    "size", "internal_weight", "cut", "conductance", "modularity", "modularity_share", "density", SideFigure
+]
+COLUMN_DESCRIPTION = "A vertex attribute, a value per vertex that the method gives, or `all`; repeatable."
 LEVEL_DESCRIPTION = "With `levels` or `split_above`: 1 is the top level, and 2 is the column `level_2`."
 
 
@@ -73,6 +78,23 @@ class Vertices(BaseModel):
     unknown: list[int | str]
 
 
+class DistinctiveValue(BaseModel):
+    """A value that is commoner in a community than elsewhere, by more than chance would make it."""
+
+    attribute: str
+    value: str
+    count: int = Field(description="How many members have it.")
+    share: float = Field(description="Their share of the members that have the attribute.")
+    share_elsewhere: float = Field(description="The same share among all other vertices.")
+
+
+class NumericAttribute(BaseModel):
+    attribute: str
+    count: int = Field(description="How many members have a value.")
+    sum: float | None = Field(description="Null if it overflows, as is the mean.")
+    mean: float | None
+
+
 class Community(BaseModel):
     community: int
     parent: int | None = Field(None, description="Its community at the level above; null at the top.")
@@ -84,12 +106,24 @@ class Community(BaseModel):
     conductance: float | None = Field(description="Its cut over its volume, or the rest's if that is less.")
     modularity: float | None = Field(description="Its term of Q.")
     modularity_share: float | None = Field(description="Its term over Q; null if Q is 0.")
+    density: float = Field(description="Its internal weight over its size.")
+    row_vertices: int | None = Field(None, description="Its rows; null unless the graph is bipartite.")
+    column_vertices: int | None = Field(None, description="Its columns; null unless the graph is bipartite.")
     links: int = Field(description="How many links to other communities it has.")
     central: int | str = Field(description="The id of its most central member.")
+    central_names: list[str] | None = Field(
+        None, description="With `explain`: the names, or else the ids, of its most central members."
+    )
+    distinctive: list[DistinctiveValue] | None = Field(
+        None, description="With `explain`: the values that set it apart, the widest gap in shares first."
+    )
+    numeric: list[NumericAttribute] | None = Field(
+        None, description="With `explain`: the numeric attributes of its members."
+    )
 
 
 class Member(BaseModel):
-    """A vertex of a community. It also has `side`, levels, stable ids and `confidence` if the result does."""
+    """A vertex of a community, with any `name`, `side`, levels, stable ids and `confidence`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -122,7 +156,7 @@ class VertexQuery(ResultQuery):
 
     ids: list[StrictInt | VertexId] = Field(max_length=MAX_IDS)
     side: Side | None = Field(None, description="In a bipartite graph, look only among rows or columns.")
-    columns: list[str] = Field([], description="Further values per vertex, or `all`.")
+    columns: list[str] = Field([], description="Attributes, the method's values per vertex, or `all`.")
     skip_unknown: bool = Field(False, description="List unknown ids in `unknown`, in place of a 404.")
 
     def run(self, result: ResultReaders) -> dict[str, Any]:
@@ -150,9 +184,7 @@ class VertexUrlQuery(ResultQuery):
 
     id: list[str] = Field(max_length=MAX_IDS, description="A vertex's id; repeatable.")
     side: Side | None = None
-    column: list[str] | None = Field(
-        None, description="A further value per vertex that the method gives, or `all`; repeatable."
-    )
+    column: list[str] | None = Field(None, description=COLUMN_DESCRIPTION)
     skip_unknown: bool = False
 
     def run(self, result: ResultReaders) -> dict[str, Any]:
@@ -165,7 +197,19 @@ class VertexUrlQuery(ResultQuery):
         ).run(result)
 
 
-class CommunityListQuery(PagedQuery):
+class ExplainedQuery(PagedQuery):
+    explain: bool = Field(False, description="Fill in `central_names`, `distinctive` and `numeric`.")
+
+    def explained(self, index: "ResultIndex", communities: list[Any]) -> list[Any]:
+        """Return the records of some communities, with their explanations if those are asked for."""
+        if not self.explain:
+            return communities
+        numbers = np.array([row["community"] for row in communities], np.int64)
+        explanations = index.explanations.take(numbers).to_pylist()
+        return [row | lists for row, lists in zip(communities, explanations, strict=True)]
+
+
+class CommunityListQuery(ExplainedQuery):
     """List the communities with their figures, sorted and filtered.
 
     Bounds are inclusive, and a null figure is outside any bound.
@@ -192,12 +236,21 @@ class CommunityListQuery(PagedQuery):
     max_modularity: float | None = None
     min_modularity_share: float | None = None
     max_modularity_share: float | None = None
+    min_density: float | None = None
+    max_density: float | None = None
+    min_row_vertices: float | None = None
+    max_row_vertices: float | None = None
+    min_column_vertices: float | None = None
+    max_column_vertices: float | None = None
 
     def run(self, result: ResultReaders) -> CountedPage[Community]:
         limits = {
             name: (getattr(self, f"min_{name}"), getattr(self, f"max_{name}")) for name in get_args(Figure)
         }
         bounds = {name: pair for name, pair in limits.items() if pair != (None, None)}
+        for name in get_args(SideFigure):
+            if name in (self.sort, *bounds) and name not in result.index.figures:
+                raise ParameterError(f"`{name}` is for a bipartite graph, and this one is not")
         if self.stable_id is not None:
             if STABLE_ID not in result.index.figures:
                 aligned = "the job" if self.level == 1 else f"level {self.level} of the job"
@@ -217,12 +270,12 @@ class CommunityListQuery(PagedQuery):
             after=after,
             length=self.page_size + 1,
         )
-        items = result.index.records(rows[: self.page_size])
+        items = self.explained(result.index, result.index.records(rows[: self.page_size]))
         token = str(items[-1]["community"]) if len(rows) > self.page_size else None
         return CountedPage[Community](items=items, next_page_token=token, total=total)
 
 
-class CommunityQuery(PagedQuery):
+class CommunityQuery(ExplainedQuery):
     """Get a community's figures and a page of its members, the most central first."""
 
     operation = "get_community"
@@ -231,11 +284,14 @@ class CommunityQuery(PagedQuery):
     needs_index = True
 
     community: str = Field(description="A community's number.")
+    column: list[str] | None = Field(None, description=COLUMN_DESCRIPTION)
 
-    def run(self, result: ResultReaders) -> CommunityDetail:
+    def run(self, result: ResultReaders) -> dict[str, Any]:
         row, start = _find_community(result.index, self.community, self.level), int(self.page_token or 0)
-        page = page_of(result.index.members(row, start, self.page_size), start, row["size"])
-        return CommunityDetail(**row, members=page["items"], next_page_token=page["next_page_token"])
+        further = result.assignments.with_columns(self.column, counter=False) if self.column else None
+        page = page_of(result.index.members(row, start, self.page_size, further), start, row["size"])
+        figures = Community(**self.explained(result.index, [row])[0]).model_dump()
+        return figures | {"members": page["items"], "next_page_token": page["next_page_token"]}
 
 
 class LinkQuery(PagedQuery):

@@ -12,6 +12,9 @@ class Assignment(BaseModel):
 
 class Contents(BaseModel):
     columns: list[str] = Field(description="The further values per vertex, for `column`.")
+    attributes: list[str] = Field(
+        [], description="The graph's vertex attributes, which `column` takes too. `all` leaves them out."
+    )
     tables: list[str]
     tables_on_request: list[str] = Field(
         [], description="Further tables that are computed when first asked for, such as `memberships`."

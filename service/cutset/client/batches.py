@@ -10,11 +10,12 @@ import pyarrow as pa
 from cutset.api.batches import Batch, BatchState
 from cutset.api.graphs import Graph
 from cutset.api.jobs import ACTIVE
+from cutset.api.results import Contents
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, read_table, url_path
 from cutset.client.inputs import job_json
 from cutset.client.jobs import PROGRESS_POLL_SECONDS, JobFields, graph_id
 from cutset.core.executor import Progress
-from cutset.core.results.result import select_columns
+from cutset.core.results.result import KEY_COLUMNS, chosen_columns, select_columns
 
 
 class Batches(Connection):
@@ -67,7 +68,10 @@ class Batches(Connection):
     def batch_assignments(
         self, batch_id: str, *, jobs: Sequence[str] | None = None, columns: str | Sequence[str] = ()
     ) -> Iterator[tuple[str, pa.Table]]:
-        """Yield the id and assignments of a batch's jobs that have succeeded, in order, from one request."""
+        """Yield the id and assignments of a batch's jobs that have succeeded, in order.
+
+        They come from one request, unless `columns` names an attribute.
+        """
         path = url_path("batches", batch_id, "assignments")
         with SpooledTemporaryFile(2**26) as archive:
             self.transport.download(path, archive, params={"job": jobs})
@@ -75,10 +79,18 @@ class Batches(Connection):
             with tarfile.open(fileobj=archive) as members:
                 for member in members:
                     if file := members.extractfile(member):
-                        yield (
-                            member.name.removesuffix(".parquet"),
-                            select_columns(read_table(file.read()), columns),
-                        )
+                        job_id = member.name.removesuffix(".parquet")
+                        yield job_id, self.with_columns(job_id, read_table(file.read()), columns)
+
+    def with_columns(self, job_id: str, rows: pa.Table, columns: str | Sequence[str]) -> pa.Table:
+        """Return a job's assignments with `columns`: from `rows`, which has all its own, if that can be."""
+        names = [columns] if isinstance(columns, str) else list(columns)
+        if {*names} <= {"all", *rows.column_names} - {*KEY_COLUMNS}:
+            return select_columns(rows, names)
+        contents = self.call(Contents, "GET", "jobs", job_id, "result", "contents")
+        # A misspelt name is a `ParameterError`, whichever way the rows come.
+        chosen_columns(contents.columns, names, contents.attributes)
+        return self._get_table("jobs", job_id, "result", "assignments", column=names)
 
     def plot_sweep(self, batch_id: str, *, by: str | None = None, format: str = "svg") -> bytes:
         """Return the picture of modularity and the number of communities across a batch."""

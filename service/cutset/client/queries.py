@@ -70,26 +70,31 @@ class Queries(Graphs):
         sort: Figure = "size",
         order: Literal["descending", "ascending"] = "descending",
         level: int = 1,
+        explain: bool = False,
         **bounds: float,
     ) -> Iterator[Community]:
         """Yield the communities with their figures. `bounds` are such as `min_size`.
 
-        `stable_id` finds one community, and `parent` the parts of one of the level above.
+        `stable_id` finds one community, and `parent` the parts of one of the level above. `explain` fills
+        in `central_names`, `distinctive` and `numeric`.
         """
         path = "jobs", job_id, "result", "communities"
-        return self.each(Community, *path, sort=sort, order=order, level=level, **bounds)
+        return self.each(Community, *path, sort=sort, order=order, level=level, explain=explain, **bounds)
 
     def community(
-        self, job_id: str, community: int, *, members: int = 100, level: int = 1
+        self, job_id: str, community: int, *, members: int = 100, level: int = 1, explain: bool = False
     ) -> CommunityDetail:
         """Return a community's figures and its most central `members`."""
-        return self._community(job_id, community, page_size=members, level=level)
+        return self._community(job_id, community, page_size=members, level=level, explain=explain)
 
-    def members(self, job_id: str, community: int, *, level: int = 1) -> Iterator[Member]:
-        """Yield a community's members, the most central first."""
+    def members(
+        self, job_id: str, community: int, *, columns: str | Sequence[str] = (), level: int = 1
+    ) -> Iterator[Member]:
+        """Yield a community's members, the most central first, with any further `columns`."""
+        query = {"page_size": MAX_PAGE_SIZE, "column": columns or None, "level": level}
         token: str | None = "0"
         while token is not None:
-            page = self._community(job_id, community, page_size=MAX_PAGE_SIZE, page_token=token, level=level)
+            page = self._community(job_id, community, page_token=token, **query)
             yield from page.members
             token = page.next_page_token
 

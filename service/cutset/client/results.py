@@ -1,7 +1,7 @@
 """The client's methods for fetching a job's result, whole or as a picture or a file."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,13 +32,18 @@ class Results(Connection):
         self._reconnect = partial(Results, self.transport.url, token=token, patience=patience)
 
     def result(self, job_id: str) -> RemoteResult:
-        """Return all of a job's result, as the library would have. `memberships` is fetched on request."""
-        tables = {name: self.table(job_id, name) for name in self.contents(job_id).tables}
+        """Return all of a job's result, as the library would have.
+
+        The table `memberships` and the graph's attributes are fetched on request.
+        """
+        contents = self.contents(job_id)
+        tables = {name: self.table(job_id, name) for name in contents.tables}
         result = RemoteResult.from_arrow(
             self.summary(job_id), self.assignments(job_id, columns="all"), tables
         )
         find = partial(_fetch_memberships, self._reconnect, job_id, result)
-        return replace(result, find_memberships=find).with_job_id(job_id)
+        attributes = _RemoteAttributes(self._reconnect, job_id, contents.attributes)
+        return replace(result, find_memberships=find, attributes=attributes).with_job_id(job_id)
 
     def summary(self, job_id: str, *, k: int | None = None) -> Summary:
         """Return a result's figures, or with `k` those of its dendrogram cut into that many parts."""
@@ -51,7 +56,7 @@ class Results(Connection):
         return self._get_table(*_result_path(job_id, k), "assignments", column=columns or None)
 
     def contents(self, job_id: str) -> Contents:
-        """List a result's further columns and tables."""
+        """List a result's further columns and tables, and its graph's attributes."""
         return self.call(Contents, "GET", *_result_path(job_id), "contents")
 
     def table(self, job_id: str, name: str, *, ids: Iterable[int | str] | None = None) -> pa.Table:
@@ -102,6 +107,26 @@ class Results(Connection):
         format: Literal["linkage", "newick", "levels"] = "linkage",
     ) -> None:
         self._download(destination, *_result_path(job_id), "dendrogram", format=format)
+
+
+class _RemoteAttributes(Mapping[str, pa.ChunkedArray]):
+    """The attributes of a job's graph. Each is fetched when it is first looked up."""
+
+    def __init__(self, connect: Callable[[], Results], job_id: str, names: Sequence[str]) -> None:
+        self._connect, self._job_id = connect, job_id
+        self._columns: dict[str, pa.ChunkedArray | None] = dict.fromkeys(names)
+
+    def __getitem__(self, name: str) -> pa.ChunkedArray:
+        if self._columns[name] is None:
+            with self._connect() as client:
+                self._columns[name] = client.assignments(self._job_id, columns=[name])[name]
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
 
 
 def _fetch_memberships(

@@ -157,7 +157,7 @@ def test_communities_are_paged_filtered_and_clustered_further(page, service):
     press(listing, "Show more")
     expect(listing.locator("tbody tr")).to_have_count(20)
     page.get_by_label("Least size").fill("13")
-    expect(listing).to_contain_text("No community is that large")
+    expect(listing).to_contain_text("No community is within these bounds")
     press(page, "Cluster it further")
     expect(page.get_by_text("12 vertices · 66 edges")).to_be_visible()
 

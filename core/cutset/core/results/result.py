@@ -1,6 +1,7 @@
 """What a job gives back."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, Self
@@ -20,6 +21,8 @@ NEXT_STABLE_ID = "next_stable_id"
 """The first stable id not yet given out. As a column, it makes a CSV file enough to align the next run."""
 REPORT_TABLES = ("changes", "moved")
 KEY_COLUMNS = ("vertex", "community", "side")
+_RESERVED = (*KEY_COLUMNS, "all", "row_id", "column_id", "internal_degree", "degree")
+"""Names that mean something else in a request for columns, a result's file or a list of members."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +41,8 @@ class Result:
     """As in `Graph.objects`."""
     find_memberships: FindMemberships | None = None
     """Holds the graph's edges, or a connection to the service that has them. It is not saved or pickled."""
+    attributes: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
+    """The graph's names and attributes, as `attribute_columns` names them. They are not saved or pickled."""
 
     def __post_init__(self) -> None:
         on_request = {}
@@ -47,7 +52,7 @@ class Result:
         object.__setattr__(self, "tables", Tables(self.tables, on_request))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"find_memberships": None}
+        return vars(self) | {"find_memberships": None, "attributes": {}}
 
     @classmethod
     def from_arrow(
@@ -85,14 +90,12 @@ class Result:
     def to_arrow(self, columns: str | Sequence[str] = ()) -> pa.Table:
         """Return the table of `vertex` and `community`, with any `side`, nested levels and stable ids.
 
-        `columns` names further ones of `Result.columns` to add, or is "all".
+        `columns` names further ones to add, of `Result.columns` and `Result.attributes`. "all" stands for
+        all of the former.
         """
         table = self.vertices.add_column(1, "community", pa.array(self.labels))
-        for name in chosen_columns(self.columns, columns):
-            values = self.columns[name]
-            column = pa.array(values.ravel())
-            if values.ndim == 2:
-                column = pa.FixedSizeListArray.from_arrays(column, values.shape[1])
+        for name in chosen_columns(self.columns, columns, self.attributes):
+            column = _as_column(self.columns[name]) if name in self.columns else self.attributes[name]
             table = table.append_column(name, column)
         return table
 
@@ -129,13 +132,42 @@ class Result:
         return result_html(self.summary, self.vertices["vertex"], self.labels, self.stable_ids)
 
 
-def chosen_columns(available: Collection[str], asked: str | Sequence[str]) -> list[str]:
-    """Return the further columns to give: levels and stable ids always, and those asked for, or "all"."""
-    names = [asked] if isinstance(asked, str) else asked
+def chosen_columns(
+    available: Collection[str], asked: str | Sequence[str], attributes: Collection[str] = ()
+) -> list[str]:
+    """Return the further columns to give: levels and stable ids always, and those asked for, or "all".
+
+    The graph's `attributes` come last, and only if they are named.
+    """
+    names, offered = [asked] if isinstance(asked, str) else asked, {*attributes}
     for name in names:
-        if name != "all" and name not in available:
-            raise unknown_name("column", name, available)
-    return [name for name in available if "all" in names or name in names or is_level_or_id(name)]
+        if name != "all" and name not in available and name not in offered:
+            raise unknown_name("column", name, [*available, *offered])
+    own = [name for name in available if "all" in names or name in names or is_level_or_id(name)]
+    return list(dict.fromkeys([*own, *(name for name in names if name in offered)]))
+
+
+def attribute_columns(vertex_columns: Iterable[str], own: Collection[str]) -> dict[str, str]:
+    """Return the name of each of a graph's attributes as a column of a result, with its name in the graph.
+
+    They differ if the result has its `own` column of that name, or a reader of its file would expect one.
+
+    >>> attribute_columns(["vertex", "topic", "Community"], ["confidence"])
+    {'topic': 'topic', 'original_Community': 'Community'}
+    """
+    names, columns = [name for name in vertex_columns if name not in ("vertex", "side")], {}
+    for name in names:
+        column, plain = name, re.sub("[ -]", "_", name.strip().lower())
+        if plain in _RESERVED or plain in own or is_level_or_id(plain):
+            while column in names:
+                column = f"original_{column}"
+        columns[column] = name
+    return columns
+
+
+def attributes_of(vertices: pa.Table, own: Collection[str]) -> dict[str, pa.ChunkedArray]:
+    """Return `Result.attributes`, given a graph's vertices and the result's own columns."""
+    return {column: vertices[name] for column, name in attribute_columns(vertices.column_names, own).items()}
 
 
 def is_level_or_id(name: str) -> bool:
@@ -147,6 +179,11 @@ def select_columns(rows: pa.Table, asked: str | Sequence[str]) -> pa.Table:
     """Return what `Result.to_arrow(asked)` would, from a table that has all of a result's columns."""
     further = [name for name in rows.column_names if name not in KEY_COLUMNS]
     return rows.drop_columns(list({*further} - {*chosen_columns(further, asked)}))
+
+
+def _as_column(values: NDArray[Any]) -> pa.Array:
+    column = pa.array(values.ravel())
+    return pa.FixedSizeListArray.from_arrays(column, values.shape[1]) if values.ndim == 2 else column
 
 
 def _as_array(column: pa.ChunkedArray) -> Any:

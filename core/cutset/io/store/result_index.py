@@ -2,7 +2,8 @@
 
 They follow from the result and its graph, so they are put beside the result only when first needed:
 
-- `members`: every vertex, by community and then by centrality;
+- `members`: every vertex with any name, by community and then by centrality;
+- `explanations`: each community's central names, and what its members' attributes say of it;
 - `links`: the links between communities, heaviest first;
 - `neighbours`: each link under both of its communities;
 - `communities`: the figures, and where each community's rows start in `members` and `neighbours`.
@@ -16,11 +17,13 @@ To add a file, write it in a stage of `write_index` before the last, open it in 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 from fsspec import AbstractFileSystem
+from numpy.typing import NDArray
 
 from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.blocks.external_sort import Columns, merge_runs, sort_blocks, store_run
@@ -35,17 +38,23 @@ from cutset.core.communities import (
     member_order,
     members_table,
 )
+from cutset.core.explanations import NAME, VertexColumns, explanation_blocks, has_names
 from cutset.core.graph.sides import as_records, integer_sides_of
 from cutset.core.results.levels import STABLE_ID, community_count, community_values, name_at, rows_at
 from cutset.core.results.tally import Tally, add_records, tally_shards
-from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredTable, write_blocks
+from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_blocks
 from cutset.io.store.stored_result import StoredAssignments
 
-INDEX_LAYOUT = 1
+INDEX_LAYOUT = 2
+"""Layout 2 adds the density, the counts of each side, the members' names and positions, and explanations."""
 ROWS_PER_GROUP = 2**13
+EXPLANATIONS_PER_GROUP = 2**9
+"""An explanation has many more values than a row of the other files."""
 MEMBER_PASSES = 16
 """A sharded result is read this many times, for a range of the members each time."""
 _OFFSET_COLUMNS = ["first_member", "first_link"]
+_POSITION = "position"
+"""A member's row in the assignments and in the graph's vertices."""
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
 """The least and the greatest value that each named figure may have."""
@@ -60,6 +69,13 @@ class ResultIndex:
             for name in ("communities", "members", "neighbours", "links")
         )
         self.figures = [name for name in self.communities.schema.names if name not in _OFFSET_COLUMNS]
+        self._member_columns = [name for name in self._members.schema.names if name != _POSITION]
+        self._explanations_file = filesystem, f"{path}/{_filename('explanations', level)}"
+
+    @cached_property
+    def explanations(self) -> StoredTable:
+        """A row for each community. It is a file of its own, so that only the queries that want it pay."""
+        return StoredTable(*self._explanations_file)
 
     def community(self, number: int) -> dict[str, Any]:
         """Return the row of a community that exists."""
@@ -71,10 +87,18 @@ class ResultIndex:
         """Return rows of `communities` as dictionaries, with the id `central` in the type of its side."""
         return as_records(communities, "central", "central_side")
 
-    def members(self, community: Mapping[str, Any], offset: int, length: int) -> pa.Table:
-        return self._members.slice(
-            community["first_member"] + offset, min(length, community["size"] - offset)
-        )
+    def members(
+        self, community: Mapping[str, Any], offset: int, length: int, further: StoredAssignments | None = None
+    ) -> pa.Table:
+        """Return a page of a community's members, with any more columns that `further` has."""
+        page = community["first_member"] + offset, min(length, community["size"] - offset)
+        members = self._members.slice(*page, self._member_columns)
+        if further is not None:
+            rows = further.take(self._members.slice(*page, [_POSITION])[_POSITION].to_numpy())
+            for name in rows.column_names:
+                if name not in ("community", STABLE_ID, *self._member_columns):
+                    members = members.append_column(name, rows[name])
+        return members
 
     def links_of(self, community: Mapping[str, Any], offset: int, length: int) -> pa.Table:
         return self._neighbours.slice(
@@ -122,20 +146,21 @@ class ResultFolder:
     path: str
     create: Callable[[str], AbstractContextManager[IO[bytes]]]
     """Opens a file of this name in the folder, which appears only once it is whole."""
+    open_vertices: Callable[[], StoredTable]
+    """Opens the table of the graph's vertices."""
     level: int = 1
     """The level whose index `read` and `write` refer to."""
 
     def assignments(self) -> StoredAssignments:
-        stored = StoredAssignments(self.filesystem, self.path)
-        return stored.with_columns(member_columns(stored.extra_columns, self.level), counter=False)
+        return StoredAssignments(self.filesystem, self.path, self.open_vertices)
 
     def read(self, name: str) -> StoredTable:
         return StoredTable(self.filesystem, f"{self.path}/{_filename(name, self.level)}")
 
-    def write(self, name: str, blocks: Iterable[pa.Table]) -> None:
+    def write(self, name: str, blocks: Iterable[pa.Table], group_rows: int | None = None) -> None:
         with self.create(_filename(name, self.level)) as file:
-            distinct = ["vertex", "central", *_OFFSET_COLUMNS]
-            write_blocks(blocks, file, ROWS_PER_GROUP, distinct, write_statistics=False)
+            distinct = ["vertex", NAME, _POSITION, "central", *_OFFSET_COLUMNS]
+            write_blocks(blocks, file, group_rows or ROWS_PER_GROUP, distinct, write_statistics=False)
 
 
 def write_index(stages: GraphStages, folder: ResultFolder) -> None:
@@ -147,6 +172,7 @@ def write_index(stages: GraphStages, folder: ResultFolder) -> None:
     sums = stages.map(_add_degrees, [(span, labels) for span in stages.spans(1)])
     stages.one(_write_members, folder, labels, sums, MEMBER_PASSES if stages.shards > 1 else 1)
     stages.discard(*sums)
+    stages.one(_write_explanations, folder, labels)
     runs = stages.map(_add_links, [(span, labels, len(spans)) for span in spans])
     links = stages.one(_write_links, folder, runs)
     stages.discard(*(run for run, _ in runs))
@@ -165,17 +191,33 @@ def _write_members(
     task_io: TaskIO, folder: ResultFolder, labels: ArrayRef, sums: Sequence[ArrayFile], passes: int
 ) -> None:
     degree, internal = add_records(task_io, sums)
-    order, rows = member_order(task_io.load(labels)[0], internal), folder.assignments()
+    order, stored = member_order(task_io.load(labels)[0], internal), folder.assignments()
+    unasked = member_columns(stored.extra_columns, stored.vertices.schema, folder.level)
+    rows = stored.with_columns(unasked, counter=False)
     length = max(-(-len(order) // passes), VERTICES_PER_BLOCK)
 
     def blocks() -> Iterator[pa.Table]:
         for start in range(0, len(order), length):
             task_io.stop.check()
             chosen = order[start : start + length]
-            members = rows_at(rows.take(chosen), folder.level)
+            members = rows_at(rows.take(chosen), folder.level).append_column(_POSITION, pa.array(chosen))
             yield members_table(members, degree[chosen], internal[chosen]).drop_columns("community")
 
     folder.write("members", blocks())
+
+
+def _write_explanations(task_io: TaskIO, folder: ResultFolder, labels: ArrayRef) -> None:
+    vertices, members = folder.open_vertices(), folder.read("members")
+
+    def read(name: str) -> Iterator[pa.ChunkedArray]:
+        column = StoredBlocks(vertices, [name], VERTICES_PER_BLOCK).checking(task_io.stop.check)
+        return (block[name] for block in column.blocks())
+
+    def named(rows: NDArray[Any]) -> pa.Table:
+        return members.take(rows, ["vertex", *[NAME] * has_names(members.schema)])
+
+    blocks = explanation_blocks(task_io.load(labels)[0], VertexColumns(vertices.schema, read), named)
+    folder.write("explanations", blocks, EXPLANATIONS_PER_GROUP)
 
 
 def _add_links(task_io: TaskIO, span: EdgeRange, labels: ArrayRef, runs: int) -> tuple[ArrayFile, int]:
@@ -218,7 +260,8 @@ def _write_communities(
     (own,), (links,) = task_io.load(labels), task_io.load(link_counts)
     sizes = np.bincount(own)
     kind = folder.assignments().summary.modularity_form
-    figures = figure_columns(Tally.from_sums(add_records(task_io, sums), kind), sizes)
+    row_vertices = folder.open_vertices().facts["row_vertices"]
+    figures = figure_columns(Tally.from_sums(add_records(task_io, sums), kind), own, row_vertices)
     if folder.level > 1:
         figures["parent"] = community_values(own, folder.assignments().labels(folder.level - 1))
     members, first_member = folder.read("members"), np.cumsum(sizes) - sizes

@@ -6,8 +6,9 @@ last.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 from urllib.parse import quote
@@ -20,7 +21,7 @@ from numpy.typing import NDArray
 from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import unknown_name
 from cutset.core.results.levels import name_at
-from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, chosen_columns
+from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, attribute_columns, chosen_columns
 from cutset.core.results.summary import Summary
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
 
@@ -79,23 +80,42 @@ def open_table(filesystem: AbstractFileSystem, path: str, name: str) -> StoredTa
 class StoredAssignments:
     """A stored result's rows, read a part at a time. `write_assignments` takes it in place of a table.
 
-    The columns are those of `Result.to_arrow()`.
+    The columns are those of `Result.to_arrow()`. Attributes are not stored with a result: `open_vertices`
+    opens its graph's table of vertices, which has the same order, once one of them is wanted.
     """
 
-    def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
+    def __init__(
+        self,
+        filesystem: AbstractFileSystem,
+        path: str,
+        open_vertices: Callable[[], StoredTable] | None = None,
+    ) -> None:
+        self._open_vertices = open_vertices
         self._table = StoredTable(filesystem, f"{path}/assignments.parquet")
         facts = self._table.checked_facts(RESULT_LAYOUT)
         self.summary = Summary.model_validate(facts["summary"])
         self.extra_columns: list[str] = facts["columns"]
         self.tables: list[str] = facts["tables"]
         self.num_rows = self._table.num_rows
-        self.schema = self._schema(chosen_columns(self.extra_columns, ()))
+        self._choose(chosen_columns(self.extra_columns, ()))
+
+    @cached_property
+    def vertices(self) -> StoredTable:
+        """The graph's table of vertices."""
+        assert self._open_vertices is not None
+        return self._open_vertices()
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        """The graph's attributes, as `attribute_columns` gives them."""
+        names = [] if self._open_vertices is None else self.vertices.schema.names
+        return attribute_columns(names, self.extra_columns)
 
     def with_columns(self, columns: Sequence[str], *, counter: bool = True) -> Self:
         """Return the rows of `Result.to_arrow(columns)`. `counter` keeps `next_stable_id`, for files."""
-        chosen = copy(self)
-        names = chosen_columns(self.extra_columns, columns)
-        chosen.schema = self._schema([name for name in names if counter or name != NEXT_STABLE_ID])
+        attributes = () if {*columns} <= {"all", *self.extra_columns} else self.attributes
+        names, chosen = chosen_columns(self.extra_columns, columns, attributes), copy(self)
+        chosen._choose([name for name in names if counter or name != NEXT_STABLE_ID])
         return chosen
 
     def read(self) -> pa.Table:
@@ -104,15 +124,16 @@ class StoredAssignments:
 
     def slice(self, offset: int, length: int) -> pa.Table:
         """Return up to `length` rows from `offset`, reading only the row groups that hold them."""
-        return self._table.slice(offset, length, self.schema.names)
+        return self._rows(lambda table, columns: table.slice(offset, length, columns))
 
     def find(self, ids: Iterable[str]) -> pa.Table:
         """Return the rows of the vertices whose ids are written so: "7" finds 7, and "07" does not."""
-        return find_vertices(self._table, ids, self.schema.names)
+        wanted = set(ids)
+        return self._rows(lambda table, columns: find_vertices(table, wanted, columns), "vertex")
 
     def take(self, rows: NDArray[np.int64]) -> pa.Table:
         """Return the rows of these numbers, in the order given."""
-        return self._table.take(rows, self.schema.names)
+        return self._rows(lambda table, columns: table.take(rows, columns))
 
     def labels(self, level: int = 1) -> NDArray[np.uint32]:
         """Return every vertex's community at a level, without reading the ids."""
@@ -120,15 +141,34 @@ class StoredAssignments:
         return np.concatenate([rows.column(0).to_numpy().astype(np.uint32) for rows in groups])
 
     def in_blocks(self, length: int | None = None) -> BlockTable:
-        """Return the rows as a table that is read in blocks of about `length` rows."""
-        return StoredBlocks(self._table, self.schema.names, length or VERTICES_PER_BLOCK)
+        """Return the rows as a table that is read in blocks of about `length` rows, without attributes."""
+        return StoredBlocks(self._table, self._own, length or VERTICES_PER_BLOCK)
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """Yield all rows, a row group at a time."""
-        return self._table.to_batches(self.schema.names)
+        start = 0
+        for rows in self._table.scan(self._own):
+            attributes = self.vertices.slice(start, len(rows), self._joined) if self._joined else None
+            yield from self._beside(rows, attributes).to_batches()
+            start += len(rows)
 
-    def _schema(self, further: Sequence[str]) -> pa.Schema:
-        return pa.schema(field for field in self._table.schema if field.name in (*KEY_COLUMNS, *further))
+    def _choose(self, further: Sequence[str]) -> None:
+        own = [field for field in self._table.schema if field.name in (*KEY_COLUMNS, *further)]
+        self._own = [field.name for field in own]
+        joined = {column: self.attributes[column] for column in further if column not in self._own}
+        self._joined = list(joined.values())
+        attributes = (self.vertices.schema.field(name).with_name(column) for column, name in joined.items())
+        self.schema = pa.schema([*own, *attributes])
+
+    def _rows(self, read: Callable[[StoredTable, Sequence[str]], pa.Table], *keys: str) -> pa.Table:
+        """Read the same rows of the result and of the graph. `read` needs the columns `keys` to find them."""
+        attributes = read(self.vertices, [*keys, *self._joined]) if self._joined else None
+        return self._beside(read(self._table, self._own), attributes)
+
+    def _beside(self, rows: pa.Table, attributes: pa.Table | None) -> pa.Table:
+        if attributes is None:
+            return rows
+        return pa.table([*rows.columns, *attributes.select(self._joined).columns], schema=self.schema)
 
 
 def find_vertices(table: StoredTable, ids: Iterable[str], columns: Sequence[str]) -> pa.Table:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.graph.sides import with_integer_columns
-from cutset.io.text.arrays import is_text
+from cutset.io.text.arrays import can_be_text, is_text
 from cutset.io.text.formula_escaping import escape_formulas, looks_escaped
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
 
@@ -73,6 +73,8 @@ def csv_chunks(table: BatchSource, *, exact: bool = False) -> Iterator[tuple[byt
             raise ParameterError(
                 f"CSV cannot hold {column.name!r}, which has several values a row: use Parquet"
             )
+        if not can_be_text(column.type):
+            raise ParameterError(f"CSV cannot hold {column.name!r}, whose type is {column.type}: use Parquet")
     text = [index for index, kind in enumerate(table.schema.types) if is_text(kind)]
     # A quoted header tells `read_assignment` that leading apostrophes are part of the ids.
     quote_header = exact and any(

@@ -21,7 +21,7 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="NAME",
-        help="Add a method's value per vertex, such as `confidence`, or `all`, to the output; repeatable.",
+        help="Add a vertex attribute, or a method's values such as `confidence` or `all`; repeatable.",
     ),
 ]
 Level = Annotated[
@@ -36,12 +36,16 @@ def check_columns(columns: Sequence[str] | None, destinations: Iterable[Path | N
         raise ParameterError("--column adds to the file of --out, and there is none")
 
 
+def names_a_job(given: str) -> bool:
+    """Tell a job's id from the name of a file."""
+    return bool(re.fullmatch(r"job_[0-9a-f]+", given)) and not Path(given).exists()
+
+
 def read_partition(given: str, *, remote: bool) -> "Result | pa.Table | str":
     """Return the partition in a file, or for a `remote` run, a job's id as it is."""
     from cutset.io.earlier_runs import read_earlier_run
 
-    is_job = remote and re.fullmatch(r"job_[0-9a-f]+", given) and not Path(given).exists()
-    return given if is_job else read_earlier_run(Path(given))
+    return given if remote and names_a_job(given) else read_earlier_run(Path(given))
 
 
 @dataclass(frozen=True)
@@ -70,15 +74,16 @@ class ResultOptions:
             check_inputs_survive([self.changes], [inputs[0], Path(self.align_to)])
         return None if self.align_to is None else read_partition(self.align_to, remote=remote)
 
-    def write_columns(self, rows: "pa.Table", save: Callable[["pa.Table"], None]) -> None:
+    def write_columns(
+        self, rows: Callable[[Sequence[str]], "pa.Table"], save: Callable[["pa.Table"], None]
+    ) -> None:
         """Save `rows` with the columns of --column. If one is wrong, save the labels alone and then raise."""
         from cutset.core.errors import ParameterError
-        from cutset.core.results.result import select_columns
 
         try:
-            save(select_columns(rows, self.column or ()))
+            save(rows(self.column or ()))
         except ParameterError as error:
-            save(select_columns(rows, ()))
+            save(rows(()))
             raise ParameterError(f"{error}; the result was written without --column") from None
 
     def write_changes(self, summary: "Summary", table: Callable[[str], "pa.Table"]) -> None:

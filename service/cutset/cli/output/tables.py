@@ -13,10 +13,14 @@ def print_rows(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], *, as_
         for row in rows:
             print(_json(row))
         return
-    lines = [[column.rpartition(".")[2].replace("_", " ").upper() for column in columns]]
-    for row in rows:
-        fields = dict(_flattened(row))
-        lines.append([_format_value(fields.get(column)) for column in columns])
+    records = (dict(_flattened(row)) for row in rows)
+    names = [column.rpartition(".")[2] for column in columns]
+    print_table(names, ([fields.get(column) for column in columns] for fields in records))
+
+
+def print_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    lines = [[printable(name.replace("_", " ").upper()) for name in names]]
+    lines += ([_format_value(value) for value in row] for row in rows)
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -1,6 +1,6 @@
 """What becomes of each job, wherever it ran: its files are written and it is printed, or its error is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,8 +24,8 @@ class FinishedJob:
 
     planned: PlannedJob
     summary: "Summary"
-    assignments: Callable[[], "pa.Table"]
-    """Returns every column."""
+    assignments: Callable[[Sequence[str]], "pa.Table"]
+    """Takes further columns, as `Result.to_arrow` does."""
     table: Callable[[str], "pa.Table"]
     extra_fields: dict[str, Any] = field(default_factory=dict)
     """They are printed with the summary, such as the job's id on a service."""
@@ -43,7 +43,7 @@ class Delivery:
         options.write_changes(job.summary, job.table)
         if destination is not None:
             options.write_columns(
-                job.assignments(),
+                job.assignments,
                 partial(self._plan.output.write, summary=job.summary, destination=destination),
             )
             self._plan.output.write_tables(job.table, destination)
@@ -55,7 +55,7 @@ class Delivery:
             planned.path,
             planned.choice.name,
             job.summary,
-            job.assignments,
+            partial(job.assignments, ()),
             subject=planned.subject,
             written=planned.destination,
             **job.extra_fields,

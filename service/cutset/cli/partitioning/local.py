@@ -1,7 +1,6 @@
 """Getting a plan's results by partitioning each file in this process."""
 
 from contextlib import nullcontext
-from functools import partial
 from time import perf_counter
 
 from cutset.cli.output.progress import compilation_notice, progress_bar
@@ -40,7 +39,7 @@ def _run_job(
     with progress_bar(job.subject) as progress:
         result = plan.job_options.run(graph, job.choice, align_to=plan.align_to, progress=progress)
         summary = result.summary.model_copy(update={"timings": timings | result.summary.timings})
-        finished = FinishedJob(job, summary, partial(result.to_arrow, "all"), result.tables.__getitem__)
+        finished = FinishedJob(job, summary, result.to_arrow, result.tables.__getitem__)
         progress("writing", None)
         delivery.write(finished)
         if plan.keep is not None:

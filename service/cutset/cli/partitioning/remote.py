@@ -1,7 +1,7 @@
 """Getting a plan's results from a service: upload the files, queue one batch, and fetch jobs as they end."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -107,10 +107,14 @@ def _fetch_results(
     """Deliver jobs that have ended. Their assignments come in one request, made when first needed."""
     tables = client.batch_assignments(str(jobs[0].batch), jobs=[job.id for job in jobs], columns="all")
 
+    @lru_cache(1)
     def fetch(job_id: str) -> pa.Table:
         if (table := next((table for name, table in tables if name == job_id), None)) is None:
             raise NotFound(f"{job_id} was deleted before its result was fetched")
         return table
+
+    def with_columns(job_id: str, columns: Sequence[str]) -> pa.Table:
+        return client.with_columns(job_id, fetch(job_id), columns)
 
     graph = None
     for job, planned_job in zip(jobs, planned, strict=True):
@@ -121,7 +125,7 @@ def _fetch_results(
         for warning in job.warnings if is_first else ():
             say(f"warning: {filename}: {warning}")
         if job.summary is not None:
-            assignments, fields = cache(partial(fetch, job.id)), {"job": job.id, "workers": job.workers}
+            assignments, fields = partial(with_columns, job.id), {"job": job.id, "workers": job.workers}
             finished = FinishedJob(
                 planned_job, job.summary, assignments, partial(client.table, job.id), fields
             )

@@ -35,7 +35,7 @@ PageToken = Annotated[str | None, Query(pattern=PAGE_TOKEN, description="From th
 Exact = Annotated[bool, Query(description="In CSV, leave text that a spreadsheet would run as it is.")]
 Columns = Annotated[
     list[str] | None,
-    Query(description="A further value per vertex that the method gives, or `all`; repeatable."),
+    Query(description="A vertex attribute, a value per vertex that the method gives, or `all`; repeatable."),
 ]
 LabelPair = Annotated[str, StringConstraints(pattern=rf"^{LABEL_KEY}=[^\x00-\x1f\x7f]{{0,512}}$")]
 IdempotencyKey = Annotated[

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import Any, Literal
 
 from fastapi.responses import JSONResponse, Response, StreamingResponse
-from pydantic_core import to_json
 
+from cutset.api.common import to_json
 from cutset.io import csv_chunks
 from cutset.io.write.assignments import BatchSource, write_parquet_batches
 
@@ -62,7 +62,7 @@ def attachment(chunks: Iterator[bytes], filename: str, media_type: str) -> Strea
 
 def as_json(content: Any) -> Response:
     """Respond with plain values, which for thousands of rows is far quicker than through a model."""
-    return Response(to_json(content, inf_nan_mode="null"), media_type=JSONResponse.media_type)
+    return Response(to_json(content), media_type=JSONResponse.media_type)
 
 
 def _parquet_chunks(rows: BatchSource) -> Iterator[bytes]:

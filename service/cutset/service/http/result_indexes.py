@@ -13,6 +13,7 @@ from cutset.io import StoredAssignments
 from cutset.io.store import stored_memberships
 from cutset.io.store.parquet_file import StoredTable
 from cutset.io.store.result_index import ResultIndex
+from cutset.io.stored_graph import GraphFiles
 from cutset.service.backend import Backend
 from cutset.service.http.uploads import new_upload_location
 
@@ -27,7 +28,8 @@ _building: dict[tuple[str, int, Write], asyncio.Task[None]] = {}
 
 
 def open_assignments(backend: Backend, job_id: str) -> StoredAssignments:
-    return _assignments(*backend.result(job_id).locate())
+    result = backend.result(job_id)
+    return _assignments(*result.locate(), result.graph.locate()[1])
 
 
 async def open_index(backend: Backend, job_id: str, level: int = 1) -> ResultIndex:
@@ -79,8 +81,8 @@ def _check_still_there(backend: Backend, job_id: str, location: str) -> None:
 
 
 @lru_cache(REMEMBERED_RESULTS)
-def _assignments(filesystem: Any, path: str) -> StoredAssignments:
-    return StoredAssignments(filesystem, path)
+def _assignments(filesystem: Any, path: str, graph_path: str) -> StoredAssignments:
+    return StoredAssignments(filesystem, path, lambda: GraphFiles(filesystem, graph_path).vertices)
 
 
 @lru_cache(REMEMBERED_RESULTS)

@@ -2,6 +2,7 @@
 
 import { get, isActive, path, poll, post } from "./api.js";
 import { dateTime, duration, fixed, h, heading, number } from "./dom.js";
+import { withUsualColumns } from "./explanations.js";
 import { resultView } from "./result.js";
 import * as ui from "./widgets.js";
 
@@ -48,9 +49,9 @@ export async function jobPage({ id, query, signal }) {
   }
 
   const contents = await get(`${route}/result/contents`, {}, signal);
-  const column = contents.columns.includes("confidence") ? "confidence" : null;
+  const assignments = (format) => withUsualColumns(`${route}/result/assignments`, { format }, contents);
   const files = Object.entries({ csv: "Download CSV", parquet: "Parquet" }).map(([format, label]) =>
-    ui.download(label, `${job.id}.${format}`, `${route}/result/assignments`, { format, column }),
+    ui.download(label, `${job.id}.${format}`, assignments(format)),
   );
   files.push(ui.download("GraphML", `${job.id}.graphml`, `${route}/result/export`));
   const memberships = `${route}/result/tables/memberships`;

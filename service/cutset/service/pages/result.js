@@ -2,7 +2,8 @@
 
 import { get, path, post, withQuery } from "./api.js";
 import { changeReport, timelineAddress } from "./change-over-time.js";
-import { counted, fill, fixed, h, heading, newId, number, percent, userText } from "./dom.js";
+import { counted, fill, fixed, h, heading, newId, number, percent, text, userText } from "./dom.js";
+import * as described from "./explanations.js";
 import { levelCounts, nameAt } from "./levels.js";
 import * as ui from "./widgets.js";
 
@@ -108,8 +109,9 @@ function search({ contents, route, level, signal }, linkTo, openCommunity) {
   const load = ui.loader(
     answer,
     async (id) => {
-      const column = level === 1 && contents.columns.includes("confidence") ? "confidence" : null;
-      const { items } = await get(`${route}/vertices`, { id, level, column, skip_unknown: true }, signal);
+      const query = { id, level, skip_unknown: true };
+      const lookup = described.withUsualColumns(`${route}/vertices`, query, contents);
+      const { items } = await get(lookup, {}, signal);
       fill(more, items.length > 0 && memberships({ route, level, signal }, id, linkTo));
       if (!items.length) {
         const advice = ". An id must match exactly, in case and spaces too.";
@@ -117,12 +119,13 @@ function search({ contents, route, level, signal }, linkTo, openCommunity) {
         return h("p", { class: "notice warning" }, "There is no vertex ", asked, advice);
       }
       openCommunity(items[0].community);
-      return items.map(({ vertex, side, community, confidence }) =>
+      return items.map(({ vertex, name, side, community, confidence }) =>
         h(
           "p",
           { class: "notice" },
           side && `The ${side} `,
           h("strong", {}, userText(vertex)),
+          name != null && [" (", userText(text(name)), ")"],
           " is in community ",
           linkTo(community),
           confidence != null && ` with confidence ${fixed(confidence, 2)}`,
@@ -155,6 +158,7 @@ function memberships({ route, level, signal }, id, linkTo) {
 const ORDERS = {
   Largest: { sort: "size" },
   Smallest: { sort: "size", order: "ascending" },
+  Densest: { sort: "density" },
   "Most internal weight": { sort: "internal_weight" },
   "Largest cut": { sort: "cut" },
   "Lowest conductance": { sort: "conductance", order: "ascending" },
@@ -162,41 +166,59 @@ const ORDERS = {
   "Largest share of Q": { sort: "modularity_share" },
 };
 
-function communities({ route, level, goTo, signal }, linkTo, { aligned, parent }) {
+const SIDE_ORDERS = { "Most rows": { sort: "row_vertices" }, "Most columns": { sort: "column_vertices" } };
+
+function communities({ job, contents, route, level, goTo, signal }, linkTo, { aligned, parent }) {
   const list = h("div");
+  const bipartite = job.summary.modularity_form === "bipartite";
+  const orders = { ...ORDERS, ...(bipartite && SIDE_ORDERS) };
+  const sides = [
+    ["Rows", (row) => number(row.row_vertices), "number"],
+    ["Columns", (row) => number(row.column_vertices), "number"],
+  ];
   const columns = [
     ["Community", (row) => linkTo(row.community)],
     ...(level > 1 ? [["Part of", (row) => parentLink(row.parent, level, goTo)]] : []),
     ...(aligned ? [["Stable id", (row) => row.stable_id]] : []),
-    ["Most central", (row) => userText(row.central)],
+    ["Most central", described.centralNames],
+    ...(contents.attributes.some((name) => name !== "name") ? [["Set apart by", described.setApart]] : []),
     ["Size", (row) => number(row.size), "number"],
+    ...(bipartite ? sides : []),
+    ["Density", (row) => number(row.density), "number"],
     ["Internal weight", (row) => number(row.internal_weight), "number"],
     ["Cut", (row) => number(row.cut), "number"],
     ["Conductance", (row) => fixed(row.conductance, 3), "number"],
     ["Share of Q", (row) => percent(row.modularity_share), "number"],
   ];
-  const nothing = ui.empty(
-    level > 1 ? "No such community is that large" : "No community is that large",
-    "Lower the least size to see some.",
-  );
+  const nothing = ui.empty("No community is within these bounds", "Widen them to see some.");
+  const bound = (step) => h("input", { type: "number", step, placeholder: "any", oninput: () => load() });
+  const bounds = [
+    ["min_size", "Least size", bound(1)],
+    ["max_size", "Greatest size", bound(1)],
+    ["min_density", "Least density", bound("any")],
+  ];
+  if (bipartite) {
+    bounds.push(["min_row_vertices", "Least rows", bound(1)]);
+    bounds.push(["min_column_vertices", "Least columns", bound(1)]);
+  }
   const load = ui.loader(list, () => {
     const query = {
-      ...ORDERS[order.value],
+      ...orders[order.value],
       level,
       parent: within.value,
-      min_size: least.value,
+      ...Object.fromEntries(bounds.map(([name, , input]) => [name, input.value])),
+      explain: true,
       page_size: 15,
     };
     return ui.pagedTable({ route: `${route}/communities`, query, columns, nothing, signal });
   });
-  const order = ui.select(Object.keys(ORDERS), "Largest", load);
-  const least = h("input", { type: "number", min: 1, placeholder: 1, oninput: load });
+  const order = ui.select(Object.keys(orders), "Largest", load);
   const within = h("input", { type: "number", min: 0, placeholder: "any", value: parent, oninput: load });
   load();
   const controls = [
     h("h2", { class: "grow" }, "Communities"),
     ui.field("Order", order),
-    ui.field("Least size", least),
+    bounds.map(([, label, input]) => ui.field(label, input)),
     level > 1 && ui.field("Part of", within),
   ];
   return ui.card(null, h("div", { class: "row controls" }, controls), list);
@@ -208,19 +230,31 @@ function parentLink(community, level, goTo) {
   return h("button", { class: "plain", "aria-label": label, onclick }, community);
 }
 
+function member({ vertex, side, name }) {
+  return [userText(vertex), side && h("small", {}, ` ${side}`), name != null && h("div", {}, userText(name))];
+}
+
 async function communityDetail({ job, contents, route, level, levels, goTo, signal }, community, linkTo) {
   const own = `${route}/communities/${community}`;
   const hasConfidence = level === 1 && contents.columns.includes("confidence");
   const columns = [
-    ["Member", (row) => [userText(row.vertex), row.side && h("small", {}, ` ${row.side}`)]],
+    ["Member", member],
     ["Weight within", (row) => number(row.internal_degree), "number"],
     ["In all", (row) => number(row.degree), "number"],
     ...(hasConfidence ? [["Confidence", (row) => fixed(row.confidence, 2), "number"]] : []),
   ];
-  const query = { level, page_size: 10 };
-  const [figures, members, links] = await Promise.all([
-    get(own, { level, page_size: 1 }, signal),
-    ui.pagedTable({ route: own, query, columns, items: (page) => page.members, signal }),
+  const memberTable = (column) =>
+    ui.pagedTable({
+      route: own,
+      query: { level, column, page_size: 10 },
+      columns: column ? [...columns, described.attributeColumn(column)] : columns,
+      items: (page) => page.members,
+      signal,
+    });
+  const members = h("div");
+  const [figures, firstMembers, links] = await Promise.all([
+    get(own, { level, page_size: 1, explain: true }, signal),
+    memberTable(),
     get(`${route}/links`, { community, level, page_size: 6 }, signal),
   ]);
   const linkColumns = [
@@ -235,6 +269,9 @@ async function communityDetail({ job, contents, route, level, levels, goTo, sign
   }
   const about = [
     counted(figures.size, "vertex", "vertices"),
+    ...(figures.row_vertices == null ? [] : [counted(figures.row_vertices, "row", "rows")]),
+    ...(figures.column_vertices == null ? [] : [counted(figures.column_vertices, "column", "columns")]),
+    `density ${number(figures.density)}`,
     `conductance ${fixed(figures.conductance, 3)}`,
     ...(figures.stable_id == null ? [] : [`stable id ${figures.stable_id}`]),
   ];
@@ -247,7 +284,9 @@ async function communityDetail({ job, contents, route, level, levels, goTo, sign
     job.schedule &&
       figures.stable_id != null &&
       h("a", { href: timelineAddress(job.schedule, figures.stable_id, level) }, "Follow it from run to run"),
-    members,
+    described.explanation(figures),
+    described.attributeChooser(contents.attributes, ui.loader(members, memberTable)),
+    fill(members, firstMembers),
     h("h3", {}, "Heaviest links"),
     links.items.length ? ui.table(linkColumns, links.items) : ui.muted("No edge leaves this community."),
     ui.button("Cluster it further", clusterFurther),

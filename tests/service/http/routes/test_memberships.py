@@ -42,6 +42,7 @@ def test_every_format_has_what_the_library_gives(service, kind, params):
     result = f"/v1/jobs/{job['id']}/result"
     route = f"{result}/tables/memberships"
     assert service.get(f"{result}/contents") == {
+        "attributes": [],
         "columns": [],
         "tables": [],
         "tables_on_request": ["memberships"],

@@ -9,6 +9,7 @@ from cutset.core.blocks.block_table import BlockTable
 from cutset.core.blocks.graph_source import EdgeBlock
 from cutset.core.graph.graph import GraphSize
 from cutset.io import StoredAssignments
+from cutset.io.store.parquet_file import StoredTable
 from cutset.io.stored_graph import GraphFiles
 from cutset.workers.storage.store import Store, writing
 
@@ -31,6 +32,9 @@ class StoredGraph:
     def keys(self) -> BlockTable:
         return GraphFiles(*self.locate()).keys()
 
+    def vertices(self) -> StoredTable:
+        return GraphFiles(*self.locate()).vertices
+
 
 @dataclass(frozen=True)
 class StoredResult:
@@ -42,7 +46,7 @@ class StoredResult:
         return self.graph.store.locate(self.location)
 
     def assignments(self) -> StoredAssignments:
-        return StoredAssignments(*self.locate())
+        return StoredAssignments(*self.locate(), self.graph.vertices)
 
     def create(self, name: str) -> AbstractContextManager[BinaryIO]:
         """Open a new file in the result's folder, which appears only once it is whole."""

@@ -15,7 +15,7 @@ WriteFiles = Callable[[GraphStages, ResultFolder], None]
 
 
 def folder_of(result: StoredResult, level: int = 1) -> ResultFolder:
-    return ResultFolder(*result.locate(), result.create, level)
+    return ResultFolder(*result.locate(), result.create, result.graph.vertices, level)
 
 
 def write_in_one_task(write: WriteFiles, result: StoredResult, level: int, shards: int) -> None:

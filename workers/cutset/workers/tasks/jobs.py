@@ -118,8 +118,8 @@ def store_sharded_result(
     save_result_blocks(starmap(result_of, vertices.numbered_blocks()), tables, *store.locate(job.location))
     store.flush([job.location])
     if job.output is not None:
-        rows = StoredAssignments(*store.locate(job.location)).with_columns(job.output_columns)
-        _write_output(job.output, store, rows, task_io.stop)
+        rows = StoredAssignments(*store.locate(job.location), job.graph.vertices)
+        _write_output(job.output, store, rows.with_columns(job.output_columns), task_io.stop)
     return summary
 
 

@@ -56,10 +56,15 @@ def get_assignments(
 
 @router.get("/contents")
 def get_contents(job_id: str, backend: UseBackend) -> Contents:
-    """List the further columns and tables that the result has."""
+    """List the further columns and tables that the result has, and its graph's attributes."""
     stored = open_assignments(backend, job_id)
     on_request = list(membership_levels(stored.extra_columns))
-    return Contents(columns=stored.extra_columns, tables=stored.tables, tables_on_request=on_request)
+    return Contents(
+        columns=stored.extra_columns,
+        attributes=list(stored.attributes),
+        tables=stored.tables,
+        tables_on_request=on_request,
+    )
 
 
 @router.get("/tables/{name}", response_model=CountedPage[dict[str, Any]], responses=DOCUMENTED)
