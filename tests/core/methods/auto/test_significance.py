@@ -48,3 +48,17 @@ def test_small_real_graphs_are_significant(options):
     for graph in karate(), Graph.from_networkx(nx.les_miserables_graph()):
         summary = partition(graph, **options).summary
         assert summary.details["significant"] is True and not summary.warnings
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+@pytest.mark.parametrize("heavy", [[300], [1e6], [200, 500, 900]])
+def test_a_few_very_heavy_edges_do_not_make_a_random_graph_significant(heavy, shards):
+    ends = nx.gnm_random_graph(300, 1500, 0).edges
+    weights = np.random.default_rng(0).permutation([*heavy, *[1.0] * (len(ends) - len(heavy))])
+    graph = Graph.from_edges([(*pair, weight) for pair, weight in zip(ends, weights.tolist(), strict=True)])
+    assert partition(graph, shards=shards).summary.details["significant"] is False
+
+
+def test_one_dense_ring_in_a_random_graph_is_significant():
+    graph = nx.compose(nx.gnm_random_graph(1000, 3000, 0), nx.complete_graph(20))
+    assert partition(Graph.from_networkx(graph)).summary.details["significant"] is True

@@ -34,7 +34,7 @@ def report(ladder: Ladder[Any, Any], chosen: Scale) -> Report:
     """Describe the search that ended at the `chosen` scale, and judge whether its communities are real."""
     given = ladder.params.resolution is not None
     scales = sorted({**({} if given else ladder.tried), chosen.resolution: chosen}.values())
-    significant = chosen.fit.evidence > DECISIVE_EVIDENCE
+    significant = chosen.fit.evidence > DECISIVE_EVIDENCE and not chosen.fit.only_background
     if not significant and chosen.fit.modularity > 0:
         significant = ladder.steps.beats_rewirings(ladder.natural_modularity())
     columns = [

@@ -32,6 +32,10 @@ class Fit(NamedTuple):
     """That of the labels, for each vertex."""
     irregularity: float
     """How much the vertices' shares of ties inside their communities vary, over what chance would give."""
+    only_background: bool
+    """Whether all the evidence is for one community that has most of the vertices. That shows only that the
+    others keep apart from it, as the two ends of one very heavy edge do in any graph.
+    """
 
     @property
     def evidence(self) -> float:
@@ -50,7 +54,15 @@ def fit_evidence(sums: Floats, pairs: float) -> tuple[Fit, Floats]:
     `pairs` is how many pairs of vertices could be tied.
     """
     shares = np.zeros(len(sums))
-    return Fit(*_weigh_evidence(sums, pairs, shares)), shares
+    figures = _weigh_evidence(sums, pairs, shares)
+    return Fit(*figures, _only_background(sums, shares)), shares
+
+
+def _only_background(sums: Floats, shares: Floats) -> bool:
+    if np.count_nonzero(shares) != 1:
+        return False
+    sizes = sums[:, 0, SIZE] * sums[:, :, SQUARES].any(axis=1)
+    return bool(2 * sizes[shares.argmax()] > sizes.sum())
 
 
 @inline
@@ -99,7 +111,7 @@ def _irregularity(sums: Floats) -> float:
 def _weigh_evidence(
     sums: Floats, pairs: float, shares: Floats
 ) -> tuple[int, float, float, float, float, float, float]:
-    """Fill `shares`, which starts as zeros, and return the fields of `Fit`."""
+    """Fill `shares`, which starts as zeros, and return the figures of `Fit`."""
     joint, alone = np.zeros(len(sums)), np.zeros(len(sums))
     for layer in range(sums.shape[1]):
         background = background_of(sums, layer, pairs)
