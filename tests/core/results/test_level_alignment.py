@@ -87,3 +87,10 @@ def test_a_bad_stable_id_of_a_lower_level_is_refused():
     earlier = pa.table({"vertex": [0], "community": [0], "stable_id": [0], "level_2_stable_id": ["x"]})
     with pytest.raises(InputError, match="stable_id must be a whole number"):
         align_to(nested("00", "01"), earlier)
+
+
+def test_a_file_whose_headers_were_retyped_keeps_its_stable_ids(tmp_path):
+    path = tmp_path / "levels.csv"
+    header = "Vertex,Community,Level 2,Stable Id,Level 2 Stable ID,Next Stable Id\n"
+    path.write_text(header + "0,0,0,5,7,9\n1,0,1,5,6,9\n2,1,2,4,4,9\n")
+    assert ids(align_to(nested("001", "012"), read_assignment(path))) == ["554", "764"]

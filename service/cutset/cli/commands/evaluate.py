@@ -14,6 +14,7 @@ from cutset.cli.options.planted import PlantedOptions
 from cutset.cli.output.destinations import check_destination
 from cutset.cli.output.named_values import AsJson
 from cutset.cli.output.progress import compilation_notice, progress_bar
+from cutset.io.text.messages import counted
 
 if TYPE_CHECKING:
     from cutset.core.evaluation import Axis, Point, Score
@@ -145,6 +146,6 @@ def _print_table(points: Sequence["Point"], methods: int, score: "Score", axis: 
         cells = [f"{getattr(point, score):.3f}" for point in points[start : start + methods]]
         rows.append([f"{getattr(points[start], axis):g}", *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print(f"{SCORE_TITLES[score]}, mean of {points[0].graphs:,} graphs")
+    print(f"{SCORE_TITLES[score]}, mean of {counted(points[0].graphs, 'graph')}")
     for row in rows:
         print("  ".join(cell.rjust(column_width) for cell, column_width in zip(row, widths, strict=True)))
