@@ -16,7 +16,7 @@ class SourceSpec(Spec, ReadOptions):
     """A graph that workers read from a URI, with the options for reading it."""
 
     source: Uri = Field(
-        description="A file, or a folder of Parquet files, under one of the operator's roots."
+        description="A file, or a folder or a glob that is one table, under one of the operator's roots."
     )
     name: Name | None = Field(None, description="By default, the last part of `source`.")
     labels: Labels = Field({})

@@ -28,7 +28,9 @@ class ScheduleSpec(JobSettings):
     )
     time_zone: Name = Field("UTC", description="An IANA name.", examples=["Europe/Paris"])
     graph: Name | None = Field(None, description="A name, for the newest graph that has it, or an id.")
-    source: Uri | None = Field(None, description="A URI that each run reads afresh.")
+    source: Uri | None = Field(
+        None, description="A URI or a glob that each run reads afresh. It may hold {time} and {date}."
+    )
     options: SourceOptions | None = Field(None, description="How to read `source`.")
     output: Uri | None = Field(
         None, description="A .parquet or .csv URI for the assignments. It may hold {time} and {date}."

@@ -8,12 +8,14 @@ from threading import Barrier
 import pytest
 
 from cutset.api.schedules import ScheduleSpec
+from cutset.core.errors import ParameterError
 from cutset.service.backend import Backend
 from cutset.service.records import schedules as records
 from cutset.service.records.common import Listing
 from cutset.service.records.jobs import cancel_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.service.schedules.loop import ScheduleLoop
+from cutset.service.schedules.starting_runs import check_spec
 from cutset.service.settings import Settings
 from tests.harness import only_on
 
@@ -63,6 +65,29 @@ class Replica:
 def replica(settings):
     with closing(Replica(settings)) as opened:
         yield opened
+
+
+def test_a_run_reads_the_source_and_the_window_of_its_fire_time(replica):
+    options = {"time_column": "ts", "window": "30d"}
+    replica.create("30 2 * * *", time_zone="Asia/Tokyo", source="/sources/{date}/*.csv", options=options)
+    replica.tick(at(hours=9))
+    with replica.database.read() as connection:
+        (graph,) = connection.execute(graphs.select())
+    assert graph.source == "/sources/2027-11-07/*.csv"
+    assert graph.options == {**options, "until": "2027-11-07T02:30:00+09:00"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"source": "/sources/{day}.csv"}, "a source may hold"),
+        ({"source": "/sources/*.csv", "output": "/sources/{date}.csv"}, "written over the source"),
+        ({"source": "/sources/a.csv", "options": {"time_column": "t", "until": "2027-01-01"}}, "no `until`"),
+    ],
+)
+def test_a_source_that_could_not_be_read_each_night_is_refused(spec, message, replica):
+    with replica.database.read() as connection, pytest.raises(ParameterError, match=message):
+        check_spec(connection, replica.backend, ScheduleSpec(cron="@daily", **spec))
 
 
 def test_two_replicas_fire_each_time_once(replica, settings):

@@ -79,13 +79,13 @@ def fetch(tmp_path, monkeypatch):
 
     monkeypatch.setattr(fetching, "_FRESH_SECONDS", 0)
 
-    def fetch(uri, root, options=None, during=lambda: None, read=lambda path: path.read_bytes()):
+    def fetch(uri, root, options=None, during=lambda: None, read=lambda path: path.read_bytes(), **reading):
         source, store = (
             ExternalUri(uri, (root,)),
             Store("s3://bucket", options or {"key": "k", "secret": "s"}),
         )
         attempt = ImportAttempt(
-            "graph", 1, store, source, ReadOptions(), ReadLimits(), max_source_bytes=10_000
+            "graph", 1, store, source, ReadOptions(**reading), ReadLimits(), max_source_bytes=10_000
         )
         monitor = SimpleNamespace(stop=SimpleNamespace(check=during))
         return read_source(attempt, source, read, tmp_path / uuid4().hex, monitor, lambda size: None)
@@ -101,6 +101,54 @@ def test_a_link_to_a_folder_must_stay_under_the_roots(fetch, tmp_path):
     (tmp_path / "in/t/_delta_log").symlink_to(tmp_path / "private")
     with pytest.raises(OutsideRoots):
         parts()
+
+
+def test_a_glob_must_stay_under_the_roots(fetch, tmp_path):
+    put(tmp_path, {f"{name}/0.parquet": EDGES.to_pydict() for name in ("in/a", "inner", "private")})
+    (tmp_path / "in/link").symlink_to(tmp_path / "private")
+    parts = partial(fetch, root=f"{tmp_path}/in", read=lambda parts: list(parts.sizes))
+    assert parts(f"{tmp_path}/in/a*/*.parquet") == ["a/0.parquet"]
+    for pattern in ("in*/*.parquet", "in/*/../../private/*", "in/*/*.parquet"):
+        with pytest.raises(OutsideRoots):
+            parts(f"{tmp_path}/{pattern}")
+
+
+def test_a_glob_cannot_reach_the_services_own_files(tmp_path):
+    put(tmp_path, {"data/graphs/0.parquet": EDGES.to_pydict()})
+    for pattern in ("d*/graphs/*.parquet", "**/0.parquet"):
+        source = ExternalUri(f"{tmp_path}/{pattern}", (str(tmp_path),), (str(tmp_path / "data"),))
+        attempt = ImportAttempt(
+            "graph", 1, Store(str(tmp_path / "data")), source, ReadOptions(), ReadLimits(), 1
+        )
+        with pytest.raises(OutsideRoots, match="own files"):
+            read_source(attempt, source, print, tmp_path / "copy", SimpleNamespace(stop=Stop()), print)
+
+
+@only_on("postgresql-s3")
+def test_only_the_parts_that_can_hold_chosen_rows_are_fetched(fetch, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(remote_origin.RemoteOrigin, "rest_seconds", lambda *_: 0)
+    monkeypatch.setattr(remote_origin, "_TAIL_BYTES", 100)
+    root, options = settings["storage_url"], settings["storage_options"]
+    days = {
+        f"day={day}/0.parquet": {"source": [1], "target": [2], "ts": [f"2026-{day}-01"]}
+        for day in (10, 11, 12)
+    }
+    put(tmp_path, days)
+    Store(root, options).locate("")[0].pipe(
+        {f"{root}/t/{name}": (tmp_path / name).read_bytes() for name in days}
+    )
+
+    def fetched(uri, **reading):
+        def on_disk(parts):
+            return sorted(path.parent.name for path in parts.folder.rglob("*.parquet"))
+
+        return fetch(f"{root}/{uri}", root, options, read=on_disk, **reading)
+
+    assert fetched("t", where="day = 11") == ["day=11"]
+    assert fetched("t", time_column="ts", window="30d", until="2026-12-10") == ["day=12"]
+    assert fetched("t/day=1[02]/*.parquet") == ["day=10", "day=12"]
+    with pytest.raises(InputError, match="no file matches"):
+        fetched("t/*.csv")
 
 
 def test_a_sharded_import_of_a_file_that_is_rewritten_has_only_its_new_rows(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """What a reader found in a file, before its rows are merged into a graph."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,10 @@ from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats, Indices
 from cutset.core.graph.sides import IntegerSides, join_sides
+
+DROPPED = 2**32 - 1
+"""The position of a vertex that has been removed."""
+_BLOCK_ROWS = 2**20
 
 
 @dataclass
@@ -47,6 +52,31 @@ class Draft:
             for end in (self.source[0], self.target[0])
         }
 
+    @property
+    def spare_pairs(self) -> int:
+        """How many pairs of vertices there is room to sort beside the rows."""
+        return max(self.rows // 2, _BLOCK_ROWS)
+
+    def row_blocks(self) -> Iterator[tuple[Indices, Indices, Floats | None]]:
+        """Yield the sources, the targets and any weights of all the rows, a block at a time."""
+        for start in range(0, self.rows, _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            yield self.source[rows], self.target[rows], None if self.weights is None else self.weights[rows]
+
+    def drop_vertices(self, dropped: NDArray[np.bool_]) -> None:
+        """Remove these vertices and their rows. Any reverse arcs must have been added."""
+        kept = ~dropped
+        self.ids = self.ids.filter(kept)
+        self.attributes = {name: values.filter(kept) for name, values in self.attributes.items()}
+        if self.row_vertices is not None:
+            self.row_vertices = int(np.count_nonzero(kept[: self.row_vertices]))
+        self._renumber(np.where(kept, np.cumsum(kept) - 1, DROPPED).astype(np.uint32))
+
+    def _renumber(self, positions: Indices) -> None:
+        self.source, self.target, self.weights = without_dropped(
+            positions[self.source], positions[self.target], self.weights
+        )
+
     def add_reverse_arcs(self) -> int:
         """Give each `two_way` row its second arc, and return how many there are."""
         before = self.rows
@@ -74,6 +104,16 @@ def with_reverse_arcs(
         np.concatenate([target, source[back]]),
         None if weights is None else np.concatenate([weights, weights[back]]),
     )
+
+
+def without_dropped(
+    source: Indices, target: Indices, weights: Floats | None
+) -> tuple[Indices, Indices, Floats | None]:
+    """Return the rows of which neither end is `DROPPED`."""
+    if max(source.max(initial=0), target.max(initial=0)) < DROPPED:
+        return source, target, weights
+    kept = (source != DROPPED) & (target != DROPPED)
+    return source[kept], target[kept], None if weights is None else weights[kept]
 
 
 def bipartite_draft(

@@ -29,11 +29,22 @@ class FaultLog:
         for kind, fault in other._kinds.items():
             self.add(kind, *fault)
 
+    @property
+    def count(self) -> int:
+        return sum(count for _, _, count in self._kinds.values())
+
+    def first(self) -> str:
+        """Return the place and the cause of the earliest fault."""
+        line, cause, _ = self._earliest()
+        return f"{self.unit} {line}: {cause}"
+
     def check(self) -> None:
         """Raise for the earliest fault, if there is one."""
         if self._kinds:
-            line, cause, count = min(self._kinds.values(), key=lambda fault: fault[0])
-            raise InputError(f"{self.unit} {line}: {cause} ({counted(count, f'such {self.unit}')})")
+            raise InputError(f"{self.first()} ({counted(self._earliest()[2], f'such {self.unit}')})")
+
+    def _earliest(self) -> tuple[int, str, int]:
+        return min(self._kinds.values(), key=lambda fault: fault[0])
 
 
 @contextmanager

@@ -1,10 +1,21 @@
 """The options that say how to read a file, and the limits on what reading it may take."""
 
+from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from cutset.io.read.registry import FORMATS
+from cutset.io.read.syntax.conditions import parse_where
+from cutset.io.read.syntax.times import parse_until, parse_window
 
 if TYPE_CHECKING:
     FormatName = str
@@ -55,6 +66,44 @@ class ReadOptions(BaseModel):
         default=None, description="What identifies a vertex in a format that gives it both an id and a label."
     )
     vertex_column: str | None = Field(default=None, description="The column of ids in the vertex table.")
+    where: str | None = Field(
+        default=None,
+        max_length=100_000,
+        description="The rows to read, such as amount > 0 and country in ('FR', 'DE').",
+    )
+    time_column: str | None = Field(
+        default=None, description="The column of times or dates that `window` and `until` apply to."
+    )
+    window: str | None = Field(
+        default=None, max_length=100, description="Read the rows from this long before `until`, such as 30d."
+    )
+    until: str | None = Field(
+        default=None,
+        description="Read the rows before this date or time. By default it is now, or the fire time.",
+    )
+    skip_bad_rows: bool = Field(
+        default=False, description="Leave out a table's rows that lack an end or have a bad weight or time."
+    )
+    max_degree: int | None = Field(
+        default=None, ge=1, le=2**31, description="Drop the vertices that have more neighbours than this."
+    )
+
+    @field_validator("where", "window", "until", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        """Take a list of conditions, and Python's own dates and lengths of time."""
+        if isinstance(value, list | tuple) and all(isinstance(part, str) for part in value):
+            return " and ".join(value) or None
+        if isinstance(value, timedelta):
+            return f"{value.total_seconds():f}".removesuffix(".000000") + "s"
+        return value.isoformat() if isinstance(value, date) else value
+
+    @field_validator("where", "window", "until")
+    @classmethod
+    def _can_be_parsed(cls, value: str | None, field: ValidationInfo) -> str | None:
+        if value is not None:
+            {"where": parse_where, "window": parse_window, "until": parse_until}[str(field.field_name)](value)
+        return value
 
     @field_validator("delimiter")
     @classmethod
@@ -81,7 +130,19 @@ class ReadOptions(BaseModel):
             raise ValueError("weights cannot be both ignored and taken from a column")
         if self.weighted is False and self.signed:
             raise ValueError("weights cannot be both ignored and signed")
+        if self.time_column is None and (self.window or self.until):
+            raise ValueError("a window or an until needs a time column")
         return self
+
+    @property
+    def filters_rows(self) -> bool:
+        return bool(self.where or self.window or self.until)
+
+    def with_fixed_window(self) -> Self:
+        """Set `until` to now if a window has no end, so that all stages of an import agree on it."""
+        if self.window is None or self.until is not None:
+            return self
+        return self.model_copy(update={"until": datetime.now(UTC).isoformat()})
 
     @classmethod
     def checked(cls, **options: Any) -> Self:

@@ -35,10 +35,17 @@ class ImportReport(BaseModel):
     isolated_vertices: int
     components: int = Field(description="Connected components, ignoring direction.")
     largest_component: int = Field(description="The vertices in the largest component.")
-    rows: int = Field(description="The edge records read.")
+    rows: int = Field(description="The edge records read, apart from the filtered and the bad.")
     merged_rows: int = Field(description="Rows folded into another row of the same edge.")
     zero_weight_rows: int = Field(description="Rows that gave vertices but no edge.")
     skipped_lines: int = Field(default=0, description="Titles, comments and empty rows in a table.")
+    filtered_rows: int = Field(
+        default=0, description="Rows outside `where` or the window, apart from those in skipped parts."
+    )
+    skipped_parts: int = Field(default=0, description="Files of a table that can hold no chosen row.")
+    bad_rows: int = Field(default=0, description="Rows that `skip_bad_rows` left out.")
+    hubs: int = Field(default=0, description="Vertices that `max_degree` dropped.")
+    hub_rows: int = Field(default=0, description="Rows that were dropped with those vertices.")
     vertex_attributes: list[str] = []
     warnings: list[str] = Field(
         default=[], description="What may not be as meant, with the option that changes it."

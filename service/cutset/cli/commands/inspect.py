@@ -1,6 +1,6 @@
 """`cutset inspect`: how a graph file is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,13 +62,25 @@ def _describe(report: "ImportReport") -> Iterator[tuple[str, str]]:
     yield "components", _counts(report.components, {"vertices in the largest": largest})
     counts = {"merged": report.merged_rows, "weight 0": report.zero_weight_rows}
     yield "rows", _counts(report.rows, counts | {"other lines skipped": report.skipped_lines})
+    removed = {
+        "rows not chosen": report.filtered_rows,
+        "parts not read": report.skipped_parts,
+        "bad rows": report.bad_rows,
+        "hubs": report.hubs,
+        "rows of hubs": report.hub_rows,
+    }
+    yield "left out", _named_counts(removed)
     yield from (("note", note) for note in report.notes)
     yield from (("warning", warning) for warning in report.warnings)
 
 
-def _counts(total: int, parts: dict[str, int | None]) -> str:
-    details = _joined(*(f"{name}: {count:,}" for name, count in parts.items() if count))
+def _counts(total: int, parts: Mapping[str, int | None]) -> str:
+    details = _named_counts(parts)
     return f"{total:,} ({details})" if details else f"{total:,}"
+
+
+def _named_counts(counts: Mapping[str, int | None]) -> str:
+    return _joined(*(f"{name}: {count:,}" for name, count in counts.items() if count))
 
 
 def _joined(*parts: str | None) -> str:

@@ -60,6 +60,25 @@ class ReadingOptions:
     vertex_column: Annotated[
         str | None, _option("--vertex-column", "The ids in the table of vertices.", "COLUMN")
     ] = None
+    where: Annotated[
+        list[str] | None,
+        _option("--where", "The rows to read, such as 'amount > 0'; repeatable.", "CONDITION"),
+    ] = None
+    time_column: Annotated[
+        str | None, _option("--time-column", "The times or dates for --window and --until.", "COLUMN")
+    ] = None
+    window: Annotated[
+        str | None, _option("--window", "Read the rows from this long before --until, such as 30d.", "LENGTH")
+    ] = None
+    until: Annotated[
+        str | None, _option("--until", "Read the rows before this. A window ends now by default.", "TIME")
+    ] = None
+    skip_bad_rows: Annotated[
+        bool, _option("--skip-bad-rows", "Leave out rows that lack an end or have a bad weight or time.")
+    ] = False
+    max_degree: Annotated[int | None, _option("--max-degree", "Drop vertices with more neighbours.", "N")] = (
+        None
+    )
 
     def resolve(self) -> "ReadOptions":
         """Return the checked options. `vertices` is a file and so not among them."""

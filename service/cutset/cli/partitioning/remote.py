@@ -58,11 +58,12 @@ def run_remotely(
 
 def _file_to_upload(path: Path, reading: ReadingOptions, scratch: Path) -> UploadFiles:
     """Return the file itself if it can be read. A table in parts is joined into one file in `scratch`."""
-    if not path.is_dir():
+    origin = named_by_user(path)
+    if not origin.path.is_dir():
         if path.exists() and not path.is_file():
             raise OSError("only a regular file can be uploaded")
         path.open("rb").close()
-    return file_to_upload(named_by_user(path), reading.resolve(), scratch)
+    return file_to_upload(origin, reading.resolve(), scratch)
 
 
 def _upload(

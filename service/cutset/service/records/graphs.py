@@ -31,7 +31,9 @@ def create_graphs(
         raise QueueFull(f"{waiting:,} graphs are waiting to be imported; the limit is {max_queue_length:,}")
     shared = {
         "state": "importing",
-        "options": options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True),
+        "options": options.with_fixed_window().model_dump(
+            include=set(ReadOptions.model_fields), exclude_defaults=True
+        ),
         "labels": labels,
         "created_at": now(),
     }

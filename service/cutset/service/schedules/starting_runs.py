@@ -50,6 +50,8 @@ def check_spec(
         raise ParameterError("a schedule takes either `graph` or `source`")
     if spec.options is not None and spec.source is None:
         raise ParameterError("`options` say how to read a `source`, and this schedule has a `graph`")
+    if spec.options is not None and spec.options.until is not None:
+        raise ParameterError("a schedule takes no `until`: each run reads up to its own fire time")
     plan = _plan_run(spec, latest)
     for earlier in plan.earlier_jobs:
         succeeded_job(connection, earlier)
@@ -57,7 +59,7 @@ def check_spec(
         raise ParameterError(f"{spec.method} does not take an initial partition, so it has no warm start")
     _checked_output(backend, spec, now())
     if spec.source is not None:
-        backend.check_source(spec.source)
+        backend.check_source(_filled_in(spec.source, "a source", spec, now()))
     if spec.graph is not None:
         find_graph(connection, spec.graph)
 
@@ -139,11 +141,17 @@ def _queue_job(
     if spec.concurrency_policy == "replace":
         cancel_jobs(connection, jobs.c.schedule == schedule)
     if spec.source is not None:
-        backend.check_source(spec.source)
+        source, options = (
+            _filled_in(spec.source, "a source", spec, time),
+            spec.options or ReadOptions.checked(),
+        )
+        backend.check_source(source)
+        if options.time_column is not None:
+            options = options.model_copy(update={"until": _local(spec, time).isoformat()})
         (imported,) = create_graphs(
             connection,
-            [spec.source],
-            spec.options or ReadOptions.checked(),
+            [source],
+            options,
             # A run's copy must not become the newest graph of a name that users rely on.
             name=f"{(spec.name or schedule)[:480]}@{_timestamp(time)}",
             labels=spec.labels,
@@ -177,14 +185,22 @@ def _plan_run(spec: ScheduleSpec, latest: str | None, aligned: str | None = None
 def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str | None:
     if spec.output is None:
         return None
-    local = time.astimezone(Cron(spec.cron, spec.time_zone).zone)
-    output = spec.output.replace("{time}", _timestamp(time)).replace("{date}", local.date().isoformat())
-    if unknown := re.search(r"\{.*?\}", output):
-        raise ParameterError(f"an output may hold {{time}} and {{date}}, and not {unknown[0]}")
-    if spec.source is not None and lies_within(output, spec.source):
+    output = _filled_in(spec.output, "an output", spec, time)
+    if spec.source is not None and lies_within(output, _filled_in(spec.source, "a source", spec, time)):
         raise ParameterError("the output would be written over the source, or into it")
     backend.check_output(output)
     return output
+
+
+def _filled_in(uri: str, what: str, spec: ScheduleSpec, time: datetime) -> str:
+    uri = uri.replace("{time}", _timestamp(time)).replace("{date}", _local(spec, time).date().isoformat())
+    if unknown := re.search(r"\{.*?\}", uri):
+        raise ParameterError(f"{what} may hold {{time}} and {{date}}, and not {unknown[0]}")
+    return uri
+
+
+def _local(spec: ScheduleSpec, time: datetime) -> datetime:
+    return time.astimezone(Cron(spec.cron, spec.time_zone).zone)
 
 
 def _timestamp(time: datetime) -> str:

@@ -29,7 +29,11 @@ PREFIXES = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
 def test_no_batch_of_parquet_decodes_to_much_more_than_its_bound(monkeypatch, cells, options):
     monkeypatch.setattr(parquet_batches, "BATCH_BYTES", 100_000)
     file = io.BytesIO(parquet(pa.table({"cells": cells}), **options))
-    batches = list(parquet_batches.parquet_batches(file, pq.read_metadata(file), ["cells"], 300))
+    batches = list(
+        parquet_batches.parquet_batches(
+            file, footer := pq.read_metadata(file), range(footer.num_row_groups), ["cells"], 300
+        )
+    )
     assert max(batch.nbytes for batch in batches) < 110_000
     assert pa.Table.from_batches(batches)["cells"].to_pylist() == cells.to_pylist()
 

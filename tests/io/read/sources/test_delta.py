@@ -78,7 +78,7 @@ def test_a_commit_during_a_read_does_not_disturb_it(tmp_path):
 
     def read(parts):
         write_deltalake(tmp_path, EDGES[:1], mode="overwrite")
-        with parquet_parts.open_parquet_parts(parts, ReadLimits()) as table:
+        with parquet_parts.open_parquet_parts(parts, ReadOptions(), ReadLimits()) as table:
             return table.read()
 
     assert read_one_version(LocalOrigin(tmp_path), read) == EDGES

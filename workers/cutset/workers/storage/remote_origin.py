@@ -1,16 +1,23 @@
 """A source in S3, or in another store that fsspec reaches, which is copied to this host's disk."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from cutset.core.errors import InputError
 from cutset.io.read.sources import origins
-from cutset.io.read.sources.origins import LONE_FILE, Listing, Origin, Stamp
+from cutset.io.read.sources.globs import split_glob
+from cutset.io.read.sources.origins import LONE_FILE, Listing, Origin, Stamp, read_footer
 from cutset.io.text.messages import shown
 
 _BLOCK_BYTES = 2**23
+_TAIL_BYTES = 2**15
+"""Enough for most Parquet footers."""
+_FOOTER_THREADS = 16
 _CLOCK_STEP_SECONDS = 1
 """S3 gives times in whole seconds."""
 
@@ -27,8 +34,11 @@ class RemoteOrigin(Origin):
         admit: Callable[[int], None],
         check: Callable[[], None],
     ) -> None:
-        self.location, self.path = url, target
-        self._filesystem, self._remote_path = filesystem, remote_path
+        self._filesystem, self.path = filesystem, target
+        self._remote_path, self.glob = split_glob(
+            remote_path, lambda path: "/" not in path or filesystem.exists(path)
+        )
+        self.location = url.removesuffix(remote_path.removeprefix(self._remote_path))
         self._admit, self._check = admit, check
 
     def list_files(self) -> Listing:
@@ -41,7 +51,9 @@ class RemoteOrigin(Origin):
             }
             files.pop(LONE_FILE, None)
             if files or facts["type"] == "directory":
-                return files
+                return self._matching(files)
+        if self.glob is not None:
+            raise NotADirectoryError(self.location)
         return {LONE_FILE: _stamp(facts)}
 
     def fetch(self, files: Listing) -> None:
@@ -51,6 +63,10 @@ class RemoteOrigin(Origin):
                 raise InputError(f"the name {shown(name)} leads out of the folder")
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             self._copy(f"{self._remote_path}/{name}".removesuffix("/"), stamp.size, self.path / name)
+
+    def read_footers(self, sizes: Mapping[str, int]) -> list[pq.FileMetaData | None]:
+        with ThreadPoolExecutor(_FOOTER_THREADS) as pool:
+            return list(pool.map(self._read_footer, sizes, sizes.values()))
 
     def names_in(self, location: str) -> list[str]:
         try:
@@ -63,6 +79,21 @@ class RemoteOrigin(Origin):
     def rest_seconds(self, name: str) -> float:
         # An object appears whole, but a folder's next part may be on its way.
         return 0 if name == LONE_FILE else origins.FRESH_SECONDS + _CLOCK_STEP_SECONDS
+
+    def _read_footer(self, name: str, size: int) -> pq.FileMetaData | None:
+        def last(count: int) -> bytes:
+            self._check()
+            path = f"{self._remote_path}/{name}"
+            return (
+                bytes(self._filesystem.cat_file(path, start=max(size - count, 0), end=size)) if size else b""
+            )
+
+        # A Parquet file ends with its footer, the footer's length, and a signature.
+        tail = last(_TAIL_BYTES)
+        length = int.from_bytes(tail[-8:-4], "little") + 8
+        if not tail.endswith(b"PAR1") or length > min(size, _BLOCK_BYTES):
+            return None
+        return read_footer(tail if length <= len(tail) else last(length))
 
     def _copy(self, remote_path: str, size: int, target: Path) -> None:
         self._check()

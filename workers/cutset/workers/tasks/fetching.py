@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from cutset.core.errors import InputError, LimitError
 from cutset.io.read.faults import prefix_errors
+from cutset.io.read.importing.dispatch import part_filter_of
 from cutset.io.read.sources.origins import LocalOrigin
 from cutset.io.read.sources.parts import Snapshot
 from cutset.io.read.sources.versions import read_one_version
@@ -71,7 +72,7 @@ def read_source(
     monitor: Monitor,
     before_download: Callable[[int], None],
 ) -> Answer:
-    """Return what `read` makes of one whole version of a source, which is a file or a folder.
+    """Return what `read` makes of one whole version of a source, which is a file, a folder or a glob.
 
     A pipe or a remote source is copied to `target`. `before_download` is given a remote one's size, and may
     raise.
@@ -89,16 +90,17 @@ def read_source(
         under_roots, roots=source.roots, setting="CUTSET_SOURCE_ROOTS", private=source.private
     )
     url, name, check = check_roots(source.uri), source_name(source), monitor.stop.check
+    part_filter = part_filter_of(attempt.options)
     if is_local(url):
+        local = LocalOrigin(url, fresh_seconds=_FRESH_SECONDS, check_link=check_roots)
         with _reporting_absence(source):
-            is_pipe = stat.S_ISFIFO(Path(url).stat().st_mode)
+            is_pipe = stat.S_ISFIFO(local.path.stat().st_mode)
             if is_pipe:
                 with prefix_errors(name):
                     _copy_pipe(url, target, check_size, check)
         if is_pipe:
             return read(target)
-        local = LocalOrigin(url, fresh_seconds=_FRESH_SECONDS, check_link=check_roots)
-        return read_one_version(local, read, name, check)
+        return read_one_version(local, read, name, check, part_filter)
     with _reporting_absence(source):
         if url.startswith(("http://", "https://")):
             from cutset.workers.storage.http_download import download_whole
@@ -108,8 +110,10 @@ def read_source(
         else:
             filesystem, path = locate(url, attempt.store.options_for(url))
             origin = RemoteOrigin(filesystem, path, url, target, admit, check)
+            # The folder above a glob's first wildcard is listed whole.
+            check_roots(origin.location)
             # Once the copy is known to be whole, the source may change as it likes.
-            snapshot = read_one_version(origin, lambda fetched: fetched, name, check)
+            snapshot = read_one_version(origin, lambda fetched: fetched, name, check, part_filter)
     return read(snapshot)
 
 

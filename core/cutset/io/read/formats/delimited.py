@@ -15,6 +15,8 @@ from cutset.io.read.formats import adjacency_list
 from cutset.io.read.formats.dense_matrix import read_matrix
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.registry import FORMATS
+from cutset.io.read.rows.choosing import RowChooser
+from cutset.io.read.rows.predicates import predicates_of
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import ReadBlocks, Source, TextBlock
 from cutset.io.read.tables.cells import CellBlock, split_table
@@ -90,7 +92,8 @@ def read_table(blocks: ReadBlocks, options: ReadOptions, new_sink: SinkFactory) 
     """Read text that holds a table of edges, a matrix or an adjacency list."""
     if options.format == "adjlist":
         return adjacency_list.read_adjacency_list(blocks, options, new_sink)
-    named = [name for name in (options.source_column, options.target_column) if name and not is_number(name)]
+    given = [options.source_column, options.target_column, *(each.column for each in predicates_of(options))]
+    named = [name for name in given if name and not is_number(name)]
     layout = find_layout(
         blocks(),
         lambda cells: find_ends(cells) or (named and all(name in cells for name in named)),
@@ -211,20 +214,30 @@ def _read_edges(
     if not options.target_column:
         adjacency_list.refuse_if_packed(*(layout.column(end, header=header) for end in columns.used[:2]))
     table = EdgeTableBuilder(columns, options, new_sink, delimiter=layout.delimiter)
+    chooser = RowChooser(columns, options, table.faults, delimiter=layout.delimiter)
     skipped = layout.rows[0].line - 1
+
+    def convert_ids(block: CellBlock) -> None:
+        block.columns[:2] = map(as_ids, block.columns[:2])
+        declarations.see_rows(block.columns[: 2 + (columns.weight is not None)])
 
     def convert(block: CellBlock) -> None:
         if header:
             _drop_repeated_headers(block, columns)
-        block.columns[:2] = map(as_ids, block.columns[:2])
-        declarations.see_rows(block.columns[: 2 + (columns.weight is not None)])
+        if not chooser.is_active:
+            convert_ids(block)
 
-    for block in split_table(blocks(), shape, columns.used, convert):
-        table.faults.update(block.faults)
+    for block in split_table(blocks(), shape, chooser.columns, convert):
+        chooser.faults.update(block.faults)
+        # The chooser takes the blocks in order, so it cannot run on the threads that split them.
+        if chooser.is_active:
+            block.columns, block.lines = chooser.choose(block.columns, block.lines)
+            convert_ids(block)
         table.add(block.columns, block.lines)
         skipped += block.skipped
     draft = table.finish()
     draft.report_fields |= {"format": "edgelist", "header": header, "skipped_lines": skipped}
+    chooser.report(draft)
     declarations.apply(draft)
     return draft
 
@@ -247,7 +260,7 @@ def _drop_repeated_headers(block: CellBlock, columns: EdgeColumns) -> None:
     name = columns.names[columns.source]
     repeated = pc.or_(pc.equal(block.columns[0], name), pc.equal(block.columns[0], f"#{name}"))
     if repeated.true_count:
-        for cells, index in zip(block.columns[1:], columns.used[1:], strict=True):
+        for cells, index in zip(block.columns[1:], columns.used[1:], strict=False):
             repeated = pc.and_(repeated, pc.equal(cells, columns.names[index]))
         kept = pc.invert(repeated)
         block.columns = [cells.filter(kept) for cells in block.columns]

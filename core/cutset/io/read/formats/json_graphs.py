@@ -12,10 +12,12 @@ from cutset.core.errors import InputError
 from cutset.core.runtime.compile_hooks import collection_paused
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
+from cutset.io.read.faults import FaultLog
 from cutset.io.read.formats.json_values import Row, as_row, as_text, parse
 from cutset.io.read.formats.node_link.json_documents import is_document, read_document
 from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.rows.choosing import RowChooser
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source, TextBlock
 from cutset.io.read.tables.columns import choose_columns
@@ -39,7 +41,9 @@ class _Rows(NamedTuple):
 @collection_paused()
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
     if _has_row_per_line(source):
-        draft = _read_rows(map(_rows_of_lines, source.blocks()), options, new_sink, "line")
+        malformed = FaultLog() if options.skip_bad_rows else None
+        blocks = (_rows_of_lines(block, malformed) for block in source.blocks())
+        draft = _read_rows(blocks, options, new_sink, "line", malformed)
         draft.report_fields["format"] = "jsonl"
     else:
         document = parse(source.text(), 1)
@@ -77,15 +81,26 @@ def _has_row_per_line(source: Source) -> bool:
         return False
 
 
-def _rows_of_lines(block: TextBlock) -> _Rows:
-    """Parse a block's lines as one array, which is three times as quick, or else one by one."""
+def _rows_of_lines(block: TextBlock, malformed: FaultLog | None = None) -> _Rows:
+    """Parse a block's lines as one array, which is three times as quick, or else one by one.
+
+    A line that is no row raises, unless there is a log of `malformed` lines.
+    """
     numbers = range(block.line, block.line + block.data.count(b"\n"))
     with suppress(InputError):
         values = parse("[" + block.data[:-1].replace(b"\n", b"\n,").decode() + "]", block.line)
         if len(values) == len(numbers):
             return _as_rows(values, numbers, "line")
-    filled = {line: parse(text, line) for line, text in block.lines() if text.strip()}
-    return _as_rows(list(filled.values()), list(filled), "line")
+    filled = {}
+    for line, text in block.lines():
+        try:
+            if text.strip():
+                filled[line] = as_row(parse(text, line), "line", line)
+        except InputError as error:
+            if malformed is None:
+                raise
+            malformed.add("json", line, str(error).partition(": ")[2])
+    return _Rows(list(filled), list(filled.values()))
 
 
 def _rows_of_array(values: Any) -> _Rows:
@@ -121,7 +136,13 @@ def _column(rows: list[Row], name: str) -> pa.Array:
         return pa.array([as_text(row.get(name)) for row in rows], pa.large_string())
 
 
-def _read_rows(blocks: Iterator[_Rows], options: ReadOptions, new_sink: SinkFactory, unit: str) -> Draft:
+def _read_rows(
+    blocks: Iterator[_Rows],
+    options: ReadOptions,
+    new_sink: SinkFactory,
+    unit: str,
+    malformed: FaultLog | None = None,
+) -> Draft:
     top: list[_Rows] = []
     first: list[Row] = []
     while len(first) < _NAMING_ROWS and (block := next(blocks, None)) is not None:
@@ -132,11 +153,15 @@ def _read_rows(blocks: Iterator[_Rows], options: ReadOptions, new_sink: SinkFact
     names, seen = _field_names(first), set[str]()
     columns = choose_columns(names, options, lambda index: _column(first, names[index]).to_pylist())
     table = EdgeTableBuilder(columns, options, new_sink, unit=unit)
+    chooser = RowChooser(columns, options, table.faults)
     for numbers, rows in chain(top, blocks):
-        cells = [_column(rows, names[index]) for index in columns.used]
-        table.add([*map(as_ids, cells[:2]), *cells[2:]], numbers)
+        cells, lines = chooser.choose([_column(rows, names[index]) for index in chooser.columns], numbers)
+        table.add([*map(as_ids, cells[:2]), *cells[2:]], lines)
         seen.update(*rows)
+    if malformed:
+        chooser.faults.update(malformed)
     draft = table.finish()
+    chooser.report(draft)
     if late := sorted(map(as_text, seen.difference(names))):
         draft.report_fields["ignored_columns"] += late
         draft.warnings.append(f"the field {shown(late[0])} is ignored: the first {len(first):,} rows lack it")

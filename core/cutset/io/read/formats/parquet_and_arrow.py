@@ -1,10 +1,9 @@
 """Parquet files, and Arrow files and streams."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from typing import IO
+from dataclasses import dataclass, field
+from typing import IO, Protocol
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,6 +16,8 @@ from cutset.io.read.formats.arrow_sizes import FILE_SIGNATURE, arrow_sizes
 from cutset.io.read.formats.parquet_batches import BATCH_BYTES, batch_rows, open_parquet, parquet_batches
 from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.rows.choosing import RowChooser
+from cutset.io.read.rows.row_groups import gaps_between, named_predicates, plan_groups, runs_of
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.compression import check_unpacked_size
 from cutset.io.read.sources.source import Source
@@ -32,14 +33,25 @@ _SAMPLED_ROWS = 2**15
 """The sample that columns are chosen by is drawn from so many rows at the top."""
 
 
+class ReadBatches(Protocol):
+    def __call__(
+        self, names: Sequence[str], rows: int, tested: Collection[str] = ()
+    ) -> Iterator[pa.RecordBatch]:
+        """Yield the named columns, in batches of at most about so many rows.
+
+        Those that are wanted only to be `tested` may be left out of a batch in which every cell would pass.
+        """
+
+
 @dataclass(frozen=True)
 class TypedTable:
     """An open table whose columns have names and types, and can be read a block at a time."""
 
     schema: pa.Schema
-    batches: Callable[[Sequence[str], int], Iterator[pa.RecordBatch]]
-    """Yields the named columns, in batches of at most about the given number of rows."""
+    batches: ReadBatches
     rows: int
+    gaps: Mapping[int, int] = field(default_factory=dict)
+    """How many further rows `batches` skips, by the number of rows that it yields before them."""
 
     def all_batches(self) -> Iterator[pa.RecordBatch]:
         return self.batches(self.schema.names, _BLOCK_ROWS)
@@ -49,7 +61,7 @@ class TypedTable:
 
 
 def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
-    with open_table(source) as table:
+    with open_table(source, options) as table:
         return read_edges(table, options, new_sink)
 
 
@@ -59,18 +71,33 @@ def read_per_vertex(source: Source, rules: HeaderRules) -> PerVertexTable:
 
 
 @contextmanager
-def open_table(source: Source) -> Iterator[TypedTable]:
-    """Open a Parquet or Arrow file."""
+def open_table(source: Source, options: ReadOptions | None = None) -> Iterator[TypedTable]:
+    """Open a Parquet or Arrow file, without the row groups in which `options` can choose no row."""
     with source.seekable() as file, reporting_corruption():
         start, packed = file.read(6), file.seek(0, 2)
         if start.startswith(b"PAR1") or source.suffix == ".parquet":
-            parquet = open_parquet(file)
-            check_parquet_size([parquet.metadata], packed, source.limits)
-            batches = partial(parquet_batches, file, parquet.metadata)
-            table = TypedTable(parquet.schema_arrow, batches, parquet.metadata.num_rows)
+            table = _open_parquet(file, packed, source.limits, options)
         else:
             table = _open_arrow(file, packed, source.limits, is_stream=start != FILE_SIGNATURE)
         yield decoded_table(table, packed, source.limits)
+
+
+def _open_parquet(
+    file: IO[bytes], packed: int, limits: ReadLimits, options: ReadOptions | None
+) -> TypedTable:
+    parquet = open_parquet(file)
+    metadata, schema = parquet.metadata, parquet.schema_arrow
+    check_parquet_size([metadata], packed, limits)
+    (plan,) = plan_groups([metadata], named_predicates(options, schema.names) if options else [])
+    gaps = gaps_between([metadata], [plan])
+
+    def batches(names: Sequence[str], rows: int, tested: Collection[str] = ()) -> Iterator[pa.RecordBatch]:
+        for groups, unread in runs_of(plan, tested):
+            yield from parquet_batches(
+                file, metadata, groups, [name for name in names if name not in unread], rows
+            )
+
+    return TypedTable(schema, batches, metadata.num_rows - sum(gaps.values()), gaps)
 
 
 def _open_arrow(file: IO[bytes], packed: int, limits: ReadLimits, *, is_stream: bool) -> TypedTable:
@@ -78,7 +105,7 @@ def _open_arrow(file: IO[bytes], packed: int, limits: ReadLimits, *, is_stream: 
         file.seek(0)
         return pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
 
-    def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+    def batches(names: Sequence[str], rows: int, tested: Collection[str] = ()) -> Iterator[pa.RecordBatch]:
         reader = open_reader()
         for whole in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
             # Arrow trusts the offsets in a file unless asked to check them.
@@ -112,9 +139,12 @@ def decoded_table(table: TypedTable, packed: int, limits: ReadLimits) -> TypedTa
     def plain_schema(schema: pa.Schema) -> pa.Schema:
         return pa.schema(field.with_type(plain_type(field.type)) for field in schema)
 
-    def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
-        held, held_rows, held_from, size = [], 0, 0, 0
-        for batch in table.batches(names, rows):
+    def batches(names: Sequence[str], rows: int, tested: Collection[str] = ()) -> Iterator[pa.RecordBatch]:
+        held, held_rows, held_from, size = list[pa.RecordBatch](), 0, 0, 0
+        for batch in table.batches(names, rows, tested):
+            if held and batch.schema.names != held[0].schema.names:
+                yield joined(held)
+                held, held_rows, held_from = [], 0, size
             if (schema := plain_schema(batch.schema)) != batch.schema:
                 batch = pa.record_batch(list(map(plain_column, batch.columns)), schema=schema)
             check_unpacked_size(size := size + batch.nbytes, packed, limits)
@@ -129,7 +159,7 @@ def decoded_table(table: TypedTable, packed: int, limits: ReadLimits) -> TypedTa
     def joined(held: list[pa.RecordBatch]) -> pa.RecordBatch:
         return held[0] if len(held) == 1 else pa.concat_batches(held)
 
-    return TypedTable(plain_schema(table.schema), batches, table.rows)
+    return TypedTable(plain_schema(table.schema), batches, table.rows, table.gaps)
 
 
 def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -> Draft:
@@ -148,13 +178,18 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
 
     columns = choose_columns(names, options, sample)
     edges, row = EdgeTableBuilder(columns, options, new_sink, unit="row"), 1
-    wanted = [names[index] for index in columns.used]
-    for batch in table.batches(wanted, _BLOCK_ROWS):
-        cells = [decode_column(batch[name]) for name in wanted]
+    chooser = RowChooser(columns, options, edges.faults, typed=True, gaps=table.gaps)
+    wanted = [names[index] for index in chooser.columns]
+    tested = set(wanted) - {names[index] for index in columns.used}
+    for batch in table.batches(list(dict.fromkeys(wanted)), _BLOCK_ROWS, tested):
+        cells = [decode_column(batch[name]) if name in batch.schema.names else None for name in wanted]
+        cells, lines = chooser.choose(cells, range(row, row + len(batch)))
         cells[:2] = map(typed_ids, cells[:2])
-        edges.add(cells, range(row, row + len(batch)))
+        edges.add(cells, lines)
         row += len(batch)
-    return edges.finish()
+    draft = edges.finish()
+    chooser.report(draft)
+    return draft
 
 
 def check_parquet_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -> None:

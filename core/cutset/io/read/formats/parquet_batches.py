@@ -39,26 +39,26 @@ def batch_rows(row_bytes: float, most: int) -> int:
 def parquet_batches(
     file: Path | IO[bytes],
     metadata: pq.FileMetaData,
+    groups: Sequence[int],
     names: Sequence[str],
     rows: int,
     *,
     threads: bool = False,
 ) -> Iterator[pa.RecordBatch]:
-    """Yield the named columns in batches of at most `rows` rows, and of about `BATCH_BYTES` once decoded."""
+    """Yield some row groups' columns in batches of at most `rows` rows, and about `BATCH_BYTES` decoded."""
     with open_parquet(file, metadata) as parquet:
         leaves = {leaf: path[0] for leaf, path in enumerate(parquet.reader.column_paths) if path[0] in names}
-        for groups in _runs_of_groups(metadata, rows):
+        for run in _runs_of_groups(metadata, groups, rows):
             row_bytes = max(
-                sum(_bytes_in_a_row(file, metadata, group, *leaf) for leaf in leaves.items())
-                for group in groups
+                sum(_bytes_in_a_row(file, metadata, group, *leaf) for leaf in leaves.items()) for group in run
             )
-            yield from parquet.iter_batches(batch_rows(row_bytes, rows), groups, names, use_threads=threads)
+            yield from parquet.iter_batches(batch_rows(row_bytes, rows), run, names, use_threads=threads)
 
 
-def _runs_of_groups(metadata: pq.FileMetaData, rows: int) -> Iterator[list[int]]:
+def _runs_of_groups(metadata: pq.FileMetaData, groups: Sequence[int], rows: int) -> Iterator[list[int]]:
     """Yield the row groups that have rows, in runs of at least so many rows but for the last."""
     run, held = [], 0
-    for group in range(metadata.num_row_groups):
+    for group in groups:
         if count := metadata.row_group(group).num_rows:
             run.append(group)
             if (held := held + count) >= rows:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, TypeVar
 
-from cutset.core.errors import InputError
+from cutset.core.errors import InputError, ParameterError
 from cutset.io.read.draft import Draft
 from cutset.io.read.importing.detection import choose_format, detect_format
 from cutset.io.read.options import ReadLimits, ReadOptions
@@ -14,13 +14,22 @@ from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.origins import LocalOrigin
 from cutset.io.read.sources.parts import Parts, Snapshot
 from cutset.io.read.sources.source import Source, open_source
-from cutset.io.read.sources.versions import as_snapshot, read_one_version
+from cutset.io.read.sources.versions import PartFilter, as_snapshot, read_one_version
 from cutset.io.read.tables.per_vertex import HeaderRules, PerVertexTable, from_arrow
 
 if TYPE_CHECKING:
     from cutset.io.read.formats.parquet_and_arrow import TypedTable
 
 Output = TypeVar("Output")
+
+
+def part_filter_of(options: ReadOptions) -> PartFilter | None:
+    """Return what leaves out the parts of a table in which the options can choose no row."""
+    if not options.filters_rows:
+        return None
+    from cutset.io.read.rows.skipping import PartSkipper
+
+    return PartSkipper(options)
 
 
 @contextmanager
@@ -36,7 +45,7 @@ def open_snapshot(
     from cutset.io.read.importing.text_parts import TextParts
 
     if are_parquet(snapshot):
-        with open_parquet_parts(snapshot, limits) as table:
+        with open_parquet_parts(snapshot, options, limits) as table:
             yield table, options
     else:
         parts = TextParts(snapshot, options, limits)
@@ -59,10 +68,16 @@ def read_graph_file(
             from cutset.io.read.formats.parquet_and_arrow import read_edges
 
             draft, fields = read_edges(opened, options, new_sink), {"format": "parquet"}
+    if options.filters_rows and "filtered_rows" not in draft.report_fields and len(draft.ids):
+        kind = draft.report_fields.get("format", fields["format"])
+        raise ParameterError(
+            f"--where, --window and --until apply to a table of edges, and this is read as {kind}"
+        )
     # A reader may have named the format more exactly, such as edgelist or matrix for csv.
     draft.report_fields = fields | draft.report_fields
     if isinstance(snapshot, Parts):
         draft.report_fields["format"] = snapshot.format or draft.report_fields["format"]
+        draft.report_fields["skipped_parts"] = snapshot.skipped
         draft.notes[:0] = snapshot.notes
         if not snapshot.is_declared and len(snapshot.sizes) > 1:
             draft.warnings.append("the files in the folder are read as parts of one graph")

@@ -14,10 +14,11 @@ from cutset.core.errors import InputError, ParameterError
 from cutset.core.graph.graph import Graph
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import prefix_errors
-from cutset.io.read.importing.dispatch import read_graph_file
+from cutset.io.read.importing.dispatch import part_filter_of, read_graph_file
 from cutset.io.read.importing.report_builder import add_final_notes, report_on_graph
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.report import ImportReport
+from cutset.io.read.rows.hubs import find_hubs
 from cutset.io.read.sinks import MemorySink, SinkFactory
 from cutset.io.read.sources.origins import as_origin
 from cutset.io.read.sources.parts import Snapshot
@@ -31,18 +32,18 @@ Location = str | os.PathLike[str]
 def read_graph(
     path: Location, *, vertices: Location | None = None, limits: ReadLimits | None = None, **options: Any
 ) -> Graph:
-    """Read a graph file, or a folder that is one table. The keywords are the fields of `ReadOptions`.
+    """Read a graph file, or a folder or a glob that is one table. The keywords are those of `ReadOptions`.
 
     `vertices` is a table that lists vertices with any attributes. The report's warnings are logged, and at
     the level INFO any choice of columns.
     """
     name = os.fspath(path)
-    checked = ReadOptions.checked(**options)
+    checked = ReadOptions.checked(**options).with_fixed_window()
 
     def read(snapshot: Snapshot) -> Draft:
         return read_draft(snapshot, name, checked, limits or ReadLimits(), vertices, None, MemorySink)
 
-    draft = read_one_version(as_origin(path), read, name)
+    draft = read_one_version(as_origin(path), read, name, part_filter=part_filter_of(checked))
     with prefix_errors(name):
         graph = _build_graph(draft, checked)
     if choice := draft.report_fields.get("column_choice"):
@@ -68,17 +69,17 @@ def import_graph(
     They are what errors show, and their endings help to tell the format.
     `new_sink` makes the sink for the rows of an edge table, which must keep them in memory.
     """
-    name = filename or os.fspath(path)
+    name, options = filename or os.fspath(path), (options or ReadOptions()).with_fixed_window()
     read = partial(
         import_snapshot,
         name=name,
-        options=options or ReadOptions(),
+        options=options,
         limits=limits or ReadLimits(),
         vertices=vertices,
         vertices_name=vertices_filename,
         new_sink=new_sink,
     )
-    return read_one_version(as_origin(path), read, name)
+    return read_one_version(as_origin(path), read, name, part_filter=part_filter_of(options))
 
 
 def import_snapshot(
@@ -122,7 +123,7 @@ def read_draft(
 
 
 def apply_options(draft: Draft, options: ReadOptions) -> bool:
-    """Apply the options for weights and direction to a draft, and return whether the graph is directed."""
+    """Apply the options for weights, direction and hubs, and return whether the graph is directed."""
     bipartite = draft.row_vertices is not None
     if options.bipartite and not bipartite and len(draft.ids):
         raise ParameterError(f"--bipartite does not apply to this {draft.report_fields['format']} file")
@@ -132,9 +133,12 @@ def apply_options(draft: Draft, options: ReadOptions) -> bool:
         draft.weights = None if draft.weights is None else (draft.weights != 0).astype(np.float64)
     directed = bool(draft.directed and not bipartite) if options.directed is None else options.directed
     draft.report_fields["rows"] = draft.rows
+    hubs = None if options.max_degree is None else find_hubs(draft, options.max_degree)
     if directed and draft.two_way is not None:
         added = draft.add_reverse_arcs()
         draft.notes.append(f"an arc each way stands for {counted(added, 'undirected edge')}")
+    if hubs is not None and hubs.any():
+        draft.drop_vertices(hubs)
     return directed
 
 

@@ -1,13 +1,14 @@
 """Joining the parts of a table into one file, which can be uploaded."""
 
 import io
+import os
 import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from cutset.io.read.faults import prefix_errors
-from cutset.io.read.importing.dispatch import open_snapshot
+from cutset.io.read.importing.dispatch import open_snapshot, part_filter_of
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sources.origins import LocalOrigin
 from cutset.io.read.sources.parts import Snapshot
@@ -19,7 +20,8 @@ _ROWS_PER_GROUP = 2**20
 
 def join_parts(folder: LocalOrigin, options: ReadOptions, scratch: Path) -> tuple[Path, ReadOptions]:
     """Write one version of the table in `folder` as a file in `scratch`. Return it with its own options."""
-    name, stem = str(folder.path), Path(folder.location).stem
+    name, stem = os.fspath(folder), Path(folder.location).stem
+    options = options.with_fixed_window()
     scratch.mkdir(exist_ok=True)
 
     def join(snapshot: Snapshot) -> tuple[Path, ReadOptions]:
@@ -36,4 +38,4 @@ def join_parts(folder: LocalOrigin, options: ReadOptions, scratch: Path) -> tupl
                         writer.write_batch(batch)
         return target, decided
 
-    return read_one_version(folder, join, name)
+    return read_one_version(folder, join, name, part_filter=part_filter_of(options))

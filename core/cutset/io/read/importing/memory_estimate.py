@@ -170,7 +170,7 @@ def estimate_typed_file(source: Source, options: ReadOptions) -> ImportEstimate 
     """Estimate from the rows that a Parquet or Arrow file declares, unless it must be unpacked first."""
     if source.compression is not None:
         return None
-    with open_table(source) as table:
+    with open_table(source, options) as table:
         return _estimate_typed_table(table, options)
 
 

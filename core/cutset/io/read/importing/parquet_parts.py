@@ -1,6 +1,6 @@
 """Reading the Parquet parts of a folder or a Delta table as one table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -17,8 +17,10 @@ from cutset.io.read.formats.parquet_and_arrow import (
     reporting_corruption,
 )
 from cutset.io.read.formats.parquet_batches import parquet_batches
-from cutset.io.read.options import ReadLimits
+from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.registry import FORMATS
+from cutset.io.read.rows.row_groups import gaps_between, named_predicates, plan_groups, runs_of
+from cutset.io.read.rows.skipping import passing_keys, stored_predicates
 from cutset.io.read.sources.parts import Parts
 from cutset.io.text.arrays import can_be_text
 from cutset.io.text.messages import shown
@@ -40,23 +42,46 @@ def are_parquet(parts: Parts) -> bool:
 
 
 @contextmanager
-def open_parquet_parts(parts: Parts, limits: ReadLimits) -> Iterator[TypedTable]:
-    """Open the parts as one table, which has the partition columns too, and no deleted rows."""
+def open_parquet_parts(parts: Parts, options: ReadOptions, limits: ReadLimits) -> Iterator[TypedTable]:
+    """Open the parts as one table, which has the partition columns too, and no deleted rows.
+
+    The row groups in which `options` can choose no row are left out.
+    """
     footers = {name: _read_footer(parts, name) for name in parts.sizes}
     packed = sum(parts.sizes.values())
     check_parquet_size([footer.metadata for footer in footers.values()], packed, limits)
     schema = _common_schema(parts, list(footers.values())) if parts.schema is None else parts.schema
+    metadata = [footer.metadata for footer in footers.values()]
+    predicates = named_predicates(options, schema.names)
+    plans = plan_groups(metadata, stored_predicates(parts, predicates))
+    keys = passing_keys(parts, predicates, schema)
+    for index, name in enumerate(footers):
+        # A deletion vector counts the rows of the whole part.
+        if name in parts.kept_rows:
+            plans[index] = {group: set() for group in range(metadata[index].num_row_groups)}
+    gaps = gaps_between(metadata, plans)
 
-    def batches(names: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+    def batches(names: Sequence[str], rows: int, tested: Collection[str] = ()) -> Iterator[pa.RecordBatch]:
         # Arrow's scanner would read ahead of a slow consumer without bound.
-        wanted = pa.schema(map(schema.field, names))
+        whole, stored = (
+            pa.schema(map(schema.field, names)),
+            {parts.stored_as.get(name, name): name for name in tested},
+        )
         for index, (name, footer) in enumerate(footers.items()):
-            yield from _part_batches(parts, index, name, footer, wanted, rows)
+            by_key = {
+                key for key in tested if key in keys and keys[key][index] and key not in footer.schema.names
+            }
+            for groups, settled in runs_of(
+                plans[index], [column for column in stored if isinstance(column, str)]
+            ):
+                unread = by_key.union(stored[column] for column in settled)
+                wanted = pa.schema(field for field in whole if field.name not in unread) if unread else whole
+                yield from _part_batches(parts, index, name, footer, groups, wanted, rows)
 
-    deleted = sum(kept.false_count for kept in parts.kept_rows.values())
-    count = sum(footer.metadata.num_rows for footer in footers.values()) - deleted
+    left_out = sum(kept.false_count for kept in parts.kept_rows.values()) + sum(gaps.values())
+    count = sum(part.num_rows for part in metadata) - left_out
     with reporting_corruption(str(parts.folder)):
-        yield decoded_table(TypedTable(schema, batches, count), packed, limits)
+        yield decoded_table(TypedTable(schema, batches, count, gaps), packed, limits)
 
 
 def _read_footer(parts: Parts, name: str) -> _Footer:
@@ -96,7 +121,7 @@ def _common_type(name: str, types: list[pa.DataType]) -> pa.DataType:
 
 
 def _part_batches(
-    parts: Parts, index: int, name: str, footer: _Footer, wanted: pa.Schema, rows: int
+    parts: Parts, index: int, name: str, footer: _Footer, groups: list[int], wanted: pa.Schema, rows: int
 ) -> Iterator[pa.RecordBatch]:
     """Yield the `wanted` columns of one part. A column that was added after it was written is null."""
     stored: dict[str | int, str] = {column: column for column in footer.schema.names}
@@ -120,7 +145,7 @@ def _part_batches(
         return plain_column(batch[own[field.name]]).cast(field.type)
 
     present = [found for found in own.values() if found is not None]
-    for batch in parquet_batches(parts.folder / name, footer.metadata, present, rows, threads=True):
+    for batch in parquet_batches(parts.folder / name, footer.metadata, groups, present, rows, threads=True):
         converted = pa.record_batch([column(batch, field) for field in wanted], schema=wanted)
         if kept is not None:
             known = kept[start : (start := start + len(batch))]

@@ -17,6 +17,7 @@ from cutset.core.errors import InputError
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.detection import choose_format
 from cutset.io.read.options import ReadLimits, ReadOptions
+from cutset.io.read.rows.skipping import settle_by_keys
 from cutset.io.read.sources.compression import PACKED_SUFFIXES, check_unpacked_size
 from cutset.io.read.sources.folders import is_part_name
 from cutset.io.read.sources.parts import Parts
@@ -52,6 +53,7 @@ class TextParts:
 
     def __init__(self, parts: Parts, options: ReadOptions, limits: ReadLimits) -> None:
         self._parts, self._limits, self._encoding = parts, limits, options.encoding
+        self._sizes = parts.sizes
         self.options, self.notes = options, list[str]()
         self._first_lines: list[tuple[int, str]] = []
         """The line of the joined text that each part read so far starts at, as if it had its own top."""
@@ -68,7 +70,7 @@ class TextParts:
     def estimate_unpacked_size(self) -> float:
         """Estimate the size of the text, assuming that every part compresses as the largest does."""
         with self._open_part(self._by_size[0]) as source:
-            expansion = source.estimate_unpacked_size() / self._parts.sizes[self._by_size[0]]
+            expansion = source.estimate_unpacked_size() / self._sizes[self._by_size[0]]
         return expansion * sum(self._parts.sizes.values())
 
     @contextmanager
@@ -166,7 +168,10 @@ class TextParts:
                     "CSV with a header; set --header if the parts have one, or else choose the ends among "
                     "the parts' own columns with --source-column and --target-column"
                 )
-        self.notes.append(f"the folders' keys are ignored: {listed(keys)}")
+        if options.filters_rows:
+            self._parts, self.options = settle_by_keys(self._parts, options)
+        role = "are ignored" if self.options == options else "only choose among the parts"
+        self.notes.append(f"the folders' keys {role}: {listed(keys)}")
 
     def _cells(self, values: Sequence[object]) -> bytes:
         """Return the text that adds these cells to a row."""

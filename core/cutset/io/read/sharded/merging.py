@@ -16,7 +16,7 @@ from cutset.core.blocks.exchange import Array, ArrayFile, ArrayRef, Inbox, TaskI
 from cutset.core.blocks.stages import Stages
 from cutset.core.errors import LimitError
 from cutset.core.graph.edges import Merging, distinct_edges, edge_keys
-from cutset.io.read.draft import with_reverse_arcs
+from cutset.io.read.draft import with_reverse_arcs, without_dropped
 from cutset.io.read.sharded.spilling import MergeRules, Spilled
 from cutset.io.stored_graph import EdgeFile, read_edge_file, write_edge_file
 
@@ -102,6 +102,7 @@ def _split_by_range(block: list[Array], sides: list[Array], rules: MergeRules) -
         block[2] if len(block[2]) else None,
         block[3] if rules.two_way else None,
     )
+    source, target, weights = without_dropped(source, target, weights)
     ranges = np.searchsorted(rules.bounds, edge_keys(source, target, directed=rules.directed), "right")
     starts = [0, *np.cumsum(np.bincount(ranges, minlength=rules.ranges)).tolist()]
     order = np.argsort(ranges.astype(np.min_scalar_type(rules.ranges)), kind="stable")

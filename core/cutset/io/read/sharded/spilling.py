@@ -1,6 +1,6 @@
 """The first stage of a sharded import: reading the file, numbering its ids, and spilling its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +17,7 @@ from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.errors import InputError, LimitError
 from cutset.core.graph.edges import Duplicates, check_total, edge_keys
 from cutset.core.graph.graph import check_shape, key_table
-from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs
+from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs, without_dropped
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.graphs import apply_options, read_draft, with_attributes
 from cutset.io.read.options import ReadLimits, ReadOptions
@@ -90,6 +90,18 @@ class _SpilledDraft(Draft):
     def first_row_ends(self) -> dict[int, bool]:
         ends = zip((self.source, self.target), self.sink.first_row, self.sink.recurs, strict=True)
         return {int(positions[code]): recurs for positions, code, recurs in ends}
+
+    @property
+    def spare_pairs(self) -> int:
+        return 2 * self.sink.block_rows
+
+    def row_blocks(self) -> Iterator[tuple[Indices, Indices, Floats | None]]:
+        for source, target, weights, _ in self.sink.load_blocks():
+            yield self.source[source], self.target[target], weights if len(weights) else None
+
+    def _renumber(self, positions: Indices) -> None:
+        # The rows of dropped vertices stay in their blocks until they are sent to be merged.
+        self.source, self.target = positions[self.source], positions[self.target]
 
     def add_reverse_arcs(self) -> int:
         return self.sink.undirected_links
@@ -174,6 +186,7 @@ class _Spiller:
         self.first_row: tuple[int, ...] = ()
         """The codes of the first row's ends. If neither comes again, that row may be a header."""
         self.recurs = [False, False]
+        self.block_rows = spill_limits.block_rows
         self._task_io, self._limits = task_io, spill_limits
         self._writer = writer
         self._writing: Future[ArrayRef] | None = None
@@ -220,6 +233,11 @@ class _Spiller:
             draft.declare_direction(np.array(list(self._directions)))
         return draft
 
+    def load_blocks(self) -> Iterator[list[NDArray[Any]]]:
+        for block in self.blocks:
+            self._task_io.stop.check()
+            yield self._task_io.load(block)
+
     def bounds(self, draft: Draft, *, directed: bool, two_way: bool) -> NDArray[np.uint64]:
         """Return the keys that cut the sorted edges into ranges of about a block's rows."""
         if not self._samples:
@@ -231,6 +249,9 @@ class _Spiller:
             None,
             sample["undirected"] if two_way else None,
         )
+        source, target, _ = without_dropped(source, target, None)
+        if not len(source):
+            return np.empty(0, np.uint64)
         keys = np.sort(edge_keys(source, target, directed=directed))
         ranges = -(-(self.rows + two_way * self.undirected_links) // self._limits.block_rows)
         return np.unique(keys[np.arange(1, ranges) * len(keys) // ranges])

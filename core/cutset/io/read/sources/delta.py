@@ -11,12 +11,14 @@ from base64 import b85decode
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 from uuid import UUID
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from deltalake import DeltaTable
 
@@ -76,8 +78,26 @@ def find_delta_parts(origin: Origin, files: Listing) -> tuple[Parts, Listing]:
         stored_as=stored_as,
         kept_rows=kept_rows,
         notes=[f"this is version {version} of the Delta table"],
+        bounds={} if stored_as else _bounds(added),
     )
     return parts, files
+
+
+def _bounds(added: pa.Table) -> dict[str, tuple[pa.Array, pa.Array]]:
+    """Return the log's statistics of integers, dates and times. Others may be cut short or rounded."""
+    if not {"min", "max"} <= set(added.schema.names):
+        return {}
+    lowest, highest = (added[name].combine_chunks() for name in ("min", "max"))
+    bounds = {}
+    for column in lowest.type:
+        if column in list(highest.type):
+            first, last = (pc.struct_field(bound, [column.name]) for bound in (lowest, highest))
+            if pa.types.is_timestamp(column.type):
+                # The log keeps only whole milliseconds.
+                bounds[column.name] = first, pc.add(last, pa.scalar(timedelta(milliseconds=1)))
+            elif pa.types.is_integer(column.type) or pa.types.is_date(column.type):
+                bounds[column.name] = first, last
+    return bounds
 
 
 def _fetch_log(origin: Origin, files: Listing) -> int:

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from cutset.core.errors import InputError
+from cutset.io.read.sources.catalogued_tables import CATALOGUED_TABLES, ICEBERG_METADATA
 from cutset.io.read.sources.non_graph_names import PROSE
 from cutset.io.read.sources.origins import DELTA_LOG, Listing, LocalOrigin, Origin, is_hidden
 from cutset.io.read.sources.parts import Parts
@@ -24,14 +25,6 @@ _HADOOP_PART_NAME = re.compile(r"part-([mr]-)?\d{5}\b.*|\d{6}_\d+(\.gz)?")
 _MARKER_FILES = {"_SUCCESS", "_metadata", "_common_metadata"}
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _UNFINISHED = re.compile(r"((?:.*?/)??)(_temporary|__magic[^/]*)(?:/|_\$folder\$)")
-_ICEBERG_METADATA = re.compile(r"[^/]*\.metadata\.json(\.gz)?")
-_CATALOGUED_TABLES = {
-    "an Iceberg": re.compile(rf"(^|/)metadata/{_ICEBERG_METADATA.pattern}$"),
-    "a Hudi": re.compile(r"(^|/)\.hoodie(/|_partition_metadata)"),
-    "a Paimon": re.compile(r"(^|/)snapshot/snapshot-\d+$"),
-    "a DuckLake": re.compile(r"(^|/)ducklake-[-0-9a-f]{36}(-delete)?\.parquet$"),
-}
-"""The tables in which only a catalogue says which files and rows are current, by a name that each has."""
 
 
 def is_partitioned(folder: Path) -> bool:
@@ -71,7 +64,12 @@ def find_parts(origin: Origin, files: Listing) -> Parts:
         raise InputError("the folder is empty: it has no parts of a table")
     top = {"".join(name.partition("/")[:2]) for name in files if name not in folders}
     sizes = {name: files[name].size for name in names}
-    return Parts(origin.path, sizes, _hive_keys(names), is_declared=_is_declared(origin, top))
+    return Parts(
+        origin.path,
+        sizes,
+        hive_keys(names),
+        is_declared=origin.glob is not None or _is_declared(origin, top),
+    )
 
 
 def _links_to_a_sibling(path: Path) -> bool:
@@ -96,7 +94,7 @@ def _is_surely_a_part(name: str) -> bool:
 
 def _refusal(origin: Origin, names: Collection[str]) -> str | None:
     """Return why reading every file in a folder would not give its table, if it would not."""
-    for kind, sign in _CATALOGUED_TABLES.items():
+    for kind, sign in CATALOGUED_TABLES.items():
         if any(map(sign.search, names)):
             return _catalogue_needed(kind)
     for name in names:
@@ -114,7 +112,7 @@ def _refusal(origin: Origin, names: Collection[str]) -> str | None:
         if origin.names_in(f"{above}/{DELTA_LOG}"):
             return "this is a partition of a Delta table, and may hold deleted rows; name the table's folder"
     above, name = posixpath.split(above)
-    if name == "data" and any(map(_ICEBERG_METADATA.fullmatch, origin.names_in(f"{above}/metadata"))):
+    if name == "data" and any(map(ICEBERG_METADATA.fullmatch, origin.names_in(f"{above}/metadata"))):
         return _catalogue_needed("an Iceberg")
     return None
 
@@ -130,7 +128,7 @@ def _folders_of(name: str) -> list[str]:
     return [name[: slash.start()] for slash in re.finditer("/", name)]
 
 
-def _hive_keys(names: list[str]) -> dict[str, pa.Array]:
+def hive_keys(names: list[str]) -> dict[str, pa.Array]:
     """Return the values of each key. They are integers by the rule for ids, so `007` and `7` stay apart."""
     found: dict[str, list[str | None]] = {}
     for index, name in enumerate(names):

@@ -27,6 +27,10 @@ class Parts:
     is_declared: bool = True
     """Whether the folder says that it is one table, and is not merely a folder of files."""
     notes: Sequence[str] = ()
+    bounds: Mapping[str, tuple[pa.Array, pa.Array]] = field(default_factory=dict)
+    """The lowest and the highest value in each part, or null, for the columns of which a log records them."""
+    skipped: int = 0
+    """How many further parts the table has, which can hold no chosen row."""
 
 
 Snapshot = Path | Parts

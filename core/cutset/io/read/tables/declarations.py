@@ -53,11 +53,12 @@ class Declarations:
         elif self._snap and draft.directed is None:
             # SNAP also calls a graph directed when it lists each undirected edge both ways.
             draft.directed = sum(self._imbalances) % 2**64 != 0
+        rows = draft.rows + draft.report_fields["filtered_rows"] + draft.report_fields["bad_rows"]
         for declared in filter(None, map(_EDGE_COUNT.fullmatch, self._comments)):
-            if (count := int(declared[1] or declared[2])) > draft.rows:
+            if (count := int(declared[1] or declared[2])) > rows:
                 draft.warnings.append(
                     f"the file may be cut short: a comment gives {counted(count, 'edge')}, "
-                    f"but it has {counted(draft.rows, 'row')}"
+                    f"but it has {counted(rows, 'row')}"
                 )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.tables.conversions import Lines
@@ -117,6 +118,27 @@ class IdSpellings:
             return cells
         self.notes = ["ids that are written as floats, such as 1e+05 or 7.0, are read as integers"]
         return numbers.cast(pa.int64())
+
+
+class MissingIds:
+    """Finds the cells of one end's column that hold no id, for a reader that skips them as it goes."""
+
+    def __init__(self) -> None:
+        self._has_text = self._has_integers = False
+
+    def find(self, cells: pa.Array) -> NDArray[np.bool_]:
+        """Take the next block. A mark such as NA is missing while all else has been a whole number."""
+        missing = cells.is_null(nan_is_null=True)
+        if is_text(cells.type):
+            if not self._has_text and _are_digits(cells):
+                self._has_integers |= bool(len(concatenated_bytes(cells)))
+            elif not self._has_text:
+                others = cells.filter(pc.invert(pc.is_in(cells, pa.array(MISSING))))
+                self._has_text = bool(_matches(others, _WHOLE_NUMBER.pattern).false_count)
+                self._has_integers |= len(others) > others.null_count
+            marks = MISSING if self._has_integers and not self._has_text else ("", *NEVER_IDS)
+            missing = pc.or_(missing, pc.is_in(cells, pa.array(marks)))
+        return np.asarray(missing.to_numpy(zero_copy_only=False))
 
 
 def _are_digits(cells: pa.Array, lowest: str = "0") -> bool:

@@ -41,7 +41,7 @@ class WeightParser:
             self._pending.append((weights, cells, lines))
             return weights
         else:
-            weights = _parse_numbers(cells, self.decimal or ".")
+            weights = parse_numbers(cells, self.decimal or ".")
         _check_weights(weights, cells, lines, faults, signed=self._signed)
         return np.asarray(weights)
 
@@ -73,7 +73,7 @@ class WeightParser:
             elif not points:
                 return False
         if self.decimal is None:
-            with_point, with_comma = (np.isnan(_parse_numbers(cells, mark)).sum() for mark in ".,")
+            with_point, with_comma = (np.isnan(parse_numbers(cells, mark)).sum() for mark in ".,")
             if with_point != with_comma:
                 self.decimal = "." if with_point < with_comma else ","
             elif with_point:
@@ -81,7 +81,7 @@ class WeightParser:
         return self.decimal is None
 
 
-def _parse_numbers(cells: pa.Array, decimal: str) -> Floats:
+def parse_numbers(cells: pa.Array, decimal: str) -> Floats:
     """Return text as floats, with NaN for each cell that is no number under this decimal mark."""
     if decimal == ".":
         try:
@@ -107,13 +107,17 @@ def _parse_numbers(cells: pa.Array, decimal: str) -> Floats:
     return np.asarray(np.where(percent.to_numpy(zero_copy_only=False), numbers / 100, numbers))
 
 
+def weight_fault(value: float, cell: object) -> str:
+    """Say what is wrong with a bad weight, which was read from `cell`."""
+    cause = "not a number" if np.isnan(value) else "infinite" if np.isinf(value) else "negative"
+    return "the weight is empty" if cell in ("", None) else f"the weight {shown(cell)} is {cause}"
+
+
 def _check_weights(
     weights: Floats, cells: pa.Array, lines: Lines, faults: FaultLog, *, signed: bool | None
 ) -> None:
     bad = bad_weights(weights, signed=bool(signed))
     if len(bad):
-        value, cell = weights[bad[0]], cells[bad[0]].as_py()
-        cause = "not a number" if np.isnan(value) else "infinite" if np.isinf(value) else "negative"
-        cause = "the weight is empty" if cell in ("", None) else f"the weight {shown(cell)} is {cause}"
-        advice = weight_rule(value, signed=signed)
+        cause = weight_fault(weights[bad[0]], cells[bad[0]].as_py())
+        advice = weight_rule(weights[bad[0]], signed=signed)
         faults.add("weight", int(lines[bad[0]]), f"{cause}; {advice}", count_lines(lines, bad))

@@ -50,7 +50,10 @@ def create(
     cron: Annotated[str, Option(help="Such as '30 2 * * *' or @daily.")],
     time_zone: Annotated[str, Option(help="Such as Europe/Paris.")] = "UTC",
     graph: Annotated[str | None, Option(metavar="NAME", help="Run on the newest graph of this name.")] = None,
-    source: Annotated[str | None, Option(metavar="URI", help="Or read this afresh for each run.")] = None,
+    source: Annotated[
+        str | None,
+        Option(metavar="URI", help="Or read this afresh for each run; it may hold *, {time} and {date}."),
+    ] = None,
     output: Annotated[
         str | None, Option(metavar="URI", help="A .parquet or .csv file; it may hold {time} and {date}.")
     ] = None,
