@@ -40,17 +40,21 @@ def test_only_abandoned_multipart_uploads_are_aborted(settings, monkeypatch):
 
 
 @only_on("sqlite-disk")
-def test_a_delete_that_failed_is_tried_again(settings, monkeypatch):
+def test_a_delete_that_failed_is_tried_again_unless_the_files_are_in_use_again(settings, monkeypatch):
     def refuse(*_):
         raise PermissionError("Access Denied")
 
     name = f"results/job_{'0' * 20}.1"
     with closing(Backend.open(Settings(**settings))) as backend:
-        backend.store.write(f"{name}/file", b"1")
+        stage = Stage(backend)
+        retried = stage.start(stage.job(stage.graph(SMALL))).checkpoints
+        for entry in (name, retried):
+            backend.store.write(f"{entry}/file", b"1")
         with monkeypatch.context() as patch:
             patch.setattr(Store, "remove", refuse)
             backend.discard([name])
             Janitor(backend).step()
+            backend.discard([retried])
         assert backend.store.entries("results") == [name]
         Janitor(backend).step()
-        assert backend.store.entries("results") == []
+        assert (backend.store.entries("results"), backend.store.entries("checkpoints")) == ([], [retried])

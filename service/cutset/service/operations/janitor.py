@@ -51,7 +51,8 @@ class Janitor(Loop):
             of_jobs = [name for name in names if name.startswith(("results/", "checkpoints/"))]
             found |= _orphans(connection, jobs, of_jobs)
             orphans = {*unneeded_uploads(connection, old), *(name for name, known in found.items() if known)}
-        orphans |= backend.take_unremoved()
+        # These need not wait for `orphan_days`. But a retried job uses its checkpoints' folder again.
+        orphans |= {name for name in backend.take_unremoved() if name in found or name.startswith("uploads/")}
         # On a full disk, nothing can be written until these have gone.
         self._remove(sorted(orphans & files))
         self._abort_abandoned(list(unfinished.values()), orphans)
