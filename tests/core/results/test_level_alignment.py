@@ -89,8 +89,15 @@ def test_a_bad_stable_id_of_a_lower_level_is_refused():
         align_to(nested("00", "01"), earlier)
 
 
-def test_a_file_whose_headers_were_retyped_keeps_its_stable_ids(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Level 2,Stable Id,Level 2 Stable ID,Next Stable Id",
+        "Level2,StableId,level.2.stable.id,next  stable id",
+    ],
+)
+def test_a_file_whose_headers_were_retyped_keeps_its_stable_ids(tmp_path, names):
     path = tmp_path / "levels.csv"
-    header = "Vertex,Community,Level 2,Stable Id,Level 2 Stable ID,Next Stable Id\n"
+    header = f"Vertex,Community,{names}\n"
     path.write_text(header + "0,0,0,5,7,9\n1,0,1,5,6,9\n2,1,2,4,4,9\n")
     assert ids(align_to(nested("001", "012"), read_assignment(path))) == ["554", "764"]

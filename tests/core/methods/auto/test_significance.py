@@ -62,3 +62,10 @@ def test_a_few_very_heavy_edges_do_not_make_a_random_graph_significant(heavy, sh
 def test_one_dense_ring_in_a_random_graph_is_significant():
     graph = nx.compose(nx.gnm_random_graph(1000, 3000, 0), nx.complete_graph(20))
     assert partition(Graph.from_networkx(graph)).summary.details["significant"] is True
+
+
+@pytest.mark.parametrize("shares", [(0.5, 0.5, 0), (0.1, 0.9, 0), (0.8, 0.2, 0), (0.25, 0.25, 0.5)], ids=str)
+def test_a_dense_graph_with_random_signs_is_not_significant(shares):
+    for seed in range(3):
+        upper = np.triu(np.random.default_rng(seed).choice([1.0, -1, 0], (80, 80), p=shares), 1)
+        assert not partition(Graph.from_scipy(upper + upper.T, signed=True)).summary.details["significant"]

@@ -60,7 +60,8 @@ def _assignment(table: PerVertexTable) -> pa.Table:
     columns = {"vertex": table.ids(vertex), "community": _labels(table, community)}
     if (side := table.find(["side"])) is not None:
         columns["side"] = table.columns[side]
-    for place, key in enumerate(re.sub(r"[ -]", "_", column.strip().lower()) for column in table.names):
+    for place, column in enumerate(table.names):
+        key = "_".join(re.findall(r"level|next|stable|id|\d+|.", normalised(column)))
         if is_level_or_id(key) and len(table.names) > 2:
             columns.setdefault(key, _labels(table, place))
     return pa.table({key: _as_small_strings(values) for key, values in columns.items()})

@@ -6,7 +6,7 @@ Ties count as Poisson draws once they are divided by their dispersion. The funct
 that `ties.add_ties` makes.
 """
 
-from math import log
+from math import log, sqrt
 
 from cutset.core.arrays import Floats
 from cutset.core.methods.auto.model.ties import IN, INSIDE, INSIDE_SQUARES, OUT, SELF_PRODUCT, SQUARES
@@ -15,6 +15,8 @@ from cutset.core.runtime.jit import inline
 MIN_MIXING = 1e-4
 MIN_VARIANCE = 0.02
 """The least share of a Poisson draw's variance that a pair's weight is taken to have, however dense."""
+MIN_NEGATIVE_VARIANCE = 0.5
+"""The same for negative ties. Where nearly every pair has one, a lower share would overrate a gap in them."""
 
 Background = tuple[float, float, float]
 """What the whole graph adds to a community's likelihood: the null model's divisor, the logarithm of how much
@@ -61,7 +63,14 @@ def background_of(sums: Floats, layer: int, pairs: float) -> Background:
         own, leaving, entering = flows(sums, community, layer)
         spread -= (leaving - own) * (entering - own) / between
     thinning = log(max(spread, 1e-3 * between) / (total - loops)) if between > 0 and total > loops else 0.0
-    return total - loops, thinning, variance_share(total, squares, pairs)
+    variance = variance_share(total, squares, pairs)
+    if sums.shape[1] > 1:
+        # A pair has one sign, so in a dense graph the layers tell much the same, which must not count twice.
+        others, _, other_squares, _, _ = layer_totals(sums, 1 - layer)
+        other = variance_share(others, other_squares, pairs)
+        correlation = min(sqrt((1 - variance) * (1 - other) / (variance * other)), 1.0)
+        variance = max(variance, layer * MIN_NEGATIVE_VARIANCE) * (1 + correlation)
+    return total - loops, thinning, variance
 
 
 @inline
