@@ -200,13 +200,14 @@ class VertexUrlQuery(ResultQuery):
 class ExplainedQuery(PagedQuery):
     explain: bool = Field(False, description="Fill in `central_names`, `distinctive` and `numeric`.")
 
-    def explained(self, index: "ResultIndex", communities: list[Any]) -> list[Any]:
-        """Return the records of some communities, with their explanations if those are asked for."""
-        if not self.explain:
-            return communities
-        numbers = np.array([row["community"] for row in communities], np.int64)
-        explanations = index.explanations.take(numbers).to_pylist()
-        return [row | lists for row, lists in zip(communities, explanations, strict=True)]
+    def answers(self, index: "ResultIndex", communities: list[Any]) -> list[Any]:
+        """Return rows of the index with the fields of `Community`, and any explanations asked for."""
+        if self.explain:
+            numbers = np.array([row["community"] for row in communities], np.int64)
+            explanations = index.explanations.take(numbers).to_pylist()
+            communities = [row | lists for row, lists in zip(communities, explanations, strict=True)]
+        fields = list(Community.model_fields)
+        return [{name: row.get(name) for name in fields} for row in communities]
 
 
 class CommunityListQuery(ExplainedQuery):
@@ -243,7 +244,7 @@ class CommunityListQuery(ExplainedQuery):
     min_column_vertices: float | None = None
     max_column_vertices: float | None = None
 
-    def run(self, result: ResultReaders) -> CountedPage[Community]:
+    def run(self, result: ResultReaders) -> dict[str, Any]:
         limits = {
             name: (getattr(self, f"min_{name}"), getattr(self, f"max_{name}")) for name in get_args(Figure)
         }
@@ -270,9 +271,9 @@ class CommunityListQuery(ExplainedQuery):
             after=after,
             length=self.page_size + 1,
         )
-        items = self.explained(result.index, result.index.records(rows[: self.page_size]))
+        items = self.answers(result.index, result.index.records(rows[: self.page_size]))
         token = str(items[-1]["community"]) if len(rows) > self.page_size else None
-        return CountedPage[Community](items=items, next_page_token=token, total=total)
+        return {"items": items, "next_page_token": token, "total": total}
 
 
 class CommunityQuery(ExplainedQuery):
@@ -290,7 +291,7 @@ class CommunityQuery(ExplainedQuery):
         row, start = _find_community(result.index, self.community, self.level), int(self.page_token or 0)
         further = result.assignments.with_columns(self.column, counter=False) if self.column else None
         page = page_of(result.index.members(row, start, self.page_size, further), start, row["size"])
-        figures = Community(**self.explained(result.index, [row])[0]).model_dump()
+        figures: dict[str, Any] = self.answers(result.index, [row])[0]
         return figures | {"members": page["items"], "next_page_token": page["next_page_token"]}
 
 
