@@ -92,6 +92,12 @@ class Numbering:
         self._codes: list[tuple[int, NDArray[Any]]] = []
         self._table: TextCodes | None = None
 
+    @property
+    def text_peak_bytes(self) -> int:
+        """About the most memory that the text ids so far take, while their table grows and is sorted."""
+        distinct = 0 if self._table is None else 5 * self._table.text_bytes + 140 * self._table.count
+        return distinct + 3 * sum(texts.nbytes for _, texts in self._text)
+
     def add(self, column: int, chunk: pa.Array) -> None:
         if not len(chunk):
             return

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from cutset.core.graph import ids
 from cutset.io import ReadLimits, ReadOptions, import_graph
 from cutset.io.read.formats import parquet_and_arrow
 from cutset.io.read.importing.memory_estimate import BoundedSink, EstimateExceeded, estimate_import
@@ -36,3 +37,19 @@ def test_a_table_with_more_vertices_than_estimated_is_stopped(tmp_path, monkeypa
     assert read(*ends % 5000).order == 5000
     with pytest.raises(EstimateExceeded):
         read(*ends)
+
+
+def test_text_ids_count_by_the_bytes_of_the_distinct_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_and_arrow, "_BLOCK_ROWS", 100)
+    monkeypatch.setattr(ids, "_MAX_BUFFERED_TEXT_BYTES", 0)
+    names = pa.array([f"{number:01000}x" for number in range(4000)])
+
+    def read(ends):
+        table = pa.table({"source": names.take(ends[::2]), "target": names.take(ends[1::2])})
+        return import_graph(
+            write_table(table, tmp_path, "arrow"), new_sink=partial(BoundedSink, 10e6, lambda: None)
+        )
+
+    assert read(np.arange(20_000) % 100)[0].order == 100
+    with pytest.raises(EstimateExceeded):
+        read(np.arange(4000))

@@ -36,7 +36,7 @@ _ROWS_PER_VERTEX = 6
 _IDS_PER_SAMPLE = 256
 _MAX_MEMORY_PER_BYTE = 30
 """An upper bound on the memory that any format takes for each byte of an unpacked file."""
-_TABLE_COPIES = 5
+_TABLE_COPIES = 6
 _TABLE_CELL_BYTES = 48
 """With `_TABLE_COPIES` of its content, what a table with a row for each vertex takes to read and to match."""
 SHARDABLE_ADVICE = "convert it to an edge list in Parquet or CSV, which is imported in shards"
@@ -75,20 +75,18 @@ class BoundedSink(MemorySink):
             if pa.types.is_integer(ids.type):
                 hashes = ids.to_numpy().astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
                 self._sampled_hashes.append(hashes[hashes < 2**64 // _IDS_PER_SAMPLE])
-            else:
-                # Text ids are counted as if all were distinct. At worst a table is sharded needlessly.
-                self._bytes_left -= 2 * ids.nbytes
+        super().add(source, target, weights, undirected)
         if not self._vertices_fit():
             self._sampled_hashes = [np.unique(np.concatenate(self._sampled_hashes))]
             if not self._vertices_fit():
                 raise EstimateExceeded("the table needs more memory than was estimated")
-        super().add(source, target, weights, undirected)
 
     def end_block(self, *, weights_pending: bool) -> None:
         self._check()
 
     def _vertices_fit(self) -> bool:
-        return _VERTEX_BYTES * _IDS_PER_SAMPLE * sum(map(len, self._sampled_hashes)) <= self._bytes_left
+        integers = _VERTEX_BYTES * _IDS_PER_SAMPLE * sum(map(len, self._sampled_hashes))
+        return integers + sum(numbering.text_peak_bytes for numbering in self._numberings) <= self._bytes_left
 
 
 def surely_fits(path: Snapshot, memory_bytes: float) -> bool:

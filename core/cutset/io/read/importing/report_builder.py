@@ -16,6 +16,7 @@ from cutset.io.read.report import ImportReport
 from cutset.io.text.messages import counted, listed
 
 _MAX_IDS_COMPARED = 100_000
+_MAX_BYTES_COMPARED = 2**24
 _NULL_WORDS = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None")
 
 
@@ -40,7 +41,7 @@ def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: Read
 
 def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
     """Warn of ids that a person would take for the same. They stay apart, since ids are never changed."""
-    if pa.types.is_integer(ids.type) or len(ids) > _MAX_IDS_COMPARED:
+    if pa.types.is_integer(ids.type) or len(ids) > _MAX_IDS_COMPARED or ids.nbytes > _MAX_BYTES_COMPARED:
         return
     if marks := ids.filter(pc.is_in(ids, pa.array(_NULL_WORDS)))[:1].to_pylist():
         draft.warnings.append(

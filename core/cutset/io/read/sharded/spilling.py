@@ -25,6 +25,7 @@ from cutset.io.read.sources.parts import Snapshot
 
 SAMPLES_PER_BLOCK = 1024
 """Enough that a range's rows are within about a tenth of what was planned."""
+_IDS_STORED_AT_ONCE = 2**20
 _MOST_PENDING_ROWS = 2**21
 """How many rows are held while their weights can be read with either decimal mark."""
 
@@ -257,10 +258,12 @@ class _Spiller:
         return np.unique(keys[np.arange(1, ranges) * len(keys) // ranges])
 
     def _check_memory(self) -> None:
-        need = sum(side.peak_bytes for side in self._sides)
+        need, count = sum(side.peak_bytes for side in self._sides), sum(side.count for side in self._sides)
+        # Storing the ids makes copies of a record's worth, which counts if they are few and long.
+        need = max(need, int(2.5 * need * min(_IDS_STORED_AT_ONCE / max(count, 1), 1)))
         if need > self._limits.vertex_bytes:
             raise LimitError(
-                f"its first {sum(side.count for side in self._sides):,} vertices alone need over "
+                f"its first {count:,} vertices alone need over "
                 f"{need / 1e9:,.2f} GB of memory, which is all that a worker can spare; "
                 "give the workers more memory"
             )
