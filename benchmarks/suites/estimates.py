@@ -1,0 +1,101 @@
+"""The estimates that admit a job, against its measured time and memory, where they are hardest to make."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.harness import Bench, added_peak_bytes, duration, note, reset_peak, resident_bytes, table
+from benchmarks.suites.batch import serving
+from cutset.client import Client
+from cutset.core import Graph, partition
+from cutset.core.methods.estimates import estimate, size_with_shape
+from cutset.core.methods.registry import find_method
+
+CASES: list[tuple[str, str, dict[str, Any]]] = [
+    *(("wheel", "hierarchical", {"linkage": linkage}) for linkage in ("average", "single", "complete")),
+    ("star", "hierarchical", {}),
+    ("email-Enron", "hierarchical", {}),
+    *((graph, "spectral-modularity", {"resolution": 1000}) for graph in ("wheel", "email-Enron")),
+    ("email-Enron", "spectral-modularity", {}),
+    *((graph, "spectral-modularity", {"k": 2000}) for graph in ("star", "wheel", "email-Enron")),
+    ("star", "kernighan-lin", {"k": 500}),
+    *(("star", method, {"k": 2000}) for method in ("fiedler", "leiden", "auto")),
+    *(("com-dblp", method, {}) for method in ("leiden", "auto")),
+]
+SHARDED = [("karate", "leiden", 256), ("email", "leiden", 32), ("email", "auto", 4), ("com-dblp", "auto", 2)]
+_HEADER = ["Graph", "Job", "Time", "Estimate", "Ratio", "Memory", "Estimate"]
+
+
+def run(bench: Bench) -> str:
+    leaves = 2500 if bench.quick else 20_000
+    spokes = np.column_stack([np.zeros(leaves, int), np.arange(1, leaves + 1)])
+    rim = np.column_stack([spokes[:, 1], np.roll(spokes[:, 1], 1)])
+    graphs = {"star": Graph.from_edges(spokes), "wheel": Graph.from_edges(np.concatenate([spokes, rim]))}
+    rows, small = [], [bench.graph("email"), Graph.from_edges(spokes[:200])]
+    for name, method, params in CASES:
+        graph = graphs.get(name) or graphs.setdefault(name, bench.graph(name))
+        # Small jobs first load the kernels.
+        for each in small:
+            partition(each, method, threads=1, **{key: 3 if key == "k" else params[key] for key in params})
+        chosen = find_method(method)
+        need, started = estimate(chosen, size_with_shape(graph), chosen.resolve(params)), process_time()
+        memory = added_peak_bytes(partial(partition, graph, method, threads=1, **params))
+        figures = process_time() - started, need.seconds, memory, need.memory_bytes - need.graph_bytes
+        rows.append(_row(name, method, params, *figures))
+    return f"""## Estimates
+
+Each job's processor time on one thread, and how far it raised the peak of memory with its graph
+already loaded, beside the estimates of both. The star and the wheel have {leaves:,} spokes. Each job ran
+once. An estimate of memory is a bound for any graph of that size, so one graph may take far less.
+
+{table(_HEADER, rows)}
+In shards, on an embedded service with one worker. The time is that of all its processes, and the
+memory is the worker's.
+
+{table(_HEADER, _sharded(bench))}"""
+
+
+def _sharded(bench: Bench) -> list[list[str]]:
+    rows = []
+    with (
+        TemporaryDirectory(dir=bench.cache) as data,
+        serving(Path(data), CUTSET_WORKERS="1") as url,
+        Client(url) as client,
+    ):
+        client.wait(client.submit(client.add_graph(bench.path("karate")), params={"shards": 2}).id)
+        processes = psutil.Process().children(recursive=True)
+        (worker,) = (process.pid for process in processes if "spawn_main" in " ".join(process.cmdline()))
+
+        def seconds() -> float:
+            return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+        for name, method, shards in SHARDED[1:3] if bench.quick else SHARDED:
+            graph = client.add_graph(bench.path(name), directed=False)
+            client.wait(client.submit(graph, method="leiden", params={"effort": "fast"}).id)
+            reset_peak(worker)
+            started, before = seconds(), resident_bytes(worker)
+            job = client.wait(client.submit(graph, method=method, params={"shards": shards}).id)
+            assert job.state == "succeeded", job
+            memory = resident_bytes(worker, "VmHWM") - before
+            figures = seconds() - started, job.estimated_seconds, memory, job.estimated_memory_bytes
+            rows.append(_row(name, method, {"shards": shards}, *figures))
+    return rows
+
+
+def _row(graph: str, method: str, params: dict[str, Any], *figures: float) -> list[str]:
+    seconds, estimated_seconds, *memory = figures
+    job = " ".join([method, *(f"{name}={value}" for name, value in params.items())])
+    row = [
+        graph,
+        f"`{job}`",
+        duration(seconds),
+        duration(estimated_seconds),
+        f"{seconds / estimated_seconds:.1f}",
+    ]
+    note(*(row := row + [f"{size / 1e6:,.0f} MB" for size in memory]))
+    return row
