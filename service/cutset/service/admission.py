@@ -37,10 +37,10 @@ class EarlierSize(NamedTuple):
     """Whether it is a job's result, which a sharded job reads in blocks. Any other is loaded whole."""
 
     def memory_bytes(self, size: GraphSize, *, sharded: bool) -> int:
-        """Return what it adds to a job's memory. A method's own estimate has room for one of equal size."""
+        """Return what it adds to a job's memory. A method's estimate has room for a result of equal size."""
         if sharded and self.stored:
             return 0
-        vertices = self.vertices if sharded else max(self.vertices - size.vertices, 0)
+        vertices = max(self.vertices - size.vertices, 0) if self.stored else self.vertices
         return BYTES_PER_EARLIER_VERTEX * vertices + COPIES_OF_EARLIER_IDS * self.text_bytes
 
 

@@ -28,8 +28,8 @@ def test_a_job_stops_storing_answers_once_it_has_stored_its_share():
     thresholds = []
 
     def submit(task_set, call):
-        thresholds.append(call.args[0].checkpoint_seconds)
-        (future := Future()).set_result(("answer", False, executor.CHECKPOINT_BYTES * 2 // 5))
+        thresholds.append(call.args[0].args[0].checkpoint_seconds)
+        (future := Future()).set_result((("answer", False, executor.CHECKPOINT_BYTES * 2 // 5), 0))
         return future
 
     job = JobAttempt("job", 1, None, "ensemble", {}, 0, None, None, retries=1, checkpoint_seconds=0.25)

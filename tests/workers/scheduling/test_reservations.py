@@ -133,7 +133,11 @@ def test_short_calls_run_beside_a_job_and_their_memory_counts():
     job = start(reservations, Demand(9.7 * GB))
     call = start(reservations, Demand(0.25 * GB, spare_thread=True))
     assert call and start(reservations, Demand(0.25 * GB, spare_thread=True)) is None
-    small = [start(reservations, Demand(0.06 * GB, spare_thread=True)) for _ in range(SPARE_THREADS)]
+    # With 50 MB free, one small call may draw on the margin, and a second would overdraw it.
+    within, beyond = (start(reservations, Demand(0.06 * GB, spare_thread=True)) for _ in range(2))
+    assert within and beyond is None
+    reservations.release(within)
+    small = [start(reservations, Demand(0.02 * GB, spare_thread=True)) for _ in range(SPARE_THREADS)]
     assert all(small[:-1]) and small[-1] is None
     reservations.release(job)
     assert start(reservations, Demand(9.7 * GB)) is None

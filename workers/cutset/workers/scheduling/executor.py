@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from typing import Any, Self
 
 from cutset.core.executor import Stop
+from cutset.core.runtime.compile_hooks import discount_compilation, job_clock
 from cutset.workers.attempts import JobAttempt
 from cutset.workers.errors import (
     MAX_EXCUSED_CRASHES,
@@ -22,7 +23,7 @@ from cutset.workers.errors import (
 )
 from cutset.workers.scheduling.pool import Pool, TaskSet
 from cutset.workers.tasks.attempt_monitors import ProgressReport
-from cutset.workers.tasks.calls import run_without_graph
+from cutset.workers.tasks.calls import run_without_graph, with_compile_seconds
 from cutset.workers.tasks.jobs import run_job_task
 
 CHECKPOINT_BYTES = 2**31
@@ -47,7 +48,8 @@ class ClusterExecutor:
         self._storing = False
         self._crashes: Counter[str] = Counter()
         self._excused_crashes: Counter[str] = Counter()
-        self._pending: dict[Future[Any], tuple[str, Callable[[], Any]]] = {}
+        self._pending: dict[Future[Any], tuple[str, Callable[[], Any], float]] = {}
+        """Each task's key, its call, and when it was sent."""
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
 
     def __enter__(self) -> Self:
@@ -89,19 +91,21 @@ class ClusterExecutor:
 
     def _send(self, key: str, call: Callable[[], Any]) -> None:
         self.stop.check()
-        future = self._pool.submit(self.task_set, call)
-        self._pending[future] = key, call
+        future = self._pool.submit(self.task_set, partial(with_compile_seconds, call))
+        self._pending[future] = key, call, job_clock()
         future.add_done_callback(self._finished.put)
 
     def _answers(self) -> Iterator[tuple[str, Any]]:
         while self._pending:
             future = self._finished.get()
-            key, call = self._pending.pop(future)
+            key, call, sent = self._pending.pop(future)
             self.stop.check()
             if self._may_retry(key, future.exception()):
                 self._send(key, call)
             else:
-                yield key, future.result()
+                answer, compile_seconds = future.result()
+                discount_compilation(compile_seconds, sent)
+                yield key, answer
 
     def _may_retry(self, key: str, error: BaseException | None) -> bool:
         """Say whether a task was lost and is to run again. Raise once it has crashed too often."""

@@ -15,7 +15,7 @@ from time import monotonic
 SPARE_THREADS = 4
 """How many short calls a worker runs at once, beside its tasks."""
 SMALL_CALL_BYTES = 2**26
-"""A short call that needs no more is counted, but does not wait for memory: a worker has that margin."""
+"""A worker's margin, which short calls that need no more may take together when no memory is free."""
 
 
 @dataclass(eq=False)
@@ -84,7 +84,8 @@ class _Usage:
         worker, spare = reservation.worker, reservation.demand.spare_thread
         if self.threads[worker, spare] >= (SPARE_THREADS if spare else worker.threads):
             return False
-        return not self.missing_bytes(reservation) or (spare and reservation.memory_bytes <= SMALL_CALL_BYTES)
+        margin = SMALL_CALL_BYTES if spare and reservation.memory_bytes <= SMALL_CALL_BYTES else 0
+        return self.missing_bytes(reservation) <= margin
 
     def free_bytes(self, worker: Worker) -> float:
         shared = (limit - self.memory[name] for name, limit in worker.shared_bytes.items())

@@ -9,7 +9,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from cutset.core.executor import Context
+from cutset.core.runtime.compile_hooks import compile_time
 from cutset.workers.errors import explain
+from cutset.workers.leftovers import give_back_leftovers
 from cutset.workers.storage.store import Store
 from cutset.workers.tasks.attempt_monitors import QUERY, monitored, monitored_task
 from cutset.workers.tasks.graph_cache import free_memory
@@ -28,6 +30,8 @@ def execute(packed: bytes) -> bytes:
         return pickle.dumps((call(), None), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
         return pickle.dumps((None, explain(error, store)))
+    finally:
+        give_back_leftovers()
 
 
 async def execute_on_spare_thread(packed: bytes) -> bytes:
@@ -41,6 +45,12 @@ def unpack_reply(reply: bytes) -> Any:
     if error is not None:
         raise error
     return answer
+
+
+def with_compile_seconds(call: Callable[[], Answer]) -> tuple[Answer, float]:
+    """Return a call's answer, and how long it spent compiling, which is no part of its job's time."""
+    before = compile_time.seconds()
+    return call(), compile_time.seconds() - before
 
 
 def with_memory_freed(call: Callable[[], Answer]) -> Answer:

@@ -13,6 +13,7 @@ from filelock import FileLock
 from cutset.core.arrays import Csr
 from cutset.core.graph.graph import Graph
 from cutset.io import load_graph
+from cutset.workers.leftovers import give_back_leftovers
 from cutset.workers.storage.references import StoredGraph
 from cutset.workers.storage.store import flush_files, writing
 from cutset.workers.tasks.local_folder import worker_folder
@@ -37,6 +38,7 @@ def open_graph(stored: StoredGraph) -> Graph:
         small = stored.size.vertices + stored.size.edges < MAPPED_FROM
         graph = load_graph(*stored.locate()) if small else _shared(stored)
         _latest[stored.location] = graph
+        give_back_leftovers()
     return graph
 
 
@@ -55,6 +57,7 @@ def free_memory() -> None:
     """Give back what earlier tasks left in this process."""
     release_graph()
     pa.default_memory_pool().release_unused()
+    give_back_leftovers()
 
 
 def forget_graphs(locations: list[str]) -> None:

@@ -31,6 +31,7 @@ from cutset.io.store.stored_result import save_result_blocks
 from cutset.io.write.assignments import BatchSource
 from cutset.workers.attempts import EarlierPartition, ExternalUri, Finished, JobAttempt
 from cutset.workers.errors import is_io_error
+from cutset.workers.leftovers import give_back_leftovers
 from cutset.workers.memory import check_memory
 from cutset.workers.storage.roots import under_roots
 from cutset.workers.storage.store import Store, writing
@@ -145,6 +146,7 @@ def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor:
         graph, outcome, method=job.method, params=params, seed=job.seed, tasks=tasks, threads=job.threads
     )
     if job.align_to is not None:
+        give_back_leftovers()
         result = align_to(result, load_partition(store, job.align_to))
     monitor.stop.check()
     save_result(result, *store.locate(job.location))
