@@ -1,6 +1,7 @@
 """The client against a real service: what it takes, what it returns, and that it covers the API."""
 
 import re
+from datetime import date, timedelta
 from uuid import uuid4
 
 import networkx as nx
@@ -74,6 +75,23 @@ def test_paths_tables_and_matrices_give_the_librarys_result(client, tmp_path):
         client.partition(BARBELL)
     with pytest.raises(InputError, match="does not apply"):
         client.partition(NETWORKS["weights"], options={"directed": True})
+
+
+def test_rows_are_chosen_from_an_upload_and_from_a_glob(client, outside):
+    events = pd.DataFrame(
+        {"source": range(6), "target": range(1, 7), "day": pd.date_range("2026-12-01", periods=6)}
+    )
+    (folder := outside / "in" / uuid4().hex).mkdir()
+    events[:3].to_csv(folder / "a.csv", index=False)
+    events[3:].to_csv(folder / "b.csv", index=False)
+    choice = {
+        "time_column": "day",
+        "window": timedelta(4),
+        "until": date(2026, 12, 6),
+        "where": ["source != 2"],
+    }
+    for graph in (client.add_graph(events, **choice), client.import_graph(f"{folder}/*.csv", **choice)):
+        assert (graph.edges, graph.report.filtered_rows) == (3, 3)
 
 
 def test_columns_tables_and_stable_ids_arrive(client):

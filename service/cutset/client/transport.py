@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date, timedelta
 from time import monotonic, sleep
 from typing import IO, Any
 from uuid import uuid4
@@ -11,6 +12,7 @@ import httpx
 
 from cutset.api.jobs import Job
 from cutset.core.errors import CutsetError, ParameterError
+from cutset.io.read.syntax.times import written
 
 RETRIED_STATUSES = (408, 429, 502, 503, 504)
 
@@ -159,6 +161,8 @@ def _as_json(body: Any) -> bytes:
         # Parameters may hold NumPy numbers and arrays, such as a grid made with `linspace`.
         if hasattr(value, "tolist"):
             return value.tolist()
+        if isinstance(value, date | timedelta):
+            return written(value)
         return dict(value) if isinstance(value, Mapping) else list(value)
 
     try:

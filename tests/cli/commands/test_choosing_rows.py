@@ -36,3 +36,10 @@ def test_run_and_submit_choose_the_same_rows(command, service, tmp_path):
         command(f"{line} -m leiden --out out.csv {CHOICE}", *CONDITIONS)
         assert pyarrow.csv.read_csv("out.csv")["vertex"].to_pylist() == [20, 21, 22, 23, 30, 31, 32, 33]
         (tmp_path / "out.csv").unlink()
+
+
+def test_a_globs_result_is_named_for_its_folder_and_is_never_one_of_its_files(command, tmp_path):
+    put(tmp_path, {f"calls/{name}.csv": "source,target\n1,2\n" for name in "ab"})
+    assert "would become part of the input" in command("run calls/*.csv --out calls/a.csv", fails=True)
+    command("run calls/*.csv -m leiden --out results")
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["calls.parquet"]

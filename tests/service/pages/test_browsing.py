@@ -113,6 +113,17 @@ def test_the_form_has_every_parameter_of_every_method(page):
         assert set(names) >= {*method.params.model_fields, "seed"}
 
 
+def test_the_form_chooses_rows(page):
+    page.goto("/")
+    drop(page, "events.csv", "source,target,kind\na,b,<b>\nb,,<b>\nb,c,<b>\nc,d,other\n")
+    expect(page.get_by_role("alert").first).to_contain_text("no target")
+    page.get_by_label("Where").fill("kind = '<b>'")
+    page.get_by_label("Skip bad rows").select_option("true")
+    press(page, "Run")
+    expect(figure(page, "Vertices")).to_have_text("3")
+    expect(page.get_by_text("1 bad row skipped")).to_be_visible()
+
+
 def test_mistakes_are_explained_and_can_be_mended(page):
     page.goto("/")
     press(page, "Run")

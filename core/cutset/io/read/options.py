@@ -15,7 +15,7 @@ from pydantic import (
 
 from cutset.io.read.registry import FORMATS
 from cutset.io.read.syntax.conditions import parse_where
-from cutset.io.read.syntax.times import parse_until, parse_window
+from cutset.io.read.syntax.times import parse_until, parse_window, written
 
 if TYPE_CHECKING:
     FormatName = str
@@ -94,9 +94,7 @@ class ReadOptions(BaseModel):
         """Take a list of conditions, and Python's own dates and lengths of time."""
         if isinstance(value, list | tuple) and all(isinstance(part, str) for part in value):
             return " and ".join(value) or None
-        if isinstance(value, timedelta):
-            return f"{value.total_seconds():f}".removesuffix(".000000") + "s"
-        return value.isoformat() if isinstance(value, date) else value
+        return written(value) if isinstance(value, date | timedelta) else value
 
     @field_validator("where", "window", "until")
     @classmethod

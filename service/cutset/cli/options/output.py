@@ -109,6 +109,9 @@ def _method_suffixes(choices: Sequence[MethodChoice]) -> list[str]:
 
 def _distinct_names(inputs: Sequence[Path]) -> list[str]:
     """Name each result after its input, without extensions where that is enough to tell them apart."""
+    from cutset.io.read.sources.globs import without_glob
+
+    inputs = list(map(without_glob, inputs))
     for names in ([path.name.split(".")[0] for path in inputs], [path.name for path in inputs]):
         if all(names) and len({name.casefold() for name in names}) == len(names):
             return names

@@ -19,7 +19,9 @@ export async function newSchedule({ query, signal }) {
   properties.graph = { ...properties.graph, anyOf: [{ type: "string" }, { enum: names }] };
   const time_zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const [fields, read] = schemaFields({ properties }, { cron: "30 2 * * *", time_zone, graph: query.graph });
-  const [options, readOptions] = schemaFields(constants.read_options);
+  // Each run reads up to its own fire time.
+  const { until, ...reading } = constants.read_options.properties;
+  const [options, readOptions] = schemaFields({ properties: reading });
   const advanced = h("details", {}, h("summary", {}, "Reading options, for a source"), options);
   const [methodCard, chosenMethod] = methodChooser(methods.items);
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cutset.core.errors import InputError
-from cutset.io.read.sources.globs import split_glob
+from cutset.io.read.sources.globs import is_matched
 from cutset.workers.storage.store import is_local
 
 
@@ -38,8 +38,7 @@ def under_roots(uri: str, roots: Sequence[str], *, setting: str, private: Sequen
 def lies_within(uri: str, other: str) -> bool:
     """Say whether `uri` is `other` or inside it, however each is spelt. `other` may be a glob."""
     inner, outer = _resolve(uri) or uri, _resolve(other) or other
-    top, glob = split_glob(outer, os.path.lexists)
-    if glob and inner.startswith(prefix := f"{top.rstrip('/')}/") and glob.takes(inner.removeprefix(prefix)):
+    if is_matched(inner, outer):
         return True
     if not is_local(inner) or not is_local(outer):
         return _url_parts(inner)[: len(steps := _url_parts(outer))] == steps

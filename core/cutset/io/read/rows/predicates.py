@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cutset.core.arrays import Floats
 from cutset.core.errors import InputError, ParameterError
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.rows.comparing import Mask, as_mask, compare
@@ -209,24 +210,29 @@ class Predicate:
         )
 
     def _read_numbers(self, cells: pa.Array) -> pa.Array:
-        """Read each cell with the decimal mark that is given, or else with the one that fits it."""
+        """Read text with the decimal mark that is given, or else with the one that fits it."""
         with suppress(pa.ArrowInvalid):
             cells.drop_null()[:8].cast(pa.int64())
             return cells.cast(pa.int64())
         numbers = parse_numbers(cells, self._decimal or ".")
         # Semicolons separate cells in locales with a decimal comma, where a point may separate thousands.
         if self._decimal is None and (self._delimiter == ";" or pc.match_substring(cells, ",").true_count):
-            other = parse_numbers(cells, ",")
-            differ = (numbers != other) & ~np.isnan(numbers) & ~np.isnan(other)
-            if self._delimiter != ";":
-                differ &= as_mask(pc.match_substring(cells, ","))
-            if differ.any():
-                raise InputError(
-                    f"{shown(cells[int(differ.argmax())].as_py())} in the column {shown(self.column)} "
-                    "has two readings; set --decimal to . or ,"
-                )
-            numbers = np.where(np.isnan(numbers), other, numbers)
+            numbers = self._either_reading(cells, numbers, parse_numbers(cells, ","))
         return pa.array(numbers, mask=np.isnan(numbers))
+
+    def _either_reading(self, cells: pa.Array, with_point: Floats, with_comma: Floats) -> Floats:
+        """Settle cells such as 1,234 by those in the block that only one decimal mark can read."""
+        no_point, no_comma = np.isnan(with_point), np.isnan(with_comma)
+        needs_point, needs_comma = (no_comma & ~no_point).any(), (no_point & ~no_comma).any()
+        if (
+            needs_point == needs_comma
+            and (differ := (with_point != with_comma) & ~no_point & ~no_comma).any()
+        ):
+            raise InputError(
+                f"{shown(cells[int(differ.argmax())].as_py())} in the column {shown(self.column)} "
+                "has two readings; set --decimal to . or ,"
+            )
+        return np.where(no_point | (needs_comma & ~no_comma), with_comma, with_point)
 
 
 def predicates_of(

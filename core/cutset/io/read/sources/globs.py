@@ -1,9 +1,11 @@
 """Patterns such as `events/day=2026-12-*/*.parquet`, which name some of the files under a folder."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
@@ -50,3 +52,16 @@ def split_glob(path: str, exists: Callable[[str], bool]) -> tuple[str, Glob | No
             folder = "/".join(steps[:index]) or ("/" if index else ".")
             return folder, Glob(tuple(filter(None, steps[index:])))
     return path, None
+
+
+def without_glob(path: Path) -> Path:
+    """Return the folder above a glob's first wildcard, or else the path itself."""
+    folder, glob = split_glob(str(path), os.path.lexists)
+    return path if glob is None else Path(folder).resolve()
+
+
+def is_matched(path: str, pattern: str) -> bool:
+    """Whether `pattern` is a glob that would take a file written at `path`. Both are real paths or URLs."""
+    folder, glob = split_glob(pattern, os.path.lexists)
+    prefix = f"{folder.rstrip('/')}/"
+    return glob is not None and path.startswith(prefix) and glob.takes(path.removeprefix(prefix))

@@ -46,14 +46,16 @@ def parse_where(text: str) -> list[Condition]:
     if "\0" in text:
         raise ValueError("it holds a NUL character")
     tokens = _Tokens(text)
-    conditions = [_condition(tokens)]
+    conditions = [_bracketed(tokens)]
     while tokens.left:
         if tokens.accept("or"):
             raise ValueError(
                 "conditions are joined only by 'and'; for several values, write COLUMN in (A, B)"
             )
         tokens.expect("and")
-        conditions.append(_condition(tokens))
+        conditions.append(_bracketed(tokens))
+    if tokens.depth:
+        raise tokens.unexpected("')'")
     if len(conditions) > MAX_CONDITIONS:
         raise ValueError(f"it has over {MAX_CONDITIONS} conditions; for many values, write COLUMN in (A, B)")
     return conditions
@@ -63,6 +65,8 @@ class _Tokens:
     def __init__(self, text: str) -> None:
         self.left = deque[str](_TOKEN.findall(text))
         self.taken: list[str] = []
+        self.depth = 0
+        """How many brackets around conditions are open."""
 
     def peek(self, ahead: int = 0) -> str:
         return self.left[ahead] if len(self.left) > ahead else ""
@@ -92,6 +96,16 @@ class _Tokens:
     def unexpected(self, what: str) -> ValueError:
         after = f" after {shown(self.taken[-1])}" if self.taken else ""
         return ValueError(f"expected {what}{after}, not {shown(self.peek()) if self.left else 'the end'}")
+
+
+def _bracketed(tokens: _Tokens) -> Condition:
+    """Take a condition and any brackets around it, which change nothing where all are joined by `and`."""
+    while tokens.accept("("):
+        tokens.depth += 1
+    condition = _condition(tokens)
+    while tokens.depth and tokens.accept(")"):
+        tokens.depth -= 1
+    return condition
 
 
 def _condition(tokens: _Tokens) -> Condition:

@@ -1,7 +1,7 @@
 """Parsing one time or one length of time, as the options `until` and `window` give them."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -50,6 +50,13 @@ def parse_window(text: str) -> timedelta:
     if not 0 < seconds <= _LONGEST_SECONDS:
         raise ValueError("must be longer than zero, and at most 1,000 years")
     return timedelta(seconds=seconds)
+
+
+def written(value: date | timedelta) -> str:
+    """Return one of Python's dates, times or lengths of time as the options take it."""
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}".removesuffix(".000000") + "s"
+    return value.isoformat()
 
 
 def microseconds(time: datetime) -> int:
