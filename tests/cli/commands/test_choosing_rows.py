@@ -1,6 +1,8 @@
 """The options that choose rows, through the commands and the service."""
 
 import json
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pyarrow.csv
 
@@ -43,3 +45,14 @@ def test_a_globs_result_is_named_for_its_folder_and_is_never_one_of_its_files(co
     assert "would become part of the input" in command("run calls/*.csv --out calls/a.csv", fails=True)
     command("run calls/*.csv -m leiden --out results")
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["calls.parquet"]
+
+
+def test_a_schedule_reads_the_window_before_each_run(command, service, outside):
+    now, name = datetime.now(UTC), uuid4().hex
+    times = [now + timedelta(days=days) for days in (-31, -29, -1, 1)]
+    put(outside / "in" / name, {"0.parquet": {"source": [1, 2, 3, 4], "target": [2, 3, 4, 5], "ts": times}})
+    reading = f"--source {outside}/in/{name}/*.parquet --time-column ts --window 30d"
+    command(f"schedules create {name} --cron @yearly -m leiden {reading} --url {service.url}")
+    job = service.finish({"id": service.post(f"/v1/schedules/{name}/run")["job"]})
+    report = service.get(f"/v1/graphs/{job['graph']}")["report"]
+    assert (report["rows"], report["filtered_rows"]) == (2, 2)
