@@ -78,3 +78,10 @@ def test_mcl_names_may_hold_spaces(tmp_path):
 def test_a_damaged_partition_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_assignment(saved(tmp_path, "p.clu", text))
+
+
+def test_a_result_with_an_attribute_keeps_its_ids_whole(tmp_path):
+    text = "vertex,community,Home Cité\n a,0,x\n# c,1,y\nb,1,z\n"
+    assert read_assignment(saved(tmp_path, "p.csv", text))["vertex"].to_pylist() == [" a", "# c", "b"]
+    resaved = "vertex,community,Cité\na,0,x\nb,1,y\n".encode("cp1252")
+    assert read_assignment(saved(tmp_path, "p.csv", resaved))["vertex"].to_pylist() == ["a", "b"]

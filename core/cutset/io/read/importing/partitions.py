@@ -32,7 +32,7 @@ _LABEL_NAMES = (
     *("community", "cluster", "part", "partition", "membership", "modularityclass"),
     *("communityid", "clusterid", "module", "group", "class", "label"),
 )
-_OWN_HEADER = re.compile(rb"vertex,community(,[a-z0-9_]+)*\n")
+_OWN_HEADER = re.compile(rb"vertex,community(,[^,\r\n]+)*\n")
 
 
 def read_assignment(
@@ -86,14 +86,14 @@ def _read_own_csv(path: Path) -> PerVertexTable | None:
         header = file.readline(2000)
     if not _OWN_HEADER.fullmatch(names := header.replace(b'"', b"")):
         return None
-    text = dict.fromkeys(names.decode().strip().split(","), pa.large_string())
     try:
+        text = dict.fromkeys(names.decode().strip().split(","), pa.large_string())
         table = pyarrow.csv.read_csv(
             pa.OSFile(str(path)),
             parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
             convert_options=pyarrow.csv.ConvertOptions(column_types=text),
         )
-    except pa.ArrowInvalid:
+    except (pa.ArrowInvalid, UnicodeError):
         return None
     columns = [column.combine_chunks() for column in table.columns]
     if not len(table) or not pa.types.is_integer(as_ids(columns[1]).type):
