@@ -25,6 +25,8 @@ from cutset.workers.facade import check_memory, usable_bytes
 
 BYTES_PER_EARLIER_VERTEX = 100
 COPIES_OF_EARLIER_IDS = 3
+SECONDS_PER_EARLIER_BYTE = 2e-8
+"""Counting it also keeps many jobs with large partitions from being sent to a worker as one group."""
 _JOB_ID = re.compile(r"job_[0-9a-f]{20}")
 
 
@@ -149,7 +151,7 @@ def admit(
         "admitted": True,
         **({} if params is given else {"params": params.model_dump(mode="json"), "shards_chosen": True}),
         "estimated_memory_bytes": int(min(need_bytes, 2**62)),
-        "estimated_seconds": need.seconds,
+        "estimated_seconds": need.seconds + SECONDS_PER_EARLIER_BYTE * sum(one.text_bytes for one in earlier),
     }
 
 

@@ -293,6 +293,14 @@ def test_jobs_share_one_record_of_a_partition_until_the_last_is_deleted(stage):
     assert [stored_after_deleting(job) for job in ("none", first, second)] == [[1, 2], [2], []]
 
 
+def test_jobs_with_large_partitions_or_many_pins_are_not_grouped(stage):
+    graph, pins = stage.graph(SMALL), dict.fromkeys(map(str, range(30_000)), 0)
+    for params in ({"initial": {"x" * 15_000_000: 0}}, {"pins": pins}):
+        queued = [stage.job(graph, method="leiden", params=params) for _ in range(4)]
+        assert stage.choose() == queued[:1]
+        stage.write(jobs.cancel_jobs, tables.jobs.c.graph == graph)
+
+
 def test_an_inline_partition_counts_even_in_shards(stage):
     graph, partition = stage.graph(SMALL), dict.fromkeys(map(str, range(10_000)), 0)
     plain, started = (stage.job(graph, params={"shards": 2, "initial": given}) for given in (None, partition))

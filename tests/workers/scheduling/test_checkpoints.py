@@ -17,6 +17,8 @@ from cutset.core.methods.method import Job
 from cutset.core.methods.registry import find_method
 from cutset.core.results.numbering import by_falling_size
 from cutset.core.run import drive
+from cutset.core.runtime import compile_hooks
+from cutset.core.runtime.compile_hooks import job_clock
 from cutset.workers.attempts import JobAttempt
 from cutset.workers.errors import Crashed, Interrupted
 from cutset.workers.scheduling import executor
@@ -85,3 +87,17 @@ def test_an_interrupted_task_is_sent_again_unless_it_may_still_be_writing_the_re
     running.begin_storing()
     with pytest.raises(Interrupted, match="third"):
         running.call(print)
+
+
+def test_what_a_task_spent_compiling_comes_off_its_driver_s_clock(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(compile_hooks, "perf_counter", lambda: now[0])
+
+    def submit(task_set, call):
+        (future := Future()).set_result(("answer", 30))
+        return future
+
+    running, started = executor.ClusterExecutor(SimpleNamespace(submit=submit), None, "job", 1), job_clock()
+    running.submit("key", print)
+    now[0] += 32
+    assert list(running.as_completed()) == [("key", "answer")] and round(job_clock() - started) == 2

@@ -88,9 +88,9 @@ class WorkerQueries:
     async def draw_sweep(
         self, summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str
     ) -> bytes:
-        return await self._call(
-            partial(drawing.draw_sweep, summaries, graphs, by, format), drawing.sweep_bytes(len(summaries))
-        )
+        need, work = drawing.sweep_bytes(summaries), f"the picture of {len(summaries):,} runs"
+        check_memory(work, need, self._pool.largest_bytes, "draw a smaller batch")
+        return await self._call(partial(drawing.draw_sweep, summaries, graphs, by, format), need)
 
     async def export_dendrogram(self, result: StoredResult, format: TreeFormat, location: str) -> None:
         """Write a result's tree to `location` in the storage."""

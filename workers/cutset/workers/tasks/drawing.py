@@ -13,6 +13,7 @@ from cutset.workers.tasks.graph_cache import open_graph
 
 _FIGURE_BYTES = 2**24
 _BYTES_PER_RUN = 8000
+_BYTES_PER_PIN = 600
 
 
 def drawing_bytes(size: GraphSize, kind: str, level: int = 1) -> int:
@@ -23,8 +24,9 @@ def drawing_bytes(size: GraphSize, kind: str, level: int = 1) -> int:
     return _FIGURE_BYTES + per_edge * size.edges + per_vertex * size.vertices + COPIES_WHILE_LOADING * tables
 
 
-def sweep_bytes(runs: int) -> int:
-    return _FIGURE_BYTES + _BYTES_PER_RUN * runs
+def sweep_bytes(summaries: Sequence[Summary]) -> int:
+    pins = sum(len(summary.params.get("pins") or ()) for summary in summaries)
+    return _FIGURE_BYTES + _BYTES_PER_RUN * len(summaries) + _BYTES_PER_PIN * pins
 
 
 def draw_result(stored: StoredResult, kind: str, format: str, level: int = 1) -> bytes:

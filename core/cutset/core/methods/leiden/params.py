@@ -108,7 +108,7 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     memory += _BYTES_PER_LEVEL * (levels - 1) * size.vertices + _BYTES_PER_PIN * len(params.pins or ())
     # The levels that only `split_above` adds leave out more and more of the edges.
     runs = params.levels + (levels - params.levels) / 3 + 3 * params.constrained
-    return Estimate(memory, seconds * runs)
+    return Estimate(memory, seconds * runs + 1e-5 * len(params.pins or ()))
 
 
 LEIDEN = Method(
