@@ -79,7 +79,7 @@ def test_an_interrupted_task_is_sent_again_unless_it_may_still_be_writing_the_re
 
     def submit(task_set, call):
         future, error = Future(), errors.pop(0)
-        future.set_exception(error) if error else future.set_result("answer")
+        future.set_exception(error) if error else future.set_result(("answer", 0))
         return future
 
     running = executor.ClusterExecutor(SimpleNamespace(submit=submit), None, "job.1", retries=1)
