@@ -39,7 +39,7 @@ def run(bench: Bench) -> str:
             seed=SEED,
             note=lambda *parts: note(f"{monotonic() - started:.0f} s:", *parts),
         )
-    seconds = monotonic() - started
+    note(f"{monotonic() - started:.0f} s:", damage)
     if not damage.is_none:
         raise AssertionError(damage)
     figures = {
@@ -65,7 +65,6 @@ Every result is compared with the library's, undisturbed. Stray files are counte
 janitor with its clock two days on, since it keeps the upload of a failed request for a day.
 
 {table(list(figures), [list(figures.values())])}
-{damage.rerun} jobs took another attempt, and {damage.resumed} of them went on from a checkpoint. The longest
-from submission to result was {damage.longest_wait:.0f} s, and the whole run took {seconds:.0f} s. Jobs had
+{damage.rerun} jobs took another attempt, and {damage.resumed} of them went on from a checkpoint. Jobs had
 `retries={RETRIES}`, and the service waited less than it does by default:
 {settings}."""
