@@ -91,4 +91,4 @@ def test_what_unpacks_to_less_than_a_worker_has_gets_its_memory(small):
 def test_the_bytes_of_ids_count_towards_a_job(small):
     edges = [(f"{number:04000}x", f"{number + 1:04000}x") for number in range(2000)]
     estimate = small.post("/v1/estimates", {"graph": small.upload(edges)["id"], "method": "leiden"})
-    assert 3 * 8e6 < estimate["memory_bytes"] < 4 * 8e6
+    assert 5 * 8e6 < estimate["memory_bytes"] < 6 * 8e6

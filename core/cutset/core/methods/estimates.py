@@ -14,8 +14,8 @@ from cutset.core.methods.method import Estimate, Method, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, METHODS
 
 MAX_SECONDS = 24 * 3600.0
-COPIES_WHILE_LOADING = 3
-"""A table of vertices is read in pieces and then joined, and the pieces' memory is not given back at once."""
+VERTEX_TABLE_COPIES = 5
+"""Loading a table of vertices takes three times its bytes, and matching a partition to its ids takes more."""
 
 
 def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
@@ -28,7 +28,7 @@ def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
         return own
     entries = size.edges * (1 if size.kind == "directed" else 2)
     graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
-    graph_bytes += COPIES_WHILE_LOADING * (size.id_bytes + size.attribute_bytes)
+    graph_bytes += VERTEX_TABLE_COPIES * (size.id_bytes + size.attribute_bytes)
     return Estimate(graph_bytes + own.memory_bytes + params.objective_bytes(size), own.seconds, graph_bytes)
 
 

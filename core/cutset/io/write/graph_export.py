@@ -92,7 +92,7 @@ def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, p
         yield f'  <key id="d{key}" for="node" attr.name="{name}" attr.type="{_xml_type(values)}"/>\n'
     yield '  <key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
     yield f'  <graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
-    for block in _blocks(len(ids)):
+    for block in _blocks(ids, labels, *columns.values()):
         data = [
             _join(f'<data key="d{key}">', _xml_value(values[block], "Infinity"), "</data>").fill_null("")
             for key, values in enumerate(columns.values())
@@ -114,7 +114,7 @@ def _gexf(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.A
         yield f'      <attribute id="{key}" title="{_escaped_name(name)}" type="{_xml_type(values)}"/>\n'
     yield "    </attributes>\n    <nodes>\n"
     colours = _colours(columns.get("community", pa.nulls(len(ids), _TEXT)))
-    for block in _blocks(len(ids)):
+    for block in _blocks(ids, labels, *columns.values()):
         data = [
             _join(f'<attvalue for="{key}" value="', _xml_value(values[block], "INF"), '"/>').fill_null("")
             for key, values in enumerate(columns.values())
@@ -147,8 +147,11 @@ def _edges(graph: Graph, ids: pa.Array) -> Iterator[tuple[pa.Array, ...]]:
             written += len(source)
 
 
-def _blocks(count: int) -> Iterator[slice]:
-    return (slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS))
+def _blocks(*columns: pa.Array) -> Iterator[slice]:
+    """Cut the vertices into blocks, each of which has about `_BLOCK_BYTES` of these columns at most."""
+    count, size = len(columns[0]), sum(column.nbytes for column in columns)
+    step = min(max(_BLOCK_BYTES * count // max(size, 1), 1), _BLOCK_ROWS)
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 def _join(*items: str | pa.Array) -> pa.Array:
@@ -183,8 +186,10 @@ def _escaped(values: pa.Array) -> pa.Array:
     text = values.cast(_TEXT)
     if len(forbidden := text.filter(pc.match_substring_regex(text, _FORBIDDEN))):
         raise InputError(f"{shown(forbidden[0].as_py())} has a control character that XML cannot hold")
-    for character, escape in _ESCAPES.items():
-        text = pc.replace_substring(text, character, escape)
+    # Each replacement copies all of the text, and most text needs none.
+    if pc.any(pc.match_substring_regex(text, f"[{''.join(_ESCAPES)}]")).as_py():
+        for character, escape in _ESCAPES.items():
+            text = pc.replace_substring(text, character, escape)
     return text
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cutset.core.communities import at_level
 from cutset.core.graph.graph import GraphSize
-from cutset.core.methods.estimates import COPIES_WHILE_LOADING
+from cutset.core.methods.estimates import VERTEX_TABLE_COPIES
 from cutset.core.results.summary import Summary
 from cutset.io import load_result
 from cutset.plots import find_kind, plot, plot_sweep
@@ -19,9 +19,9 @@ _BYTES_PER_PIN = 600
 def drawing_bytes(size: GraphSize, kind: str, level: int = 1) -> int:
     """Return the memory that a picture takes, with the result and any graph that it is drawn from."""
     per_edge, per_vertex = (40 if size.weighted else 20, 120) if _needs_graph(kind, level) else (0, 48)
-    # The result has the ids, and so has any graph, with its attributes.
-    tables = 2 * size.id_bytes + size.attribute_bytes if per_edge else size.id_bytes
-    return _FIGURE_BYTES + per_edge * size.edges + per_vertex * size.vertices + COPIES_WHILE_LOADING * tables
+    # The result has the ids, and so has any graph, which is loaded first, with its attributes.
+    tables = 3 * size.id_bytes // 2 + size.attribute_bytes if per_edge else size.id_bytes
+    return _FIGURE_BYTES + per_edge * size.edges + per_vertex * size.vertices + VERTEX_TABLE_COPIES * tables
 
 
 def sweep_bytes(summaries: Sequence[Summary]) -> int:

@@ -8,7 +8,7 @@ from cutset.workers.storage.store import writing
 
 def export_bytes(size: GraphSize) -> int:
     """Return the memory that an export takes."""
-    return 300 * size.vertices + 48 * size.edges + 8 * (size.id_bytes + size.attribute_bytes)
+    return 300 * size.vertices + 48 * size.edges + 10 * (size.id_bytes + size.attribute_bytes)
 
 
 def export_stored(graph: StoredGraph, result: StoredResult | None, format: str, location: str) -> None:
