@@ -21,6 +21,13 @@ def test_a_result_file_is_read_back_exactly(tmp_path, name, exact):
         assert cells == ["'" * (not exact) + cell for cell in RISKY] + HARMLESS
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_column_name_that_needs_quotes_does_not_change_the_ids(tmp_path, exact):
+    table = pa.table({"vertex": ["=1", "'=2", " a"], "community": [0, 0, 1], "city, state": ["a", "b", "c"]})
+    write_assignments(table, tmp_path / "r.csv", exact=exact)
+    assert read_assignment(tmp_path / "r.csv") == table.select(["vertex", "community"])
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = saved(tmp_path, "r.csv", "old")
 

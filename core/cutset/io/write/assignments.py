@@ -81,10 +81,8 @@ def csv_chunks(table: BatchSource, *, exact: bool = False) -> Iterator[tuple[byt
         looks_escaped(batch[index]).true_count for batch in table.to_batches() for index in text
     )
     names = pa.array(table.schema.names)
-    header = pa.record_batch(
-        [[name] for name in escape_formulas(names)[0].to_pylist()], names=table.schema.names
-    )
-    yield _as_csv(header, quoted=quote_header), 0
+    cells = (pa.record_batch({"name": [name]}) for name in escape_formulas(names)[0].to_pylist())
+    yield b",".join(_as_csv(cell, quoted=quote_header)[:-1] for cell in cells) + b"\n", 0
     for batch in table.to_batches():
         columns, escaped = batch.columns, 0
         for index in () if exact else text:

@@ -12,7 +12,10 @@ from cutset.service.records.idempotency import IdempotentRequest
 from cutset.workers.facade import UploadedFile
 
 _NOT_CONTENT = {"wait"}
-_FIELDS_AFTER_REVISION_0004 = ("signed", "output_columns")
+_FIELDS_AFTER_REVISION_0004 = (
+    *("signed", "output_columns"),
+    *("where", "time_column", "window", "until", "skip_bad_rows", "max_degree"),
+)
 
 
 def idempotent_request(route: str, key: str | None, *content: Any) -> IdempotentRequest:

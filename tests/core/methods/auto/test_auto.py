@@ -137,6 +137,13 @@ def test_plain_shapes(name, count):
     assert partition(GRAPHS[name]()).summary.communities == count
 
 
+def test_a_tiny_graph_is_not_left_whole_for_lack_of_evidence():
+    for reference in nx.graph_atlas_g()[3:400]:
+        graph = Graph.from_networkx(reference)
+        if reference.size() and partition(graph, "leiden").modularity > 0.1:
+            assert partition(graph).modularity > 0.05, list(reference.edges)
+
+
 @pytest.mark.parametrize("name", ["planted", "weighted", "directed", "bipartite", "expander"])
 @pytest.mark.parametrize(
     "options", [{}, {"shards": 3}, {"objective": "cpm"}, {"max_size": 40}, {"levels": 2}]

@@ -99,7 +99,7 @@ def _read_own_csv(path: Path) -> PerVertexTable | None:
     if not len(table) or not pa.types.is_integer(as_ids(columns[1]).type):
         return None
     # A quoted header marks a file that was written without escaping.
-    if b'"' not in header:
+    if not header.startswith(b'"'):
         columns[0] = unescape_formulas(columns[0])
     return PerVertexTable(table.column_names, columns, range(2, len(table) + 2), typed=False)
 

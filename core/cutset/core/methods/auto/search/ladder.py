@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
-from cutset.core.methods.auto.inference import Candidate, Inference
+from cutset.core.methods.auto.inference import MIN_MODULARITY_KEPT, Candidate, Inference
 from cutset.core.methods.auto.params import AutoParams
 from cutset.core.methods.auto.scales import Scale, improves_on
 from cutset.core.multilevel.loop import Level, Partition
@@ -88,7 +88,14 @@ class Ladder(Generic[Level, Partition]):
             if abs(fit.evidence - evidence) < SETTLED * evidence:
                 return Candidate(Scale(resolution, fit), shaken)
         partition, _ = self.steps.optimiser(resolution).leiden_cycle(self.steps.network, shaken)
-        return Candidate(Scale(resolution, self.steps.fit(partition)), partition)
+        fit = self.steps.fit(partition)
+        dissolved = not fit.evidence and fit.modularity < MIN_MODULARITY_KEPT * start.scale.fit.modularity
+        if dissolved and resolution == self.natural_resolution:
+            # In a tiny graph the sampler may join everything, which the cycle cannot undo.
+            self.steps.discard(partition)
+            partition = self.solve(resolution)
+            fit = self.steps.fit(partition)
+        return Candidate(Scale(resolution, fit), partition)
 
     def polish_further(self, candidate: Candidate[Partition]) -> Candidate[Partition]:
         """Polish for as long as that gains."""
