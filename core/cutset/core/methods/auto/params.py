@@ -59,7 +59,8 @@ def _estimate(size: GraphSize, params: AutoParams) -> Estimate:
     leiden = LEIDEN.estimate(size, params)
     memory = leiden.memory_bytes + (0 if params.sharded else _BYTES_PER_VERTEX * size.vertices)
     plain = LEIDEN.estimate(size, LEIDEN.resolve({"effort": params.effort, "shards": params.shards}))
-    return Estimate(memory, leiden.seconds + (1 if params.resolution is not None else 2.5) * plain.seconds)
+    further_runs = 1 if params.resolution is not None else 4 if params.sharded else 2.5
+    return Estimate(memory, leiden.seconds + further_runs * plain.seconds)
 
 
 METHODS = (
