@@ -32,7 +32,7 @@ SIZES = (1_000_000, 100_000, 10_000, 3000, 1000)
 SMALL = 300
 MOST_ESTIMATED_SECONDS = 3
 INTERFACES = ["Library", "Command", "HTTP", "Client"]
-MADE_BY = {"vector": "fiedler", "merges": "hierarchical", None: "leiden"}
+MADE_BY = {"scales": "auto", "vector": "fiedler", "merges": "hierarchical", None: "leiden"}
 
 Call = Callable[[], object] | None
 
