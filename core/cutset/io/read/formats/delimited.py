@@ -20,7 +20,7 @@ from cutset.io.read.rows.predicates import predicates_of
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import ReadBlocks, Source, TextBlock
 from cutset.io.read.tables.cells import CellBlock, split_table
-from cutset.io.read.tables.columns import EdgeColumns, choose_columns, find_weight
+from cutset.io.read.tables.columns import EdgeColumns, choose_columns, find_weight, unused_numbers_warning
 from cutset.io.read.tables.conversions import is_number
 from cutset.io.read.tables.declarations import Declarations
 from cutset.io.read.tables.ends import Column
@@ -82,9 +82,7 @@ def _read_networkx(source: Source, options: ReadOptions, new_sink: SinkFactory) 
     weighted = index is not None or (draft.weights is not None and (draft.weights != 1).any())
     draft.report_fields["weight_column"] = name if weighted else None
     if not weighted and keys and options.weighted is not False:
-        draft.warnings.append(
-            f"the numbers in {listed(keys)} are not used as weights; --weight-column uses them"
-        )
+        draft.warnings.append(unused_numbers_warning(keys))
     return draft
 
 

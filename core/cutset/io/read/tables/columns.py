@@ -229,8 +229,11 @@ def guess_weight(
     if required:
         columns.weight = candidates[0]
     elif candidates:
-        unused = listed([columns.names[index] for index in candidates])
-        columns.warnings.append(f"the numbers in {unused} are not used as weights; --weight-column uses them")
+        columns.warnings.append(unused_numbers_warning([columns.names[index] for index in candidates]))
+
+
+def unused_numbers_warning(names: Sequence[str]) -> str:
+    return f"the numbers in {listed(list(names))} are not used as weights; --weight-column uses them"
 
 
 def _has_numbers(cells: list[str]) -> bool:

@@ -19,11 +19,11 @@ from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
 from cutset.io.read.sources.source import Source
 from cutset.io.read.tables.cells import blocks_from, map_blocks, split_words
-from cutset.io.read.tables.columns import EdgeColumns
+from cutset.io.read.tables.columns import EdgeColumns, unused_numbers_warning
 from cutset.io.read.tables.conversions import as_positions
 from cutset.io.read.tables.names import find_column
 from cutset.io.read.tables.weights import WeightParser
-from cutset.io.text.messages import counted, listed, shown
+from cutset.io.text.messages import counted, shown
 
 _PROBLEM = re.compile(r"\s*p\s+([a-z][\w-]*)\s+(\d{1,30})\s+(\d{1,30})\s*", re.ASCII | re.IGNORECASE)
 _NOT_GRAPHS = {"cnf": "a Boolean formula", "wcnf": "a Boolean formula", "hs": "a hypergraph"}
@@ -118,8 +118,7 @@ def _columns(problem: _Problem, options: ReadOptions) -> EdgeColumns:
     if options.weight_column is not None:
         columns.weight = 2 + find_column(_FLOW_COLUMNS[2:], options.weight_column)
     elif options.weighted is not False:
-        unused = listed(_FLOW_COLUMNS[2:])
-        columns.warnings.append(f"the numbers in {unused} are not used as weights; --weight-column uses them")
+        columns.warnings.append(unused_numbers_warning(_FLOW_COLUMNS[2:]))
     return columns
 
 
