@@ -11,6 +11,7 @@ import pytest
 from cutset.core import Graph, InputError, partition
 from cutset.core.communities import at_level, community_figures
 from cutset.core.results.alignment import NO_EARLIER_RUN, align_to
+from cutset.core.results.result import attribute_columns
 from cutset.io import read_assignment, write_assignments
 
 FIRST = pa.table(NO_EARLIER_RUN)
@@ -101,3 +102,10 @@ def test_a_file_whose_headers_were_retyped_keeps_its_stable_ids(tmp_path, names)
     header = f"Vertex,Community,{names}\n"
     path.write_text(header + "0,0,0,5,7,9\n1,0,1,5,6,9\n2,1,2,4,4,9\n")
     assert ids(align_to(nested("001", "012"), read_assignment(path))) == ["554", "764"]
+
+
+@pytest.mark.parametrize("name", ["StableId", "stable.id", "Level2", "Level 2 Stable ID"])
+def test_an_attribute_with_such_a_name_is_not_read_back_as_stable_ids_or_a_level(tmp_path, name):
+    (column,) = attribute_columns(["vertex", name], [])
+    (path := tmp_path / "result.csv").write_text(f"vertex,community,{column}\n0,0,5\n1,1,6\n")
+    assert read_assignment(path).column_names == ["vertex", "community"]

@@ -158,7 +158,7 @@ def attribute_columns(vertex_columns: Iterable[str], own: Collection[str]) -> di
     names, columns = [name for name in vertex_columns if name not in ("vertex", "side")], {}
     for name in names:
         column, plain = name, re.sub("[ -]", "_", name.strip().lower())
-        if plain in _RESERVED or plain in own or is_level_or_id(plain):
+        if plain in _RESERVED or plain in own or as_level_or_id(name):
             while column in names:
                 column = f"original_{column}"
         columns[column] = name
@@ -168,6 +168,12 @@ def attribute_columns(vertex_columns: Iterable[str], own: Collection[str]) -> di
 def attributes_of(vertices: pa.Table, own: Collection[str]) -> dict[str, pa.ChunkedArray]:
     """Return `Result.attributes`, given a graph's vertices and the result's own columns."""
     return {column: vertices[name] for column, name in attribute_columns(vertices.column_names, own).items()}
+
+
+def as_level_or_id(name: str) -> str | None:
+    """Return the column of a level or of stable ids that a retyped name such as `StableId` stands for."""
+    key = "_".join(re.findall(r"level|next|stable|id|\d+|[^\W_]", re.sub(r"[\W_]+", "", name.casefold())))
+    return key if is_level_or_id(key) else None
 
 
 def is_level_or_id(name: str) -> bool:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cutset.core.errors import InputError
-from cutset.core.results.result import is_level_or_id
+from cutset.core.results.result import as_level_or_id
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.formats.partition_files import read_foreign_partition
 from cutset.io.read.importing.detection import detect_format
@@ -61,8 +61,7 @@ def _assignment(table: PerVertexTable) -> pa.Table:
     if (side := table.find(["side"])) is not None:
         columns["side"] = table.columns[side]
     for place, column in enumerate(table.names):
-        key = "_".join(re.findall(r"level|next|stable|id|\d+|.", normalised(column)))
-        if is_level_or_id(key) and len(table.names) > 2:
+        if (key := as_level_or_id(column)) and len(table.names) > 2:
             columns.setdefault(key, _labels(table, place))
     return pa.table({key: _as_small_strings(values) for key, values in columns.items()})
 
