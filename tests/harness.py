@@ -244,6 +244,8 @@ class Launcher:
     def __exit__(self, *_):
         for process in self._started:
             process.kill()
+            if isinstance(process, Service):
+                process.http.close()
 
     def serve(self, environment=None, wrapper=(), **settings):
         """Start a replica: on the external scheduler if there is one, and otherwise with its own workers."""

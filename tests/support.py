@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import networkx as nx
+import pytest
 
 from cutset.core import Graph
 
@@ -15,6 +16,9 @@ ACCOUNTS_AND_DEVICES = [(2, "7"), (2, "a"), (7, "7"), (7, "a"), (10, "b"), (11, 
 
 FACTION = {1, 2, 3, 4, 5, 6, 7, 8, 11, 12, 13, 14, 17, 18, 20, 22}
 """The smaller faction of Zachary's karate club, with vertices from 1."""
+
+without_warnings = pytest.mark.filterwarnings("error", "default::pytest.PytestUnraisableExceptionWarning")
+"""Fail a test that warns, but not for an earlier test's garbage that is collected while it runs."""
 
 
 def karate():

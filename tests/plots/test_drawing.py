@@ -22,7 +22,7 @@ from cutset.plots.eigenvector import find_cuts
 from cutset.plots.node_link import weights_between
 from cutset.plots.style import PALETTE
 from cutset.plots.text import choose_fonts, legible
-from tests.support import karate
+from tests.support import karate, without_warnings
 
 IDS = ["<script>", "$x$", "东京", "=1+1", "a/b?c", "_$\\frac{$ & 서울"]
 METHOD_FOR = {
@@ -226,7 +226,7 @@ def test_the_ensembles_trace_has_its_own_picture():
 
 
 @pytest.mark.parametrize("name", CORNERS)
-@pytest.mark.filterwarnings("error")
+@without_warnings
 def test_corner_cases_are_drawn(name):
     for kind in KINDS:
         picture = picture_of(kind, CORNERS[name])

@@ -6,10 +6,10 @@ from cutset.core import Graph, InputError, partition
 from cutset.plots import plot, plot_sweep
 from tests.harness import ring
 from tests.plots.test_drawing import texts
-from tests.support import karate, random_edges
+from tests.support import karate, random_edges, without_warnings
 
 
-@pytest.mark.filterwarnings("error")
+@without_warnings
 @pytest.mark.parametrize("resolution", [None, 0, 2.5])
 def test_each_pane_has_its_column_with_the_chosen_scale_marked(resolution):
     result = partition(Graph.from_edges(ring()), resolution=resolution)

@@ -5,7 +5,7 @@ import pytest
 
 from cutset.core import Graph, partition
 from cutset.plots import KINDS, matrices, plot
-from tests.support import karate
+from tests.support import karate, without_warnings
 
 GRAPH = Graph.from_edges([(0, 1, 2), (1, 2, -2), (2, 3, 1), (0, 3, -1), (3, 3, -1), (4, 0, -3)], signed=True)
 
@@ -14,7 +14,7 @@ def drawn(picture):
     return picture.render("svg").decode()
 
 
-@pytest.mark.filterwarnings("error")
+@without_warnings
 @pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.needs_graph])
 def test_a_signed_graph_is_drawn(kind):
     picture = drawn(plot(kind, partition(GRAPH, "leiden"), GRAPH))

@@ -12,7 +12,7 @@ from cutset.core.comparison import fraction_correct
 from cutset.core.methods.registry import METHODS
 from cutset.core.metrics import modularity
 from cutset.core.planted import directed_blocks, planted_partition
-from tests.support import BARBELL, karate
+from tests.support import BARBELL, karate, without_warnings
 
 SQUARE = ["fiedler", "markov", "adjacency"]
 STRATEGIES = ["recursive", "sorted", "embedding"]
@@ -183,7 +183,7 @@ def random_options(seed, graph):
     return method, options | ({"normalized": pick(True, False)} if method == "fiedler" else {})
 
 
-@pytest.mark.filterwarnings("error")
+@without_warnings
 @pytest.mark.parametrize("seed", range(100))
 def test_every_option_finishes_with_exactly_k_parts_on_any_number_of_threads(seed):
     graph = random_graph(seed)
