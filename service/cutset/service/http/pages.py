@@ -36,10 +36,9 @@ POLICY = "; ".join(
 )
 _HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache", "Referrer-Policy": "same-origin"}
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FOLDER = Path(__file__).parent.parent / "pages"
 _FILES = {
-    path.name: path
-    for path in (Path(__file__).parent.parent / "pages").iterdir()
-    if path.suffix in _MEDIA_TYPES
+    path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in _MEDIA_TYPES
 }
 
 
@@ -84,7 +83,7 @@ def get_constants() -> dict[str, Any]:
     }
 
 
-@router.get(f"{PAGE_ASSETS}/{{name}}")
+@router.get(f"{PAGE_ASSETS}/{{name:path}}")
 def get_file(name: str) -> Response:
     if name not in _FILES:
         raise NotFound(f"the pages have no file {name!r}")
