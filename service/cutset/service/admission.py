@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from math import inf, prod
 from typing import Any, NamedTuple, Self
 
@@ -16,10 +15,10 @@ from cutset.api.schedules import ScheduleSpec
 from cutset.core.errors import LimitError, ParameterError
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import check_feasible, estimate, fit_shards
+from cutset.core.methods.grid import grid_points
 from cutset.core.methods.method import Method, Params
 from cutset.core.methods.registry import find_method
 from cutset.core.results.summary import Summary
-from cutset.core.runtime.seeds import MAX_SEED
 from cutset.service.inline_partitions import InlinePartition, inline_partition
 from cutset.workers.facade import check_memory, usable_bytes
 
@@ -98,14 +97,7 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int, max_batch_bytes: float =
     plans, alignment, starts = [], _alignment(spec), dict[int, dict[str, Any]]()
     label_bytes, record_bytes, digests = len(to_json(spec.labels)), 0, set[str]()
     for entry, grid in zip(entries, grids, strict=True):
-        fixed = {**spec.params, **entry.params}
-        if both := fixed.keys() & grid.keys():
-            raise ParameterError(f"{min(both)!r} is in both the params and the grid")
-        for point in product(*grid.values()):
-            params = {**fixed, **dict(zip(grid, point, strict=True))}
-            seed = params.pop("seed") if "seed" in grid else spec.seed
-            if type(seed) is not int or not 0 <= seed <= MAX_SEED:
-                raise ParameterError(f"a seed must be a whole number from 0 to {MAX_SEED}, not {seed!r}")
+        for _, params, seed in grid_points(grid, {**spec.params, **entry.params}, spec.seed):
             plans.append(plan := replace(_plan(entry.method, params, seed, starts), **alignment))
             record_bytes += len(spec.graphs) * (label_bytes + len(plan.params.model_dump_json()))
             record_bytes += sum(

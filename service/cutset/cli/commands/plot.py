@@ -1,15 +1,12 @@
 """`cutset plot`: pictures of a graph file on this machine, or of a job or a batch on a service."""
 
-import json
-from dataclasses import replace
-from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from cutset.cli.options.connection import ServiceOptions
-from cutset.cli.options.job import JobOptions, parse_params
+from cutset.cli.options.job import JobOptions
 from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.options.result import Level
@@ -37,10 +34,6 @@ def plot(
     result: Annotated[
         Path | None,
         Option(metavar="FILE", help="A table of vertex and community, or a file from `cutset run --keep`."),
-    ] = None,
-    grid: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=A,B,C", help="For sweep: values of a parameter, seed or method; repeatable."),
     ] = None,
     by: Annotated[
         str | None, Option(metavar="NAME", help="For sweep: what the horizontal axis shows.")
@@ -70,16 +63,16 @@ def plot(
     runs_method = job != JobOptions(threads=job.threads, force=job.force)
     for wrong, message in (
         (sweep and (job_id or result), "a sweep takes --batch, or a graph file and --grid"),
-        (not sweep and (batch_id or grid or by), "--batch, --grid and --by are for a sweep"),
+        (not sweep and (batch_id or job.grid or by), "--batch, --grid and --by are for a sweep"),
         (sweep and level > 1, "a sweep shows only the top level"),
         (level > 1 and not (remote or file), "--level needs the graph file too"),
         (not sweep and len(job.method or ()) > 1, "only a sweep can show several methods"),
-        (remote and (file or result or grid), "give either files, or --job or --batch"),
+        (remote and (file or result or job.grid), "give either files, or --job or --batch"),
         (remote and reading != ReadingOptions(), "reading options are for a graph file"),
         ((remote or result) and runs_method, "--method, --param and --seed cannot change a finished result"),
         (not (remote or file or result), "give a graph file, --result, --job or --batch"),
         (
-            sweep and not (remote or grid or len(job.method or ()) > 1),
+            sweep and not (remote or job.grid or len(job.method or ()) > 1),
             "a sweep needs values to try, such as --grid resolution=0.5,1,2",
         ),
     ):
@@ -96,7 +89,7 @@ def plot(
         with compilation_notice(), progress_bar(kind) as progress:
             progress("reading", None)
             graph = None if file is None else reading.load(file)
-            picture = _picture(kind, graph, result, _grid_points(grid or []), by, level, job, progress)
+            picture = _picture(kind, graph, result, by, level, job, progress)
             progress("drawing", None)
             content = picture.render(format)
     with whole_or_nothing(out) as written:
@@ -108,7 +101,6 @@ def _picture(
     kind: str,
     graph: "Graph | None",
     result: Path | None,
-    points: list[dict[str, Any]],
     by: str | None,
     level: int,
     job: JobOptions,
@@ -120,30 +112,10 @@ def _picture(
     if result is not None:
         return plots.plot(kind, _read_result(result, graph, level), graph)
     assert graph is not None
-    # Every point is checked before any is run.
-    jobs = [_at_point(job, point) for point in points]
-    runs = [(each, choice) for each in jobs for choice in each.resolve()]
-    results = (each.run(graph, choice, progress=progress) for each, choice in runs)
+    results = (job.run(graph, choice, progress=progress) for choice in job.resolve())
     if kind == "sweep":
         return plots.plot_sweep(results, by=by)
     return plots.plot(kind, at_level(graph, next(results), level), graph)
-
-
-def _grid_points(grid: list[str]) -> list[dict[str, Any]]:
-    """Return every combination of the values. With no grid, that is one empty point."""
-    axes = [
-        [f"{name}={value}" for value in values.split(",")] if equals else [name]
-        for name, equals, values in (setting.partition("=") for setting in grid)
-    ]
-    return [parse_params(point) for point in product(*axes)]
-
-
-def _at_point(job: JobOptions, point: dict[str, Any]) -> JobOptions:
-    params = [
-        f"{name}={json.dumps(value)}" for name, value in point.items() if name not in ("method", "seed")
-    ]
-    method, seed = [str(point["method"])] if "method" in point else job.method, point.get("seed", job.seed)
-    return replace(job, method=method, seed=seed, param=[*(job.param or ()), *params])
 
 
 def _read_result(path: Path, graph: "Graph | None", level: int) -> "Result":

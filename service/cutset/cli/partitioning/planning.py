@@ -32,7 +32,7 @@ class PlannedJob:
 class PlannedFile(NamedTuple):
     path: Path
     jobs: list[PlannedJob]
-    """One for each method."""
+    """One for each method and point of the grid."""
 
 
 @dataclass(frozen=True)

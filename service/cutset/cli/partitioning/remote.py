@@ -91,15 +91,23 @@ def _upload(
 
 def _method_fields(plan: CommandPlan) -> dict[str, Any]:
     """Return the fields of the batch that decide its labels."""
+    each = [
+        choice.params | ({} if choice.initial is None else {"initial": choice.initial})
+        for choice in plan.choices
+    ]
+    # What all choices share is sent once, since an initial partition may be large.
+    shared = {
+        name: value for name, value in each[0].items() if all(own.get(name, ...) is value for own in each)
+    }
     methods = [
         {
             "method": choice.method,
-            "params": choice.params | ({} if choice.initial is None else {"initial": choice.initial}),
+            "params": {name: value for name, value in own.items() if name not in shared},
+            "grid": {"seed": [choice.seed]},
         }
-        for choice in plan.choices
+        for choice, own in zip(plan.choices, each, strict=True)
     ]
-    options = plan.job_options
-    return {"methods": methods, "align_to": plan.align_to, "seed": options.seed, "force": options.force}
+    return {"methods": methods, "params": shared, "align_to": plan.align_to, "force": plan.job_options.force}
 
 
 def _fetch_results(
