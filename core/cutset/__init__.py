@@ -19,18 +19,19 @@ if TYPE_CHECKING:
     from cutset.core import InputError as InputError
     from cutset.core import ParameterError as ParameterError
     from cutset.core import Result as Result
-    from cutset.core import partition as partition
-    from cutset.core.comparison import compare as compare
-    from cutset.core.metrics import score as score
+    from cutset.io import as_graph as as_graph
     from cutset.io import read_graph as read_graph
+    from cutset.library.judging import compare as compare
+    from cutset.library.judging import score as score
+    from cutset.library.partitioning import partition as partition
     from cutset.plots import plot as plot
 
 _NAMES_BY_MODULE = {
     "client": ["Client"],
-    "core": ["CutsetError", "Graph", "InputError", "ParameterError", "Result", "partition"],
-    "core.comparison": ["compare"],
-    "core.metrics": ["score"],
-    "io": ["read_graph"],
+    "core": ["CutsetError", "Graph", "InputError", "ParameterError", "Result"],
+    "io": ["as_graph", "read_graph"],
+    "library.judging": ["compare", "score"],
+    "library.partitioning": ["partition"],
     "plots": ["plot"],
 }
 

@@ -4,13 +4,16 @@ import re
 from datetime import date, timedelta
 from uuid import uuid4
 
+import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
+import cutset
 from cutset.api.jobs import JobSettings
 from cutset.api.schedules import ScheduleSpec
 from cutset.client import Client, JobFailed, ServiceError
@@ -71,10 +74,24 @@ def test_paths_tables_and_matrices_give_the_librarys_result(client, tmp_path):
     wide = csr_array([[1, 2, 0, 0], [0, 0, 0, 0], [0, 0, 0, 3]])
     assert_same(client.partition(wide), partition(Graph.from_scipy(wide)))
     assert client.partition(frame, options={"directed": True}).summary.directed
-    with pytest.raises(InputError, match="not a list"):
-        client.partition(BARBELL)
+    lazy = pl.from_pandas(frame).with_columns(kind=pl.lit("a", pl.Categorical)).lazy()
+    for given in (BARBELL, igraph.Graph(BARBELL), square.toarray(), frame.assign(note=[1, *"abcdef"])):
+        assert_same(client.partition(given, "leiden"), partition(Graph.from_edges(BARBELL), "leiden"))
+    assert client.partition(lazy, "leiden", where="kind = 'a'", vertices=[9]).summary.vertices == 7
+    assert client.partition(lazy, "leiden", where="kind = 'a' and source > 0").summary.edges == 5
+    with pytest.raises(InputError, match="not a int"):
+        client.partition(7)
     with pytest.raises(InputError, match="does not apply"):
-        client.partition(NETWORKS["weights"], options={"directed": True})
+        client.partition(NETWORKS["weights"], options={"where": "weight > 1"})
+
+
+def test_attributes_go_to_the_service_and_a_drawn_seed_comes_back(client):
+    peer = nx.karate_club_graph()
+    nx.set_node_attributes(peer, nx.circular_layout(peer), "pos")
+    result = client.partition(peer, "leiden", seed=None, weight=None)
+    local = cutset.partition(peer, "leiden", seed=client.job(result.job_id).seed, weight=None)
+    assert_same(result, local)
+    assert result.to_pandas("club").equals(local.to_pandas("club"))
 
 
 def test_rows_are_chosen_from_an_upload_and_from_a_glob(client, outside):

@@ -133,7 +133,9 @@ def test_a_notebook_shows_ids_as_text():
 @pytest.mark.parametrize("bipartite", [False, True])
 def test_every_id_is_found_across_row_groups(monkeypatch, tmp_path, table, bipartite):
     monkeypatch.setattr(parquet_file, "VERTICES_PER_GROUP", 3)
-    result = partition(Graph.from_arrow(table, bipartite=bipartite))
+    result = partition(
+        Graph.from_edges(np.column_stack([table["source"], table["target"]]), bipartite=bipartite)
+    )
     save_result(result, *(place := (fsspec.filesystem("file"), str(tmp_path))))
     rows, expected = StoredAssignments(*place), result.to_arrow().to_pylist()
     for vertex in {row["vertex"] for row in expected}:

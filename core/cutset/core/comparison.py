@@ -29,6 +29,7 @@ from cutset.core.results.contingency import (
 )
 from cutset.core.results.expected_information import expected_mutual_information
 from cutset.core.results.foreign_ids import with_common_ids
+from cutset.core.results.result import Result
 
 
 class Comparison(BaseModel):
@@ -56,7 +57,11 @@ def compare(first: Any, second: Any, *, side: Side | None = None) -> Comparison:
     >>> compare({"a": 0, "b": 0, "c": 1}, {"a": "x", "b": "x", "c": "y"}).nmi
     1.0
     """
-    tables = [on_side(table, side) for table in with_common_ids(as_assignment(first), as_assignment(second))]
+    given = (
+        as_assignment(one, beside=other if isinstance(other, Result) else None)
+        for one, other in ((first, second), (second, first))
+    )
+    tables = [on_side(table, side) for table in with_common_ids(*given)]
     one, other = (with_numbered_labels(table)[0] for table in tables)
     return _compare(_with_sides(*map(MemoryTable, tables)), one, other, any_size)
 

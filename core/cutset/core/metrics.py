@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from cutset.core.errors import ParameterError, unknown_name
-from cutset.core.graph.graph import Graph, Kind
+from cutset.core.graph.graph import Graph, Kind, check_is_graph
 from cutset.core.methods.objective_params import OBJECTIVES
 from cutset.core.results.assignment import match_partition
 from cutset.core.results.tally import tally
@@ -45,6 +45,7 @@ def score(graph: Graph, partition: Any, *, resolution: float = 1.0, objective: s
     >>> score(Graph.from_edges([("a", "b"), ("c", "d")]), {"a": 0, "b": 0, "c": 1, "d": 1}).modularity
     0.5
     """
+    check_is_graph(graph, "score")
     if not 0 <= resolution < np.inf:
         raise ParameterError(f"resolution must be a number from 0, not {resolution:g}")
     if objective not in OBJECTIVES:

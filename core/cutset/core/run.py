@@ -13,7 +13,7 @@ from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Context, InlineExecutor, Progress, Stop, ThreadExecutor, no_progress
-from cutset.core.graph.graph import Graph, GraphSize
+from cutset.core.graph.graph import Graph, GraphSize, check_is_graph
 from cutset.core.memberships import membership_finder
 from cutset.core.methods.connectivity import report_disconnected
 from cutset.core.methods.estimates import check_feasible, estimate, size_with_shape, tasks_that_fit
@@ -28,7 +28,7 @@ from cutset.core.results.summary import Summary, graph_figures
 from cutset.core.results.tally import Tally, add_records, tally, tally_shards
 from cutset.core.runtime.compile_hooks import job_clock
 from cutset.core.runtime.machine import usable_cores, usable_memory
-from cutset.core.runtime.seeds import MAX_SEED
+from cutset.core.runtime.seeds import MAX_SEED, draw_seed
 from cutset.core.runtime.threads import Team
 
 MAX_THREADS = 1024
@@ -40,7 +40,7 @@ def partition(
     graph: Graph,
     method: str = DEFAULT_METHOD,
     *,
-    seed: int = 0,
+    seed: int | None = 0,
     threads: int | None = None,
     initial: Any = None,
     align_to: Any = None,
@@ -55,19 +55,18 @@ def partition(
     one per core). `initial` is a partition to start from: a result, a mapping from id to label, a table
     of `vertex` and `community`, or labels aligned with `graph.ids`. `align_to` is an earlier run, in the
     same forms, whose stable ids are carried on. `force` runs a job that is estimated not to fit in memory or
-    in a day.
+    in a day. `seed=None` draws a seed, which the summary reports.
 
     >>> partition(Graph.from_edges([(0, 1), (2, 3)])).communities()
     [[0, 1], [2, 3]]
     """
-    if not isinstance(graph, Graph):
-        raise ParameterError(f"expected a Graph, not a {type(graph).__name__}: see the Graph.from_* methods")
+    check_is_graph(graph, "partition")
     chosen = find_method(method)
     resolved = chosen.resolve(params)
     if isinstance(initial, Result):
         resolved = resolved.following(initial.summary)
     chosen.check_graph(graph.size, resolved)
-    seed = _whole_number("seed", seed, 0, MAX_SEED)
+    seed = draw_seed() if seed is None else _whole_number("seed", seed, 0, MAX_SEED)
     threads = usable_cores() if threads is None else _whole_number("threads", threads, 1, MAX_THREADS)
     if initial is not None and not chosen.takes_initial:
         raise ParameterError(f"{method} does not take an initial partition")

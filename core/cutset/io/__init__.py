@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cutset.io.inputs import as_graph as as_graph
     from cutset.io.read.importing.graphs import import_graph as import_graph
     from cutset.io.read.importing.graphs import read_graph as read_graph
     from cutset.io.read.importing.partitions import read_assignment as read_assignment
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from cutset.io.write.graph_export import export_graph as export_graph
 
 _NAMES_BY_MODULE = {
+    "inputs": ["as_graph"],
     "read.importing.partitions": ["read_assignment"],
     "write.graph_export": ["export_format", "export_graph"],
     "read.importing.graphs": ["import_graph", "read_graph"],

@@ -8,9 +8,10 @@ from typing import Any
 
 from cutset.api.graphs import Graph
 from cutset.api.health import Readiness
+from cutset.api.jobs import Job
 from cutset.api.methods import MethodInfo
 from cutset.client.batches import Batches
-from cutset.client.inputs import RemoteResult, as_graph, job_json
+from cutset.client.inputs import RemoteResult, for_upload, job_json
 from cutset.client.jobs import Jobs
 from cutset.client.queries import Queries
 from cutset.client.results import Results
@@ -18,8 +19,11 @@ from cutset.client.schedules import Schedules
 from cutset.client.transport import JobFailed, ServiceError
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Progress, no_progress
+from cutset.core.graph.graph import Graph as LocalGraph
 from cutset.core.methods.registry import DEFAULT_METHOD
 from cutset.core.terminal import progress_bar
+from cutset.io.inputs import split_options
+from cutset.library.arguments import partition_of
 
 
 class Client(Jobs, Results, Queries, Batches, Schedules):
@@ -34,7 +38,7 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
         graph: Any,
         method: str = DEFAULT_METHOD,
         *,
-        seed: int = 0,
+        seed: int | None = 0,
         initial: Any = None,
         align_to: Any = None,
         force: bool = False,
@@ -45,15 +49,22 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
         progress: bool | Progress = True,
         **params: Any,
     ) -> RemoteResult:
-        """Do on the service what `cutset.core.partition` does: upload, run, wait, and fetch the result.
+        """Do on the service what `cutset.partition` does: upload, run, wait, and fetch the result.
 
         `graph` is anything that `add_graph` takes, read with `options`, or the record of a graph that the
         service has. `progress` shows a bar in a terminal or a notebook, or is a function to report to.
         Ctrl-C cancels the job. The graph and the job stay on the service, for queries.
         """
+        options, params = split_options(params, options)
         if isinstance(graph, Graph) and options:
             raise ParameterError("reading options do not apply to a graph that the service already has")
-        local = as_graph(graph, options or {})
+        source, rest = (graph, options) if isinstance(graph, Graph) else for_upload(graph, options)
+        local = source if isinstance(source, LocalGraph) else None
+        # Text is a job's id here.
+        initial, align_to = (
+            given if isinstance(given, str | Job) else partition_of(given, local, graph, options)
+            for given in (initial, align_to)
+        )
         settings = {"method": method, "seed": seed, "force": force, "priority": priority, "timeout": timeout}
         starting = {} if initial is None else {"initial": initial}
         fields = {**settings, "labels": labels or {}, "params": params | starting, "align_to": align_to}
@@ -63,10 +74,8 @@ class Client(Jobs, Results, Queries, Batches, Schedules):
                 is_path = isinstance(graph, str | os.PathLike)
                 progress = stack.enter_context(progress_bar(os.fspath(graph) if is_path else method))
             show = progress or no_progress
-            if local is not None:
-                graph = self.add_graph(local, labels=labels, progress=show)
-            elif not isinstance(graph, Graph):
-                graph = self.add_graph(graph, labels=labels, progress=show, **options or {})
+            if not isinstance(graph, Graph):
+                graph = self.add_graph(source, labels=labels, progress=show, **rest)
             job = self.submit(graph, **fields)
             try:
                 job = self.wait(job.id, progress=progress or None)

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from cutset.api.common import Page
 from cutset.api.graphs import Graph, GraphState
 from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, label_pairs
-from cutset.client.inputs import as_files, write_table
+from cutset.client.inputs import as_files
 from cutset.client.multipart import multipart
 from cutset.client.transport import ServiceError
 from cutset.core.executor import Progress, no_progress
@@ -27,17 +27,14 @@ class Graphs(Connection):
         progress: Progress = no_progress,
         **options: Any,
     ) -> Graph:
-        """Upload a path, a Graph, a networkx graph, a SciPy sparse matrix, or an Arrow or pandas edge table.
+        """Upload a path, or any graph, matrix or table that `cutset.partition` takes.
 
-        `vertices` is a vertex table or its path, and `options` are the fields of `ReadOptions`.
+        `vertices` is a vertex table or its path, and `options` are those of `cutset.as_graph`.
         Returns once the graph is ready, and raises if its import fails.
         """
         with TemporaryDirectory() as scratch:
-            files = as_files(graph, options, Path(scratch))
-            if vertices is not None and not isinstance(vertices, str | os.PathLike):
-                vertices = write_table(vertices, Path(scratch) / "vertices.parquet")
-            table = files.vertices if vertices is None else Path(vertices)
-            parts = [("file", files.edges), *([("vertices", table)] if table else [])]
+            files = as_files(graph, {**options, "vertices": vertices}, Path(scratch))
+            parts = [("file", files.edges), *([("vertices", files.vertices)] if files.vertices else [])]
             size = max(1, sum(path.stat().st_size for _, path in parts))
             params = {"name": name, "labels": labels, **files.options.model_dump(exclude_defaults=True)}
             progress("uploading", 0)

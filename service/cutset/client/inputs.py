@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,16 +11,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutset.api.jobs import Job
-from cutset.core import Graph, InputError, ParameterError, Result
+from cutset.core import Graph, InputError, Result
 from cutset.core.errors import SourceChanging
 from cutset.core.graph.edges import edge_blocks
+from cutset.core.graph.foreign.tables import as_table
 from cutset.core.graph.ids import id_column
 from cutset.core.graph.sides import integer_sides_of, split_sides
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.levels import LEVEL_COLUMN
 from cutset.core.results.result import KEY_COLUMNS, is_level_or_id
+from cutset.core.runtime.seeds import draw_seed
 from cutset.io import ReadOptions
 from cutset.io.earlier_runs import read_earlier_run
+from cutset.io.inputs import as_graph, as_source
 from cutset.io.read.sources.origins import LocalOrigin
 from cutset.io.read.sources.versions import Patience, wait_for_rest
 
@@ -48,25 +51,32 @@ class UploadFiles:
     vertices: Path | None = None
 
 
-def as_graph(given: Any, options: Mapping[str, Any]) -> Graph | None:
-    """Return a Graph, a networkx graph or a SciPy matrix as a Graph, and None for anything else."""
-    if isinstance(given, Graph) or hasattr(given, "is_multigraph"):
-        _refuse_other_options(options, (), given)
-        return given if isinstance(given, Graph) else Graph.from_networkx(given)
-    if hasattr(given, "tocsr"):
-        _refuse_other_options(options, ("directed", "bipartite"), given)
-        return Graph.from_scipy(given, **options)
-    return None
-
-
 def as_files(given: Any, options: Mapping[str, Any], scratch: Path) -> UploadFiles:
-    """Return a path, a table or a graph in memory as files, written into `scratch` if need be."""
-    if (graph := as_graph(given, options)) is not None:
-        return _graph_files(graph, scratch)
-    checked = ReadOptions.checked(**options)
-    if not isinstance(given, str | os.PathLike):
-        return UploadFiles(write_table(given, scratch / "table.parquet"), checked)
-    return file_to_upload(LocalOrigin(given), checked, scratch)
+    """Return anything that `as_source` takes as files, written into `scratch` if need be."""
+    source, options = for_upload(given, options)
+    vertices = options.pop("vertices", None)
+    if isinstance(source, Graph):
+        files = _graph_files(source, scratch)
+    elif isinstance(source, pa.Table):
+        files = UploadFiles(write_table(source, scratch / "table.parquet"), ReadOptions.checked(**options))
+    else:
+        files = file_to_upload(LocalOrigin(source), ReadOptions.checked(**options), scratch)
+    if isinstance(vertices, pa.Table):
+        vertices = write_table(vertices, scratch / "vertices.parquet")
+    return files if vertices is None else replace(files, vertices=Path(vertices))
+
+
+def for_upload(given: Any, options: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Do what `as_source` does, but leave a vertex table among the options, for the service to add."""
+    options = dict(options)
+    if (vertices := options.pop("vertices", None)) is None:
+        return as_source(given, options)
+    from cutset.io.read.importing.graphs import as_vertices
+
+    if isinstance(vertices := as_vertices(vertices), list):
+        return as_graph(given, vertices=vertices, **options), {}
+    source, options = as_source(given, options)
+    return source, options | {"vertices": vertices}
 
 
 def file_to_upload(origin: LocalOrigin, options: ReadOptions, scratch: Path) -> UploadFiles:
@@ -83,19 +93,10 @@ def file_to_upload(origin: LocalOrigin, options: ReadOptions, scratch: Path) -> 
 
 
 def write_table(given: Any, path: Path) -> Path:
-    if not isinstance(given, Mapping) and not hasattr(given, "columns"):
-        raise InputError(
-            "expected a path, a Graph, a networkx graph, a SciPy sparse matrix or a table, "
-            f"not a {type(given).__name__}: see the Graph.from_* methods"
-        )
     try:
-        # A data frame's index would become one more column, and be taken for the weights.
-        table = (
-            pa.Table.from_pandas(given, preserve_index=False) if hasattr(given, "iloc") else pa.table(given)
-        )
-    except (TypeError, ValueError, pa.ArrowException) as error:
+        pq.write_table(as_table(given), path)
+    except pa.ArrowException as error:
         raise InputError(f"the table cannot be sent: {error}") from error
-    pq.write_table(table, path)
     return path
 
 
@@ -114,8 +115,6 @@ def partition_json(
         return given.job_id
     if isinstance(given, os.PathLike):
         given = read_earlier_run(given)
-    elif isinstance(given, dict) and isinstance(given.get("vertex"), list):
-        given = pa.table(given)
     table = as_assignment(given, graph)
     columns = {name: table[name] for name in table.column_names if name in KEY_COLUMNS or further(name)}
     columns["vertex"] = id_column(columns["vertex"])
@@ -123,8 +122,10 @@ def partition_json(
 
 
 def job_json(fields: Mapping[str, Any], graph: Graph | None = None) -> dict[str, Any]:
-    """Return the fields of a job, a batch or a schedule with their partitions as JSON."""
+    """Return the fields of a job, a batch or a schedule as JSON. A seed of None is drawn here."""
     body = dict(fields)
+    if body.get("seed", 0) is None:
+        body["seed"] = draw_seed()
     if body.get("align_to") is not None:
         body["align_to"] = partition_json(body["align_to"], graph, is_level_or_id)
     if (initial := (body.get("params") or {}).get("initial")) is not None:
@@ -179,9 +180,3 @@ def _has_isolated_vertex(graph: Graph) -> bool:
     if graph.directed:
         touched[graph.adjacency.indices] = True
     return not touched.all()
-
-
-def _refuse_other_options(options: Mapping[str, Any], allowed: tuple[str, ...], given: object) -> None:
-    for name in options:
-        if name not in allowed:
-            raise ParameterError(f"the reading option {name!r} does not apply to a {type(given).__name__}")

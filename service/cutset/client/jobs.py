@@ -20,7 +20,7 @@ class JobFields(TypedDict, total=False):
     method: str
     params: Mapping[str, Any]
     align_to: Any
-    seed: int
+    seed: int | None
     priority: int
     timeout: float | None
     retries: int | None

@@ -12,19 +12,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Csr, Floats, Indices, Network
-from cutset.core.errors import InputError, unknown_name
-from cutset.core.graph.edges import (
-    Duplicates,
-    Merging,
-    assemble,
-    check_weights,
-    distinct_edges,
-    is_symmetric,
-    stored_in,
-)
-from cutset.core.graph.ids import number_ids, order_objects
+from cutset.core.errors import InputError, ParameterError
+from cutset.core.graph.edges import Duplicates, Merging, assemble, check_weights, distinct_edges, stored_in
+from cutset.core.graph.foreign import type_name
+from cutset.core.graph.foreign.edge_lists import list_edges
+from cutset.core.graph.foreign.libraries import list_igraph, list_networkx
+from cutset.core.graph.foreign.listed import ListedGraph, as_weights
+from cutset.core.graph.foreign.matrices import is_anndata, list_anndata, list_matrix
+from cutset.core.graph.foreign.tables import as_table, computed, is_table
+from cutset.core.graph.foreign.values import Wanted
+from cutset.core.graph.ids import inverse_order
 from cutset.core.graph.network import as_matrix, build_network, heaviest_weight
-from cutset.core.graph.sides import SIDES, IntegerSides, id_field, join_sides, own_ids
+from cutset.core.graph.sides import SIDES, IntegerSides, id_field, own_ids
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -118,51 +117,40 @@ class Graph:
         return cls(keys, adjacency, loops, directed, row_vertices, merging)
 
     @classmethod
-    def from_arrow(
-        cls,
-        table: Any,
-        *,
-        source_column: str = "source",
-        target_column: str = "target",
-        weight_column: str | None = None,
-        vertices: Any = (),
-        directed: bool = False,
-        bipartite: bool = False,
-        duplicates: Duplicates | None = None,
-        signed: bool = False,
+    def from_listed(
+        cls, listed: ListedGraph, *, duplicates: Duplicates | None = None, signed: bool = False
     ) -> Graph:
-        """Build a graph from an edge table: Arrow, pandas, or a dict of columns.
-
-        A column named `weight` is used unless `weight_column` names another. `vertices` lists ids
-        that may have no edge. If `bipartite`, sources and targets are separate id spaces.
-        """
-        table = pa.table(table)
-        if weight_column is None and "weight" in table.column_names:
-            weight_column = "weight"
-        for name in (source_column, target_column, weight_column):
-            if name is not None and name not in table.column_names:
-                raise unknown_name("column", name, table.column_names)
-        weights = None if weight_column is None else _as_weights(table[weight_column])
-        row_vertices, integer_sides = None, None
-        if bipartite:
-            rows, (source, _) = number_ids([table[source_column], vertices])
-            columns, (target,) = number_ids([table[target_column]])
-            ids, integer_sides = join_sides(rows, columns)
-            row_vertices = len(rows)
-            target += np.uint32(row_vertices)
-        else:
-            ids, (source, target, _) = number_ids([table[source_column], table[target_column], vertices])
-        return cls.from_positions(
+        """Build a graph from what `cutset.core.graph.foreign` has found in another library's object."""
+        if listed.weights is not None:
+            check_weights(listed.weights, listed.edge_name, signed=signed)
+        ids, order, objects, integer_sides = listed.sorted_vertices()
+        rank = inverse_order(order)
+        graph = cls.from_positions(
             ids,
-            source,
-            target,
-            weights,
-            directed=directed,
-            row_vertices=row_vertices,
+            rank.take(listed.source),
+            rank.take(listed.target),
+            listed.weights,
+            directed=listed.directed,
+            row_vertices=len(listed.sides[0]) if len(listed.sides) == 2 else None,
             integer_sides=integer_sides,
-            duplicates=duplicates,
+            duplicates=duplicates or listed.duplicates,
             signed=signed,
         )
+        vertices = graph.vertices
+        for name, values in listed.attributes.items():
+            vertices = vertices.append_column(name, values.take(order))
+        return replace(graph, vertices=vertices, objects=objects)
+
+    @classmethod
+    def from_arrow(cls, table: Any, *, vertices: Any = None, **options: Any) -> Graph:
+        """Build a graph from an edge table of any library, or a dict of columns, as from its Parquet file.
+
+        The keywords are the reading options. `vertices` is a vertex table, or ids that may have no edge.
+        """
+        # The only import from a higher layer: a table in memory must mean what the same file would.
+        from cutset.io.read.importing.graphs import read_graph
+
+        return read_graph(as_table(table), vertices=vertices, **options)
 
     @classmethod
     def from_edges(
@@ -170,105 +158,85 @@ class Graph:
         edges: Iterable[Sequence[Any]] | NDArray[Any],
         *,
         vertices: Iterable[Hashable] = (),
-        directed: bool = False,
+        directed: bool | None = None,
         bipartite: bool = False,
         duplicates: Duplicates | None = None,
         signed: bool = False,
     ) -> Graph:
-        """Build a graph from (source, target) or (source, target, weight) rows. Ids are any hashables."""
-        options: dict[str, Any] = {
-            "directed": directed,
-            "bipartite": bipartite,
-            "duplicates": duplicates,
-            "signed": signed,
-        }
-        if isinstance(edges, np.ndarray) and edges.dtype != object and edges.shape[1:] in ((2,), (3,)):
-            table = dict(zip(("source", "target", "weight"), edges.T, strict=False))
-            return cls.from_arrow(table, vertices=list(vertices), **options)
-        rows, listed = list(edges), list(vertices)
-        for number, row in enumerate(rows, 1):
-            if len(row) not in (2, 3) or row[0] is None or row[1] is None:
-                raise InputError(f"row {number}: expected (source, target) and perhaps a weight, not {row!r}")
-        sources, targets = ([row[end] for row in rows] for end in (0, 1))
-        groups = [{*listed, *sources}, {*targets}] if bipartite else [{*listed, *sources, *targets}]
-        sides = [order_objects(group) for group in groups]
-        ranks = [{item: position for position, item in enumerate(objects)} for _, objects in sides]
+        """Build a graph from (source, target) or (source, target, weight) rows. Ids are any hashables.
 
-        def column(items: Iterable[Hashable], side: int) -> pa.Array:
-            return sides[side][0].take(np.fromiter(map(ranks[side].get, items), np.int64))
-
-        table = {
-            "source": column(sources, 0),
-            "target": column(targets, -1),
-            "weight": _as_weights([row[2] if len(row) == 3 else 1 for row in rows]),
-        }
-        graph = cls.from_arrow(table, vertices=column(listed, 0), **options)
-        if all(pa.types.is_integer(ids.type) for ids, _ in sides):
-            return graph
-        return replace(graph, objects=np.concatenate([objects for _, objects in sides]))
+        A table with named columns is read as by `from_arrow`.
+        """
+        shape: dict[str, Any] = {"vertices": vertices, "directed": directed, "bipartite": bipartite}
+        if is_table(edges := computed(edges)):
+            return cls.from_arrow(edges, **shape, duplicates=duplicates, signed=signed)
+        return cls.from_listed(list_edges(edges, **shape), duplicates=duplicates, signed=signed)
 
     @classmethod
     def from_scipy(
-        cls, matrix: Any, directed: bool | None = None, *, bipartite: bool = False, signed: bool = False
+        cls,
+        matrix: Any,
+        directed: bool | None = None,
+        *,
+        ids: Any = None,
+        bipartite: bool = False,
+        signed: bool = False,
     ) -> Graph:
-        """Build a graph from a sparse or dense matrix. The ids are 0..n−1.
+        """Build a graph from a sparse or dense matrix. `ids` names its rows, which otherwise count from 0.
 
         By default a square matrix is directed unless it is symmetric up to round-off. With `directed=False`
-        the triangles of any other are added. A rectangular one is bipartite, with ids from 0 on each side.
+        the triangles of any other are added. A rectangular one is bipartite, and its `ids` are a pair:
+        those of the rows, and those of the columns. An AnnData stands for its neighbour graph.
         """
-        from scipy.sparse import csr_array
-
-        entries = csr_array(matrix, dtype=np.float64, copy=True)
-        if entries.ndim != 2:
-            raise InputError(f"expected a matrix, not an array of shape {entries.shape}")
-        entries.sum_duplicates()
-        height, width = entries.shape
-        source = np.repeat(np.arange(height, dtype=np.uint32), np.diff(entries.indptr))
-        target = entries.indices.astype(np.uint32)
-        if bipartite or height != width:
-            ids = pa.array(np.concatenate([np.arange(height), np.arange(width)]))
-            target += np.uint32(height)
-            return cls.from_positions(
-                ids, source, target, entries.data, directed=bool(directed), row_vertices=height, signed=signed
-            )
-        weights = entries.data
-        if not directed and is_symmetric(entries):
-            upper = source <= target
-            source, target, weights, directed = source[upper], target[upper], weights[upper], False
-        return cls.from_positions(
-            pa.array(np.arange(height)),
-            source,
-            target,
-            weights,
-            directed=directed is None or directed,
-            signed=signed,
-        )
+        if is_anndata(matrix) and ids is None and not bipartite:
+            return cls.from_anndata(matrix, directed=directed, signed=signed)
+        listed = list_matrix(matrix, ids=ids, directed=directed, bipartite=bipartite)
+        return cls.from_listed(listed, signed=signed)
 
     @classmethod
-    def from_networkx(cls, graph: Any, *, weight: str | None = "weight", signed: bool = False) -> Graph:
+    def from_networkx(
+        cls,
+        graph: Any,
+        *,
+        weight: Hashable | None = "weight",
+        directed: bool | None = None,
+        bipartite: bool = False,
+        attributes: Wanted = True,
+        signed: bool = False,
+    ) -> Graph:
         """Build a graph from networkx. Parallel edges add up, and `weight=None` ignores weights.
 
-        The nodes' attribute of the same name, if they have one, becomes the vertex attribute `weight`.
+        The nodes' `attributes` come along: all, none or those named. The one that has the name of `weight`
+        becomes the vertices' weights. With `bipartite`, the attribute of that name gives the sides.
         """
-        edges = graph.edges(data=weight, default=1) if weight else graph.edges()
-        built = cls.from_edges(
-            edges, vertices=graph, directed=graph.is_directed(), duplicates="sum", signed=signed
+        listed = list_networkx(
+            graph, weight=weight, directed=directed, bipartite=bipartite, attributes=attributes
         )
-        given = (
-            {node: value for node, value in graph.nodes(data=weight) if value is not None} if weight else {}
-        )
-        if not given:
-            return built
-        # The values are kept as text, as a file's are, so one that is not a number fails only a job using it.
-        texts = [str(given[node]) if node in given else None for node in built.ids.tolist()]
-        return replace(built, vertices=built.vertices.append_column("weight", pa.array(texts, pa.string())))
+        return cls.from_listed(listed, signed=signed)
+
+    @classmethod
+    def from_igraph(cls, graph: Any, *, signed: bool = False, **options: Any) -> Graph:
+        """Build a graph from igraph, with the keywords of `from_networkx`. `type` gives any sides.
+
+        The ids are the vertices' names if each has its own, and otherwise their numbers.
+        """
+        return cls.from_listed(list_igraph(graph, **options), signed=signed)
+
+    @classmethod
+    def from_anndata(cls, data: Any, *, signed: bool = False, **options: Any) -> Graph:
+        """Build the neighbour graph of an AnnData's observations, or that of `obsp` or `neighbors_key`.
+
+        The ids are `obs_names` if they are distinct, and otherwise the rows' numbers. `directed` is as in
+        `from_scipy`, and `attributes` chooses among `obs` and the embeddings that have two dimensions.
+        """
+        return cls.from_listed(list_anndata(data, **options), signed=signed)
 
     def with_vertex_weights(self, weights: Mapping[Any, float] | Sequence[float] | NDArray[Any]) -> Graph:
         """Return the graph with the vertex attribute `weight`, given by id or aligned with `ids`."""
         if isinstance(weights, Mapping):
-            values = _as_weights([weights.get(vertex) for vertex in self.ids.tolist()])
+            values = as_weights([weights.get(vertex) for vertex in self.ids.tolist()])
         else:
-            values = _as_weights(list(weights))
+            values = as_weights(list(weights))
         if values.shape != (self.order,):
             raise InputError(f"expected {self.order:,} weights, one per vertex, not {values.size:,}")
         others = self.vertices.select([name for name in self.vertices.column_names if name != "weight"])
@@ -338,6 +306,14 @@ class Graph:
         return f"Graph({self.order:,} vertices, {self.size.edges:,} edges, {kind})"
 
 
+def check_is_graph(given: object, function: str) -> None:
+    """Refuse another library's object in a function of the core, and name the one that takes it."""
+    if not isinstance(given, Graph):
+        raise ParameterError(
+            f"expected a Graph of Cutset's, not a {type_name(given)}: cutset.{function} takes any graph"
+        )
+
+
 def check_shape(order: int, *, directed: bool, row_vertices: int | None) -> None:
     """Refuse a graph that is empty, or both directed and bipartite."""
     if not order:
@@ -356,13 +332,3 @@ def key_table(ids: pa.Array, row_vertices: int | None, integer_sides: IntegerSid
     side = np.zeros(len(ids), np.int8)
     side[row_vertices:] = 1
     return keys.append_column("side", pa.array(SIDES).take(side))
-
-
-def _as_weights(values: Any) -> Floats:
-    """Return a column as floats, with NaN where it has no value."""
-    try:
-        if isinstance(values, list):
-            return np.array(values, np.float64)
-        return np.asarray(values.cast(pa.float64(), safe=False).to_numpy())
-    except (TypeError, ValueError, pa.ArrowException) as error:
-        raise InputError(f"weights must be numbers: {error}") from error

@@ -187,9 +187,14 @@ def sort_ids(distinct: pa.Array) -> tuple[pa.Array, Indices]:
     # Arrow would keep the sort's scratch space, which is as large as the ids.
     if len(order) > _SLICE:
         pa.default_memory_pool().release_unused()
+    return distinct.take(order), inverse_order(order)
+
+
+def inverse_order(order: NDArray[np.integer[Any]]) -> Indices:
+    """Return the place that each position has in `order`."""
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order), dtype=np.uint32)
-    return distinct.take(order), rank
+    return rank
 
 
 def check_count(count: int) -> None:
@@ -204,23 +209,32 @@ def _drain(items: list[Item]) -> Iterator[Item]:
         yield items.pop()
 
 
-def order_objects(objects: Iterable[Any]) -> tuple[pa.Array, NDArray[np.object_]]:
-    """Sort distinct Python ids canonically. Return their Arrow form and the objects in that order.
+def are_integers(items: Sequence[Any]) -> bool:
+    """Tell whether Python ids are all integers that fit int64."""
+    kinds = set(map(type, items))
+    if bool in kinds or not all(issubclass(kind, int | np.integer) for kind in kinds):
+        return False
+    return bool(min(items, default=0) >= -(2**63) and max(items, default=0) < 2**63)
 
-    The Arrow form is int64 if every id is an integer that fits, and otherwise each id's `str`.
-    """
-    items = list(objects)
-    whole = all(
-        isinstance(item, int | np.integer) and not isinstance(item, bool) and -(2**63) <= item < 2**63
-        for item in items
-    )
-    keys = pa.array(items, pa.int64()) if whole else pa.array(map(as_text, items), pa.large_string())
-    order = pc.sort_indices(keys).to_numpy()
+
+def object_keys(items: Sequence[Any]) -> pa.Array:
+    """Return the Arrow form of Python ids: int64 if they `are_integers`, and otherwise each `as_text`."""
+    if are_integers(items):
+        return pa.array(np.array(items, np.int64))
+    return pa.array(items if set(map(type, items)) == {str} else map(as_text, items), pa.large_string())
+
+
+def object_order(items: Sequence[Any]) -> tuple[pa.Array, Indices]:
+    """Sort distinct Python ids canonically. Return their Arrow form, and where each was among `items`."""
+    keys = object_keys(items)
+    order = pc.sort_indices(keys).to_numpy().astype(np.uint32)
     keys = keys.take(order)
-    clashes = keys[1:].filter(pc.equal(keys[1:], keys[:-1]))
-    if len(clashes):
-        raise InputError(f"two different vertex ids are both written {clashes[0].as_py()!r}")
-    return keys, np.fromiter(items, object, len(items))[order]
+    if len(clashes := np.flatnonzero(pc.equal(keys[1:], keys[:-1]).to_numpy(zero_copy_only=False))):
+        one, other = (items[place] for place in order[clashes[0] :][:2])
+        if one == other:
+            raise InputError(f"the vertex {one!r} is listed twice")
+        raise InputError(f"two different vertex ids are both written {keys[clashes[0]].as_py()!r}")
+    return keys, order
 
 
 def as_text(item: object) -> str:

@@ -50,6 +50,11 @@ def integer_sides_of(schema: pa.Schema, ids: str = "vertex", sides: str = "side"
     return {side: marks[_key(side)].decode() for side in SIDES if _key(side) in marks}
 
 
+def has_side(item: object) -> bool:
+    """Tell whether a Python id is a (side, id) pair, as a bipartite result gives its vertices."""
+    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str) and item[0] in SIDES
+
+
 def own_ids(rows: pa.Table, ids: str = "vertex", sides: str = "side") -> NDArray[Any]:
     """Return a column of ids for Python, each in the type of its side."""
     values: NDArray[Any] = rows[ids].to_numpy()

@@ -1,6 +1,6 @@
 """Partitions that users bring: a table of `vertex` and `community`, matched to a graph by id."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,8 +12,13 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Indices
 from cutset.core.blocks.block_table import BlockTable, MemoryTable, in_blocks
 from cutset.core.errors import InputError
+from cutset.core.graph.foreign import is_from, type_name
+from cutset.core.graph.foreign.libraries import igraph_ids
+from cutset.core.graph.foreign.tables import as_table, computed, is_table
+from cutset.core.graph.foreign.values import as_list, text_column, typed_column
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.ids import common_type, id_column, number_ids, order_objects, sort_ids
+from cutset.core.graph.ids import common_type, id_column, number_ids, object_keys, object_order, sort_ids
+from cutset.core.graph.sides import has_side
 from cutset.core.results.contingency import are_small_integers
 from cutset.core.results.foreign_ids import with_ids_of
 from cutset.core.results.result import Result
@@ -42,32 +47,95 @@ class MatchedLabels:
         return int(np.count_nonzero(~self.listed))
 
 
-def as_assignment(partition: Any, graph: Graph | None = None) -> pa.Table:
-    """Return a partition as a table of `vertex` and `community`.
+def as_assignment(partition: Any, graph: Graph | None = None, *, beside: Result | None = None) -> pa.Table:
+    """Return a partition as a table of `vertex` and `community`. None and NaN stand for no label.
 
-    It is a result, a table, a mapping from id to label, a list of communities as networkx has them,
-    or labels aligned with `graph`.
+    It is a result, a table, a mapping or a pandas Series from id to label, a list of communities as networkx
+    has them, igraph's clustering, or labels aligned with `graph`. A bipartite graph's vertex may be given as
+    (side, id). Without the graph, a result that the partition is used `beside` tells whether it is bipartite.
     """
-    if isinstance(partition, list | tuple) and partition and isinstance(partition[0], list | Set):
-        members = [(vertex, label) for label, community in enumerate(partition) for vertex in community]
-        if len(partition := dict(members)) < len(members):
-            raise InputError("the partition lists a vertex in two communities")
     if isinstance(partition, Result):
         return partition.to_arrow()
-    if isinstance(partition, Mapping):
-        ids, objects = order_objects(partition)
-        return pa.table({"vertex": ids, "community": [str(partition[item]) for item in objects]})
-    if isinstance(partition, list | tuple | np.ndarray):
-        if graph is None or np.shape(partition) != (graph.order,):
+    partition = settled(partition)
+    keys = graph.keys if graph is not None else None if beside is None else beside.vertices
+    may_have_sides = keys is None or "side" in keys.column_names
+    if is_label_list(partition):
+        if graph is None or len(partition) != graph.order:
             raise InputError("a list of labels must have one for each vertex of the graph")
-        return graph.keys.append_column("community", pa.array(partition))
-    try:
-        table = pa.table(partition)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"a {type(partition).__name__} is not a partition") from error
+        return graph.keys.append_column("community", typed_column(partition))
+    if is_from(partition, "pandas", "Series"):
+        _check_index(partition.index, graph)
+        return _by_id(partition.index.tolist(), typed_column(partition), may_have_sides)
+    if is_from(partition, "igraph", "VertexClustering"):
+        return _by_id(igraph_ids(partition.graph), pa.array(partition.membership), may_have_sides)
+    if isinstance(partition, list) and not is_table(partition):
+        members = [(vertex, label) for label, group in enumerate(partition) for vertex in as_list(group)]
+        if len(partition := dict(members)) < len(members):
+            raise InputError("the partition lists a vertex in two communities")
+    if isinstance(partition, Mapping) and not is_dict_of_columns(partition):
+        return _by_id(list(partition), text_column(partition.values()), may_have_sides)
+    if not is_table(partition):
+        raise InputError(f"a {type_name(partition)} is not a partition")
+    table = as_table(partition)
     if not {"vertex", "community"} <= set(table.column_names):
         raise InputError(f"a partition needs the columns vertex and community, not {table.column_names}")
+    if pa.types.is_floating((labels := table["community"]).type):
+        place = table.column_names.index("community")
+        table = table.set_column(place, "community", pc.if_else(pc.is_nan(labels), None, labels))
     return table if graph is None else with_ids_of(table, graph.vertices)
+
+
+def settled(partition: Any) -> Any:
+    """Return a partition that can be read twice: computed if it is lazy, and a list if it is a series."""
+    partition = computed(partition)
+    if isinstance(partition, np.ndarray) and partition.ndim == 1 and partition.dtype != object:
+        return partition
+    has_ids = is_from(partition, "pandas", "Series") or is_from(partition, "igraph", "VertexClustering")
+    if has_ids or isinstance(partition, str | Mapping) or is_table(partition):
+        return partition
+    if not isinstance(partition, Iterable) or getattr(partition, "ndim", 1) != 1:
+        return partition
+    items = as_list(partition)
+    if len({_is_community(item) for item in {type(item): item for item in items}.values()}) > 1:
+        raise InputError("a partition must list either communities or labels, and this has both")
+    return items
+
+
+def is_label_list(partition: Any) -> bool:
+    """Tell whether a `settled` partition has only labels, and so relies on an order of the vertices."""
+    if isinstance(partition, np.ndarray):
+        return partition.ndim == 1 and not is_table(partition)
+    return (
+        isinstance(partition, list) and not is_table(partition) and not any(map(_is_community, partition[:1]))
+    )
+
+
+def is_dict_of_columns(partition: Mapping[Any, Any]) -> bool:
+    ids = partition.get("vertex")
+    return isinstance(ids, Sized) and not isinstance(ids, str) and "community" in partition
+
+
+def _is_community(item: object) -> bool:
+    return isinstance(item, list | Set | range | np.ndarray)
+
+
+def _by_id(ids: Sequence[Any], labels: pa.Array, may_have_sides: bool) -> pa.Table:
+    """Return the table of distinct Python ids, or of (side, id) pairs, and their labels."""
+    if may_have_sides and ids and all(map(has_side, ids)):
+        sides, own = zip(*ids, strict=True)
+        return pa.table({"vertex": object_keys(own), "community": labels, "side": pa.array(sides)})
+    keys, order = object_order(ids)
+    return pa.table({"vertex": keys, "community": labels.take(order)})
+
+
+def _check_index(index: Any, graph: Graph | None) -> None:
+    """Refuse a Series that has a row for each vertex, and an index that counts them and is not their ids."""
+    if graph is None or index.name is not None or not is_from(index, "pandas", "RangeIndex"):
+        return
+    if len(index) == graph.order and index.start == 0 and set(index) != set(graph.ids.tolist()):
+        raise InputError(
+            "the index of this Series only counts its rows; make the vertices' ids its index, with set_index"
+        )
 
 
 def match_partition(graph: Graph, partition: Any) -> MatchedLabels:

@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.errors import unknown_name
+from cutset.core.errors import InputError, unknown_name
+from cutset.core.graph.foreign.labelling import check_writable, own_vertices, places_of, write_labels
+from cutset.core.graph.foreign.values import as_list
 from cutset.core.graph.sides import own_ids, without_integer_columns
 from cutset.core.results.levels import LEVEL_COLUMN, STABLE_ID, check_level, count_levels, name_at
 from cutset.core.results.notebook import result_html
@@ -99,6 +101,42 @@ class Result:
             table = table.append_column(name, column)
         return table
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Give `to_arrow()` to Polars, DuckDB and any other library that reads Arrow streams."""
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def to_pandas(self, columns: str | Sequence[str] = ()) -> Any:
+        """Return `to_arrow(columns)` as a pandas frame, in which the ids have their own Python types."""
+        frame = self.to_arrow(columns).to_pandas()
+        if (ids := self.ids).dtype == object and set(map(type, ids)) != {str}:
+            frame["vertex"] = ids
+        return frame
+
+    def to_dict(self, level: int = 1) -> dict[Any, int]:
+        """Return the community of each id. A bipartite graph's keys are (side, id) pairs."""
+        return dict(zip(self._members(), self.labels_at(level).tolist(), strict=True))
+
+    def labels_for(self, vertices: Any, level: int = 1) -> NDArray[np.int64]:
+        """Return the communities of some ids, or of a networkx, igraph or AnnData object's vertices.
+
+        They are in the order given, with −1 for a vertex that the result lacks.
+        """
+        own = own_vertices(vertices)
+        if isinstance(own, range) and len(own) != len(self.labels):
+            raise InputError(
+                f"these {len(own):,} vertices have only numbers, and the result is of {len(self.labels):,}"
+            )
+        places = places_of(as_list(vertices) if own is None else own, self.vertices)
+        return np.where(places < 0, -1, self.labels_at(level)[places])
+
+    def write_to(self, graph: Any, name: str = "community", *, level: int = 1) -> None:
+        """Set a vertex attribute of a networkx or igraph graph, or a column of an AnnData's `obs`."""
+        check_writable(graph)
+        labels = self.labels_for(graph, level)
+        if not (labels >= 0).any():
+            raise InputError("the result is not of this graph: they have no vertex in common")
+        write_labels(graph, name, labels.tolist())
+
     def unaligned(self) -> Self:
         """Return the result without its stable ids and their report, which hold only for these labels."""
         levels = range(1, count_levels(self.columns) + 1)
@@ -116,11 +154,16 @@ class Result:
     def communities(self) -> list[list[Any]]:
         """Return each community's ids, largest first. A bipartite graph's are (side, id) pairs."""
         order = np.argsort(self.labels, kind="stable")
-        members = self.ids[order].tolist()
-        if "side" in self.vertices.column_names:
-            members = list(zip(self.vertices["side"].take(order).to_pylist(), members, strict=True))
+        members = self._members(order)
         ends = np.cumsum(np.bincount(self.labels)).tolist()
         return [members[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def _members(self, order: NDArray[np.intp] | slice = slice(None)) -> list[Any]:
+        """Return the vertices as Python knows them: by id, or in a bipartite graph by side and id."""
+        ids: list[Any] = self.ids[order].tolist()
+        if "side" not in self.vertices.column_names:
+            return ids
+        return list(zip(self.vertices["side"].to_numpy()[order].tolist(), ids, strict=True))
 
     def __repr__(self) -> str:
         summary = self.summary

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutset.core.errors import InputError
+from cutset.core.graph.foreign.tables import without_views
 from cutset.core.graph.ids import uuids_as_text
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
@@ -82,6 +83,22 @@ def open_table(source: Source, options: ReadOptions | None = None) -> Iterator[T
         yield decoded_table(table, packed, source.limits)
 
 
+def table_in_memory(table: pa.Table, limits: ReadLimits) -> TypedTable:
+    """Open an Arrow table as its file would be opened. It was never packed, so it may decode to any ratio."""
+
+    def batches(names: Sequence[str], rows: int, tested: Collection[str] = ()) -> Iterator[pa.RecordBatch]:
+        for whole in table.select(names).to_batches():
+            yield from _slices(whole, rows)
+
+    return decoded_table(TypedTable(table.schema, batches, len(table)), limits.max_decompressed_bytes, limits)
+
+
+def _slices(batch: pa.RecordBatch, rows: int) -> Iterator[pa.RecordBatch]:
+    """Cut a batch into some of at most so many rows, and fewer if its values are long."""
+    step = batch_rows(sum(map(longest_value, batch.columns)), rows)
+    return (batch.slice(start, step) for start in range(0, len(batch), step))
+
+
 def _open_parquet(
     file: IO[bytes], packed: int, limits: ReadLimits, options: ReadOptions | None
 ) -> TypedTable:
@@ -110,8 +127,7 @@ def _open_arrow(file: IO[bytes], packed: int, limits: ReadLimits, *, is_stream: 
         for whole in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
             # Arrow trusts the offsets in a file unless asked to check them.
             (batch := whole.select(names)).validate(full=True)
-            step = batch_rows(sum(map(longest_value, batch.columns)), rows)
-            yield from (batch.slice(start, step) for start in range(0, len(batch), step))
+            yield from _slices(batch, rows)
 
     schema, sizes = open_reader().schema, arrow_sizes(file)
     check_unpacked_size(max(sizes.total_bytes, 8 * sizes.rows), packed, limits)
@@ -130,7 +146,9 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
 
 def plain_column(cells: pa.Array) -> pa.Array:
     """Return a column in its `plain_type`."""
-    return uuids_as_text(cells) if cells.type == pa.uuid() else cells.cast(plain_type(cells.type))
+    if cells.type == pa.uuid():
+        return uuids_as_text(cells)
+    return cells.cast(without_views(cells.type)).cast(plain_type(cells.type))
 
 
 def decoded_table(table: TypedTable, packed: int, limits: ReadLimits) -> TypedTable:

@@ -1,17 +1,20 @@
 """Opening a file or the parts of a table, and handing it to the reader of its format."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+import pyarrow as pa
 
 from cutset.core.errors import InputError, ParameterError
 from cutset.io.read.draft import Draft
 from cutset.io.read.importing.detection import choose_format, detect_format
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import SinkFactory
-from cutset.io.read.sources.origins import LocalOrigin
+from cutset.io.read.sources.origins import as_origin
 from cutset.io.read.sources.parts import Parts, Snapshot
 from cutset.io.read.sources.source import Source, open_source
 from cutset.io.read.sources.versions import PartFilter, as_snapshot, read_one_version
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from cutset.io.read.formats.parquet_and_arrow import TypedTable
 
 Output = TypeVar("Output")
+Readable: TypeAlias = str | os.PathLike[str] | pa.Table
+"""The path of a file or a folder, or a table in memory."""
 
 
 def part_filter_of(options: ReadOptions) -> PartFilter | None:
@@ -32,11 +37,36 @@ def part_filter_of(options: ReadOptions) -> PartFilter | None:
     return PartSkipper(options)
 
 
+def name_of(source: Readable, in_memory: str = "the table") -> str:
+    """Return what messages call a source."""
+    return in_memory if isinstance(source, pa.Table) else os.fspath(source)
+
+
+def read_source(
+    source: Readable,
+    read: Callable[[Snapshot], Output],
+    name: str | None = None,
+    part_filter: PartFilter | None = None,
+) -> Output:
+    """Apply `read` to a table in memory, or as `read_one_version` does to a file or a folder."""
+    if isinstance(source, pa.Table):
+        return read(source)
+    return read_one_version(as_origin(source), read, name, part_filter=part_filter)
+
+
 @contextmanager
 def open_snapshot(
     snapshot: Snapshot, name: str, options: ReadOptions, limits: ReadLimits
 ) -> Iterator[tuple["Source | TypedTable", ReadOptions]]:
-    """Give Parquet parts as a table and anything else as a `Source`, with the options to read it by."""
+    """Give Parquet parts and a table in memory as a table, and anything else as a `Source`.
+
+    Each comes with the options to read it by.
+    """
+    if isinstance(snapshot, pa.Table):
+        from cutset.io.read.formats.parquet_and_arrow import table_in_memory
+
+        yield table_in_memory(snapshot, limits), options
+        return
     if isinstance(snapshot, Path):
         with open_source(snapshot, name, limits, options.encoding) as source:
             yield source, options
@@ -85,14 +115,14 @@ def read_graph_file(
 
 
 def read_per_vertex_table(
-    path: Path, name: str, options: ReadOptions, limits: ReadLimits, rules: HeaderRules
+    source: Readable, name: str, options: ReadOptions, limits: ReadLimits, rules: HeaderRules
 ) -> PerVertexTable:
     """Read one whole version of a vertex table or a partition, from a file or a folder of parts."""
-    return read_opened(path, name, options, limits, lambda opened: as_per_vertex_table(opened, rules))
+    return read_opened(source, name, options, limits, lambda opened: as_per_vertex_table(opened, rules))
 
 
 def read_opened(
-    path: Path,
+    source: Readable,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,
@@ -106,7 +136,7 @@ def read_opened(
         with open_snapshot(snapshot, name, own_options, limits) as (opened, _):
             return read(opened)
 
-    return read_one_version(LocalOrigin(path), read_snapshot)
+    return read_source(source, read_snapshot)
 
 
 def as_per_vertex_table(opened: "Source | TypedTable", rules: HeaderRules) -> PerVertexTable:

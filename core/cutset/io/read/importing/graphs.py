@@ -4,17 +4,18 @@ import logging
 import os
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from cutset.core.errors import InputError, ParameterError
+from cutset.core.graph.foreign.tables import as_table, computed, is_table
+from cutset.core.graph.foreign.values import as_list
 from cutset.core.graph.graph import Graph
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import prefix_errors
-from cutset.io.read.importing.dispatch import part_filter_of, read_graph_file
+from cutset.io.read.importing.dispatch import Readable, name_of, part_filter_of, read_graph_file, read_source
 from cutset.io.read.importing.report_builder import add_final_notes, report_on_graph
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.report import ImportReport
@@ -29,21 +30,32 @@ from cutset.io.text.messages import counted
 Location = str | os.PathLike[str]
 
 
-def read_graph(
-    path: Location, *, vertices: Location | None = None, limits: ReadLimits | None = None, **options: Any
-) -> Graph:
-    """Read a graph file, or a folder or a glob that is one table. The keywords are those of `ReadOptions`.
+def as_readable(given: Any) -> Readable:
+    """Return a path as it is, and any library's table in Arrow."""
+    return given if isinstance(given, str | os.PathLike) else as_table(given)
 
-    `vertices` is a table that lists vertices with any attributes. The report's warnings are logged, and at
-    the level INFO any choice of columns.
+
+def as_vertices(given: Any) -> Readable | list[Any] | None:
+    """Return what `vertices` may be as a source of a vertex table, or as a list of ids."""
+    if given is None or isinstance(given, str | os.PathLike):
+        return given
+    return as_table(given) if is_table(given := computed(given)) else as_list(given)
+
+
+def read_graph(path: Any, *, vertices: Any = None, limits: ReadLimits | None = None, **options: Any) -> Graph:
+    """Read a graph file, a folder or a glob that is one table, or a table in memory.
+
+    The keywords are those of `ReadOptions`. `vertices` is a table that lists vertices with any attributes,
+    its path, or a list of ids. The report's warnings are logged, and at the level INFO any choice of columns.
     """
-    name = os.fspath(path)
+    source, vertices = as_readable(path), as_vertices(vertices)
+    name = name_of(source)
     checked = ReadOptions.checked(**options).with_fixed_window()
 
     def read(snapshot: Snapshot) -> Draft:
         return read_draft(snapshot, name, checked, limits or ReadLimits(), vertices, None, MemorySink)
 
-    draft = read_one_version(as_origin(path), read, name, part_filter=part_filter_of(checked))
+    draft = read_source(source, read, name, part_filter_of(checked))
     with prefix_errors(name):
         graph = _build_graph(draft, checked)
     if choice := draft.report_fields.get("column_choice"):
@@ -103,7 +115,7 @@ def read_draft(
     name: str,
     options: ReadOptions,
     limits: ReadLimits,
-    vertices: Location | None,
+    vertices: Readable | list[Any] | None,
     vertices_name: str | None,
     new_sink: SinkFactory,
 ) -> Draft:
@@ -111,11 +123,15 @@ def read_draft(
     with prefix_errors(name):
         draft = read_graph_file(snapshot, name, options, limits, new_sink)
     if vertices is not None:
-        from cutset.io.read.importing.vertex_table import add_vertex_table
+        from cutset.io.read.importing.vertex_table import add_listed_vertices, add_vertex_table
 
-        vertices_name = vertices_name or os.fspath(vertices)
-        with prefix_errors(vertices_name):
-            add_vertex_table(draft, Path(vertices), vertices_name, options, limits)
+        if isinstance(vertices, list):
+            with prefix_errors("vertices"):
+                add_listed_vertices(draft, vertices)
+        else:
+            vertices_name = vertices_name or name_of(vertices, "the vertex table")
+            with prefix_errors(vertices_name):
+                add_vertex_table(draft, vertices, vertices_name, options, limits)
     with prefix_errors(name):
         check_vertices(len(draft.ids), limits)
         check_id_lengths(draft.ids, limits)

@@ -50,6 +50,11 @@ def read_assignment(
         return read_opened(Path(path), name, ReadOptions(), limits or ReadLimits(), _read_other)
 
 
+def assignment_in(table: pa.Table) -> pa.Table:
+    """Return what `read_assignment` would for the Parquet file of a table in memory."""
+    return read_opened(table, "", ReadOptions(), ReadLimits(), _read_other)
+
+
 def _assignment(table: PerVertexTable) -> pa.Table:
     vertex, community = table.find(ID_NAMES), table.find(_LABEL_NAMES)
     if len(table.names) == 2:

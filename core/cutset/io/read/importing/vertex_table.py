@@ -1,16 +1,18 @@
 """Reading the optional table that lists a graph's vertices with their names, weights and labels."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutset.core.errors import InputError
+from cutset.core.graph.foreign.values import typed_column
+from cutset.core.graph.ids import number_ids
 from cutset.io.read.builders.vertex_attributes import add_vertices
 from cutset.io.read.draft import Draft
-from cutset.io.read.importing.dispatch import read_per_vertex_table
+from cutset.io.read.importing.dispatch import Readable, read_per_vertex_table
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.tables.conversions import as_attribute
 from cutset.io.read.tables.layout import TableLayout
@@ -21,7 +23,16 @@ from cutset.io.text.arrays import can_be_text
 from cutset.io.text.messages import listed, shown
 
 
-def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, limits: ReadLimits) -> None:
+def add_listed_vertices(draft: Draft, listed: list[Any]) -> None:
+    """Add the ids that the draft lacks. In a bipartite graph they are rows."""
+    if listed:
+        ids, _ = number_ids([typed_column(listed)])
+        add_vertices(draft, ids, {} if draft.row_vertices is None else {"side": pa.repeat("row", len(ids))})
+
+
+def add_vertex_table(
+    draft: Draft, source: Readable, name: str, options: ReadOptions, limits: ReadLimits
+) -> None:
     """Read a vertex table, and add its vertices and attributes to the graph's draft."""
 
     def is_vertex(cell: str) -> bool:
@@ -42,7 +53,7 @@ def add_vertex_table(draft: Draft, path: Path, name: str, options: ReadOptions, 
             f"line {line}: {listed(first)} could be a header or a vertex; name the first column id"
         )
 
-    table = read_per_vertex_table(path, name, options, limits, HeaderRules(has_known_names, is_header))
+    table = read_per_vertex_table(source, name, options, limits, HeaderRules(has_known_names, is_header))
     key = _id_column(table, draft, options)
     attributes = {}
     for index, column in enumerate(table.names):

@@ -33,5 +33,5 @@ class Parts:
     """How many further parts the table has, which can hold no chosen row."""
 
 
-Snapshot = Path | Parts
-"""One version of a file or of a table, on this host's disk."""
+Snapshot = Path | Parts | pa.Table
+"""One version of a file or of a table, on this host's disk or in memory."""

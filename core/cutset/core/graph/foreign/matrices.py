@@ -1,0 +1,124 @@
+"""Matrices: sparse, dense, labelled by pandas, or the neighbour graph of an AnnData."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cutset.core.errors import InputError, unknown_name
+from cutset.core.graph.edges import is_symmetric
+from cutset.core.graph.foreign import is_from, type_name
+from cutset.core.graph.foreign.libraries import names_or_numbers
+from cutset.core.graph.foreign.listed import ListedGraph
+from cutset.core.graph.foreign.values import Wanted, as_list, vertex_attributes
+
+
+def is_sparse(given: object) -> bool:
+    return hasattr(type(given), "tocsr")
+
+
+def is_anndata(given: object) -> bool:
+    return is_from(given, "anndata", "AnnData")
+
+
+def is_labelled_matrix(given: Any) -> bool:
+    """Tell a pandas matrix from a table of edges: both axes have the same labels, or both have a name."""
+    if not is_from(given, "pandas", "DataFrame"):
+        return False
+    if given.index.name is not None and given.columns.name is not None:
+        return True
+    is_square = len(given) == len(given.columns) > 0
+    # Three edges with weights are a square too, if both axes only count.
+    only_counts = is_square and len(given) <= 3 and list(given.columns) == list(range(len(given)))
+    return is_square and not only_counts and set(given.index) == set(given.columns)
+
+
+def list_matrix(
+    matrix: Any, *, ids: Any = None, directed: bool | None = None, bipartite: bool = False
+) -> ListedGraph:
+    from scipy.sparse import csr_array
+
+    # SciPy would go through anything else item by item, and takes a pair of numbers for a shape.
+    if not (is_sparse(matrix) or isinstance(matrix, list | tuple) or hasattr(matrix, "__array__")):
+        raise InputError(f"expected a matrix, not a {type_name(matrix)}")
+    try:
+        entries = csr_array(matrix, dtype=np.float64, copy=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"this {type_name(matrix)} is not a matrix of numbers: {error}") from error
+    if entries.ndim != 2:
+        raise InputError(f"expected a matrix, not an array of shape {entries.shape}")
+    entries.sum_duplicates()
+    height, width = entries.shape
+    source = np.repeat(np.arange(height, dtype=np.uint32), np.diff(entries.indptr))
+    target, weights = entries.indices.astype(np.uint32), entries.data
+    if bipartite or height != width:
+        if ids is not None and (len(ids) != 2 or any(isinstance(side, str | int) for side in ids)):
+            raise InputError(
+                "the ids of a bipartite matrix are a pair: those of its rows, and of its columns"
+            )
+        rows, columns = (None, None) if ids is None else ids
+        sides = [_ids(rows, height, "rows"), _ids(columns, width, "columns")]
+        return ListedGraph(sides, source, target + np.uint32(height), weights, bool(directed))
+    if not directed and is_symmetric(entries):
+        upper = source <= target
+        source, target, weights, directed = source[upper], target[upper], weights[upper], False
+    return ListedGraph([_ids(ids, height, "rows")], source, target, weights, directed is None or directed)
+
+
+def list_labelled_matrix(frame: Any, *, directed: bool | None = None, bipartite: bool = False) -> ListedGraph:
+    """Take a pandas matrix. As in a file, an empty cell is no edge, and different labels are two sides."""
+    rows, columns = frame.index.tolist(), frame.columns.tolist()
+    shared = set(rows) & set(columns)
+    if bipartite or not shared:
+        return list_matrix(frame.fillna(0), ids=(rows, columns), directed=directed, bipartite=True)
+    if not len(shared) == len(rows) == len(columns):
+        raise InputError(
+            "the rows and the columns of this matrix must have the same labels, each once; "
+            "set bipartite if they are separate sets of vertices"
+        )
+    in_order = frame.iloc[:, frame.columns.get_indexer(frame.index)]
+    return list_matrix(in_order.fillna(0), ids=rows, directed=directed)
+
+
+def list_anndata(
+    data: Any,
+    *,
+    obsp: str | None = None,
+    neighbors_key: str | None = None,
+    directed: bool | None = None,
+    attributes: Wanted = True,
+) -> ListedGraph:
+    """Take the neighbour graph of the observations, with `obs` and the 2-D embeddings as attributes."""
+    if not is_anndata(data):
+        raise InputError(f"expected an AnnData, not a {type_name(data)}")
+    if obsp is not None and neighbors_key is not None:
+        raise InputError("obsp and neighbors_key both choose the graph: set only one")
+    if neighbors_key is not None:
+        if neighbors_key not in data.uns:
+            raise unknown_name("neighbors_key", neighbors_key, data.uns)
+        obsp = data.uns[neighbors_key].get("connectivities_key", f"{neighbors_key}_connectivities")
+    if obsp is None and "connectivities" not in data.obsp:
+        others = f", or set obsp to one of {', '.join(data.obsp)}" if len(data.obsp) else ""
+        raise InputError(f"this AnnData has no neighbour graph: run scanpy.pp.neighbors first{others}")
+    if obsp is not None and obsp not in data.obsp:
+        raise unknown_name("obsp", obsp, data.obsp)
+    ids = anndata_ids(data)
+    listed = list_matrix(data.obsp[obsp or "connectivities"], ids=ids, directed=directed)
+    points = {name: value for name, value in data.obsm.items() if value.shape[1:] == (2,)}
+    values = {"name": data.obs_names} if isinstance(ids, range) else {}
+    values |= {name: np.asarray(value) for name, value in points.items()} | dict(data.obs.items())
+    return replace(listed, attributes=vertex_attributes(values, values.__getitem__, attributes, None))
+
+
+def anndata_ids(data: Any) -> Sequence[Hashable]:
+    return names_or_numbers(data.obs_names.tolist())
+
+
+def _ids(given: Any, count: int, axis: str) -> Sequence[Hashable]:
+    if given is None or (isinstance(given, range) and given == range(count)):
+        return range(count)
+    ids: list[Hashable] = as_list(given)
+    if len(ids) != count:
+        raise InputError(f"the matrix has {count:,} {axis}, but there are {len(ids):,} ids for them")
+    return ids
