@@ -28,6 +28,8 @@ x-api: &api
     <<: [*cluster, *storage]
     CUTSET_TOKEN: ${CUTSET_TOKEN:?}
     CUTSET_DATABASE_URL: postgresql://cutset:${POSTGRES_PASSWORD:?}@postgres/cutset
+    CUTSET_NOTIFY_ROOTS: ${CUTSET_NOTIFY_ROOTS:-}
+    CUTSET_PUBLIC_URL: ${CUTSET_PUBLIC_URL:-http://127.0.0.1:8000}
   depends_on:
     keys: {condition: service_completed_successfully}
     bucket: {condition: service_completed_successfully}

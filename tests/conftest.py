@@ -4,6 +4,7 @@ import pytest
 
 from cutset.io.read.sources import origins
 from tests.harness import Launcher, fresh_settings
+from tests.receiver import Receiver
 
 KINDS = ("sqlite-disk", "postgresql-s3")
 
@@ -23,8 +24,15 @@ def outside(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def receiver():
+    """A receiver of webhooks, whose `root` the shared service may notify."""
+    with Receiver() as running:
+        yield running
+
+
 @pytest.fixture(scope="session", params=KINDS)
-def service(request, tmp_path_factory, outside):
+def service(request, tmp_path_factory, outside, receiver):
     """A service with two workers, shared by many tests. Leave no job running on it."""
     folder = tmp_path_factory.mktemp("service")
     with fresh_settings(request.param, folder) as settings, Launcher(folder, settings) as launcher:
@@ -32,7 +40,9 @@ def service(request, tmp_path_factory, outside):
             str(outside / "in"),
             *([f"{settings['storage_url']}-in"] if "storage_url" in settings else []),
         ]
-        yield launcher.serve(source_roots=",".join(sources), output_roots=str(outside / "out"))
+        yield launcher.serve(
+            source_roots=",".join(sources), output_roots=str(outside / "out"), notify_roots=receiver.root
+        )
 
 
 @pytest.fixture(params=KINDS)

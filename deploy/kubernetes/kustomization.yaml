@@ -13,6 +13,8 @@ configMapGenerator:
       - CUTSET_TLS_CA=/tls/tls.crt
       - CUTSET_TLS_CERT=/tls/tls.crt
       - CUTSET_TLS_KEY=/tls/tls.key
+      # For the links in webhooks. With an ingress, give its URL.
+      - CUTSET_PUBLIC_URL=http://cutset.cutset.svc:8000
 patches:
   - path: pod.yaml
     target: {kind: Deployment}

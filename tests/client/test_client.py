@@ -160,7 +160,7 @@ def test_the_typed_keywords_are_the_apis_fields(service):
     assert ScheduleFields.__annotations__.keys() == ScheduleSpec.model_fields.keys()
 
 
-def test_every_operation_has_a_method(client, service, outside, tmp_path):
+def test_every_operation_has_a_method(client, service, outside, receiver, tmp_path):
     """A new route fails this until the client has a method for it, used in one of the tours below."""
     requests = []
     client.transport._http.event_hooks["request"].append(requests.append)
@@ -172,6 +172,7 @@ def test_every_operation_has_a_method(client, service, outside, tmp_path):
     assert nx.read_graphml(tmp_path / "graph.graphml").size() == 7
     for tour in (tour_of_the_service, tour_of_jobs, tour_of_results, tour_of_batches, tour_of_schedules):
         tour(client, graph, tmp_path)
+    tour_of_webhooks(client, graph, receiver)
     client.delete_graph(graph.id, cascade=True)
     missing = [
         f"{method.upper()} {template}"
@@ -241,6 +242,13 @@ def tour_of_batches(client, graph, folder):
     assert all(rows == client.assignments(job) for job, rows in client.batch_assignments(batch.id))
     assert client.plot_sweep(batch.id, format="png").startswith(b"\x89PNG")
     client.delete_batch(batch.id)
+
+
+def tour_of_webhooks(client, graph, receiver):
+    job = client.submit(graph, method="leiden", notify=(url := receiver.new_url()))
+    assert receiver.wait(url)[0].verified(client.webhook_secret(url))["data"]["id"] == job.id
+    (sent,) = client.webhooks(job=job.id)
+    assert client.retry_webhook(sent.id).message == client.webhook(sent.id).message == sent.message
 
 
 def tour_of_schedules(client, graph, folder):

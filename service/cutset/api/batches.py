@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from cutset.api.common import Name, Spec
+from cutset.api.common import Name, ShownUrl, Spec
 from cutset.api.jobs import JobSettings, JobState
 from cutset.api.methods import MethodName
 
@@ -43,4 +43,5 @@ class Batch(BaseModel):
     counts: dict[JobState, int]
     done: float = Field(description="The share of its jobs that have ended.")
     labels: dict[str, str]
+    notify: ShownUrl = None
     created_at: datetime

@@ -20,6 +20,9 @@ LabelValue = Annotated[str, StringConstraints(max_length=512, pattern=_NO_CONTRO
 Labels = Annotated[
     dict[LabelKey, LabelValue], Field(max_length=64, description="Your own tags, to filter by.")
 ]
+ShownUrl = Annotated[
+    str | None, Field(description="Its webhook's scheme, host and port. The rest may be a secret.")
+]
 ErrorCode = Annotated[str | None, Field(description="If it has failed, the kind of error, for programs.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from cutset.api.common import ErrorCode, Labels, Name, Spec, Uri
+from cutset.api.common import ErrorCode, Labels, Name, ShownUrl, Spec, Uri
 from cutset.api.methods import MethodName
 from cutset.core.methods.method import Number
 from cutset.core.methods.registry import DEFAULT_METHOD
@@ -41,6 +41,9 @@ class JobSettings(Spec):
     )
     force: bool = Field(False, description="Run it even if it is estimated not to fit.")
     labels: Labels = Field(default={})
+    notify: Uri | None = Field(
+        None, repr=False, description="A webhook's URL, which gets a message when the job, batch or run ends."
+    )
 
 
 class JobSpec(JobSettings):
@@ -84,6 +87,7 @@ class Job(BaseModel):
     labels: dict[str, str]
     output: str | None
     output_columns: list[str] = []
+    notify: ShownUrl = None
     attempt: int = Field(description="How many times it has begun to run.")
     workers: int = Field(description="How many workers took part in the latest attempt.")
     reused_tasks: int = Field(description="Tasks whose answers an earlier attempt had left.")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from cutset.api.common import ErrorCode, Name, Spec, Uri
+from cutset.api.common import ErrorCode, Name, ShownUrl, Spec, Uri
 from cutset.api.jobs import JobSettings, JobState, OutputColumns
 from cutset.api.queries import Community
 from cutset.core.methods.method import Number
@@ -108,6 +108,7 @@ class TimelineEntry(RunScale):
 
 class Schedule(ScheduleSpec):
     id: str
+    notify: ShownUrl = None
     next_run_at: datetime | None = Field(description="Null while it is suspended.")
     last_run: ScheduleRun | None
     latest_job: str | None = Field(description="The newest of its jobs that has succeeded.")

@@ -36,6 +36,7 @@ COMMANDS = {
     "jobs": "records.jobs:jobs",
     "batches": "records.batches:batches",
     "schedules": "records.schedules:schedules",
+    "webhooks": "records.webhooks:webhooks",
     "token": "operations.tokens:token",
 }
 """Each command's function, or its group of subcommands, as `module:name` under `cutset.cli.commands`."""

@@ -17,6 +17,7 @@ from cutset.client.queries import Queries
 from cutset.client.results import Results
 from cutset.client.schedules import Schedules
 from cutset.client.transport import JobFailed, ServiceError
+from cutset.client.webhooks import Webhooks
 from cutset.core.errors import ParameterError
 from cutset.core.executor import Progress, no_progress
 from cutset.core.graph.graph import Graph as LocalGraph
@@ -26,7 +27,7 @@ from cutset.io.inputs import split_options
 from cutset.library.arguments import partition_of
 
 
-class Client(Jobs, Results, Queries, Batches, Schedules):
+class Client(Jobs, Results, Queries, Batches, Schedules, Webhooks):
     """A connection to a service. `url` and `token` default to `CUTSET_URL` and `CUTSET_TOKEN`.
 
     A request that fails for a temporary reason (a restart, a full queue) is repeated for `patience` seconds.

@@ -26,6 +26,7 @@ class JobFields(TypedDict, total=False):
     retries: int | None
     force: bool
     labels: Mapping[str, str]
+    notify: str | None
 
 
 class Jobs(Connection):

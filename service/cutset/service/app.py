@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
@@ -10,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from cutset.service.auth.authentication import Authenticator, bearer
 from cutset.service.backend import Backend
 from cutset.service.dispatch.dispatcher import Dispatcher
+from cutset.service.endings import record_endings
 from cutset.service.http import monitoring, pages, problems
 from cutset.service.http.dependencies import refuse_unknown_query, refuse_when_full
 from cutset.service.http.etags import ResultETags
@@ -31,10 +33,14 @@ from cutset.service.http.routes import (
     schedules,
     subgraphs,
     timelines,
+    webhooks,
 )
 from cutset.service.operations.janitor import Janitor
 from cutset.service.schedules.loop import ScheduleLoop
 from cutset.service.settings import Settings
+from cutset.service.webhook_urls import check_roots
+from cutset.service.webhooks.messages import Messages
+from cutset.service.webhooks.sender import WebhookSender
 from cutset.workers.facade import VERSION
 
 VERSIONED_ROUTERS: list[APIRouter] = [
@@ -50,18 +56,23 @@ VERSIONED_ROUTERS: list[APIRouter] = [
     batches.router,
     schedules.router,
     timelines.router,
+    webhooks.router,
     methods.router,
 ]
 
 
 def create_app(settings: Settings) -> FastAPI:
     """Open the database and the storage, and build the app. Its lifespan runs the cluster and the loops."""
+    check_roots(settings.notify_roots)
     backend = Backend.open(settings)
     authenticator = Authenticator(settings, backend.database)
     authenticator.check_exposure()
     backend.prepare_to_serve()
+    messages = Messages(settings)
+    backend.database.last_steps.append(partial(record_endings, messages=messages))
     dispatcher = Dispatcher(backend)
-    loops = [dispatcher, Janitor(backend), ScheduleLoop(backend)]
+    # They stop in reverse order, so messages are still sent while the dispatcher drains.
+    loops = [WebhookSender(backend), dispatcher, Janitor(backend), ScheduleLoop(backend)]
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -85,7 +96,7 @@ def create_app(settings: Settings) -> FastAPI:
         openapi_url=None,
         generate_unique_id_function=lambda route: f"{route.tags[0] if route.tags else 'docs'}_{route.name}",
     )
-    app.state.backend, app.state.dispatcher = backend, dispatcher
+    app.state.backend, app.state.dispatcher, app.state.messages = backend, dispatcher, messages
     app.add_middleware(ResultETags, backend=backend)
     app.add_middleware(LatestResults, backend=backend)
     app.add_middleware(RequestChecks, settings=settings, authenticator=authenticator)

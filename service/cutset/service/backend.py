@@ -19,6 +19,7 @@ from cutset.service.records.jobs import Policy, succeeded_job
 from cutset.service.records.lease import deployment_id
 from cutset.service.records.notifications import CommitNotifier
 from cutset.service.settings import Settings
+from cutset.service.webhook_urls import check_url
 from cutset.workers.facade import (
     AREAS,
     MARKER,
@@ -117,6 +118,10 @@ class Backend:
             uri, self.settings.output_roots, setting="CUTSET_OUTPUT_ROOTS", private=self.private_locations
         )
         assignment_format(uri)
+
+    def check_notify(self, url: str | None) -> None:
+        if url is not None:
+            check_url(url, self.settings.notify_roots)
 
     def discard(self, locations: Sequence[str], *, wait: bool = True) -> None:
         """Remove files that a committed transaction left unused, and the workers' copies of them."""

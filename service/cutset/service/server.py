@@ -8,6 +8,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from ipaddress import ip_address
 from time import monotonic
 from types import FrameType
 
@@ -75,6 +76,8 @@ class Server(uvicorn.Server):
         self._socket = _bind(settings.host, settings.port)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         self.url = f"http://{host}:{self._socket.getsockname()[1]}"
+        if not ip_address(self._socket.getsockname()[0]).is_unspecified:
+            self.app.state.messages.address = self.url
         config = uvicorn.Config(
             self.app,
             loop="asyncio",

@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     allowed_hosts: Names = ()
     path_prefix: str = Field("", pattern=f"^{PATH_PREFIX}$")
     """The path under which a proxy publishes the service."""
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s/?#@<>]+(/[^\s?#<>]*)?$")
+    """Where users reach the service, for the links in webhooks."""
 
     data: Path = Path("cutset-data")
     database_url: SecretStr | None = None
@@ -32,6 +34,7 @@ class Settings(BaseSettings):
     storage_options: dict[str, Any] = Field({}, repr=False)
     source_roots: Names = ()
     output_roots: Names = ()
+    notify_roots: Names = Field((), repr=False)
 
     scheduler: str | None = None
     tls_ca: Path | None = None
@@ -76,7 +79,7 @@ class Settings(BaseSettings):
     orphan_days: float = Field(30, ge=0)
     """How long the files of a graph or a result that has no record at all are kept."""
 
-    @field_validator("allowed_hosts", "source_roots", "output_roots", mode="before")
+    @field_validator("allowed_hosts", "source_roots", "output_roots", "notify_roots", mode="before")
     @classmethod
     def _split(cls, value: Any) -> Any:
         return (

@@ -57,7 +57,7 @@ def test_records_from_before_error_codes_get_one_and_labels_stay_indexed(setting
                 state = "failed" if error else "cancelled"
                 insert(connection, "jobs", id=f"j{number}", graph="g0", state=state, error=error)
             insert(connection, "schedules", id="s")
-            run = {"schedule": "s", "trigger": "cron"}
+            run = {"schedule": "s", "trigger": "cron", "fire_times": 3}
             insert(connection, "schedule_runs", id="r0", outcome="skipped", reason="it was late", **run)
             insert(
                 connection, "schedule_runs", id="r1", outcome="failed", reason="there is no graph 'a'", **run
@@ -70,6 +70,8 @@ def test_records_from_before_error_codes_get_one_and_labels_stay_indexed(setting
                 assert {item.error: item.error_code for item in listed(connection, oldest).items} == expected
             runs = schedules.list_runs(connection, "s", oldest).items
             assert [item.error_code for item in runs] == [None, "not_found", "timed_out"]
+            totals = sa.select(*tables.schedules.c["last_success_at", "failures", "skips"])
+            assert connection.execute(totals).one() == (None, 2, 3)
 
             def indexed():
                 return sorted(connection.scalars(sa.select(tables.label_index.c.kind)))

@@ -28,6 +28,9 @@ def submit(
     name: Annotated[str | None, Option(metavar="TEXT", help="A name for the batch.")] = None,
     priority: Annotated[int, Option(min=-1000, max=1000, help="Higher starts first.")] = 0,
     timeout: Annotated[float | None, Option(min=0.001, help="The seconds that each job may run.")] = None,
+    notify: Annotated[
+        str | None, Option(metavar="URL", help="A webhook that gets a message when the batch ends.")
+    ] = None,
 ) -> None:
     """Partition graph files on a running service, as one batch.
 
@@ -38,5 +41,5 @@ def submit(
     plan = plan_command(files, job, output, result_options, reading, remote=True)
     if job.threads is not None:
         say("note: --threads has no effect here, since the service shares out its own workers")
-    batch_fields = {"name": name, "priority": priority, "timeout": timeout}
+    batch_fields = {"name": name, "priority": priority, "timeout": timeout, "notify": notify}
     deliver(plan, partial(run_remotely, service=service, batch_fields=batch_fields))

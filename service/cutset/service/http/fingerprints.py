@@ -13,7 +13,7 @@ from cutset.workers.facade import UploadedFile
 
 _NOT_CONTENT = {"wait"}
 _FIELDS_AFTER_REVISION_0004 = (
-    *("signed", "output_columns"),
+    *("signed", "notify", "output_columns"),
     *("where", "time_column", "window", "until", "skip_bad_rows", "max_degree"),
 )
 

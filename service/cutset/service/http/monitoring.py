@@ -1,7 +1,7 @@
 """Prometheus metrics, and the log of requests.
 
-Counters and histograms are this process's own. Gauges are read when they are scraped, mostly from the
-database, so every replica reports the same.
+Gauges and the totals of schedules are read when they are scraped, mostly from the database, so every replica
+reports the same. Other counters and histograms are this process's own.
 """
 
 import logging
@@ -13,7 +13,7 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CollectorRegistry, Counter, Histogram, Info, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import Connection, Table, func, select
 from sqlalchemy.exc import SQLAlchemyError
@@ -22,12 +22,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cutset.api.graphs import GraphState
 from cutset.api.jobs import JobState
+from cutset.api.webhooks import WebhookState
 from cutset.core.errors import CutsetError, Stopped
 from cutset.service.backend import Backend
 from cutset.service.dispatch.dispatcher import Dispatcher, Ending
 from cutset.service.records.common import now
 from cutset.service.records.queue import JobEnding
-from cutset.service.records.tables import graphs, jobs, schedules
+from cutset.service.records.tables import graphs, jobs, schedules, webhooks
 from cutset.workers.facade import VERSION, Crashed, Interrupted
 
 logger = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ class Metrics:
         registry.register(self)
         dispatcher.observers.append(self._count)
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         cluster = self._backend.workers
         yield _gauge("workers", "Workers that take work.", cluster.capacity.workers)
         yield _gauge("workers_refused", "Workers that get no work: see /readyz.", len(cluster.refused))
@@ -79,7 +80,7 @@ class Metrics:
         yield _gauge("disk_full", "Whether the storage's or SQLite's disk is full.", self._backend.is_full)
         try:
             with self._backend.database.read() as connection:
-                recorded = list(_database_gauges(connection))
+                recorded = [*_database_gauges(connection), *_schedule_totals(connection)]
         except SQLAlchemyError:
             recorded = []
         yield _gauge("database_up", "Whether the database answered this scrape.", bool(recorded))
@@ -147,6 +148,7 @@ def metrics(request: Request) -> Response:
 def _database_gauges(connection: Connection) -> Iterator[GaugeMetricFamily]:
     yield _by_state(connection, jobs, get_args(JobState))
     yield _by_state(connection, graphs, get_args(GraphState))
+    yield _by_state(connection, webhooks, get_args(WebhookState))
     oldest = select(jobs.c.created_at).where(jobs.c.state == "queued").order_by(jobs.c.serial).limit(1)
     yield _gauge("oldest_queued_job_seconds", "Since it was created.", _age(connection.scalar(oldest)))
     upcoming = schedules.c.next_run_at
@@ -158,6 +160,21 @@ def _database_gauges(connection: Connection) -> Iterator[GaugeMetricFamily]:
     family.add_metric(["suspended"], total - active)
     yield family
     yield _gauge("schedule_delay_seconds", "How long the most overdue fire time has waited.", _age(first))
+
+
+def _schedule_totals(connection: Connection) -> Sequence[Metric]:
+    labels = ["schedule", "name"]
+    success = GaugeMetricFamily(
+        "cutset_schedule_last_success_timestamp_seconds", "When a run last succeeded, or 0.", labels=labels
+    )
+    failures = CounterMetricFamily("cutset_schedule_failures", "Runs that have failed.", labels=labels)
+    skips = CounterMetricFamily("cutset_schedule_skips", "Fire times that were skipped.", labels=labels)
+    for row in connection.execute(select(*schedules.c["id", "name", "last_success_at", "failures", "skips"])):
+        values = [row.id, row.name or ""]
+        success.add_metric(values, row.last_success_at.timestamp() if row.last_success_at else 0)
+        failures.add_metric(values, row.failures)
+        skips.add_metric(values, row.skips)
+    return success, failures, skips
 
 
 def _by_state(connection: Connection, table: Table, states: Sequence[str]) -> GaugeMetricFamily:

@@ -21,7 +21,7 @@ from cutset.core.errors import CutsetError, ParameterError
 from cutset.service.backend import Backend
 from cutset.service.records.database import Database
 from cutset.service.records.lease import lease_is_open
-from cutset.service.records.tables import deployment, graphs, jobs, label_index, metadata
+from cutset.service.records.tables import deployment, graphs, jobs, label_index, metadata, possible_endings
 from cutset.service.records.tokens import revoke_all_tokens
 from cutset.service.settings import Settings
 from cutset.workers.facade import MARKER, Store, flush_files, writing
@@ -32,7 +32,10 @@ _BLOCK_BYTES = 2**23
 _LOCK = "cutset-backup.lock"
 # The target keeps its own deployment id. With the source's, it could open the source's storage, and its
 # janitor would delete files there. Triggers fill the label index.
-_TABLES = [table for table in metadata.sorted_tables if table not in (deployment, label_index)]
+_TABLES = [
+    *(table for table in metadata.sorted_tables if table not in (deployment, label_index, possible_endings)),
+    possible_endings,
+]
 
 
 @dataclass(frozen=True)
@@ -171,6 +174,9 @@ def _copy_records(snapshot: Connection, target: Database) -> dict[str, int]:
     with target.write() as connection:
         _check_empty(connection)
         for table in _TABLES:
+            if table is possible_endings:
+                # Triggers took the copied records for new ones, whose messages would all be sent again.
+                connection.execute(table.delete())
             rows = snapshot.execute(select(table).execution_options(yield_per=1000))
             for chunk in rows.mappings().partitions():
                 connection.execute(table.insert(), [dict(row) for row in chunk])

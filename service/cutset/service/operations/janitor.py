@@ -16,6 +16,7 @@ from cutset.service.records.common import chunks
 from cutset.service.records.graphs import unneeded_uploads
 from cutset.service.records.idempotency import expire_keys
 from cutset.service.records.tables import graphs, jobs
+from cutset.service.webhooks.outbox import expire_webhooks
 from cutset.workers.facade import AREAS, UnfinishedFile, unfinished_files
 
 logger = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ class Janitor(Loop):
         self._remove(self._expired_unknown(sorted(files.intersection(found) - orphans)))
         with backend.database.write() as connection:
             expire_keys(connection)
+            expire_webhooks(connection)
 
     def _remove(self, orphans: list[str]) -> None:
         if orphans:

@@ -13,6 +13,7 @@ from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page
 from cutset.service.records.graphs import find_graphs
 from cutset.service.records.jobs import WITH_GRAPH, Condition, Policy, create_jobs, delete_jobs
 from cutset.service.records.tables import batches, jobs
+from cutset.service.webhook_urls import shown_url
 
 
 def _has(*states: str) -> Condition:
@@ -32,15 +33,18 @@ _WITH_STATE = select(batches, _STATE.label("state"))
 def create_batch(connection: Connection, spec: BatchSpec, plans: Sequence[JobPlan], policy: Policy) -> str:
     found = find_graphs(connection, spec.graphs)
     batch = new_id("batch")
-    connection.execute(
-        batches.insert(), {"id": batch, "name": spec.name, "labels": spec.labels, "created_at": now()}
-    )
+    columns = spec.model_dump(include={"name", "labels", "notify"})
+    connection.execute(batches.insert(), {"id": batch, "created_at": now(), **columns})
     create_jobs(connection, [found[graph] for graph in spec.graphs], plans, spec, policy, batch=batch)
     return batch
 
 
 def find_batch(connection: Connection, batch_id: str) -> AnyRow:
     return fetch_one(connection, _WITH_STATE.where(batches.c.id == batch_id), "batch", batch_id)
+
+
+def batches_without_active_jobs(connection: Connection, ids: Sequence[str]) -> Sequence[AnyRow]:
+    return connection.execute(_WITH_STATE.where(batches.c.id.in_(ids), ~_has(*ACTIVE))).all()
 
 
 def list_batches(
@@ -78,4 +82,5 @@ def as_batch(connection: Connection, row: AnyRow) -> Batch:
     counts.update((state, count) for state, count in connection.execute(tally))
     total = sum(counts.values())
     done = 1 - sum(counts[state] for state in ACTIVE) / max(total, 1)
-    return Batch.model_validate({**row._mapping, "jobs": total, "counts": counts, "done": done})
+    figures = {"jobs": total, "counts": counts, "done": done}
+    return Batch.model_validate({**row._mapping, **figures, "notify": shown_url(row.notify)})

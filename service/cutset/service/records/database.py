@@ -30,7 +30,9 @@ _TAKE_WRITE_LOCK = (
     f"pg_advisory_xact_lock({0x637574736574})"
 )
 _WAIT_SECONDS = 60
-_JSON: dict[str, Any] = {
+_ENGINE_OPTIONS: dict[str, Any] = {
+    # An error would otherwise carry a statement's values, such as a webhook's URL, into the log.
+    "hide_parameters": True,
     "json_serializer": lambda value: to_json(value, inf_nan_mode="null").decode(),
     "json_deserializer": from_json,
 }
@@ -39,6 +41,8 @@ _JSON: dict[str, Any] = {
 class Database:
     def __init__(self, url: URL) -> None:
         self.url = url
+        self.last_steps: list[Callable[[Connection], None]] = []
+        """Called at the end of each write transaction, as a part of it."""
         self.listeners: list[Callable[[], None]] = []
         """Called after each of this process's commits."""
         self.files: list[Path] = []
@@ -91,6 +95,8 @@ class Database:
                 else:
                     connection.exec_driver_sql(_TAKE_WRITE_LOCK)
                 yield connection
+                for step in self.last_steps:
+                    step(connection)
         except DBAPIError as error:
             if means_full_disk(error):
                 self.ran_out_of_room_at = time.monotonic()
@@ -180,7 +186,12 @@ def _make_private(files: list[Path]) -> None:
 def _sqlite(url: URL, begin: str, size: int) -> Engine:
     options = {"timeout": _WAIT_SECONDS, "isolation_level": None, "check_same_thread": False}
     engine = create_engine(
-        url, pool_size=size, max_overflow=0, pool_timeout=_WAIT_SECONDS, connect_args=options, **_JSON
+        url,
+        pool_size=size,
+        max_overflow=0,
+        pool_timeout=_WAIT_SECONDS,
+        connect_args=options,
+        **_ENGINE_OPTIONS,
     )
 
     @event.listens_for(engine, "connect")
@@ -202,7 +213,7 @@ def _postgresql(url: URL, isolation: str, size: int) -> Engine:
             pool_timeout=_WAIT_SECONDS,
             pool_pre_ping=True,
             connect_args={"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None},
-            **_JSON,
+            **_ENGINE_OPTIONS,
         )
     except ImportError:
         raise ParameterError("PostgreSQL needs an extra: pip install 'cutset[postgres]'") from None

@@ -18,6 +18,7 @@ from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page
 from cutset.service.records.graphs import graph_size
 from cutset.service.records.partitions import delete_unused_partitions, partition_size, store_partitions
 from cutset.service.records.tables import batches, graphs, jobs
+from cutset.service.webhook_urls import shown_url
 
 Condition = ColumnElement[bool]
 
@@ -69,6 +70,7 @@ def create_jobs(
     batch: str | None = None,
     output: str | None = None,
     output_columns: Sequence[str] = (),
+    notify: str | None = None,
     refuse: bool = False,
 ) -> list[str]:
     """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
@@ -82,6 +84,7 @@ def create_jobs(
         "share": batch or "",
         "output": output,
         "output_columns": list(output_columns) or None,
+        "notify": notify,
         "created_at": now(),
     }
     planned = [
@@ -219,7 +222,8 @@ def as_job(row: AnyRow) -> Job:
         progress = row.progress or Progress(phase="starting")
     lists = {"warnings": row.warnings or [], "output_columns": row.output_columns or []}
     begun = {"attempt": row.starts, "started_at": row.started_at if row.starts else None}
-    return Job.model_validate({**row._mapping, "progress": progress, **lists, **begun})
+    shown = {"progress": progress, "notify": shown_url(row.notify)}
+    return Job.model_validate({**row._mapping, **shown, **lists, **begun})
 
 
 def scale_figures(summary: Mapping[str, Any]) -> dict[str, Any]:

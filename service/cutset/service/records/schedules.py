@@ -16,6 +16,7 @@ from cutset.service.records.common import AnyRow, AnySelect, Listing, fetch_one,
 from cutset.service.records.graphs import delete_graph
 from cutset.service.records.jobs import Condition, delete_jobs, scale_figures
 from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
+from cutset.service.webhook_urls import shown_url
 
 _RUN_STATE = case(
     (schedule_runs.c.job.is_(None), schedule_runs.c.outcome), else_=func.coalesce(jobs.c.state, "deleted")
@@ -89,6 +90,22 @@ def find_run(connection: Connection, run: str) -> ScheduleRun:
     return _as_run(fetch_one(connection, _RUNS.where(schedule_runs.c.id == run), "run", run))
 
 
+def runs_of(connection: Connection, ids: Sequence[str]) -> list[ScheduleRun]:
+    """Return the runs that have one of these ids, or whose job has, oldest first."""
+    query = _RUNS.where(schedule_runs.c.id.in_(ids) | schedule_runs.c.job.in_(ids))
+    return [_as_run(row) for row in connection.execute(query.order_by(schedule_runs.c.serial))]
+
+
+def count_ending(connection: Connection, run: ScheduleRun) -> None:
+    """Add a run that has just ended to its schedule's totals."""
+    if run.state == "succeeded":
+        update_schedule(connection, run.schedule, last_success_at=run.finished_at or now())
+    elif run.state == "failed":
+        update_schedule(connection, run.schedule, failures=schedules.c.failures + 1)
+    elif run.state == "skipped":
+        update_schedule(connection, run.schedule, skips=schedules.c.skips + run.fire_times)
+
+
 def latest_job(connection: Connection, schedule: str, *, aligned: bool = False) -> str | None:
     """Return the newest of a schedule's jobs that has succeeded, and if `aligned`, has stable ids."""
     query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state == "succeeded")
@@ -147,7 +164,7 @@ def spec_of(row: AnyRow) -> ScheduleSpec:
 def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
     last = list_runs(connection, row.id, Listing(size=1)).items
     return Schedule(
-        **row.spec,
+        **row.spec | {"notify": shown_url(row.spec.get("notify"))},
         id=row.id,
         next_run_at=row.next_run_at,
         last_run=last[0] if last else None,

@@ -134,6 +134,7 @@ batches = Table(
     Column("name", Text),
     # "failed" if a job that failed has been deleted, or else "cancelled" if a cancelled one has.
     Column("deleted_state", Text),
+    Column("notify", Text),
 )
 
 partitions = Table(
@@ -193,6 +194,8 @@ jobs = Table(
     # No foreign key: jobs outlive their schedule.
     Column("schedule", Text),
     Column("output_columns", Json),
+    # Null for the jobs of a batch or a schedule, which has the webhook.
+    Column("notify", Text),
     Index("jobs_by_schedule", "schedule", "state", "serial"),
     Index("jobs_queue", "state", "admitted", "claimed", "priority", "share", "serial"),
     Index("jobs_by_state", "state", "serial"),
@@ -239,6 +242,12 @@ schedules = Table(
     Column("fired_until", UtcDateTime),
     # Whether it may have runs beyond `keep_runs` that are still to be deleted.
     Column("untidy", Boolean, nullable=False),
+    # Totals of its runs, which outlast the runs that retention deletes.
+    Column("last_success_at", UtcDateTime),
+    Column("failures", BigInteger, nullable=False, server_default="0"),
+    Column("skips", BigInteger, nullable=False, server_default="0"),
+    # When its webhook was last told of a skipped run.
+    Column("skip_reported_at", UtcDateTime),
 )
 
 schedule_runs = Table(
@@ -259,6 +268,44 @@ schedule_runs = Table(
     Column("error_code", Text),
     Index("runs_by_schedule", "schedule", "serial"),
     Index("runs_by_time", "schedule", "scheduled_at"),
+    Index("runs_by_job", "job"),
+)
+
+possible_endings = Table("possible_endings", metadata, Column("record", Text, primary_key=True))
+"""The jobs, batches and runs that `service.endings` looks at before a commit. Triggers add to it."""
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    *record_columns(),
+    # No foreign keys: a message is still sent when what it is about has been deleted.
+    Column("job", Text),
+    Column("batch", Text),
+    Column("schedule", Text),
+    Column("url", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    # Null unless it is pending.
+    Column("next_attempt_at", UtcDateTime),
+    Column("finished_at", UtcDateTime),
+    Index("webhooks_due", "state", "origin", "next_attempt_at"),
+    Index("webhooks_by_job", "job", "serial"),
+    Index("webhooks_by_batch", "batch", "serial"),
+    Index("webhooks_by_schedule", "schedule", "serial"),
+    Index("webhooks_by_end", "finished_at"),
+)
+
+webhook_secrets = Table(
+    "webhook_secrets",
+    metadata,
+    Column("serial", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("origin", Text, nullable=False),
+    Column("secret", Text, nullable=False),
+    # Null until it is replaced.
+    Column("expires_at", UtcDateTime),
 )
 
 tokens = Table(

@@ -58,6 +58,7 @@ def check_spec(
     if spec.warm_start and not plan.method.takes_initial:
         raise ParameterError(f"{spec.method} does not take an initial partition, so it has no warm start")
     _checked_output(backend, spec, now())
+    backend.check_notify(spec.notify)
     if spec.source is not None:
         backend.check_source(_filled_in(spec.source, "a source", spec, now()))
     if spec.graph is not None:

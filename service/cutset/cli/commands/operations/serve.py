@@ -29,6 +29,10 @@ def serve(
         list[str] | None,
         Option("--output-root", metavar="FOLDER", help="One that outputs may be written in; repeatable."),
     ] = None,
+    notify_roots: Annotated[
+        list[str] | None,
+        Option("--notify-root", metavar="URL", help="A URL that webhooks may go to or below; repeatable."),
+    ] = None,
     *,
     cluster: ClusterOptions,
 ) -> None:
@@ -45,6 +49,8 @@ def serve(
 
     given = {"source_roots": source_roots, "output_roots": output_roots}
     roots = {name: tuple(map(absolute_uri, uris)) for name, uris in given.items() if uris}
+    if notify_roots:
+        roots["notify_roots"] = tuple(notify_roots)
     settings = Settings.load(host=host, port=port, data=data, scheduler=scheduler, **roots, **asdict(cluster))
     start_logging()
     Server(settings, lambda url: print(f"Cutset is serving at {url}", flush=True)).serve_until_stopped()

@@ -73,6 +73,9 @@ def create(
     warm_start: Annotated[
         bool, Option("--warm-start", help="Start from the latest result, so that fewer vertices move.")
     ] = False,
+    notify: Annotated[
+        str | None, Option(metavar="URL", help="A webhook that gets a message when a run ends.")
+    ] = None,
     suspend: Annotated[bool, Option("--suspend", help="Create it suspended.")] = False,
     field: Annotated[
         list[str] | None,
@@ -107,6 +110,7 @@ def create(
         "keep_runs": keep_runs,
         "suspend": suspend,
         "warm_start": warm_start,
+        "notify": notify,
     }
     body = {name: value for name, value in spec.items() if value is not None} | parse_params(field or ())
     with service.connect() as client:

@@ -36,6 +36,7 @@ def create_batch(
     """Queue a job for each graph, method and point of the grid. A bad graph fails only its own jobs."""
     limits = backend.settings
     plans = plan_batch(spec, max_batch_size=limits.max_batch_size, max_batch_bytes=limits.max_batch_bytes)
+    backend.check_notify(spec.notify)
     idempotent = idempotent_request("batches", idempotency_key, spec)
     with backend.database.write() as connection:
         (batch,) = create_once(

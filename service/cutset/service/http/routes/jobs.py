@@ -39,6 +39,7 @@ def create_job(
     plan, idempotent = plan_job(spec), idempotent_request("jobs", idempotency_key, spec)
     if spec.output is not None:
         backend.check_output(spec.output)
+    backend.check_notify(spec.notify)
     with backend.database.write() as connection:
 
         def create() -> list[str]:
@@ -51,6 +52,7 @@ def create_job(
                 backend.policy,
                 output=spec.output,
                 output_columns=spec.output_columns,
+                notify=spec.notify,
                 refuse=True,
             )
 

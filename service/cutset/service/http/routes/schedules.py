@@ -15,6 +15,7 @@ from cutset.service.records.idempotency import create_once
 from cutset.service.records.jobs import cancel_jobs
 from cutset.service.records.tables import jobs
 from cutset.service.schedules.starting_runs import check_spec, current_time, run_now
+from cutset.service.webhook_urls import shown_url
 
 router = APIRouter(prefix="/schedules", tags=["schedules"])
 
@@ -119,6 +120,9 @@ def delete_schedule(
 def _change(backend: Backend, schedule: str, changes: dict[str, Any]) -> Schedule:
     with backend.database.write() as connection:
         row = records.find_schedule(connection, schedule)
+        # A program that reads a schedule and sends it back has seen only the start of the webhook's URL.
+        if (url := row.spec.get("notify")) and changes.get("notify") == shown_url(url):
+            changes = changes | {"notify": url}
         spec = ScheduleSpec.model_validate({**row.spec, **changes})
         # A schedule whose graph or roots have gone can still be suspended.
         if changes.keys() != {"suspend"}:
