@@ -189,7 +189,11 @@ def test_every_operation_has_a_method(client, service, outside, receiver, tmp_pa
 
 def tour_of_the_service(client, graph, folder):
     assert client.is_alive() and client.readiness().ready and "cutset" in client.metrics()
-    assert client.method("leiden") in client.methods()
+    assert client.method("leiden") in client.methods() and client.access() == "read-write"
+    preview = client.add_graph({"source": [1], "target": [2]}, preview=True, labels={"tour": graph.id})
+    assert preview.first_rows.rows == [["1", "2"]]
+    assert client.keep_graph(preview.id) in client.graphs(q=graph.id, created_after=preview.created_at)
+    client.delete_graph(preview.id)
     assert client.estimate(graph).fits and not client.estimate({"vertices": 10**9, "edges": 10**13}).fits
 
 

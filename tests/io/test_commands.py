@@ -12,7 +12,11 @@ def test_the_inspect_and_export_commands(edges, tmp_path):
     assert (
         json.loads(done.stdout).items() >= {"vertices": 3, "directed": True, "source_column": "from"}.items()
     )
-    assert "source = from, target = to" in cutset("inspect", edges).stdout
+    assert json.loads(done.stdout)["first_rows"]["columns"][:2] == ["from", "to"]
+    refused = saved(tmp_path, "refused.csv", "source,target\na\x1b,\n")
+    shown = cutset("inspect", edges, refused).stdout
+    assert "source = from, target = to" in shown
+    assert shown.endswith("refused.csv\n  first rows   source  target\n               a\\x1b\n")
     labels, names = (
         saved(tmp_path, "p.txt", "1 x\n2 x\n10 y\n"),
         saved(tmp_path, "v.csv", "id,name\n10,Ten\n"),

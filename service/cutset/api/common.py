@@ -10,13 +10,13 @@ from cutset.core.errors import unknown_name
 from cutset.core.graph.sides import as_records
 
 Item = TypeVar("Item")
-_NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
-Name = Annotated[str, StringConstraints(min_length=1, max_length=512, pattern=_NO_CONTROLS)]
-Uri = Annotated[str, StringConstraints(min_length=1, max_length=2048, pattern=_NO_CONTROLS)]
+NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
+Name = Annotated[str, StringConstraints(min_length=1, max_length=512, pattern=NO_CONTROLS)]
+Uri = Annotated[str, StringConstraints(min_length=1, max_length=2048, pattern=NO_CONTROLS)]
 PAGE_TOKEN = r"^[0-9]{1,18}$"
 LABEL_KEY = r"[A-Za-z0-9][A-Za-z0-9_./-]{0,62}"
 LabelKey = Annotated[str, StringConstraints(pattern=f"^{LABEL_KEY}$")]
-LabelValue = Annotated[str, StringConstraints(max_length=512, pattern=_NO_CONTROLS)]
+LabelValue = Annotated[str, StringConstraints(max_length=512, pattern=NO_CONTROLS)]
 Labels = Annotated[
     dict[LabelKey, LabelValue], Field(max_length=64, description="Your own tags, to filter by.")
 ]

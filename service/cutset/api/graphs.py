@@ -1,15 +1,22 @@
 """The models of /v1/graphs, and of a subgraph made from a community."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from cutset.api.common import ErrorCode, Labels, Name, Spec, Uri
 from cutset.core.graph.graph import Kind
 from cutset.io import ImportReport, ReadOptions
+from cutset.io.read.first_rows import FirstRows
 
 GraphState = Literal["importing", "ready", "failed"]
+Preview = Annotated[
+    bool,
+    Field(
+        description="Give it `first_rows`, list it nowhere, and delete it in a day unless it is used or kept."
+    ),
+]
 
 
 class SourceSpec(Spec, ReadOptions):
@@ -20,6 +27,7 @@ class SourceSpec(Spec, ReadOptions):
     )
     name: Name | None = Field(None, description="By default, the last part of `source`.")
     labels: Labels = Field({})
+    preview: Preview = False
 
 
 class SubgraphSpec(Spec):
@@ -54,5 +62,7 @@ class Graph(BaseModel):
     weighted: bool | None
     signed: bool | None = Field(None, description="Whether any edge has a negative weight.")
     report: ImportReport | None
+    first_rows: FirstRows | None = Field(None, description="Of a preview, even if its import has failed.")
+    expires_at: datetime | None = Field(None, description="When a preview is deleted. Null for other graphs.")
     created_at: datetime
     finished_at: datetime | None

@@ -11,7 +11,7 @@ from cutset.api.batches import Batch, BatchState
 from cutset.api.graphs import Graph
 from cutset.api.jobs import ACTIVE
 from cutset.api.results import Contents
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, read_table, url_path
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, SearchFilters, read_table, url_path
 from cutset.client.inputs import job_json
 from cutset.client.jobs import PROGRESS_POLL_SECONDS, JobFields, graph_id
 from cutset.core.executor import Progress
@@ -39,7 +39,7 @@ class Batches(Connection):
         return self.call(Batch, "GET", "batches", batch_id, params={"wait": wait})
 
     def batches(
-        self, *, state: BatchState | None = None, name: str | None = None, **listing: Unpack[ListFilters]
+        self, *, state: BatchState | None = None, name: str | None = None, **listing: Unpack[SearchFilters]
     ) -> Iterator[Batch]:
         return self.each(Batch, "batches", state=state, name=name, **listing)
 

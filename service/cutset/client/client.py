@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
+from cutset.api.access import Rights
 from cutset.api.graphs import Graph
 from cutset.api.health import Readiness
 from cutset.api.jobs import Job
@@ -105,6 +106,10 @@ class Client(Jobs, Results, Queries, Batches, Schedules, Webhooks):
 
     def method(self, name: str) -> MethodInfo:
         return self.call(MethodInfo, "GET", "methods", name)
+
+    def access(self) -> str:
+        """Return what the token allows: `read-only` or `read-write`."""
+        return self.call(Rights, "GET", "access").access
 
     def is_alive(self) -> bool:
         """Say whether the service answers now."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from datetime import date
 from typing import Any, Literal, Self, TypedDict, TypeVar
 from urllib.parse import quote
 
@@ -25,7 +26,16 @@ class ListFilters(TypedDict, total=False):
     """What every list of records can be filtered and ordered by."""
 
     labels: Mapping[str, str]
+    created_after: date | str
+    created_before: date | str
     order: Literal["newest", "oldest"]
+
+
+class SearchFilters(ListFilters, total=False):
+    """The same for jobs, graphs, batches and schedules. `q` is part of a name, an id or a label's value."""
+
+    q: str | None
+    method: str | None
 
 
 class Connection:

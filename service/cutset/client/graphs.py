@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from cutset.api.common import Page
 from cutset.api.graphs import Graph, GraphState
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, label_pairs
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, SearchFilters, label_pairs
 from cutset.client.inputs import as_files
 from cutset.client.multipart import multipart
 from cutset.client.transport import ServiceError
@@ -24,6 +24,7 @@ class Graphs(Connection):
         name: str | None = None,
         labels: Mapping[str, str] | None = None,
         vertices: Any = None,
+        preview: bool = False,
         progress: Progress = no_progress,
         **options: Any,
     ) -> Graph:
@@ -31,6 +32,7 @@ class Graphs(Connection):
 
         `vertices` is a vertex table or its path, and `options` are those of `cutset.as_graph`.
         Returns once the graph is ready, and raises if its import fails.
+        A `preview` has `first_rows`, is returned even if it fails, and expires unless it is used or kept.
         """
         with TemporaryDirectory() as scratch:
             files = as_files(graph, {**options, "vertices": vertices}, Path(scratch))
@@ -42,7 +44,7 @@ class Graphs(Connection):
                 Graph,
                 "POST",
                 "graphs",
-                params=label_pairs(params),
+                params=label_pairs(params | {"preview": preview or None}),
                 body=lambda: multipart(parts, lambda sent: progress("uploading", sent / size)),
             )
         progress("importing", None)
@@ -80,9 +82,13 @@ class Graphs(Connection):
         state: GraphState | None = None,
         name: str | None = None,
         batch: str | None = None,
-        **listing: Unpack[ListFilters],
+        **listing: Unpack[SearchFilters],
     ) -> Iterator[Graph]:
         return self.each(Graph, "graphs", state=state, name=name, batch=batch, **listing)
+
+    def keep_graph(self, graph: str) -> Graph:
+        """Make an ordinary graph of a preview, as a job on it does."""
+        return self.call(Graph, "POST", "graphs", graph, "keep")
 
     def export_graph(self, graph: str, path: str | os.PathLike[str]) -> None:
         """Write a graph as a .graphml or .gexf file."""
@@ -96,6 +102,6 @@ class Graphs(Connection):
     def _wait_until_ready(self, graph: Graph) -> Graph:
         while graph.state == "importing":
             graph = self.graph(graph.id, wait=LONG_POLL_SECONDS)
-        if graph.state == "failed":
+        if graph.state == "failed" and graph.expires_at is None:
             raise ServiceError(str(graph.error), 422, graph.error_code)
         return graph

@@ -6,7 +6,7 @@ from typing import Any, TypedDict, Unpack
 from cutset.api.estimates import Estimate
 from cutset.api.graphs import Graph
 from cutset.api.jobs import ACTIVE, Job, JobState
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, url_path
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, SearchFilters, url_path
 from cutset.client.inputs import job_json
 from cutset.client.transport import ServiceError
 from cutset.core.executor import Progress
@@ -59,12 +59,9 @@ class Jobs(Connection):
         graph: str | None = None,
         batch: str | None = None,
         schedule: str | None = None,
-        method: str | None = None,
-        **listing: Unpack[ListFilters],
+        **listing: Unpack[SearchFilters],
     ) -> Iterator[Job]:
-        return self.each(
-            Job, "jobs", state=state, graph=graph, batch=batch, schedule=schedule, method=method, **listing
-        )
+        return self.each(Job, "jobs", state=state, graph=graph, batch=batch, schedule=schedule, **listing)
 
     def wait(self, job_id: str, *, progress: Progress | None = None) -> Job:
         """Return a job once it has ended, however it did."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Unpack
 
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, TimelineEntry
-from cutset.client.connection import Connection, ListFilters
+from cutset.client.connection import Connection, ListFilters, SearchFilters
 from cutset.client.inputs import job_json
 from cutset.client.jobs import JobFields
 
@@ -39,7 +39,7 @@ class Schedules(Connection):
         return self.call(Schedule, "GET", "schedules", schedule)
 
     def schedules(
-        self, *, name: str | None = None, suspend: bool | None = None, **listing: Unpack[ListFilters]
+        self, *, name: str | None = None, suspend: bool | None = None, **listing: Unpack[SearchFilters]
     ) -> Iterator[Schedule]:
         return self.each(Schedule, "schedules", name=name, suspend=suspend, **listing)
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi.staticfiles import StaticFiles
 
+from cutset.service.auth import route as access
 from cutset.service.auth.authentication import Authenticator, bearer
 from cutset.service.backend import Backend
 from cutset.service.dispatch.dispatcher import Dispatcher
@@ -58,6 +59,7 @@ VERSIONED_ROUTERS: list[APIRouter] = [
     timelines.router,
     webhooks.router,
     methods.router,
+    access.router,
 ]
 
 

@@ -86,7 +86,8 @@ def test_uploads_and_sources_are_stored_as_in_memory(launcher, tmp_path):
     path = np.arange(10_000)
     both = pa.table({"source": np.append(path, path[1:] + 1), "target": np.append(path + 1, path[1:])})
     nearly = write_csv(both, tmp_path / "nearly.csv.gz")
-    check_same(service, service.upload(nearly.read_bytes(), nearly.name), nearly)
+    check_same(service, preview := service.upload(nearly.read_bytes(), nearly.name, preview=True), nearly)
+    assert service.get(f"/v1/graphs/{preview['id']}")["first_rows"]["rows"][:2] == [["0", "1"], ["1", "2"]]
 
     before = service.files()
     failed = service.upload(upload.read_bytes(), upload.name, duplicates="error")

@@ -8,6 +8,7 @@ from cutset.core.graph.graph import GraphSize
 from cutset.core.results.summary import Summary
 from cutset.core.runtime.machine import usable_cores
 from cutset.io import ImportReport, ReadLimits, ReadOptions
+from cutset.io.read.first_rows import FirstRows
 from cutset.workers.storage.checkpoint import StoredCheckpoint
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import Store
@@ -72,6 +73,8 @@ class ImportAttempt:
     retries: int = 0
     timeout: float | None = None
     """That of the schedule's run which the graph is imported for."""
+    preview: bool = False
+    """Whether its answer, or its error, is to have the file's first rows."""
 
     @property
     def name(self) -> str:
@@ -139,6 +142,7 @@ class Imported:
     size: GraphSize
     report: ImportReport | None
     """None for a graph that came from no file."""
+    first_rows: FirstRows | None = None
 
 
 @dataclass(frozen=True)

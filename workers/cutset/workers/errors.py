@@ -3,7 +3,8 @@
 import errno
 import logging
 
-from cutset.core.errors import CutsetError, OutOfMemory
+from cutset.core.errors import CutsetError, InputError, OutOfMemory
+from cutset.io.read.first_rows import FirstRows
 from cutset.workers.storage.store import Store
 
 logger = logging.getLogger(__name__)
@@ -60,6 +61,12 @@ class StorageFull(CutsetError):
     """There is no room left for a file."""
 
     code = "storage_full"
+
+
+class PreviewRefused(InputError):
+    """The file of a preview cannot be imported. This has the message and the code of the cause."""
+
+    first_rows: FirstRows | None = None
 
 
 class InternalError(CutsetError):

@@ -1,6 +1,7 @@
 """`cutset inspect`: how a graph file is read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from cutset.cli.output.progress import compilation_notice
 
 if TYPE_CHECKING:
     from cutset.io import ImportReport
+    from cutset.io.read.first_rows import FirstRows
 
 _DELIMITERS = {" ": "whitespace", "\t": "tabs", ",": "commas", ";": "semicolons"}
 
@@ -21,25 +23,51 @@ _DELIMITERS = {" ": "whitespace", "\t": "tabs", ",": "commas", ";": "semicolons"
 def inspect(
     files: Annotated[list[Path], Argument(help="Graph files.")],
     reading: ReadingOptions,
+    rows: Annotated[int, Option(min=0, max=10, help="How many of each file's first rows to show.")] = 5,
     as_json: Annotated[bool, Option("--json", help="Print each report as one line of JSON.")] = False,
 ) -> None:
-    """Show how graph files are read: format, columns, counts, and what is merged or skipped."""
+    """Show how graph files are read: format, columns, counts, what is merged or skipped, and first rows."""
+    from pydantic_core import to_json
+
     from cutset.core import CutsetError
     from cutset.io import import_graph
+    from cutset.io.read.first_rows import watching_first_rows
     from cutset.io.read.sources.origins import named_by_user
 
     options, failed = reading.resolve(), False
     with compilation_notice():
         for path in files:
-            try:
-                _, report = import_graph(named_by_user(path), options, vertices=reading.vertices)
-            except (CutsetError, OSError) as error:
-                report_error(error, path.name)
-                failed = True
-                continue
-            lines = [report.filename, *(f"  {label:<12} {text}" for label, text in _describe(report) if text)]
-            print(report.model_dump_json() if as_json else "\n".join(map(printable, lines)), flush=True)
+            report = None
+            with watching_first_rows() as watcher:
+                try:
+                    _, report = import_graph(named_by_user(path), options, vertices=reading.vertices)
+                except (CutsetError, OSError) as error:
+                    report_error(error, path.name)
+                    failed = True
+            top = watcher.first_rows if rows else None
+            top = top and top.model_copy(update={"rows": top.rows[:rows]})
+            if as_json and report:
+                print(to_json({**dict(report), "first_rows": top}).decode(), flush=True)
+            elif report:
+                _print(report.filename, [*_describe(report), *_describe_rows(top)])
+            elif top and top.rows and not as_json:
+                _print(path.name, _describe_rows(top))
     raise Exit(failed)
+
+
+def _print(name: str, entries: Iterable[tuple[str, str]]) -> None:
+    lines = [name, *(f"  {label:<12} {text}" for label, text in entries if text)]
+    print("\n".join(map(printable, lines)), flush=True)
+
+
+def _describe_rows(top: "FirstRows | None") -> Iterator[tuple[str, str]]:
+    if top is None or not top.rows:
+        return
+    more = [f"and {top.more_columns:,} more"] if top.more_columns else []
+    rows = [list(map(printable, row)) for row in ([*top.columns, *more], *top.rows) if row]
+    widths = [max(map(len, cells)) for cells in zip_longest(*rows, fillvalue="")]
+    for number, row in enumerate(rows):
+        yield "" if number else "first rows", "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
 def _describe(report: "ImportReport") -> Iterator[tuple[str, str]]:

@@ -53,6 +53,7 @@ class Authenticator:
         """Raise unless the request's token, or its lack of one, allows what it asks for."""
         given = await bearer(request)
         access = await self._access_of(None if given is None else given.credentials)
+        request.state.access = access
         reads = request.method in READING_METHODS or READING_POSTS.fullmatch(request.scope["path"])
         if access == "read-only" and not reads:
             raise Forbidden("the token is read-only")

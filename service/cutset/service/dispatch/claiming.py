@@ -101,4 +101,5 @@ def _import_attempt(connection: Connection, backend: Backend, row: AnyRow, numbe
         shard_from_bytes=min(settings.shard_imports_from or inf, worker_bytes / 8 if row.crashes else inf),
         retries=settings.retries,
         timeout=row.for_job and queue.job_timeout(connection, row.for_job),
+        preview=row.expires_at is not None,
     )

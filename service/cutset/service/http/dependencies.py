@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
+from dataclasses import replace
+from datetime import UTC, datetime
 from inspect import isclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -9,11 +11,11 @@ from fastapi import Depends, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, StringConstraints, ValidationError
 from pydantic_core import from_json
 from sqlalchemy import Connection
 
-from cutset.api.common import LABEL_KEY, PAGE_TOKEN
+from cutset.api.common import LABEL_KEY, NO_CONTROLS, PAGE_TOKEN
 from cutset.core.errors import InputError, unknown_name
 from cutset.service.auth.authentication import READING_POSTS
 from cutset.service.backend import Backend
@@ -48,6 +50,16 @@ def split_labels(pairs: Iterable[str]) -> list[tuple[str, str]]:
     return [(key, value) for key, _, value in (pair.partition("=") for pair in pairs)]
 
 
+def _in_utc(time: datetime) -> datetime:
+    try:
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    except OverflowError:
+        raise ValueError("the year is out of range") from None
+
+
+_Time = Annotated[datetime, AfterValidator(_in_utc)]
+
+
 async def _listing(
     page_size: Annotated[int, Query(ge=1, le=1000)] = 100,
     page_token: PageToken = None,
@@ -55,12 +67,31 @@ async def _listing(
     label: Annotated[
         list[LabelPair] | None, Query(max_length=64, description="KEY=VALUE; repeatable.")
     ] = None,
+    created_after: Annotated[
+        _Time | None, Query(description="From this date or time on. With no offset it is in UTC.")
+    ] = None,
+    created_before: Annotated[_Time | None, Query(description="Up to it, and not including it.")] = None,
 ) -> Listing:
     after = None if page_token is None else int(page_token)
-    return Listing(page_size, after, order == "oldest", split_labels(label or ()))
+    labels = split_labels(label or ())
+    return Listing(page_size, after, order == "oldest", labels, None, created_after, created_before)
 
 
 Paging = Annotated[Listing, Depends(_listing)]
+
+
+async def _search(
+    listing: Paging,
+    q: Annotated[
+        str | None,
+        Query(max_length=512, pattern=NO_CONTROLS, description="Part of a name, id or label, in any case."),
+    ] = None,
+) -> Listing:
+    return replace(listing, search=q and q.strip())
+
+
+Searching = Annotated[Listing, Depends(_search)]
+"""`Paging`, for records that have names."""
 
 
 def parse_json(body: bytes) -> Any:

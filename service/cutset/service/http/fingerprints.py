@@ -14,6 +14,7 @@ from cutset.workers.facade import UploadedFile
 _NOT_CONTENT = {"wait"}
 _FIELDS_AFTER_REVISION_0004 = (
     *("signed", "notify", "output_columns"),
+    "preview",
     *("where", "time_column", "window", "until", "skip_bad_rows", "max_degree"),
 )
 

@@ -13,7 +13,7 @@ from cutset.io.write.destination import ABANDONED_SECONDS
 from cutset.service.backend import PROBE, Backend
 from cutset.service.background_loop import Loop
 from cutset.service.records.common import chunks
-from cutset.service.records.graphs import unneeded_uploads
+from cutset.service.records.graphs import delete_expired_previews, unneeded_uploads
 from cutset.service.records.idempotency import expire_keys
 from cutset.service.records.tables import graphs, jobs
 from cutset.service.webhooks.outbox import expire_webhooks
@@ -61,6 +61,8 @@ class Janitor(Loop):
         with backend.database.write() as connection:
             expire_keys(connection)
             expire_webhooks(connection)
+            unused = delete_expired_previews(connection)
+        backend.discard(unused)
 
     def _remove(self, orphans: list[str]) -> None:
         if orphans:

@@ -48,9 +48,16 @@ def batches_without_active_jobs(connection: Connection, ids: Sequence[str]) -> S
 
 
 def list_batches(
-    connection: Connection, listing: Listing, *, state: BatchState | None = None, name: str | None = None
+    connection: Connection,
+    listing: Listing,
+    *,
+    state: BatchState | None = None,
+    name: str | None = None,
+    method: str | None = None,
 ) -> Page[Batch]:
     query = _WITH_STATE if state is None else _WITH_STATE.where(_STATE.in_([state]))
+    if method is not None:
+        query = query.where(batches.c.id.in_(select(jobs.c.batch).where(jobs.c.method == method)))
     rows, token = fetch_page(connection, query, batches, listing, name=name)
     return Page(items=[as_batch(connection, row) for row in rows], next_page_token=token)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -15,6 +16,9 @@ from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, n
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.facade import Upload
 
+PREVIEW_LIFETIME = timedelta(days=1)
+_KEPT = graphs.c.expires_at.is_(None)
+
 
 def create_graphs(
     connection: Connection,
@@ -24,6 +28,7 @@ def create_graphs(
     name: str | None,
     labels: dict[str, str],
     max_queue_length: int,
+    preview: bool = False,
 ) -> list[str]:
     """Record uploads, communities or source URIs, already checked, as graphs that wait to be imported."""
     waiting = connection.execute(select(func.count()).where(graphs.c.state == "importing")).scalar_one()
@@ -36,6 +41,7 @@ def create_graphs(
         ),
         "labels": labels,
         "created_at": now(),
+        "expires_at": now() + PREVIEW_LIFETIME if preview else None,
     }
     rows = [{"id": new_id("graph"), **shared, **_origin_columns(origin, name)} for origin in origins]
     connection.execute(graphs.insert(), rows)
@@ -43,14 +49,15 @@ def create_graphs(
 
 
 def find_graphs(connection: Connection, references: Iterable[str]) -> dict[str, AnyRow]:
-    """Return the graph that each id or name means. A name means the newest graph that has it."""
+    """Return the graph that each id or name means. A name means its newest graph that is no preview."""
     found: dict[str, AnyRow] = {}
     for chunk in chunks(dict.fromkeys(references)):
         found.update(
             (row.id, row) for row in connection.execute(select(graphs).where(graphs.c.id.in_(chunk)))
         )
         if names := [reference for reference in chunk if reference not in found]:
-            newest = select(func.max(graphs.c.serial)).where(graphs.c.name.in_(names)).group_by(graphs.c.name)
+            namesakes = graphs.c.name.in_(names), _KEPT
+            newest = select(func.max(graphs.c.serial)).where(*namesakes).group_by(graphs.c.name)
             named = connection.execute(select(graphs).where(graphs.c.serial.in_(newest)))
             found.update((row.name, row) for row in named)
         for reference in names:
@@ -78,12 +85,29 @@ def list_graphs(
     state: GraphState | None = None,
     name: str | None = None,
     batch: str | None = None,
+    method: str | None = None,
 ) -> Page[Graph]:
-    query = select(graphs)
+    query = select(graphs).where(_KEPT)
+    if method is not None:
+        query = query.where(graphs.c.id.in_(select(jobs.c.graph).where(jobs.c.method == method)))
     if batch is not None:
         query = query.where(graphs.c.id.in_(select(jobs.c.graph).where(jobs.c.batch == batch)))
     rows, token = fetch_page(connection, query, graphs, listing, state=state, name=name)
     return Page(items=[as_graph(row) for row in rows], next_page_token=token)
+
+
+def keep_graphs(connection: Connection, rows: Iterable[AnyRow]) -> None:
+    """Make ordinary graphs of those that are previews."""
+    for chunk in chunks(row.id for row in rows if row.expires_at is not None):
+        connection.execute(
+            graphs.update().where(graphs.c.id.in_(chunk)).values(expires_at=None, first_rows=None)
+        )
+
+
+def delete_expired_previews(connection: Connection) -> list[str]:
+    """Delete the previews that nobody kept, and return the files that are now unused."""
+    expired = connection.execute(select(graphs).where(graphs.c.expires_at < now())).all()
+    return [location for graph in expired for location in delete_graph(connection, graph)]
 
 
 def delete_graph(connection: Connection, graph: AnyRow) -> list[str]:

@@ -15,7 +15,7 @@ from cutset.core.methods.registry import find_method
 from cutset.core.results.summary import Summary
 from cutset.service.admission import EarlierSize, JobPlan, admit
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
-from cutset.service.records.graphs import graph_size
+from cutset.service.records.graphs import graph_size, keep_graphs
 from cutset.service.records.partitions import delete_unused_partitions, partition_size, store_partitions
 from cutset.service.records.tables import batches, graphs, jobs
 from cutset.service.webhook_urls import shown_url
@@ -114,6 +114,7 @@ def create_jobs(
                 state = _failed_columns(refusal)
             rows.append({"id": new_id("job"), "graph": graph.id, **shared, **columns, **state})
     connection.execute(jobs.insert(), rows)
+    keep_graphs(connection, targets)
     return [row["id"] for row in rows]
 
 

@@ -28,6 +28,7 @@ from cutset.workers.facade import (
     Imported,
     Interrupted,
     JobAttempt,
+    PreviewRefused,
     gave_up,
 )
 
@@ -191,7 +192,9 @@ def record_import_endings(
     unused = []
     for chunk in chunks(endings):
         written = {ending.attempt.location: ending.attempt.graph_id for ending in chunk}
-        query = select(*graphs.c["id", "attempt", "claimed", "crashes", "excused_crashes", "upload"])
+        query = select(
+            *graphs.c["id", "attempt", "claimed", "crashes", "excused_crashes", "upload", "expires_at"]
+        )
         rows = connection.execute(query.where(graphs.c.id.in_(written.values())))
         current = {f"{row.id}.{row.attempt}": row for row in rows if row.claimed}
         changes = [
@@ -282,9 +285,13 @@ def _job_ending(row: AnyRow, ending: JobEnding) -> dict[str, Any]:
 
 def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str, Any]:
     answer = ending.answer
+    # A preview may have been kept since its import began.
+    seen: dict[str, Any] = {}
+    if row.expires_at is not None and isinstance(answer, Imported | PreviewRefused):
+        seen["first_rows"] = answer.first_rows
     if isinstance(answer, CutsetError):
-        return _failure(answer, row, retries, alone=ending.alone)
-    stored = {"location": ending.attempt.location, "report": answer.report}
+        return _failure(answer, row, retries, alone=ending.alone) | seen
+    stored = {"location": ending.attempt.location, "report": answer.report, **seen}
     return {"state": "ready", "finished_at": now(), **stored, **size_columns(answer.size)}
 
 

@@ -57,9 +57,16 @@ def find_schedule(connection: Connection, reference: str) -> AnyRow:
 
 
 def list_schedules(
-    connection: Connection, listing: Listing, *, name: str | None = None, suspend: bool | None = None
+    connection: Connection,
+    listing: Listing,
+    *,
+    name: str | None = None,
+    suspend: bool | None = None,
+    method: str | None = None,
 ) -> Page[Schedule]:
     query = select(schedules)
+    if method is not None:
+        query = query.where(schedules.c.spec["method"].as_string() == method)
     if suspend is not None:
         query = query.where(schedules.c.next_run_at.is_(None) == suspend)
     rows, token = fetch_page(connection, query, schedules, listing, name=name)

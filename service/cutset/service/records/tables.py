@@ -20,6 +20,7 @@ from sqlalchemy import (
     String,
     Table,
     TypeDecorator,
+    text,
 )
 
 metadata = MetaData()
@@ -68,6 +69,7 @@ def _storable(value: Any) -> Any:
 
 
 Json = JSON(none_as_null=True)
+_EXPIRES = text("expires_at IS NOT NULL")
 
 
 def record_columns() -> tuple[Column[Any], ...]:
@@ -122,6 +124,10 @@ graphs = Table(
     Column("size_details", Json),
     Column("report", QueriedJson),
     Column("finished_at", UtcDateTime),
+    # Only a preview has these two. It loses them when it is kept.
+    Column("expires_at", UtcDateTime),
+    Column("first_rows", Json),
+    Index("graphs_by_expiry", "expires_at", sqlite_where=_EXPIRES, postgresql_where=_EXPIRES),
     Index("graphs_by_name", "name", "serial"),
     Index("graphs_by_state", "state", "serial"),
     Index("graphs_queue", "state", "claimed", "upload", "serial"),

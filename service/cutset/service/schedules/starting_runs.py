@@ -61,8 +61,8 @@ def check_spec(
     backend.check_notify(spec.notify)
     if spec.source is not None:
         backend.check_source(_filled_in(spec.source, "a source", spec, now()))
-    if spec.graph is not None:
-        find_graph(connection, spec.graph)
+    if spec.graph is not None and find_graph(connection, spec.graph).expires_at is not None:
+        raise ParameterError(f"{spec.graph} is only a preview, which expires: keep it first")
 
 
 def due_schedules(connection: Connection, moment: datetime) -> list[str]:

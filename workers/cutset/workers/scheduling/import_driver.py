@@ -37,6 +37,6 @@ def _merge(executor: ClusterExecutor, attempt: ImportAttempt, spilled: Spilled, 
     senders, executor.task_set.memory_bytes = merging_bytes(spilled, SENDERS_PER_THREAD * threads, usable)
     ranges = merge_spilled(stages, folder, spilled, senders, max(usable, executor.task_set.memory_bytes))
     executor.task_set.memory_bytes = reading_bytes
-    imported = Imported(*stages.one(finish, folder, spilled, ranges))
+    imported = Imported(*stages.one(finish, folder, spilled, ranges), first_rows=spilled.first_rows)
     stages.one(remove_scratch, attempt)
     return imported

@@ -1,13 +1,16 @@
 """The task that turns an uploaded file or a source into a stored graph."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from cutset.core.blocks.exchange import TaskIO
+from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.hubs import size_with_hubs
 from cutset.io import ImportReport, save_graph
+from cutset.io.read.first_rows import watching_first_rows
 from cutset.io.read.importing.graphs import import_snapshot
 from cutset.io.read.importing.memory_estimate import (
     SHARDABLE_ADVICE,
@@ -21,6 +24,7 @@ from cutset.io.read.sharded.spilling import Spilled, SpillLimits, spill
 from cutset.io.read.sources.parts import Snapshot
 from cutset.io.stored_graph import GraphFiles
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, ResultCommunity, Upload
+from cutset.workers.errors import PreviewRefused
 from cutset.workers.memory import NeedsMemory, check_memory, reading_within, usable_bytes
 from cutset.workers.storage.scratch import StoredScratch
 from cutset.workers.tasks.attempt_monitors import Monitor
@@ -38,7 +42,18 @@ _MOST_BLOCK_ROWS = 2**21
 
 def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
     """Store the graph, or take the first stage of importing it in shards."""
+    if not attempt.preview:
+        return _store(attempt, monitor)
+    with watching_first_rows() as watcher:
+        try:
+            return replace(_store(attempt, monitor), first_rows=watcher.first_rows)
+        except InputError as error:
+            refusal = PreviewRefused(str(error))
+            refusal.code, refusal.first_rows = error.code, watcher.first_rows
+            raise refusal from None
 
+
+def _store(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
     def reserve_for_copy(need: float) -> None:
         # The need grows as the edges are read, so asking for more spares most copies another start.
         if need > _allowed_bytes(attempt):

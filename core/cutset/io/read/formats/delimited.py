@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from cutset.core.errors import InputError
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
+from cutset.io.read.first_rows import note_first_rows
 from cutset.io.read.formats import adjacency_list
 from cutset.io.read.formats.dense_matrix import read_matrix
 from cutset.io.read.options import ReadOptions
@@ -103,6 +104,7 @@ def read_table(blocks: ReadBlocks, options: ReadOptions, new_sink: SinkFactory) 
         return adjacency_list.read_adjacency_list(blocks, options, new_sink)
     if not layout.rows:
         return Draft(pa.array([], pa.int64()), np.empty(0, np.uint32), np.empty(0, np.uint32))
+    _name_columns(layout, header=layout.known_header or bool(options.header))
     draft = (
         read_matrix(blocks(), layout, options)
         if is_matrix(layout, options)
@@ -201,9 +203,7 @@ def _drop_upper_header(layout: TableLayout) -> None:
 def _read_edges(
     blocks: ReadBlocks, layout: TableLayout, options: ReadOptions, new_sink: SinkFactory, *, header: bool
 ) -> Draft:
-    names = (
-        _header_names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
-    )
+    names = _name_columns(layout, header=header)
     declarations = Declarations(layout.comments, names)
     options = declarations.adjust(options)
     shape = layout.shape(header=header, width=len(names))
@@ -238,6 +238,15 @@ def _read_edges(
     chooser.report(draft)
     declarations.apply(draft)
     return draft
+
+
+def _name_columns(layout: TableLayout, *, header: bool) -> list[str]:
+    """Return the columns' names or numbers, and note the first rows under them."""
+    names = (
+        _header_names(layout) if header else [str(number + 1) for number in range(_headerless_width(layout))]
+    )
+    note_first_rows(names, lambda: (row.cells for row in layout.rows[header:]))
+    return names
 
 
 def _header_names(layout: TableLayout) -> list[str]:

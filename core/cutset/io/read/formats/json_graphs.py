@@ -13,6 +13,7 @@ from cutset.core.runtime.compile_hooks import collection_paused
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
+from cutset.io.read.first_rows import note_first_rows
 from cutset.io.read.formats.json_values import Row, as_row, as_text, parse
 from cutset.io.read.formats.node_link.json_documents import is_document, read_document
 from cutset.io.read.memory_claims import claim_memory
@@ -151,6 +152,7 @@ def _read_rows(
     if not first:
         raise InputError("the file is empty: it has no edges")
     names, seen = _field_names(first), set[str]()
+    note_first_rows(names, lambda: ((as_text(row.get(name)) for name in names) for row in first))
     columns = choose_columns(names, options, lambda index: _column(first, names[index]).to_pylist())
     table = EdgeTableBuilder(columns, options, new_sink, unit=unit)
     chooser = RowChooser(columns, options, table.faults)

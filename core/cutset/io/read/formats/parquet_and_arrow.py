@@ -13,6 +13,7 @@ from cutset.core.graph.foreign.tables import without_views
 from cutset.core.graph.ids import uuids_as_text
 from cutset.io.read.builders.edge_table import EdgeTableBuilder
 from cutset.io.read.draft import Draft
+from cutset.io.read.first_rows import MAX_COLUMNS, MAX_ROWS, note_first_rows
 from cutset.io.read.formats.arrow_sizes import FILE_SIGNATURE, arrow_sizes
 from cutset.io.read.formats.parquet_batches import BATCH_BYTES, batch_rows, open_parquet, parquet_batches
 from cutset.io.read.memory_claims import claim_memory
@@ -194,6 +195,7 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
         cells = decode_column(first[0][:_SAMPLED_ROWS])
         return list(cells.take(spread_rows(len(cells))).cast(pa.large_string()).fill_null("").to_pylist())
 
+    note_first_rows(names, lambda: _first_rows(table))
     columns = choose_columns(names, options, sample)
     edges, row = EdgeTableBuilder(columns, options, new_sink, unit="row"), 1
     chooser = RowChooser(columns, options, edges.faults, typed=True, gaps=table.gaps)
@@ -208,6 +210,22 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
     draft = edges.finish()
     chooser.report(draft)
     return draft
+
+
+def _first_rows(table: TypedTable) -> list[list[str]]:
+    """Return the top of a table as text. A column that cannot be text shows its type."""
+    fields = list(table.schema)[:MAX_COLUMNS]
+    names = [field.name for field in fields if can_be_text(field.type)]
+    with reporting_corruption():
+        if (top := next(filter(len, table.batches(names, MAX_ROWS)), None)) is None:
+            return []
+        cells = {
+            name: top[name][:MAX_ROWS].cast(pa.large_string()).fill_null("").to_pylist() for name in names
+        }
+    return [
+        [cells[field.name][row] if field.name in cells else f"({field.type})" for field in fields]
+        for row in range(min(len(top), MAX_ROWS))
+    ]
 
 
 def check_parquet_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -> None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from cutset.core.errors import InputError, ParameterError
 from cutset.io.read.draft import Draft
+from cutset.io.read.first_rows import note_first_rows
 from cutset.io.read.importing.detection import choose_format, detect_format
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import SinkFactory
@@ -91,6 +92,8 @@ def read_graph_file(
     with open_snapshot(snapshot, name, options, limits) as (opened, options):
         if isinstance(opened, Source):
             format = choose_format(opened, options)
+            if not format.signatures and format.zip_members is None:
+                note_first_rows([], lambda: _first_lines(opened))
             draft: Draft = resolve_name(format.reader)(opened, options, new_sink)
             draft.notes[:0] = opened.notes
             fields = {"format": format.name, "compression": opened.packing}
@@ -112,6 +115,11 @@ def read_graph_file(
         if not snapshot.is_declared and len(snapshot.sizes) > 1:
             draft.warnings.append("the files in the folder are read as parts of one graph")
     return draft
+
+
+def _first_lines(source: Source) -> list[list[str]]:
+    text = source.head[: 2**16].decode(source.encoding, errors="replace").removeprefix("\ufeff")
+    return [[line] for line in text.splitlines() if line.strip()]
 
 
 def read_per_vertex_table(

@@ -19,6 +19,7 @@ from cutset.core.graph.edges import Duplicates, check_total, edge_keys
 from cutset.core.graph.graph import check_shape, key_table
 from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs, without_dropped
 from cutset.io.read.faults import prefix_errors
+from cutset.io.read.first_rows import FirstRows
 from cutset.io.read.importing.graphs import apply_options, read_draft, with_attributes
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sources.parts import Snapshot
@@ -73,6 +74,7 @@ class Spilled:
     vertices: int
     findings: Draft
     """The reader's notes and warnings. Its arrays are empty."""
+    first_rows: FirstRows | None = None
 
 
 @dataclass

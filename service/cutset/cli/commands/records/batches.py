@@ -1,6 +1,6 @@
 """`cutset batches`: the batches of a running service."""
 
-from cutset.cli.commands.records.common import Ids, ListOptions, Name, Resource, State
+from cutset.cli.commands.records.common import Ids, ListOptions, Method, Name, Resource, Search, State
 from cutset.cli.options.connection import ServiceOptions
 from cutset.cli.options.option_groups import with_option_groups
 
@@ -18,10 +18,16 @@ BATCHES.add_action(batches, "retry", "Queue the failed and cancelled jobs again.
 @batches.command("list")
 @with_option_groups
 def list_batches(
-    state: State = None, name: Name = None, *, options: ListOptions, service: ServiceOptions
+    state: State = None,
+    name: Name = None,
+    method: Method = None,
+    search: Search = None,
+    *,
+    options: ListOptions,
+    service: ServiceOptions,
 ) -> None:
     """List batches."""
-    BATCHES.print_list(service, options, state=state, name=name)
+    BATCHES.print_list(service, options, state=state, name=name, method=method, q=search)
 
 
 @batches.command("delete")

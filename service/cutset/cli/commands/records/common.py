@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 Ids = Annotated[list[str], Argument(metavar="ID...", show_default=False)]
 Name = Annotated[str | None, Option(help="Only those of this name.")]
+Method = Annotated[str | None, Option(help="Only those that use this method.")]
+Search = Annotated[
+    str | None, Option(metavar="TEXT", help="Only those with this in their name, id or labels, in any case.")
+]
 State = Annotated[str | None, Option(help="Only those in this state.")]
 
 
@@ -27,6 +31,10 @@ class ListOptions:
     label: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="Only those with this label; repeatable.")
     ] = None
+    created_after: Annotated[
+        str | None, Option(metavar="TIME", help="Only those from this date or time on, in UTC by default.")
+    ] = None
+    created_before: Annotated[str | None, Option(metavar="TIME", help="Only those from before it.")] = None
     limit: Annotated[int, Option(min=0, help="The most to list, newest first. 0 lists all.")] = 50
     as_json: AsJson = False
 
@@ -76,6 +84,7 @@ class Resource:
 
     def print_list(self, service: ServiceOptions, options: ListOptions, *path: str, **filters: Any) -> None:
         size = min(options.limit + 1, 1000) if options.limit else 1000
+        filters |= {"created_after": options.created_after, "created_before": options.created_before}
         with service.connect() as client:
             items = client.each(
                 self._model(), self.path, *path, page_size=size, label=options.label, **filters

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from cutset.cli.commands.records.common import Ids, ListOptions, Name, Resource, State
+from cutset.cli.commands.records.common import Ids, ListOptions, Method, Name, Resource, Search, State
 from cutset.cli.options.connection import ServiceOptions
 from cutset.cli.options.option_groups import with_option_groups
 
@@ -18,10 +18,16 @@ graphs = GRAPHS.commands("List, show and delete a service's graphs. A name stand
 @graphs.command("list")
 @with_option_groups
 def list_graphs(
-    state: State = None, name: Name = None, *, options: ListOptions, service: ServiceOptions
+    state: State = None,
+    name: Name = None,
+    method: Method = None,
+    search: Search = None,
+    *,
+    options: ListOptions,
+    service: ServiceOptions,
 ) -> None:
     """List graphs."""
-    GRAPHS.print_list(service, options, state=state, name=name)
+    GRAPHS.print_list(service, options, state=state, name=name, method=method, q=search)
 
 
 @graphs.command("delete")

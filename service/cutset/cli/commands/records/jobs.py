@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cutset.cli.commands.records.common import Ids, ListOptions, Resource, State, for_each
+from cutset.cli.commands.records.common import Ids, ListOptions, Method, Resource, Search, State, for_each
 from cutset.cli.options.connection import ServiceOptions
 from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.output import OutputOptions
@@ -35,13 +35,16 @@ def list_jobs(
     graph: Annotated[str | None, Option(help="Only those on this graph.")] = None,
     batch: Annotated[str | None, Option(help="Only those of this batch.")] = None,
     schedule: Annotated[str | None, Option(help="Only those of this schedule.")] = None,
-    method: Annotated[str | None, Option(help="Only those of this method.")] = None,
+    method: Method = None,
+    search: Search = None,
     *,
     options: ListOptions,
     service: ServiceOptions,
 ) -> None:
     """List jobs."""
-    JOBS.print_list(service, options, state=state, graph=graph, batch=batch, schedule=schedule, method=method)
+    JOBS.print_list(
+        service, options, state=state, graph=graph, batch=batch, schedule=schedule, method=method, q=search
+    )
 
 
 @jobs.command("fetch")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
-from cutset.cli.commands.records.common import Ids, ListOptions, Resource, State
+from cutset.cli.commands.records.common import Ids, ListOptions, Method, Resource, Search, State
 from cutset.cli.options.connection import ServiceOptions, absolute_uri
 from cutset.cli.options.job import parse_params
 from cutset.cli.options.option_groups import with_option_groups
@@ -135,9 +135,11 @@ def set_fields(
 
 @schedules.command("list")
 @with_option_groups
-def list_schedules(*, options: ListOptions, service: ServiceOptions) -> None:
+def list_schedules(
+    method: Method = None, search: Search = None, *, options: ListOptions, service: ServiceOptions
+) -> None:
     """List schedules."""
-    SCHEDULES.print_list(service, options)
+    SCHEDULES.print_list(service, options, method=method, q=search)
 
 
 @schedules.command()

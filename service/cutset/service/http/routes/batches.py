@@ -8,12 +8,13 @@ from sqlalchemy import Connection
 from cutset.api.batches import Batch, BatchSpec, BatchState
 from cutset.api.common import Name, Page
 from cutset.api.jobs import ACTIVE
+from cutset.api.methods import MethodName
 from cutset.service.admission import plan_batch
 from cutset.service.http.batch_results import assignments_archive, results_table
 from cutset.service.http.dependencies import (
     Exact,
     IdempotencyKey,
-    Paging,
+    Searching,
     UseBackend,
     Wait,
     poll,
@@ -48,10 +49,14 @@ def create_batch(
 
 @router.get("")
 def list_batches(
-    backend: UseBackend, listing: Paging, state: BatchState | None = None, name: Name | None = None
+    backend: UseBackend,
+    listing: Searching,
+    state: BatchState | None = None,
+    name: Name | None = None,
+    method: MethodName | None = None,
 ) -> Page[Batch]:
     with backend.database.read() as connection:
-        return records.list_batches(connection, listing, state=state, name=name)
+        return records.list_batches(connection, listing, state=state, name=name, method=method)
 
 
 @router.get("/{batch_id}")

@@ -10,14 +10,15 @@ from pydantic import Field
 
 from cutset.api.common import Name, Page, Spec
 from cutset.api.errors import Conflict
-from cutset.api.graphs import Graph, GraphState, SourceSpec
+from cutset.api.graphs import Graph, GraphState, Preview, SourceSpec
+from cutset.api.methods import MethodName
 from cutset.core.errors import CutsetError, InputError
 from cutset.io import ReadOptions
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import (
     IdempotencyKey,
     LabelPair,
-    Paging,
+    Searching,
     UseBackend,
     Wait,
     parse_json,
@@ -39,6 +40,7 @@ router = APIRouter(prefix="/graphs", tags=["graphs"])
 
 class BulkQuery(Spec, ReadOptions):
     label: list[LabelPair] = Field([], max_length=64, description="KEY=VALUE; repeatable.")
+    preview: Preview = False
 
 
 class UploadQuery(BulkQuery):
@@ -97,13 +99,15 @@ async def create_graphs(
 @router.get("")
 def list_graphs(
     backend: UseBackend,
-    listing: Paging,
+    listing: Searching,
     state: GraphState | None = None,
     name: Name | None = None,
     batch: Name | None = None,
+    method: Annotated[MethodName | None, Query(description="Only those with a job of it.")] = None,
 ) -> Page[Graph]:
+    """List graphs, but not previews."""
     with backend.database.read() as connection:
-        return records.list_graphs(connection, listing, state=state, name=name, batch=batch)
+        return records.list_graphs(connection, listing, state=state, name=name, batch=batch, method=method)
 
 
 @router.get("/{graph}")
@@ -116,6 +120,14 @@ async def get_graph(graph: str, backend: UseBackend, wait: Wait = 0) -> Graph:
         wait,
     )
     return records.as_graph(row)
+
+
+@router.post("/{graph}/keep")
+def keep_graph(graph: str, backend: UseBackend) -> Graph:
+    """Make an ordinary graph of a preview, as a job on it does. Any other graph stays as it is."""
+    with backend.database.write() as connection:
+        records.keep_graphs(connection, [records.find_graph(connection, graph)])
+        return records.as_graph(records.find_graph(connection, graph))
 
 
 @router.delete("/{graph}", status_code=204)
@@ -180,7 +192,7 @@ def _record(
     backend: Backend,
     idempotent: IdempotentRequest,
     origins: Sequence[Upload | str],
-    options: ReadOptions,
+    options: BulkQuery | SourceSpec,
     name: str | None,
     labels: dict[str, str],
 ) -> list[AnyRow]:
@@ -190,7 +202,13 @@ def _record(
             connection,
             idempotent,
             lambda: records.create_graphs(
-                connection, origins, options, name=name, labels=labels, max_queue_length=limit
+                connection,
+                origins,
+                options,
+                name=name,
+                labels=labels,
+                max_queue_length=limit,
+                preview=options.preview,
             ),
         )
         found = records.find_graphs(connection, ids)

@@ -15,7 +15,7 @@ from cutset.api.methods import MethodName
 from cutset.service.admission import plan_job
 from cutset.service.http.dependencies import (
     IdempotencyKey,
-    Paging,
+    Searching,
     UseBackend,
     Wait,
     poll,
@@ -64,7 +64,7 @@ def create_job(
 @router.get("")
 def list_jobs(
     backend: UseBackend,
-    listing: Paging,
+    listing: Searching,
     state: JobState | None = None,
     graph: Name | None = None,
     batch: Name | None = None,

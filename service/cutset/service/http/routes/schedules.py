@@ -6,9 +6,10 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
 
 from cutset.api.common import Name, Page
+from cutset.api.methods import MethodName
 from cutset.api.schedules import RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import IdempotencyKey, Paging, UseBackend
+from cutset.service.http.dependencies import IdempotencyKey, Paging, Searching, UseBackend
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import schedules as records
 from cutset.service.records.idempotency import create_once
@@ -39,10 +40,14 @@ def create_schedule(
 
 @router.get("")
 def list_schedules(
-    backend: UseBackend, listing: Paging, name: Name | None = None, suspend: bool | None = None
+    backend: UseBackend,
+    listing: Searching,
+    name: Name | None = None,
+    suspend: bool | None = None,
+    method: MethodName | None = None,
 ) -> Page[Schedule]:
     with backend.database.read() as connection:
-        return records.list_schedules(connection, listing, name=name, suspend=suspend)
+        return records.list_schedules(connection, listing, name=name, suspend=suspend, method=method)
 
 
 @router.get("/{schedule}")
