@@ -8,7 +8,7 @@ import pytest
     [
         ("generate new.csv --z-out 20", "z_out"),
         ("generate new.csv --z-out 2 --mixing 0.1", "not both"),
-        ("generate new.txt", ".parquet or .csv"),
+        ("generate new.txt", ".parquet, .csv or .xlsx"),
         ("generate new.csv --labels new.csv", "both go"),
         ("generate new.csv --labels nowhere/labels.csv", "nowhere/labels.csv"),
         ("evaluate -m leidn", "did you mean"),

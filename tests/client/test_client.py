@@ -222,6 +222,11 @@ def tour_of_results(client, graph, folder):
     ]
     assert list(client.members(job, 1)) == client.community(job, 1).members
     assert [(link.source, link.target, link.weight) for link in client.links(job)] == [(0, 1, 1)]
+    assert [row.vertex for row in client.search(job, "5")] == [5]
+    assert [(row.vertex, row.community) for row in client.neighbours(job, 2)] == [(3, 1), (0, 0), (1, 0)]
+    assert (client.community_map(job, k=3).total, len(client.member_map(job, 0).lines)) == (3, 3)
+    client.export_assignments(job, folder / "labels.csv", k=6, bom=True)
+    assert (folder / "labels.csv").read_text("utf-8-sig").startswith("vertex,community\n0,0\n1,1\n")
     assert client.subgraph(job, 1).edges == 3
     assert (
         client.summary(job, k=3).communities == len(client.assignments(job, k=3)["community"].unique()) == 3

@@ -50,3 +50,49 @@ def remove_overlaps(points: Floats, radii: Floats) -> Floats:
             break
         points += ((points[:, None] - points) * (0.4 * overlap / distances)[..., None]).sum(axis=1)
     return points
+
+
+def heaviest_pairs(weights: Floats, each: int) -> tuple[Offsets, Offsets]:
+    """Return the pairs of a symmetric matrix that are among the `each` heaviest of either of their ends."""
+    heaviest = np.zeros(weights.shape, bool)
+    np.put_along_axis(heaviest, np.argsort(-weights, kind="stable")[:, :each], True, axis=1)
+    source, target = np.nonzero(np.triu((heaviest | heaviest.T) & (weights > 0)))
+    return source, target
+
+
+def place_discs(radii: Floats, weights: Floats, ink: float) -> tuple[Floats, Floats]:
+    """Return the centres and radii of discs that do not overlap, with the heavily linked ones close.
+
+    They lie within the unit circle, and cover about the share `ink` of it. Those with no link ring the rest.
+    """
+    radii = np.maximum(radii, radii.max() / 14)
+    radii = radii * np.sqrt(ink / (radii**2).sum())
+    weights, gap = np.maximum(weights, 0), 0.16 / np.sqrt(len(radii))
+    linked, points = weights.any(axis=1), np.zeros((len(radii), 2))
+    reach = 0.0
+    if linked.any():
+        among, own = weights[np.ix_(linked, linked)], radii[linked]
+        # Relative to their ends' totals, the links of a hub do not pull everything into one knot.
+        totals = np.sqrt(among.sum(axis=1))
+        source, target = heaviest_pairs(among / totals / totals[:, None], 4)
+        placed = stress_layout(len(own), source, target, own[source] + own[target] + 2 * own.mean())
+        placed *= 0.9 * np.sqrt((own**2).sum() / ink) / np.hypot(*placed.T).max()
+        points[linked] = remove_overlaps(placed, own + gap)
+        reach = (np.hypot(*points[linked].T) + own).max()
+    points[~linked] = _in_rings(radii[~linked] + gap, reach)
+    scale = max((np.hypot(*points.T) + radii).max(), 1)
+    return points / scale, radii / scale
+
+
+def _in_rings(radii: Floats, reach: float) -> Floats:
+    """Return centres for circles in rings about the origin, beyond the distance `reach`."""
+    points, placed = np.zeros((len(radii), 2)), 0
+    while placed < len(radii):
+        width = radii[placed:].max()
+        distance = reach + width if reach or placed else 0.0
+        angles = 2 * np.arcsin(radii[placed:] / distance) if distance else np.array([2 * np.pi])
+        angles = angles[np.cumsum(angles) <= 2 * np.pi]
+        turns = (np.cumsum(angles) - angles / 2) * 2 * np.pi / angles.sum()
+        points[placed : placed + len(turns)] = distance * np.column_stack([np.cos(turns), np.sin(turns)])
+        placed, reach = placed + len(turns), distance + width
+    return points

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from cutset.core.arrays import Floats, Offsets
 from cutset.core.graph.graph import Graph
 from cutset.core.results.result import Result
-from cutset.plots.layout import remove_overlaps, stress_layout
+from cutset.plots.layout import heaviest_pairs, remove_overlaps, stress_layout
 from cutset.plots.matrices import adjacency_entries, weighted_degrees
 from cutset.plots.picture import Picture
 from cutset.plots.style import GREY, INK, PALETTE, colours, result_caption
@@ -103,9 +103,7 @@ def community_map(result: Result, graph: Graph) -> Picture:
     sizes = np.bincount(result.labels)[:MAX_COMMUNITIES]
     count = len(sizes)
     links = weights_between(result, graph, count)
-    strongest = np.zeros(links.shape, bool)
-    np.put_along_axis(strongest, np.argsort(-links, kind="stable")[:, :LINKS_PER_COMMUNITY], True, axis=1)
-    source, target = np.nonzero(np.triu((strongest | strongest.T) & (links > 0)))
+    source, target = heaviest_pairs(links, LINKS_PER_COMMUNITY)
     shares = _relative_weights(links[source, target])
     radii = np.maximum(np.sqrt(sizes / sizes.sum() * 0.05 * _FRAME_POINTS.prod()), 6.5)
     lengths = (radii[source] + radii[target]) / radii.mean() / 2 + 1.5 - np.sqrt(shares)

@@ -48,7 +48,9 @@ class JobSettings(Spec):
 
 class JobSpec(JobSettings):
     graph: Name = Field(description="A graph's id, or a name, which means the newest graph of that name.")
-    output: Uri | None = Field(None, description="A .parquet or .csv URI that also gets the assignments.")
+    output: Uri | None = Field(
+        None, description="A .parquet, .csv or .xlsx URI that also gets the assignments."
+    )
     output_columns: OutputColumns = Field([])
 
 

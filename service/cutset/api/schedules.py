@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from cutset.api.common import ErrorCode, Name, ShownUrl, Spec, Uri
 from cutset.api.jobs import JobSettings, JobState, OutputColumns
-from cutset.api.queries import Community
+from cutset.api.queries.communities import Community
 from cutset.core.methods.method import Number
 from cutset.core.results.summary import Alignment
 from cutset.io import ReadOptions
@@ -33,7 +33,7 @@ class ScheduleSpec(JobSettings):
     )
     options: SourceOptions | None = Field(None, description="How to read `source`.")
     output: Uri | None = Field(
-        None, description="A .parquet or .csv URI for the assignments. It may hold {time} and {date}."
+        None, description="A .parquet, .csv or .xlsx URI for the assignments. It may hold {time} and {date}."
     )
     output_columns: OutputColumns = Field([])
     concurrency_policy: Literal["forbid", "allow", "replace"] = Field(

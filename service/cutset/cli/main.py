@@ -19,6 +19,8 @@ COMMANDS = {
     "members": "queries.commands:members",
     "links": "queries.commands:links",
     "lookup": "queries.commands:lookup",
+    "search": "queries.commands:search",
+    "neighbours": "queries.commands:neighbours",
     "plot": "plot:plot",
     "dendrogram": "dendrogram:dendrogram",
     "score": "score:score",

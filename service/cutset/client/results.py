@@ -21,7 +21,7 @@ from cutset.core.errors import ParameterError
 from cutset.core.results.assignment import Side
 from cutset.core.results.summary import Summary
 from cutset.core.results.tables import MissingTable, membership_levels
-from cutset.io import export_format
+from cutset.io import assignment_format, export_format
 from cutset.io.write.destination import Destination
 
 
@@ -93,8 +93,24 @@ class Results(Connection):
             for plot in self.each(Plot, *_result_path(job_id), "plots", page_size=None)
         }
 
-    def plot(self, job_id: str, kind: str, *, format: str = "svg", level: int = 1) -> bytes:
-        return self._get_bytes(*_result_path(job_id), "plots", kind, format=format, level=level)
+    def plot(
+        self, job_id: str, kind: str, *, format: str = "svg", level: int = 1, k: int | None = None
+    ) -> bytes:
+        return self._get_bytes(*_result_path(job_id), "plots", kind, format=format, level=level, k=k)
+
+    def export_assignments(
+        self,
+        job_id: str,
+        path: str | os.PathLike[str],
+        *,
+        columns: str | Sequence[str] = (),
+        k: int | None = None,
+        exact: bool = False,
+        bom: bool = False,
+    ) -> None:
+        """Write what `assignments` would return as a .parquet, .csv or .xlsx file, without holding it."""
+        params = {"format": assignment_format(path), "column": columns or None, "exact": exact, "bom": bom}
+        self._download(path, *_result_path(job_id, k), "assignments", **params)
 
     def export_result(self, job_id: str, path: str | os.PathLike[str]) -> None:
         """Write the graph with its communities as a .graphml or .gexf file."""

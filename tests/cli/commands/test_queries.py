@@ -34,13 +34,13 @@ def rows(command):
 
 
 def test_the_command_has_every_option_of_the_list():
-    others = {"level", "page_size", "page_token", "explain"}
+    others = {"level", "page_size", "page_token", "explain", "k"}
     assert {field.name for field in fields(CommunityOptions)} == {*CommunityListQuery.model_fields} - others
 
 
 def test_a_job_and_each_kind_of_file_answer_as_the_library(service, command, rows, graph, monkeypatch):
     monkeypatch.setenv("CUTSET_URL", service.url)
-    monkeypatch.setattr("cutset.api.queries.MAX_PAGE_SIZE", 4)
+    monkeypatch.setattr("cutset.api.queries.query.MAX_PAGE_SIZE", 4)
     run = f"edges.csv {READ} -m leiden -p resolution=0.05 -p split_above=10 --column topic --column name"
     command(f"run {run} --out local.csv --keep kept.zip")
     job = rows(f"submit {run} --out remote.parquet")[0]["job"]
@@ -112,3 +112,15 @@ def test_a_file_that_is_not_a_result_of_the_graph_is_refused(command, barbell):
         "labels.csv --graph barbell.csv --sort width": "--sort: ",
     }.items():
         assert cause in command(f"communities {line}", fails=True)
+
+
+def test_search_and_neighbours_answer_alike_on_a_job_and_a_workbook(
+    service, command, rows, graph, monkeypatch
+):
+    monkeypatch.setenv("CUTSET_URL", service.url)
+    job = rows(f"submit edges.csv {READ} -m leiden --out labels.xlsx")[0]["job"]
+    for result in (job, f"labels.xlsx {LOCAL}"):
+        assert [row["vertex"] for row in rows(f"search {result} 11 --limit 3")] == [11, 110, 111]
+        found = rows(f"neighbours {result} 0 --limit 0")
+        assert sorted(row["vertex"] for row in found) == [*range(1, 10), 11]
+        assert len({row["community"] for row in found}) == 2

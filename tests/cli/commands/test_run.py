@@ -47,7 +47,7 @@ def test_an_initial_partition_from_a_file(barbell, tmp_path):
         (["-m", "lieden"], "did you mean 'leiden'"),
         (["-p", "resolution"], "NAME=VALUE"),
         (["-p", "resolution=high"], "resolution='high'"),
-        (["--out", "result.xlsx"], "--out must be a .parquet or .csv file"),
+        (["--out", "result.txt"], "--out must be a .parquet, .csv or .xlsx file"),
         (["--out", "barbell.csv"], "would overwrite the input"),
     ],
 )

@@ -15,20 +15,28 @@ HELD_ROWS = 2**20
 """About how many rows a merge holds, and how many a run is made of."""
 
 
-def sort_blocks(task_io: TaskIO, blocks: Iterable[Columns], most: int, name: str) -> Iterator[list[Array]]:
-    """Yield the rows in sorted order. `most` bounds their number. There must be at least one block."""
-    if most < HELD_ROWS:
+def sort_blocks(
+    task_io: TaskIO, blocks: Iterable[Columns], most: int, name: str, held: int | None = None
+) -> Iterator[list[Array]]:
+    """Yield the rows in sorted order. `most` bounds their number. There must be at least one block.
+
+    `held` takes the place of `HELD_ROWS`. Twice as many make for a quarter of the reads.
+    """
+    held = held or HELD_ROWS
+    if most < held:
         return iter([_sorted(join_records(list(blocks)))])
     runs = [
-        store_run(task_io, _sorted(columns), most // HELD_ROWS + 1, f"-{name}-{number}")
-        for number, columns in enumerate(_joined_into_runs(blocks))
+        store_run(task_io, _sorted(columns), most // held + 1, f"-{name}-{number}", held)
+        for number, columns in enumerate(_joined_into_runs(blocks, held))
     ]
     return merge_runs(task_io, runs)
 
 
-def store_run(task_io: TaskIO, columns: Columns, runs: int, suffix: str = "") -> ArrayFile:
+def store_run(
+    task_io: TaskIO, columns: Columns, runs: int, suffix: str = "", held: int | None = None
+) -> ArrayFile:
     """Store sorted rows, in blocks so small that a merge can hold two from each of `runs` runs."""
-    length = max(HELD_ROWS // (2 * runs), 1)
+    length = max((held or HELD_ROWS) // (2 * runs), 1)
     starts = range(0, max(len(columns[0]), 1), length)
     return task_io.save(([column[start : start + length] for column in columns] for start in starts), suffix)
 
@@ -62,6 +70,8 @@ def merge_runs(
 
 def _sorted(columns: Columns) -> list[Array]:
     keys = columns[0]
+    if len(columns) == 1:
+        return [np.sort(keys)]
     if keys.dtype == np.uint32:
         # Sorting each key with its row's number in the low bits is several times as fast as a stable argsort.
         order = np.sort(keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint32)).view(np.int64)
@@ -71,11 +81,11 @@ def _sorted(columns: Columns) -> list[Array]:
     return [column.take(order) for column in columns]
 
 
-def _joined_into_runs(blocks: Iterable[Columns]) -> Iterator[Columns]:
+def _joined_into_runs(blocks: Iterable[Columns], held: int) -> Iterator[Columns]:
     waiting: list[Columns] = []
     for block in blocks:
         waiting.append(block)
-        if sum(len(columns[0]) for columns in waiting) >= HELD_ROWS:
+        if sum(len(columns[0]) for columns in waiting) >= held:
             yield join_records(waiting)
             waiting = []
     if waiting:

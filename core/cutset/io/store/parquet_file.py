@@ -2,7 +2,8 @@
 
 import json
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ FACTS_KEY = b"cutset"
 VERTICES_PER_GROUP = 2**15
 """Small enough that reading one row group to answer a query takes about a millisecond."""
 VERTICES_PER_BLOCK = 2**18
+_REQUESTS_AT_ONCE = 8
 
 
 def write_stored(
@@ -90,10 +92,20 @@ class StoredTable:
         ascending = rows[order]
         bounds = np.searchsorted(ascending, self._starts)
         groups = np.flatnonzero(np.diff(bounds)).tolist()
-        parts = [
-            table.take(ascending[bounds[group] : bounds[group + 1]] - self._starts[group])
-            for group, table in zip(groups, self._read(groups, columns), strict=True)
-        ]
+
+        def take_from(some: Sequence[int]) -> list[pa.Table]:
+            return [
+                table.take(ascending[bounds[group] : bounds[group + 1]] - self._starts[group])
+                for group, table in zip(some, self._read(some, columns), strict=True)
+            ]
+
+        if self._filesystem.async_impl and len(groups) > 1:
+            # Remote storage takes long over each request, and serves many at once.
+            with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
+                shares = np.array_split(groups, min(len(groups), _REQUESTS_AT_ONCE))
+                parts = list(chain.from_iterable(threads.map(take_from, (one.tolist() for one in shares))))
+        else:
+            parts = take_from(groups)
         places = np.empty_like(order)
         places[order] = np.arange(len(order))
         return self._joined(parts, columns).take(places)
@@ -120,7 +132,7 @@ class StoredTable:
         """Return the rows whose first column is one of `keys`, from the row groups whose range holds one."""
         name, wanted = self.schema.names[0], sorted(keys)
         candidates = {}
-        for group, (least, most) in enumerate(self._ranges):
+        for group, (least, most) in enumerate(self.ranges):
             if least is None:
                 candidates[group] = wanted
             elif (first := bisect_left(wanted, least)) < len(wanted) and wanted[first] <= most:
@@ -133,22 +145,40 @@ class StoredTable:
 
     def between(self, least: Any, most: Any, columns: Sequence[str]) -> Iterator[pa.Table]:
         """Yield the row groups whose first column may have a value in this range."""
-        ranges = enumerate(self._ranges)
-        groups = [group for group, (low, high) in ranges if low is None or (low <= most and least <= high)]
-        return self._read(groups, columns)
+        return self._read(self._groups_between(least, most), columns)
+
+    def rows_of(self, key: Any) -> list[int]:
+        """Return the numbers of the rows whose first column is `key`."""
+        groups, wanted = self._groups_between(key, key), pa.scalar(key, self.schema.types[0])
+        return [
+            self._starts[group] + row
+            for group, table in zip(groups, self._read(groups, self.schema.names[:1]), strict=True)
+            for row in pc.indices_nonzero(pc.equal(table.column(0), wanted)).to_pylist()
+        ]
+
+    @contextmanager
+    def group_reader(self, columns: Sequence[str] | None = None) -> Iterator[Callable[[int], pa.Table]]:
+        """Open the file, and give a function that reads the row group of a number."""
+        with self._open() as file:
+            yield lambda group: file.read_row_group(
+                group, columns, use_threads=False
+            ).replace_schema_metadata()
 
     @cached_property
-    def _ranges(self) -> list[tuple[Any, Any]]:
+    def ranges(self) -> list[tuple[Any, Any]]:
         """The least and greatest of the first column in each row group. Parquet omits very long ones."""
         statistics = (group.column(0).statistics for group in self._groups)
         return [
             (found.min, found.max) if found and found.has_min_max else (None, None) for found in statistics
         ]
 
+    def _groups_between(self, least: Any, most: Any) -> list[int]:
+        ranges = enumerate(self.ranges)
+        return [group for group, (low, high) in ranges if low is None or (low <= most and least <= high)]
+
     def _read(self, groups: Iterable[int], columns: Sequence[str] | None) -> Iterator[pa.Table]:
-        with self._open() as file:
-            for group in groups:
-                yield file.read_row_group(group, columns, use_threads=False).replace_schema_metadata()
+        with self.group_reader(columns) as read:
+            yield from map(read, groups)
 
     def _joined(self, parts: Iterable[pa.Table], columns: Sequence[str] | None) -> pa.Table:
         if found := list(parts):

@@ -25,6 +25,7 @@ import pyarrow as pa
 from fsspec import AbstractFileSystem
 from numpy.typing import NDArray
 
+from cutset.core.arrays import Floats
 from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.blocks.external_sort import Columns, merge_runs, sort_blocks, store_run
 from cutset.core.blocks.graph_source import EdgeRange
@@ -53,7 +54,7 @@ EXPLANATIONS_PER_GROUP = 2**9
 MEMBER_PASSES = 16
 """A sharded result is read this many times, for a range of the members each time."""
 _OFFSET_COLUMNS = ["first_member", "first_link"]
-_POSITION = "position"
+POSITION = "position"
 """A member's row in the assignments and in the graph's vertices."""
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
@@ -65,12 +66,12 @@ class ResultIndex:
 
     def __init__(self, filesystem: AbstractFileSystem, path: str, level: int = 1) -> None:
         self.communities, self._members, self._neighbours, self.links = (
-            StoredTable(filesystem, f"{path}/{_filename(name, level)}")
+            StoredTable(filesystem, f"{path}/{index_filename(name, level)}")
             for name in ("communities", "members", "neighbours", "links")
         )
         self.figures = [name for name in self.communities.schema.names if name not in _OFFSET_COLUMNS]
-        self._member_columns = [name for name in self._members.schema.names if name != _POSITION]
-        self._explanations_file = filesystem, f"{path}/{_filename('explanations', level)}"
+        self._member_columns = [name for name in self._members.schema.names if name != POSITION]
+        self._explanations_file = filesystem, f"{path}/{index_filename('explanations', level)}"
 
     @cached_property
     def explanations(self) -> StoredTable:
@@ -94,16 +95,44 @@ class ResultIndex:
         page = community["first_member"] + offset, min(length, community["size"] - offset)
         members = self._members.slice(*page, self._member_columns)
         if further is not None:
-            rows = further.take(self._members.slice(*page, [_POSITION])[_POSITION].to_numpy())
+            rows = further.take(self._members.slice(*page, [POSITION])[POSITION].to_numpy())
             for name in rows.column_names:
                 if name not in ("community", STABLE_ID, *self._member_columns):
                     members = members.append_column(name, rows[name])
         return members
 
+    def members_at(self, rows: NDArray[np.int64]) -> pa.Table:
+        """Return rows of `members`, of any communities."""
+        return self._members.take(rows, self._member_columns)
+
+    def central_names(self, communities: pa.ChunkedArray) -> pa.ChunkedArray:
+        return self.explanations.take(communities.to_numpy().astype(np.int64), ["central_names"]).column(0)
+
     def links_of(self, community: Mapping[str, Any], offset: int, length: int) -> pa.Table:
         return self._neighbours.slice(
             community["first_link"] + offset, min(length, community["links"] - offset)
         )
+
+    def weights_among(self, communities: NDArray[np.int64], most: int) -> Floats:
+        """Return the weights between sorted communities, as far as the first `most` links of each tell."""
+        spans = self.communities.take(communities, ["first_link", "links"])
+        owners, rows = first_rows(spans["first_link"].to_numpy(), spans["links"].to_numpy(), most)
+        source, target, weight = self._neighbours.take(rows, ["source", "target", "weight"]).columns
+        others = source.to_numpy() + target.to_numpy() - communities[owners]
+        shown, weights = np.isin(others, communities), np.zeros((len(communities),) * 2)
+        np.add.at(weights, (owners[shown], communities.searchsorted(others[shown])), weight.to_numpy()[shown])
+        return np.where(np.abs(weights) >= np.abs(weights.T), weights, weights.T)
+
+    def linked_communities(self, community: Mapping[str, Any], most: int, count: int) -> pa.Table:
+        """Return the `count` communities that get most `weight` from the first `most` links of one."""
+        links = self.links_of(community, 0, most)
+        others = links["source"].to_numpy() + links["target"].to_numpy() - community["community"]
+        distinct, which = np.unique(others, return_inverse=True)
+        weights = np.bincount(which, links["weight"].to_numpy()).astype(np.float64)
+        heaviest = np.argsort(-weights, kind="stable")[:count]
+        rows = self.communities.take(distinct[heaviest], ["community", "size"])
+        rows = rows.append_column("central_names", self.central_names(rows["community"]))
+        return rows.append_column("weight", pa.array(weights[heaviest]))
 
     def select(
         self, *, sort: str, descending: bool, bounds: Bounds, after: int | None, length: int
@@ -140,6 +169,13 @@ class ResultIndex:
         return self.communities.take(best, self.figures), total
 
 
+def first_rows(starts: NDArray[Any], lengths: NDArray[Any], most: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the first `most` rows of each of some ranges, after the number of each row's range."""
+    lengths = np.minimum(lengths, most)
+    owners = np.repeat(np.arange(len(starts)), lengths)
+    return owners, (starts - np.cumsum(lengths) + lengths)[owners] + np.arange(len(owners))
+
+
 @dataclass(frozen=True)
 class ResultFolder:
     filesystem: AbstractFileSystem
@@ -155,11 +191,11 @@ class ResultFolder:
         return StoredAssignments(self.filesystem, self.path, self.open_vertices)
 
     def read(self, name: str) -> StoredTable:
-        return StoredTable(self.filesystem, f"{self.path}/{_filename(name, self.level)}")
+        return StoredTable(self.filesystem, f"{self.path}/{index_filename(name, self.level)}")
 
     def write(self, name: str, blocks: Iterable[pa.Table], group_rows: int | None = None) -> None:
-        with self.create(_filename(name, self.level)) as file:
-            distinct = ["vertex", NAME, _POSITION, "central", *_OFFSET_COLUMNS]
+        with self.create(index_filename(name, self.level)) as file:
+            distinct = ["vertex", NAME, POSITION, "central", "member", "first_edge", *_OFFSET_COLUMNS]
             write_blocks(blocks, file, group_rows or ROWS_PER_GROUP, distinct, write_statistics=False)
 
 
@@ -200,7 +236,7 @@ def _write_members(
         for start in range(0, len(order), length):
             task_io.stop.check()
             chosen = order[start : start + length]
-            members = rows_at(rows.take(chosen), folder.level).append_column(_POSITION, pa.array(chosen))
+            members = rows_at(rows.take(chosen), folder.level).append_column(POSITION, pa.array(chosen))
             yield members_table(members, degree[chosen], internal[chosen]).drop_columns("community")
 
     folder.write("members", blocks())
@@ -279,5 +315,5 @@ def _write_communities(
     folder.write("communities", [pa.table(figures | further).append_column(central_field, central["vertex"])])
 
 
-def _filename(name: str, level: int) -> str:
+def index_filename(name: str, level: int) -> str:
     return f"index{INDEX_LAYOUT}-{name_at(level, name)}.parquet"

@@ -46,14 +46,15 @@ def save_result_blocks(
     for name, rows in tables.items():
         write_stored(rows, filesystem, _table_path(path, name))
     first = next(following := iter(blocks))
-    facts = {
-        "layout": RESULT_LAYOUT,
-        "summary": first.summary.model_dump(mode="json"),
-        "columns": list(first.columns),
-        "tables": list(tables),
-    }
+    facts = result_facts(first.summary, list(first.columns), list(tables))
     rows = (block.to_arrow("all") for block in chain([first], following))
     write_stored(rows, filesystem, f"{path}/assignments.parquet", facts)
+
+
+def result_facts(summary: Summary, columns: list[str], tables: list[str]) -> dict[str, Any]:
+    """Return what `assignments.parquet` carries beside its rows."""
+    facts = {"layout": RESULT_LAYOUT, "summary": summary.model_dump(mode="json")}
+    return facts | {"columns": columns, "tables": tables}
 
 
 def load_result(filesystem: AbstractFileSystem, path: str) -> Result:
@@ -131,6 +132,11 @@ class StoredAssignments:
         wanted = set(ids)
         return self._rows(lambda table, columns: find_vertices(table, wanted, columns), "vertex")
 
+    def positions(self, vertex: str, side: str | None = None) -> list[int]:
+        """Return the numbers of the rows of an id as it is written: two if it is both a row and a column."""
+        rows = [row for key in _as_keys(self._table, [vertex]) for row in self._table.rows_of(key)]
+        return [row for row in rows if side is None or self._table.slice(row, 1)["side"][0].as_py() == side]
+
     def take(self, rows: NDArray[np.int64]) -> pa.Table:
         """Return the rows of these numbers, in the order given."""
         return self._rows(lambda table, columns: table.take(rows, columns))
@@ -173,6 +179,11 @@ class StoredAssignments:
 
 def find_vertices(table: StoredTable, ids: Iterable[str], columns: Sequence[str]) -> pa.Table:
     """Return the rows of these ids, as they are written, from a table whose first column is `vertex`."""
+    return table.find(_as_keys(table, ids), columns)
+
+
+def _as_keys(table: StoredTable, ids: Iterable[str]) -> set[Any]:
+    """Return the ids in the type of a table's column `vertex`, without those that it cannot have."""
     kind = table.schema.field("vertex").type
     keys: set[Any] = set(ids)
     if pa.types.is_integer(kind):
@@ -181,7 +192,7 @@ def find_vertices(table: StoredTable, ids: Iterable[str], columns: Sequence[str]
         keys = {number for number in numbers if limits.min <= number <= limits.max}
     else:
         keys = {key for key in keys if not _SURROGATE.search(key)}
-    return table.find(keys, columns)
+    return keys
 
 
 def _table_path(path: str, name: str) -> str:

@@ -17,14 +17,11 @@ from cutset.core.results.assignment import as_assignment, match_labels
 from cutset.io.text.arrays import as_ids, can_be_text, concatenated_bytes, longest_value
 from cutset.io.text.messages import shown
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
+from cutset.io.write.xml_text import DECLARATION, FORBIDDEN, TEXT, escape_markup, join
 
 EXPORT_FORMATS = ("graphml", "gexf")
 _BLOCK_ROWS = 2**16
 _BLOCK_BYTES = 2**23
-_TEXT = pa.large_string()
-_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
-_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
-_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
 def export_format(path: str | os.PathLike[str]) -> str:
@@ -44,13 +41,13 @@ def export_graph(graph: Graph, partition: Any, destination: Destination, *, form
     if format not in EXPORT_FORMATS:
         raise unknown_name("export format", format, EXPORT_FORMATS)
     columns = {name: graph.vertices[name].combine_chunks() for name in graph.vertices.column_names}
-    ids = columns.pop("vertex").cast(_TEXT)
-    labels = pc.coalesce(columns["name"].cast(_TEXT), ids) if _is_exportable(columns.get("name")) else ids
+    ids = columns.pop("vertex").cast(TEXT)
+    labels = pc.coalesce(columns["name"].cast(TEXT), ids) if _is_exportable(columns.get("name")) else ids
     if "side" in columns:
-        ids = _join(columns["side"], ":", ids)
+        ids = join(columns["side"], ":", ids)
     columns = {name: values for name, values in columns.items() if _is_exportable(values)}
     # The export has a `label` of its own. An attribute of that name is dropped if it is the same.
-    if "label" in columns and columns["label"].cast(_TEXT).equals(labels):
+    if "label" in columns and columns["label"].cast(TEXT).equals(labels):
         del columns["label"]
     _free_name(columns, "label")
     if partition is not None:
@@ -85,7 +82,7 @@ def _communities(graph: Graph, assignment: pa.Table) -> pa.Array:
 
 
 def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.Array]) -> Iterator[Any]:
-    yield f'{_DECLARATION}<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    yield f'{DECLARATION}<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     yield '  <key id="label" for="node" attr.name="label" attr.type="string"/>\n'
     for key, (name, values) in enumerate(columns.items()):
         name = _escaped_name(name)
@@ -94,10 +91,10 @@ def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, p
     yield f'  <graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
     for block in _blocks(ids, labels, *columns.values()):
         data = [
-            _join(f'<data key="d{key}">', _xml_value(values[block], "Infinity"), "</data>").fill_null("")
+            join(f'<data key="d{key}">', _xml_value(values[block], "Infinity"), "</data>").fill_null("")
             for key, values in enumerate(columns.values())
         ]
-        yield _join(
+        yield join(
             '    <node id="', ids[block], '"><data key="label">', labels[block], "</data>", *data, "</node>\n"
         )
     for _, *edges in _edges(graph, ids):
@@ -107,20 +104,20 @@ def _graphml(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, p
 
 def _gexf(graph: Graph, ids: pa.Array, labels: pa.Array, columns: dict[str, pa.Array]) -> Iterator[Any]:
     space = "http://www.gexf.net/1.2draft"
-    yield f'{_DECLARATION}<gexf xmlns="{space}" xmlns:viz="{space}/viz" version="1.2">\n'
+    yield f'{DECLARATION}<gexf xmlns="{space}" xmlns:viz="{space}/viz" version="1.2">\n'
     yield f'  <graph mode="static" defaultedgetype="{"directed" if graph.directed else "undirected"}">\n'
     yield '    <attributes class="node" mode="static">\n'
     for key, (name, values) in enumerate(columns.items()):
         yield f'      <attribute id="{key}" title="{_escaped_name(name)}" type="{_xml_type(values)}"/>\n'
     yield "    </attributes>\n    <nodes>\n"
-    colours = _colours(columns.get("community", pa.nulls(len(ids), _TEXT)))
+    colours = _colours(columns.get("community", pa.nulls(len(ids), TEXT)))
     for block in _blocks(ids, labels, *columns.values()):
         data = [
-            _join(f'<attvalue for="{key}" value="', _xml_value(values[block], "INF"), '"/>').fill_null("")
+            join(f'<attvalue for="{key}" value="', _xml_value(values[block], "INF"), '"/>').fill_null("")
             for key, values in enumerate(columns.values())
         ]
-        opening = _join('      <node id="', ids[block], '" label="', labels[block], '">')
-        yield _join(opening, "<attvalues>", *data, "</attvalues>", colours[block], "</node>\n")
+        opening = join('      <node id="', ids[block], '" label="', labels[block], '">')
+        yield join(opening, "<attvalues>", *data, "</attvalues>", colours[block], "</node>\n")
     yield "    </nodes>\n    <edges>\n"
     for edges in _edges(graph, ids):
         yield _fill('      <edge id="{}" source="{}" target="{}" weight="{}"/>\n', *edges)
@@ -154,16 +151,10 @@ def _blocks(*columns: pa.Array) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _join(*items: str | pa.Array) -> pa.Array:
-    """Concatenate text and columns row by row. A row with a null is null."""
-    texts = (pa.scalar(item, _TEXT) if isinstance(item, str) else item.cast(_TEXT) for item in (*items, ""))
-    return pc.binary_join_element_wise(*texts)
-
-
 def _fill(template: str, *columns: pa.Array) -> pa.Array:
     """Return the template for each row, with each {} replaced by the row's value in the next column."""
     *before, end = template.split("{}")
-    return _join(*chain.from_iterable(zip(before, columns, strict=True)), end)
+    return join(*chain.from_iterable(zip(before, columns, strict=True)), end)
 
 
 def _xml_type(values: pa.Array) -> str:
@@ -183,14 +174,10 @@ def _xml_value(values: pa.Array, infinity: str) -> pa.Array:
 
 
 def _escaped(values: pa.Array) -> pa.Array:
-    text = values.cast(_TEXT)
-    if len(forbidden := text.filter(pc.match_substring_regex(text, _FORBIDDEN))):
+    text = values.cast(TEXT)
+    if len(forbidden := text.filter(pc.match_substring_regex(text, FORBIDDEN))):
         raise InputError(f"{shown(forbidden[0].as_py())} has a control character that XML cannot hold")
-    # Each replacement copies all of the text, and most text needs none.
-    if pc.any(pc.match_substring_regex(text, f"[{''.join(_ESCAPES)}]")).as_py():
-        for character, escape in _ESCAPES.items():
-            text = pc.replace_substring(text, character, escape)
-    return text
+    return escape_markup(text)
 
 
 def _escaped_name(name: str) -> str:

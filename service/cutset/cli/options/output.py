@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from cutset.core.results.summary import Summary
 
-RESULT_SUFFIXES = (".parquet", ".csv")
+RESULT_SUFFIXES = (".parquet", ".csv", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class OutputOptions:
             "--out",
             "-o",
             metavar="PATH",
-            help="A .parquet or .csv file; or a folder, for a Parquet file per result.",
+            help="A .parquet, .csv or .xlsx file; or a folder, for a Parquet file per result.",
         ),
     ] = None
     table: Annotated[
@@ -40,6 +40,9 @@ class OutputOptions:
     ] = None
     exact: Annotated[
         bool, Option("--exact", help="In CSV, leave ids that a spreadsheet would run as they are.")
+    ] = False
+    bom: Annotated[
+        bool, Option("--bom", help="Begin a CSV file with the mark by which Excel knows UTF-8.")
     ] = False
     as_json: Annotated[bool, Option("--json", help="Print each summary as one line of JSON.")] = False
 
@@ -62,7 +65,7 @@ class OutputOptions:
                 out / f"{name}{suffix}.parquet" for name in _distinct_names(inputs) for suffix in suffixes
             ]
         else:
-            raise ParameterError(f"--out must be a .parquet or .csv file, or a folder, not {out}")
+            raise ParameterError(f"--out must be a .parquet, .csv or .xlsx file, or a folder, not {out}")
         check_inputs_survive(
             [*paths, *(file for path in paths for file in self._table_files(path).values())], inputs
         )
@@ -90,7 +93,7 @@ class OutputOptions:
         from cutset.io import write_assignments
 
         destination.parent.mkdir(parents=True, exist_ok=True)
-        if escaped := write_assignments(rows, destination, exact=self.exact):
+        if escaped := write_assignments(rows, destination, exact=self.exact, bom=self.bom):
             say(
                 f"{destination}: {escaped:,} ids that a spreadsheet would run got a leading apostrophe "
                 "(--exact turns this off)"

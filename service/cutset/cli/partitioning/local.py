@@ -9,6 +9,7 @@ from cutset.cli.partitioning.delivery import Delivery, FinishedJob, reporting_fa
 from cutset.cli.partitioning.planning import CommandPlan, PlannedFile, PlannedJob
 from cutset.core import Graph
 from cutset.core.runtime.machine import usable_cores
+from cutset.io.write.assignments import check_result_fits
 
 
 def run_locally(plan: CommandPlan, delivery: Delivery) -> None:
@@ -36,6 +37,8 @@ def _run_file(plan: CommandPlan, file: PlannedFile, delivery: Delivery) -> None:
 def _run_job(
     plan: CommandPlan, job: PlannedJob, graph: Graph, timings: dict[str, float], delivery: Delivery
 ) -> None:
+    if job.destination is not None:
+        check_result_fits(job.destination, graph.order)
     with progress_bar(job.subject) as progress:
         result = plan.job_options.run(graph, job.choice, align_to=plan.align_to, progress=progress)
         summary = result.summary.model_copy(update={"timings": timings | result.summary.timings})

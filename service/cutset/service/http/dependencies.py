@@ -35,6 +35,7 @@ UseBackend = Annotated[Backend, Depends(_backend)]
 Wait = Annotated[float, Query(ge=0, le=3600, description="Wait up to this many seconds for it to end.")]
 PageToken = Annotated[str | None, Query(pattern=PAGE_TOKEN, description="From the page before.")]
 Exact = Annotated[bool, Query(description="In CSV, leave text that a spreadsheet would run as it is.")]
+Bom = Annotated[bool, Query(description="Begin a CSV file with the mark by which Excel knows UTF-8.")]
 Columns = Annotated[
     list[str] | None,
     Query(description="A vertex attribute, a value per vertex that the method gives, or `all`; repeatable."),

@@ -1,15 +1,8 @@
 """The assignments of a dendrogram's cut. A worker cuts once, and pages are read from the stored result."""
 
 import asyncio
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
-import pyarrow as pa
 
 from cutset.core.arrays import Indices
-from cutset.core.results.result import KEY_COLUMNS
-from cutset.io import StoredAssignments
 from cutset.service.backend import Backend
 from cutset.workers.facade import StoredResult
 
@@ -19,31 +12,6 @@ REMEMBERED_VERTICES = 2**25
 
 _cuts: dict[tuple[str, int], tuple[asyncio.Task[Indices], int]] = {}
 """By result and k, with the least recently used first: each cut's labels, and how many there are."""
-
-
-@dataclass
-class RecutRows:
-    """A result's vertices with other labels. `download` takes it in place of a table."""
-
-    stored: StoredAssignments
-    labels: Indices
-
-    def __post_init__(self) -> None:
-        self.num_rows = self.stored.num_rows
-        self.schema = pa.schema(field for field in self.stored.schema if field.name in KEY_COLUMNS)
-
-    def slice(self, offset: int, length: int) -> pa.Table:
-        return self._relabelled(self.stored.slice(offset, length), offset)
-
-    def to_batches(self) -> Iterator[pa.RecordBatch]:
-        offset = 0
-        for batch in self.stored.to_batches():
-            yield self._relabelled(batch, offset)
-            offset += len(batch)
-
-    def _relabelled(self, rows: pa.Table | pa.RecordBatch, offset: int) -> pa.Table | pa.RecordBatch:
-        labels = pa.array(self.labels[offset : offset + len(rows)].astype(np.int64))
-        return rows.select(self.schema.names).set_column(1, self.schema.field(1), labels)
 
 
 async def cut_labels(backend: Backend, result: StoredResult, k: int) -> Indices:

@@ -19,7 +19,9 @@ from cutset.core.results.assignment import Side
 from cutset.core.results.levels import community_count
 from cutset.core.results.summary import Summary
 from cutset.io import ReadLimits
+from cutset.io.store.edge_index import edge_index_bytes, write_edge_index
 from cutset.io.store.result_index import write_index
+from cutset.io.store.search_index import search_index_bytes, write_search_index
 from cutset.io.store.stored_memberships import write_memberships
 from cutset.io.write.dendrograms import TreeFormat
 from cutset.workers.attempts import UploadedFile
@@ -79,11 +81,14 @@ class WorkerQueries:
         check_memory(work, need, self._pool.largest_bytes, "export the subgraph of one community")
         await self._call(partial(exporting.export_stored, graph, result, format, location), need)
 
-    async def draw(self, result: StoredResult, kind: str, format: str, level: int = 1) -> bytes:
+    async def draw(
+        self, result: StoredResult, kind: str, format: str, level: int = 1, k: int | None = None
+    ) -> bytes:
         need, size = drawing.drawing_bytes(result.graph.size, kind, level), result.graph.size
+        need += 0 if k is None else dendrograms.CUT_BYTES_PER_VERTEX * size.vertices
         work = f"the {kind} picture of {size.vertices:,} vertices and {size.edges:,} edges"
         check_memory(work, need, self._pool.largest_bytes, "draw the subgraph of one community")
-        return await self._call(partial(drawing.draw_result, result, kind, format, level), need)
+        return await self._call(partial(drawing.draw_result, result, kind, format, level, k), need)
 
     async def draw_sweep(
         self, summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str
@@ -101,13 +106,20 @@ class WorkerQueries:
 
     async def cut_dendrogram(self, result: StoredResult, k: int) -> Indices:
         """Return each vertex's community in the cut of a result's tree at `k`."""
+        return await self._cut(dendrograms.cut_labels, result, k)
+
+    async def store_cut(self, result: StoredResult, k: int) -> None:
+        """Store that cut as a result of its own, at `result.cut(k)`."""
+        await self._cut(dendrograms.store_cut, result, k)
+
+    async def _cut(self, cut: Callable[[StoredResult, int], Answer], result: StoredResult, k: int) -> Answer:
         size = result.graph.size
         need, work = (
             dendrograms.CUT_BYTES_PER_VERTEX * size.vertices,
             f"cutting a tree of {size.vertices:,} vertices",
         )
         check_memory(work, need, self._pool.largest_bytes, _TREE_ADVICE)
-        return await self._call(partial(dendrograms.cut_labels, result, k), need)
+        return await self._call(partial(cut, result, k), need)
 
     async def write_index(
         self, result: StoredResult, summary: Summary, scratch: str, retries: int, level: int = 1
@@ -142,6 +154,21 @@ class WorkerQueries:
         work = f"finding the memberships of {size.vertices:,} vertices"
         check_memory(work, need, self._pool.largest_bytes, "partition the subgraph of one community")
         await self._write_in_shards(write_memberships, result, level, shards, need, scratch, retries)
+
+    async def write_search_index(
+        self, result: StoredResult, summary: Summary, scratch: str, retries: int, level: int = 1
+    ) -> None:
+        need, work = search_index_bytes(result.graph.size), f"searching {summary.vertices:,} vertices"
+        check_memory(work, need, self._pool.largest_bytes, "look vertices up by their whole ids")
+        await self._call(partial(indexing.write_with_scratch, write_search_index, result, 1, scratch), need)
+
+    async def write_edge_index(
+        self, result: StoredResult, summary: Summary, scratch: str, retries: int, level: int = 1
+    ) -> None:
+        """Write the files that list each vertex's neighbours. The level's index must be there."""
+        need, work = edge_index_bytes(result.graph.size), f"indexing {summary.edges:,} edges"
+        check_memory(work, need, self._pool.largest_bytes, "partition the subgraph of one community")
+        await self._call(partial(indexing.write_with_scratch, write_edge_index, result, level, scratch), need)
 
     async def _write_in_shards(
         self,

@@ -48,6 +48,10 @@ class StoredResult:
     def assignments(self) -> StoredAssignments:
         return StoredAssignments(*self.locate(), self.graph.vertices)
 
+    def cut(self, k: int | None) -> "StoredResult":
+        """Return the place of its dendrogram's cut into `k` communities, or with None the result itself."""
+        return self if k is None else StoredResult(self.graph, f"{self.location}/cut-{k}")
+
     def create(self, name: str) -> AbstractContextManager[BinaryIO]:
         """Open a new file in the result's folder, which appears only once it is whole."""
         store = self.graph.store

@@ -5,9 +5,10 @@ import pyarrow as pa
 
 from cutset.core.arrays import Indices
 from cutset.core.dendrogram import Dendrogram
-from cutset.core.dendrogram.tree import TABLES
+from cutset.core.dendrogram.tree import TABLES, summary_at
 from cutset.core.graph.graph import GraphSize
-from cutset.io.store.stored_result import load_table
+from cutset.io.store.stored_cut import RecutRows, write_cut
+from cutset.io.store.stored_result import load_table, open_table
 from cutset.io.write.dendrograms import TreeFormat, write_dendrogram
 from cutset.workers.storage.references import StoredResult
 from cutset.workers.storage.store import writing
@@ -35,6 +36,13 @@ def export_dendrogram(result: StoredResult, format: TreeFormat, location: str) -
 
 def cut_labels(result: StoredResult, k: int) -> Indices:
     return _load_tree(result, with_ids=False).labels(k).astype(np.uint32)
+
+
+def store_cut(result: StoredResult, k: int) -> None:
+    stored = result.assignments()
+    summary = summary_at(stored.summary, open_table(*result.locate(), "levels").slice(k - 1, 1))
+    with result.cut(k).create("assignments.parquet") as file:
+        write_cut(RecutRows(stored, cut_labels(result, k)), summary, file)
 
 
 def _load_tree(result: StoredResult, *, with_ids: bool) -> Dendrogram:

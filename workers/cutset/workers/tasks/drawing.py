@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cutset.core.communities import at_level
+from cutset.core.dendrogram.tree import recut
 from cutset.core.graph.graph import GraphSize
 from cutset.core.methods.estimates import VERTEX_TABLE_COPIES
 from cutset.core.results.summary import Summary
@@ -29,9 +30,10 @@ def sweep_bytes(summaries: Sequence[Summary]) -> int:
     return _FIGURE_BYTES + _BYTES_PER_RUN * len(summaries) + _BYTES_PER_PIN * pins
 
 
-def draw_result(stored: StoredResult, kind: str, format: str, level: int = 1) -> bytes:
+def draw_result(stored: StoredResult, kind: str, format: str, level: int = 1, k: int | None = None) -> bytes:
     graph = open_graph(stored.graph) if _needs_graph(kind, level) else None
     result = load_result(*stored.locate())
+    result = result if k is None else recut(result, k)
     return plot(kind, result if graph is None else at_level(graph, result, level), graph).render(format)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -87,7 +88,7 @@ def _read_own_csv(path: Path) -> PerVertexTable | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
-        header = file.readline(2000)
+        header = file.readline(2000).removeprefix(BOM_UTF8)
     if not _OWN_HEADER.fullmatch(names := header.replace(b'"', b"")):
         return None
     try:

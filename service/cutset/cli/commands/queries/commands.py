@@ -1,4 +1,4 @@
-"""`cutset communities`, `members`, `links` and `lookup`: the queries of `cutset.api.queries`."""
+"""`cutset communities`, `members`, `links`, `lookup`, `search` and `neighbours`: queries on a result."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -16,6 +16,9 @@ from cutset.cli.output.console import say
 
 Bound = Annotated[float | None, Option(metavar="NUMBER", help="An inclusive bound.")]
 Limit = Annotated[int, Option(min=0, help="The most to list. 0 lists all.")]
+OneSide = Annotated[
+    str | None, Option(metavar="row|column", help="In a bipartite graph, look only on this side.")
+]
 JsonLines = Annotated[bool, Option("--json", help="Print each row as one line of JSON.")]
 
 
@@ -59,7 +62,7 @@ def communities(
     service: ServiceOptions,
 ) -> None:
     """List a result's communities, with their figures and what sets them apart."""
-    from cutset.api.queries import CommunityListQuery
+    from cutset.api.queries.communities import CommunityListQuery
 
     fields = asdict(options) | {"sort": options.sort.replace("-", "_")}
     query = _checked(CommunityListQuery, **fields, level=level, explain=True)
@@ -82,7 +85,7 @@ def members(
     service: ServiceOptions,
 ) -> None:
     """List a community's members, the most central first."""
-    from cutset.api.queries import CommunityQuery
+    from cutset.api.queries.communities import CommunityQuery
 
     query = _checked(CommunityQuery, community=str(community), column=column, level=level)
     with result.open(reading, service) as ask:
@@ -103,7 +106,7 @@ def links(
     service: ServiceOptions,
 ) -> None:
     """List the links between a result's communities, heaviest first."""
-    from cutset.api.queries import LinkQuery
+    from cutset.api.queries.communities import LinkQuery
 
     query = _checked(LinkQuery, community=None if community is None else str(community), level=level)
     with result.open(reading, service) as ask:
@@ -117,9 +120,7 @@ def lookup(
     result: QueriedResult,
     ids: Annotated[list[str], Argument(metavar="ID...", help="The ids of vertices.", show_default=False)],
     *,
-    side: Annotated[
-        str | None, Option(metavar="row|column", help="In a bipartite graph, look only on this side.")
-    ] = None,
+    side: OneSide = None,
     skip_unknown: Annotated[bool, Option("--skip-unknown", help="Only warn of an unknown id.")] = False,
     column: Columns = None,
     level: Level = 1,
@@ -128,7 +129,7 @@ def lookup(
     service: ServiceOptions,
 ) -> None:
     """Look up the community of each of some vertices."""
-    from cutset.api.queries import VertexQuery
+    from cutset.api.queries.vertices import VertexQuery
 
     fields = {"ids": ids, "side": side, "columns": column or [], "skip_unknown": skip_unknown}
     query = _checked(VertexQuery, **fields, level=level)
@@ -137,6 +138,51 @@ def lookup(
     print_items(answer["items"], as_json=as_json)
     for unknown in answer["unknown"]:
         say(f"warning: there is no {side or 'vertex'} {unknown!r}")
+
+
+@with_option_groups
+def search(
+    result: QueriedResult,
+    text: Annotated[str, Argument(help="Any part of an id or a name.", show_default=False)],
+    *,
+    column: Columns = None,
+    level: Level = 1,
+    limit: Annotated[int, Option(help="The most to list.")] = 20,
+    as_json: JsonLines = False,
+    reading: ReadingOptions,
+    service: ServiceOptions,
+) -> None:
+    """Find vertices by part of an id or a name, whatever the case, accents and punctuation."""
+    from cutset.api.queries.vertices import SearchQuery
+
+    query = _checked(SearchQuery, q=text, column=column, level=level, limit=limit)
+    with result.open(reading, service) as ask:
+        answer = ask(query)
+    print_items(answer["items"], as_json=as_json)
+    if answer["more"]:
+        say(f"These are the best {limit:,}; others match too.")
+
+
+@with_option_groups
+def neighbours(
+    result: QueriedResult,
+    vertex: Annotated[str, Argument(metavar="ID", help="A vertex's id.", show_default=False)],
+    *,
+    side: OneSide = None,
+    level: Level = 1,
+    limit: Limit = 20,
+    as_json: JsonLines = False,
+    reading: ReadingOptions,
+    service: ServiceOptions,
+) -> None:
+    """List a vertex's neighbours and their communities, along the heaviest edges first."""
+    from cutset.api.queries.vertices import NeighbourQuery
+
+    query = _checked(NeighbourQuery, id=vertex, side=side, level=level)
+    with result.open(reading, service) as ask:
+        rows, total = _pages(ask, query, limit)
+    print_items(rows, as_json=as_json)
+    _say_if_more(rows, total)
 
 
 def _checked(kind: Any, **fields: Any) -> Any:
@@ -150,7 +196,7 @@ def _checked(kind: Any, **fields: Any) -> Any:
     except ValidationError as error:
         fault = error.errors()[0]
         name = str(fault["loc"][0])
-        given = "ID" if name == "ids" else f"--{name.replace('_', '-')}"
+        given = {"ids": "ID", "q": "TEXT"}.get(name, f"--{name.replace('_', '-')}")
         raise ParameterError(f"{given}: {fault['msg']}") from None
 
 
@@ -158,7 +204,7 @@ def _pages(
     ask: Ask, query: Any, limit: int, items: str = "items", total: str = "total"
 ) -> tuple[list[dict[str, Any]], int]:
     """Return up to `limit` rows and how many there are, given what a page calls those two."""
-    from cutset.api.queries import MAX_PAGE_SIZE
+    from cutset.api.queries.query import MAX_PAGE_SIZE
 
     rows: list[dict[str, Any]] = []
     token = None

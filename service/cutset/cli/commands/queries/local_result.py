@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from cutset.api.common import to_json
-from cutset.api.queries import ResultQuery
+from cutset.api.queries.query import IndexName, ResultQuery
 from cutset.core import Graph, InputError, Result
 from cutset.core.blocks.block_table import MemoryTable
 from cutset.core.blocks.exchange import MemoryScratch
@@ -28,7 +28,9 @@ from cutset.core.results.result import is_level_or_id
 from cutset.core.run import conclude
 from cutset.io import StoredAssignments, save_graph, save_result
 from cutset.io.earlier_runs import read_earlier_run
+from cutset.io.store.edge_index import EdgeIndex, write_edge_index
 from cutset.io.store.result_index import ResultFolder, ResultIndex, write_index
+from cutset.io.store.search_index import SearchIndex, write_search_index
 from cutset.io.stored_graph import GraphFiles
 
 _ADVICE = "give the graph and the reading options that the run had"
@@ -38,10 +40,12 @@ class LocalResult:
     """The `ResultReaders` of a folder that holds a graph and its result."""
 
     index: ResultIndex
+    edges: EdgeIndex
+    search: SearchIndex
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._place = folder, (LocalFileSystem(), str(folder))
-        self._indexes: dict[int, ResultIndex] = {}
+        self._written: set[tuple[IndexName, int]] = set()
 
     @cached_property
     def graph(self) -> GraphFiles:
@@ -52,18 +56,25 @@ class LocalResult:
         return StoredAssignments(*self._place, lambda: self.graph.vertices)
 
     def ask(self, query: ResultQuery) -> dict[str, Any]:
-        if query.needs_index:
-            self.index = self._indexes.get(query.level) or self._write_index(query.level)
+        check_level(query.level, count_levels(self.assignments.extra_columns))
+        for name in query.indexes:
+            if (name, query.level) not in self._written:
+                self._write(name, query.level)
+        if "index" in query.indexes:
+            self.index = ResultIndex(*self._place, query.level)
+        if "edges" in query.indexes:
+            self.edges = EdgeIndex(*self._place, query.level)
+        if "search" in query.indexes:
+            self.search = SearchIndex(*self._place)
         return dict(from_json(to_json(query.run(self))))
 
-    def _write_index(self, level: int) -> ResultIndex:
-        check_level(level, count_levels(self.assignments.extra_columns))
+    def _write(self, name: IndexName, level: int) -> None:
         stages = GraphStages(InlineExecutor(Context.without_graph()), MemoryScratch(), self.graph, 1)
         folder = ResultFolder(
             *self._place, lambda name: (self._folder / name).open("wb"), lambda: self.graph.vertices, level
         )
-        write_index(stages, folder)
-        return self._indexes.setdefault(level, ResultIndex(*self._place, level))
+        {"index": write_index, "edges": write_edge_index, "search": write_search_index}[name](stages, folder)
+        self._written.add((name, level))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from cutset.cli.options.result import names_a_job
 from cutset.cli.output.progress import compilation_notice
 
 if TYPE_CHECKING:
-    from cutset.api.queries import ResultQuery
+    from cutset.api.queries.query import ResultQuery
     from cutset.client import Client
 
 Ask = Callable[["ResultQuery"], dict[str, Any]]
@@ -28,6 +28,9 @@ class QueriedResult:
     graph: Annotated[
         Path | None, Option(metavar="FILE", help="The graph of a result file, read as `run` reads it.")
     ] = None
+    k: Annotated[
+        int | None, Option("--k", "-k", min=1, help="Ask about the cut of a job's dendrogram into this many.")
+    ] = None
 
     @contextmanager
     def open(self, reading: ReadingOptions, service: ServiceOptions) -> Iterator[Ask]:
@@ -37,10 +40,12 @@ class QueriedResult:
             if self.graph is not None or reading != ReadingOptions():
                 raise ParameterError("--graph and the options that read it are for a result file, not a job")
             with service.connect() as client:
-                yield partial(_ask_service, client, self.result)
+                yield partial(_ask_service, client, self.result, self.k)
             return
         if not Path(self.result).exists():
             raise ParameterError(f"{self.result} is neither a job's id nor a file")
+        if self.k is not None:
+            raise ParameterError("--k is for a job: cut a file's tree with `cutset dendrogram`")
         if self.graph is None:
             raise ParameterError(f"{self.result} has only labels: give its graph file with --graph")
         from cutset.cli.commands.queries.local_result import open_local_result
@@ -49,10 +54,10 @@ class QueriedResult:
             yield local.ask
 
 
-def _ask_service(client: "Client", job_id: str, query: "ResultQuery") -> dict[str, Any]:
+def _ask_service(client: "Client", job_id: str, k: int | None, query: "ResultQuery") -> dict[str, Any]:
     from pydantic import RootModel
 
-    fields = query.model_dump(exclude_defaults=True)
+    fields = query.model_copy(update={"k": k}).model_dump(exclude_defaults=True)
     path = [fields.pop(part[1:-1]) if part[0] == "{" else part for part in query.path.split("/")[1:]]
     options = {"json" if query.http_method == "POST" else "params": fields}
     answer = RootModel[dict[str, Any]]

@@ -55,7 +55,8 @@ def create(
         Option(metavar="URI", help="Or read this afresh for each run; it may hold *, {time} and {date}."),
     ] = None,
     output: Annotated[
-        str | None, Option(metavar="URI", help="A .parquet or .csv file; it may hold {time} and {date}.")
+        str | None,
+        Option(metavar="URI", help="A .parquet, .csv or .xlsx file; it may hold {time} and {date}."),
     ] = None,
     column: Columns = None,
     method: Annotated[str | None, Option("--method", "-m", help="[default: auto]")] = None,

@@ -8,14 +8,15 @@ from fastapi.concurrency import run_in_threadpool
 
 from cutset.api.common import Page
 from cutset.api.results import Assignment
-from cutset.core.dendrogram.tree import TABLES, check_count, no_dendrogram, summary_at
+from cutset.core.dendrogram.tree import check_count, summary_at
 from cutset.core.results.summary import Summary
+from cutset.io.store.stored_cut import RecutRows
 from cutset.io.store.stored_result import open_table
 from cutset.io.write.dendrograms import TreeFormat
-from cutset.service.http.dependencies import Exact, PageToken, UseBackend
-from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, TableFormat, documented
-from cutset.service.http.recuts import RecutRows, cut_labels
-from cutset.service.http.result_indexes import open_assignments
+from cutset.service.http.dependencies import Bom, Columns, Exact, PageToken, UseBackend
+from cutset.service.http.downloads import DOCUMENTED, MEDIA_TYPES, TableFormat, documented, result_filename
+from cutset.service.http.recuts import cut_labels
+from cutset.service.http.result_indexes import open_assignments, with_tree
 from cutset.service.http.routes.exports import written_by_worker
 from cutset.service.http.routes.results import RowsPerPage, rows_response
 from cutset.workers.facade import StoredResult
@@ -30,10 +31,7 @@ _FILES: dict[TreeFormat, tuple[str, str]] = {
 
 
 def _with_tree(job_id: str, backend: UseBackend) -> StoredResult:
-    stored = open_assignments(backend, job_id)
-    if not set(TABLES) <= set(stored.tables):
-        raise no_dendrogram(stored.summary.method)
-    return backend.result(job_id)
+    return with_tree(backend, job_id)
 
 
 UseResult = Annotated[StoredResult, Depends(_with_tree)]
@@ -47,7 +45,8 @@ async def export_dendrogram(
     """Get the tree: SciPy's `linkage` matrix and its `leaves`, Newick, or the scores of all `levels`."""
     suffix, media_type = _FILES[format]
     write = partial(backend.workers.queries.export_dendrogram, stored, format)
-    return await written_by_worker(backend, write, f"{job_id}.{suffix}", media_type)
+    name = await run_in_threadpool(result_filename, backend, job_id, "dendrogram")
+    return await written_by_worker(backend, write, f"{name}.{suffix}", media_type)
 
 
 @router.get("/{k}")
@@ -66,11 +65,18 @@ async def get_assignments(
     backend: UseBackend,
     format: TableFormat = "json",
     exact: Exact = False,
+    bom: Bom = False,
+    column: Columns = None,
     page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,
 ) -> Response:
     """Get each vertex's community at this k: as one file, or as pages of JSON."""
     check_count(k, stored.graph.size.vertices)
     labels = await cut_labels(backend, stored, k)
-    rows = RecutRows(await run_in_threadpool(open_assignments, backend, job_id), labels)
-    return await run_in_threadpool(rows_response, rows, f"{job_id}-{k}", format, exact, page_size, page_token)
+
+    def respond() -> Response:
+        rows = RecutRows(open_assignments(backend, job_id).with_columns(column or ()), labels)
+        name = partial(result_filename, backend, job_id, f"{k}-communities")
+        return rows_response(rows, name, format, exact, bom, page_size, page_token)
+
+    return await run_in_threadpool(respond)

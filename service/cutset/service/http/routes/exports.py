@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import UseBackend, read
-from cutset.service.http.downloads import attachment, documented
+from cutset.service.http.downloads import attachment, documented, file_stem, result_filename
 from cutset.service.http.uploads import new_upload_location
 from cutset.service.records.graphs import graph_size, ready_graph
 from cutset.workers.facade import StoredGraph, StoredResult
@@ -28,14 +28,15 @@ async def export_graph(graph: str, backend: UseBackend, format: Format = "graphm
     """Get the graph with its vertices' attributes, for Gephi or Cytoscape."""
     row = await read(backend, partial(ready_graph, reference=graph))
     stored = StoredGraph(backend.store, row.location, graph_size(row))
-    return await _export(backend, stored, None, row.id, format)
+    return await _export(backend, stored, None, file_stem(row.name), format)
 
 
 @router.get("/jobs/{job_id}/result/export", response_class=StreamingResponse, responses=_DOCUMENTED)
 async def export_result(job_id: str, backend: UseBackend, format: Format = "graphml") -> StreamingResponse:
     """Get the graph with each vertex's community, for Gephi or Cytoscape."""
     result = await run_in_threadpool(backend.result, job_id)
-    return await _export(backend, result.graph, result, job_id, format)
+    name = await run_in_threadpool(result_filename, backend, job_id)
+    return await _export(backend, result.graph, result, name, format)
 
 
 async def _export(

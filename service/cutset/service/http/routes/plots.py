@@ -17,8 +17,8 @@ from cutset.plots import KINDS, available_kinds, find_kind
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import UseBackend
 from cutset.service.http.downloads import documented
-from cutset.service.http.result_indexes import open_assignments
-from cutset.service.http.routes.queries import Level
+from cutset.service.http.result_indexes import open_assignments, with_tree
+from cutset.service.http.routes.queries import Cut, Level
 from cutset.service.records.batches import batch_jobs
 
 router = APIRouter(tags=["plots"])
@@ -45,6 +45,7 @@ async def get_plot(
     backend: UseBackend,
     format: Format = "svg",
     level: Level = 1,
+    k: Cut = None,
 ) -> Response:
     """Get a picture of the result. One that its method does not have is a 404."""
     stored = await run_in_threadpool(open_assignments, backend, job_id)
@@ -53,8 +54,10 @@ async def get_plot(
         find_kind(kind).check(stored.summary.method, contents)
     except InputError as error:
         raise NotFound(str(error)) from None
+    if k is not None:
+        await run_in_threadpool(with_tree, backend, job_id, k)
     result = await run_in_threadpool(backend.result, job_id)
-    return _image(await backend.workers.queries.draw(result, kind, format, level), format)
+    return _image(await backend.workers.queries.draw(result, kind, format, level, k), format)
 
 
 @router.get("/batches/{batch_id}/plots/sweep", response_class=Response, responses=_DOCUMENTED)

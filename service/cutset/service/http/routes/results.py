@@ -1,5 +1,7 @@
 """/v1/jobs/{id}/result"""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import pyarrow as pa
@@ -8,17 +10,17 @@ from fastapi.concurrency import run_in_threadpool
 
 from cutset.api.common import CountedPage, page_of
 from cutset.api.errors import NotFound
-from cutset.api.queries import MAX_IDS
+from cutset.api.queries.vertices import MAX_IDS
 from cutset.api.results import Assignment, Contents
 from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.results.summary import Summary
 from cutset.core.results.tables import membership_levels
 from cutset.io import StoredAssignments
 from cutset.io.store.parquet_file import StoredTable
+from cutset.io.store.stored_cut import RecutRows
 from cutset.io.store.stored_result import find_vertices, open_table
-from cutset.service.http.dependencies import Columns, Exact, PageToken, UseBackend
-from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, download
-from cutset.service.http.recuts import RecutRows
+from cutset.service.http.dependencies import Bom, Columns, Exact, PageToken, UseBackend
+from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, download, result_filename
 from cutset.service.http.result_indexes import open_assignments, open_memberships
 from cutset.service.records.jobs import succeeded_job
 
@@ -45,13 +47,16 @@ def get_assignments(
     backend: UseBackend,
     format: TableFormat = "json",
     exact: Exact = False,
+    bom: Bom = False,
     column: Columns = None,
     page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,
 ) -> Response:
     """Get each vertex's community: as one file, or as pages of JSON."""
     rows = open_assignments(backend, job_id).with_columns(column or (), counter=format != "json")
-    return rows_response(rows, job_id, format, exact, page_size, page_token)
+    return rows_response(
+        rows, partial(result_filename, backend, job_id), format, exact, bom, page_size, page_token
+    )
 
 
 @router.get("/contents")
@@ -74,6 +79,7 @@ async def get_table(
     backend: UseBackend,
     format: TableFormat = "json",
     exact: Exact = False,
+    bom: Bom = False,
     id: VertexIds = None,
     page_size: RowsPerPage = 10_000,
     page_token: PageToken = None,
@@ -95,21 +101,24 @@ async def get_table(
 
     def respond() -> Response:
         rows = table if id is None else find_vertices(table, id, table.schema.names)
-        return rows_response(rows, f"{job_id}-{name}", format, exact, page_size, page_token)
+        return rows_response(
+            rows, partial(result_filename, backend, job_id, name), format, exact, bom, page_size, page_token
+        )
 
     return await run_in_threadpool(respond)
 
 
 def rows_response(
     rows: StoredAssignments | StoredTable | RecutRows | pa.Table,
-    name: str,
+    name: Callable[[], str],
     format: TableFormat,
     exact: bool,
+    bom: bool,
     page_size: int,
     page_token: str | None,
 ) -> Response:
-    """Respond with all rows as a file called `name`, or with one page of them as JSON."""
+    """Respond with all rows as a file whose name `name` gives, or with one page of them as JSON."""
     if format != "json":
-        return download(rows, name, format, exact=exact)
+        return download(rows, name(), format, exact=exact, bom=bom)
     start = int(page_token or 0)
     return as_json(page_of(rows.slice(start, page_size), start, rows.num_rows))

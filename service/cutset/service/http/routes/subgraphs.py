@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Response
 from fastapi.concurrency import run_in_threadpool
 
 from cutset.api.graphs import Graph, Parent, SubgraphSpec
-from cutset.api.queries import community_number
+from cutset.api.queries.communities import community_number
 from cutset.core.results.levels import community_count
 from cutset.core.results.summary import Summary
 from cutset.io import ReadOptions

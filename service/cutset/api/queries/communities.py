@@ -1,81 +1,24 @@
-"""The queries on a job's result: for each, its route, its parameters, its answer and how that is found.
-
-The service makes a route of each class in `QUERIES`. What reads or computes over many rows belongs to the
-stored result's readers in `cutset.io`, which `run` calls.
-"""
+"""The queries about communities: their figures, their members and the links between them."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field
 
-from cutset.api.common import PAGE_TOKEN, CountedPage, Spec, page_of
+from cutset.api.common import CountedPage, page_of
 from cutset.api.errors import NotFound
-from cutset.api.results import Assignment
+from cutset.api.queries.query import COLUMN_DESCRIPTION, PagedQuery, ResultReaders
 from cutset.core.errors import ParameterError
-from cutset.core.graph.sides import as_records
-from cutset.core.results.assignment import Side
-from cutset.core.results.levels import MAX_LEVELS, STABLE_ID, check_level, count_levels, rows_at
+from cutset.core.results.levels import STABLE_ID
 
 if TYPE_CHECKING:
-    from cutset.io import StoredAssignments
     from cutset.io.store.result_index import ResultIndex
-    from cutset.io.stored_graph import GraphFiles
 
-MAX_IDS = 100_000
-MAX_PAGE_SIZE = 10_000
-# With a constraint, pydantic also refuses text that is not valid Unicode, which JSON could not give back.
-VertexId = Annotated[str, StringConstraints(min_length=0)]
 SideFigure = Literal["row_vertices", "column_vertices"]
 Figure = Literal[
     "size", "internal_weight", "cut", "conductance", "modularity", "modularity_share", "density", SideFigure
 ]
-COLUMN_DESCRIPTION = "A vertex attribute, a value per vertex that the method gives, or `all`; repeatable."
-LEVEL_DESCRIPTION = "With `levels` or `split_above`: 1 is the top level, and 2 is the column `level_2`."
-
-
-class ResultReaders(Protocol):
-    """What a query can read. Each reader holds only a few Parquet row groups at a time."""
-
-    @property
-    def assignments(self) -> "StoredAssignments": ...
-    @property
-    def graph(self) -> "GraphFiles": ...
-    @property
-    def index(self) -> "ResultIndex": ...
-
-
-class ResultQuery(Spec):
-    """A question about a result. The fields are its parameters, and the docstring describes its route."""
-
-    operation: ClassVar[str]
-    """The route's name in the OpenAPI document."""
-    path: ClassVar[str]
-    """The route, under /v1/jobs/{job_id}/result. A `{name}` in it fills the field of that name."""
-    http_method: ClassVar[Literal["GET", "POST"]] = "GET"
-    """A GET takes the fields from the URL, and a POST from a JSON body."""
-    answer: ClassVar[type[BaseModel]]
-    needs_index: ClassVar[bool] = False
-    """Whether `run` reads the index. If so, the request first waits for a worker to build a missing one."""
-
-    level: int = Field(1, ge=1, le=MAX_LEVELS, description=LEVEL_DESCRIPTION)
-
-    def run(self, result: ResultReaders) -> BaseModel | dict[str, Any]:
-        """Return the answer: as its model, or as plain values, which is far quicker for many rows."""
-        raise NotImplementedError
-
-
-class PagedQuery(ResultQuery):
-    page_size: int = Field(100, ge=1, le=MAX_PAGE_SIZE)
-    page_token: str | None = Field(None, pattern=PAGE_TOKEN, description="From the page before.")
-
-
-class Vertices(BaseModel):
-    items: list[Assignment] = Field(
-        description="In the order asked. An id that is both a row and a column has two items."
-    )
-    unknown: list[int | str]
 
 
 class DistinctiveValue(BaseModel):
@@ -146,57 +89,6 @@ class Link(BaseModel):
     edges: int
 
 
-class VertexQuery(ResultQuery):
-    """Get the communities of more vertices than a URL can name."""
-
-    operation = "find_vertices"
-    path = "/vertices"
-    http_method = "POST"
-    answer = Vertices
-
-    ids: list[StrictInt | VertexId] = Field(max_length=MAX_IDS)
-    side: Side | None = Field(None, description="In a bipartite graph, look only among rows or columns.")
-    columns: list[str] = Field([], description="Attributes, the method's values per vertex, or `all`.")
-    skip_unknown: bool = Field(False, description="List unknown ids in `unknown`, in place of a 404.")
-
-    def run(self, result: ResultReaders) -> dict[str, Any]:
-        stored = result.assignments.with_columns(self.columns, counter=False)
-        if self.side is not None and "side" not in stored.schema.names:
-            raise ParameterError("`side` is for a bipartite graph, and this one is not")
-        check_level(self.level, count_levels(stored.extra_columns))
-        found: dict[str, list[dict[str, Any]]] = {}
-        for row in as_records(rows_at(stored.find(map(str, self.ids)), self.level)):
-            if self.side is None or row["side"] == self.side:
-                found.setdefault(str(row["vertex"]), []).append(row)
-        unknown = list(dict.fromkeys(asked for asked in self.ids if str(asked) not in found))
-        if unknown and not self.skip_unknown:
-            more = f", nor {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
-            raise NotFound(f"there is no {self.side or 'vertex'} {' or '.join(map(repr, unknown[:5]))}{more}")
-        return {"items": [row for asked in self.ids for row in found.get(str(asked), ())], "unknown": unknown}
-
-
-class VertexUrlQuery(ResultQuery):
-    """Get the community of each vertex. An unknown id is a 404, or with `skip_unknown` is listed."""
-
-    operation = "get_vertices"
-    path = "/vertices"
-    answer = Vertices
-
-    id: list[str] = Field(max_length=MAX_IDS, description="A vertex's id; repeatable.")
-    side: Side | None = None
-    column: list[str] | None = Field(None, description=COLUMN_DESCRIPTION)
-    skip_unknown: bool = False
-
-    def run(self, result: ResultReaders) -> dict[str, Any]:
-        return VertexQuery(
-            ids=list(self.id),
-            side=self.side,
-            columns=self.column or [],
-            skip_unknown=self.skip_unknown,
-            level=self.level,
-        ).run(result)
-
-
 class ExplainedQuery(PagedQuery):
     explain: bool = Field(False, description="Fill in `central_names`, `distinctive` and `numeric`.")
 
@@ -219,7 +111,7 @@ class CommunityListQuery(ExplainedQuery):
     operation = "list_communities"
     path = "/communities"
     answer = CountedPage[Community]
-    needs_index = True
+    indexes = ("index",)
 
     sort: Figure = "size"
     order: Literal["descending", "ascending"] = "descending"
@@ -257,10 +149,7 @@ class CommunityListQuery(ExplainedQuery):
                 aligned = "the job" if self.level == 1 else f"level {self.level} of the job"
                 raise ParameterError(f"{aligned} was not aligned to an earlier one, so it has no stable ids")
             bounds[STABLE_ID] = self.stable_id, self.stable_id
-        if self.parent is not None:
-            if self.level == 1:
-                raise ParameterError("`parent` needs a `level` above 1, since the top level has no parents")
-            bounds["parent"] = self.parent, self.parent
+        bounds |= parts_of(self.parent, self.level)
         after = None if self.page_token is None else int(self.page_token)
         if after is not None and after >= result.index.communities.num_rows:
             raise ParameterError(f"the page_token {self.page_token} is not from this result")
@@ -282,13 +171,13 @@ class CommunityQuery(ExplainedQuery):
     operation = "get_community"
     path = "/communities/{community}"
     answer = CommunityDetail
-    needs_index = True
+    indexes = ("index",)
 
     community: str = Field(description="A community's number.")
     column: list[str] | None = Field(None, description=COLUMN_DESCRIPTION)
 
     def run(self, result: ResultReaders) -> dict[str, Any]:
-        row, start = _find_community(result.index, self.community, self.level), int(self.page_token or 0)
+        row, start = find_community(result.index, self.community, self.level), int(self.page_token or 0)
         further = result.assignments.with_columns(self.column, counter=False) if self.column else None
         page = page_of(result.index.members(row, start, self.page_size, further), start, row["size"])
         figures: dict[str, Any] = self.answers(result.index, [row])[0]
@@ -301,7 +190,7 @@ class LinkQuery(PagedQuery):
     operation = "list_links"
     path = "/links"
     answer = CountedPage[Link]
-    needs_index = True
+    indexes = ("index",)
 
     community: str | None = Field(None, description="Only the links with this one at an end.")
 
@@ -309,17 +198,15 @@ class LinkQuery(PagedQuery):
         index, start = result.index, int(self.page_token or 0)
         if self.community is None:
             return page_of(index.links.slice(start, self.page_size), start, index.links.num_rows)
-        row = _find_community(index, self.community, self.level)
+        row = find_community(index, self.community, self.level)
         return page_of(index.links_of(row, start, self.page_size), start, row["links"])
 
 
-QUERIES: list[type[ResultQuery]] = [
-    VertexUrlQuery,
-    VertexQuery,
-    CommunityListQuery,
-    CommunityQuery,
-    LinkQuery,
-]
+def parts_of(parent: int | None, level: int) -> dict[str, tuple[int, int]]:
+    """Return the bounds that keep only the parts of `parent`, if one is given."""
+    if parent is not None and level == 1:
+        raise ParameterError("`parent` needs a `level` above 1, since the top level has no parents")
+    return {} if parent is None else {"parent": (parent, parent)}
 
 
 def community_number(given: str, count: int, level: int) -> int:
@@ -332,5 +219,5 @@ def community_number(given: str, count: int, level: int) -> int:
     return number
 
 
-def _find_community(index: "ResultIndex", given: str, level: int) -> dict[str, Any]:
+def find_community(index: "ResultIndex", given: str, level: int) -> dict[str, Any]:
     return index.community(community_number(given, index.communities.num_rows, level))
