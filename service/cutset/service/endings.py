@@ -1,14 +1,12 @@
 """The last step of every write transaction: acting on the jobs, batches and scheduled runs that it ended.
 
-Triggers put into `possible_endings` each new run, each new batch with a webhook, and each job that ends and
-has a webhook or a schedule. For a job in a batch they put the batch. So no code that ends a job has to say
-so, and a transaction that ends nothing of interest pays for one query of an empty table.
+Triggers put into `possible_endings` each new batch, each run that starts, fails to or is skipped, and each
+job that ends and has a webhook or a schedule. For a job in a batch they put the batch. So no code that ends a
+job has to say so, and a transaction that ends nothing of interest pays for one query of an empty table.
 
-A batch or a run that goes on without an active job stays in the table, since no job's ending will bring it
-back. Code that starts one again without queueing a job must call `watch`.
+A batch that goes on without an active job stays in the table, since no job's ending will bring it back.
 """
 
-from collections.abc import Collection
 from datetime import timedelta
 from typing import get_args
 
@@ -30,13 +28,6 @@ SKIPS_REPORTED_EVERY = timedelta(hours=1)
 _NOTED = select(possible_endings.c.record)
 
 
-def watch(connection: Connection, records: Collection[str]) -> None:
-    """Look at these batches or runs before each commit, until they end or have an active job."""
-    for chunk in chunks(records):
-        _forget(connection, chunk)
-        connection.execute(possible_endings.insert(), [{"record": record} for record in chunk])
-
-
 def record_endings(connection: Connection, messages: Messages) -> None:
     """Put a message for each ending into the outbox, and add the runs to their schedules' totals."""
     if not (noted := set(connection.scalars(_NOTED))):
@@ -55,10 +46,8 @@ def record_endings(connection: Connection, messages: Messages) -> None:
     for run in runs.values():
         if run.state in get_args(EndState):
             _record_run(connection, run, messages)
-        elif run.job is None and run.state != "deleted":
-            waiting.add(run.id)
-    _forget(connection, noted - waiting)
-    watch(connection, waiting - noted)
+    for chunk in chunks(noted - waiting):
+        connection.execute(possible_endings.delete().where(possible_endings.c.record.in_(chunk)))
 
 
 def _record_run(connection: Connection, run: ScheduleRun, messages: Messages) -> None:
@@ -71,8 +60,3 @@ def _record_run(connection: Connection, run: ScheduleRun, messages: Messages) ->
             return
         update_schedule(connection, schedule.id, skip_reported_at=now())
     add_webhook(connection, url, messages.of_run(connection, run, schedule))
-
-
-def _forget(connection: Connection, records: Collection[str]) -> None:
-    for chunk in chunks(records):
-        connection.execute(possible_endings.delete().where(possible_endings.c.record.in_(chunk)))

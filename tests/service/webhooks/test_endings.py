@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from cutset.service.endings import watch
 from cutset.service.operations.backup import back_up, restore
 from cutset.service.records.common import now
 from cutset.service.records.queue import recover
@@ -121,20 +120,15 @@ def test_skipped_runs_are_all_counted_and_reported_once_an_hour(replica, receive
     assert totals(replica)["skips_total"] == 9
 
 
-@only_on("sqlite-disk")
-def test_a_run_that_has_no_job_to_wait_for_is_watched_until_it_ends(replica, receiver):
-    replica.post(
-        "schedules", name="nightly", cron="@daily", source="/sources/a.csv", notify=receiver.new_url()
-    )
-    run = replica.post("schedules/nightly/run")["id"]
-    with replica.database.write() as connection:
-        connection.execute(schedule_runs.update().values(job=None, outcome="queued"))
-        watch(connection, [run])
-    assert replica.types() == []
-    replica.execute(schedule_runs.update().values(outcome="failed"))
-    assert replica.types() == ["run.failed"]
+def test_a_run_that_waits_for_its_turn_costs_nothing_until_it_is_tried(replica, receiver):
+    replica.post("schedules", name="nightly", cron="@daily", graph=replica.graph(), notify=receiver.new_url())
+    replica.post("schedules/nightly/run")
+    replica.execute(schedule_runs.update().values(job=None, outcome="waiting"))
     with replica.database.read() as connection:
         assert connection.execute(possible_endings.select()).all() == []
+    for outcome in ("cancelled", "waiting", "failed", "failed"):
+        replica.execute(schedule_runs.update().values(outcome=outcome))
+    assert replica.types() == ["run.failed"]
 
 
 def test_a_restored_service_has_its_outbox_and_secrets_and_repeats_nothing(open_replica, receiver, tmp_path):

@@ -15,6 +15,7 @@ _NOTE_JOB = _NOTE.format(
     "coalesce(NEW.batch, NEW.id)",
     "coalesce(NEW.notify, NEW.schedule, (SELECT notify FROM batches WHERE id = NEW.batch)) IS NOT NULL",
 )
+_RUN_WAS_TRIED = "(NEW.outcome IS NULL OR NEW.outcome IN ('failed', 'skipped'))"
 _NOTE_RECORD = _NOTE.format("NEW.id", "true")
 _RUNS = (
     "FROM schedule_runs LEFT JOIN jobs ON jobs.id = schedule_runs.job "
@@ -31,8 +32,10 @@ def upgrade() -> None:
     op.create_index("runs_by_job", "schedule_runs", ["job"])
     _trigger("jobs_ended", "UPDATE OF state ON jobs", _NOTE_JOB, when=_JOB_ENDED)
     _trigger("jobs_added_ended", "INSERT ON jobs", _NOTE_JOB, when=_JOB_ENDED)
-    _trigger("batches_added", "INSERT ON batches", _NOTE_RECORD, when="NEW.notify IS NOT NULL")
-    _trigger("schedule_runs_added", "INSERT ON schedule_runs", _NOTE_RECORD)
+    _trigger("batches_added", "INSERT ON batches", _NOTE_RECORD)
+    _trigger("schedule_runs_added", "INSERT ON schedule_runs", _NOTE_RECORD, when=_RUN_WAS_TRIED)
+    changed = f"{_RUN_WAS_TRIED} AND OLD.outcome <> coalesce(NEW.outcome, '')"
+    _trigger("schedule_runs_tried", "UPDATE OF outcome ON schedule_runs", _NOTE_RECORD, when=changed)
 
 
 def _add_totals() -> None:
