@@ -34,9 +34,10 @@ class Spec(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_fields(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                raise unknown_name("field", name, cls.model_fields)
+            if name not in known:
+                raise unknown_name("field", name, known)
         return given
 
 

@@ -53,6 +53,12 @@ class ImportFailed(InputError):
     code = "import_failed"
 
 
+class GraphShrank(InputError):
+    """The graph of a schedule's run has lost so many vertices that its source is more likely broken."""
+
+    code = "graph_shrank"
+
+
 class DatabaseUnavailable(CutsetError):
     """The database cannot be reached, perhaps only for now."""
 

@@ -86,6 +86,7 @@ class Job(BaseModel):
     timeout: float | None
     retries: int
     force: bool
+    accepted: bool = Field(default=False, description="Whether it was let run although its graph had shrunk.")
     labels: dict[str, str]
     output: str | None
     output_columns: list[str] = []

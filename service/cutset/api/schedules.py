@@ -12,7 +12,8 @@ from cutset.core.methods.method import Number
 from cutset.core.results.summary import Alignment
 from cutset.io import ReadOptions
 
-RunState = Literal[JobState, "skipped", "deleted"]
+RunState = Literal[JobState, "waiting", "skipped", "deleted"]
+MAX_WAITING_RUNS = 10_000
 
 
 class SourceOptions(Spec, ReadOptions):
@@ -41,6 +42,9 @@ class ScheduleSpec(JobSettings):
     )
     align: bool = Field(True, description="Carry stable ids on from the latest result.")
     warm_start: bool = Field(False, description="Start from the latest result, so that fewer vertices move.")
+    max_vertex_loss: Annotated[float | None, Number] = Field(
+        0.9, ge=0, le=1, description="Fail a run whose graph has shrunk by more than this share. Null: never."
+    )
     suspend: bool = False
     starting_deadline_seconds: Annotated[float | None, Number] = Field(
         None, ge=1, le=1e9, description="Skip a run that cannot be queued this soon after its time."
@@ -54,6 +58,13 @@ class ScheduleChanges(ScheduleSpec):
     """The fields to replace. Those left out stay as they are."""
 
     cron: Name = Field("@daily", examples=["30 2 * * *"])
+
+
+class Backfill(Spec):
+    """Past dates or times to run a schedule for. Both ends count. No offset means its time zone."""
+
+    first: Name = Field(alias="from", examples=["2026-12-01"])
+    last: Name | None = Field(None, alias="to", description="By default the same.", examples=["2026-12-10"])
 
 
 class RunScale(BaseModel):
@@ -70,8 +81,8 @@ class ScheduleRun(RunScale):
 
     id: str
     schedule: str
-    state: RunState = Field(description="Its job's state; `deleted` if that job has been.")
-    trigger: Literal["cron", "manual"]
+    state: RunState = Field(description="Its job's state; `waiting` before it has one, `deleted` after.")
+    trigger: Literal["cron", "manual", "backfill"]
     scheduled_at: datetime
     fire_times: int = Field(description="More than 1 if it stands for consecutive skipped times.")
     last_scheduled_at: datetime = Field(description="The last of those times.")
@@ -111,5 +122,6 @@ class Schedule(ScheduleSpec):
     notify: ShownUrl = None
     next_run_at: datetime | None = Field(description="Null while it is suspended.")
     last_run: ScheduleRun | None
-    latest_job: str | None = Field(description="The newest of its jobs that has succeeded.")
+    latest_job: str | None = Field(description="The job that has succeeded for the latest time.")
+    waiting_runs: int = Field(0, description="The runs of a backfill, or behind one, that have yet to start.")
     created_at: datetime

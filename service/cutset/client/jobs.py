@@ -94,6 +94,10 @@ class Jobs(Connection):
         """Queue a failed or cancelled job again."""
         return self.call(Job, "POST", "jobs", job_id, "retry")
 
+    def accept(self, job_id: str) -> Job:
+        """Let a schedule's job that failed with `graph_shrank` run on that graph after all."""
+        return self.call(Job, "POST", "jobs", job_id, "accept")
+
     def delete_job(self, job_id: str) -> None:
         self.delete("jobs", job_id)
 

@@ -1,12 +1,16 @@
 """The client's methods for schedules."""
 
 from collections.abc import Iterator, Mapping
+from datetime import date
 from typing import Any, Literal, Unpack
 
+from cutset.api.common import Page
+from cutset.api.jobs import ACTIVE
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, TimelineEntry
-from cutset.client.connection import Connection, ListFilters, SearchFilters
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, SearchFilters
 from cutset.client.inputs import job_json
 from cutset.client.jobs import JobFields
+from cutset.client.transport import ServiceError
 
 
 class ScheduleFields(JobFields, total=False):
@@ -23,6 +27,7 @@ class ScheduleFields(JobFields, total=False):
     concurrency_policy: Literal["forbid", "allow", "replace"]
     align: bool
     warm_start: bool
+    max_vertex_loss: float | None
     suspend: bool
     starting_deadline_seconds: float | None
     keep_runs: int | None
@@ -58,8 +63,26 @@ class Schedules(Connection):
         """Start a run now."""
         return self.call(ScheduleRun, "POST", "schedules", schedule, "run")
 
+    def backfill(self, schedule: str, first: date | str, last: date | str | None = None) -> list[ScheduleRun]:
+        """Run it for each past fire time from the date or time `first` to `last`, one after another."""
+        span = {"from": str(first), "to": None if last is None else str(last)}
+        return self.call(Page[ScheduleRun], "POST", "schedules", schedule, "backfill", json=span).items
+
+    def wait_for_run(self, run: ScheduleRun) -> ScheduleRun:
+        """Return a run once it has ended, however it did. It is `deleted` if retention was quicker."""
+        path, params = ("schedules", run.schedule, "runs", run.id), {"wait": LONG_POLL_SECONDS}
+        try:
+            while (run := self.call(ScheduleRun, "GET", *path, params=params)).state in (*ACTIVE, "waiting"):
+                pass
+        except ServiceError as error:
+            if error.status != 404:
+                raise
+            self.schedule(run.schedule)  # This raises if the whole schedule has gone.
+            return run.model_copy(update={"state": "deleted"})
+        return run
+
     def cancel_runs(self, schedule: str) -> Schedule:
-        """Cancel the runs that have not ended."""
+        """Cancel the runs that have not ended, waiting ones included."""
         return self.call(Schedule, "POST", "schedules", schedule, "cancel")
 
     def runs(

@@ -1,7 +1,7 @@
 """From a request to jobs: checking their parameters, expanding a batch, and judging what will fit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, prod
 from typing import Any, NamedTuple, Self
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from cutset.api.batches import BatchMethod, BatchSpec
+from cutset.api.errors import GraphShrank
 from cutset.api.jobs import JobSettings, JobSpec
 from cutset.api.schedules import ScheduleSpec
 from cutset.core.errors import LimitError, ParameterError
@@ -58,6 +59,13 @@ class JobPlan:
     align_to_job: str | None = None
     follows: str | Summary | None = None
     """The run whose scale it keeps: a job's id, or the summary that came with an initial partition."""
+    later_job: str | None = None
+    """For a schedule's run at a past time: a result whose stable ids its new communities may take."""
+    counter_job: str | None = None
+    """A result of the same schedule that may have given out more stable ids than `align_to_job`."""
+    earlier_vertices: int | None = None
+    max_vertex_loss: float | None = None
+    """The share of `earlier_vertices` by which its graph may be smaller."""
 
     def following(self, earlier: Summary | None) -> Self:
         """Return the plan with the parameters of a run that follows `earlier`."""
@@ -145,6 +153,20 @@ def admit(
         "estimated_memory_bytes": int(min(need_bytes, 2**62)),
         "estimated_seconds": need.seconds + SECONDS_PER_EARLIER_BYTE * sum(one.text_bytes for one in earlier),
     }
+
+
+def check_vertex_loss(job: Mapping[Any, Any], vertices: int | None) -> None:
+    """Refuse a job, given its columns, whose graph has too few `vertices`. None means not yet known."""
+    earlier, most = job["earlier_vertices"], job["max_vertex_loss"]
+    if vertices is None or most is None or not earlier or job.get("accepted"):
+        return
+    if (earlier - vertices) / earlier > most:
+        raise GraphShrank(
+            f"the graph has {vertices:,} vertices where the result before it had {earlier:,}, a loss of over "
+            f"{100 * most:g}%, so nothing was written. If that is right, accept this run with `cutset jobs "
+            f"accept {job['id']}` or POST /v1/jobs/{job['id']}/accept. If not, repair the input and retry. "
+            "The schedule's max_vertex_loss sets the limit"
+        )
 
 
 def _plan(name: str, given: dict[str, Any], seed: int, starts: dict[int, dict[str, Any]]) -> JobPlan:

@@ -15,7 +15,7 @@ from cutset.service.records.common import Listing
 from cutset.service.records.jobs import cancel_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.service.schedules.loop import ScheduleLoop
-from cutset.service.schedules.starting_runs import check_spec
+from cutset.service.schedules.run_jobs import check_spec
 from cutset.service.settings import Settings
 from tests.harness import only_on
 

@@ -105,6 +105,10 @@ class JobAttempt:
     """Whether, as one task, it may use every core of its worker's host."""
     output_columns: tuple[str, ...] = ()
     """The further values per vertex that `output` gets."""
+    later_result: EarlierPartition | None = None
+    """For a schedule's run at a past time: a result whose stable ids its new communities may take."""
+    counter_result: EarlierPartition | None = None
+    """A result that may have given out more stable ids than `align_to`. None of them is given again."""
 
     @property
     def threads(self) -> int:

@@ -69,7 +69,7 @@ class AlignedRun:
             yield table.append_column("after", pa.array(after[moved]))
 
 
-def align_to(result: Result, earlier: Any) -> Result:
+def align_to(result: Result, earlier: Any, *, unused_id: int = 0) -> Result:
     """Return `result` with a `stable_id` for each vertex, and the tables `changes` and `moved`.
 
     `earlier` is a result, a table of `vertex` and `community`, or a mapping from id to label. If it has no
@@ -82,7 +82,11 @@ def align_to(result: Result, earlier: Any) -> Result:
     >>> align_to(result, {"c": 7, "d": 7}).stable_ids.tolist()
     [8, 8, 7, 7]
     """
-    columns, tables, runs = dict(result.columns), dict(result.tables), _align_levels(result, earlier)
+    columns, tables, runs = (
+        dict(result.columns),
+        dict(result.tables),
+        _align_levels(result, earlier, unused_id),
+    )
     for level, run in enumerate(runs, 1):
         columns[name_at(level, STABLE_ID)] = run.stable_ids[run.labels]
         tables |= {name_at(level, name): pa.concat_tables(rows) for name, rows in run.tables().items()}
@@ -94,7 +98,7 @@ def align_to(result: Result, earlier: Any) -> Result:
     return replace(result, summary=runs[0].summary.model_copy(update=report), columns=columns, tables=tables)
 
 
-def _align_levels(result: Result, earlier: Any) -> list[AlignedRun]:
+def _align_levels(result: Result, earlier: Any, unused_id: int) -> list[AlignedRun]:
     """Align each level to the same one of the earlier run, or to its lowest if it has fewer.
 
     All levels draw their new ids from one counter, so none is used again when a level comes and goes.
@@ -102,7 +106,7 @@ def _align_levels(result: Result, earlier: Any) -> list[AlignedRun]:
     vertices, levels = MemoryTable(result.vertices), range(2, count_levels(result.columns) + 1)
     before = earlier_levels(as_assignment(earlier), count_levels(result.columns))
     lower = [before[min(level, len(before)) - 1] for level in levels]
-    unused = max((_earlier_communities(rows)[2] for rows in lower), default=0)
+    unused = max([unused_id, *(_earlier_communities(rows)[2] for rows in lower)])
     runs = [align_in_blocks(result.summary, vertices, result.labels, before[0], unused_id=unused)]
     for level, rows in zip(levels, lower, strict=True):
         above, labels = runs[-1], result.columns[name_at(level)]

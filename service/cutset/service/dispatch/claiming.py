@@ -64,6 +64,8 @@ def _job_attempt(
         earlier(row.align_to_job, row.align_to_partition),
         row.timeout,
         output_columns=tuple(row.output_columns or ()),
+        later_result=earlier(row.later_job, None),
+        counter_result=earlier(row.counter_job, None),
     )
 
 

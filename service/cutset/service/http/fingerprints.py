@@ -47,6 +47,8 @@ def _as_at_0004(item: BaseModel | UploadedFile) -> dict[str, Any] | str:
     fields = item.model_dump(exclude=_NOT_CONTENT)
     if "method" in fields and "method" not in item.model_fields_set:
         fields["method"] = "leiden"
+    if "max_vertex_loss" not in item.model_fields_set:
+        fields.pop("max_vertex_loss", None)
     for group in (fields, fields.get("options") or {}):
         for name in _FIELDS_AFTER_REVISION_0004:
             if not group.get(name):

@@ -27,7 +27,7 @@ class Listing:
 
     size: int = 100
     after: int | None = None
-    """The serial number of the last record on the page before."""
+    """The serial number, or whatever else orders the list, of the last record on the page before."""
     oldest_first: bool = False
     labels: Sequence[tuple[str, str]] = ()
     search: str | None = None
@@ -59,10 +59,19 @@ def fetch_one(connection: Connection, query: AnySelect, kind: str, name: str, **
 
 
 def fetch_page(
-    connection: Connection, query: AnySelect, table: Table, listing: Listing, **equal: Any
+    connection: Connection,
+    query: AnySelect,
+    table: Table,
+    listing: Listing,
+    by: str = "serial",
+    /,
+    **equal: Any,
 ) -> tuple[Sequence[AnyRow], str | None]:
-    """Return a page of rows and the next page's token. Each of `equal` that is set filters by a column."""
-    serial = table.c.serial
+    """Return a page of rows and the next page's token. Each of `equal` that is set filters by a column.
+
+    The rows are ordered `by` a column of distinct integers.
+    """
+    order = table.c[by]
     query = query.where(*(table.c[name] == value for name, value in equal.items() if value is not None))
     if listing.search:
         query = query.where(_mentions(connection, table, listing.search))
@@ -78,12 +87,13 @@ def fetch_page(
         query = query.where(label.kind == table.name, label.key == key, label.value == value)
         query = query.where(label.serial == table.c.serial)
         # Ordering by the index's copy of the serial spares a sort when many records have the label.
-        serial = label.serial
+        order = label.serial if by == "serial" else order
     if listing.after is not None:
-        query = query.where(serial > listing.after if listing.oldest_first else serial < listing.after)
-    query = query.order_by(serial if listing.oldest_first else serial.desc()).limit(listing.size + 1)
+        query = query.where(order > listing.after if listing.oldest_first else order < listing.after)
+    query = query.order_by(order if listing.oldest_first else order.desc()).limit(listing.size + 1)
     rows = connection.execute(query).all()
-    return rows[: listing.size], str(rows[listing.size - 1].serial) if len(rows) > listing.size else None
+    token = str(rows[listing.size - 1]._mapping[by]) if len(rows) > listing.size else None
+    return rows[: listing.size], token
 
 
 def _mentions(connection: Connection, table: Table, text: str) -> ColumnElement[bool]:

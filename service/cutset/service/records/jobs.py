@@ -13,7 +13,7 @@ from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
 from cutset.core.errors import CutsetError, InputError, Stopped
 from cutset.core.methods.registry import find_method
 from cutset.core.results.summary import Summary
-from cutset.service.admission import EarlierSize, JobPlan, admit
+from cutset.service.admission import EarlierSize, JobPlan, admit, check_vertex_loss
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
 from cutset.service.records.graphs import graph_size, keep_graphs
 from cutset.service.records.partitions import delete_unused_partitions, partition_size, store_partitions
@@ -93,18 +93,16 @@ def create_jobs(
             "params": plan.params.model_dump(mode="json"),
             "seed": plan.seed,
             "shards_chosen": False,
-            "initial_partition": plan.initial and plan.initial.digest,
-            "initial_job": plan.initial_job,
-            "align_to_partition": plan.align_to and plan.align_to.digest,
-            "align_to_job": plan.align_to_job,
+            **following_columns(plan),
         }
         for plan in plans
     ]
     rows = []
     for graph in targets:
         for plan, columns in zip(plans, planned, strict=True):
-            earlier = earlier_sizes(columns)
+            job, earlier = {"id": new_id("job"), "graph": graph.id, **columns}, earlier_sizes(columns)
             try:
+                check_vertex_loss(job, graph.vertices)
                 state = _queued_columns(
                     graph, graph.state, graph.name, graph.error, plan, settings.force, policy, earlier
                 )
@@ -112,10 +110,20 @@ def create_jobs(
                 if refuse:
                     raise
                 state = _failed_columns(refusal)
-            rows.append({"id": new_id("job"), "graph": graph.id, **shared, **columns, **state})
+            rows.append({**job, **shared, **state})
     connection.execute(jobs.insert(), rows)
     keep_graphs(connection, targets)
     return [row["id"] for row in rows]
+
+
+def following_columns(plan: JobPlan) -> dict[str, Any]:
+    """Return the columns that say which other results a job follows."""
+    named = "initial_job", "align_to_job", "later_job", "counter_job", "earlier_vertices", "max_vertex_loss"
+    return {
+        "initial_partition": plan.initial and plan.initial.digest,
+        "align_to_partition": plan.align_to and plan.align_to.digest,
+        **{name: getattr(plan, name) for name in named},
+    }
 
 
 def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy, **values: Any) -> None:
@@ -126,6 +134,7 @@ def requeue_jobs(connection: Connection, rows: Sequence[AnyRow], policy: Policy,
         params = {**row.params, "shards": None} if row.shards_chosen else row.params
         afresh = {"params": params, "shards_chosen": False} if row.shards_chosen else {}
         try:
+            check_vertex_loss(row._mapping, row.vertices)
             method, earlier = find_method(row.method), earlier_sizes(row._mapping)
             plan = JobPlan(method, method.resolve(params), row.seed)
             state = _queued_columns(
@@ -201,7 +210,12 @@ def delete_jobs(connection: Connection, which: Condition) -> list[str]:
         raise Conflict(f"{active.id} is {active.state}: cancel it, or wait for it to end")
     other = jobs.alias()
     deleting = select(jobs.c.id).where(which)
-    for earlier, need in ((other.c.initial_job, "starts from"), (other.c.align_to_job, "is aligned to")):
+    for earlier, need in (
+        (other.c.initial_job, "starts from"),
+        (other.c.align_to_job, "is aligned to"),
+        (other.c.later_job, "takes stable ids from"),
+        (other.c.counter_job, "takes stable ids from"),
+    ):
         dependent = select(other.c.id, earlier).where(earlier.in_(deleting), other.c.state.in_(ACTIVE))
         if blocking := connection.execute(dependent.limit(1)).first():
             raise Conflict(f"{blocking.id} has yet to finish, and {need} the result of {blocking[1]}")
@@ -223,7 +237,7 @@ def as_job(row: AnyRow) -> Job:
         progress = row.progress or Progress(phase="starting")
     lists = {"warnings": row.warnings or [], "output_columns": row.output_columns or []}
     begun = {"attempt": row.starts, "started_at": row.started_at if row.starts else None}
-    shown = {"progress": progress, "notify": shown_url(row.notify)}
+    shown = {"progress": progress, "notify": shown_url(row.notify), "accepted": bool(row.accepted)}
     return Job.model_validate({**row._mapping, **shown, **lists, **begun})
 
 

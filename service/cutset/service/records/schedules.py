@@ -12,11 +12,24 @@ from cutset.api.jobs import ACTIVE
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, ScheduleSpec
 from cutset.core.errors import LimitError
 from cutset.service.cron import Cron
-from cutset.service.records.common import AnyRow, AnySelect, Listing, fetch_one, fetch_page, new_id, now
+from cutset.service.records.common import (
+    AnyRow,
+    AnySelect,
+    Listing,
+    fetch_one,
+    fetch_page,
+    new_id,
+    now,
+)
 from cutset.service.records.graphs import delete_graph
-from cutset.service.records.jobs import Condition, delete_jobs, scale_figures
+from cutset.service.records.jobs import Condition, cancel_jobs, delete_jobs, scale_figures
 from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
 from cutset.service.webhook_urls import shown_url
+
+WAITING = schedule_runs.c.outcome == "waiting"
+"""The runs that will get a job when their turn comes."""
+ALIGNED = jobs.c.align_to_partition.is_not(None) | jobs.c.align_to_job.is_not(None)
+LEAST_KEPT_ENTRIES = 100
 
 _RUN_STATE = case(
     (schedule_runs.c.job.is_(None), schedule_runs.c.outcome), else_=func.coalesce(jobs.c.state, "deleted")
@@ -81,15 +94,23 @@ def list_runs(
 
 
 def list_aligned_runs(connection: Connection, schedule: str, listing: Listing) -> Page[ScheduleRun]:
-    """List the runs whose results have stable ids."""
-    aligned = jobs.c.summary["alignment", "kept"].as_integer().is_not(None)
-    return _page_of_runs(connection, _RUNS.where(jobs.c.state == "succeeded", aligned), schedule, listing)
+    """List the runs whose results have stable ids. Of several for one time, only the last counts."""
+    rerun, its_job = schedule_runs.alias(), jobs.alias()
+    replaced = select(rerun.c.id).join_from(rerun, its_job, its_job.c.id == rerun.c.job)
+    replaced = replaced.where(
+        rerun.c.schedule == schedule,
+        rerun.c.scheduled_at == schedule_runs.c.scheduled_at,
+        rerun.c.position > schedule_runs.c.position,
+        its_job.c.state == "succeeded",
+    )
+    query = _RUNS.where(jobs.c.state == "succeeded", ALIGNED, ~replaced.exists())
+    return _page_of_runs(connection, query, schedule, listing)
 
 
 def _page_of_runs(
     connection: Connection, query: AnySelect, schedule: str, listing: Listing
 ) -> Page[ScheduleRun]:
-    rows, token = fetch_page(connection, query, schedule_runs, listing, schedule=schedule)
+    rows, token = fetch_page(connection, query, schedule_runs, listing, "position", schedule=schedule)
     return Page(items=[_as_run(row) for row in rows], next_page_token=token)
 
 
@@ -100,7 +121,7 @@ def find_run(connection: Connection, run: str) -> ScheduleRun:
 def runs_of(connection: Connection, ids: Sequence[str]) -> list[ScheduleRun]:
     """Return the runs that have one of these ids, or whose job has, oldest first."""
     query = _RUNS.where(schedule_runs.c.id.in_(ids) | schedule_runs.c.job.in_(ids))
-    return [_as_run(row) for row in connection.execute(query.order_by(schedule_runs.c.serial))]
+    return [_as_run(row) for row in connection.execute(query.order_by(schedule_runs.c.position))]
 
 
 def count_ending(connection: Connection, run: ScheduleRun) -> None:
@@ -113,12 +134,21 @@ def count_ending(connection: Connection, run: ScheduleRun) -> None:
         update_schedule(connection, run.schedule, skips=schedules.c.skips + run.fire_times)
 
 
-def latest_job(connection: Connection, schedule: str, *, aligned: bool = False) -> str | None:
-    """Return the newest of a schedule's jobs that has succeeded, and if `aligned`, has stable ids."""
-    query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state == "succeeded")
-    if aligned:
-        query = query.where(jobs.c.align_to_partition.is_not(None) | jobs.c.align_to_job.is_not(None))
-    job: str | None = connection.scalar(query.order_by(jobs.c.serial.desc()).limit(1))
+def results_of(schedule: str) -> AnySelect:
+    """Select the ids of a schedule's jobs that have succeeded: the series in which one follows another."""
+    return select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state == "succeeded")
+
+
+def latest_job(connection: Connection, schedule: str) -> str | None:
+    """Return the job that has succeeded for the latest time."""
+    job: str | None = connection.scalar(results_of(schedule).order_by(jobs.c.position.desc()).limit(1))
+    return job
+
+
+def last_finished(connection: Connection, results: AnySelect) -> str | None:
+    """Return the job that was the last of `results` to finish, which may have been run for a past time."""
+    last_first = jobs.c.finished_at.desc(), jobs.c.serial.desc()
+    job: str | None = connection.scalar(results.order_by(*last_first).limit(1))
     return job
 
 
@@ -126,6 +156,26 @@ def active_job(connection: Connection, schedule: str) -> str | None:
     query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state.in_(ACTIVE))
     job: str | None = connection.scalar(query.limit(1))
     return job
+
+
+def next_waiting_run(connection: Connection, schedule: str) -> AnyRow | None:
+    query = select(schedule_runs).where(WAITING, schedule_runs.c.schedule == schedule)
+    return connection.execute(query.order_by(schedule_runs.c.position).limit(1)).first()
+
+
+def is_backfilling(connection: Connection, schedule: str) -> bool:
+    """Say whether a run for a past time is waiting or under way."""
+    runs = schedule_runs.c
+    past = select(runs.id).where(runs.schedule == schedule, runs.trigger == "backfill").limit(1)
+    active = select(jobs.c.position).where(jobs.c.schedule == schedule, jobs.c.state.in_(ACTIVE))
+    return any(connection.scalar(past.where(which)) for which in (WAITING, runs.position.in_(active)))
+
+
+def cancel_runs(connection: Connection, schedule: str) -> None:
+    """Cancel the runs that have not ended, whether they have a job or still wait for one."""
+    waiting = schedule_runs.update().where(WAITING, schedule_runs.c.schedule == schedule)
+    connection.execute(waiting.values(outcome="cancelled"))
+    cancel_jobs(connection, jobs.c.schedule == schedule)
 
 
 def delete_schedule(connection: Connection, schedule: str, *, cascade: bool) -> list[str]:
@@ -140,28 +190,37 @@ def delete_schedule(connection: Connection, schedule: str, *, cascade: bool) -> 
 def delete_runs(connection: Connection, which: Condition) -> list[str]:
     """Delete runs with their jobs, and the graphs that they imported unless another job uses them."""
     unused = delete_jobs(connection, jobs.c.id.in_(select(schedule_runs.c.job).where(which)))
-    imported = graphs.c.id.in_(select(schedule_runs.c.imported).where(which))
-    used = select(jobs.c.id).where(jobs.c.graph == graphs.c.id).exists()
-    for graph in connection.execute(select(graphs).where(imported, ~used)).all():
-        unused += delete_graph(connection, graph)
+    unused += delete_unused_graphs(connection, graphs.c.id.in_(select(schedule_runs.c.imported).where(which)))
     connection.execute(schedule_runs.delete().where(which))
     return unused
 
 
+def delete_unused_graphs(connection: Connection, which: Condition) -> list[str]:
+    """Delete those of these graphs that have no job, and return the files that are now unused."""
+    used = select(jobs.c.id).where(jobs.c.graph == graphs.c.id).exists()
+    found = connection.execute(select(graphs).where(which, ~used)).all()
+    return [file for graph in found for file in delete_graph(connection, graph)]
+
+
 def expired_runs(connection: Connection, row: AnyRow, limit: int) -> Sequence[str]:
-    """Return runs that are past the schedule's retention. The latest result is never among them."""
+    """Return runs that are past the schedule's retention. The results that the next run needs are not."""
     if (keep := row.spec.get("keep_runs")) is None:
         return []
-    ended = _RUNS.with_only_columns(schedule_runs.c.id).where(
-        schedule_runs.c.schedule == row.id, _RUN_STATE.not_in(ACTIVE)
+    runs = schedule_runs.c
+    ended = _RUNS.with_only_columns(runs.id, runs.job).where(
+        runs.schedule == row.id, _RUN_STATE.not_in([*ACTIVE, "waiting"])
     )
-    newest = ended.order_by(schedule_runs.c.serial.desc())
-    # Runs without a job have their own limit, so that many skipped times cannot displace results.
-    started = newest.where(schedule_runs.c.job.is_not(None)).offset(keep).limit(limit)
-    without_job = newest.where(schedule_runs.c.job.is_(None)).offset(max(keep, 100)).limit(limit)
-    latest = latest_job(connection, row.id)
-    found = connection.execute(started.add_columns(schedule_runs.c.job))
-    return [*(run.id for run in found if run.job != latest), *connection.scalars(without_job)]
+    # Runs without a job have their own limit, so that many skipped times cannot displace results. A past time
+    # that failed counts with them, or it would be gone before anyone could see it.
+    apart = runs.job.is_(None) | ((runs.trigger == "backfill") & (_RUN_STATE != "succeeded"))
+    results = results_of(row.id)
+    needed = {latest_job(connection, row.id), last_finished(connection, results)} - {None}
+    started = ended.where(~apart).order_by(runs.position.desc()).offset(keep).limit(limit + len(needed))
+    others = (
+        ended.where(apart).order_by(runs.serial.desc()).offset(max(keep, LEAST_KEPT_ENTRIES)).limit(limit)
+    )
+    found = [*connection.execute(started), *connection.execute(others)]
+    return [run.id for run in found if run.job not in needed]
 
 
 def spec_of(row: AnyRow) -> ScheduleSpec:
@@ -169,13 +228,15 @@ def spec_of(row: AnyRow) -> ScheduleSpec:
 
 
 def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
-    last = list_runs(connection, row.id, Listing(size=1)).items
+    last = _page_of_runs(connection, _RUNS.where(_RUN_STATE != "waiting"), row.id, Listing(size=1)).items
+    waiting = select(func.count()).where(WAITING, schedule_runs.c.schedule == row.id)
     return Schedule(
         **row.spec | {"notify": shown_url(row.spec.get("notify"))},
         id=row.id,
         next_run_at=row.next_run_at,
         last_run=last[0] if last else None,
         latest_job=latest_job(connection, row.id),
+        waiting_runs=connection.execute(waiting).scalar_one(),
         created_at=row.created_at,
     )
 

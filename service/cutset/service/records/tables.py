@@ -82,6 +82,12 @@ def record_columns() -> tuple[Column[Any], ...]:
     )
 
 
+def sparse_index(name: str, *columns: str) -> Index:
+    """Return an index of only the rows whose first column is set, so that the others cost it nothing."""
+    is_set = text(f"{columns[0]} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=is_set, postgresql_where=is_set)
+
+
 deployment = Table(
     "deployment",
     metadata,
@@ -202,6 +208,19 @@ jobs = Table(
     Column("output_columns", Json),
     # Null for the jobs of a batch or a schedule, which has the webhook.
     Column("notify", Text),
+    # That of its run, which orders a schedule's jobs by their times.
+    Column("position", BigInteger),
+    # For a run at a past time: the results whose stable ids it must agree with. See `JobPlan`.
+    Column("later_job", Text),
+    Column("counter_job", Text),
+    # Unless it is accepted, it fails if its graph has lost more than this share of so many vertices.
+    Column("earlier_vertices", BigInteger),
+    Column("max_vertex_loss", Double),
+    Column("accepted", Boolean),
+    sparse_index("jobs_by_position", "schedule", "state", "position"),
+    sparse_index("jobs_by_finish", "schedule", "state", "finished_at"),
+    sparse_index("jobs_by_later", "later_job"),
+    sparse_index("jobs_by_counter", "counter_job"),
     Index("jobs_by_schedule", "schedule", "state", "serial"),
     Index("jobs_queue", "state", "admitted", "claimed", "priority", "share", "serial"),
     Index("jobs_by_state", "state", "serial"),
@@ -268,10 +287,14 @@ schedule_runs = Table(
     # No foreign keys: the history outlives a run's job, and the graph that it imported.
     Column("job", Text),
     Column("imported", Text),
-    # For a run with no job: skipped or failed, and why.
+    # For a run with no job: waiting, cancelled, skipped or failed, and why.
     Column("outcome", Text),
     Column("reason", Text),
     Column("error_code", Text),
+    # Its place in order of time, as `schedules.positions` explains.
+    Column("position", BigInteger),
+    Index("runs_by_position", "schedule", "position"),
+    Index("runs_by_outcome", "outcome", "schedule", "position"),
     Index("runs_by_schedule", "schedule", "serial"),
     Index("runs_by_time", "schedule", "scheduled_at"),
     Index("runs_by_job", "job"),

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 from sqlalchemy import Connection, select
 
@@ -12,7 +13,13 @@ from cutset.service.backend import Backend
 from cutset.service.background_loop import Loop
 from cutset.service.records import schedules as records
 from cutset.service.records.tables import schedule_runs, schedules
-from cutset.service.schedules.starting_runs import current_time, due_schedules, start_due_runs
+from cutset.service.schedules.starting_runs import (
+    current_time,
+    due_schedules,
+    schedules_with_a_turn,
+    start_due_runs,
+    start_waiting_run,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +37,12 @@ class ScheduleLoop(Loop):
     def step(self) -> None:
         with self._backend.database.read() as connection:
             due = due_schedules(connection, self._clock(connection))
+            in_turn = schedules_with_a_turn(connection)
             untidy = connection.scalars(select(schedules.c.id).where(schedules.c.untidy)).all()
-        self._failing = self._for_each(self._start_due_runs, due) | self._for_each(
-            self._apply_retention, untidy
+        self._failing = (
+            self._for_each(partial(self._start, start_due_runs), due)
+            | self._for_each(partial(self._start, start_waiting_run), in_turn)
+            | self._for_each(self._apply_retention, untidy)
         )
 
     def _for_each(self, action: Callable[[str], None], ids: Iterable[str]) -> set[str]:
@@ -49,13 +59,13 @@ class ScheduleLoop(Loop):
                     logger.warning("%s must wait: %s", schedule, error, exc_info=unexpected, extra=fields)
         return failing
 
-    def _start_due_runs(self, schedule: str) -> None:
+    def _start(self, start: Callable[..., list[str]], schedule: str) -> None:
         with self._backend.database.write() as connection:
             row = records.find_schedule(connection, schedule)
-            started = start_due_runs(connection, self._backend, row, self._clock(connection))
+            started = start(connection, self._backend, row, self._clock(connection))
             runs = [records.find_run(connection, run) for run in started]
         for run in runs:
-            outcome = run.job or f"{run.state}: {run.reason}"
+            outcome = run.job or ": ".join(filter(None, [run.state, run.reason]))
             fields = {"schedule": schedule, "job": run.job}
             logger.info("%s at %s: %s", schedule, run.scheduled_at.isoformat(), outcome, extra=fields)
 

@@ -2,33 +2,37 @@
 
 One transaction queues the job, writes the history and moves the schedule past the fire time. Write
 transactions take turns across replicas, so a fire time is used once, even if a replica dies.
+
+The runs of a backfill, and timed runs that fall due during one, first wait in the history with no job. They
+start one at a time and in order of time, each once the schedule has no job under way.
 """
 
-import re
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
-import pyarrow as pa
 from sqlalchemy import Connection, select
 
 from cutset.api.errors import Conflict, QueueFull
+from cutset.api.jobs import ACTIVE
 from cutset.api.schedules import ScheduleSpec
-from cutset.core.errors import CutsetError, ParameterError
-from cutset.core.results.alignment import NO_EARLIER_RUN
-from cutset.io import ReadOptions
-from cutset.service.admission import JobPlan, plan_job
+from cutset.core.errors import CutsetError
 from cutset.service.backend import Backend
 from cutset.service.cron import Cron
-from cutset.service.inline_partitions import InlinePartition
 from cutset.service.records.common import AnyRow, new_id, now
 from cutset.service.records.database import shared_clock
-from cutset.service.records.graphs import create_graphs, find_graph
-from cutset.service.records.jobs import cancel_jobs, create_jobs, succeeded_job
-from cutset.service.records.schedules import active_job, latest_job, spec_of, update_schedule
-from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
-from cutset.workers.facade import lies_within
+from cutset.service.records.schedules import (
+    WAITING,
+    active_job,
+    cancel_runs,
+    is_backfilling,
+    next_waiting_run,
+    spec_of,
+    update_schedule,
+)
+from cutset.service.records.tables import jobs, schedule_runs, schedules
+from cutset.service.schedules.positions import move_future_runs, new_positions
+from cutset.service.schedules.run_jobs import queue_job
 
 MAX_COUNTED_MISSES = 100_000
 """Counting missed fire times stops at this many, since every other writer waits meanwhile."""
@@ -40,36 +44,18 @@ def current_time(connection: Connection) -> datetime:
     return datetime.fromtimestamp(shared_clock(connection), UTC)
 
 
-def check_spec(
-    connection: Connection, backend: Backend, spec: ScheduleSpec, latest: str | None = None
-) -> None:
-    """Refuse a schedule whose runs could never start. `latest` is the job that its next run would follow."""
-    if spec.name is not None and ("/" in spec.name or spec.name in (".", "..")):
-        raise ParameterError("a schedule's name goes in URLs, so it cannot hold a slash, or be . or ..")
-    if (spec.graph is None) == (spec.source is None):
-        raise ParameterError("a schedule takes either `graph` or `source`")
-    if spec.options is not None and spec.source is None:
-        raise ParameterError("`options` say how to read a `source`, and this schedule has a `graph`")
-    if spec.options is not None and spec.options.until is not None:
-        raise ParameterError("a schedule takes no `until`: each run reads up to its own fire time")
-    plan = _plan_run(spec, latest)
-    for earlier in plan.earlier_jobs:
-        succeeded_job(connection, earlier)
-    if spec.warm_start and not plan.method.takes_initial:
-        raise ParameterError(f"{spec.method} does not take an initial partition, so it has no warm start")
-    _checked_output(backend, spec, now())
-    backend.check_notify(spec.notify)
-    if spec.source is not None:
-        backend.check_source(_filled_in(spec.source, "a source", spec, now()))
-    if spec.graph is not None and find_graph(connection, spec.graph).expires_at is not None:
-        raise ParameterError(f"{spec.graph} is only a preview, which expires: keep it first")
-
-
 def due_schedules(connection: Connection, moment: datetime) -> list[str]:
     upcoming = schedules.c.next_run_at
     clock_corrected = upcoming.is_not(None) & (schedules.c.fired_until > moment + CLOCK_CORRECTION)
     query = select(schedules.c.id).where((upcoming <= moment) | clock_corrected).order_by(upcoming)
     return list(connection.scalars(query))
+
+
+def schedules_with_a_turn(connection: Connection) -> list[str]:
+    """Return the schedules that have a waiting run, and nothing for it to wait for."""
+    waiting = select(schedule_runs.c.id).where(WAITING, schedule_runs.c.schedule == schedules.c.id)
+    active = select(jobs.c.id).where(jobs.c.schedule == schedules.c.id, jobs.c.state.in_(ACTIVE))
+    return list(connection.scalars(select(schedules.c.id).where(waiting.exists(), ~active.exists())))
 
 
 def start_due_runs(connection: Connection, backend: Backend, row: AnyRow, moment: datetime) -> list[str]:
@@ -82,45 +68,92 @@ def start_due_runs(connection: Connection, backend: Backend, row: AnyRow, moment
     if first is None or first > moment:
         if first is not None and row.fired_until is not None and row.fired_until > moment + CLOCK_CORRECTION:
             update_schedule(connection, row.id, next_run_at=cron.next_after(moment), fired_until=None)
+            move_future_runs(connection, row.id, moment, before=moment)
         return []
     time, runs = cron.latest(first, moment), []
     update_schedule(connection, row.id, next_run_at=cron.next_after(time), fired_until=time)
+    move_future_runs(connection, row.id, moment, before=first)
     if time > first:
         between = takewhile(lambda missed: missed < time, cron.times_after(first))
         count = 1 + sum(1 for _ in islice(between, MAX_COUNTED_MISSES - 1))
         span = {"fire_times": count, "last_scheduled_at": cron.latest(first, time - timedelta(seconds=1))}
         reason = "missed while the service was down or its queue was full"
-        runs.append(_record_run(connection, row, spec, first, outcome="skipped", reason=reason, **span))
+        run = _placed_run(connection, row, first, "cron") | span
+        runs.append(_record_run(connection, spec, run | {"outcome": "skipped", "reason": reason}))
     if not _has_run(connection, row.id, time):
-        runs.append(
-            _record_run(connection, row, spec, time, **_try_timed_run(connection, backend, row, time, moment))
-        )
+        run = _placed_run(connection, row, time, "cron")
+        if is_backfilling(connection, row.id):
+            run["outcome"] = "waiting"
+        else:
+            run |= _skip_if_late(spec, run, moment) or _try_run(connection, backend, spec, run)
+        runs.append(_record_run(connection, spec, run))
     return runs
+
+
+def start_waiting_run(connection: Connection, backend: Backend, row: AnyRow, moment: datetime) -> list[str]:
+    """Start the waiting run of the earliest time if its turn has come, and return it. A full queue raises."""
+    if active_job(connection, row.id) or (waiting := next_waiting_run(connection, row.id)) is None:
+        return []
+    spec, run = spec_of(row), waiting._asdict()
+    columns = _skip_if_late(spec, run, moment) or _try_run(connection, backend, spec, run, in_turn=True)
+    started = schedule_runs.update().where(schedule_runs.c.id == waiting.id)
+    connection.execute(started.values({"outcome": None, **columns}))
+    update_schedule(connection, row.id, untidy=spec.keep_runs is not None)
+    return [waiting.id]
 
 
 def run_now(connection: Connection, backend: Backend, row: AnyRow, moment: datetime) -> str:
     """Start a run by hand, suspended or not. What would skip or fail a timed run raises."""
+    if is_backfilling(connection, row.id):
+        raise Conflict("the schedule is being run for past times: wait for those runs, or cancel them")
     spec = spec_of(row)
     if reason := _reason_to_forbid(connection, row.id, spec):
         raise Conflict(reason)
-    started = _queue_job(connection, backend, row.id, spec, moment)
-    return _record_run(connection, row, spec, moment, trigger="manual", **started)
+    move_future_runs(connection, row.id, moment, before=moment)
+    run = _placed_run(connection, row, moment, "manual")
+    if spec.concurrency_policy == "replace":
+        cancel_runs(connection, row.id)
+    return _record_run(connection, spec, run | queue_job(connection, backend, spec, run))
 
 
-def _try_timed_run(
-    connection: Connection, backend: Backend, row: AnyRow, time: datetime, moment: datetime
-) -> dict[str, Any]:
-    """Start a timed run if it may and can, and return its columns in the history."""
-    spec = spec_of(row)
-    late, deadline = (moment - time).total_seconds(), spec.starting_deadline_seconds
-    if deadline is not None and late > deadline:
+def new_run(row: AnyRow, time: datetime, position: int, trigger: str) -> dict[str, Any]:
+    """Return the columns that every entry in the history of the schedule `row` has."""
+    run = {"id": new_id("run"), "schedule": row.id, "labels": row.labels, "created_at": now()}
+    when = {"scheduled_at": time, "last_scheduled_at": time, "fire_times": 1, "position": position}
+    return {**run, **when, "trigger": trigger}
+
+
+def _placed_run(connection: Connection, row: AnyRow, time: datetime, trigger: str) -> dict[str, Any]:
+    return new_run(row, time, new_positions(connection, row.id, [time])[0], trigger)
+
+
+def _skip_if_late(spec: ScheduleSpec, run: dict[str, Any], moment: datetime) -> dict[str, Any] | None:
+    late, deadline = (moment - run["scheduled_at"]).total_seconds(), spec.starting_deadline_seconds
+    if run["trigger"] == "cron" and deadline is not None and late > deadline:
         reason = f"it was {late:,.0f} s late, and the starting deadline is {deadline:g} s"
         return {"outcome": "skipped", "reason": reason}
-    if forbidden := _reason_to_forbid(connection, row.id, spec):
+    return None
+
+
+def _try_run(
+    connection: Connection,
+    backend: Backend,
+    spec: ScheduleSpec,
+    run: dict[str, Any],
+    *,
+    in_turn: bool = False,
+) -> dict[str, Any]:
+    """Start a run if it may and can, and return its columns in the history.
+
+    The concurrency policy does not apply to one that has waited until it is `in_turn`.
+    """
+    if not in_turn and (forbidden := _reason_to_forbid(connection, run["schedule"], spec)):
         return {"outcome": "skipped", "reason": forbidden}
     try:
         with connection.begin_nested():
-            return _queue_job(connection, backend, row.id, spec, time)
+            if not in_turn and spec.concurrency_policy == "replace":
+                cancel_runs(connection, run["schedule"])
+            return queue_job(connection, backend, spec, run)
     except QueueFull:
         raise
     except CutsetError as error:
@@ -128,84 +161,13 @@ def _try_timed_run(
 
 
 def _reason_to_forbid(connection: Connection, schedule: str, spec: ScheduleSpec) -> str | None:
-    if spec.concurrency_policy == "forbid" and (earlier := active_job(connection, schedule)):
-        return f"the earlier run {earlier} has not ended, and the concurrency policy is forbid"
-    return None
-
-
-def _queue_job(
-    connection: Connection, backend: Backend, schedule: str, spec: ScheduleSpec, time: datetime
-) -> dict[str, Any]:
-    latest, aligned = latest_job(connection, schedule), latest_job(connection, schedule, aligned=True)
-    plan, policy, imported = _plan_run(spec, latest, aligned), backend.policy, None
-    output = _checked_output(backend, spec, time)
-    if spec.concurrency_policy == "replace":
-        cancel_jobs(connection, jobs.c.schedule == schedule)
-    if spec.source is not None:
-        source, options = (
-            _filled_in(spec.source, "a source", spec, time),
-            spec.options or ReadOptions.checked(),
-        )
-        backend.check_source(source)
-        if options.time_column is not None:
-            options = options.model_copy(update={"until": _local(spec, time).isoformat()})
-        (imported,) = create_graphs(
-            connection,
-            [source],
-            options,
-            # A run's copy must not become the newest graph of a name that users rely on.
-            name=f"{(spec.name or schedule)[:480]}@{_timestamp(time)}",
-            labels=spec.labels,
-            max_queue_length=policy.max_queue_length,
-        )
-    graph = find_graph(connection, imported or str(spec.graph))
-    (job,) = create_jobs(
-        connection, [graph], [plan], spec, policy, output=output, output_columns=spec.output_columns
-    )
-    connection.execute(jobs.update().where(jobs.c.id == job).values(schedule=schedule))
-    if imported:
-        connection.execute(graphs.update().where(graphs.c.id == imported).values(for_job=job))
-    return {"job": job, "imported": imported}
-
-
-def _plan_run(spec: ScheduleSpec, latest: str | None, aligned: str | None = None) -> JobPlan:
-    """Plan a run. The spec's own `initial` and `align_to` serve until there is a latest result to follow."""
-    plan = plan_job(spec)
-    if latest is not None:
-        plan = replace(plan, follows=latest)
-    if spec.warm_start and latest is not None:
-        plan = replace(plan, initial=None, initial_job=latest)
-    if spec.align and latest is not None:
-        # Aligning to a run without stable ids would reuse ids that other communities have had.
-        return replace(plan, align_to=None, align_to_job=aligned or latest)
-    if spec.align and spec.align_to is None:
-        return replace(plan, align_to=InlinePartition.of(pa.table(NO_EARLIER_RUN)))
-    return plan
-
-
-def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str | None:
-    if spec.output is None:
+    if spec.concurrency_policy != "forbid":
         return None
-    output = _filled_in(spec.output, "an output", spec, time)
-    if spec.source is not None and lies_within(output, _filled_in(spec.source, "a source", spec, time)):
-        raise ParameterError("the output would be written over the source, or into it")
-    backend.check_output(output)
-    return output
-
-
-def _filled_in(uri: str, what: str, spec: ScheduleSpec, time: datetime) -> str:
-    uri = uri.replace("{time}", _timestamp(time)).replace("{date}", _local(spec, time).date().isoformat())
-    if unknown := re.search(r"\{.*?\}", uri):
-        raise ParameterError(f"{what} may hold {{time}} and {{date}}, and not {unknown[0]}")
-    return uri
-
-
-def _local(spec: ScheduleSpec, time: datetime) -> datetime:
-    return time.astimezone(Cron(spec.cron, spec.time_zone).zone)
-
-
-def _timestamp(time: datetime) -> str:
-    return time.astimezone(UTC).strftime("%Y%m%dT%H%M%SZ")
+    waiting = next_waiting_run(connection, schedule)
+    earlier = active_job(connection, schedule) or (waiting and waiting.id)
+    return (
+        f"the earlier run {earlier} has not ended, and the concurrency policy is forbid" if earlier else None
+    )
 
 
 def _has_run(connection: Connection, schedule: str, time: datetime) -> bool:
@@ -215,11 +177,7 @@ def _has_run(connection: Connection, schedule: str, time: datetime) -> bool:
     return connection.scalar(query.where(runs.trigger == "cron", runs.job.is_not(None))) is not None
 
 
-def _record_run(
-    connection: Connection, row: AnyRow, spec: ScheduleSpec, time: datetime, **columns: Any
-) -> str:
-    run = {"id": new_id("run"), "schedule": row.id, "labels": spec.labels, "created_at": now()}
-    when = {"trigger": "cron", "scheduled_at": time, "last_scheduled_at": time, "fire_times": 1}
-    connection.execute(schedule_runs.insert(), {**run, **when, **columns})
-    update_schedule(connection, row.id, untidy=spec.keep_runs is not None)
+def _record_run(connection: Connection, spec: ScheduleSpec, run: dict[str, Any]) -> str:
+    connection.execute(schedule_runs.insert(), run)
+    update_schedule(connection, run["schedule"], untidy=spec.keep_runs is not None)
     return str(run["id"])

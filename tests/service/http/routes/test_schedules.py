@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from time import time
 from uuid import uuid4
 
 import pytest
@@ -96,6 +97,9 @@ def test_each_time_is_accounted_for_once_across_replicas_and_a_crash(launcher):
     until(lambda: len(second.get(f"{path}/runs")["items"]) >= 3)
     first.kill()
     second.kill()
+    # The latest missed time is run, so two must pass for one to be skipped.
+    two_missed = time() + 2
+    until(lambda: time() > two_missed)
     third = launcher.serve(workers=1)
     until(lambda: third.get(f"{path}/runs", state="skipped")["items"])
     third.post(f"{path}/suspend")

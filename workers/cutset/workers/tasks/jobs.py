@@ -22,7 +22,7 @@ from cutset.core.methods.registry import find_method
 from cutset.core.methods.sharded_run import StoredOutcome
 from cutset.core.results.alignment import align_in_blocks, align_to
 from cutset.core.results.contingency import BYTES_PER_CELL
-from cutset.core.results.result import Result
+from cutset.core.results.result import NEXT_STABLE_ID, Result
 from cutset.core.results.summary import Summary
 from cutset.core.run import conclude, drive
 from cutset.core.runtime.compile_hooks import job_clock, on_compilation
@@ -104,7 +104,7 @@ def store_sharded_result(
 
     if job.align_to is not None:
         earlier = in_blocks(open_partition(store, job.align_to))
-        aligned = align_in_blocks(summary, vertices, labels, earlier, check_size)
+        aligned = align_in_blocks(summary, vertices, labels, earlier, check_size, unused_id=_unused_id(job))
         summary = aligned.summary
 
     def result_of(rows: slice, block: pa.Table) -> Result:
@@ -138,6 +138,13 @@ def open_partition(store: Store, given: EarlierPartition) -> pa.Table | BlockTab
     return load_partition(store, given)
 
 
+def _unused_id(job: JobAttempt) -> int:
+    """Return the first stable id that no other run of the job's schedule has given out."""
+    others = (given for given in (job.later_result, job.counter_result) if isinstance(given, str))
+    first_rows = (StoredAssignments(*job.graph.store.locate(given)).slice(0, 1) for given in others)
+    return max((row[NEXT_STABLE_ID][0].as_py() for row in first_rows), default=0)
+
+
 def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor: Monitor) -> Summary:
     monitor.progress("storing", None)
     params = find_method(job.method).resolve(job.params)
@@ -147,7 +154,7 @@ def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor:
     )
     if job.align_to is not None:
         give_back_leftovers()
-        result = align_to(result, load_partition(store, job.align_to))
+        result = align_to(result, load_partition(store, job.align_to), unused_id=_unused_id(job))
     monitor.stop.check()
     save_result(result, *store.locate(job.location))
     if job.output is not None:

@@ -1,13 +1,13 @@
 """Parsing one time or one length of time, as the options `until` and `window` give them."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 _TIME = re.compile(
     r"(\d{4})[-/](\d\d)[-/](\d\d)"
-    r"(?:[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?:Z|UTC|GMT|([+-]\d\d(?::?\d\d)?)(?: UTC)?)?)?",
+    r"(?:[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(Z|UTC|GMT|([+-]\d\d(?::?\d\d)?)(?: UTC)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
 _LENGTH = re.compile(r" *(\d{1,12}(?:\.\d{1,6})?) *([a-zA-Z]+)", re.ASCII)
@@ -25,15 +25,16 @@ _UNIT_SECONDS = {
 _LONGEST_SECONDS = 1000 * 366 * 86400
 
 
-def parse_time(text: str) -> datetime | None:
-    """Return a date or a time that is written with its year first, or else None. No offset means UTC."""
+def parse_time(text: str, zone: tzinfo = UTC) -> datetime | None:
+    """Return a date or a time that is written with its year first, or else None. No offset means `zone`."""
     if (found := _TIME.fullmatch(text.strip())) is None:
         return None
-    year, month, day, clock, offset = found.groups()
+    year, month, day, clock, own_zone, offset = found.groups()
     try:
-        return datetime.fromisoformat(f"{year}-{month}-{day}T{clock or '00:00'}{offset or 'Z'}")
+        time = datetime.fromisoformat(f"{year}-{month}-{day}T{clock or '00:00'}{offset or 'Z'}")
     except ValueError:
         return None
+    return time if own_zone else time.replace(tzinfo=zone)
 
 
 def parse_until(text: str) -> datetime:

@@ -26,6 +26,7 @@ JOBS = Resource(
 jobs = JOBS.commands("List, show, fetch, cancel, retry and delete a service's jobs.")
 JOBS.add_action(jobs, "cancel", "Cancel jobs. One that has ended stays as it is.")
 JOBS.add_action(jobs, "retry", "Queue failed or cancelled jobs again.")
+JOBS.add_action(jobs, "accept", "Let a schedule's job run although its graph has lost most of its vertices.")
 
 
 @jobs.command("list")

@@ -18,7 +18,8 @@ from cutset.cli.output.result_warnings import print_warnings
 from cutset.cli.output.tables import print_record, print_rows
 
 if TYPE_CHECKING:
-    from cutset.api.schedules import TimelineEntry
+    from cutset.api.schedules import ScheduleRun, TimelineEntry
+    from cutset.client import Client
 
 SCALE_COLUMNS = ("resolution", "significant")
 SCHEDULES = Resource(
@@ -77,6 +78,12 @@ def create(
     notify: Annotated[
         str | None, Option(metavar="URL", help="A webhook that gets a message when a run ends.")
     ] = None,
+    max_vertex_loss: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", help="Fail a run whose graph has shrunk by more; 1 never does.  [default: 0.9]"
+        ),
+    ] = None,
     suspend: Annotated[bool, Option("--suspend", help="Create it suspended.")] = False,
     field: Annotated[
         list[str] | None,
@@ -109,6 +116,7 @@ def create(
         "concurrency_policy": concurrency_policy,
         "starting_deadline_seconds": starting_deadline_seconds,
         "keep_runs": keep_runs,
+        "max_vertex_loss": max_vertex_loss,
         "suspend": suspend,
         "warm_start": warm_start,
         "notify": notify,
@@ -147,21 +155,48 @@ def list_schedules(
 @with_option_groups
 def run(
     schedule: ScheduleId,
-    wait: Annotated[bool, Option("--wait", help="Return when it has ended, with 1 if it failed.")] = False,
+    first: Annotated[
+        str | None,
+        Option(
+            "--from", "--date", metavar="DATE", help="Run it for the fire times of this past date, or time."
+        ),
+    ] = None,
+    last: Annotated[
+        str | None,
+        Option("--to", metavar="DATE", help="And for those up to and including this one, in order."),
+    ] = None,
+    wait: Annotated[bool, Option("--wait", help="Return when all have ended, with 1 if any failed.")] = False,
     *,
     as_json: AsJson = False,
     service: ServiceOptions,
 ) -> None:
-    """Start a run now, even if the schedule is suspended."""
+    """Start a run now, or runs for past dates, even if the schedule is suspended."""
+    from cutset.core.errors import ParameterError
+
+    if first is None and last is not None:
+        raise ParameterError("--to ends the range that --from starts, and there is none")
     with service.connect() as client:
-        started = client.run_schedule(schedule)
+        runs = [client.run_schedule(schedule)] if first is None else client.backfill(schedule, first, last)
         if wait:
-            with progress_bar(schedule) as progress:
-                client.wait(str(started.job), progress=progress)
-            started = next((entry for entry in client.runs(schedule) if entry.id == started.id), started)
-    print_rows([started.model_dump()], RUNS.columns, as_json=as_json)
-    print_warnings(schedule, started.warnings)
-    raise Exit(wait and started.state != "succeeded")
+            runs = _ended(client, schedule, runs)
+    print_rows([run.model_dump() for run in runs], RUNS.columns, as_json=as_json)
+    for run in runs:
+        print_warnings(schedule if first is None else f"{schedule} at {run.scheduled_at}", run.warnings)
+    # Retention deletes a past date's run this soon only if it succeeded.
+    succeeded = ("succeeded",) if first is None else ("succeeded", "deleted")
+    raise Exit(wait and any(run.state not in succeeded for run in runs))
+
+
+def _ended(client: "Client", schedule: str, runs: list["ScheduleRun"]) -> list["ScheduleRun"]:
+    ended: list[ScheduleRun] = []
+    with progress_bar(schedule) as progress:
+        for run in runs:
+            if len(runs) == 1 and run.job is not None:
+                client.wait(run.job, progress=progress)
+            else:
+                progress("running past dates", len(ended) / len(runs))
+            ended.append(client.wait_for_run(run))
+    return ended
 
 
 @schedules.command()

@@ -9,10 +9,11 @@ from fastapi import APIRouter, Depends, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from cutset.api.common import Name, Page
-from cutset.api.errors import Conflict, NotFound
+from cutset.api.errors import Conflict, GraphShrank, NotFound
 from cutset.api.jobs import ACTIVE, Job, JobSpec, JobState
 from cutset.api.methods import MethodName
 from cutset.service.admission import plan_job
+from cutset.service.backend import Backend
 from cutset.service.http.dependencies import (
     IdempotencyKey,
     Searching,
@@ -27,6 +28,7 @@ from cutset.service.records.graphs import find_graph
 from cutset.service.records.idempotency import create_once
 from cutset.service.records.schedules import find_schedule
 from cutset.service.records.tables import jobs
+from cutset.service.schedules.retrying import prepare_retry
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -127,13 +129,33 @@ def cancel_job(job_id: str, backend: UseBackend) -> Job:
 @router.post("/{job_id}/retry")
 def retry_job(job_id: str, backend: UseBackend) -> Job:
     """Queue a failed or cancelled job again, under the same id."""
+    return _queue_again(backend, job_id, accept=False)
+
+
+@router.post("/{job_id}/accept")
+def accept_job(job_id: str, backend: UseBackend) -> Job:
+    """Let a schedule's job that failed with `graph_shrank` run on that graph after all."""
+    return _queue_again(backend, job_id, accept=True)
+
+
+def _queue_again(backend: Backend, job_id: str, *, accept: bool) -> Job:
     with backend.database.write() as connection:
-        if (state := records.find_job(connection, job_id).state) not in ("failed", "cancelled"):
-            raise Conflict(f"only a failed or cancelled job can be retried, and this one's state is {state}")
-        records.retry_jobs(connection, jobs.c.id == job_id, backend.policy)
+        job, this = records.find_job(connection, job_id), jobs.c.id == job_id
+        if accept and job.error_code != GraphShrank.code:
+            has = job.state if job.error_code is None else f"failed with {job.error_code}"
+            raise Conflict(f"only a job that failed with {GraphShrank.code} can be accepted; this is {has}")
+        if job.state not in ("failed", "cancelled"):
+            raise Conflict(
+                f"only a failed or cancelled job can be retried, and this one's state is {job.state}"
+            )
+        if accept:
+            connection.execute(jobs.update().where(this).values(accepted=True))
+        unused = prepare_retry(connection, backend, records.find_job(connection, job_id))
+        records.retry_jobs(connection, this, backend.policy)
         job = records.find_job(connection, job_id)
         if job.state == "failed":
             raise Conflict(f"{job_id} would fail again: {job.error}")
+    backend.discard(unused)
     return records.as_job(job)
 
 

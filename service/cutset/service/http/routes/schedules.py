@@ -6,16 +6,18 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
 
 from cutset.api.common import Name, Page
+from cutset.api.errors import NotFound
+from cutset.api.jobs import ACTIVE
 from cutset.api.methods import MethodName
-from cutset.api.schedules import RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
+from cutset.api.schedules import Backfill, RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import IdempotencyKey, Paging, Searching, UseBackend
+from cutset.service.http.dependencies import IdempotencyKey, Paging, Searching, UseBackend, Wait, poll
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import schedules as records
 from cutset.service.records.idempotency import create_once
-from cutset.service.records.jobs import cancel_jobs
-from cutset.service.records.tables import jobs
-from cutset.service.schedules.starting_runs import check_spec, current_time, run_now
+from cutset.service.schedules.backfills import backfill
+from cutset.service.schedules.run_jobs import check_spec
+from cutset.service.schedules.starting_runs import current_time, run_now
 from cutset.service.webhook_urls import shown_url
 
 router = APIRouter(prefix="/schedules", tags=["schedules"])
@@ -91,11 +93,26 @@ def run_schedule(
     return run
 
 
+@router.post("/{schedule}/backfill", status_code=201)
+def backfill_schedule(
+    schedule: str, span: Backfill, backend: UseBackend, idempotency_key: IdempotencyKey = None
+) -> Page[ScheduleRun]:
+    """Run it for each past fire time in a range, one after another, even if it is suspended."""
+    with backend.database.write() as connection:
+        row = records.find_schedule(connection, schedule)
+        idempotent = idempotent_request("backfills", idempotency_key, row.id, span)
+        runs = create_once(
+            connection, idempotent, lambda: backfill(connection, row, span, current_time(connection))
+        )
+    with backend.database.read() as connection:
+        return Page(items=records.runs_of(connection, runs))
+
+
 @router.post("/{schedule}/cancel")
 def cancel_runs(schedule: str, backend: UseBackend) -> Schedule:
-    """Cancel the runs that have not ended. Later ones still start."""
+    """Cancel the runs that have not ended, waiting ones included. Later ones still start."""
     with backend.database.write() as connection:
-        cancel_jobs(connection, jobs.c.schedule == records.find_schedule(connection, schedule).id)
+        records.cancel_runs(connection, records.find_schedule(connection, schedule).id)
         return _describe(connection, schedule)
 
 
@@ -103,10 +120,21 @@ def cancel_runs(schedule: str, backend: UseBackend) -> Schedule:
 def list_runs(
     schedule: str, backend: UseBackend, listing: Paging, state: RunState | None = None
 ) -> Page[ScheduleRun]:
-    """Get the history: what became of each fire time, and the runs started by hand."""
+    """Get the history in order of time: what became of each fire time, and the runs started by hand."""
     with backend.database.read() as connection:
         row = records.find_schedule(connection, schedule)
         return records.list_runs(connection, row.id, listing, state=state)
+
+
+@router.get("/{schedule}/runs/{run_id}")
+async def get_run(schedule: str, run_id: str, backend: UseBackend, wait: Wait = 0) -> ScheduleRun:
+    def find(connection: Connection) -> ScheduleRun:
+        owner, run = records.find_schedule(connection, schedule), records.find_run(connection, run_id)
+        if run.schedule != owner.id:
+            raise NotFound(f"the schedule {schedule!r} has no run {run_id!r}")
+        return run
+
+    return await poll(backend, find, lambda run: run.state not in (*ACTIVE, "waiting"), wait)
 
 
 @router.delete("/{schedule}", status_code=204)
@@ -131,7 +159,7 @@ def _change(backend: Backend, schedule: str, changes: dict[str, Any]) -> Schedul
         spec = ScheduleSpec.model_validate({**row.spec, **changes})
         # A schedule whose graph or roots have gone can still be suspended.
         if changes.keys() != {"suspend"}:
-            check_spec(connection, backend, spec, records.latest_job(connection, row.id))
+            check_spec(connection, backend, spec, row.id)
         records.change_schedule(connection, row, spec, current_time(connection))
         return _describe(connection, row.id)
 

@@ -40,15 +40,15 @@ async def get_timeline(
     """
     listing = Listing(page_size, None if page_token is None else int(page_token), order == "oldest")
 
-    def find_runs(connection: Connection) -> tuple[list[ScheduleRun], Page[ScheduleRun]]:
+    def find_runs(connection: Connection) -> tuple[str | None, Page[ScheduleRun]]:
         found = records.find_schedule(connection, schedule).id
-        newest = records.list_aligned_runs(connection, found, Listing(size=1)).items
-        return newest, records.list_aligned_runs(connection, found, listing)
+        last = records.last_finished(connection, records.results_of(found).where(records.ALIGNED))
+        return last, records.list_aligned_runs(connection, found, listing)
 
-    newest, runs = await read(backend, find_runs)
-    if not newest:
+    last, runs = await read(backend, find_runs)
+    if last is None:
         raise Conflict(f"the schedule {schedule!r} has no result with stable ids")
-    if stable_id >= (unused := await run_in_threadpool(_first_unused_id, backend, str(newest[0].job))):
+    if stable_id >= (unused := await run_in_threadpool(_first_unused_id, backend, last)):
         raise NotFound(f"there is no stable id {stable_id}: those given out so far are 0 to {unused - 1:,}")
     entries = []
     # Runs are read one at a time, since building a missing index loads its whole graph on a worker.
