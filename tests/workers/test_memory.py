@@ -8,7 +8,7 @@ import pytest
 
 from tests import expanding_files as files
 from tests.expanding_files import EDGE, PARTITION
-from tests.harness import PATIENCE, Launcher, refusal, until
+from tests.harness import PATIENCE, Launcher, refusal
 
 MEMORY, EXPANSION = "GB of memory, and a worker can spare 0.32 GB", "200 times its size"
 
@@ -18,16 +18,16 @@ def small(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small")
     with Launcher(folder, {"data": str(folder / "data")}) as launcher:
         (folder / "in").mkdir()
-        service = launcher.serve(workers=1, worker_memory="600MB", source_roots=str(folder / "in"))
+        service = launcher.serve(workers=1, worker_memory="600MB", retries=0, source_roots=str(folder / "in"))
         service.sources, service.first = folder / "in", service.run(service.upload(), method="leiden")["id"]
-        service.worker = until(service.worker_processes)[0]
         yield service
 
 
 @pytest.fixture(autouse=True)
 def worker_lives(small):
     yield
-    assert small.worker_processes() == [small.worker], small.log.read_text()[-3000:]
+    # A worker that has compiled kernels may be replaced by a fresh one, which is no death.
+    assert "killing worker" not in small.log.read_text(), small.log.read_text()[-3000:]
 
 
 def zeros(rows, names):

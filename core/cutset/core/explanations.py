@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Floats
+from cutset.core.graph.graph import GraphSize
 
 Integers = NDArray[np.integer[Any]]
 
@@ -72,6 +73,15 @@ class VertexColumns:
 def has_names(vertices: pa.Schema) -> bool:
     """Tell whether a table of vertices has names that can be shown."""
     return NAME in vertices.names and _plain_type(vertices.field(NAME).type) is not None
+
+
+def explanation_bytes(size: GraphSize, communities: int) -> float:
+    """Return the most memory that the explanations' sums and distinctive values take."""
+    # A graph's size does not say how many attributes it has, but each takes a byte or more for a vertex.
+    attributes = min(-(-size.attribute_bytes // max(size.vertices, 1)), MAX_ATTRIBUTES)
+    sums = min(communities * attributes, SUMS_PER_BLOCK)
+    distinctive = min(communities, size.vertices // 2) * min(attributes, MAX_DISTINCTIVE + 1)
+    return 60 * sums + 150 * distinctive
 
 
 def explanation_blocks(

@@ -72,6 +72,8 @@ class Settings(BaseSettings):
     """A worker whose task ignores a cancel for this long is restarted."""
     frozen_seconds: float = Field(30, ge=4)
     """A worker that shows no sign of life for this long is replaced."""
+    blocked_seconds: float = Field(300, gt=0)
+    """An import or a job fails once it has been blocked on its source or its output for this long."""
     checkpoint_seconds: float = Field(0.25, ge=0)
     """A task that takes this long has its answer stored, for a later attempt to reuse."""
     janitor_seconds: float = Field(3600, gt=0)

@@ -7,8 +7,9 @@ import dask
 import distributed
 
 from cutset.workers.cluster.node import DASK_SETTINGS
-from cutset.workers.scheduling.pool import Pool, TaskSet, keep_task_group
+from cutset.workers.scheduling.pool import Pool, keep_task_group
 from cutset.workers.scheduling.reservations import Worker
+from cutset.workers.scheduling.task_set import TaskSet
 from cutset.workers.storage.store import Store
 
 

@@ -1,11 +1,15 @@
 """No root opens the service's own files."""
 
+import os
 from pathlib import Path
+from threading import Event
 
 import pytest
 
+from cutset.workers import facade
+from cutset.workers.storage import hung_mounts
 from cutset.workers.storage.roots import OutsideRoots, under_roots
-from tests.harness import ENDLESS, only_on, refusal, ring
+from tests.harness import ENDLESS, only_on, refusal, ring, until
 from tests.support import BARBELL, as_csv
 
 
@@ -34,6 +38,31 @@ def test_a_disk_that_ignores_case_has_no_second_name_for_the_data_folder(tmp_pat
     monkeypatch.setattr(Path, "stat", lambda path, **_: stat(Path(str(path).replace("/DATA", "/data"))))
     with pytest.raises(OutsideRoots, match="own files"):
         under_roots(f"{tmp_path}/DATA/a.csv", [str(tmp_path)], setting="roots", private=[f"{tmp_path}/data"])
+
+
+def test_the_service_waits_once_for_a_hung_mount_and_not_for_that_of_another_root(monkeypatch):
+    mended, looks, realpath = Event(), [], os.path.realpath
+
+    def hanging(path, **options):
+        if str(path).startswith("/hung"):
+            looks.append(path)
+            mended.wait()
+        return realpath(path, **options)
+
+    def check(uri):
+        return facade.under_roots(uri, ["/hung", "/sound"], setting="roots")
+
+    monkeypatch.setattr(os.path, "realpath", hanging)
+    assert check("/sound/a.csv") == "/sound/a.csv"
+    with monkeypatch.context() as hasty:
+        hasty.setattr(hung_mounts, "PATIENCE_SECONDS", 0.05)
+        for name in ("a", "b"):
+            with pytest.raises(facade.DiskSilent, match=f"/hung/{name}.csv: the disk that holds it has not"):
+                check(f"/hung/{name}.csv")
+    assert until(lambda: looks) == ["/hung/a.csv"]
+    mended.set()
+    until(lambda: not hung_mounts._unanswered)
+    assert check("/hung/a.csv") == "/hung/a.csv"
 
 
 @only_on("sqlite-disk")

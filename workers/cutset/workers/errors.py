@@ -25,6 +25,10 @@ class HandedBack(Interrupted):
     """The attempt was sent to a worker in a group, and never begun."""
 
 
+class NeedsFreshWorker(Interrupted):
+    """The task was not begun, since its worker holds too much memory from earlier work."""
+
+
 class Crashed(CutsetError):
     """The worker died. The task may be the cause, so its retries are bounded."""
 

@@ -30,13 +30,15 @@ from cutset.workers.errors import (
 from cutset.workers.logs import attempt_fields
 from cutset.workers.memory import check_memory, usable_bytes
 from cutset.workers.scheduling import runs
-from cutset.workers.scheduling.pool import TaskSet
 from cutset.workers.scheduling.queries import WorkerQueries
 from cutset.workers.scheduling.reservations import Capacity, Reservations
 from cutset.workers.scheduling.runs import Run
+from cutset.workers.scheduling.task_set import TaskSet
+from cutset.workers.storage import roots
+from cutset.workers.storage.hung_mounts import DiskSilent, in_good_time
 from cutset.workers.storage.multipart import UnfinishedFile, unfinished_files
 from cutset.workers.storage.references import StoredGraph, StoredResult
-from cutset.workers.storage.roots import OutsideRoots, lies_within, under_roots
+from cutset.workers.storage.roots import OutsideRoots
 from cutset.workers.storage.store import AREAS, MARKER, Store, flush_files, is_local, writing
 from cutset.workers.tasks.graph_cache import forget_graphs
 from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
@@ -51,6 +53,7 @@ __all__ = [
     "Capacity",
     "Collateral",
     "Crashed",
+    "DiskSilent",
     "EmbeddedCluster",
     "ExternalCluster",
     "ExternalUri",
@@ -88,6 +91,9 @@ __all__ = [
     "usable_bytes",
     "writing",
 ]
+
+# The service checks paths within write transactions, which every other writer waits for.
+lies_within, under_roots = in_good_time(roots.lies_within), in_good_time(roots.under_roots)
 
 
 class Workers(Cluster):

@@ -7,8 +7,9 @@ import ctypes
 import gc
 import sys
 
-import psutil
 import pyarrow as pa
+
+from cutset.workers.memory import private_bytes
 
 KEPT_BYTES = 2**25
 """Less than this is kept, so that small tasks need not fault the same pages in again."""
@@ -19,8 +20,9 @@ _settled_bytes = 0
 
 
 def give_back_leftovers() -> None:
+    """Give back what was freed, if that may be more than `KEPT_BYTES`."""
     global _settled_bytes
-    if (held := _private_bytes()) <= _settled_bytes + KEPT_BYTES:
+    if (held := private_bytes()) <= _settled_bytes + KEPT_BYTES:
         _settled_bytes = min(held, _settled_bytes)
         return
     if _trim() > _settled_bytes + KEPT_BYTES:
@@ -29,13 +31,14 @@ def give_back_leftovers() -> None:
     _settled_bytes = _trim()
 
 
+def give_back_everything() -> int:
+    """Give back all that was freed, and return what this process still holds."""
+    gc.collect()
+    return _trim()
+
+
 def _trim() -> int:
     pa.default_memory_pool().release_unused()
     if _malloc_trim is not None:
         _malloc_trim(0)
-    return _private_bytes()
-
-
-def _private_bytes() -> int:
-    memory = psutil.Process().memory_info()
-    return int(memory.rss - getattr(memory, "shared", 0))
+    return private_bytes()

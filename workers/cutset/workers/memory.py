@@ -1,15 +1,21 @@
-"""How much of a worker's memory a task can use, and refusing work that needs more."""
+"""How much of a worker's memory a task can use, and refusing work that needs more.
+
+A worker's limit is on its private memory. The pages of files, such as its libraries, do not count: a host's
+workers share them, and the system takes them back when it is short.
+"""
 
 from contextlib import AbstractContextManager
 from math import inf
+
+import psutil
 
 from cutset.core.errors import CutsetError, LimitError
 from cutset.io.read.memory_claims import claims_judged_by
 
 BASE_BYTES = 250e6
-"""What a worker takes with its libraries and kernels loaded."""
-_KILLED_AT = 0.95
-"""Dask's nanny restarts a worker that passes this share of its limit."""
+"""What a worker takes with all its libraries and kernels loaded. One that has compiled kernels takes more."""
+KILLED_AT = 0.95
+"""A worker that passes this share of its limit is killed and started again."""
 _LEAST_USABLE_BYTES = 2**25
 
 
@@ -21,8 +27,14 @@ class NeedsMemory(CutsetError):
         return float(self.args[0])
 
 
+def private_bytes(process_id: int | None = None) -> int:
+    """Return a process's resident memory, without the pages of files where the system tells those apart."""
+    memory = psutil.Process(process_id).memory_info()
+    return int(memory.rss - getattr(memory, "shared", 0))
+
+
 def usable_bytes(worker_bytes: float) -> float:
-    return max(_KILLED_AT * worker_bytes - BASE_BYTES, _LEAST_USABLE_BYTES)
+    return max(KILLED_AT * worker_bytes - BASE_BYTES, _LEAST_USABLE_BYTES)
 
 
 def check_memory(work: str, need: float, worker_bytes: float | None, advice: str) -> None:

@@ -169,7 +169,7 @@ class Dispatcher(Loop):
             self._backend.workers.stop_strays(strays)
         leaving = not self.leading or monotonic() > self._draining_until
         for run in self._runs:
-            run.enforce_time_limits()
+            run.enforce_time_limits(self._backend.settings.blocked_seconds)
             for job in run.jobs:
                 if job.job_id in cancelling:
                     run.stop(job.name, Stopped("it was cancelled"))

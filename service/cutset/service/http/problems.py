@@ -26,7 +26,7 @@ from cutset.api.errors import (
 )
 from cutset.core.errors import CutsetError, InputError, ParameterError
 from cutset.service.records.database import means_full_disk
-from cutset.workers.facade import Crashed, Interrupted, OutsideRoots, StorageFull, explain
+from cutset.workers.facade import Crashed, DiskSilent, Interrupted, OutsideRoots, StorageFull, explain
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +44,7 @@ STATUSES: dict[type[CutsetError], int] = {
     DatabaseUnavailable: 503,
     Crashed: 503,
     Interrupted: 503,
+    DiskSilent: 503,
     StorageFull: 507,
     CutsetError: 500,
 }

@@ -168,16 +168,27 @@ class Cluster:
             anchor.release()
 
     def _check_worker(self, address: str, facts: dict[str, Any], life: Liveness) -> None:
-        """Give a worker no work while it seems frozen. Replace it if it stays so, or if its task is stuck."""
+        """Give a worker no work while it seems frozen. Replace one that stays so, or is stuck or worn."""
         life.look(facts["last_seen"])
-        if life.frozen or life.being_replaced or self._pool.is_stuck(address):
-            if not life.being_replaced:
-                cause = "it is frozen" if life.frozen else "a task did not stop when asked"
-                logger.warning("restarting worker %s: %s", address, cause)
+        if not life.being_replaced and (cause := self._reason_to_replace(address, life)):
+            logger.warning("restarting worker %s: %s", address, cause)
+            life.replace()
+        elif life.being_replaced:
             life.replace()
         if worker := self._pool.workers.get(address):
             worker.accepting = facts["status"] == "running"
-            worker.responsive = life.responsive and not life.being_replaced
+            worker.responsive = (
+                life.responsive and not life.being_replaced and not self._pool.is_worn(address)
+            )
+
+    def _reason_to_replace(self, address: str, life: Liveness) -> str | None:
+        if life.frozen:
+            return "it is frozen"
+        if self._pool.is_stuck(address):
+            return "a task did not stop when asked"
+        if self._pool.is_worn(address) and self._pool.is_idle(address):
+            return "the next task needs memory that earlier work left it holding"
+        return None
 
     def _why_gone(self, address: str, life: Liveness) -> CutsetError:
         if (loss := life.loss) is not None:
@@ -204,7 +215,8 @@ class Cluster:
         memory = min(filter(None, [facts["memory_limit"], *about["memory_limits"].values()]))
         self._pool.largest_bytes = max(self._pool.largest_bytes or 0, memory)
         shared = {name: usable_bytes(limit) for name, limit in about["memory_limits"].items()}
-        self._pool.add(Worker(address, facts["nthreads"], usable_bytes(memory), shared), client)
+        worker = Worker(address, facts["nthreads"], usable_bytes(memory), shared)
+        self._pool.add(worker, client, renewable=bool(facts["nanny"]) and worker.threads == 1)
 
     def _refuse(self, address: str, why: str) -> None:
         if address not in self._unfit:

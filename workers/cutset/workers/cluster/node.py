@@ -16,6 +16,7 @@ from distributed import Nanny, Status, Worker
 from distributed.security import Security
 
 from cutset.workers.cluster.liveness import activity
+from cutset.workers.memory import KILLED_AT, private_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +24,9 @@ WORKER_POLL_SECONDS = 0.25
 """How often the service asks the scheduler which workers there are."""
 FROZEN_START_SECONDS = 15
 """How often a worker that is still starting is checked for a sign of life."""
+MEMORY_POLL_SECONDS = 0.1
+SMALL_WORKER_BYTES = 2**31
+"""A worker with less memory than this gives up some speed in order to keep less of what it has freed."""
 
 DASK_SETTINGS = {
     # Dask's HTTP servers cannot be turned off, so they are given nothing to serve.
@@ -33,6 +37,8 @@ DASK_SETTINGS = {
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
+    # Dask would count the pages of files, so `_kill_past_limit` takes its place.
+    "distributed.worker.memory.terminate": False,
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
@@ -79,7 +85,7 @@ async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
     # A nanny restarts a worker that dies, but both give up when the scheduler goes.
     while not grace.done():
         nanny = _nanny(node)
-        running: asyncio.Future[Any] = asyncio.create_task(_run_nanny(nanny, node.scheduler))
+        running: asyncio.Future[Any] = asyncio.create_task(_run_nanny(nanny, node))
         await asyncio.wait([running, grace], return_when=asyncio.FIRST_COMPLETED)
         with suppress(Exception):
             if grace.done() and grace.result() and nanny.status == Status.running:
@@ -90,12 +96,19 @@ async def _keep_worker(node: Node, grace: asyncio.Future[float]) -> None:
         await asyncio.wait([grace], timeout=1)
 
 
-def _nanny(node: Node) -> Nanny:
+def _allocator_settings(memory_bytes: int) -> dict[str, object]:
     # With Dask's 64 kB, every temporary array is fetched from the system anew, which slows a job by a fifth.
-    kept = min(max(node.memory_bytes // 64, 2**24), 2**28)
-    allocator = {"MALLOC_TRIM_THRESHOLD_": kept, "MALLOC_MMAP_THRESHOLD_": min(kept // 4, 2**25)}
+    kept = min(max(memory_bytes // 64, 2**24), 2**28)
+    thresholds = {"MALLOC_TRIM_THRESHOLD_": kept, "MALLOC_MMAP_THRESHOLD_": min(kept // 4, 2**25)}
+    # Arrow's own allocator, and the heap of each further thread, keep memory that cannot be given back.
+    one_heap = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": 1}
+    return {**thresholds, **(one_heap if memory_bytes < SMALL_WORKER_BYTES else {})}
+
+
+def _nanny(node: Node) -> Nanny:
+    allocator = _allocator_settings(node.memory_bytes)
     with dask.config.set(
-        {f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in allocator.items()}
+        {f"distributed.nanny.pre-spawn-environ.{name}": value for name, value in allocator.items()}
     ):
         return Nanny(
             node.scheduler,
@@ -111,8 +124,10 @@ def _nanny(node: Node) -> Nanny:
         )
 
 
-async def _run_nanny(nanny: Nanny, scheduler: str) -> None:
-    watching = asyncio.create_task(_kill_frozen_starts(nanny))
+async def _run_nanny(nanny: Nanny, node: Node) -> None:
+    scheduler = node.scheduler
+    watches = [_kill_frozen_starts(nanny), _kill_past_limit(nanny, node.memory_bytes)]
+    watching = list(map(asyncio.create_task, watches))
     try:
         await nanny
         logger.info("worker %s has joined %s", nanny.worker_address, scheduler)
@@ -121,7 +136,22 @@ async def _run_nanny(nanny: Nanny, scheduler: str) -> None:
     except Exception as error:
         logger.warning("cannot join %s: %s: trying again", scheduler, error.__cause__ or error)
     finally:
-        watching.cancel()
+        for watch in watching:
+            watch.cancel()
+
+
+async def _kill_past_limit(nanny: Nanny, memory_bytes: int) -> None:
+    while True:
+        await asyncio.sleep(MEMORY_POLL_SECONDS)
+        with suppress(psutil.Error):
+            if nanny.pid and (held := private_bytes(nanny.pid)) > KILLED_AT * memory_bytes:
+                logger.warning(
+                    "killing worker %s: it holds %.2f GB of its limit of %.2f GB",
+                    nanny.worker_address,
+                    held / 1e9,
+                    memory_bytes / 1e9,
+                )
+                psutil.Process(nanny.pid).kill()
 
 
 async def _kill_frozen_starts(nanny: Nanny) -> None:

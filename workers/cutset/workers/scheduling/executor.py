@@ -21,7 +21,8 @@ from cutset.workers.errors import (
     StorageFailed,
     gave_up,
 )
-from cutset.workers.scheduling.pool import Pool, TaskSet
+from cutset.workers.scheduling.pool import Pool
+from cutset.workers.scheduling.task_set import TaskSet
 from cutset.workers.tasks.attempt_monitors import ProgressReport
 from cutset.workers.tasks.calls import run_without_graph, with_compile_seconds
 from cutset.workers.tasks.jobs import run_job_task

@@ -5,12 +5,12 @@ inside Dask, where it could be neither ordered nor recovered.
 """
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from time import monotonic
 from typing import Any, TypeVar, cast
 from uuid import uuid4
@@ -18,8 +18,17 @@ from uuid import uuid4
 import distributed
 
 from cutset.core.errors import CutsetError, Stopped
-from cutset.workers.errors import Collateral, Crashed, Interrupted
-from cutset.workers.scheduling.reservations import Demand, Reservation, Reservations, Worker
+from cutset.workers.errors import Collateral, Crashed, Interrupted, NeedsFreshWorker
+from cutset.workers.memory import BASE_BYTES
+from cutset.workers.scheduling.reservations import (
+    SPARE_THREADS,
+    Demand,
+    Reservation,
+    Reservations,
+    Worker,
+    short_call_bytes,
+)
+from cutset.workers.scheduling.task_set import TaskSet
 from cutset.workers.storage.store import Store
 from cutset.workers.tasks.attempt_monitors import QUERY, ProgressReport, poll_attempts
 from cutset.workers.tasks.calls import execute, execute_on_spare_thread, pack_call, unpack_reply
@@ -27,28 +36,9 @@ from cutset.workers.tasks.calls import execute, execute_on_spare_thread, pack_ca
 Answer = TypeVar("Answer")
 
 POLL_SECONDS = 0.2
+RENEWAL_SECONDS = 60.0
+"""How long work waits for a worker that is started again to free its memory."""
 _TASK_GROUP = "cutset"
-
-
-@dataclass(eq=False)
-class TaskSet(Demand):
-    """The tasks of one job, import or query, or the one task of a group.
-
-    Its owner sets `attempts` and the memory for tasks to come. Only the pool's loop changes the rest.
-    """
-
-    attempts: Collection[str] = ()
-    started: float | None = None
-    workers: set[str] = field(default_factory=set)
-    reports: dict[str, ProgressReport] = field(default_factory=dict)
-    stopping: set[str] = field(default_factory=set)
-    """The attempts that were asked to stop."""
-    waiting: deque[tuple[Callable[[], Any], Future[Any]]] = field(default_factory=deque)
-    """The calls are not pickled until they are sent, since many may share one large argument."""
-
-    @property
-    def stopped(self) -> bool:
-        return bool(self.stopping) and self.stopping.issuperset(self.attempts)
 
 
 @dataclass(eq=False)
@@ -57,6 +47,8 @@ class _Connection:
 
     worker: Worker
     client: distributed.Client
+    renewable: bool
+    """Whether it can be started again without harm: it has a nanny, and runs one task at a time."""
     tasks: dict[asyncio.Task[None], TaskSet] = field(default_factory=dict)
     others: frozenset[str] = frozenset()
     """What else it was running when last asked: queries, and attempts that were not sent from here."""
@@ -64,12 +56,16 @@ class _Connection:
     """Those of `others` that are to be stopped."""
     stuck: bool = False
     """Whether a task has ignored a request to stop for too long."""
+    checked_for: tuple[Demand, float] | None = None
+    """The last work for which the worker made sure that it had room."""
+    worn: bool = False
+    """Whether it had no room for a task, for the memory that earlier work left it with."""
     lost: CutsetError | None = None
     poller: asyncio.Task[None] = field(init=False)
 
 
 class Pool:
-    """`add`, `remove`, `review` and `is_stuck` may be called only on `loop`, and the rest from any thread."""
+    """`add`, `remove`, `review` and the `is_` methods are for `loop` only, and the rest for any thread."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop, store: Store, stop_seconds: float) -> None:
         self.store = store
@@ -80,6 +76,12 @@ class Pool:
         self._loop = loop
         self._stop_seconds = stop_seconds
         self._connections: dict[str, _Connection] = {}
+        self._renewals: dict[str, float] = {}
+        """The memory of each worn worker that is not yet back, by its former address."""
+
+    @property
+    def has_workers(self) -> bool:
+        return bool(self._renewals) or any(worker.responsive for worker in list(self.workers.values()))
 
     def submit(self, tasks: TaskSet, call: Callable[[], Answer]) -> Future[Answer]:
         """Run `call` on a worker, once one has room for it. Every error is a `CutsetError`."""
@@ -125,9 +127,17 @@ class Pool:
     def is_stuck(self, address: str) -> bool:
         return address in self._connections and self._connections[address].stuck
 
-    def add(self, worker: Worker, client: distributed.Client) -> None:
+    def is_worn(self, address: str) -> bool:
+        return address in self._connections and self._connections[address].worn
+
+    def is_idle(self, address: str) -> bool:
+        return address in self._connections and not self._connections[address].tasks
+
+    def add(self, worker: Worker, client: distributed.Client, *, renewable: bool = False) -> None:
+        if former := [address for address, size in self._renewals.items() if size == worker.memory_bytes]:
+            del self._renewals[former[0]]
         self.workers[worker.address] = worker
-        self._connections[worker.address] = connection = _Connection(worker, client)
+        self._connections[worker.address] = connection = _Connection(worker, client, renewable)
         connection.poller = asyncio.create_task(self._poll(connection))
         self.review()
 
@@ -146,7 +156,7 @@ class Pool:
 
     def review(self) -> None:
         """Take note of a change among the workers."""
-        self.reservations.set_workers(self.workers.values())
+        self.reservations.set_workers(self.workers.values(), max(self._renewals.values(), default=0))
         self._start_tasks()
 
     def _enqueue(self, tasks: TaskSet, call: Callable[[], Any], future: Future[Any]) -> None:
@@ -170,8 +180,7 @@ class Pool:
 
     def _start_tasks(self) -> None:
         # A job waits for a worker to join, but a query, which has no attempts, must be answered.
-        usable = any(worker.responsive for worker in self.workers.values())
-        for tasks in () if usable else cast(list[TaskSet], self.reservations.waiting):
+        for tasks in () if self.has_workers else cast(list[TaskSet], self.reservations.waiting):
             if not tasks.attempts:
                 self._fail_waiting(tasks, Interrupted("no worker is connected"))
         while reservation := self.reservations.grant():
@@ -181,28 +190,66 @@ class Pool:
             if not tasks.waiting:
                 self.reservations.withdraw(tasks)
             tasks.started = tasks.started or monotonic()
+            tasks.sent += 1
             tasks.workers.add(reservation.worker.address)
             connection.tasks[asyncio.create_task(self._run(connection, reservation, call, future))] = tasks
 
     async def _run(
         self, connection: _Connection, reservation: Reservation, call: Callable[[], Any], future: Future[Any]
     ) -> None:
-        send = _send_to_spare_thread if reservation.demand.spare_thread else _send_as_task
         try:
             packed = pack_call(call, self.store)
             try:
-                reply = await send(connection, packed)
+                if reservation.demand.spare_thread:
+                    reply = await _send_to_spare_thread(connection, packed)
+                else:
+                    reply = await _send_as_task(connection, packed, self._may_hold(connection, reservation))
             except (Exception, asyncio.CancelledError) as error:
                 raise await _why_lost(connection, error) from None
             future.set_result(unpack_reply(reply))
+        except NeedsFreshWorker:
+            self._renew(connection)
+            self._take_back(cast(TaskSet, reservation.demand), call, future)
         except Exception as error:
             future.set_exception(error)
         finally:
             tasks = connection.tasks.pop(asyncio.current_task())  # type: ignore[arg-type]
             self.reservations.release(reservation)
             if not tasks.running:
-                tasks.reports = {}
+                tasks.reports, tasks.blocked = {}, {}
             self._start_tasks()
+
+    def _may_hold(self, connection: _Connection, reservation: Reservation) -> float:
+        """Return the most that a worker may hold as it begins a task: all that no task or query may need.
+
+        Only the first of a run of like tasks is checked, so the others keep their graph and their kernels.
+        """
+        earlier, connection.checked_for = (
+            connection.checked_for,
+            (reservation.demand, reservation.memory_bytes),
+        )
+        if not connection.renewable or earlier == connection.checked_for:
+            return inf
+        for_queries = SPARE_THREADS * short_call_bytes(self.largest_bytes)
+        return BASE_BYTES + max(connection.worker.memory_bytes - reservation.memory_bytes - for_queries, 0)
+
+    def _renew(self, connection: _Connection) -> None:
+        """Give a worn worker no more work, so that it is replaced once it is idle."""
+        connection.worn, connection.worker.responsive = True, False
+        self._renewals[connection.worker.address] = connection.worker.memory_bytes
+        self._loop.call_later(RENEWAL_SECONDS, self._stop_awaiting, connection.worker.address)
+        self.review()
+
+    def _stop_awaiting(self, address: str) -> None:
+        self._renewals.pop(address, None)
+        self.review()
+
+    def _take_back(self, tasks: TaskSet, call: Callable[[], Any], future: Future[Any]) -> None:
+        """Queue again a call that was never begun. If it was the first, the clock of its timeout is reset."""
+        tasks.sent -= 1
+        if not tasks.sent:
+            tasks.started, tasks.workers = None, set()
+        self._enqueue(tasks, call, future)
 
     async def _poll(self, connection: _Connection) -> None:
         """Carry stop requests to a busy worker and progress back, until a task will not stop."""
@@ -222,14 +269,18 @@ class Pool:
     async def _exchange_reports(self, connection: _Connection) -> bool:
         """Poll a worker once, and tell whether all that was asked to stop has done so."""
         address, sent = connection.worker.address, dict(connection.tasks)
+        asked = monotonic()
         stopping = connection.strays.union(
             *(tasks.stopping.intersection(tasks.attempts) for tasks in sent.values())
         )
         own = {name for tasks in sent.values() for name in tasks.attempts}
         try:
             replies = connection.client.run(poll_attempts, list(stopping), workers=[address])
-            reports = (await asyncio.wait_for(replies, self._stop_seconds))[address]
+            reports, external = (await asyncio.wait_for(replies, self._stop_seconds))[address]
         except Exception:
+            # A read that is blocked may hold the GIL.
+            for tasks in sent.values():
+                tasks.note_external_io(None, POLL_SECONDS + min(monotonic() - asked, self._stop_seconds))
             return not stopping
         own.update(name for tasks in connection.tasks.values() for name in tasks.attempts)
         connection.others = frozenset(reports.keys() - own)
@@ -238,6 +289,7 @@ class Pool:
         for tasks in running:
             found = {name: ProgressReport(*reports[name]) for name in tasks.attempts if name in reports}
             tasks.reports = {**tasks.reports, **found}
+            tasks.note_external_io(external, POLL_SECONDS)
         # A task can also block before its attempts are monitored, or afterwards.
         return stopping.isdisjoint(reports) and not any(tasks.stopped for tasks in running)
 
@@ -256,8 +308,9 @@ def _new_key() -> Any:
     return _TASK_GROUP, uuid4().hex
 
 
-async def _send_as_task(connection: _Connection, packed: bytes) -> bytes:
-    remote = connection.client.submit(execute, packed, key=_new_key(), workers=[connection.worker.address])
+async def _send_as_task(connection: _Connection, packed: bytes, may_hold_bytes: float) -> bytes:
+    workers = [connection.worker.address]
+    remote = connection.client.submit(execute, packed, may_hold_bytes, key=_new_key(), workers=workers)
     try:
         reply: bytes = await remote
     finally:

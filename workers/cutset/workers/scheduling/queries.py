@@ -8,13 +8,11 @@ from math import inf
 from typing import Any, TypeVar
 
 from cutset.core.arrays import Indices
-from cutset.core.blocks.shard_sizes import is_sharded, task_bytes
+from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.comparison import Comparison
 from cutset.core.errors import CutsetError
 from cutset.core.memberships import rounds
-from cutset.core.methods.estimates import estimate
-from cutset.core.methods.registry import find_method
 from cutset.core.results.assignment import Side
 from cutset.core.results.levels import community_count
 from cutset.core.results.summary import Summary
@@ -28,9 +26,10 @@ from cutset.workers.attempts import UploadedFile
 from cutset.workers.errors import Interrupted
 from cutset.workers.memory import NeedsMemory, check_memory, usable_bytes
 from cutset.workers.scheduling.executor import ClusterExecutor
-from cutset.workers.scheduling.pool import Pool, TaskSet
-from cutset.workers.scheduling.reservations import SMALL_CALL_BYTES
+from cutset.workers.scheduling.pool import Pool
+from cutset.workers.scheduling.reservations import short_call_bytes
 from cutset.workers.scheduling.runs import drive_in_thread
+from cutset.workers.scheduling.task_set import TaskSet
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.scratch import StoredScratch
 from cutset.workers.tasks import comparisons, dendrograms, drawing, exporting, indexing
@@ -38,8 +37,6 @@ from cutset.workers.tasks.calls import with_memory_freed
 
 Answer = TypeVar("Answer")
 
-SHORT_CALL_SHARE = 1 / 16
-"""A call that needs no more than this share of a worker's memory runs beside the jobs, on a spare thread."""
 _TREE_ADVICE = "find the tree with `cutset run` on a larger machine"
 
 
@@ -125,17 +122,15 @@ class WorkerQueries:
         self, result: StoredResult, summary: Summary, scratch: str, retries: int, level: int = 1
     ) -> None:
         """Write a level's index. A sharded result needs `scratch`, a new folder of the storage."""
-        if not is_sharded(summary.params):
-            # It takes about the memory of `leiden`. It is never refused, since a job has held the graph.
-            method = find_method("leiden")
-            need = estimate(method, result.graph.size, method.resolve({"levels": level})).memory_bytes
+        shards = summary.params["shards"] if is_sharded(summary.params) else 1
+        need = indexing.index_bytes(result.graph.size, community_count(summary, level), shards, level)
+        if shards == 1:
+            # It is never refused, since a job has held the graph.
             await self._call(partial(indexing.write_in_one_task, write_index, result, level, 1), need)
             return
-        need = indexing.BYTES_PER_COMMUNITY * summary.communities
+        least = indexing.BYTES_PER_COMMUNITY * summary.communities
         work = f"listing {summary.communities:,} communities"
-        check_memory(work, need, self._pool.largest_bytes, "use the assignments")
-        shards = summary.params["shards"]
-        need = max(task_bytes(result.graph.size, shards), need)
+        check_memory(work, least, self._pool.largest_bytes, "use the assignments")
         await self._write_in_shards(write_index, result, level, shards, need, scratch, retries)
 
     async def write_memberships(
@@ -181,7 +176,7 @@ class WorkerQueries:
         retries: int,
     ) -> None:
         """Run the stages of `write` as tasks on the cluster, each with `need` bytes reserved."""
-        if not self._pool.workers:
+        if not self._pool.has_workers:
             raise Interrupted("no worker is connected")
         store, tasks = self._pool.store, TaskSet(need, attempts=[scratch])
 
@@ -201,7 +196,7 @@ class WorkerQueries:
 
     async def _call(self, call: Callable[[], Answer], need: float) -> Answer:
         """Make a small call beside the jobs. A large one waits for a worker's thread, as a job does."""
-        if need <= max(SMALL_CALL_BYTES, SHORT_CALL_SHARE * (self._pool.largest_bytes or 0)):
+        if need <= short_call_bytes(self._pool.largest_bytes):
             future = self._pool.submit(TaskSet(need, quick=True, spare_thread=True), call)
         else:
             future = self._pool.submit(TaskSet(need), partial(with_memory_freed, call))

@@ -16,6 +16,13 @@ SPARE_THREADS = 4
 """How many short calls a worker runs at once, beside its tasks."""
 SMALL_CALL_BYTES = 2**26
 """A worker's margin, which short calls that need no more may take together when no memory is free."""
+SHORT_CALL_SHARE = 1 / 16
+"""A call that needs no more than this share of a worker's memory runs beside the jobs, on a spare thread."""
+
+
+def short_call_bytes(worker_bytes: float | None) -> float:
+    """Return the most that a call on a spare thread may need."""
+    return max(SMALL_CALL_BYTES, SHORT_CALL_SHARE * (worker_bytes or 0))
 
 
 @dataclass(eq=False)
@@ -109,6 +116,7 @@ class Reservations:
         """Called when something that `hold_for` named can start."""
         self._lock = Lock()
         self._workers: Sequence[Worker] = ()
+        self._awaited_bytes = 0.0
         self._reserved: set[Reservation] = set()
         self._waiting: dict[Demand, None] = {}
         """The demands that have a task ready to send, in the order of their turns."""
@@ -118,8 +126,10 @@ class Reservations:
         self._stranded: set[Demand] = set()
         """Those with a task on a worker that is no longer counted, which take up no thread that is."""
 
-    def set_workers(self, workers: Iterable[Worker]) -> None:
+    def set_workers(self, workers: Iterable[Worker], awaited_bytes: float = 0) -> None:
+        """`awaited_bytes` is the memory of the largest worker that will soon be back."""
         with self._lock:
+            self._awaited_bytes = awaited_bytes
             self._workers = [worker for worker in workers if worker.responsive]
             usable = [worker for worker in self._workers if worker.accepting]
             filled = _Usage(())
@@ -247,7 +257,9 @@ class Reservations:
         workers = [worker for worker in self._workers if worker.accepting]
         if demand.spare_thread and not workers:
             workers = list(self._workers)
-        need = min(demand.memory_bytes, max((worker.memory_bytes for worker in workers), default=0))
+        need = min(
+            demand.memory_bytes, max([self._awaited_bytes, *(worker.memory_bytes for worker in workers)])
+        )
         return [Reservation(demand, worker, need) for worker in workers if need <= worker.memory_bytes]
 
 

@@ -18,7 +18,8 @@ from cutset.workers.memory import NeedsMemory
 from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
 from cutset.workers.scheduling.import_driver import continue_import
 from cutset.workers.scheduling.job_drivers import drive_fan_out, drive_sharded
-from cutset.workers.scheduling.pool import Pool, TaskSet
+from cutset.workers.scheduling.pool import Pool
+from cutset.workers.scheduling.task_set import TaskSet
 from cutset.workers.storage.store import Store
 from cutset.workers.tasks.attempt_monitors import ProgressReport
 from cutset.workers.tasks.grouped_attempts import HAND_BACK_SECONDS, run_group, split_group
@@ -56,8 +57,12 @@ class Run:
             if self.executor is not None:
                 self.executor.stop.set()
 
-    def enforce_time_limits(self) -> None:
-        """Stop what has run past its timeout, and split a group of jobs that one slow job holds up."""
+    def enforce_time_limits(self, blocked_seconds: float) -> None:
+        """Stop what has run past its timeout or is blocked, and split a group that one slow job holds up."""
+        for name, ((uri, _), waited) in self.tasks.blocked.items():
+            if waited > blocked_seconds:
+                cause = f"the disk or server that holds it has not answered for {blocked_seconds:g} s"
+                self.stop(name, TimedOut(f"{uri}: {cause}"))
         elapsed = 0 if self.tasks.started is None else monotonic() - self.tasks.started
         for attempt in self._attempts:
             if attempt.timeout is not None and elapsed > attempt.timeout:

@@ -24,7 +24,9 @@ def under_roots(uri: str, roots: Sequence[str], *, setting: str, private: Sequen
     if not roots:
         raise OutsideRoots(f"{uri!r} is not allowed: the operator has listed no roots in {setting}")
     resolved = _resolve(uri)
-    allowed = [found for found in map(_resolve, roots) if found is not None]
+    # The root that the URI spells comes first, so that another root's hung mount is not looked at.
+    likely = sorted(roots, key=lambda root: not uri.removeprefix("file://").startswith(root))
+    allowed = filter(None, map(_resolve, likely))
     if resolved is None or not any(f"{resolved}/".startswith(f"{root.rstrip('/')}/") for root in allowed):
         raise OutsideRoots(f"{uri!r} is not under the roots in {setting}: {', '.join(roots)}")
     # A source that is a folder is read with all that it holds.

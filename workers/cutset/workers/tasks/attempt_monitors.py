@@ -1,8 +1,11 @@
 """The attempts that are running in this worker process: their progress, and the means to stop them."""
 
+import sys
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from threading import get_ident
 from typing import Any, NamedTuple
 
 from cutset.core.executor import Stop
@@ -10,12 +13,18 @@ from cutset.core.runtime.compile_hooks import on_compilation
 
 QUERY = "query"
 """The name under which a call on a spare thread is monitored, so that it is known to share the worker."""
+_QUERY_SECONDS = 10.0
+"""A call on a spare thread should end well within this time."""
 
 
 class ProgressReport(NamedTuple):
     phase: str | None = None
     done: float | None = None
     compiling: bool = False
+
+
+ExternalIo = tuple[str, float]
+"""A source or an output that is open, and its thread's processor time, which stops while it is blocked."""
 
 
 @dataclass(eq=False)
@@ -37,6 +46,8 @@ class Monitor:
 
 
 _monitors: set[Monitor] = set()
+_external: dict[str, tuple[str, int]] = {}
+"""By attempt, the URI that it has open and its thread's clock."""
 
 
 @contextmanager
@@ -59,10 +70,33 @@ def monitored_task(attempt: str) -> Iterator[Monitor]:
         monitor.stop.check()
 
 
-def poll_attempts(stopping: Collection[str]) -> dict[str, tuple[Any, ...]]:
-    """Stop the named attempts, and return the progress of all that are here."""
+@contextmanager
+def external_io(attempt: str, uri: str) -> Iterator[None]:
+    """Let the dispatcher see whether this thread is blocked on a user's file, as it is on a hung mount."""
+    if sys.platform == "linux":
+        _external[attempt] = uri, time.pthread_getcpuclockid(get_ident())
+    try:
+        yield
+    finally:
+        _external.pop(attempt, None)
+
+
+def wait_for_queries() -> bool:
+    """Wait until no call is running on a spare thread, and tell whether any was."""
+    deadline, waited = time.monotonic() + _QUERY_SECONDS, False
+    while any(monitor.attempt == QUERY for monitor in _monitors.copy()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+        waited = True
+    return waited
+
+
+def poll_attempts(stopping: Collection[str]) -> tuple[dict[str, tuple[Any, ...]], dict[str, ExternalIo]]:
+    """Stop the named attempts. Return the progress of all that are here, and the files that they wait for."""
     monitors = _monitors.copy()
     for monitor in monitors:
         if monitor.attempt in stopping:
             monitor.stop.set()
-    return {monitor.attempt: tuple(monitor.report) for monitor in monitors}
+    external = {
+        attempt: (uri, time.clock_gettime(clock)) for attempt, (uri, clock) in _external.copy().items()
+    }
+    return {monitor.attempt: tuple(monitor.report) for monitor in monitors}, external

@@ -6,25 +6,37 @@ Dask then neither searches them for its keys and collections, nor logs them with
 import asyncio
 import pickle
 from collections.abc import Callable
+from math import inf
 from typing import Any, TypeVar
 
 from cutset.core.executor import Context
 from cutset.core.runtime.compile_hooks import compile_time
-from cutset.workers.errors import explain
-from cutset.workers.leftovers import give_back_leftovers
+from cutset.workers.errors import NeedsFreshWorker, explain
+from cutset.workers.leftovers import give_back_everything, give_back_leftovers
+from cutset.workers.memory import private_bytes
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks.attempt_monitors import QUERY, monitored, monitored_task
-from cutset.workers.tasks.graph_cache import free_memory
+from cutset.workers.tasks.attempt_monitors import QUERY, monitored, monitored_task, wait_for_queries
+from cutset.workers.tasks.graph_cache import free_memory, release_graph
 
 Answer = TypeVar("Answer")
+
+_has_worked = False
+"""Until it has, this process holds no more than a fresh one would."""
 
 
 def pack_call(call: Callable[[], Any], store: Store) -> bytes:
     return pickle.dumps((call, store), pickle.HIGHEST_PROTOCOL)
 
 
-def execute(packed: bytes) -> bytes:
-    """Run a packed call on a worker, and pack its answer or its error."""
+def execute(packed: bytes, may_hold_bytes: float = inf) -> bytes:
+    """Run a packed call on a worker, and pack its answer or its error.
+
+    A worker that cannot get its memory down to `may_hold_bytes` first answers `NeedsFreshWorker`.
+    """
+    global _has_worked
+    if _has_worked and not _shrink_to(may_hold_bytes + len(packed)):
+        return pickle.dumps((None, NeedsFreshWorker("its worker holds too much memory")))
+    _has_worked = True
     call, store = pickle.loads(packed)
     try:
         return pickle.dumps((call(), None), pickle.HIGHEST_PROTOCOL)
@@ -32,6 +44,16 @@ def execute(packed: bytes) -> bytes:
         return pickle.dumps((None, explain(error, store)))
     finally:
         give_back_leftovers()
+
+
+def _shrink_to(most_bytes: float) -> bool:
+    if most_bytes == inf or private_bytes() <= most_bytes:
+        return True
+    release_graph()
+    if give_back_everything() <= most_bytes:
+        return True
+    # What a query holds is not left over, and a query would be lost with this worker.
+    return wait_for_queries() and give_back_everything() <= most_bytes
 
 
 async def execute_on_spare_thread(packed: bytes) -> bytes:

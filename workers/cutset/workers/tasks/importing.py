@@ -27,7 +27,7 @@ from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, Result
 from cutset.workers.errors import PreviewRefused
 from cutset.workers.memory import NeedsMemory, check_memory, reading_within, usable_bytes
 from cutset.workers.storage.scratch import StoredScratch
-from cutset.workers.tasks.attempt_monitors import Monitor
+from cutset.workers.tasks.attempt_monitors import Monitor, external_io
 from cutset.workers.tasks.fetching import empty_folder, fetch_uploaded, read_source, source_name
 from cutset.workers.tasks.graph_cache import free_memory, keep_graph, release_graph
 from cutset.workers.tasks.subgraphs import copy_community
@@ -120,7 +120,8 @@ def _read(
     with empty_folder() as folder:
         if isinstance(origin, ExternalUri):
             read = partial(_import, attempt, name=source_name(origin), vertices=None, monitor=monitor)
-            return read_source(attempt, origin, read, folder / "graph", monitor, reserve_for_download)
+            with external_io(attempt.name, origin.uri):
+                return read_source(attempt, origin, read, folder / "graph", monitor, reserve_for_download)
         path, vertices = fetch_uploaded(attempt, origin, origin.graph, folder / "graph", monitor), None
         if (listed := origin.vertices) is not None:
             vertices = fetch_uploaded(attempt, origin, listed, folder / "vertices", monitor), listed.filename

@@ -3,9 +3,15 @@
 from collections.abc import Callable
 
 from cutset.core.blocks.exchange import MemoryScratch
+from cutset.core.blocks.shard_sizes import task_bytes
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.executor import Context, InlineExecutor
-from cutset.io.store.result_index import ResultFolder
+from cutset.core.explanations import MAX_VALUES, explanation_bytes
+from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.estimates import VERTEX_TABLE_COPIES, estimate
+from cutset.core.methods.registry import find_method
+from cutset.io.store.parquet_file import VERTICES_PER_BLOCK
+from cutset.io.store.result_index import MEMBER_PASSES, ResultFolder
 from cutset.workers.storage.references import StoredResult
 from cutset.workers.storage.scratch import StoredScratch
 
@@ -13,6 +19,20 @@ BYTES_PER_COMMUNITY = 160
 """What writing an index takes, however many shards there are."""
 
 WriteFiles = Callable[[GraphStages, ResultFolder], None]
+
+
+def index_bytes(size: GraphSize, communities: int, shards: int, level: int = 1) -> float:
+    """Return the memory of a task that writes an index, with the names and the attributes that it reads."""
+    if shards == 1:
+        # It takes about the memory of `leiden`, whose estimate has the whole table of vertices.
+        method = find_method("leiden")
+        need = estimate(method, size, method.resolve({"levels": level})).memory_bytes
+    else:
+        # The names are read a share at a time, and an attribute until it has too many distinct values.
+        rows = max(MAX_VALUES + VERTICES_PER_BLOCK, size.vertices / MEMBER_PASSES)
+        need = max(task_bytes(size, shards), BYTES_PER_COMMUNITY * communities)
+        need += VERTEX_TABLE_COPIES * size.attribute_bytes * min(rows / size.vertices, 1)
+    return need + explanation_bytes(size, communities)
 
 
 def folder_of(result: StoredResult, level: int = 1) -> ResultFolder:

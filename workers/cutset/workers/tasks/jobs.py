@@ -35,7 +35,7 @@ from cutset.workers.leftovers import give_back_leftovers
 from cutset.workers.memory import check_memory
 from cutset.workers.storage.roots import under_roots
 from cutset.workers.storage.store import Store, writing
-from cutset.workers.tasks.attempt_monitors import Monitor, monitored, monitored_task
+from cutset.workers.tasks.attempt_monitors import Monitor, external_io, monitored, monitored_task
 from cutset.workers.tasks.graph_cache import open_graph
 from cutset.workers.version import VERSION
 
@@ -120,7 +120,8 @@ def store_sharded_result(
     store.flush([job.location])
     if job.output is not None:
         rows = StoredAssignments(*store.locate(job.location), job.graph.vertices)
-        _write_output(job.output, store, rows.with_columns(job.output_columns), task_io.stop)
+        with external_io(job.name, job.output.uri):
+            _write_output(job.output, store, rows.with_columns(job.output_columns), task_io.stop)
     return summary
 
 
@@ -158,7 +159,8 @@ def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor:
     monitor.stop.check()
     save_result(result, *store.locate(job.location))
     if job.output is not None:
-        _write_output(job.output, store, result.to_arrow(job.output_columns), monitor.stop)
+        with external_io(job.name, job.output.uri):
+            _write_output(job.output, store, result.to_arrow(job.output_columns), monitor.stop)
     return result.summary
 
 
