@@ -1,5 +1,9 @@
 """Which URLs a webhook may have. Nothing here is requested."""
 
+from contextlib import suppress
+from random import Random
+from urllib.parse import unquote, urlsplit
+
 import pytest
 
 from cutset.core.errors import ParameterError
@@ -77,6 +81,21 @@ def test_a_malformed_url_is_refused(url):
 def test_a_root_that_would_not_mean_what_it_says_is_refused(root):
     with pytest.raises(ParameterError, match="CUTSET_NOTIFY_ROOTS"):
         check_roots([*ROOTS, root])
+
+
+def test_what_is_allowed_lies_under_the_root_for_another_parser_too():
+    random, allowed = Random(0), 0
+    pieces = [*"/.@:?#%[]é\ud800", "//", "..", "%2e", "%2F", ":443", "/team", "example.net", "xn--"]
+    for _ in range(5000):
+        start = random.choice(["https://", "https://hooks.example.com", "https://hooks.example.com/team"])
+        url = start + "".join(random.choices(pieces, k=random.randint(1, 5)))
+        with suppress(ParameterError, OutsideRoots):
+            check_url(url, ["https://hooks.example.com/team"])
+            parts, allowed = urlsplit(url), allowed + 1
+            steps = unquote(parts.path).split("/")
+            assert (parts.hostname, parts.port or 443, steps[1]) == ("hooks.example.com", 443, "team"), url
+            assert ".." not in steps, url
+    assert allowed > 100
 
 
 def test_only_the_origin_is_shown():

@@ -28,8 +28,9 @@ def check_url(url: str, roots: Sequence[str]) -> None:
     if not roots:
         raise OutsideRoots(f"{shown_url(url)} is not allowed: the operator has listed no roots in {SETTING}")
     if not any(steps[: len(root)] == root for root in map(_steps, roots)):
-        listed = ", ".join(dict.fromkeys(str(shown_url(root)) for root in roots))
-        raise OutsideRoots(f"{shown_url(url)} is not under the roots in {SETTING}: {listed}")
+        origins = dict.fromkeys(map(origin_of, roots))
+        cause = "its path lies outside them" if steps[0] in origins else f"they are at {', '.join(origins)}"
+        raise OutsideRoots(f"{shown_url(url)} is not under the roots in {SETTING}: {cause}")
 
 
 def check_roots(roots: Sequence[str]) -> None:
