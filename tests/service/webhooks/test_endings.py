@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from cutset.service.operations.backup import back_up, restore
 from cutset.service.records.common import now
 from cutset.service.records.queue import recover
-from cutset.service.records.tables import graphs, jobs, possible_endings, schedule_runs, schedules
+from cutset.service.records.tables import graphs, jobs, possible_endings, schedules
 from cutset.service.schedules.loop import ScheduleLoop
 from tests.harness import only_on
 
@@ -120,15 +120,22 @@ def test_skipped_runs_are_all_counted_and_reported_once_an_hour(replica, receive
     assert totals(replica)["skips_total"] == 9
 
 
-def test_a_run_that_waits_for_its_turn_costs_nothing_until_it_is_tried(replica, receiver):
-    replica.post("schedules", name="nightly", cron="@daily", graph=replica.graph(), notify=receiver.new_url())
-    replica.post("schedules/nightly/run")
-    replica.execute(schedule_runs.update().values(job=None, outcome="waiting"))
+def test_the_runs_of_a_backfill_cost_nothing_while_they_wait_and_send_once_tried(replica, receiver):
+    graph = replica.graph()
+    replica.post("schedules", name="nightly", cron="@yearly", graph=graph, notify=receiver.new_url())
+    runs = replica.post("schedules/nightly/backfill", **{"from": "2020-01-01", "to": "2023-01-01"})["items"]
     with replica.database.read() as connection:
         assert connection.execute(possible_endings.select()).all() == []
-    for outcome in ("cancelled", "waiting", "failed", "failed"):
-        replica.execute(schedule_runs.update().values(outcome=outcome))
-    assert replica.types() == ["run.failed"]
+    ScheduleLoop(replica.backend).step()
+    end(replica, "cancelled")
+    replica.http.delete(f"/v1/graphs/{graph}?cascade=true")
+    ScheduleLoop(replica.backend).step()
+    replica.post("schedules/nightly/cancel")
+    told = [webhook["message"]["data"] for webhook in replica.webhooks()]
+    assert [(run["id"], run["state"]) for run in told] == [
+        (runs[0]["id"], "cancelled"),
+        (runs[1]["id"], "failed"),
+    ]
 
 
 def test_a_restored_service_has_its_outbox_and_secrets_and_repeats_nothing(open_replica, receiver, tmp_path):
