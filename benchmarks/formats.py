@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import anndata
 import igraph
 import networkit
 import networkx as nx
@@ -35,6 +36,13 @@ def _frame(edges: np.ndarray) -> pd.DataFrame:
 def _matrix(edges: np.ndarray) -> scipy.sparse.csr_array:
     upper = scipy.sparse.csr_array((np.ones(len(edges), np.int8), edges.T), [edges.max() + 1] * 2)
     return upper + upper.T
+
+
+def _write_h5ad(edges: np.ndarray, path: Path) -> None:
+    matrix = _matrix(edges)
+    # anndata cannot write the Arrow strings that pandas would infer.
+    obs = pd.DataFrame(index=pd.Index(map(str, range(matrix.shape[0])), dtype=object))
+    anndata.AnnData(obs=obs, var=obs[:0], obsp={"connectivities": matrix}).write_h5ad(path)
 
 
 def _from_ends(*ends: object) -> networkit.Graph:
@@ -137,6 +145,12 @@ FORMATS = {
         lambda edges, path: scipy.sparse.save_npz(path, _matrix(edges), compressed=False),
         "SciPy, NetworKit",
         lambda path: _from_matrix(scipy.sparse.load_npz(path)),
+    ),
+    "h5ad": Format(
+        "h5ad",
+        _write_h5ad,
+        "anndata, NetworKit",
+        lambda path: _from_matrix(anndata.read_h5ad(path).obsp["connectivities"]),
     ),
     "metis": Format(
         "graph", _write_metis, "NetworKit", lambda path: networkit.graphio.METISGraphReader().read(str(path))

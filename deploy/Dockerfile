@@ -3,7 +3,7 @@ FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/cutset \
-    && /opt/cutset/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgres,s3]'
+    && /opt/cutset/bin/pip install --no-cache-dir --constraint constraints.txt '.[h5ad,postgres,s3]'
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --create-home cutset \

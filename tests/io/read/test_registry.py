@@ -31,6 +31,7 @@ FILE_NAMES = {
     "adjlist": "graph.adjlist",
     "mtx": "sparse.mtx",
     "npz": "matrix.npz",
+    "h5ad": "cells.h5ad",
     "metis": "mesh.graph",
     "gml": "graph.gml",
     "graphml": "graph.graphml",

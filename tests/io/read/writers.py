@@ -9,6 +9,7 @@ from xml.sax.saxutils import quoteattr
 import networkx as nx
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
@@ -63,6 +64,24 @@ def delimited(delimiter):
             csv.writer(file, delimiter=delimiter).writerows([HEADER, *sample.rows])
 
     return write
+
+
+def write_anndata(path, obs, obsp, measurements=None, **options):
+    import anndata
+
+    # anndata cannot write the Arrow strings that pandas makes of an index or of categories.
+    obs.index = obs.index.astype(object)
+    for name, column in obs.select_dtypes("category").items():
+        obs[name] = column.cat.rename_categories(column.cat.categories.astype(object))
+    cells = anndata.AnnData(measurements, obs=obs, obsp=obsp)
+    cells.var.index = cells.var.index.astype(object)
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        cells.write_h5ad(path, convert_strings_to_categoricals=False, **options)
+
+
+def h5ad(sample, path):
+    obs = pd.DataFrame(index=list(map(str, sample.vertices)))
+    write_anndata(path, obs, {"connectivities": scipy.sparse.csr_array(sample.matrix())})
 
 
 def json_lines(sample, path):
@@ -185,6 +204,7 @@ NUMBERED = {
         0,
         lambda sample, path: scipy.sparse.save_npz(path, scipy.sparse.csr_array(sample.matrix())),
     ),
+    "cells.h5ad": (0, h5ad),
     "bare.txt": (0, lambda sample, path: np.savetxt(path, sample.matrix())),
     "mesh.graph": (1, metis),
     "graph.col": (1, dimacs),

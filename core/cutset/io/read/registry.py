@@ -149,6 +149,14 @@ FORMATS: dict[str, Format] = {
             memory_per_byte=7,
         ),
         Format(
+            name="h5ad",
+            signatures=(b"\x89HDF",),
+            suffixes=(".h5ad",),
+            reader=f"{_READERS}.hdf5.h5ad:read",
+            memory_per_byte=8,
+            estimator=f"{_ESTIMATES}:estimate_h5ad",
+        ),
+        Format(
             name="metis",
             suffixes=(".metis",),
             heuristic=f"{_READERS}.numbered.metis:looks_like_metis",
@@ -228,7 +236,6 @@ REFUSALS: list[Refusal] = [
     _not_a_graph("a PDF document", b"%PDF-"),
     _not_a_graph("an image", b"\x89PNG", b"\xff\xd8\xff"),
     _not_a_graph("a NumPy array; save it with scipy.sparse.save_npz or as text", b"\x93NUMPY"),
-    _not_a_graph("an HDF5 file", b"\x89HDF"),
     _not_a_graph("an SQLite database", b"SQLite format"),
     Refusal(
         opening=r"(?:(?://|#).*+\s++|/\*(?:[^*]|\*(?!/))*+\*/\s*+)*+"

@@ -1,12 +1,25 @@
 """Building a draft from a matrix's entries, whichever format held them."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
 from cutset.core.arrays import Floats, Indices
-from cutset.core.graph.edges import is_symmetric
+from cutset.core.errors import InputError
+from cutset.core.graph.edges import check_weights, is_symmetric
 from cutset.io.read.draft import Draft, bipartite_draft
 from cutset.io.read.options import ReadOptions
+
+
+def sparse_matrix_draft(matrix: Any, options: ReadOptions) -> Draft:
+    """Build the draft of a SciPy matrix in coordinate form, whose rows and columns are numbered from 0."""
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"entries of type {matrix.dtype} cannot be edge weights")
+    rows, columns = (index.astype(np.uint32) for index in matrix.coords)
+    values = (matrix.data != 0 if options.weighted is False else matrix.data).astype(np.float64)
+    check_weights(values, lambda entry: f"row {rows[entry]}, column {columns[entry]}", signed=options.signed)
+    return numbered_matrix_draft(matrix.shape, rows, columns, values, options, base=0)
 
 
 def numbered_matrix_draft(

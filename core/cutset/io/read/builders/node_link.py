@@ -72,8 +72,7 @@ class Items:
             rows, cells = rows[np.flatnonzero(cells.is_valid())], cells.drop_null()
         if len(rows):
             self._fields.setdefault(name, []).append((rows, cells))
-        if len(self._fields) > _MAX_ATTRIBUTES:
-            raise InputError(f"there are more than the limit of {_MAX_ATTRIBUTES:,} attributes")
+        check_attribute_count(len(self._fields))
 
     def add_by_key(self, rows: Offsets, keys: pa.Array, cells: pa.Array, names: Mapping[str, str]) -> None:
         """Add values that each have a key. `names` renames keys, and one renamed to "" is left out."""
@@ -237,3 +236,8 @@ def _edge_draft(
     table = EdgeTableBuilder(columns, options, new_sink, unit=graph.unit)
     table.add(cells, edges.lines)
     return table.finish()
+
+
+def check_attribute_count(count: int) -> None:
+    if count > _MAX_ATTRIBUTES:
+        raise InputError(f"there are more than the limit of {_MAX_ATTRIBUTES:,} attributes")

@@ -172,6 +172,13 @@ def estimate_typed_file(source: Source, options: ReadOptions) -> ImportEstimate 
         return _estimate_typed_table(table, options)
 
 
+def estimate_h5ad(source: Source, options: ReadOptions) -> ImportEstimate | None:
+    """Estimate from the graph that the file declares, which is a small part of it, unless it is packed."""
+    from cutset.io.read.formats.hdf5.h5ad import import_bytes
+
+    return None if source.compression else ImportEstimate(import_bytes(source, options), "h5ad", False)
+
+
 def estimate_text_table(source: Source, options: ReadOptions) -> ImportEstimate:
     """Estimate the rows of a table in text from the length of its first lines, unless it is a matrix."""
     size, head = source.estimate_unpacked_size(), source.head

@@ -9,8 +9,7 @@ from numpy.lib.format import read_array_header_1_0, read_array_header_2_0, read_
 from scipy.sparse import coo_array, load_npz
 
 from cutset.core.errors import InputError
-from cutset.core.graph.edges import check_weights
-from cutset.io.read.builders.matrix import numbered_matrix_draft
+from cutset.io.read.builders.matrix import sparse_matrix_draft
 from cutset.io.read.draft import Draft
 from cutset.io.read.options import ReadOptions
 from cutset.io.read.sinks import SinkFactory
@@ -28,12 +27,7 @@ def read(source: Source, options: ReadOptions, new_sink: SinkFactory) -> Draft:
             raise InputError(
                 "this is not a sparse matrix as scipy.sparse.save_npz writes one, or is corrupt"
             ) from error
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(f"entries of type {matrix.dtype} cannot be edge weights")
-    rows, columns = (index.astype(np.uint32) for index in matrix.coords)
-    values = (matrix.data != 0 if options.weighted is False else matrix.data).astype(np.float64)
-    check_weights(values, lambda entry: f"row {rows[entry]}, column {columns[entry]}", signed=options.signed)
-    return numbered_matrix_draft(matrix.shape, rows, columns, values, options, base=0)
+    return sparse_matrix_draft(matrix, options)
 
 
 def _load(source: Source, file: IO[bytes]) -> "coo_array[np.float64, tuple[int, int]]":
