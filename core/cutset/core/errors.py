@@ -59,6 +59,14 @@ class OutOfMemory(CutsetError):
     code = "out_of_memory"
 
 
+class TaskLost(CutsetError):
+    """A task on the user's own Dask cluster was lost each time that it was tried."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> ParameterError:
     """Build the error for a misspelt name, with the nearest known one."""
     choices = sorted(known)

@@ -1,23 +1,31 @@
 """Running a method on a graph."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from cutset.core.blocks.exchange import ArrayFile, ArrayRef, TaskIO
 from cutset.core.blocks.stages import GraphStages
 from cutset.core.errors import ParameterError
-from cutset.core.executor import Context, InlineExecutor, Progress, Stop, ThreadExecutor, no_progress
+from cutset.core.executor import (
+    Context,
+    Executor,
+    InlineExecutor,
+    Progress,
+    Stop,
+    ThreadExecutor,
+    no_progress,
+)
 from cutset.core.graph.graph import Graph, GraphSize, check_is_graph
 from cutset.core.memberships import membership_finder
 from cutset.core.methods.connectivity import report_disconnected
 from cutset.core.methods.estimates import check_feasible, estimate, size_with_shape, tasks_that_fit
-from cutset.core.methods.method import Job, Method, Outcome, Params
+from cutset.core.methods.method import Estimate, Job, Method, Outcome, Params
 from cutset.core.methods.registry import DEFAULT_METHOD, find_method
 from cutset.core.methods.sharded_run import OpenPartition, StoredOutcome, drive_in_process, drive_in_shards
 from cutset.core.results import alignment
@@ -60,6 +68,66 @@ def partition(
     >>> partition(Graph.from_edges([(0, 1), (2, 3)])).communities()
     [[0, 1], [2, 3]]
     """
+    job = prepare(
+        graph, method, params, seed=seed, threads=threads, initial=initial, align_to=align_to, force=force
+    )
+    return job.run_on_threads(stop or Stop(), progress)
+
+
+@dataclass(frozen=True)
+class PreparedJob:
+    """A job that has been checked and estimated. It can be pickled, and runs on any executor."""
+
+    graph: Graph
+    method: str
+    params: Params
+    seed: int
+    initial: pa.Table | None
+    align_to: pa.Table | None
+    need: Estimate
+    threads: int
+    tasks_at_once: int
+
+    @property
+    def fans_out(self) -> bool:
+        return find_method(self.method).fans_out(self.graph.size, self.params)
+
+    def run_on_threads(self, stop: Stop, progress: Progress = no_progress) -> Result:
+        context = Context(self.graph, stop, progress, self.threads)
+        if self.need.seconds < INSTANT_SECONDS and not self.fans_out:
+            return self.run(InlineExecutor(context))
+        with ThreadExecutor(context, self.tasks_at_once) as executor:
+            return self.run(executor)
+
+    def run(self, executor: Executor) -> Result:
+        """Run the driver on this thread, with an executor whose tasks are given the job's graph."""
+        graph, method, params, seed = self.graph, self.method, self.params, self.seed
+        outcome = drive(find_method(method), Job(graph.size, params, seed, executor, self.initial))
+        result = conclude(
+            graph,
+            outcome,
+            method=method,
+            params=params,
+            seed=seed,
+            tasks=executor.tasks,
+            threads=self.threads,
+        )
+        return result if self.align_to is None else alignment.align_to(result, self.align_to)
+
+
+def prepare(
+    graph: Graph,
+    method: str,
+    params: Mapping[str, Any],
+    *,
+    seed: int | None = 0,
+    threads: int | None = None,
+    initial: Any = None,
+    align_to: Any = None,
+    force: bool = False,
+    memory_bytes: float | None = None,
+) -> PreparedJob:
+    """Check the arguments of `partition`, for a run with `memory_bytes`: by default, this machine's."""
     check_is_graph(graph, "partition")
     chosen = find_method(method)
     resolved = chosen.resolve(params)
@@ -67,27 +135,24 @@ def partition(
         resolved = resolved.following(initial.summary)
     chosen.check_graph(graph.size, resolved)
     seed = draw_seed() if seed is None else _whole_number("seed", seed, 0, MAX_SEED)
-    threads = usable_cores() if threads is None else _whole_number("threads", threads, 1, MAX_THREADS)
+    threads = checked_threads(threads)
     if initial is not None and not chosen.takes_initial:
         raise ParameterError(f"{method} does not take an initial partition")
-    memory_bytes = usable_memory()
+    memory_bytes = memory_bytes or usable_memory()
     if force:
         # Without the components the estimate can only be too high, which at worst runs fewer tasks at once.
         need = estimate(chosen, graph.size, resolved)
     else:
         size = size_with_shape(graph) if chosen.estimates_by_shape else graph.size
         need = check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
+    start, earlier = (None if given is None else as_assignment(given, graph) for given in (initial, align_to))
     at_once = min(threads, tasks_that_fit(need, memory_bytes))
-    start = None if initial is None else as_assignment(initial, graph)
-    earlier = None if align_to is None else as_assignment(align_to, graph)
-    context = Context(graph, stop or Stop(), progress, threads)
-    instant = need.seconds < INSTANT_SECONDS and not chosen.fans_out(graph.size, resolved)
-    with nullcontext(InlineExecutor(context)) if instant else ThreadExecutor(context, at_once) as executor:
-        outcome = drive(chosen, Job(graph.size, resolved, seed, executor, start))
-    result = conclude(
-        graph, outcome, method=method, params=resolved, seed=seed, tasks=executor.tasks, threads=threads
-    )
-    return result if earlier is None else alignment.align_to(result, earlier)
+    return PreparedJob(graph, method, resolved, seed, start, earlier, need, threads, at_once)
+
+
+def checked_threads(threads: int | None) -> int:
+    """Return the threads that were asked for, or else one for each core."""
+    return usable_cores() if threads is None else _whole_number("threads", threads, 1, MAX_THREADS)
 
 
 def drive(method: Method[Any], job: Job[Any]) -> Outcome:
@@ -122,9 +187,17 @@ def conclude(
         details={**outcome.details, **counts},
         warnings=[*outcome.warnings, *warnings, *params.quality_warnings(figures)],
     )
-    finder, attributes = membership_finder(graph), attributes_of(graph.vertices, outcome.columns)
-    return Result(
-        summary, graph.keys, labels, outcome.columns, outcome.tables, graph.objects, finder, attributes
+    return with_graph(Result(summary, graph.keys, labels, outcome.columns, outcome.tables), graph)
+
+
+def with_graph(result: Result, graph: Graph) -> Result:
+    """Give a result what it shares with its graph, and does not bring back from another process."""
+    return replace(
+        result,
+        vertices=graph.keys,
+        objects=graph.objects,
+        find_memberships=membership_finder(graph),
+        attributes=attributes_of(graph.vertices, result.columns),
     )
 
 

@@ -1,20 +1,24 @@
 """`cutset.partition`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cutset.core import run
-from cutset.core.executor import Progress, Stop, no_progress
+from cutset.core.executor import Context, Progress, Stop, no_progress, run_task
 from cutset.core.methods.registry import DEFAULT_METHOD, find_method
 from cutset.core.results.result import Result
 from cutset.io.inputs import as_graph, split_options
 from cutset.library.arguments import partition_of
+from cutset.library.whole_jobs import portable, run_job
 
 
 def partition(
     graph: Any,
     method: str = DEFAULT_METHOD,
     *,
+    client: Any = None,
     seed: int | None = 0,
     threads: int | None = None,
     initial: Any = None,
@@ -34,6 +38,9 @@ def partition(
     seed, which `result.summary.seed` reports. `initial` is a partition to start from, and `align_to` an
     earlier run whose stable ids are carried on. `force` runs a job that is estimated not to fit.
 
+    With a Dask `client` the job runs on its cluster, with the same labels. A job of one task then uses one
+    thread unless `threads` is set.
+
     >>> partition([("a", "b"), ("c", "d")], "leiden").to_dict()
     {'a': 0, 'b': 0, 'c': 1, 'd': 1}
     """
@@ -42,15 +49,18 @@ def partition(
     find_method(method).resolve(params)
     built = as_graph(graph, **reading)
     initial, align_to = (partition_of(given, built, graph, reading) for given in (initial, align_to))
-    return run.partition(
-        built,
-        method,
-        seed=seed,
-        threads=threads,
-        initial=initial,
-        align_to=align_to,
-        force=force,
-        progress=progress,
-        stop=stop,
-        **params,
+    prepare = partial(
+        run.prepare, built, method, params, seed=seed, initial=initial, align_to=align_to, force=force
     )
+    if client is None:
+        return prepare(threads=threads).run_on_threads(stop or Stop(), progress)
+    from cutset.library.cluster import DaskExecutor
+
+    context = Context(portable(built), stop or Stop(), progress)
+    with DaskExecutor(client, context) as cluster:
+        job = prepare(threads=1 if threads is None else threads, memory_bytes=cluster.memory_bytes)
+        # The shards of a graph in memory exchange their arrays within one process.
+        if job.fans_out and not job.params.sharded:
+            return job.run(cluster)
+        progress(method, None)
+        return run.with_graph(run_task(cluster, "job", run_job, replace(job, graph=context.graph)), built)
