@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cutset.io import read_graph as read_graph
     from cutset.library.judging import compare as compare
     from cutset.library.judging import score as score
+    from cutset.library.many import partition_many as partition_many
     from cutset.library.partitioning import partition as partition
     from cutset.plots import plot as plot
 
@@ -31,12 +32,15 @@ _NAMES_BY_MODULE = {
     "core": ["CutsetError", "Graph", "InputError", "ParameterError", "Result"],
     "io": ["as_graph", "read_graph"],
     "library.judging": ["compare", "score"],
+    "library.many": ["partition_many"],
     "library.partitioning": ["partition"],
     "plots": ["plot"],
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "scanpy":
+        return import_module(f"{__name__}.{name}")
     for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)

@@ -121,3 +121,19 @@ def test_any_hashable_is_an_id():
 def test_bad_rows_are_refused(rows, message):
     with pytest.raises(InputError, match=message):
         Graph.from_edges(rows)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sparse_rows_give_the_graph_that_any_other_layout_does(seed):
+    random = np.random.default_rng(seed)
+    dense = np.triu(random.integers(0, 2 + seed % 2, (7, 7)), seed % 3 > 0).astype(np.float32)
+    dense = dense + dense.T if seed % 4 else dense
+    shuffled = random.permutation(7)
+    # Choosing columns leaves each row's entries out of order.
+    rows = scipy.sparse.csr_array(dense)[shuffled][:, shuffled]
+    if seed > 8:
+        rows.data[0] = 0
+    before = rows.indices.copy()
+    graph, expected = Graph.from_scipy(rows), Graph.from_scipy(rows.toarray())
+    assert arrays(graph) == arrays(expected) and graph.size == expected.size
+    assert np.array_equal(rows.indices, before)

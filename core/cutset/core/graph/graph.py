@@ -18,7 +18,7 @@ from cutset.core.graph.foreign import type_name
 from cutset.core.graph.foreign.edge_lists import list_edges
 from cutset.core.graph.foreign.libraries import list_igraph, list_networkx
 from cutset.core.graph.foreign.listed import ListedGraph, as_weights
-from cutset.core.graph.foreign.matrices import is_anndata, list_anndata, list_matrix
+from cutset.core.graph.foreign.matrices import as_adjacency, is_anndata, list_anndata, list_matrix
 from cutset.core.graph.foreign.tables import as_table, computed, is_table
 from cutset.core.graph.foreign.values import Wanted
 from cutset.core.graph.ids import inverse_order
@@ -190,6 +190,10 @@ class Graph:
         """
         if is_anndata(matrix) and ids is None and not bipartite:
             return cls.from_anndata(matrix, directed=directed, signed=signed)
+        if ids is None and not (directed or bipartite) and (rows := as_adjacency(matrix)) is not None:
+            order = len(rows.indptr) - 1
+            keys = key_table(pa.array(np.arange(order)), None, {})
+            return cls(keys, rows, np.zeros(order), merging=Merging(rows=len(rows.indices) // 2))
         listed = list_matrix(matrix, ids=ids, directed=directed, bipartite=bipartite)
         return cls.from_listed(listed, signed=signed)
 

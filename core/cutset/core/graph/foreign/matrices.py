@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cutset.core.arrays import Csr
 from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.edges import is_symmetric
 from cutset.core.graph.foreign import is_from, type_name
@@ -32,6 +33,29 @@ def is_labelled_matrix(given: Any) -> bool:
     # Three edges with weights are a square too, if both axes only count.
     only_counts = is_square and len(given) <= 3 and list(given.columns) == list(range(len(given)))
     return is_square and not only_counts and set(given.index) == set(given.columns)
+
+
+def as_adjacency(matrix: Any) -> Csr | None:
+    """Return a copy of a matrix's rows if they are an undirected graph's as they stand, as scanpy's are.
+
+    That takes sparse rows that are exactly symmetric, with positive weights and no loops.
+    """
+    if not (
+        is_sparse(matrix) and matrix.format == "csr" and matrix.dtype.kind in "biuf" and matrix.ndim == 2
+    ):
+        return None
+    rows = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
+    weights = rows.data.astype(np.float64)
+    if not (len(weights) and 0 < weights.min() <= weights.max() < np.inf and rows.has_canonical_format):
+        return None
+    columns = rows.tocsc()
+    arrays = ("indptr", "indices", "data")
+    if rows.diagonal().any() or not all(
+        np.array_equal(getattr(rows, name), getattr(columns, name)) for name in arrays
+    ):
+        return None
+    weights = np.empty(0) if (weights == 1).all() else weights
+    return Csr(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), weights)
 
 
 def list_matrix(
@@ -90,6 +114,19 @@ def list_anndata(
     attributes: Wanted = True,
 ) -> ListedGraph:
     """Take the neighbour graph of the observations, with `obs` and the 2-D embeddings as attributes."""
+    matrix = neighbour_matrix(data, obsp=obsp, neighbors_key=neighbors_key)
+    ids = anndata_ids(data)
+    listed = list_matrix(matrix, ids=ids, directed=directed)
+    values = {"name": data.obs_names} if isinstance(ids, range) else {}
+    for name, points in data.obsm.items():
+        if isinstance(points, np.ndarray) and points.shape[1:] == (2,) and points.dtype.kind in "iuf":
+            values[name] = points
+    values |= dict(data.obs.items())
+    return replace(listed, attributes=vertex_attributes(values, values.__getitem__, attributes, None))
+
+
+def neighbour_matrix(data: Any, *, obsp: str | None = None, neighbors_key: str | None = None) -> Any:
+    """Return the matrix of an AnnData that scanpy's two keywords choose."""
     if not is_anndata(data):
         raise InputError(f"expected an AnnData, not a {type_name(data)}")
     if obsp is not None and neighbors_key is not None:
@@ -103,12 +140,7 @@ def list_anndata(
         raise InputError(f"this AnnData has no neighbour graph: run scanpy.pp.neighbors first{others}")
     if obsp is not None and obsp not in data.obsp:
         raise unknown_name("obsp", obsp, data.obsp)
-    ids = anndata_ids(data)
-    listed = list_matrix(data.obsp[obsp or "connectivities"], ids=ids, directed=directed)
-    points = {name: value for name, value in data.obsm.items() if value.shape[1:] == (2,)}
-    values = {"name": data.obs_names} if isinstance(ids, range) else {}
-    values |= {name: np.asarray(value) for name, value in points.items()} | dict(data.obs.items())
-    return replace(listed, attributes=vertex_attributes(values, values.__getitem__, attributes, None))
+    return data.obsp[obsp or "connectivities"]
 
 
 def anndata_ids(data: Any) -> Sequence[Hashable]:

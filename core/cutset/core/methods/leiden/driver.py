@@ -10,7 +10,7 @@ from cutset.core.executor import Context, run_task
 from cutset.core.methods.leiden.params import LeidenParams
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
-from cutset.core.multilevel.presets import PRESETS
+from cutset.core.multilevel.presets import PRESETS, Preset
 from cutset.core.multilevel.threaded import ThreadedOptimiser
 from cutset.core.primitives.locality import LARGE_ORDER, reorder_for_locality
 from cutset.core.results.levels import count_name, hierarchy_table, name_at
@@ -22,9 +22,14 @@ def leiden(job: Job[LeidenParams]) -> Outcome:
     return run_task(job.executor, "leiden", solve, job.params, job.seed, job.initial)
 
 
-def solve(context: Context, params: LeidenParams, seed: int, initial: pa.Table | None) -> Outcome:
-    """Find the communities that these parameters ask for. This is the one task of `leiden`."""
-    random, preset = random_state(seed, "leiden"), PRESETS[params.effort]
+def solve(
+    context: Context, params: LeidenParams, seed: int, initial: pa.Table | None, preset: Preset | None = None
+) -> Outcome:
+    """Find the communities that these parameters ask for. This is the one task of `leiden`.
+
+    A `preset` takes the place of the one that `effort` names.
+    """
+    random, preset = random_state(seed, "leiden"), preset or PRESETS[params.effort]
     with Team(context.threads) as team:
         optimiser = ThreadedOptimiser(params.make_objective(), random, context.stop, preset=preset, team=team)
         labels, details = _top_level(context, params, optimiser, initial)

@@ -13,6 +13,7 @@ from cutset.core.methods.hierarchy.girvan_newman.edge_removal import (
     BetweennessSearch,
     Removals,
     Sampling,
+    concatenate,
     remove_next,
 )
 from cutset.core.methods.hierarchy.girvan_newman.subgraphs import Subgraph, whole_graph
@@ -79,7 +80,7 @@ def remove_all(executor: Executor, params: GirvanNewmanParams, seed: int) -> Rem
                 del searches[name]
                 total = np.asarray(sum(block_answers[block] for block in range(shared.blocks)))
                 executor.submit(f"{name}-removal", _remove_after_search, shared, total, sampling)
-    return _concatenate(done)
+    return concatenate(done)
 
 
 def in_global_order(whole: Subgraph, removals: Removals) -> tuple[Removals, np.ndarray]:
@@ -127,7 +128,7 @@ def _remove_from_subgraphs(
             break
     answer.batches = _batches(pending)
     if answer.removals:
-        answer.removals = [_concatenate(answer.removals)]
+        answer.removals = [concatenate(answer.removals)]
     return answer
 
 
@@ -169,10 +170,6 @@ def _batches(subgraphs: list[Subgraph]) -> list[list[Subgraph]]:
         batches[-1].append(subgraph)
         batch_edges += _edge_count(subgraph)
     return batches
-
-
-def _concatenate(lists: list[Removals]) -> Removals:
-    return Removals(*(np.concatenate(arrays) for arrays in zip(*lists, strict=True)))
 
 
 def _edge_count(subgraph: Subgraph) -> int:

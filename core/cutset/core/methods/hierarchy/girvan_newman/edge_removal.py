@@ -1,6 +1,6 @@
 """Choosing the next edges to remove from a subgraph. The choice never depends on which task makes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -87,18 +87,34 @@ def remove_next(search: BetweennessSearch, stop: Stop, report: Callable[[int], N
 
     `report` is called with the number of edges that are left.
     """
+    blocks, left = [], len(search.subgraph.edges)
+    for block in removal_blocks(search, stop):
+        blocks.append(block)
+        report(left := left - len(block.edges))
+    return concatenate(blocks)
+
+
+def removal_blocks(search: BetweennessSearch, stop: Stop) -> Iterator[Removals]:
+    """Yield what `remove_next` returns, a few removals at a time as they are found."""
     subgraph = search.subgraph
     size = len(subgraph.edges)
     stop.check()
     if size == subgraph.order - 1 and not subgraph.component.any() and search.pruned.max() == size:
         # A star stays a star, all of whose edges have the same betweenness.
-        return Removals(np.arange(size), subgraph.inverse_weights * np.arange(size, 0, -1))
-    if search.updates_table:
-        return _remove_with_table(subgraph, stop, report)
-    return search.next_removals(search.betweenness(stop))
+        yield Removals(np.arange(size), subgraph.inverse_weights * np.arange(size, 0, -1))
+    elif search.updates_table:
+        yield from _remove_with_table(subgraph, stop)
+    else:
+        yield search.next_removals(search.betweenness(stop))
 
 
-def _remove_with_table(subgraph: Subgraph, stop: Stop, report: Callable[[int], None]) -> Removals:
+def concatenate(lists: list[Removals]) -> Removals:
+    if len(lists) == 1:
+        return lists[0]
+    return Removals(*(np.concatenate(arrays) for arrays in zip(*lists, strict=True)))
+
+
+def _remove_with_table(subgraph: Subgraph, stop: Stop) -> Iterator[Removals]:
     """Remove edges until half are gone or the component has fallen apart.
 
     Starting afresh then clears the round-off, shrinks the table, and lets other workers take the components.
@@ -111,7 +127,6 @@ def _remove_with_table(subgraph: Subgraph, stop: Stop, report: Callable[[int], N
     inverse_weights = subgraph.inverse_weights.copy()
     positions, scores = np.empty(size // 2, np.int64), np.full(size // 2, np.nan)
     for done in range(0, len(positions), _REMOVALS_PER_REPORT):
-        report(size - done)
         steps = slice(done, done + _REMOVALS_PER_REPORT)
         remove_highest(
             rows,
@@ -125,11 +140,11 @@ def _remove_with_table(subgraph: Subgraph, stop: Stop, report: Callable[[int], N
             stop.flag,
         )
         _check_finite(scores[steps], stop)
+        yield Removals(positions[steps], scores[steps])
         left = inverse_weights > 0
         component = groups_after(subgraph.order, subgraph.source[left], subgraph.target[left])
         if np.bincount(component).max() < 0.6 * subgraph.order:
-            return Removals(positions[: steps.stop], scores[: steps.stop])
-    return Removals(positions, scores)
+            return
 
 
 def _empty_table(order: int) -> PathTable:

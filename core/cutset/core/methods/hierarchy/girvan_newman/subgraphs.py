@@ -57,6 +57,16 @@ class Subgraph(NamedTuple):
         # Each large component gets a negative number to itself, and small ones share numbers from 0.
         shared = (np.cumsum(sizes * ~large) - 1) // BATCH_EDGES
         batch = np.where(large, -large.cumsum(dtype=np.int64), shared)[component]
+        return self._split(positions, batch)
+
+    def components(self) -> list[Subgraph]:
+        """Return each component as a subgraph of its own."""
+        if not self.component.any():
+            return [self]
+        return self._split(np.arange(len(self.edges)), self.component[self.source])
+
+    def _split(self, positions: Offsets, batch: NDArray[Any]) -> list[Subgraph]:
+        """Return a subgraph for the edges at `positions` that share a number in `batch`."""
         by_batch = np.argsort(batch, kind="stable")
         ends = np.flatnonzero(np.diff(batch[by_batch])) + 1
         return [self._take(members) for members in np.split(positions[by_batch], ends)]
