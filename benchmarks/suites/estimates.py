@@ -18,6 +18,7 @@ from cutset.core.methods.registry import find_method
 
 CASES: list[tuple[str, str, dict[str, Any]]] = [
     *(("wheel", "hierarchical", {"linkage": linkage}) for linkage in ("average", "single", "complete")),
+    ("hub of stars", "hierarchical", {"linkage": "complete"}),
     ("star", "hierarchical", {}),
     ("email-Enron", "hierarchical", {}),
     *((graph, "spectral-modularity", {"resolution": 1000}) for graph in ("wheel", "email-Enron")),
@@ -25,7 +26,9 @@ CASES: list[tuple[str, str, dict[str, Any]]] = [
     *((graph, "spectral-modularity", {"k": 2000}) for graph in ("star", "wheel", "email-Enron")),
     ("star", "kernighan-lin", {"k": 500}),
     *(("star", method, {"k": 2000}) for method in ("fiedler", "leiden", "auto")),
+    ("wheel", "fiedler", {}),
     *(("com-dblp", method, {}) for method in ("leiden", "auto")),
+    *(("random", method, {}) for method in ("leiden", "auto", "kernighan-lin")),
 ]
 SHARDED = [("karate", "leiden", 256), ("email", "leiden", 32), ("email", "auto", 4), ("com-dblp", "auto", 2)]
 _HEADER = ["Graph", "Job", "Time", "Estimate", "Ratio", "Memory", "Estimate"]
@@ -35,8 +38,16 @@ def run(bench: Bench) -> str:
     leaves = 2500 if bench.quick else 20_000
     spokes = np.column_stack([np.zeros(leaves, int), np.arange(1, leaves + 1)])
     rim = np.column_stack([spokes[:, 1], np.roll(spokes[:, 1], 1)])
-    graphs = {"star": Graph.from_edges(spokes), "wheel": Graph.from_edges(np.concatenate([spokes, rim]))}
-    rows, small = [], [bench.graph("email"), Graph.from_edges(spokes[:200])]
+    stars = np.column_stack([spokes[:, 1], (spokes[:, 1] - 1) // 24 * 24 + 1])
+    edges = {
+        "star": spokes,
+        "wheel": np.concatenate([spokes, rim]),
+        "hub of stars": np.concatenate([spokes, stars[stars[:, 0] != stars[:, 1]]]),
+        "random": np.random.default_rng(0).integers(0, 10 * leaves, (75 * leaves, 2)),
+    }
+    graphs = {name: Graph.from_edges(rows) for name, rows in edges.items()}
+    # The solvers load their libraries only for a graph of some size.
+    rows, small = [], [bench.graph("email"), Graph.from_edges(np.concatenate([spokes[:2000], rim[:1999]]))]
     for name, method, params in CASES:
         graph = graphs.get(name) or graphs.setdefault(name, bench.graph(name))
         # Small jobs first load the kernels.
@@ -50,8 +61,13 @@ def run(bench: Bench) -> str:
     return f"""## Estimates
 
 Each job's processor time on one thread, and how far it raised the peak of memory with its graph
-already loaded, beside the estimates of both. The star and the wheel have {leaves:,} spokes. Each job ran
-once. An estimate of memory is a bound for any graph of that size, so one graph may take far less.
+already loaded, beside the estimates of both. The star and the wheel have {leaves:,} spokes, and so has
+the hub of stars, whose spokes end in stars of 24 vertices. The random graph has
+{graphs["random"].size.edges:,} edges and a mean degree of 15. Each job ran once.
+
+An estimate of memory is a bound for any graph of that size and with such hubs, so one graph may take far
+less. The hub of stars comes near it for complete linkage, the wheel for the eigen-solvers, and the random
+graph for the multilevel methods.
 
 {table(_HEADER, rows)}
 In shards, on an embedded service with one worker. The time is that of all its processes, and the
@@ -97,5 +113,5 @@ def _row(graph: str, method: str, params: dict[str, Any], *figures: float) -> li
         duration(estimated_seconds),
         f"{seconds / estimated_seconds:.1f}",
     ]
-    note(*(row := row + [f"{size / 1e6:,.0f} MB" for size in memory]))
+    note(*(row := row + [f"{size / 1e6:,.0f} MB" if size >= 1e6 else "under 1 MB" for size in memory]))
     return row

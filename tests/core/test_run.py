@@ -58,7 +58,7 @@ def test_the_summary_has_what_it_takes_to_repeat_the_run():
 def test_a_job_too_large_is_refused_with_a_method_that_fits():
     method = METHODS["annealing"]
     with pytest.raises(LimitError, match=r"GB of memory, and there is 0\.60 GB; auto with its defaults"):
-        check_feasible(method, GraphSize(10**6, 10**7), method.resolve({}), memory_bytes=6e8)
+        check_feasible(method, GraphSize(10**6, 10**7), method.resolve({}), memory_bytes=6e8, any_graph=False)
     with pytest.raises(LimitError, match="days on one core"):
         partition(karate(), "annealing", sweeps=10**7, restarts=10**4)
 

@@ -141,10 +141,10 @@ def prepare(
     memory_bytes = memory_bytes or usable_memory()
     if force:
         # Without the components the estimate can only be too high, which at worst runs fewer tasks at once.
-        need = estimate(chosen, graph.size, resolved)
+        need = estimate(chosen, graph.size, resolved, any_graph=False)
     else:
         size = size_with_shape(graph) if chosen.estimates_by_shape else graph.size
-        need = check_feasible(chosen, size, resolved, memory_bytes=memory_bytes)
+        need = check_feasible(chosen, size, resolved, memory_bytes=memory_bytes, any_graph=False)
     start, earlier = (None if given is None else as_assignment(given, graph) for given in (initial, align_to))
     at_once = min(threads, tasks_that_fit(need, memory_bytes))
     return PreparedJob(graph, method, resolved, seed, start, earlier, need, threads, at_once)

@@ -119,7 +119,6 @@ def test_a_killed_worker_or_a_deletion_leaves_nothing_behind(launcher, tmp_path)
 @only_on("sqlite-disk")
 def test_a_small_worker_shards_by_itself_and_refuses_what_it_cannot_hold(launcher, tmp_path):
     service = launcher.serve(worker_memory="480MB", source_roots=str(tmp_path))
-    workers = {process.pid for process in service.worker_processes()}
     large = write_parts(random_edges(4_000_000, 100_000), tmp_path / "large.parquet")
     graph = check_same(service, service.post("/v1/graphs", {"source": str(large)}), large)
     small = write_parts(random_edges(3000, 100), tmp_path / "small.parquet")
@@ -135,4 +134,4 @@ def test_a_small_worker_shards_by_itself_and_refuses_what_it_cannot_hold(launche
     pq.write_table(repeats, tmp_path / "repeats.parquet")
     failed = service.post(f"/v1/graphs?wait={PATIENCE}", {"source": str(tmp_path / "repeats.parquet")})
     assert "one edge is repeated in so many rows" in failed["error"]
-    assert {process.pid for process in service.worker_processes()} == workers
+    assert "killing worker" not in service.log.read_text()

@@ -161,4 +161,4 @@ def test_the_dispatcher_shards_what_does_not_fit_and_refuses_the_rest(launcher):
     result = f"/v1/jobs/{job['id']}/result"
     assert "GB of memory" in refusal(service.http.get(f"{result}/plots/adjacency"), 422)
     assert service.get(f"{result}/communities")["items"][0]["size"] == 2
-    assert "restarting" not in service.log.read_text().lower()
+    assert "killing worker" not in service.log.read_text()

@@ -18,10 +18,11 @@ VERTEX_TABLE_COPIES = 5
 """Loading a table of vertices takes three times its bytes, and matching a partition to its ids takes more."""
 
 
-def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
+def estimate(method: Method[Any], size: GraphSize, params: Params, *, any_graph: bool = True) -> Estimate:
     """Return the job's memory, the loaded graph included, and its time on one core.
 
-    The memory of a sharded job is that of one task.
+    The memory of a sharded job is that of one task. With `any_graph`, it is enough even for a random graph.
+    A worker that others share needs that much, but it is no reason to refuse a run in the caller's process.
     """
     own = method.estimate(size, params)
     if params.sharded:
@@ -29,7 +30,8 @@ def estimate(method: Method[Any], size: GraphSize, params: Params) -> Estimate:
     entries = size.edges * (1 if size.kind == "directed" else 2)
     graph_bytes = entries * (12 if size.weighted else 4) + 48 * size.vertices
     graph_bytes += VERTEX_TABLE_COPIES * (size.id_bytes + size.attribute_bytes)
-    return Estimate(graph_bytes + own.memory_bytes + params.objective_bytes(size), own.seconds, graph_bytes)
+    memory = graph_bytes + own.memory_bytes + params.objective_bytes(size)
+    return Estimate(memory + any_graph * own.unstructured_bytes, own.seconds, graph_bytes)
 
 
 def size_with_shape(graph: Graph) -> GraphSize:
@@ -62,17 +64,24 @@ def fit_shards(
 
 
 def check_feasible(
-    method: Method[Any], size: GraphSize, params: Params, *, memory_bytes: float, may_shard: bool = False
+    method: Method[Any],
+    size: GraphSize,
+    params: Params,
+    *,
+    memory_bytes: float,
+    may_shard: bool = False,
+    any_graph: bool = True,
 ) -> Estimate:
     """Return a job's estimate. Past `memory_bytes` or a day, refuse it and name a method that would fit."""
-    need = estimate(method, size, params)
+    need = estimate(method, size, params, any_graph=any_graph)
     excess = _excess(need, memory_bytes)
     if excess is None:
         return need
 
     def fits(other: Method[Any]) -> bool:
         defaults = fit_shards(other, size, other.resolve({}), memory_bytes if may_shard else inf)
-        return size.kind in other.takes and not _excess(estimate(other, size, defaults), memory_bytes)
+        other_need = estimate(other, size, defaults, any_graph=any_graph)
+        return size.kind in other.takes and not _excess(other_need, memory_bytes)
 
     others = sorted(METHODS.values(), key=lambda other: other.name != DEFAULT_METHOD)
     fitting = next(filter(fits, others), None)

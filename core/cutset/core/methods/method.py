@@ -142,6 +142,8 @@ class Estimate:
     seconds: float
     graph_bytes: float = 0
     """The part of the memory that is the loaded graph, which a method's own estimate leaves out."""
+    unstructured_bytes: float = field(default=0, kw_only=True)
+    """What a graph without communities takes beyond a method's own `memory_bytes`."""
 
 
 @dataclass(frozen=True)

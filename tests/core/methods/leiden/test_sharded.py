@@ -216,7 +216,7 @@ def test_what_cannot_be_sharded_is_refused_with_its_memory():
     size, exact = GraphSize(10**7, 10**8), LEIDEN.resolve({"k": 9})
     assert fit_shards(LEIDEN, size, exact, 7e8) == exact
     with pytest.raises(
-        LimitError, match=r"need 8\.\d\d GB.*k needs the whole graph.*auto with its defaults would fit"
+        LimitError, match=r"need 14\.\d\d GB.*k needs the whole graph.*auto with its defaults would fit"
     ):
         check_feasible(LEIDEN, size, exact, memory_bytes=7e8, may_shard=True)
     with pytest.raises(LimitError, match=r"need 0\.\d\d GB.*no method would fit"):

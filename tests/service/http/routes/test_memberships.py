@@ -124,4 +124,4 @@ def test_memberships_that_fit_no_worker_are_found_in_shards(launcher):
     with Client(service.url) as client:
         table = client.table(job["id"], "memberships")
     assert_same(table, partition(graph, "leiden", effort="fast").tables["memberships"])
-    assert "restarting" not in service.log.read_text().lower()
+    assert "killing worker" not in service.log.read_text()

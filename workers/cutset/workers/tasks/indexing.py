@@ -26,7 +26,7 @@ def index_bytes(size: GraphSize, communities: int, shards: int, level: int = 1) 
     if shards == 1:
         # It takes about the memory of `leiden`, whose estimate has the whole table of vertices.
         method = find_method("leiden")
-        need = estimate(method, size, method.resolve({"levels": level})).memory_bytes
+        need = estimate(method, size, method.resolve({"levels": level}), any_graph=False).memory_bytes
     else:
         # The names are read a share at a time, and an attribute until it has too many distinct values.
         rows = max(MAX_VALUES + VERTICES_PER_BLOCK, size.vertices / MEMBER_PASSES)

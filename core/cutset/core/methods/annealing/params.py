@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.memory_bounds import level_bytes
 from cutset.core.methods.method import Estimate, Method, Parts
 from cutset.core.methods.objective_params import ObjectiveParams
 
@@ -19,7 +20,7 @@ class AnnealingParams(ObjectiveParams):
 
 def _estimate(size: GraphSize, params: AnnealingParams) -> Estimate:
     seconds = params.restarts * params.sweeps * (size.edges * 1e-8 + size.vertices * 3e-8)
-    return Estimate(60 * size.edges + 150 * size.vertices, seconds)
+    return Estimate(60 * size.edges + 150 * size.vertices, seconds, unstructured_bytes=level_bytes(size, 55))
 
 
 METHODS = (

@@ -60,7 +60,8 @@ def _estimate(size: GraphSize, params: AutoParams) -> Estimate:
     memory = leiden.memory_bytes + (0 if params.sharded else _BYTES_PER_VERTEX * size.vertices)
     plain = LEIDEN.estimate(size, LEIDEN.resolve({"effort": params.effort, "shards": params.shards}))
     further_runs = 1 if params.resolution is not None else 4 if params.sharded else 2.5
-    return Estimate(memory, leiden.seconds + further_runs * plain.seconds)
+    seconds = leiden.seconds + further_runs * plain.seconds
+    return Estimate(memory, seconds, unstructured_bytes=leiden.unstructured_bytes)
 
 
 METHODS = (

@@ -5,6 +5,7 @@ from math import log2, sqrt
 from pydantic import Field
 
 from cutset.core.graph.graph import GraphSize
+from cutset.core.methods.memory_bounds import lanczos_bytes, level_bytes
 from cutset.core.methods.method import Estimate, Method, Params, Parts, Resolution
 
 TASK_EDGES = 1000
@@ -33,9 +34,15 @@ def bisection_fans_out(size: GraphSize, k: int | None) -> bool:
     return size.edges >= 2 * TASK_EDGES and (k is None or k > 2)
 
 
-def peeled_vertices(size: GraphSize, k: int | None) -> float:
-    """Return the vertices that splitting a hub's community visits, if each split takes off only one."""
-    hub = size.largest_degree or 0
+def peeled_vertices(size: GraphSize, k: int | None, *, twins_only: bool = False) -> float:
+    """Return the vertices that splitting a hub's community visits, if each split takes off only one.
+
+    With `twins_only`, that happens only to neighbours that nothing tells apart, such as a star's leaves.
+    """
+    hub: float = size.largest_degree or 0
+    if twins_only and size.neighbour_pairs and not size.weighted:
+        # The sum of the squared degrees counts twins as one.
+        hub = max(hub - sqrt(max(size.neighbour_pairs)), 0)
     splits = min((k or 1) - 1, hub)
     return splits * (hub - splits / 2)
 
@@ -51,20 +58,26 @@ def _estimate_spectral(size: GraphSize, params: SpectralModularityParams) -> Est
     # Modularity resolves communities down to about √(m / resolution) edges.
     parts = params.k or min(size.vertices, 1 + sqrt(params.resolution * size.edges))
     seconds = _seconds(size, parts, 8e-8, 6e-7) * (1 if params.refine else 2)
-    seconds += (5e-4 if params.k else 2.2e-4) * parts + 1.5e-7 * peeled_vertices(size, params.k)
-    lanczos_basis = min(3200 * size.vertices, 2**27)
-    return Estimate(_refinement_bytes(size) + 100 * size.vertices + lanczos_basis, seconds)
+    seconds += (5e-4 if params.k else 2.2e-4) * parts + 1.5e-7 * peeled_vertices(
+        size, params.k, twins_only=True
+    )
+    return Estimate(_refinement_bytes(size) + 100 * size.vertices + lanczos_bytes(size), seconds)
 
 
 def _estimate_kernighan_lin(size: GraphSize, params: KernighanLinParams) -> Estimate:
     parts = params.k or 2
     seconds = _seconds(size, parts, 1.5e-7, 7e-7) + 3e-3 * (parts - 1) + 3e-7 * peeled_vertices(size, parts)
-    return Estimate(_refinement_bytes(size), seconds)
+    # One start comes from a multilevel cycle, whose levels are held beside a copy of the part.
+    levels = level_bytes(size, _refinement_bytes_per_edge(size) - 20)
+    return Estimate(_refinement_bytes(size) + 12_000 * parts, seconds, unstructured_bytes=levels)
+
+
+def _refinement_bytes_per_edge(size: GraphSize) -> int:
+    return 70 if size.kind == "directed" else 45 if size.weighted else 25
 
 
 def _refinement_bytes(size: GraphSize) -> float:
-    per_edge = 70 if size.kind == "directed" else 45 if size.weighted else 25
-    return per_edge * size.edges + 170 * size.vertices
+    return _refinement_bytes_per_edge(size) * size.edges + 170 * size.vertices
 
 
 METHODS = (

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from cutset.core.graph.graph import GraphSize
 from cutset.core.graph.symmetrize import SYMMETRIZE_HELP, Symmetrize
 from cutset.core.methods.bisection.params import bisection_fans_out, peeled_vertices
+from cutset.core.methods.memory_bounds import lanczos_bytes
 from cutset.core.methods.method import Estimate, Method, Number, Params, Parts
 
 Threshold = Literal["sign", "median", "gap", "sweep"] | Annotated[float, Number]
@@ -115,8 +116,9 @@ def _estimate(size: GraphSize, params: EigenvectorParams) -> Estimate:
         # Hubs stretch the spectrum, and no preconditioner makes up for it.
         solve *= 8
     parts = params.k or min(order, 128)
-    # Lanczos keeps up to 400 vectors, within a fixed allowance.
-    memory = (110 if size.kind == "directed" else 50) * size.edges + 300 * order + min(3200 * order, 2**27)
+    memory = (110 if size.kind == "directed" else 50) * size.edges + 300 * order + lanczos_bytes(size)
+    # Around a hub, multigrid may stall, and is then held beside the solvers that take over.
+    memory += 400 * (size.largest_degree or 0)
     seconds = 4e-7 * size.edges * bool(params.refine)
     for strategy in strategies_of(size, params):
         if strategy == "recursive":

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from cutset.core.blocks.shard_sizes import MAX_SHARDS, overhead_seconds, task_bytes
 from cutset.core.graph.graph import GraphSize
 from cutset.core.graph.ids import as_text
+from cutset.core.methods.memory_bounds import level_bytes
 from cutset.core.methods.method import Count, Estimate, Method, Params, Parts
 from cutset.core.methods.objective_params import ObjectiveParams
 from cutset.core.results.levels import MAX_LEVELS
@@ -108,7 +109,8 @@ def _estimate(size: GraphSize, params: LeidenParams) -> Estimate:
     memory += _BYTES_PER_LEVEL * (levels - 1) * size.vertices + _BYTES_PER_PIN * len(params.pins or ())
     # The levels that only `split_above` adds leave out more and more of the edges.
     runs = params.levels + (levels - params.levels) / 3 + 3 * params.constrained
-    return Estimate(memory, seconds * runs + 1e-5 * len(params.pins or ()))
+    seconds = seconds * runs + 1e-5 * len(params.pins or ())
+    return Estimate(memory, seconds, unstructured_bytes=level_bytes(size, per_edge))
 
 
 LEIDEN = Method(
