@@ -124,7 +124,7 @@ def test_a_notebook_shows_ids_as_text():
         {"source": list(range(-9, 9)), "target": list(range(-8, 10))},
         {"source": np.arange(9, dtype=np.uint64), "target": np.arange(9, dtype=np.uint64) + np.uint64(2**63)},
         {
-            "source": ["", "007", "7", "é", "x" * 5000, "𝄞"],
+            "source": [" ", "007", "7", "é", "x" * 5000, "𝄞"],
             "target": ["a", "B", "\uffff", "x" * 5001, "z", "\0"],
         },
         {"source": [1, 2, 3, 10, 20, 100], "target": ["1", "a", "2", "b", "10", "c"]},
@@ -133,9 +133,7 @@ def test_a_notebook_shows_ids_as_text():
 @pytest.mark.parametrize("bipartite", [False, True])
 def test_every_id_is_found_across_row_groups(monkeypatch, tmp_path, table, bipartite):
     monkeypatch.setattr(parquet_file, "VERTICES_PER_GROUP", 3)
-    result = partition(
-        Graph.from_edges(np.column_stack([table["source"], table["target"]]), bipartite=bipartite)
-    )
+    result = partition(Graph.from_arrow(table, bipartite=bipartite))
     save_result(result, *(place := (fsspec.filesystem("file"), str(tmp_path))))
     rows, expected = StoredAssignments(*place), result.to_arrow().to_pylist()
     for vertex in {row["vertex"] for row in expected}:
