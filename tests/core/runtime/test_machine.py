@@ -1,3 +1,5 @@
+from itertools import count
+
 import psutil
 import pytest
 
@@ -11,6 +13,7 @@ from tests.support import karate
 def limits(monkeypatch, tmp_path):
     monkeypatch.setattr(machine, "LIMITS", tmp_path)
     monkeypatch.setattr(machine, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "monotonic", count(step=60).__next__)
     return tmp_path
 
 
@@ -34,6 +37,15 @@ def test_a_job_is_refused_by_a_containers_memory_limit(limits):
     (limits / "memory.max").write_text("1000\n")
     with pytest.raises(LimitError, match="of memory"):
         partition(karate())
+
+
+def test_limits_are_read_again_only_after_a_while(monkeypatch, limits):
+    seen = []
+    for now, limit in [(0, 1000), (1, 2000), (60, 3000)]:
+        monkeypatch.setattr(machine, "monotonic", lambda now=now: now)
+        write(limits, {"memory.max": limit})
+        seen.append(machine.usable_memory())
+    assert seen == [1000, 1000, 3000]
 
 
 VERSION_1 = "4:memory:/docker/1\n2:cpu,cpuacct:/docker/1\n0::/"

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from cutset.core.graph.text_codes import TextCodes
 
 MAX_VERTICES = 2**31 - 1
+INTEGER_PATTERN = r"0|-?[1-9]\d*"
+"""An integer as it is written plainly."""
+WITH_POINT_PATTERN = rf"({INTEGER_PATTERN})\.0+"
+"""An integer as pandas and R write it once it has been a float: `7.0`. The group is the integer."""
 _SLICE = 2**20
 """How many ids are numbered at a time."""
 _MAX_BUFFERED_TEXT_BYTES = 2**25

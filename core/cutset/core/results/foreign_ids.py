@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutset.core.errors import InputError
+from cutset.core.graph.ids import WITH_POINT_PATTERN
 
 _MARK = b"cutset.vertices"
 
@@ -87,9 +88,9 @@ def _lines(numbers: pa.ChunkedArray, count: int) -> NDArray[Any]:
 
 
 def _without_points(partition: pa.Table) -> pa.Table:
-    """Turn ids such as `7.0` into `7`. pandas and R write whole numbers so once they have been floats."""
+    """Turn ids such as `7.0` into `7`."""
     ids = partition["vertex"]
     if not (pa.types.is_string(ids.type) or pa.types.is_large_string(ids.type)):
         return partition
-    whole = pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
+    whole = pc.replace_substring_regex(ids, f"^{WITH_POINT_PATTERN}$", r"\1")
     return partition.set_column(partition.column_names.index("vertex"), "vertex", whole)

@@ -3,8 +3,9 @@
 import os
 import socket
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from time import monotonic
 
 import psutil
 
@@ -13,21 +14,17 @@ LIMITS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 """The containers of one machine have their own host names, and share this."""
+_CACHE_SECONDS = 5
+"""Reading the limits would slow a small job, but a container may be resized while it runs."""
 
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for group in _cgroups(LIMITS, "cpu"):
-        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
-            with suppress(OSError, ValueError):
-                quota, period = (int(word) for name in names for word in (group / name).read_bytes().split())
-                if quota > 0:
-                    cores = min(cores, -(-quota // period))
-    return cores
+    return min([cores, *_core_quotas(LIMITS, _period())])
 
 
 def usable_memory() -> int:
-    return min(memory_limits().values())
+    return min([psutil.virtual_memory().total, *_memory_quotas(LIMITS, _period()).values()])
 
 
 def memory_limits() -> dict[str, int]:
@@ -38,15 +35,37 @@ def memory_limits() -> dict[str, int]:
     machine, total = socket.gethostname(), psutil.virtual_memory().total
     with suppress(OSError):
         machine = BOOT_ID.read_text().strip()
-    limits = {machine: total}
-    for group in _cgroups(LIMITS, "memory"):
+    quotas = _memory_quotas(LIMITS, _period()).items()
+    return {machine: total} | {f"{machine}/{inode}": limit for inode, limit in quotas if limit < total}
+
+
+def _period() -> int:
+    """Return a key under which limits are cached, which changes every few seconds."""
+    return int(monotonic() // _CACHE_SECONDS)
+
+
+@lru_cache(maxsize=1)
+def _core_quotas(root: Path, period: int) -> list[int]:
+    quotas = []
+    for group in _cgroups(root, "cpu"):
+        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+            with suppress(OSError, ValueError):
+                quota, span = (int(word) for name in names for word in (group / name).read_bytes().split())
+                if quota > 0:
+                    quotas.append(-(-quota // span))
+    return quotas
+
+
+@lru_cache(maxsize=1)
+def _memory_quotas(root: Path, period: int) -> dict[int, int]:
+    """Return each cgroup's bytes by its inode. Every container sees its own cgroup at the same path."""
+    quotas: dict[int, int] = {}
+    for group in _cgroups(root, "memory"):
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
             with suppress(OSError, ValueError):
-                if (limit := int((group / name).read_bytes())) < total:
-                    # Each container sees its own cgroup at the same path, but with another inode.
-                    key = f"{machine}/{group.stat().st_ino}"
-                    limits[key] = min(limit, limits.get(key, limit))
-    return limits
+                limit, inode = int((group / name).read_bytes()), group.stat().st_ino
+                quotas[inode] = min(limit, quotas.get(inode, limit))
+    return quotas
 
 
 @cache

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cutset.core.graph.ids import INTEGER_PATTERN, WITH_POINT_PATTERN
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.tables.conversions import Lines
 from cutset.io.text.arrays import concatenated_bytes, is_text
@@ -25,13 +26,12 @@ _MISSING_AMONG_INTEGERS = (
 )
 """Among text these are ids like any other: NA is Namibia."""
 MISSING = frozenset(("", *NEVER_IDS, *_MISSING_AMONG_INTEGERS))
-_INTEGER = r"0|-?[1-9]\d*"
 _SHORTENED = r"[1-9](?:\.\d{0,2}[1-9])?e\+(?:0\d|1[0-4])"
 """R writes a whole number in this way where that is shorter, and loses nothing."""
 _ROUNDED = r"[1-9](?:[.,]\d{1,5})?[eE]\+(?:0[6-9]|[1-9]\d)"
 """Excel and C's %g keep only six digits."""
-_FLOAT = rf"(?:{_INTEGER})\.0+|\d(?:\.\d+)?[eE]\+\d\d"
-_WHOLE_NUMBER = re.compile(f"{_INTEGER}|{_FLOAT}|{_ROUNDED}")
+_FLOAT = rf"{WITH_POINT_PATTERN}|\d(?:\.\d+)?[eE]\+\d\d"
+_WHOLE_NUMBER = re.compile(f"{INTEGER_PATTERN}|{_FLOAT}|{_ROUNDED}")
 _ROLES = ("source", "target")
 
 
@@ -101,7 +101,7 @@ class IdSpellings:
         """Turn R's 1e+05 into an integer, and the 7.0 that pandas writes in only one of the two columns."""
         if any(end.has_text for end in self._ends):
             return ends
-        spellings = [f"{_INTEGER}|{_SHORTENED}"]
+        spellings = [f"{INTEGER_PATTERN}|{_SHORTENED}"]
         if not self._bipartite and not all(is_text(cells.type) for cells in ends):
             spellings.append(_FLOAT)
         return [self._as_integers(cells, spellings) if is_text(cells.type) else cells for cells in ends]
