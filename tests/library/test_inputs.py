@@ -51,6 +51,7 @@ FORMS = {
     "pandas": lambda: FRAME.sample(frac=1, random_state=0),
     "pandas categories": lambda: FRAME.astype({"From": "category", "To": "category"}),
     "pandas with unused objects": lambda: FRAME.assign(note=[1, "a", *[{2}] * (len(FRAME) - 2)]),
+    "pandas with unused arrays": lambda: FRAME.assign(vector=list(np.ones((len(FRAME), 4)))),
     "pandas with ends as index": lambda: FRAME.set_index(["From", "To"]),
     "pandas series": lambda: FRAME.groupby(["From", "To"])["Weight"].sum(),
     "polars": lambda: pl.from_pandas(FRAME),
@@ -148,6 +149,19 @@ def test_networkx_and_igraph_agree_with_their_own_matrices(kind, pool):
     assert (graph.to_scipy().toarray() == expected).all()
     other = igraph.Graph.from_networkx(peer, vertex_attr_hashable="name")
     assert (as_graph(other, weight="w").to_scipy().toarray() == expected).all()
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_igraphs_edges_are_the_same_from_its_memory_and_from_its_list(monkeypatch, directed):
+    peer = igraph.Graph([(4, 1), (1, 4), (2, 2), (0, 3), (3, 1)], directed=directed)
+    peer.add_edges([(0, 2), (4, 0)])
+    peer.delete_edges([3])
+    peer.es["weight"] = [1, 2, 4, 8, 16, None]
+    with monkeypatch.context() as patch:
+        patch.setattr(peer, "get_edgelist", None)
+        from_memory = edges_of(as_graph(peer))
+    monkeypatch.setattr("igraph.__igraph_version__", "2.0.0")
+    assert edges_of(as_graph(peer)) == from_memory and sum(from_memory.values()) == 32
 
 
 def test_direction_is_overridden_as_in_a_file():

@@ -30,6 +30,7 @@ from cutset.core.graph.foreign.matrices import (
 )
 from cutset.core.graph.foreign.tables import as_table, computed, is_table
 from cutset.core.graph.graph import Graph
+from cutset.core.results.result import Result
 from cutset.io.read.options import ReadOptions
 
 _OF_OBJECTS = ("ids", "attributes", "obsp", "neighbors_key")
@@ -63,7 +64,7 @@ def as_source(given: Any, options: Mapping[str, Any]) -> tuple[Any, dict[str, An
         return given, {}
     if isinstance(given, str | os.PathLike):
         return given, options
-    if is_table(given) and not is_labelled_matrix(given):
+    if is_table(given) and not is_labelled_matrix(given) and not isinstance(given, Result):
         return as_table(given), options
     return _convert(given, _lister_of(given, options), options), {}
 
@@ -159,8 +160,8 @@ def _weight_attribute(graph: Any, name: Any, weighted: bool | None) -> Any:
     if weighted is False:
         return None
     name = "weight" if name is None else name
-    if (weighted or name != "weight") and name not in (known := edge_attributes(graph)):
-        raise unknown_name("edge attribute", str(name), map(str, known))
+    if (weighted or name != "weight") and name not in edge_attributes(graph):
+        raise unknown_name("edge attribute", str(name), map(str, set(edge_attributes(graph))))
     return name
 
 

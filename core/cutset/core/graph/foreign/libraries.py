@@ -3,7 +3,7 @@
 Python's own loops would take longer than partitioning does, so the edges pass through `itertools` and `map`.
 """
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, compress
 from operator import methodcaller
 from typing import Any
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from cutset.core.arrays import Floats, Indices
 from cutset.core.errors import InputError
 from cutset.core.graph.foreign import is_from, type_name
+from cutset.core.graph.foreign.igraph_edges import edge_ends
 from cutset.core.graph.foreign.listed import ListedGraph, as_weights
 from cutset.core.graph.foreign.values import Wanted, is_missing, vertex_attributes
 from cutset.core.graph.ids import are_integers
@@ -47,12 +48,15 @@ def list_networkx(
     if not graph.is_directed():
         # An undirected edge is in the rows of both its ends.
         once = source <= target
-        source, target, edges = source[once], target[once], compress(edges, once.tobytes())
+        source, target, edges = source.compress(once), target.compress(once), compress(edges, once.tobytes())
     if graph.is_multigraph():
         bundles = list(edges)
         counts = np.fromiter(map(len, bundles), np.int64, len(bundles))
         source, target, edges = source.repeat(counts), target.repeat(counts), _values_of(bundles)
-    weights = None if weight is None else _unless_ones([edge.get(weight, 1) for edge in edges])
+    weights = None
+    # Seeing that no edge has any attribute is quicker than looking one up in each.
+    if weight is not None and any(_values_of(rows)):
+        weights = _unless_ones([edge.get(weight, 1) for edge in edges])
     data = [values for _, values in graph.nodes(data=True)]
 
     def read(name: Hashable) -> list[Any]:
@@ -75,7 +79,7 @@ def list_igraph(
 ) -> ListedGraph:
     if not is_igraph(graph):
         raise InputError(f"expected an igraph graph, not a {type_name(graph)}")
-    ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.uint32, 2 * graph.ecount())
+    source, target = edge_ends(graph)
     weights = None
     if weight in graph.edge_attributes():
         # igraph gives None to an edge that was added without the attribute.
@@ -84,7 +88,6 @@ def list_igraph(
     columns = vertex_attributes(names, graph.vs.__getitem__, attributes, weight)
     if not isinstance(ids, range):
         columns.pop("name", None)
-    source, target = ends[::2].copy(), ends[1::2].copy()
     listed = ListedGraph([ids], source, target, weights, graph.is_directed(), columns, "sum")
     if bipartite:
         listed = listed.with_sides(graph.vs["type"] if "type" in names else [None] * len(ids), "type")
@@ -104,16 +107,17 @@ def names_or_numbers(names: list[Any]) -> Sequence[Hashable]:
     return names if are_ids else range(len(names))
 
 
-def edge_attributes(graph: Any) -> Collection[Hashable]:
-    """Return the names of the attributes that any edge of a networkx or igraph graph has."""
+def edge_attributes(graph: Any) -> Iterator[Hashable]:
+    """Yield the names of a networkx or igraph graph's edge attributes, as the edges are gone through."""
     if is_igraph(graph):
-        return list(graph.edge_attributes())
-    edges = _values_of(row for _, row in graph.adjacency())
-    return set(chain.from_iterable(_values_of(edges) if graph.is_multigraph() else edges))
+        return iter(graph.edge_attributes())
+    return chain.from_iterable(values for *_, values in graph.edges(data=True))
 
 
-def _values_of(mappings: Iterable[Mapping[Any, Any]]) -> Iterator[Any]:
-    return chain.from_iterable(map(methodcaller("values"), mappings))
+def _values_of(mappings: list[Any]) -> Iterator[Any]:
+    """Yield the values of each mapping. Those of a graph's view are not dicts."""
+    values: Any = dict.values if set(map(type, mappings)) == {dict} else methodcaller("values")
+    return chain.from_iterable(map(values, mappings))
 
 
 def _positions(ends: Iterable[Any], count: int, nodes: list[Any]) -> Indices:
@@ -122,9 +126,11 @@ def _positions(ends: Iterable[Any], count: int, nodes: list[Any]) -> Indices:
         places = dict(zip(nodes, range(len(nodes)), strict=True))
         return np.fromiter(map(places.__getitem__, ends), np.uint32, count)
     ids, values = np.array(nodes, np.int64), np.fromiter(ends, np.int64, count)
-    if not np.array_equal(ids, np.arange(len(ids))):
-        values = pc.index_in(pa.array(values), pa.array(ids)).to_numpy()
-    return values.astype(np.uint32)
+    if not (len(ids) and 0 <= ids.min() <= ids.max() < 8 * len(ids)):
+        return np.asarray(pc.index_in(pa.array(values), pa.array(ids)).to_numpy(), np.uint32)
+    table = np.empty(ids.max() + 1, np.uint32)
+    table[ids] = np.arange(len(ids))
+    return table.take(values)
 
 
 def _unless_ones(values: list[Any]) -> Floats | None:

@@ -98,4 +98,5 @@ def _column(name: object, values: Any) -> pa.Array | pa.ChunkedArray:
         return values
     if isinstance(values, str | Mapping) or not hasattr(values, "__len__"):
         raise TypeError(f"the column {name!r} is a {type_name(values)}, and not a list of values")
-    return typed_column(values)
+    # Tuples may be ids. Lists and arrays cannot be, and would take long to write as text.
+    return typed_column(values, nested=not isinstance(next(iter(values), None), tuple))

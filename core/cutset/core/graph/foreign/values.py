@@ -1,6 +1,6 @@
 """Python's values as Arrow columns: the attributes of vertices, and columns of mixed types."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from datetime import date, time, timedelta
 from enum import Enum
@@ -13,11 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from cutset.core.errors import unknown_name
+from cutset.core.graph.foreign import is_from
 from cutset.core.graph.ids import as_text
 
 MAX_ATTRIBUTES = 1000
 Wanted = bool | str | Collection[Hashable]
 """Which attributes to bring along: all, none, or those named."""
+_POINT = pa.list_(pa.float64())
 _SCALARS = (str, Number, np.generic, date, time, timedelta, Enum, UUID)
 
 
@@ -30,6 +32,8 @@ def is_missing(value: object) -> bool:
 
 def as_list(values: Any) -> list[Any]:
     """Return the items of any library's array or series as Python's own values."""
+    if is_from(values, "pandas", "DataFrame"):
+        values = values.to_numpy()
     for method in ("to_pylist", "tolist", "to_list"):
         if hasattr(values, method):
             return list(getattr(values, method)())
@@ -41,11 +45,11 @@ def text_column(values: Iterable[Any]) -> pa.Array:
     return pa.array([None if is_missing(value) else as_text(value) for value in values], pa.large_string())
 
 
-def typed_column(values: Any) -> pa.Array:
-    """Return values in the one plain type that holds them all, or else as text."""
+def typed_column(values: Any, *, nested: bool = False) -> pa.Array:
+    """Return values in the one type that holds them all, or else as text. Lists are text unless `nested`."""
     with suppress(TypeError, ValueError, OverflowError, pa.ArrowException):
         column = pa.array(values, from_pandas=True)
-        if not pa.types.is_nested(column.type):
+        if nested or not pa.types.is_nested(column.type):
             return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     return text_column(values)
 
@@ -74,8 +78,10 @@ def vertex_attributes(
     return {name: column for name, column in columns.items() if column.null_count < len(column)}
 
 
-def _attribute(values: Sequence[Any]) -> pa.Array | None:
-    if getattr(values, "dtype", None) not in (None, object) and np.ndim(values) == 1:
+def _attribute(values: Any) -> pa.Array | None:
+    if isinstance(values, np.ndarray) and values.shape[1:] == (2,):
+        return pa.FixedSizeListArray.from_arrays(values.astype(np.float64).ravel(), 2).cast(_POINT)
+    if hasattr(values, "dtype") and values.dtype != object:
         column = typed_column(values)
         return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
     kinds = {kind for kind in set(map(type, values)) if kind.__name__ not in ("NoneType", "NAType")}
@@ -83,7 +89,7 @@ def _attribute(values: Sequence[Any]) -> pa.Array | None:
         return typed_column(values)
     if all(value is None or _is_point(value) for value in values):
         points = [None if value is None else list(map(float, value)) for value in values]
-        return pa.array(points, pa.list_(pa.float64()))
+        return pa.array(points, _POINT)
     return None
 
 
