@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cutset.library.judging import score as score
     from cutset.library.many import partition_many as partition_many
     from cutset.library.partitioning import partition as partition
-    from cutset.plots import plot as plot
+    from cutset.library.plotting import plot as plot
 
 _NAMES_BY_MODULE = {
     "client": ["Client"],
@@ -34,7 +34,7 @@ _NAMES_BY_MODULE = {
     "library.judging": ["compare", "score"],
     "library.many": ["partition_many"],
     "library.partitioning": ["partition"],
-    "plots": ["plot"],
+    "library.plotting": ["plot"],
 }
 
 

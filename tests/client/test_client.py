@@ -92,6 +92,10 @@ def test_attributes_go_to_the_service_and_a_drawn_seed_comes_back(client):
     local = cutset.partition(peer, "leiden", seed=client.job(result.job_id).seed, weight=None)
     assert_same(result, local)
     assert result.to_pandas("club").equals(local.to_pandas("club"))
+    assert b"Officer  (17)" in client.plot(result.job_id, "graph", positions="pos", colours="club")
+    with pytest.raises(ServiceError, match="did you mean 'club'") as refusal:
+        client.plot(result.job_id, "sizes", names="clubs")
+    assert refusal.value.status == 422
 
 
 def test_rows_are_chosen_from_an_upload_and_from_a_glob(client, outside):

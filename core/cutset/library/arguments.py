@@ -55,11 +55,15 @@ def partition_of(given: Any, graph: Graph | None, source: Any, options: Mapping[
     Labels without ids are refused if they could follow either of two orders.
     """
     partition = as_partition(given, graph)
-    if graph is None or not is_label_list(partition):
-        return partition
-    if (own := order_of(source, options, graph)) is not None and list(own) != graph.ids.tolist():
-        raise InputError(
-            "a list of labels could follow this graph's own order of vertices, or the sorted order of a "
-            "result's labels; give the result itself, or the labels by id, as in dict(zip(graph, labels))"
-        )
+    if graph is not None and is_label_list(partition):
+        check_order("labels", order_of(source, options, graph), graph)
     return partition
+
+
+def check_order(what: str, own: Sequence[Hashable] | None, graph: Graph) -> None:
+    """Refuse a list with a value for each vertex, if the user's object has them in another order."""
+    if own is not None and list(own) != graph.ids.tolist():
+        raise InputError(
+            f"a list of {what} could follow this graph's own order of vertices, or the sorted order that a "
+            f"result has; give them by id, as in dict(zip(graph, {what})) or result.to_dict()"
+        )

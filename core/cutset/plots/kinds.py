@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import Any
 
 from cutset.core.errors import InputError, ParameterError, unknown_name
-from cutset.core.graph.graph import Graph
+from cutset.core.graph.graph import Graph, check_is_graph
 from cutset.core.results.result import Result
+from cutset.plots.marks import colouring_of, points_of, with_names
 from cutset.plots.picture import Picture
 
 
@@ -116,6 +118,8 @@ KINDS = {
 
 
 def find_kind(name: str) -> PictureKind:
+    if not isinstance(name, str):
+        raise ParameterError('the kind of picture comes first, as in plot("graph", result, graph)')
     if name not in KINDS:
         raise unknown_name("picture", name, KINDS)
     return KINDS[name]
@@ -126,17 +130,40 @@ def available_kinds(extras: Collection[str], method: str | None = None) -> list[
     return [kind for kind in KINDS.values() if kind.applies_to(method, extras)]
 
 
-def plot(kind: str, result: Result, graph: Graph | None = None) -> Picture:
-    """Return one of `KINDS` for a result. The matrices, `graph` and `map` need its graph too."""
+def plot(
+    kind: str,
+    result: Result,
+    graph: Graph | None = None,
+    *,
+    names: Any = None,
+    positions: Any = None,
+    colours: Any = None,
+) -> Picture:
+    """Return one of `KINDS` for a result. The matrices, `graph` and `map` need its graph too.
+
+    `names` are shown in place of ids, or nothing is if it is False. `positions` and `colours` are for the
+    picture `graph`. Each is the name of a vertex attribute or of a column of the result, a mapping or a
+    Series by id, or values aligned with `result.ids`.
+    """
     chosen = find_kind(kind)
     if not isinstance(result, Result):
         raise ParameterError(f"expected a Result, not a {type(result).__name__}")
     chosen.check(result.summary.method, [*result.columns, *result.tables])
-    if chosen.needs_graph:
-        if graph is None:
-            raise ParameterError(f"the {kind} picture needs the graph as well as the result")
+    if kind != "graph" and not (positions is None and colours is None):
+        raise ParameterError(f"positions and colours are for the picture graph, and not for {kind}")
+    if chosen.needs_graph and graph is None:
+        raise ParameterError(f"the {kind} picture needs the graph as well as the result")
+    if graph is not None and (chosen.needs_graph or names is not None):
+        check_is_graph(graph, "plot")
         if not graph.keys.equals(result.vertices):
             raise InputError("the result is not of this graph: their vertices differ")
+    marks: dict[str, Any] = {}
+    if graph is not None and positions is not None:
+        marks["positions"] = points_of(positions, result, graph)
+    if graph is not None and colours is not None:
+        marks["colouring"] = colouring_of(colours, result, graph)
+    if names is not None:
+        result = with_names(names, result, graph)
     function = resolve_name(f"cutset.plots.{chosen.function}")
-    picture: Picture = function(result, graph) if chosen.needs_graph else function(result)
+    picture: Picture = function(result, graph, **marks) if chosen.needs_graph else function(result)
     return picture

@@ -4,23 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import EllipseCollection, LineCollection
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_rgb, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter
 
 from cutset.core.arrays import Floats, Offsets
+from cutset.core.errors import InputError
 from cutset.core.graph.graph import Graph
 from cutset.core.results.result import Result
 from cutset.plots.layout import heaviest_pairs, remove_overlaps, stress_layout
+from cutset.plots.marks import Colouring, by_community
 from cutset.plots.matrices import adjacency_entries, weighted_degrees
 from cutset.plots.picture import Picture
-from cutset.plots.style import GREY, INK, PALETTE, colours, result_caption
+from cutset.plots.style import GREY, INK, PALETTE, colours, result_caption, short_number
 from cutset.plots.text import vertex_names, width_in_ems
 
 MAX_VERTICES = 1200
 MAX_EDGES = 20_000
+MAX_PLACED = 50_000
+"""The most vertices that are drawn at positions that the user gives."""
 MAX_NAMED = 80
 """The most vertices that get a name in the drawing."""
 ALWAYS_NAMED = 40
@@ -42,31 +49,42 @@ _NAME_COST = MAX_VERTICES
 """The cost of covering a name. Covering a vertex costs 1, so this outweighs any number of vertices."""
 
 
-def graph_or_map(result: Result, graph: Graph) -> Picture:
-    """Draw the graph, or the map of its communities if it is too large to draw."""
-    if graph.order > MAX_VERTICES or graph.size.edges > MAX_EDGES:
+def graph_or_map(
+    result: Result, graph: Graph, positions: Floats | None = None, colouring: Colouring | None = None
+) -> Picture:
+    """Draw the graph, or the map of its communities if it has no `positions` and is too large to lay out."""
+    if positions is None and (graph.order > MAX_VERTICES or graph.size.edges > MAX_EDGES):
+        if colouring is not None:
+            raise InputError(
+                f"a graph of over {MAX_VERTICES:,} vertices or {MAX_EDGES:,} edges is not laid out, "
+                "so colours need positions too"
+            )
         return community_map(result, graph)
-    labels, entries = result.labels, graph.to_scipy().tocoo()
-    kept = entries.row != entries.col if graph.directed else entries.row < entries.col
-    source, target = entries.row[kept].astype(np.int64), entries.col[kept].astype(np.int64)
-    inside = labels[source] == labels[target]
-    weights = entries.data[kept]
-    lengths = np.where(weights < 0, NEGATIVE_LENGTH, np.where(inside, 1.0, CROSSING_LENGTH))
-    points = _fit_to_frame(stress_layout(graph.order, source, target, lengths))
-    degree = np.bincount(np.append(source, target), minlength=graph.order)
-    typical_radius = np.clip(75 / np.sqrt(graph.order), 2.5, 10)
+    title, colouring = "attribute" if colouring else "community", colouring or by_community(result)
+    drawn = np.linspace(0, graph.order - 1, min(graph.order, MAX_PLACED)).round().astype(np.int64)
+    has_edges = graph.size.edges <= MAX_EDGES and len(drawn) == graph.order
+    source, target, weights = _edges(graph) if has_edges else (drawn[:0], drawn[:0], np.empty(0))
+    degree = np.bincount(np.append(source, target), minlength=len(drawn))
+    typical_radius = np.clip(75 / np.sqrt(len(drawn)), 2.5 if has_edges else 1.5, 10)
     radii = typical_radius * (0.45 + 0.75 * np.sqrt(degree / max(degree.max(), 1)))
-    points = remove_overlaps(points, radii + (6 if graph.order <= MAX_NAMED else 0.5))
+    if positions is None:
+        inside = result.labels[source] == result.labels[target]
+        lengths = np.where(weights < 0, NEGATIVE_LENGTH, np.where(inside, 1.0, CROSSING_LENGTH))
+        points = _fit_to_frame(stress_layout(graph.order, source, target, lengths))
+        points = remove_overlaps(points, radii + (6 if graph.order <= MAX_NAMED else 0.5))
+    else:
+        points = _fit_to_frame(positions[drawn], stretch=1)
     typical_width = np.clip(22 / np.sqrt(len(source) + 1), 0.3, 1.2)
     widths = typical_width * (0.5 + 1.5 * np.sqrt(_relative_weights(np.abs(weights))))
-    name_count = MAX_NAMED if graph.order <= 2 * MAX_NAMED else _PRIORITY_NAMES
+    name_count = MAX_NAMED if graph.order <= 2 * MAX_NAMED else _PRIORITY_NAMES if has_edges else 0
     named = np.argsort(-degree, kind="stable")[:name_count]
-    is_row = np.arange(graph.order) < (graph.row_vertices or graph.order)
+    is_row, groups = drawn < (graph.row_vertices or graph.order), colouring.groups[drawn]
 
     def paint(figure: Figure, names: list[str]) -> None:
-        axes = _axes_with_legend(figure, points, radii, result)
+        axes = _empty_axes(figure, points, radii)
+        fills = _fills_with_key(figure, colouring, names[len(named) :], drawn)
         segments = np.stack([points[source], points[target]], axis=1)
-        shades = colours(np.where(inside, labels[source], -1))
+        shades = colours(np.where(groups[source] == groups[target], groups[source], -1))
         many = len(segments) > 3000
         lines = LineCollection(list(segments), colors=shades, linewidths=widths, alpha=0.4, rasterized=many)
         if (weights < 0).any():
@@ -74,18 +92,27 @@ def graph_or_map(result: Result, graph: Graph) -> Picture:
         axes.add_collection(lines)
         for side, marker, scale in ((is_row, "o", 4), (~is_row, "s", 3)):
             x, y = points[side].T
-            area, shades = scale * radii[side] ** 2, colours(labels[side])
-            axes.scatter(x, y, area, shades, marker=marker, edgecolors="white", linewidths=0.6, zorder=3)
-        _write_names(axes, names, named, points, radii, always=graph.order <= ALWAYS_NAMED)
+            dots = axes.scatter(x, y, scale * radii[side] ** 2, fills[side], marker=marker, zorder=3)
+            dots.set(edgecolor="white", linewidth=0.6 * has_edges, rasterized=len(drawn) > MAX_VERTICES)
+        _write_names(axes, names[: len(named)], named, points, radii, always=graph.order <= ALWAYS_NAMED)
 
-    notes = {
-        "bipartite": "Circles are rows and squares are columns.",
-        "directed": "Directions are not drawn.",
-    }
     caption = result_caption(
-        result.summary, notes.get(graph.kind, ""), "Negative edges are dashed." * graph.size.signed
+        result.summary,
+        "Circles are rows and squares are columns." * (graph.kind == "bipartite"),
+        "Directions are not drawn." * (graph.directed and has_edges),
+        "Negative edges are dashed." * (graph.size.signed and has_edges),
+        "Edges are not drawn." * (not has_edges),
+        f"These are {len(drawn):,} of the vertices." * (len(drawn) < graph.order),
     )
-    return Picture("Graph by community", paint, vertex_names(result.vertices, named), caption, _INCHES)
+    names = [*vertex_names(result.vertices, named), colouring.title, *colouring.names]
+    return Picture(f"Graph by {title}", paint, names, caption, _INCHES)
+
+
+def _edges(graph: Graph) -> tuple[Offsets, Offsets, Floats]:
+    """Return the sources, the targets and the weights of the edges that are not loops."""
+    entries = graph.to_scipy().tocoo()
+    kept = entries.row != entries.col if graph.directed else entries.row < entries.col
+    return entries.row[kept].astype(np.int64), entries.col[kept].astype(np.int64), entries.data[kept]
 
 
 def weights_between(result: Result, graph: Graph, count: int) -> Floats:
@@ -112,7 +139,8 @@ def community_map(result: Result, graph: Graph) -> Picture:
     hubs = [] if pa.types.is_integer(result.vertices["vertex"].type) else _hubs(result, graph, min(count, 12))
 
     def paint(figure: Figure, names: list[str]) -> None:
-        axes = _axes_with_legend(figure, points, radii, result)
+        axes = _empty_axes(figure, points, radii)
+        _add_legend(figure, result.labels, "Community", by_community(result).names)
         segments = list(np.stack([points[source], points[target]], axis=1))
         axes.add_collection(LineCollection(segments, color=GREY, linewidths=0.4 + 4 * shares, alpha=0.6))
         shades = colours(range(count))
@@ -130,11 +158,11 @@ def community_map(result: Result, graph: Graph) -> Picture:
         _write_names(axes, names, np.arange(len(names)), points, radii, always=False)
 
     notes = [f"Area shows size. Lines are each one's {LINKS_PER_COMMUNITY} heaviest links."]
-    if hubs:
+    names = vertex_names(result.vertices, np.array(hubs, np.int64))
+    if any(names):
         notes[0] += " A name is that of the best-connected member."
     if count < result.summary.communities:
         notes.append(f"These are the {count} largest, with {sizes.sum() / graph.order:.1%} of the vertices.")
-    names = vertex_names(result.vertices, np.array(hubs, np.int64))
     return Picture("Map of communities", paint, names, result_caption(result.summary, *notes), _INCHES)
 
 
@@ -152,29 +180,46 @@ def _relative_weights(weights: Floats) -> Floats:
     return np.asarray(weights / weights.max())
 
 
-def _fit_to_frame(points: Floats) -> Floats:
-    """Scale points to fill the frame. One axis is stretched at most 1.5 times as much as the other."""
+def _fit_to_frame(points: Floats, stretch: float = 1.5) -> Floats:
+    """Scale points to fill the frame. One axis is scaled at most `stretch` times as much as the other."""
     scales = _FRAME_POINTS / np.maximum(np.ptp(points, axis=0), 1e-9)
-    return np.asarray(points * np.minimum(scales, 1.5 * scales.min()))
+    return np.asarray(points * np.minimum(scales, stretch * scales.min()))
 
 
-def _axes_with_legend(figure: Figure, points: Floats, radii: Floats, result: Result) -> Axes:
-    """Return empty axes that fit the points, and add a legend of the communities to the figure."""
+def _empty_axes(figure: Figure, points: Floats, radii: Floats) -> Axes:
+    """Return axes that fit the points."""
     axes = figure.subplots()
     low, high = (points - radii[:, None]).min(axis=0), (points + radii[:, None]).max(axis=0)
     half_extent = _FRAME_POINTS / 2 * max(((high - low) / _FRAME_POINTS).max(), 1) + (24, 12)
     xlim, ylim = (low + high)[:, None] / 2 + np.outer(half_extent, (-1, 1))
     axes.set(xlim=xlim, ylim=ylim, aspect="equal")
     axes.set_axis_off()
-    sizes = np.bincount(result.labels)
-    entries = [f"{community}  ({size:,})" for community, size in enumerate(sizes[: len(PALETTE)])]
-    if len(sizes) > len(PALETTE):
-        entries.append(f"others  ({sizes[len(PALETTE) :].sum():,})")
-    dots = [Line2D([], [], marker="o", linestyle="", color=shade) for shade in colours(range(len(entries)))]
-    figure.legend(
-        dots, entries, loc="outside right center", title="Community (size)", alignment="left", fontsize=8.5
-    )
     return axes
+
+
+def _fills_with_key(figure: Figure, colouring: Colouring, texts: list[str], drawn: Offsets) -> Floats:
+    """Return the drawn vertices' colours, and add their legend or scale. `texts` are its title and names."""
+    if colouring.numbers is None:
+        _add_legend(figure, colouring.groups, texts[0], texts[1:])
+        return to_rgba_array([*PALETTE, GREY])[np.minimum(colouring.groups[drawn], len(PALETTE))]
+    scale = ScalarMappable(cmap=colormaps["viridis"].with_extremes(bad=GREY))
+    scale.set_array(colouring.numbers)
+    scale.autoscale_None()
+    figure.colorbar(scale, ax=figure.axes[0], label=texts[0], shrink=0.6, format=FuncFormatter(short_number))
+    return np.asarray(scale.to_rgba(colouring.numbers[drawn]))
+
+
+def _add_legend(figure: Figure, groups: Offsets, title: str, names: list[str]) -> None:
+    """List the groups that have `names` with their sizes, and then all other vertices together."""
+    sizes = np.bincount(groups[groups >= 0])[: len(names)]
+    entries = [f"{name}  ({size:,})" for name, size in zip(names, sizes, strict=True)]
+    shades = colours(range(len(entries)))
+    if others := len(groups) - sizes.sum():
+        entries, shades = [*entries, f"others  ({others:,})"], [*shades, GREY]
+    dots = [Line2D([], [], marker="o", linestyle="", color=shade) for shade in shades]
+    figure.legend(
+        dots, entries, loc="outside right center", title=f"{title} (size)", alignment="left", fontsize=8.5
+    )
 
 
 def _write_names(
@@ -193,7 +238,7 @@ def _write_names(
         candidates[:, 0] = candidates[:, 0].clip(left + half_size[0], right - half_size[0])
         covers = (np.abs(candidates[:, None] - boxes[:, :2]) < half_size + boxes[:, 2:4]).all(axis=2)
         costs = covers @ boxes[:, 4]
-        if always or costs.min() < (_NAME_COST if rank < _PRIORITY_NAMES else 1):
+        if name and (always or costs.min() < (_NAME_COST if rank < _PRIORITY_NAMES else 1)):
             x, y = candidates[costs.argmin()]
             boxes = np.vstack([boxes, [x, y, *half_size, _NAME_COST]])
             backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.6}

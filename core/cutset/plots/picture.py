@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +69,8 @@ class Picture:
         """Return a new matplotlib figure of the picture, to change as you like."""
         with self._drawn(viewer_has_fonts=False) as figure:
             figure.draw_without_rendering()
+        # Until pyplot has been used, a notebook shows a figure only if it can render itself.
+        figure._repr_png_ = partial(_as_png, figure)  # type: ignore[attr-defined]
         return figure
 
     def _repr_png_(self) -> bytes:
@@ -99,3 +102,8 @@ class Picture:
                     figure.supxlabel(self.caption, x=0.012, ha="left", fontsize=8.5, alpha=0.75)
                 self.paint(figure, names)
                 yield figure
+
+
+def _as_png(figure: Figure) -> bytes:
+    figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()

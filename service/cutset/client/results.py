@@ -94,9 +94,20 @@ class Results(Connection):
         }
 
     def plot(
-        self, job_id: str, kind: str, *, format: str = "svg", level: int = 1, k: int | None = None
+        self,
+        job_id: str,
+        kind: str,
+        *,
+        format: str = "svg",
+        level: int = 1,
+        k: int | None = None,
+        names: str | None = None,
+        positions: str | None = None,
+        colours: str | None = None,
     ) -> bytes:
-        return self._get_bytes(*_result_path(job_id), "plots", kind, format=format, level=level, k=k)
+        """Return a picture. `names`, `positions` and `colours` name attributes of the vertices."""
+        marks = {"names": names, "positions": positions, "colours": colours}
+        return self._get_bytes(*_result_path(job_id), "plots", kind, format=format, level=level, k=k, **marks)
 
     def export_assignments(
         self,

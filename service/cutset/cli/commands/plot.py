@@ -1,7 +1,7 @@
 """`cutset plot`: pictures of a graph file on this machine, or of a job or a batch on a service."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -43,6 +43,15 @@ def plot(
         str | None, Option("--batch", metavar="ID", help="For sweep: a batch on the service.")
     ] = None,
     level: Level = 1,
+    names: Annotated[
+        str | None, Option(metavar="ATTRIBUTE", help="The vertex attribute to show in place of ids.")
+    ] = None,
+    positions: Annotated[
+        str | None, Option(metavar="X,Y", help="For graph: the attributes that place the vertices.")
+    ] = None,
+    colours: Annotated[
+        str | None, Option(metavar="ATTRIBUTE", help="For graph: what to colour by, such as confidence.")
+    ] = None,
     job: JobOptions,
     reading: ReadingOptions,
     service: ServiceOptions,
@@ -61,7 +70,9 @@ def plot(
     check_destination(out)
     check_inputs_survive([out], [file, result, reading.vertices])
     runs_method = job != JobOptions(threads=job.threads, force=job.force)
+    marks: dict[str, Any] = {"names": names, "positions": positions, "colours": colours}
     for wrong, message in (
+        (sweep and any(marks.values()), "a sweep has no vertices to name, place or colour"),
         (sweep and (job_id or result), "a sweep takes --batch, or a graph file and --grid"),
         (not sweep and (batch_id or job.grid or by), "--batch, --grid and --by are for a sweep"),
         (sweep and level > 1, "a sweep shows only the top level"),
@@ -83,13 +94,13 @@ def plot(
             content = (
                 client.plot_sweep(remote, by=by, format=format)
                 if sweep
-                else client.plot(remote, kind, format=format, level=level)
+                else client.plot(remote, kind, format=format, level=level, **marks)
             )
     else:
         with compilation_notice(), progress_bar(kind) as progress:
             progress("reading", None)
             graph = None if file is None else reading.load(file)
-            picture = _picture(kind, graph, result, by, level, job, progress)
+            picture = _picture(kind, graph, result, by, level, marks, job, progress)
             progress("drawing", None)
             content = picture.render(format)
     with whole_or_nothing(out) as written:
@@ -103,6 +114,7 @@ def _picture(
     result: Path | None,
     by: str | None,
     level: int,
+    marks: dict[str, Any],
     job: JobOptions,
     progress: "Progress",
 ) -> "Picture":
@@ -110,12 +122,12 @@ def _picture(
     from cutset.core.communities import at_level
 
     if result is not None:
-        return plots.plot(kind, _read_result(result, graph, level), graph)
+        return plots.plot(kind, _read_result(result, graph, level), graph, **marks)
     assert graph is not None
     results = (job.run(graph, choice, progress=progress) for choice in job.resolve())
     if kind == "sweep":
         return plots.plot_sweep(results, by=by)
-    return plots.plot(kind, at_level(graph, next(results), level), graph)
+    return plots.plot(kind, at_level(graph, next(results), level), graph, **marks)
 
 
 def _read_result(path: Path, graph: "Graph | None", level: int) -> "Result":

@@ -79,13 +79,19 @@ class WorkerQueries:
         await self._call(partial(exporting.export_stored, graph, result, format, location), need)
 
     async def draw(
-        self, result: StoredResult, kind: str, format: str, level: int = 1, k: int | None = None
+        self,
+        result: StoredResult,
+        kind: str,
+        format: str,
+        level: int = 1,
+        k: int | None = None,
+        marks: drawing.Marks | None = None,
     ) -> bytes:
-        need, size = drawing.drawing_bytes(result.graph.size, kind, level), result.graph.size
+        need, size = drawing.drawing_bytes(result.graph.size, kind, level, marks), result.graph.size
         need += 0 if k is None else dendrograms.CUT_BYTES_PER_VERTEX * size.vertices
         work = f"the {kind} picture of {size.vertices:,} vertices and {size.edges:,} edges"
         check_memory(work, need, self._pool.largest_bytes, "draw the subgraph of one community")
-        return await self._call(partial(drawing.draw_result, result, kind, format, level, k), need)
+        return await self._call(partial(drawing.draw_result, result, kind, format, level, k, marks), need)
 
     async def draw_sweep(
         self, summaries: Sequence[Summary], graphs: Sequence[str], by: str | None, format: str

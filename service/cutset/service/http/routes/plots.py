@@ -46,6 +46,13 @@ async def get_plot(
     format: Format = "svg",
     level: Level = 1,
     k: Cut = None,
+    names: Annotated[str | None, Query(description="The vertex attribute to show in place of ids.")] = None,
+    positions: Annotated[
+        str | None, Query(description="For `graph`: an attribute of points, or two attributes as `x,y`.")
+    ] = None,
+    colours: Annotated[
+        str | None, Query(description="For `graph`: the attribute or the result's column to colour by.")
+    ] = None,
 ) -> Response:
     """Get a picture of the result. One that its method does not have is a 404."""
     stored = await run_in_threadpool(open_assignments, backend, job_id)
@@ -57,7 +64,9 @@ async def get_plot(
     if k is not None:
         await run_in_threadpool(with_tree, backend, job_id, k)
     result = await run_in_threadpool(backend.result, job_id)
-    return _image(await backend.workers.queries.draw(result, kind, format, level, k), format)
+    given = {"names": names, "positions": positions, "colours": colours}
+    marks = {role: name for role, name in given.items() if name}
+    return _image(await backend.workers.queries.draw(result, kind, format, level, k, marks), format)
 
 
 @router.get("/batches/{batch_id}/plots/sweep", response_class=Response, responses=_DOCUMENTED)
