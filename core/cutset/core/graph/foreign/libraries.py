@@ -110,7 +110,7 @@ def names_or_numbers(names: list[Any]) -> Sequence[Hashable]:
 def edge_attributes(graph: Any) -> Iterator[Hashable]:
     """Yield the names of a networkx or igraph graph's edge attributes, as the edges are gone through."""
     if is_igraph(graph):
-        return iter(graph.edge_attributes())
+        return iter(list(graph.edge_attributes()))
     return chain.from_iterable(values for *_, values in graph.edges(data=True))
 
 
