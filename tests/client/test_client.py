@@ -273,5 +273,9 @@ def tour_of_schedules(client, graph, folder):
     assert client.latest_result(schedule).stable_ids.tolist() == [0, 0, 0, 1, 1, 1]
     assert [entry.id for entry in client.runs(schedule)] == [run.id]
     assert [entry.figures.size for entry in client.timeline(schedule, 1)] == [3]
+    (past,) = client.backfill(schedule, "2020-02-29")
+    assert client.wait_for_run(past).state == "succeeded"
+    with pytest.raises(ServiceError, match="can be accepted"):
+        client.accept(run.job)
     assert list(client.schedules(name=schedule[1:])) == [client.cancel_runs(schedule)]
     client.delete_schedule(schedule, cascade=True)

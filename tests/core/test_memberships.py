@@ -192,7 +192,7 @@ def test_the_table_is_computed_only_when_asked_for_and_only_once(tmp_path):
     calls, result = [], partition(Graph.from_edges(BOW_TIE), "leiden", align_to={"a": 3})
     result = replace(result, find_memberships=lambda labels: calls.append(labels) or pa.table({}))
     save_archive(result, tmp_path / "kept.zip")
-    assert "memberships" in result.tables and list(dict(result.tables)) == ["changes", "moved"]
+    assert "memberships" in result.tables and list(dict(result.tables)) == ["changes", "moved", "dormant"]
     assert not calls
     assert result.tables["memberships"] is result.tables["memberships"] and len(calls) == 1
     assert result.tables.get("other") is None

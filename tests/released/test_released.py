@@ -81,7 +81,8 @@ def check_next_run(service, recorded):
     timeline = service.get("/v1/schedules/nightly/timeline/1")["items"]
     assert [entry["job"] for entry in timeline] == [entry["job"] for entry in history]
     assert timeline[0]["job"] == job and all(entry["figures"] for entry in timeline)
-    assert service.post("/v1/schedules/nightly/resume")["next_run_at"]
+    resumed = service.post("/v1/schedules/nightly/resume")
+    assert resumed["next_run_at"] and (resumed["latest_job"], resumed["max_vertex_loss"]) == (job, 0.9)
 
 
 def test_jobs_that_were_queued_or_running_finish_with_the_same_labels(upgraded, recorded):

@@ -43,9 +43,8 @@ def at_level(graph: Graph, result: Result, level: int) -> Result:
         "details": {},
         "warnings": [],
         "alignment": dict(enumerate(summary.level_alignments, 2)).get(level),
-        "level_alignments": [],
     }
-    result = replace(result, summary=summary.model_copy(update=figures), labels=labels)
+    result = replace(result, summary=summary.unaligned().model_copy(update=figures), labels=labels)
     if result.summary.alignment is None:
         return replace(result, columns={}, tables={})
     ids = {

@@ -83,7 +83,7 @@ class PreparedJob:
     params: Params
     seed: int
     initial: pa.Table | None
-    align_to: pa.Table | None
+    align_to: alignment.EarlierRun | None
     need: Estimate
     threads: int
     tasks_at_once: int
@@ -145,7 +145,8 @@ def prepare(
     else:
         size = size_with_shape(graph) if chosen.estimates_by_shape else graph.size
         need = check_feasible(chosen, size, resolved, memory_bytes=memory_bytes, any_graph=False)
-    start, earlier = (None if given is None else as_assignment(given, graph) for given in (initial, align_to))
+    start = None if initial is None else as_assignment(initial, graph)
+    earlier = None if align_to is None else alignment.as_earlier_run(align_to, graph)
     at_once = min(threads, tasks_that_fit(need, memory_bytes))
     return PreparedJob(graph, method, resolved, seed, start, earlier, need, threads, at_once)
 

@@ -100,7 +100,7 @@ class ScheduleRun(RunScale):
 class Change(BaseModel):
     """A row of a result's table `changes`. `before` and `after` hold stable ids."""
 
-    kind: Literal["born", "ended", "split", "merged"]
+    kind: Literal["born", "returned", "ended", "split", "merged"]
     before: list[int]
     after: list[int]
     size: int

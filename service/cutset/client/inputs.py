@@ -19,7 +19,7 @@ from cutset.core.graph.ids import id_column
 from cutset.core.graph.sides import integer_sides_of, split_sides
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.levels import LEVEL_COLUMN
-from cutset.core.results.result import KEY_COLUMNS, is_level_or_id
+from cutset.core.results.result import DORMANT, KEY_COLUMNS, is_level_or_id
 from cutset.core.runtime.seeds import draw_seed
 from cutset.io import ReadOptions
 from cutset.io.earlier_runs import read_earlier_run
@@ -127,10 +127,25 @@ def job_json(fields: Mapping[str, Any], graph: Graph | None = None) -> dict[str,
     if body.get("seed", 0) is None:
         body["seed"] = draw_seed()
     if body.get("align_to") is not None:
-        body["align_to"] = partition_json(body["align_to"], graph, is_level_or_id)
+        body["align_to"] = _align_to_json(body["align_to"], graph)
     if (initial := (body.get("params") or {}).get("initial")) is not None:
         body["params"] = {**body["params"], "initial": _initial_json(initial, graph)}
     return body
+
+
+def _align_to_json(given: Any, graph: Graph | None) -> str | dict[str, Any]:
+    """Return a partition to align to. A result brings its dormant communities, so that they can return."""
+    if isinstance(given, os.PathLike):
+        given = read_earlier_run(given)
+    dormant = None
+    if isinstance(given, dict) and isinstance(given.get(DORMANT), dict):
+        given = dict(given)
+        dormant = given.pop(DORMANT)
+    if isinstance(sent := partition_json(given, graph, is_level_or_id), str):
+        return sent
+    if isinstance(given, Result) and given.tables.get(DORMANT):
+        dormant = given.tables[DORMANT].to_pydict()
+    return sent if dormant is None else {**sent, DORMANT: dormant}
 
 
 def _initial_json(given: Any, graph: Graph | None) -> str | dict[str, Any]:

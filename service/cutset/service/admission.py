@@ -37,12 +37,14 @@ class EarlierSize(NamedTuple):
     text_bytes: int
     stored: bool
     """Whether it is a job's result, which a sharded job reads in blocks. Any other is loaded whole."""
+    further: bool = False
+    """Whether it is loaded beside an earlier result: that one's dormant communities, or a later result."""
 
     def memory_bytes(self, size: GraphSize, *, sharded: bool) -> int:
         """Return what it adds to a job's memory. A method's estimate has room for a result of equal size."""
         if sharded and self.stored:
             return 0
-        vertices = max(self.vertices - size.vertices, 0) if self.stored else self.vertices
+        vertices = max(self.vertices - (size.vertices if self.stored and not self.further else 0), 0)
         return BYTES_PER_EARLIER_VERTEX * vertices + COPIES_OF_EARLIER_IDS * self.text_bytes
 
 

@@ -14,7 +14,7 @@ from cutset.core.comparison import compare, compare_in_blocks
 from cutset.core.results.alignment import align_in_blocks, align_to
 from cutset.core.results.assignment import match_labels
 from cutset.io import StoredAssignments, save_result
-from cutset.io.store import parquet_file
+from cutset.io.store import parquet_file, stored_result
 from tests.generated_graphs import planted_rows
 
 ROWS = planted_rows()
@@ -76,13 +76,29 @@ def test_a_comparison_in_blocks_agrees_with_scikit_learn(stored, text, bipartite
 @KINDS
 def test_an_alignment_in_blocks_is_the_one_in_one_block(stored, text, bipartite):
     first, second = two_nights(text, bipartite)
-    expected = align_to(second, first)
+    expected = align_to(second, first.to_arrow())
     for earlier in (stored(first), in_blocks(first.to_arrow())):
         run = align_in_blocks(second.summary, keys_of(stored(second)), second.labels, earlier)
         assert run.summary.alignment == expected.summary.alignment
         assert (run.columns(slice(None))["stable_id"] == expected.stable_ids).all()
         for name, blocks in run.tables().items():
             assert pa.concat_tables(blocks).equals(expected.tables[name])
+
+
+@KINDS
+def test_communities_return_in_blocks_as_in_one_block(stored, tmp_path, monkeypatch, text, bipartite):
+    monkeypatch.setattr(stored_result, "VERTICES_PER_BLOCK", 170)
+    first, second = two_nights(text, bipartite)
+    few = partition(Graph.from_edges(ROWS[::4000], bipartite=bipartite), "leiden", align_to=first)
+    save_result(few, LocalFileSystem(), str(tmp_path))
+    earlier = stored_result.open_earlier_run(LocalFileSystem(), str(tmp_path), whole=False)
+    run, expected = (
+        align_in_blocks(second.summary, keys_of(stored(second)), second.labels, earlier),
+        align_to(second, few),
+    )
+    assert run.summary.alignment == expected.summary.alignment and expected.summary.alignment.returned > 1
+    assert (run.columns(slice(None))["stable_id"] == expected.stable_ids).all()
+    assert pa.concat_tables(run.tables()["dormant"]).equals(expected.tables["dormant"])
 
 
 @KINDS

@@ -42,7 +42,7 @@ def test_each_kind_of_change_is_reported():
         "before": [10, 10, 12, 12, 12, 14],
         "after": [17, 17, 11, 11, 11, 15],
     }
-    counts = {"kept": 15, "moved": 6, "added": 2, "removed": 3, "continued": 4}
+    counts = {"kept": 15, "moved": 6, "added": 2, "removed": 3, "continued": 4, "returned": 0}
     assert result.summary.alignment.model_dump() == counts | dict.fromkeys(
         ["born", "ended", "split", "merged"], 1
     )

@@ -50,7 +50,9 @@ def test_ids_carry_on_while_levels_come_and_go(carried):
     assert [report.moved for report in deeper.summary.level_alignments] == [0, 1]
     flat = align_to(nested("00000011"), carried(deeper))
     again = align_to(nested("00000011", "00001122"), carried(flat))
-    assert ids(flat) == ["00000011"] and ids(again) == ["00000011", "00005511"]
+    # Only a result remembers the level that it lacks.
+    lower = "22223311" if carried(flat) is flat else "00005511"
+    assert ids(flat) == ["00000011"] and ids(again) == ["00000011", lower]
 
 
 def test_the_numbers_of_a_level_without_stable_ids_serve(carried):
@@ -75,7 +77,9 @@ def test_along_a_chain_ids_are_distinct_and_new_ones_unused(seed):
         seen = set()
         for level in range(1, len(result.summary.level_alignments) + 2):
             own = community_figures(graph, result, level=level)["stable_id"].to_pylist()
-            assert len(set(own)) == len(own) and set(own) & used <= before[min(level, len(before)) - 1]
+            dormant = set() if earlier is FIRST else set(earlier.tables["dormant"]["stable_id"].to_pylist())
+            assert len(set(own)) == len(own)
+            assert set(own) & used <= before[min(level, len(before)) - 1] | dormant
             assert set(at_level(graph, result, level).stable_ids) == set(own)
             seen |= set(own)
         earlier, used = result, used | seen

@@ -9,8 +9,9 @@ import pytest
 
 from cutset.api.errors import GraphShrank
 from cutset.client import Client, ServiceError
+from cutset.core import Graph, partition
 from cutset.io import read_assignment
-from cutset.service.admission import check_vertex_loss
+from cutset.service.admission import BYTES_PER_EARLIER_VERTEX, check_vertex_loss
 from tests.harness import ENDLESS
 from tests.support import as_csv, cutset
 
@@ -83,9 +84,11 @@ def test_a_bad_night_writes_nothing_until_it_is_repaired_or_accepted(nightly):
     with pytest.raises(ServiceError, match="only a job that failed with graph_shrank"):
         client.accept(bad.job)
 
+    before = nightly.ids("latest.csv")
     accepted = client.wait(client.accept(run(cliques(1)).job).id)
     assert (accepted.accepted, nightly.latest, list(nightly.ids("latest.csv"))) == (True, accepted.id, [1])
-    assert run(cliques(*range(12))).state == "succeeded"
+    assert run(cliques(*range(13))).alignment.returned == 12 and nightly.ids("latest.csv") == before
+    assert [event.kind for event in next(client.timeline(nightly.name, before[5])).events] == ["returned"]
     client.change_schedule(nightly.name, max_vertex_loss=None)
     assert run(cliques(0)).state == "succeeded"
 
@@ -114,6 +117,37 @@ def test_a_rerun_replaces_only_its_own_date(nightly):
     expected = [(runs[0].job, False), (rerun.job, True), (runs[2].job, False)]
     assert [(entry.job, entry.figures is not None) for entry in timeline] == expected
     assert nightly.run(3, cliques(0, 1, 2, 3)).job == nightly.latest
+    assert nightly.ids(3) == {0: 0, 1: 1, 2: 2, 3: 3}
+
+
+def test_dates_before_the_first_run_get_the_ids_that_it_gave(nightly):
+    nightly.create(keep_runs=1)
+    nightly.run(5, cliques(2, 3, 4))
+    nightly.run(1, cliques(0, 3))
+    nightly.run(2, cliques(0, 1, 3, 4))
+    nightly.run(6, cliques(2, 3, 4, 5))
+    assert [nightly.ids(day) for day in (2, 6)] == [{0: 3, 1: 4, 3: 1, 4: 2}, {2: 0, 3: 1, 4: 2, 5: 5}]
+
+
+def test_dormant_communities_count_in_a_job_s_memory(service):
+    whole, small = (service.upload(cliques(*range(count))) for count in (100, 1))
+    plain = service.run(small, method="leiden")
+    bad = service.run(small, method="leiden", align_to=service.run(whole, method="leiden")["id"])
+    without, loaded = (
+        service.run(small, method="leiden", align_to=job["id"])["estimated_memory_bytes"]
+        for job in (plain, bad)
+    )
+    assert loaded - without == 495 * BYTES_PER_EARLIER_VERTEX
+
+
+def test_the_client_sends_a_local_result_s_dormant_communities(nightly):
+    whole, small = Graph.from_edges(cliques(0, 1, 2)), Graph.from_edges(cliques(2))
+    bad = partition(small, "leiden", align_to=partition(whole, "leiden"))
+    back = nightly.client.partition(whole, "leiden", align_to=bad, progress=False)
+    assert back.stable_ids.tolist() == back.labels.tolist() and back.summary.alignment.returned == 2
+    nightly.create()
+    with pytest.raises(ServiceError, match="`dormant` must have the columns"):
+        nightly.client.change_schedule(nightly.name, align_to={"1": 0, "dormant": {"vertex": [1]}})
 
 
 def test_the_command_runs_a_range_and_goes_on_past_a_missing_date(service, nightly):

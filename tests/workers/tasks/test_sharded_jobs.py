@@ -73,6 +73,8 @@ def test_a_series_of_sharded_runs_starts_from_and_follows_the_last(service, outs
     rows = planted_rows()
     nights = [rows[(rows >= 20).all(axis=1)], rows[(rows < 1480).all(axis=1)]]
     # The last night's ids are text, and so sort in another order.
+    # The night before that is a bad one, from which the communities return.
+    nights.append(rows[::4000])
     nights = [*(night.tolist() for night in nights), [*rows.astype(str).tolist(), ["new", "7"]]]
     given = {str(vertex): vertex % 5 for vertex in range(0, 1600, 2)}
     earlier, named = given, given
@@ -91,10 +93,15 @@ def test_a_series_of_sharded_runs_starts_from_and_follows_the_last(service, outs
         )
         for name in ("changes", "moved"):
             assert table(service, job, f"tables/{name}").to_pylist() == expected.tables[name].to_pylist()
+        order = [("absent_runs", "ascending"), ("vertex", "ascending")]
+        assert table(service, job, "tables/dormant").sort_by(order) == expected.tables["dormant"].sort_by(
+            order
+        )
         assert job["summary"]["alignment"] == expected.summary.alignment.model_dump()
         for name in ("initial_unknown", "initial_missing"):
             assert job["summary"]["details"][name] == expected.summary.details[name]
         earlier, named = expected, job["id"]
+    assert job["summary"]["alignment"]["returned"] > 1
     listed = service.get(f"/v1/jobs/{job['id']}/result/communities")["items"]
     assert [row["stable_id"] for row in listed] == community_figures(Graph.from_edges(night), expected)[
         "stable_id"

@@ -15,7 +15,10 @@ from cutset.workers.storage.store import Store
 from cutset.workers.version import VERSION
 
 EarlierPartition = str | bytes
-"""Where an earlier result is stored, or a partition that a request held, as an Arrow stream."""
+"""Where an earlier result is stored, or a partition that a request held, as an Arrow stream.
+
+A second stream may follow it, with its table `dormant`.
+"""
 
 
 @dataclass(frozen=True)

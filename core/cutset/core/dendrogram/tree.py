@@ -122,7 +122,7 @@ def summary_at(summary: Summary, level: pa.Table) -> Summary:
     """Return the summary of a cut, given that of the job and the cut's one row of `Dendrogram.levels`."""
     figures: dict[str, Any] = level.to_pylist()[0]
     params = {**summary.params, "k": figures["communities"]}
-    return summary.model_copy(update={**figures, "params": params, "alignment": None, "level_alignments": []})
+    return summary.unaligned().model_copy(update={**figures, "params": params})
 
 
 def check_count(k: int, order: int) -> None:

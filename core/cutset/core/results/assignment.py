@@ -197,16 +197,17 @@ def with_labels(rows: pa.Table, labels: NDArray[np.integer[Any]]) -> pa.Table:
     return keys.append_column("community", pa.array(labels))
 
 
-def look_up(vertices: pa.Table, partition: BlockTable) -> tuple[NDArray[Any], int]:
+def look_up(vertices: pa.Table, partition: BlockTable, *, strict: bool = True) -> tuple[NDArray[Any], int]:
     """Return the integer label that a partition gives each vertex, and how many of its rows matched.
 
-    Ids match as text where the types differ, so the JSON key "7" finds the vertex 7.
+    Ids match as text where the types differ, so the JSON key "7" finds the vertex 7. A vertex with two
+    labels is refused if `strict`, and otherwise gets one of them.
     """
     matches = [_matching_rows(vertices, rows) for rows in partition.near(vertices["vertex"]) if len(rows)]
     labels = np.full(len(vertices), ABSENT, matches[0][1].dtype if matches else np.int64)
     for positions, given in matches:
         labels[positions] = given
-    for positions, given in matches:
+    for positions, given in matches if strict else ():
         if (clashes := labels[positions] != given).any():
             vertex = vertices["vertex"][np.arange(len(vertices))[positions][clashes][0]].as_py()
             raise InputError(f"the partition puts {vertex!r} in two communities")

@@ -22,6 +22,8 @@ from cutset.core.results.tables import FindMemberships, Tables, membership_level
 NEXT_STABLE_ID = "next_stable_id"
 """The first stable id not yet given out. As a column, it makes a CSV file enough to align the next run."""
 REPORT_TABLES = ("changes", "moved")
+DORMANT = "dormant"
+"""The table of the members of communities that an aligned result has lately lost, and that may return."""
 KEY_COLUMNS = ("vertex", "community", "side")
 _RESERVED = (*KEY_COLUMNS, "all", "row_id", "column_id", "internal_degree", "degree")
 """Names that mean something else in a request for columns, a result's file or a list of members."""
@@ -142,11 +144,12 @@ class Result:
         levels = range(1, count_levels(self.columns) + 1)
         added = {
             NEXT_STABLE_ID,
+            DORMANT,
             *(name_at(level, name) for level in levels for name in (STABLE_ID, *REPORT_TABLES)),
         }
         return replace(
             self,
-            summary=self.summary.model_copy(update={"alignment": None, "level_alignments": []}),
+            summary=self.summary.unaligned(),
             columns={name: self.columns[name] for name in self.columns if name not in added},
             tables={name: self.tables[name] for name in self.tables if name not in added},
         )

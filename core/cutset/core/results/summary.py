@@ -1,7 +1,7 @@
 """The figures of a result, as its record and its stored file carry them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,6 +20,7 @@ class Alignment(BaseModel):
     removed: int = Field(description="Vertices that only the earlier run has.")
     continued: int = Field(description="Communities that took over an earlier one's stable id.")
     born: int
+    returned: int = Field(default=0, description="Communities that got back an id from a run before that.")
     ended: int
     split: int
     merged: int
@@ -29,7 +30,16 @@ class Alignment(BaseModel):
             f"vertices {self.kept:,} kept, {self.moved:,} moved, {self.added:,} added, "
             f"{self.removed:,} removed; communities {self.born:,} born, {self.ended:,} ended, "
             f"{self.split:,} split, {self.merged:,} merged"
-        )
+        ) + (f", {self.returned:,} returned" if self.returned else "")
+
+
+class DormantSize(BaseModel):
+    """The size of a result's table `dormant`, which counts in the memory of a job that is aligned to it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    rows: int
+    id_bytes: int = Field(description="Of those of its vertices' ids that are text.")
 
 
 class Summary(BaseModel):
@@ -60,6 +70,10 @@ class Summary(BaseModel):
     warnings: list[str] = Field(default=[], description="Why the communities may not be what they seem.")
     alignment: Alignment | None = Field(default=None, description="Null unless aligned to an earlier run.")
     level_alignments: list[Alignment] = Field(default=[], description="The same for levels 2, 3 and so on.")
+    dormant: DormantSize | None = Field(default=None, description="Null if the result has no such table.")
+
+    def unaligned(self) -> Self:
+        return self.model_copy(update={"alignment": None, "level_alignments": [], "dormant": None})
 
     def describe(self, settings: str) -> dict[str, str]:
         """Return the main figures as text for people, with `settings` beside the method's name."""

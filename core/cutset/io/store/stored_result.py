@@ -18,10 +18,18 @@ import pyarrow as pa
 from fsspec import AbstractFileSystem
 from numpy.typing import NDArray
 
-from cutset.core.blocks.block_table import BlockTable
+from cutset.core.blocks.block_table import BlockTable, in_blocks
 from cutset.core.errors import unknown_name
+from cutset.core.results.alignment import EarlierRun
 from cutset.core.results.levels import name_at
-from cutset.core.results.result import KEY_COLUMNS, NEXT_STABLE_ID, Result, attribute_columns, chosen_columns
+from cutset.core.results.result import (
+    DORMANT,
+    KEY_COLUMNS,
+    NEXT_STABLE_ID,
+    Result,
+    attribute_columns,
+    chosen_columns,
+)
 from cutset.core.results.summary import Summary
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
 
@@ -76,6 +84,15 @@ def load_table(filesystem: AbstractFileSystem, path: str, name: str) -> pa.Table
 def open_table(filesystem: AbstractFileSystem, path: str, name: str) -> StoredTable:
     """Open one of a stored result's further tables, to read a part at a time."""
     return StoredTable(filesystem, _table_path(path, name))
+
+
+def open_earlier_run(filesystem: AbstractFileSystem, path: str, *, whole: bool) -> EarlierRun:
+    """Return a stored result as a run to align to, either loaded `whole` or to be read in blocks."""
+    rows, dormant = StoredAssignments(filesystem, path), None
+    if DORMANT in rows.tables and (table := open_table(filesystem, path, DORMANT)).num_rows:
+        names = table.schema.names
+        dormant = in_blocks(table.read()) if whole else StoredBlocks(table, names, VERTICES_PER_BLOCK)
+    return EarlierRun(in_blocks(rows.read()) if whole else rows.in_blocks(), dormant)
 
 
 class StoredAssignments:

@@ -277,12 +277,25 @@ def _earlier_sizes(connection: Connection) -> Callable[[Mapping[Any, Any]], list
     def of_inline(digest: str) -> EarlierSize:
         return partition_size(connection, digest)
 
-    return lambda job: [
-        size_of(name)
-        for kind, size_of in (("job", of_result), ("partition", of_inline))
-        for role in ("initial", "align_to")
-        if (name := job[f"{role}_{kind}"])
-    ]
+    @cache
+    def of_dormant(job: str) -> list[EarlierSize]:
+        size = (succeeded_job(connection, job).summary or {}).get("dormant")
+        return [EarlierSize(size["rows"], size["id_bytes"], stored=True, further=True)] if size else []
+
+    def of_job(job: Mapping[Any, Any]) -> list[EarlierSize]:
+        sizes = [
+            size_of(name)
+            for kind, size_of in (("job", of_result), ("partition", of_inline))
+            for role in ("initial", "align_to")
+            if (name := job[f"{role}_{kind}"])
+        ]
+        if job["align_to_job"]:
+            sizes += of_dormant(job["align_to_job"])
+        if job["later_job"]:
+            sizes.append(of_result(job["later_job"])._replace(further=True))
+        return sizes
+
+    return of_job
 
 
 def _check_queue_length(connection: Connection, more: int, policy: Policy) -> None:

@@ -101,8 +101,9 @@ def test_the_commands_carry_every_level_through_a_file(service, tmp_path, comman
             Graph.from_edges(edges), "leiden", split_above=4, initial=expected, align_to=expected
         )
     report = json.loads(Path(tmp_path, "changes.json").read_text())
-    assert {name: report[name] for name in expected.tables if name != "hierarchy"} == {
-        name: table.to_pylist() for name, table in expected.tables.items() if name != "hierarchy"
+    names = expected.tables.keys() - {"hierarchy", "dormant"}
+    assert {name: report[name] for name in names} == {
+        name: expected.tables[name].to_pylist() for name in names
     }
     assert report["level_2_alignment"] == expected.summary.level_alignments[0].model_dump()
     drawn = [

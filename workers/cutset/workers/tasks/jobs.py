@@ -20,14 +20,14 @@ from cutset.core.graph.graph import Graph
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.registry import find_method
 from cutset.core.methods.sharded_run import StoredOutcome
-from cutset.core.results.alignment import align_in_blocks, align_to
+from cutset.core.results.alignment import EarlierRun, align_in_blocks, align_to
 from cutset.core.results.contingency import BYTES_PER_CELL
 from cutset.core.results.result import NEXT_STABLE_ID, Result
 from cutset.core.results.summary import Summary
 from cutset.core.run import conclude, drive
 from cutset.core.runtime.compile_hooks import job_clock, on_compilation
 from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
-from cutset.io.store.stored_result import save_result_blocks
+from cutset.io.store.stored_result import open_earlier_run, save_result_blocks
 from cutset.io.write.assignments import BatchSource
 from cutset.workers.attempts import EarlierPartition, ExternalUri, Finished, JobAttempt
 from cutset.workers.errors import is_io_error
@@ -103,8 +103,8 @@ def store_sharded_result(
         check_memory("aligning this many communities", need, worker_bytes, "leave out align_to")
 
     if job.align_to is not None:
-        earlier = in_blocks(open_partition(store, job.align_to))
-        aligned = align_in_blocks(summary, vertices, labels, earlier, check_size, unused_id=_unused_id(job))
+        earlier, around = _earlier_run(store, job.align_to, whole=False), _later_runs(job, whole=False)
+        aligned = align_in_blocks(summary, vertices, labels, earlier, check_size, **around)
         summary = aligned.summary
 
     def result_of(rows: slice, block: pa.Table) -> Result:
@@ -139,11 +139,25 @@ def open_partition(store: Store, given: EarlierPartition) -> pa.Table | BlockTab
     return load_partition(store, given)
 
 
-def _unused_id(job: JobAttempt) -> int:
-    """Return the first stable id that no other run of the job's schedule has given out."""
-    others = (given for given in (job.later_result, job.counter_result) if isinstance(given, str))
-    first_rows = (StoredAssignments(*job.graph.store.locate(given)).slice(0, 1) for given in others)
-    return max((row[NEXT_STABLE_ID][0].as_py() for row in first_rows), default=0)
+def _earlier_run(store: Store, given: EarlierPartition, *, whole: bool) -> EarlierRun:
+    if isinstance(given, str):
+        return open_earlier_run(*store.locate(given), whole=whole)
+    streams = pa.BufferReader(given)
+    rows = in_blocks(pa.ipc.open_stream(streams).read_all())
+    has_dormant = streams.tell() < len(given)
+    return EarlierRun(rows, in_blocks(pa.ipc.open_stream(streams).read_all()) if has_dormant else None)
+
+
+def _later_runs(job: JobAttempt, *, whole: bool) -> dict[str, Any]:
+    """Return the arguments that align a schedule's run for a past time with the runs that have followed."""
+    store, arguments = job.graph.store, dict[str, Any]()
+    if isinstance(job.later_result, str):
+        later = StoredAssignments(*store.locate(job.later_result))
+        arguments["later"] = later.read() if whole else later.in_blocks()
+    if isinstance(job.counter_result, str):
+        first_row = StoredAssignments(*store.locate(job.counter_result)).slice(0, 1)
+        arguments["unused_id"] = first_row[NEXT_STABLE_ID][0].as_py()
+    return arguments
 
 
 def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor: Monitor) -> Summary:
@@ -155,7 +169,9 @@ def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor:
     )
     if job.align_to is not None:
         give_back_leftovers()
-        result = align_to(result, load_partition(store, job.align_to), unused_id=_unused_id(job))
+        result = align_to(
+            result, _earlier_run(store, job.align_to, whole=True), **_later_runs(job, whole=True)
+        )
     monitor.stop.check()
     save_result(result, *store.locate(job.location))
     if job.output is not None:
