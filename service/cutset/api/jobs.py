@@ -31,7 +31,9 @@ class JobSettings(Spec):
         None,
         description="An earlier job's id, or a partition as for `initial`, whose stable ids to carry on.",
     )
-    seed: Annotated[int, Number] = Field(0, ge=0, le=MAX_SEED)
+    seed: Annotated[int, Number] = Field(
+        0, ge=0, le=MAX_SEED, description="The same seed gives the same communities."
+    )
     priority: Annotated[int, Number] = Field(0, ge=-1000, le=1000, description="Higher starts first.")
     timeout: Annotated[float | None, Number] = Field(
         None, gt=0, le=1e9, description="The seconds that an attempt may run."

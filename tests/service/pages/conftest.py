@@ -24,11 +24,12 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def service(browser, tmp_path_factory, request):
+def service(browser, tmp_path_factory, outside, receiver, request):
     """A service of the module's own, with the module's `SETTINGS`."""
     folder = tmp_path_factory.mktemp("pages")
     with Launcher(folder, {"data": str(folder / "data"), "workers": 1}) as launcher:
-        yield launcher.serve(**getattr(request.module, "SETTINGS", {}))
+        roots = {"source_roots": str(outside / "in"), "notify_roots": receiver.root}
+        yield launcher.serve(**roots, **getattr(request.module, "SETTINGS", {}))
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def test_dropped_files_are_compared_across_methods_and_settings(page, service):
     auto.get_by_label("Resolution", exact=True).fill("0,1")
     page.get_by_label("Name", exact=True).fill("trial")
     press(page, "Run")
-    expect(page.get_by_role("alert")).to_contain_text("resolution")
+    expect(page.get_by_role("alert")).to_contain_text("“Resolution” of auto cannot be")
     auto.get_by_label("Resolution", exact=True).fill("0.1, 1")
     press(page, "Run")
 
@@ -49,7 +49,7 @@ def test_a_schedule_is_made_and_one_of_its_communities_followed(page, service):
     page.get_by_label("Name", exact=True).fill("nightly")
     page.get_by_label("Cron").fill("0 0 29 2 *")
     press(page, "Create")
-    expect(page.get_by_role("alert")).to_contain_text("either `graph` or `source`")
+    expect(page.get_by_role("alert")).to_contain_text("either “Graph” or “Source”")
     page.get_by_label("Graph", exact=True).fill("follows")
     page.get_by_label("Keep runs").fill("7")
     press(page, "Create")

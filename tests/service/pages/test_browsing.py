@@ -130,10 +130,12 @@ def test_mistakes_are_explained_and_can_be_mended(page):
     expect(page.get_by_role("alert")).to_contain_text("Choose a graph first")
     drop(page, "signed.csv", "source,target,weight\na,b,-1\nb,c,2\n")
     expect(page.get_by_role("alert").first).to_contain_text("negative")
-    page.get_by_label("Weighted").select_option("false")
+    page.get_by_label("Weighted", exact=True).select_option("false")
     page.get_by_label("Resolution", exact=True).fill("much")
     press(page, "Run")
-    expect(page.get_by_role("alert")).to_have_text([re.compile("resolution='much'")])
+    expect(page.get_by_role("alert")).to_have_text(
+        [re.compile("^“Resolution” of auto cannot be 'much': it must be a number")]
+    )
     page.get_by_label("Resolution", exact=True).fill("1")
     press(page, "Run")
     expect(figure(page, "Vertices")).to_have_text("3")

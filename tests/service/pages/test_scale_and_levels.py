@@ -114,9 +114,8 @@ def test_levels_are_chosen_and_followed(page, service):
 def test_a_signed_graph_is_read_and_another_objective_is_shown(page, service):
     page.goto("/")
     drop(page, "factions.csv", "source,target,weight\na,b,2\nc,d,2\na,c,-1\nb,d,-1\n")
-    expect(page.get_by_role("alert")).to_contain_text("signed")
+    expect(page.get_by_role("alert")).to_contain_text("“Signed”")
     page.get_by_label("Signed", exact=True).select_option("true")
-    press(page, "Read the file again")
     expect(page.get_by_text("4 edges · undirected · signed")).to_be_visible()
     page.get_by_label("Method", exact=True).select_option("leiden")
     page.get_by_label("Objective", exact=True).select_option("cpm")

@@ -1,7 +1,14 @@
 """The pages of a service that needs a token."""
 
+import re
+from contextlib import closing
+
 from playwright.sync_api import expect
 
+from cutset.service.records.database import Database
+from cutset.service.records.tokens import create_token
+from cutset.service.settings import Settings
+from tests.harness import until
 from tests.support import BARBELL, as_csv
 
 TOKEN = "a-secret-for-the-tests"
@@ -39,9 +46,20 @@ def test_a_first_visit(page):
     assert not [address for address in addresses if TOKEN in address]
     assert page.evaluate("localStorage.length") == 0
 
+    # Of two more tabs with a token of their own, one is elsewhere during the sign-out.
+    other, away = page.context.new_page(), page.context.new_page()
+    for tab in (other, away):
+        tab.goto("/#/graphs")
+        sign_in(tab, TOKEN)
+        expect(tab.get_by_role("link", name="graph.csv")).to_be_visible()
+    away.goto("/healthz")
     page.get_by_role("button", name="Sign out").click()
-    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-    assert page.evaluate("sessionStorage.length") == 0
+    away.go_back()
+    for tab in (page, other, away):
+        expect(tab.get_by_role("heading", name="Sign in")).to_be_visible()
+        assert tab.evaluate("sessionStorage.length") == 0
+    sign_in(other, TOKEN)
+    expect(other.get_by_role("link", name="graph.csv")).to_be_visible()
 
 
 def test_a_remembered_token_serves_other_tabs_until_it_is_refused(page):
@@ -56,3 +74,28 @@ def test_a_remembered_token_serves_other_tabs_until_it_is_refused(page):
     other.get_by_label("State").select_option("failed")
     expect(other.get_by_role("heading", name="Sign in")).to_be_visible()
     expect(other.get_by_role("alert")).to_have_text("the token is not valid")
+
+
+def test_a_read_only_token_is_offered_nothing_that_it_may_not_do(page, service):
+    with closing(Database.open(Settings(**service.settings))) as database, database.write() as connection:
+        reader = create_token(connection, "reader", "read-only", None)
+    until(lambda: service.http.get("/v1/access", headers={"Authorization": f"Bearer {reader}"}).is_success)
+    graph = service.upload(name="seen")
+    batch = service.post("/v1/batches", {"graphs": ["seen"], "methods": ["coclustering"], "name": "tried"})
+    service.post("/v1/schedules", {"name": "yearly", "cron": "@yearly", "graph": "seen", "method": "leiden"})
+    page.goto("/")
+    sign_in(page, reader)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Jobs")
+    writing = re.compile("^(New |Run|Edit|Delete|Retry|Cancel|Suspend|Schedule$|Change)")
+    titles = {
+        f"graphs/{graph['id']}": "seen",
+        f"batches/{batch['id']}": "tried",
+        "batches": "Batches",
+        "schedules": "Schedules",
+        "schedules/yearly": "yearly",
+        "edit-schedule/yearly": "Read-only",
+    }
+    for address, title in titles.items():
+        page.goto(f"/#/{address}")
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        expect(page.locator("a:visible, button, summary").filter(has_text=writing)).to_have_count(0)

@@ -1,5 +1,6 @@
 """The web pages and the API's reference. They are public and hold no data: their scripts call /v1."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import JSONResponse
 
+from cutset.api.batches import BatchSpec
+from cutset.api.common import LABEL_KEY
 from cutset.api.errors import NotFound
+from cutset.api.jobs import JobSpec
 from cutset.api.schedules import ScheduleSpec
 from cutset.core.methods.registry import DEFAULT_METHOD
 from cutset.io import ReadOptions
@@ -71,12 +75,16 @@ def get_schema(request: Request, relative: bool = False) -> Response:
 
 
 @router.get(f"{PAGE_ASSETS}/constants.json")
+@cache
 def get_constants() -> dict[str, Any]:
     """Give the scripts what is defined in Python."""
     return {
         "default_method": DEFAULT_METHOD,
         "read_options": ReadOptions.model_json_schema(),
         "not_graphs": [LABELS.pattern, PROSE.pattern],
+        "label_key": LABEL_KEY,
+        "job": JobSpec.model_json_schema(),
+        "batch": BatchSpec.model_json_schema(),
         "schedule": ScheduleSpec.model_json_schema(),
         "palette": PALETTE,
         "grey": GREY,

@@ -19,7 +19,7 @@ export function fill(element, ...children) {
 let identifiers = 0;
 export const newId = () => `element-${++identifiers}`;
 
-const NONE = "–";
+export const NONE = "–";
 export const number = (value) =>
   value == null
     ? NONE
@@ -37,11 +37,28 @@ export function duration(seconds) {
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function dateTime(stamp) {
-  const style = { dateStyle: "medium", timeStyle: "short" };
-  return stamp
-    ? h("time", { datetime: stamp, title: stamp }, new Date(stamp).toLocaleString([], style))
-    : NONE;
+const written = (stamp, timeZone) =>
+  new Date(stamp).toLocaleString([], { dateStyle: "medium", timeStyle: "short", timeZone });
+
+export const dateTime = (stamp, zone) =>
+  stamp ? h("time", { datetime: stamp, title: stamp }, written(stamp, zone)) : NONE;
+
+export const ownZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** Show a time in a named zone, and beside it in the user's own if that differs. */
+export function zonedTime(stamp, zone) {
+  if (!stamp) return NONE;
+  try {
+    const differs = written(stamp, zone) !== written(stamp);
+    return [
+      dateTime(stamp, zone),
+      ` ${zone} `,
+      differs && h("small", {}, "(", dateTime(stamp), " your time)"),
+    ];
+  } catch {
+    // The service knows some zones that browsers do not.
+    return zonedTime(stamp, "UTC");
+  }
 }
 
 /** Show a user's text with its spaces kept, and isolated so that right-to-left text reorders nothing else. */

@@ -1,19 +1,29 @@
 // Shows the page that the address names: #/SECTION or #/SECTION/ID. It also handles signing in and out.
 
-import { forgetToken, keepToken, request, token } from "./api.js";
+import * as api from "./api.js";
 import { fill, h } from "./dom.js";
+import { batchForm } from "./forms/batch.js";
+import { jobForm } from "./forms/job.js";
+import { scheduleForm } from "./forms/schedule.js";
 import { jobPage } from "./job.js";
-import { listPage } from "./lists.js";
-import { newBatch } from "./new-batch.js";
-import { newJob } from "./new-job.js";
-import { newSchedule } from "./new-schedule.js";
-import { batchPage, graphPage, schedulePage } from "./records.js";
+import { listPage } from "./lists/list.js";
+import { resume } from "./place.js";
+import { batchPage } from "./records/batch.js";
+import { graphPage } from "./records/graph.js";
+import { schedulePage } from "./records/schedule.js";
 import * as ui from "./widgets.js";
 
 const RECORD_PAGES = new Map(
   Object.entries({ graphs: graphPage, jobs: jobPage, batches: batchPage, schedules: schedulePage }),
 );
-const FORMS = new Map(Object.entries({ "": newJob, "new-batch": newBatch, "new-schedule": newSchedule }));
+const FORMS = new Map(
+  Object.entries({
+    "": jobForm,
+    "new-batch": batchForm,
+    "new-schedule": scheduleForm,
+    "edit-schedule": scheduleForm,
+  }),
+);
 const main = document.querySelector("main");
 const signOut = document.getElementById("sign-out");
 let pageRequests;
@@ -25,7 +35,7 @@ async function show(build) {
   const { signal } = (pageRequests = new AbortController());
   const messages = h("div", { id: "messages" });
   fill(main, messages, h("p", { class: "empty muted late" }, "Loading…"));
-  signOut.hidden = !token();
+  signOut.hidden = !api.token();
   let content;
   try {
     content = await build(signal);
@@ -37,8 +47,8 @@ async function show(build) {
   if (signal.aborted) return;
   fill(main, messages, content);
   document.title = `${main.querySelector("h1").textContent} · Cutset`;
-  if (!isFirst) scrollTo(0, 0);
   (main.querySelector("[autofocus]") ?? (isFirst ? null : main))?.focus({ preventScroll: true });
+  resume(main, signal);
 }
 
 function route() {
@@ -46,13 +56,23 @@ function route() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   }
-  show((signal) => {
+  show(async (signal) => {
+    await api.learnRights(signal);
+    document.querySelector("nav a").hidden = !api.canWrite();
     const query = Object.fromEntries(new URLSearchParams(search));
-    if (FORMS.has(section)) return FORMS.get(section)({ query, signal });
+    if (FORMS.has(section) && !api.canWrite()) return readOnlyPage(section, signal);
+    if (FORMS.has(section)) return FORMS.get(section)({ id: decodeURIComponent(id), query, signal });
     if (!RECORD_PAGES.has(section)) return errorPage({ status: 404, message: "there is no such page" });
-    if (!id) return listPage({ section, query, signal });
+    if (!id) return listPage(section, signal);
     return RECORD_PAGES.get(section)({ id: decodeURIComponent(id), query, signal });
   });
+}
+
+/** Stand in for a form. The first page is then the list of jobs. */
+function readOnlyPage(section, signal) {
+  if (!section) return listPage("jobs", signal);
+  const advice = "Your token is read-only. To create or change anything, sign out and use another.";
+  return [ui.title("Read-only"), h("p", { class: "notice" }, advice)];
 }
 
 function errorPage({ status, message }) {
@@ -64,8 +84,8 @@ function errorPage({ status, message }) {
 }
 
 function askForToken(refusal) {
-  const problems = h("div", {}, token() && ui.failure(refusal.message));
-  forgetToken();
+  const problems = h("div", {}, api.token() && ui.failure(refusal.message));
+  api.forgetToken();
   const secret = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
   const remember = h("input", { type: "checkbox" });
 
@@ -73,12 +93,12 @@ function askForToken(refusal) {
     const given = secret.value.trim();
     try {
       if (!/^[ -~]+$/.test(given)) throw new Error("the token is not valid");
-      await request("GET", "methods", { secret: given });
+      await api.request("GET", "access", { secret: given });
     } catch (error) {
       fill(problems, ui.failure(error.message));
       return secret.select();
     }
-    keepToken(given, remember.checked);
+    api.keepToken(given, remember.checked);
     route();
   }
   show(() =>
@@ -95,9 +115,10 @@ function askForToken(refusal) {
 }
 
 signOut.addEventListener("click", () => {
-  forgetToken();
+  api.signOutEverywhere();
   route();
 });
+api.onSignOutElsewhere(route);
 document.getElementById("skip").addEventListener("click", () => main.focus());
 addEventListener("unauthorized", (event) => askForToken(event.detail));
 addEventListener("hashchange", route);

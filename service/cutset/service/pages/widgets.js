@@ -1,17 +1,40 @@
 // The widgets that every page uses: cards, buttons, form fields, tables and progress bars.
 
-import { address, constants, get, isActive, path, remove, request, token } from "./api.js";
-import { fill, h, heading, newId, text, userText, withCode } from "./dom.js";
+import {
+  address,
+  canWrite,
+  constants,
+  get,
+  isActive,
+  path,
+  pause,
+  remove,
+  request,
+  token,
+  withQuery,
+} from "./api.js";
+import { NONE, fill, h, heading, newId, text, userText, withCode } from "./dom.js";
+import { inWords } from "./messages.js";
+import { recall, remember } from "./place.js";
 
-export const link = (kind, id, label) => h("a", { href: `#/${kind}/${path`${id}`}` }, userText(label ?? id));
+export const link = (kind, id, label) =>
+  h("a", { href: `#/${kind}/${path`${id}`}`, class: label == null && "id" }, userText(label ?? id));
 export const badge = (state) => h("span", { class: `badge ${state}` }, state);
 export const muted = (...content) => h("p", { class: "muted" }, content);
-export const failure = (message) => h("p", { class: "notice error", role: "alert" }, message);
+export const failure = (message) =>
+  h("p", { class: "notice error", role: "alert" }, typeof message === "string" ? inWords(message) : message);
 export const empty = (title, ...advice) =>
   h("div", { class: "empty" }, h("strong", {}, title), muted(advice));
 export const card = (title, ...content) =>
   h("section", { class: "card" }, title && h("h2", {}, title), content);
 export const reload = () => dispatchEvent(new Event("hashchange"));
+
+/** Return a control that changes something, or null if the token is read-only. */
+export const writes = (control) => (canWrite() ? control : null);
+
+/** Show the end of a record's id, which tells it from others of its name and can be searched for. */
+export const tag = (id) => h("small", { class: "tag", title: id }, id.slice(-6));
+export const graphName = (id, name) => [link("graphs", id, name), " ", tag(id)];
 
 export function go(kind, id) {
   location.hash = id == null ? `#/${kind}` : `#/${kind}/${path`${id}`}`;
@@ -63,7 +86,7 @@ export function deleteButton(kind, id, question, query) {
     await remove(`${kind}/${path`${id}`}`, query);
     go(kind);
   };
-  return button("Delete", act, "danger");
+  return writes(button("Delete", act, "danger"));
 }
 
 export function download(label, filename, route, query) {
@@ -144,13 +167,14 @@ export function settings(object) {
   return facts(Object.fromEntries(given.map(([name, value]) => [heading(name), userText(text(value))])));
 }
 
-/** A column is [heading, item => cell], with "number" as a third entry to align it right. */
-const row = (columns, item) =>
-  h(
-    "tr",
-    {},
-    columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item))),
+/** A column is [heading, item => cell], with a class as a third entry. "number" aligns it right. */
+function row(columns, item) {
+  const cells = columns.map(([name, cell, kind]) =>
+    h("td", { class: kind, "data-label": typeof name === "string" && name }, cell(item)),
   );
+  for (const cell of cells) if (cell.textContent === NONE) cell.classList.add("none");
+  return h("tr", {}, cells);
+}
 
 export function table(columns, items) {
   const head = h(
@@ -166,41 +190,95 @@ export function table(columns, items) {
   return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, head), body));
 }
 
-/** A table of a paged list, which grows on request. While a row is active, the table reloads itself. */
-export async function pagedTable({ route, query, columns, nothing, signal, items = (page) => page.items }) {
-  const fetchPage = (page_token) => get(route, { page_size: 25, ...query, page_token }, signal);
-  let page = await fetchPage();
-  if (!items(page).length) return nothing;
-  const shown = table(columns, items(page));
-  const body = shown.querySelector("tbody");
-  let expanded = false;
-  const more = button("Show more", async () => {
-    expanded = true;
-    page = await fetchPage(page.next_page_token);
-    const rows = items(page).map((item) => row(columns, item));
-    body.append(...rows);
-    if ((more.hidden = !page.next_page_token) && rows.length) {
-      rows[0].tabIndex = -1;
-      rows[0].focus();
-    }
-  });
-  more.hidden = !page.next_page_token;
+const MAX_PAGE_SIZE = 1000;
 
-  async function refresh() {
-    if (expanded || !shown.isConnected) return;
-    const fresh = await fetchPage().catch(() => page);
-    if (expanded) return;
-    if (!body.contains(document.activeElement)) {
-      fill(
-        body,
-        items((page = fresh)).map((item) => row(columns, item)),
-      );
-      more.hidden = !page.next_page_token;
-    }
-    if (items(page).some(isActive)) setTimeout(refresh, 2000);
+/**
+ * A table of a paged list, which grows on request and is as long again after Back.
+ * A `live` one lists records: it keeps all its rows up to date, and on a phone stacks each row's cells.
+ */
+export async function pagedTable({
+  route,
+  query,
+  columns,
+  nothing,
+  signal,
+  live,
+  items = (page) => page.items,
+}) {
+  const [name, step] = [`rows of ${withQuery(route, query)}`, query?.page_size ?? 25];
+
+  /** Return `list` with further pages, until it has `count` items or there are no more. */
+  async function fetchUpTo(count, list = { items: [] }) {
+    do {
+      const page_size = live ? Math.min(count - list.items.length, MAX_PAGE_SIZE) : step;
+      const page = await get(route, { ...query, page_size, page_token: list.next }, signal);
+      list = { items: [...list.items, ...items(page)], next: page.next_page_token };
+    } while (list.next && list.items.length < count);
+    return list;
   }
-  if (items(page).some(isActive)) setTimeout(refresh, 2000);
-  return [shown, more];
+  let length = recall(name) ?? step;
+  let list = await fetchUpTo(length);
+  if (!list.items.length && !live) return nothing;
+
+  const shown = table(columns, []);
+  const body = shown.querySelector("tbody");
+  const showRows = rowKeeper(body, columns);
+  const more = button("Show more", async () => {
+    const before = list.items.length;
+    list = await fetchUpTo(before + step, list);
+    remember(name, (length = before + step));
+    show();
+    if (more.hidden && body.rows[before]) Object.assign(body.rows[before], { tabIndex: -1 }).focus();
+  });
+  function show() {
+    showRows(list.items);
+    [shown.hidden, more.hidden] = [!list.items.length, !list.next];
+    if (live) nothing.hidden = !shown.hidden;
+  }
+  show();
+  if (!live) return [shown, more];
+
+  shown.classList.add("stacked");
+  async function refresh() {
+    const asked = length;
+    const fresh = await fetchUpTo(asked);
+    if (asked === length) list = fresh;
+    show();
+  }
+  keepUp(shown, refresh, () => (list.items.some(isActive) ? 2 : 3), signal);
+  return [shown, more, nothing];
+}
+
+/** Return a function that shows these items in `body`. It leaves alone the rows that are as they were. */
+function rowKeeper(body, columns) {
+  let known = new Map();
+  return (items) => {
+    const focused = body.contains(document.activeElement) && document.activeElement;
+    const keys = items.map((item, place) => JSON.stringify([item.id ?? place, item]));
+    known = new Map(keys.map((key, place) => [key, known.get(key) ?? row(columns, items[place])]));
+    const rows = new Set(known.values());
+    for (const old of [...body.rows]) if (!rows.has(old)) old.remove();
+    let following = body.firstChild;
+    for (const each of rows) {
+      if (each === following) following = each.nextSibling;
+      else body.insertBefore(each, following);
+    }
+    if (focused?.href && !focused.isConnected) {
+      [...body.querySelectorAll("a")]
+        .find((link) => link.href === focused.href)
+        ?.focus({ preventScroll: true });
+    }
+  };
+}
+
+/** Call `refresh` every `seconds()` while `element` is on show. After a failure it simply goes on. */
+export async function keepUp(element, refresh, seconds, signal) {
+  for (let wasShown = false; ; wasShown ||= element.isConnected) {
+    await pause(seconds());
+    if (signal.aborted || (wasShown && !element.isConnected)) return;
+    if (document.hidden || !element.isConnected) continue;
+    await refresh().catch((error) => error.status === 401 && report(error));
+  }
 }
 
 /** A progress bar, and the function that updates it. With no share, it only shows that work goes on. */
@@ -220,5 +298,5 @@ export const UNREACHABLE = "The service cannot be reached. Trying again…";
 /** Show the warnings of a result's summary or an import's report, and the report's choice of columns. */
 export const warnings = (record) => [
   record?.column_choice && h("p", { class: "notice" }, `In this file, ${record.column_choice}.`),
-  (record?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, warning)),
+  (record?.warnings ?? []).map((warning) => h("p", { class: "notice warning" }, inWords(warning))),
 ];

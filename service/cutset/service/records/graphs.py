@@ -12,7 +12,7 @@ from cutset.api.errors import Conflict, NotFound, QueueFull
 from cutset.api.graphs import Graph, GraphState, Parent
 from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
-from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now
+from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now, update_each
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.facade import Upload
 
@@ -96,12 +96,11 @@ def list_graphs(
     return Page(items=[as_graph(row) for row in rows], next_page_token=token)
 
 
-def keep_graphs(connection: Connection, rows: Iterable[AnyRow]) -> None:
-    """Make ordinary graphs of those that are previews."""
-    for chunk in chunks(row.id for row in rows if row.expires_at is not None):
-        connection.execute(
-            graphs.update().where(graphs.c.id.in_(chunk)).values(expires_at=None, first_rows=None)
-        )
+def keep_graphs(connection: Connection, rows: Iterable[AnyRow], labels: dict[str, str]) -> None:
+    """Make ordinary graphs of those that are previews. One that has no labels gets these."""
+    kept = {"expires_at": None, "first_rows": None}
+    previews = (row for row in rows if row.expires_at is not None)
+    update_each(connection, graphs, ((row.id, {**kept, "labels": row.labels or labels}) for row in previews))
 
 
 def delete_expired_previews(connection: Connection) -> list[str]:

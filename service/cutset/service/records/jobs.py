@@ -112,7 +112,7 @@ def create_jobs(
                 state = _failed_columns(refusal)
             rows.append({**job, **shared, **state})
     connection.execute(jobs.insert(), rows)
-    keep_graphs(connection, targets)
+    keep_graphs(connection, targets, settings.labels)
     return [row["id"] for row in rows]
 
 

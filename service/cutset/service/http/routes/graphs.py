@@ -126,7 +126,7 @@ async def get_graph(graph: str, backend: UseBackend, wait: Wait = 0) -> Graph:
 def keep_graph(graph: str, backend: UseBackend) -> Graph:
     """Make an ordinary graph of a preview, as a job on it does. Any other graph stays as it is."""
     with backend.database.write() as connection:
-        records.keep_graphs(connection, [records.find_graph(connection, graph)])
+        records.keep_graphs(connection, [records.find_graph(connection, graph)], {})
         return records.as_graph(records.find_graph(connection, graph))
 
 

@@ -1,0 +1,122 @@
+// The graphs of a new batch: dropped files, and graphs that the service has.
+
+import { constants } from "../api.js";
+import { counted, fill, h, userText } from "../dom.js";
+import * as ui from "../widgets.js";
+import { dropZone } from "./common.js";
+import { graphPicker } from "./graph-picker.js";
+import { discard, hasExpired, previewPlace, readingOptions, startPreview } from "./preview.js";
+
+const NOT_A_GRAPH = new RegExp(`^(?:${constants.not_graphs.join("|")})$`, "i");
+
+/**
+ * Return the `card`, and `used` to call when a batch has the graphs.
+ * `ready` uploads the ticked files, and gives the `ids` of all ticked graphs and the files `leftOut`.
+ */
+export async function batchGraphs(signal) {
+  const [list, status, tally] = [h("div", { class: "ticks" }), h("div"), h("div", { class: "row" })];
+  const options = readingOptions("Reading options, for the dropped files");
+  const [preview, loadPreview] = previewPlace(options, signal);
+  const [entries, chosen] = [[], new Map()];
+  let previewed;
+
+  /** Return an entry's graph, which is uploaded once for each setting of the options. */
+  async function sent(entry, update) {
+    const settings = JSON.stringify(options.read());
+    if (entry.settings !== settings || hasExpired(entry.graph)) {
+      discard(entry.graph);
+      entry.settings = settings;
+      entry.sending = startPreview({ file: entry.file }, options.read(), update, signal);
+    }
+    try {
+      return (entry.graph = await entry.sending);
+    } catch (error) {
+      entry.settings = entry.graph = null;
+      throw error;
+    }
+  }
+
+  function showPreview(entry) {
+    previewed = entry;
+    loadPreview((update) => sent(entry, update));
+  }
+
+  function leaveOut(entry, cause) {
+    Object.assign(entry.box, { checked: false, disabled: true });
+    entry.cause = `${entry.file.name} was left out: ${cause}`;
+    entry.note.replaceWith(h("small", { class: "remark" }, `left out: ${cause}`));
+  }
+
+  function add(file) {
+    const isGraph = !NOT_A_GRAPH.test(file.name);
+    const box = h("input", { type: "checkbox", checked: isGraph, onchange: count });
+    const look = h(
+      "button",
+      { type: "button", class: "plain", onclick: () => showPreview(entry) },
+      "Preview",
+    );
+    const note = h("small", {}, !isGraph && "by its name, not a graph", look);
+    const entry = { file, box, note };
+    list.append(h("div", { class: "row" }, h("label", { class: "row" }, box, userText(file.name)), note));
+    entries.push(entry);
+    if (!file.size) leaveOut(entry, "the file is empty");
+  }
+
+  const ticked = () => entries.filter(({ box }) => box.checked);
+
+  function count() {
+    const untick = () => {
+      chosen.clear();
+      picker.update();
+      count();
+    };
+    const files = counted(ticked().length, "dropped file", "dropped files");
+    const words = ui.muted(`Ticked: ${files}, and ${counted(chosen.size, "stored graph", "stored graphs")}.`);
+    fill(tally, words, chosen.size > 0 && ui.button("Untick the stored graphs", untick, "plain"));
+  }
+
+  async function ready() {
+    const [files, ids] = [ticked(), []];
+    if (!files.length && chosen.size && Object.keys(options.read()).length) {
+      throw new Error("A stored graph is not read again. Drop its file, or clear the reading options.");
+    }
+    const [bar, update] = ui.progress();
+    fill(status, bar);
+    try {
+      for (const [place, entry] of files.entries()) {
+        try {
+          ids.push((await sent(entry, (words, share) => update(words, (place + share) / files.length))).id);
+        } catch (error) {
+          if (error.code !== "too_large") throw error;
+          leaveOut(entry, error.message);
+        }
+      }
+    } finally {
+      fill(status);
+    }
+    if (!ids.length && !chosen.size) {
+      input.focus();
+      throw new Error("Choose graphs first: drop files, or tick some that are already here.");
+    }
+    return { ids: [...ids, ...chosen.keys()], leftOut: entries.flatMap(({ cause }) => cause ?? []) };
+  }
+
+  function used() {
+    for (const entry of ticked()) entry.graph = null;
+  }
+
+  const [zone, input] = dropZone(
+    "Drop graph files here, or choose some",
+    { multiple: true, signal },
+    (files) => {
+      files.forEach(add);
+      zone.classList.add("small");
+      count();
+    },
+  );
+  const picker = await graphPicker({ multiple: true, chosen, onChange: count, signal });
+  options.element.addEventListener("change", () => previewed && showPreview(previewed));
+  signal.addEventListener("abort", () => entries.forEach(({ graph }) => discard(graph)));
+  const card = ui.card("1. Graphs", zone, list, status, preview, options.element, picker?.element, tally);
+  return { card, ready, used };
+}

@@ -1,0 +1,39 @@
+// The first page: drop a file or pick a graph, choose a method, and run it.
+
+import { constants, get, path, post } from "../api.js";
+import { setAddress } from "../place.js";
+import * as ui from "../widgets.js";
+import { methodFields, settingsFields, twoCardForm } from "./common.js";
+import { jobGraph } from "./job-graph.js";
+
+const FIELDS = { first: ["seed", "labels"], elsewhere: ["graph", "method", "params"] };
+
+/** The query may name a `graph`, or a job to be `like`. */
+export async function jobForm({ query, signal }) {
+  const earlier = query.like ? await get(path`jobs/${query.like}`, {}, signal) : {};
+  const wanted = earlier.graph ?? query.graph;
+  const [methods, graph] = await Promise.all([
+    get("methods", {}, signal),
+    Promise.resolve(wanted && get(path`graphs/${wanted}`, {}, signal)).then((first) =>
+      jobGraph(first, signal),
+    ),
+  ]);
+  // The earlier job's output is not to be overwritten, and only a part of its webhook's URL is known.
+  const { seed, labels, priority, timeout, force, params, initial_job } = earlier;
+  const method = methodFields(methods.items, { ...earlier, params: { ...params, initial: initial_job } });
+  const settings = settingsFields(constants.job, FIELDS, { seed, labels, priority, timeout, force });
+
+  async function run() {
+    const spec = { ...method.read(), ...settings.read() };
+    const job = await post("jobs", { graph: (await graph.ready()).id, ...spec });
+    graph.used();
+    if (signal.aborted) return;
+    // Back then shows the form as it was sent.
+    setAddress(path`#/?like=${job.id}`);
+    ui.go("jobs", job.id);
+  }
+  return [
+    ui.title("New job", { about: "Find the communities in a graph, or cut it into parts." }),
+    twoCardForm(graph.card, ui.card("2. Method", method.element, settings.element), "Run", run),
+  ];
+}

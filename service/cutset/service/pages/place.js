@@ -1,0 +1,39 @@
+// The user's place on a page, kept in its entry of the browser's history so that Back returns to it.
+
+export const recall = (name) => history.state?.[name];
+export const remember = (name, value) => history.replaceState({ ...history.state, [name]: value }, "");
+
+/** Change the address of this entry, without building the page again. */
+export const setAddress = (hash) => history.replaceState(history.state, "", hash);
+
+const GROWING_SECONDS = 3;
+
+/** Scroll and focus as the user left this entry, and keep track of both until `signal` aborts. */
+export function resume(main, signal) {
+  const { top = 0, link } = recall("place") ?? {};
+  scrollTo(0, top);
+  [...main.querySelectorAll("a")].find((each) => link && each.hash === link)?.focus({ preventScroll: true });
+
+  // Parts of a page arrive late, so it may not be long enough yet.
+  const growth = new ResizeObserver(() => scrollTo(0, top));
+  if (scrollY < top) growth.observe(main);
+  const stop = () => growth.disconnect();
+  setTimeout(stop, 1000 * GROWING_SECONDS);
+  for (const name of ["wheel", "pointerdown", "keydown"]) addEventListener(name, stop, { signal });
+
+  let timer;
+  function note(link) {
+    clearTimeout(timer);
+    remember("place", { top: scrollY, link });
+  }
+  function onScroll() {
+    clearTimeout(timer);
+    timer = setTimeout(note, 300);
+  }
+  addEventListener("scroll", onScroll, { signal });
+  addEventListener("click", (event) => note(event.target.closest("a")?.hash), { signal, capture: true });
+  signal.addEventListener("abort", () => {
+    stop();
+    clearTimeout(timer);
+  });
+}

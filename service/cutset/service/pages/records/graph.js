@@ -1,0 +1,60 @@
+// The page of one graph.
+
+import { get, isActive, path, withQuery } from "../api.js";
+import { dateTime, h } from "../dom.js";
+import { describeOptions } from "../forms/preview.js";
+import { JOB_COLUMNS, describeGraph, labelLinks } from "../lists/columns.js";
+import { inWords } from "../messages.js";
+import * as ui from "../widgets.js";
+import { progressCard } from "./common.js";
+
+export async function graphPage({ id, signal }) {
+  const graph = await get(path`graphs/${id}`, {}, signal);
+  const ready = graph.state === "ready";
+  const form = path`#/?graph=${graph.id}`;
+  const run = h("a", { class: "button primary", href: form }, "Run a method");
+  const repeat = h("a", { class: "button", href: path`#/new-schedule?graph=${graph.name}` }, "Schedule");
+  const again = graph.error && h("a", { class: "button", href: form }, "Change the reading options");
+  const question = "Delete this graph, with all its jobs and their results?";
+  const actions = [
+    ui.writes(ready ? [run, repeat] : again),
+    ui.deleteButton("graphs", graph.id, question, { cascade: true }),
+  ];
+  const nothing = ui.empty(
+    "No jobs on this graph",
+    ready && ui.writes("Run a method to find its communities."),
+  );
+  const columns = JOB_COLUMNS.filter(([name]) => name !== "Graph");
+  const query = { graph: graph.id };
+  const jobs = await ui.pagedTable({ route: "jobs", query, columns, nothing, live: true, signal });
+  const { warnings, column_choice, notes = [], ...report } = graph.report ?? {};
+  const about = [
+    ready && `${describeGraph(graph)} · `,
+    dateTime(graph.created_at),
+    labelLinks("graphs", graph.labels),
+  ];
+  return [
+    ui.title(graph.name, { state: [ui.tag(graph.id), ui.badge(graph.state)], about, actions }),
+    graph.parent && parentNotice(graph.parent),
+    isActive(graph) && progressCard(path`graphs/${graph.id}`, graph, () => "Reading the file", signal),
+    graph.error && ui.failure(graph.error),
+    ui.warnings(graph.report),
+    ui.card("Jobs", jobs),
+    ui.card(
+      "How it was read",
+      notes.map((note) => ui.muted(inWords(note))),
+      ui.settings({
+        id: graph.id,
+        source: graph.source,
+        options: describeOptions(graph.options) || null,
+        ...report,
+      }),
+    ),
+  ];
+}
+
+function parentNotice({ job, community, level }) {
+  const href = withQuery(path`#/jobs/${job}`, { community, level });
+  const name = `community ${community}${level ? ` of level ${level}` : ""} in ${job}`;
+  return h("p", { class: "notice" }, "It is a copy of ", h("a", { href }, name), ".");
+}
