@@ -227,6 +227,7 @@ def test_a_narrow_array_is_edges_and_a_square_one_a_matrix():
     [
         (7, {}, "expected a path, .* not a int"),
         ({0: [1, 2]}, {}, "not a dict"),
+        ({"a": ["b", "c"], "b": ["a", "c"], "c": ["a", "b"]}, {}, "lists each key's neighbours"),
         ({"a": ["b", "c"], "b": ["c"]}, {}, "cannot be read as a table"),
         (["a.csv", "b.csv"], {}, "row 1: expected"),
         ([(0, 1), (2, float("nan"))], {}, "row 2: expected"),

@@ -128,6 +128,8 @@ def test_labels_whose_order_is_in_doubt_are_refused():
         cutset.score(peer, [0, 0, 1, 1])
     with pytest.raises(InputError, match="own order"):
         cutset.partition(np.eye(4), "leiden", ids="dcba", initial=np.array([0, 0, 1, 1]))
+    with pytest.raises(InputError, match=r"a networkx\.Graph is not a partition"):
+        cutset.score(peer, peer)
     with pytest.raises(InputError, match="only counts its rows"):
         cutset.score(peer, pd.Series([0, 1, 0, 1]))
     assert cutset.score(nx.Graph([(1, 2), (3, 4)]), [0, 0, 1, 1]).modularity == 0.5

@@ -1,7 +1,7 @@
 """Whatever a program holds as a graph: the one conversion that the library and the client share."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
 from inspect import signature
 from typing import Any
@@ -64,6 +64,8 @@ def as_source(given: Any, options: Mapping[str, Any]) -> tuple[Any, dict[str, An
         return given, {}
     if isinstance(given, str | os.PathLike):
         return given, options
+    if isinstance(given, dict) and _lists_neighbours(given):
+        raise InputError("this dict lists each key's neighbours, and not columns: give networkx.Graph(it)")
     if is_table(given) and not is_labelled_matrix(given) and not isinstance(given, Result):
         return as_table(given), options
     return _convert(given, _lister_of(given, options), options), {}
@@ -90,6 +92,14 @@ def _without_weight(options: Mapping[str, Any]) -> dict[str, Any]:
             )
         rest |= {"weighted": False} if weight is None else {"weight_column": weight}
     return rest
+
+
+def _lists_neighbours(given: dict[Any, Any]) -> bool:
+    """Tell an adjacency from a dict of columns: all that its values hold are its own keys."""
+    rows = given.values()
+    if not all(isinstance(row, list | tuple | Set | dict) for row in rows) or not any(rows):
+        return False
+    return all(isinstance(item, str | int) and item in given for row in rows for item in row)
 
 
 def _lister_of(given: Any, options: Mapping[str, Any]) -> Lister:

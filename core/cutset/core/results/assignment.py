@@ -13,7 +13,7 @@ from cutset.core.arrays import Indices
 from cutset.core.blocks.block_table import BlockTable, MemoryTable, in_blocks
 from cutset.core.errors import InputError
 from cutset.core.graph.foreign import is_from, type_name
-from cutset.core.graph.foreign.libraries import igraph_ids
+from cutset.core.graph.foreign.libraries import igraph_ids, is_networkx
 from cutset.core.graph.foreign.tables import as_table, computed, is_table
 from cutset.core.graph.foreign.values import as_list, text_column, typed_column
 from cutset.core.graph.graph import Graph
@@ -93,7 +93,7 @@ def settled(partition: Any) -> Any:
     has_ids = is_from(partition, "pandas", "Series") or is_from(partition, "igraph", "VertexClustering")
     if has_ids or isinstance(partition, str | Mapping) or is_table(partition):
         return partition
-    if not isinstance(partition, Iterable) or getattr(partition, "ndim", 1) != 1:
+    if not isinstance(partition, Iterable) or is_networkx(partition) or getattr(partition, "ndim", 1) != 1:
         return partition
     items = as_list(partition)
     if len({_is_community(item) for item in {type(item): item for item in items}.values()}) > 1:
