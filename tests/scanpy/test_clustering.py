@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, csr_matrix
 
 import cutset
 from cutset.core import InputError
+from cutset.core.metrics import modularity
 
 CLIQUES, SIZE = 12, 6
 TRUTH = np.arange(CLIQUES * SIZE) // SIZE
@@ -71,6 +72,13 @@ def test_it_can_choose_the_resolution(resolution):
     assert (
         cells.obs["leiden"].nunique() == clusters(cells, chosen).max() + 1 == 60 > clusters(cells).max() + 1
     )
+
+
+def test_unlimited_iterations_gain_where_clusters_overlap():
+    graph = cutset.as_graph(nx.gnm_random_graph(3000, 9000, seed=1))
+    cells = cells_of(graph.to_scipy())
+    few, six, unlimited = (modularity(graph, clusters(cells, n_iterations=count)) for count in (1, 6, -1))
+    assert few < six < unlimited
 
 
 def partitions(items):

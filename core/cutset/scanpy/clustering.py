@@ -3,28 +3,17 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from cutset.core import Graph, InputError, ParameterError
 from cutset.core.errors import unknown_name
-from cutset.core.executor import Context
 from cutset.core.graph.foreign.matrices import neighbour_matrix
-from cutset.core.methods.leiden.driver import solve
-from cutset.core.methods.leiden.params import LeidenParams
-from cutset.core.multilevel.presets import PRESETS
-from cutset.core.results.numbering import by_falling_size
-from cutset.core.run import partition, prepare
+from cutset.core.run import partition
 from cutset.scanpy.annotations import as_categorical, restriction
-
-MOST_ITERATIONS = 30
-"""What a negative `n_iterations` stands for. The gains nearly always end long before."""
-LEAST_GAIN = 1e-6
-"""An iteration that raises Q by less is the last."""
+from cutset.scanpy.iterations import iterate
 
 _OBJECTIVES = {
     "modularity": "modularity",
@@ -93,7 +82,7 @@ def leiden(
         for warning in result.summary.warnings:
             warnings.warn(warning, stacklevel=2)
     else:
-        clusters = _iterate(neighbours.graph, n_iterations, resolution=factor * resolution, **options)
+        clusters = iterate(neighbours.graph, n_iterations, resolution=factor * resolution, **options)
     annotated = adata.copy() if copy else adata
     annotated.obs[key_added] = as_categorical(clusters, within)
     params = {"resolution": resolution, "random_state": random_state, "n_iterations": n_iterations}
@@ -129,18 +118,3 @@ def _as_seed(random_state: Any) -> Any:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int(random_state.random() * 2**53)
     return random_state
-
-
-def _iterate(graph: Graph, iterations: int, **options: Any) -> NDArray[np.int64]:
-    """Run `leiden` with up to this many cycles, in place of those of its `effort`."""
-    if not isinstance(iterations, Integral) or not iterations:
-        raise ParameterError(f"n_iterations must be a whole number other than 0, not {iterations!r}")
-    settings = {
-        name: options.pop(name) for name in ("seed", "threads", "initial", "force") if name in options
-    }
-    job = prepare(graph, "leiden", options, **settings)
-    assert isinstance(job.params, LeidenParams)
-    cycles = MOST_ITERATIONS if iterations < 0 else int(iterations)
-    preset = PRESETS[job.params.effort]._replace(cycles=cycles, min_cycle_gain=LEAST_GAIN)
-    outcome = solve(Context(graph, threads=job.threads), job.params, job.seed, job.initial, preset)
-    return by_falling_size(outcome.labels)
