@@ -20,7 +20,7 @@ G = nx.karate_club_graph()
 nx.community.modularity(G, nx.community.louvain_communities(G))
 next(nx.community.girvan_newman(G)), nx.community.kernighan_lin_bisection(G), nx.spectral_bisection(G)
 assert "cutset.core" not in loaded()
-assert len(nx.community.louvain_communities(nx.ring_of_cliques(30, 20))) == 30
+assert len(nx.community.louvain_communities(nx.ring_of_cliques(50, 20))) == 50
 assert "cutset.core" in loaded()
 """
 

@@ -4,8 +4,8 @@ Every ``import networkx`` imports this module, so it must import nothing itself.
 """
 
 FUNCTIONS = {
-    "louvain_communities": ("communities", 5_000),
-    "louvain_partitions": ("communities", 5_000),
+    "louvain_communities": ("communities", 9_000),
+    "louvain_partitions": ("communities", 9_000),
     "leiden_communities": ("communities", 0),
     "leiden_partitions": ("communities", 0),
     "modularity": ("communities", 100_000),
