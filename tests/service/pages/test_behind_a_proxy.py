@@ -65,9 +65,11 @@ def test_the_pages_and_the_reference_work(browser, proxy):
         file = {"name": "graph.csv", "mimeType": "text/csv", "buffer": as_csv(BARBELL).encode()}
         page.locator("input[type=file]").set_input_files(file)
         page.get_by_role("button", name="Run").click()
+        page.get_by_role("tab", name="Graph").click()
         page.get_by_alt_text("The graph coloured").evaluate(
             "image => image.decode()", timeout=1000 * PATIENCE
         )
+        page.get_by_text("Download", exact=True).click()
         with page.expect_download() as saved:
             page.get_by_role("link", name="Parquet").click()
         assert saved.value.path().read_bytes().startswith(b"PAR1")

@@ -34,7 +34,15 @@ def figure(page, name):
 def find(page, vertex):
     page.get_by_label("Find a vertex").fill(vertex)
     page.keyboard.press("Enter")
-    return page.locator("[role=search] + [role=status]")
+    return page.get_by_label("The chosen vertex").get_by_role("status")
+
+
+def download(page, name):
+    if not page.locator(".menu[open]").count():
+        page.get_by_text("Download", exact=True).click()
+    with page.expect_download() as saved:
+        press(page, name, "link")
+    return saved.value
 
 
 def tab_to(page, target):
@@ -65,15 +73,14 @@ def test_from_a_dropped_file_to_a_download(page, service):
     labels, members = service.labels(job), page.get_by_label("The chosen community")
     for vertex in IDS:
         expect(find(page, vertex)).to_have_text(f"{vertex} is in community {labels[vertex]}")
-        expect(members.get_by_role("cell", name=vertex, exact=True)).to_be_visible()
-    expect(find(page, "<i>nobody")).to_contain_text("There is no vertex <i>nobody")
+        expect(members.get_by_role("cell", name=vertex, exact=True).last).to_be_visible()
+    find(page, "<i>nobody")
+    expect(page.get_by_role("search")).to_contain_text("There is no vertex with <i>nobody")
     assert page.locator("main :is(script, b, i, img[src=x])").count() == 0
 
     press(page, "Eigenvector", "tab")
     page.get_by_alt_text("The sorted eigenvector").evaluate("image => image.decode()")
-    with page.expect_download() as saved:
-        press(page, "Download CSV", "link")
-    assert "\n'=1+1," in saved.value.path().read_text().replace('"', "")
+    assert "\n'=1+1," in download(page, "CSV for spreadsheets").path().read_text().replace('"', "")
 
     press(page, "Change and run", "link")
     expect(page.get_by_label("K", exact=True)).to_have_value("2")
@@ -91,9 +98,10 @@ def test_the_keyboard_is_enough(page):
     chooser.value.set_files({"name": "large-ids.csv", "mimeType": "text/csv", "buffer": content})
     tab_to(page, page.get_by_role("button", name="Run"))
     page.keyboard.press("Enter")
-    tab_to(page, page.get_by_role("tab", name="Graph"))
+    tab_to(page, page.get_by_role("tab", name="Explore"))
+    expect(page.get_by_role("tab", name="Graph")).to_be_visible()
     page.keyboard.press("ArrowRight")
-    expect(page.get_by_role("tab", name="Map", selected=True)).to_be_focused()
+    expect(page.get_by_role("tab", name="Graph", selected=True)).to_be_focused()
     tab_to(page, page.get_by_role("button", name="Community 1").first)
     page.keyboard.press("Enter")
     members = page.get_by_label("The chosen community")
@@ -171,8 +179,9 @@ def test_communities_are_paged_filtered_and_clustered_further(page, service):
     expect(listing.locator("tbody tr")).to_have_count(20)
     page.get_by_label("Least size").fill("13")
     expect(listing).to_contain_text("No community is within these bounds")
+    press(page.get_by_label("The chosen community"), "Community 0")
     press(page, "Cluster it further")
-    expect(page.get_by_text("12 vertices · 66 edges")).to_be_visible()
+    expect(page.get_by_text("12 vertices · 66 edges").first).to_be_visible()
 
 
 def test_graphs_batches_and_schedules(page, service):

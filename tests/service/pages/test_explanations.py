@@ -4,7 +4,7 @@ import pyarrow as pa
 from playwright.sync_api import expect
 
 from tests.service.http.routes.test_explanations import upload
-from tests.service.pages.test_browsing import find, press
+from tests.service.pages.test_browsing import download, find
 from tests.service.pages.test_scale_and_levels import card
 
 
@@ -26,7 +26,5 @@ def test_communities_are_described_sorted_and_filtered(page, service):
     expect(detail).to_contain_text("4 rows · 4 columns · density 2")
     expect(detail.get_by_role("row", name="amount")).to_have_text("amount4235.75")
     detail.get_by_label("Show an attribute").select_option("<i>city")
-    expect(detail.get_by_role("row", name="<b>10")).to_contain_text("<u>Rome")
-    with page.expect_download() as saved:
-        press(page, "Download CSV", "link")
-    assert saved.value.path().read_text().startswith("vertex,community,side,name\n")
+    expect(detail.get_by_role("row", name="<b>10").last).to_contain_text("<u>Rome")
+    assert download(page, "CSV for programs").path().read_text().startswith("vertex,community,side,name\n")

@@ -3,10 +3,11 @@
 import re
 from itertools import combinations
 
+from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from tests.harness import ring
-from tests.service.pages.test_browsing import drop, figure, find, press
+from tests.service.pages.test_browsing import download, drop, figure, find, press
 from tests.support import as_csv, random_edges
 
 
@@ -34,11 +35,15 @@ def test_the_default_shows_its_scale_and_confidence(page, service):
     expect(figure(page, "Quality")).to_have_count(0)
     press(page, "Scales", "tab")
     page.get_by_alt_text("at each resolution").evaluate("image => image.decode()")
+    (scale,) = (
+        row for row in service.get(f"/v1/jobs/{job['id']}/result/tables/scales")["items"] if row["chosen"]
+    )
+    expect(page.get_by_role("row", name="chosen").get_by_role("cell").nth(1)).to_have_text(
+        str(scale["communities"])
+    )
     expect(find(page, "7")).to_contain_text(re.compile(r"with confidence [01]\.\d\d"))
     expect(page.get_by_role("columnheader", name="Confidence")).to_be_visible()
-    with page.expect_download() as saved:
-        press(page, "Download CSV", "link")
-    assert saved.value.path().read_text().startswith("vertex,community,confidence\n")
+    assert download(page, "CSV for programs").path().read_text().startswith("vertex,community,confidence\n")
     press(page, "Change and run", "link")
     expect(page.get_by_label("Resolution", exact=True)).to_have_value("")
 
@@ -80,6 +85,7 @@ def test_levels_are_chosen_and_followed(page, service):
     result = f"/v1/jobs/{job['id']}/result"
     parts = service.get(f"{result}/communities", level=2, parent=0)["items"]
     chosen = page.get_by_label("The chosen community")
+    press(chosen, "Community 0")
     press(page, "List its parts")
     expect(page.get_by_label("Level", exact=True)).to_have_value("2")
     expect(card(page, "Communities").locator("tbody tr")).to_have_count(len(parts))
@@ -91,17 +97,18 @@ def test_levels_are_chosen_and_followed(page, service):
     expect(page.get_by_label("Level", exact=True)).to_have_value("1")
     expect(chosen.get_by_role("heading", level=2)).to_have_text(f"Community {service.labels(job)[200]}")
     page.get_by_label("Level", exact=True).select_option("2")
+    press(chosen.filter(has_text="At a glance"), "Community 0")
     expect(chosen).to_contain_text("Part of")
     press(page, "Cluster it further")
     size = service.get(f"{result}/communities/0", level=2)["size"]
-    expect(page.get_by_text(f"{size} vertices · ")).to_be_visible()
+    expect(page.get_by_text(f"{size} vertices · ").first).to_be_visible()
 
     params = {"resolution": 0.2, "split_above": 6}
     service.post("/v1/schedules", {"name": "nested", "cron": "@yearly", "graph": "nested", "params": params})
     for edges in (ring(), ring(41)):
         service.upload(edges, "nested")
         job = service.finish({"id": service.post("/v1/schedules/nested/run")["job"]})
-    page.goto(f"/#/jobs/{job['id']}?level=2")
+    page.goto(f"/#/jobs/{job['id']}?level=2&community=0")
     kept = card(page, "Changes since").locator(".facts > div", has_text="kept").locator("dd")
     expect(kept).to_have_text(str(job["summary"]["level_alignments"][0]["kept"]))
     press(page, "Follow it from run to run", "link")
@@ -124,7 +131,10 @@ def test_a_signed_graph_is_read_and_another_objective_is_shown(page, service):
     # Each of the two pairs has a weight of 2, less the resolution.
     expect(figure(page, "Quality (cpm)")).to_have_text("3")
     expect(figure(page, "Signed modularity")).to_be_visible()
+    expect(page.locator(".map .negative").first).to_be_attached()
+    press(page, "Graph", "tab")
     page.get_by_alt_text("The graph coloured").evaluate("image => image.decode()")
+    press(page.get_by_label("The chosen community"), "Community 0")
     expect(page.get_by_label("The chosen community")).to_contain_text("2 vertices")
 
 
@@ -134,9 +144,8 @@ def test_a_bridge_shows_both_of_its_communities(page, service):
     find(page, "e")
     page.get_by_text("Every community that it belongs to").click()
     expect(page.locator("details td.number")).to_have_text(["50.0%", "50.0%"])
-    with page.expect_download() as saved:
-        press(page, "Memberships", "link")
-    assert saved.value.path().read_text().count("\ne,") == 2
+    with download(page, "Memberships").path().open("rb") as file:
+        assert [row[0] for row in load_workbook(file).active.values].count("e") == 2
 
 
 def test_a_result_says_which_columns_were_chosen(page):

@@ -35,7 +35,9 @@ def test_a_first_visit(page):
     file = {"name": "graph.csv", "mimeType": "text/csv", "buffer": as_csv(BARBELL).encode()}
     page.locator("input[type=file]").set_input_files(file)
     page.get_by_role("button", name="Run").click()
+    page.get_by_role("tab", name="Graph").click()
     page.get_by_alt_text("The graph coloured").evaluate("image => image.decode()")
+    page.get_by_text("Download", exact=True).click()
     with page.expect_download() as saved:
         page.get_by_role("link", name="Parquet").click()
     assert saved.value.path().read_bytes().startswith(b"PAR1")

@@ -16,7 +16,8 @@ from cutset.api.schedules import ScheduleSpec
 from cutset.core.methods.registry import DEFAULT_METHOD
 from cutset.io import ReadOptions
 from cutset.io.read.sources.non_graph_names import LABELS, PROSE
-from cutset.plots.style import GREY, PALETTE
+from cutset.io.write.workbook import MAX_ROWS
+from cutset.plots.style import PALETTE
 from cutset.service.http.path_prefix import base_of
 from cutset.service.http.request_checks import DOCS_ASSETS, PAGE_ASSETS
 
@@ -87,7 +88,7 @@ def get_constants() -> dict[str, Any]:
         "batch": BatchSpec.model_json_schema(),
         "schedule": ScheduleSpec.model_json_schema(),
         "palette": PALETTE,
-        "grey": GREY,
+        "excel_rows": MAX_ROWS,
     }
 
 

@@ -1,8 +1,9 @@
 // Change over time: a result's report against the run before, and one community through a schedule's runs.
 
 import { get, path, withQuery } from "./api.js";
-import { dateTime, fixed, h, heading, number, userText, yesOrNo } from "./dom.js";
+import { dateTime, fixed, h, heading, number, yesOrNo } from "./dom.js";
 import { levelCounts, nameAt } from "./levels.js";
+import { lookedUpName, vertexCell } from "./result/names.js";
 import * as ui from "./widgets.js";
 
 const MAX_LISTED_IDS = 12;
@@ -14,7 +15,7 @@ export const SCALE_COLUMNS = [
 ];
 
 /** Return the card of one level of an aligned job. `open` shows a community of it by its number. */
-export function changeReport({ job, route, level, signal }, alignment, open) {
+export function changeReport({ job, route, level, named, signal }, alignment, open) {
   const table = (name) => `${route}/tables/${nameAt(level, name)}`;
   const list = h("div");
   async function find(stable_id) {
@@ -40,7 +41,7 @@ export function changeReport({ job, route, level, signal }, alignment, open) {
   )();
 
   const moves = [
-    ["Vertex", (row) => [userText(row.vertex), row.side && h("small", {}, ` ${row.side}`)]],
+    ["Vertex", (row) => (named ? lookedUpName(job.id, row, signal) : vertexCell(row)), "name"],
     ["Stable id before", (row) => row.before],
     ["After", (row) => current(row.after)],
   ];
@@ -48,8 +49,9 @@ export function changeReport({ job, route, level, signal }, alignment, open) {
   const load = ui.loader(moved, () =>
     ui.pagedTable({ route: table("moved"), query, columns: moves, signal }),
   );
-  const filename = `${job.id}-${nameAt(level, "moved")}.csv`;
-  const file = ui.download("Download CSV", filename, table("moved"), { format: "csv" });
+  const files = Object.entries({ xlsx: "Excel workbook", csv: "CSV for programs" }).map(([format, label]) =>
+    ui.download(label, `moved.${format}`, table("moved"), { format, exact: true }),
+  );
   const counts = ["kept", "moved", "added", "removed"].map((name) => [
     `Vertices ${name}`,
     number(alignment[name]),
@@ -64,7 +66,7 @@ export function changeReport({ job, route, level, signal }, alignment, open) {
         { ontoggle: () => load() },
         h("summary", {}, "The vertices that moved"),
         moved,
-        h("p", {}, file),
+        h("p", { class: "row" }, files),
       ),
   );
 }
@@ -87,7 +89,13 @@ export const timelineAddress = (schedule, follow, level) =>
 /** Return the card that follows a community, chosen by its stable id or by a vertex that it has now. */
 export async function timelineCard(schedule, { follow: first, level: firstLevel }, signal) {
   const result = path`jobs/${schedule.latest_job}/result`;
-  const levels = levelCounts(await get(result, {}, signal)).map((_, above) => String(above + 1));
+  const [summary, { attributes }] = await Promise.all([
+    get(result, {}, signal),
+    get(`${result}/contents`, {}, signal),
+  ]);
+  const central = ({ job, figures: { central: vertex } }) =>
+    attributes.includes("name") ? lookedUpName(job, { vertex }, signal) : vertexCell({ vertex });
+  const levels = levelCounts(summary).map((_, above) => String(above + 1));
   // An earlier run may have had more levels than the latest.
   const level = ui.select([...new Set([...levels, firstLevel ?? "1"])], firstLevel);
   const answer = h("div", { role: "status" });
@@ -101,7 +109,7 @@ export async function timelineCard(schedule, { follow: first, level: firstLevel 
     ["Moved in", (entry) => number(entry.moved_in), "number"],
     ["Moved out", (entry) => number(entry.moved_out), "number"],
     ["Conductance", (entry) => fixed(entry.figures?.conductance, 3), "number"],
-    ["Most central", (entry) => entry.figures && userText(entry.figures.central)],
+    ["Most central", (entry) => entry.figures && central(entry)],
     ["Events", (entry) => entry.events.map(describe)],
   ];
 

@@ -1,9 +1,10 @@
 // A job: its progress, then its result or why it has none.
 
-import { get, isActive, path, poll, post } from "./api.js";
-import { dateTime, duration, fixed, h, heading, number } from "./dom.js";
-import { withUsualColumns } from "./explanations.js";
-import { resultView } from "./result.js";
+import { get, isActive, path, poll, post, withQuery } from "./api.js";
+import { dateTime, h, heading } from "./dom.js";
+import { downloadMenu } from "./result/downloads.js";
+import { resultView } from "./result/page.js";
+import { Result } from "./result/result.js";
 import * as ui from "./widgets.js";
 
 export async function jobPage({ id, query, signal }) {
@@ -48,40 +49,25 @@ export async function jobPage({ id, query, signal }) {
     ];
   }
 
-  const contents = await get(`${route}/result/contents`, {}, signal);
-  const assignments = (format) => withUsualColumns(`${route}/result/assignments`, { format }, contents);
-  const files = Object.entries({ csv: "Download CSV", parquet: "Parquet" }).map(([format, label]) =>
-    ui.download(label, `${job.id}.${format}`, assignments(format)),
-  );
-  files.push(ui.download("GraphML", `${job.id}.graphml`, `${route}/result/export`));
-  const memberships = `${route}/result/tables/memberships`;
-  files.push(ui.download("Memberships", `${job.id}-memberships.csv`, memberships, { format: "csv" }));
-  files[0].classList.add("primary");
-  const { summary } = job;
-  const figures = {
-    Communities: number(summary.communities),
-    Resolution: summary.details.resolution != null ? number(summary.details.resolution) : null,
-    [summary.signed ? "Signed modularity" : "Modularity"]: fixed(summary.modularity),
-    ...(summary.objective !== "modularity" && {
-      [`Quality (${summary.objective})`]: number(summary.quality),
-    }),
-    Cut: number(summary.cut),
-    Vertices: number(summary.vertices),
-    Edges: number(summary.edges),
-    Time: duration(Object.values(summary.timings).reduce((sum, seconds) => sum + seconds, 0)),
-  };
-  const [graph, parts] = await Promise.all([
+  const [contents, graph] = await Promise.all([
+    get(`${route}/result/contents`, {}, signal),
     get(path`graphs/${job.graph}`, {}, signal),
-    resultView(job, contents, query, signal),
   ]);
+  const result = new Result(job, contents, query, signal);
+  if (graph.parent) about.push(" · ", parentLink(graph.parent));
   return [
-    head(ui.badge(job.state), files, again, remove),
+    head(ui.badge(job.state), downloadMenu(result), again, remove),
     ui.warnings(graph.report),
-    ui.warnings(summary),
-    ui.facts(figures, "figures"),
-    parts,
+    ui.warnings(job.summary),
+    resultView(result),
     details(job),
   ];
+}
+
+/** Return a link to the community that a subgraph was made from. */
+function parentLink({ job, community, level }) {
+  const href = withQuery(path`#/jobs/${job}`, { level, community });
+  return h("a", { href }, `Made from community ${community}${level ? ` of level ${level}` : ""}`);
 }
 
 function details(job) {

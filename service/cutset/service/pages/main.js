@@ -7,7 +7,7 @@ import { jobForm } from "./forms/job.js";
 import { scheduleForm } from "./forms/schedule.js";
 import { jobPage } from "./job.js";
 import { listPage } from "./lists/list.js";
-import { resume } from "./place.js";
+import { isFollowed, resume } from "./place.js";
 import { batchPage } from "./records/batch.js";
 import { graphPage } from "./records/graph.js";
 import { schedulePage } from "./records/schedule.js";
@@ -121,5 +121,5 @@ signOut.addEventListener("click", () => {
 api.onSignOutElsewhere(route);
 document.getElementById("skip").addEventListener("click", () => main.focus());
 addEventListener("unauthorized", (event) => askForToken(event.detail));
-addEventListener("hashchange", route);
+addEventListener("hashchange", (event) => isFollowed(event) || route());
 route();

@@ -6,6 +6,16 @@ export const remember = (name, value) => history.replaceState({ ...history.state
 /** Change the address of this entry, without building the page again. */
 export const setAddress = (hash) => history.replaceState(history.state, "", hash);
 
+let follower;
+
+/** Let the page follow a new address by itself. `follow` tells whether it did; if not, a page is built anew. */
+export function followAddress(follow, signal) {
+  follower = () => !signal.aborted && follow();
+}
+
+/** An event with no address asks for a reload. */
+export const isFollowed = (event) => Boolean(event.newURL && follower?.());
+
 const GROWING_SECONDS = 3;
 
 /** Scroll and focus as the user left this entry, and keep track of both until `signal` aborts. */

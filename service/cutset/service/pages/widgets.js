@@ -1,18 +1,6 @@
 // The widgets that every page uses: cards, buttons, form fields, tables and progress bars.
 
-import {
-  address,
-  canWrite,
-  constants,
-  get,
-  isActive,
-  path,
-  pause,
-  remove,
-  request,
-  token,
-  withQuery,
-} from "./api.js";
+import { address, canWrite, get, isActive, path, pause, remove, request, withQuery } from "./api.js";
 import { NONE, fill, h, heading, newId, text, userText, withCode } from "./dom.js";
 import { inWords } from "./messages.js";
 import { recall, remember } from "./place.js";
@@ -89,16 +77,25 @@ export function deleteButton(kind, id, question, query) {
   return writes(button("Delete", act, "danger"));
 }
 
-export function download(label, filename, route, query) {
-  const properties = { class: "button", href: address(route, query), download: filename };
-  if (!token()) return h("a", properties, label);
-  // A plain link would not carry the token.
-  const onclick = onAction(async () => {
-    const href = URL.createObjectURL(await (await request("GET", route, { query })).blob());
-    h("a", { href, download: filename }).click();
+/**
+ * Return a link to a file, which gets the name that the service gives it, or else `filename`. The file is
+ * fetched, since a plain link would neither carry the token nor show a refusal, which goes into `problems`.
+ */
+export function download(label, filename, route, query, problems) {
+  async function save() {
+    const response = await request("GET", route, { query });
+    const disposition = response.headers.get("Content-Disposition") ?? "";
+    const [, name] =
+      disposition.match(/filename\*=UTF-8''(.+)/) ?? disposition.match(/filename="(.+)"/) ?? [];
+    const content = await response.blob().catch(() => {
+      throw new Error("The download broke off before its end.");
+    });
+    const href = URL.createObjectURL(content);
+    h("a", { href, download: name ? decodeURIComponent(name) : filename }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  });
-  return h("a", { ...properties, onclick }, label);
+  }
+  const properties = { class: "button", href: address(route, query), download: filename };
+  return h("a", { ...properties, onclick: onAction(save, problems) }, label);
 }
 
 /** Return a function that fills `place` with what `build` gives. Of overlapping calls, the last one wins. */
@@ -128,12 +125,6 @@ export async function picture(route, description, filename, signal, query) {
   );
   const caption = h("figcaption", { class: "row" }, h("span", { class: "muted grow" }, description), files);
   return h("figure", {}, h("img", { src: source, alt: description }), caption);
-}
-
-export function swatch(community) {
-  const dot = h("span", { class: "swatch" });
-  dot.style.background = constants.palette[community] ?? constants.grey;
-  return dot;
 }
 
 export function field(label, control, help) {

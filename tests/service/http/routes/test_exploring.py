@@ -129,3 +129,13 @@ def test_every_query_follows_a_cut_of_the_dendrogram(service):
     assert "16 vertices" in refusal(service.http.get(f"{result}/communities?k=17"), 422)
     service.http.delete(f"/v1/graphs/{graph['id']}?cascade=true")
     assert service.files() <= before
+
+
+def test_a_graph_with_no_edges_can_be_explored(service):
+    result = result_of(service, service.upload("*Vertices 3\n*Edges\n", "lone.net"))
+    assert [len(service.get(f"{result}/{route}")["items"]) for route in ("map", "communities/2/map")] == [
+        3,
+        1,
+    ]
+    lone = service.get(f"{result}/neighbours", id=3)
+    assert (lone["items"], lone["communities"], lone["vertex"]["community"]) == ([], [], 2)
