@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cutset.core import Result as Result
     from cutset.io import as_graph as as_graph
     from cutset.io import read_graph as read_graph
+    from cutset.io import read_groups as read_groups
     from cutset.library.judging import compare as compare
     from cutset.library.judging import score as score
     from cutset.library.many import partition_many as partition_many
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "client": ["Client"],
     "core": ["CutsetError", "Graph", "InputError", "ParameterError", "Result"],
-    "io": ["as_graph", "read_graph"],
+    "io": ["as_graph", "read_graph", "read_groups"],
     "library.judging": ["compare", "score"],
     "library.many": ["partition_many"],
     "library.partitioning": ["partition"],

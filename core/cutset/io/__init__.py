@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cutset.io.inputs import as_graph as as_graph
+    from cutset.io.read.importing.graph_groups import read_groups as read_groups
     from cutset.io.read.importing.graphs import import_graph as import_graph
     from cutset.io.read.importing.graphs import read_graph as read_graph
     from cutset.io.read.importing.partitions import read_assignment as read_assignment
@@ -31,6 +32,7 @@ _NAMES_BY_MODULE = {
     "read.importing.partitions": ["read_assignment"],
     "write.graph_export": ["export_format", "export_graph"],
     "read.importing.graphs": ["import_graph", "read_graph"],
+    "read.importing.graph_groups": ["read_groups"],
     "read.options": ["ReadLimits", "ReadOptions"],
     "read.report": ["ImportReport"],
     "store.stored_result": ["StoredAssignments", "load_result", "load_table", "save_result"],

@@ -1,19 +1,29 @@
 """`cutset.partition`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from cutset.core import run
 from cutset.core.executor import Context, Progress, Stop, no_progress, run_task
 from cutset.core.methods.registry import DEFAULT_METHOD, find_method
 from cutset.core.results.result import Result
-from cutset.io.inputs import as_graph, split_options
+from cutset.core.runtime.seeds import draw_seed
+from cutset.io.inputs import as_graph, as_source, split_options
 from cutset.library.arguments import partition_of
 from cutset.library.whole_jobs import portable, run_job
 
+if TYPE_CHECKING:
+    from cutset.library.groups import GroupResults
 
+
+@overload
+def partition(
+    graph: Any, method: str = ..., *, group_by: str | Sequence[str], **rest: Any
+) -> "GroupResults": ...
+@overload
+def partition(graph: Any, method: str = ..., **rest: Any) -> Result: ...
 def partition(
     graph: Any,
     method: str = DEFAULT_METHOD,
@@ -24,11 +34,12 @@ def partition(
     initial: Any = None,
     align_to: Any = None,
     force: bool = False,
+    group_by: str | Sequence[str] | None = None,
     options: Mapping[str, Any] | None = None,
     progress: Progress = no_progress,
     stop: Stop | None = None,
     **keywords: Any,
-) -> Result:
+) -> "Result | GroupResults":
     """Find the communities of a file, a networkx or igraph graph, an AnnData, a matrix, edges or a table.
 
     The other keywords are the method's parameters, such as `resolution`, and the options of `as_graph`, such
@@ -41,12 +52,23 @@ def partition(
     With a Dask `client` the job runs on its cluster, with the same labels. A job of one task then uses one
     thread unless `threads` is set.
 
+    `group_by` names columns of a table, and gives a result for each of their values.
+
     >>> partition([("a", "b"), ("c", "d")], "leiden").to_dict()
     {'a': 0, 'b': 0, 'c': 1, 'd': 1}
     """
     reading, params = split_options(keywords, options)
     # A misspelt method or parameter is reported before a large graph is read.
     find_method(method).resolve(params)
+    if group_by := reading.pop("group_by", group_by):
+        from cutset.io import read_groups
+        from cutset.library.groups import partition_groups
+
+        source, reading = as_source(graph, {**reading, "group_by": group_by})
+        seed = draw_seed() if seed is None else seed
+        prepare = partial(run.prepare, method=method, params=params, seed=seed, force=force)
+        context = replace(Context.without_graph(stop), progress=progress)
+        return partition_groups(read_groups(source, **reading), prepare, initial, align_to, threads, client, context)
     built = as_graph(graph, **reading)
     initial, align_to = (partition_of(given, built, graph, reading) for given in (initial, align_to))
     prepare = partial(

@@ -23,6 +23,9 @@ Labels = Annotated[
 ShownUrl = Annotated[
     str | None, Field(description="Its webhook's scheme, host and port. The rest may be a secret.")
 ]
+Group = Annotated[
+    dict[str, str | None] | None, Field(description="With `group_by`, its value in each column, as text.")
+]
 ErrorCode = Annotated[str | None, Field(description="If it has failed, the kind of error, for programs.")]
 
 

@@ -3,14 +3,15 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from cutset.api.common import ErrorCode, Labels, Name, Spec, Uri
+from cutset.api.common import ErrorCode, Group, Labels, Name, Spec, Uri
 from cutset.core.graph.graph import Kind
 from cutset.io import ImportReport, ReadOptions
 from cutset.io.read.first_rows import FirstRows
 
-GraphState = Literal["importing", "ready", "failed"]
+GraphState = Literal["importing", "ready", "grouped", "failed"]
 Preview = Annotated[
     bool,
     Field(
@@ -28,6 +29,21 @@ class SourceSpec(Spec, ReadOptions):
     name: Name | None = Field(None, description="By default, the last part of `source`.")
     labels: Labels = Field({})
     preview: Preview = False
+
+
+class SourceOptions(Spec, ReadOptions):
+    """How to read the source of a batch or a schedule."""
+
+    group_by: SkipJsonSchema[None] = Field(None, exclude=True)
+
+    @field_validator("group_by", mode="before")
+    @classmethod
+    def _is_elsewhere(cls, given: object) -> None:
+        if given:
+            raise ValueError("group_by goes beside `options`, and not in them")
+
+    def with_groups(self, group_by: list[str] | None) -> ReadOptions:
+        return ReadOptions.checked(**self.model_dump(exclude_defaults=True), group_by=group_by)
 
 
 class SubgraphSpec(Spec):
@@ -52,6 +68,9 @@ class Graph(BaseModel):
     filename: str | None
     source: str | None
     parent: Parent | None = Field(description="The community that it is a copy of.")
+    groups: int | None = Field(None, description="For a table with `group_by`, how many graphs it gave.")
+    table: str | None = Field(None, description="The table with `group_by` that it came from.")
+    group: Group = None
     bytes: int | None = Field(description="The size of the upload.")
     options: dict[str, Any]
     labels: dict[str, str]

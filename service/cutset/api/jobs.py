@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from cutset.api.common import ErrorCode, Labels, Name, ShownUrl, Spec, Uri
+from cutset.api.common import ErrorCode, Group, Labels, Name, ShownUrl, Spec, Uri
 from cutset.api.methods import MethodName
 from cutset.core.methods.method import Number
 from cutset.core.methods.registry import DEFAULT_METHOD
@@ -51,7 +51,8 @@ class JobSettings(Spec):
 class JobSpec(JobSettings):
     graph: Name = Field(description="A graph's id, or a name, which means the newest graph of that name.")
     output: Uri | None = Field(
-        None, description="A .parquet, .csv or .xlsx URI that also gets the assignments."
+        None,
+        description="A .parquet, .csv or .xlsx URI that also gets the assignments, or a dataset's folder.",
     )
     output_columns: OutputColumns = Field([])
 
@@ -77,6 +78,7 @@ class Job(BaseModel):
     )
     graph: str
     graph_name: str
+    group: Group = None
     batch: str | None
     schedule: str | None
     method: str

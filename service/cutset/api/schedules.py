@@ -6,18 +6,15 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cutset.api.common import ErrorCode, Name, ShownUrl, Spec, Uri
+from cutset.api.graphs import SourceOptions
 from cutset.api.jobs import JobSettings, JobState, OutputColumns
 from cutset.api.queries.communities import Community
 from cutset.core.methods.method import Number
 from cutset.core.results.summary import Alignment
-from cutset.io import ReadOptions
+from cutset.io.read.options import GroupBy
 
 RunState = Literal[JobState, "waiting", "skipped", "deleted"]
 MAX_WAITING_RUNS = 10_000
-
-
-class SourceOptions(Spec, ReadOptions):
-    """How to read a schedule's source."""
 
 
 class ScheduleSpec(JobSettings):
@@ -33,8 +30,10 @@ class ScheduleSpec(JobSettings):
         None, description="A URI or a glob that each run reads afresh. It may hold {time} and {date}."
     )
     options: SourceOptions | None = Field(None, description="How to read `source`.")
+    group_by: GroupBy = None
     output: Uri | None = Field(
-        None, description="A .parquet, .csv or .xlsx URI for the assignments. It may hold {time} and {date}."
+        None,
+        description="A .parquet, .csv or .xlsx URI, or a dataset's folder. It may hold {time} and {date}.",
     )
     output_columns: OutputColumns = Field([])
     concurrency_policy: Literal["forbid", "allow", "replace"] = Field(
@@ -87,6 +86,7 @@ class ScheduleRun(RunScale):
     fire_times: int = Field(description="More than 1 if it stands for consecutive skipped times.")
     last_scheduled_at: datetime = Field(description="The last of those times.")
     job: str | None
+    batch: str | None = Field(None, description="With `group_by`, a run has this in place of a job.")
     reason: str | None = Field(description="Why it was skipped, or failed.")
     error_code: ErrorCode = None
     communities: int | None = Field(description="Of its result, as are `modularity` and `alignment`.")
@@ -122,6 +122,8 @@ class Schedule(ScheduleSpec):
     notify: ShownUrl = None
     next_run_at: datetime | None = Field(description="Null while it is suspended.")
     last_run: ScheduleRun | None
-    latest_job: str | None = Field(description="The job that has succeeded for the latest time.")
+    latest_job: str | None = Field(
+        description="The job that has succeeded for the latest time; see `?group=`."
+    )
     waiting_runs: int = Field(0, description="The runs of a backfill, or behind one, that have yet to start.")
     created_at: datetime

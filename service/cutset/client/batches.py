@@ -16,23 +16,37 @@ from cutset.client.inputs import job_json
 from cutset.client.jobs import PROGRESS_POLL_SECONDS, JobFields, graph_id
 from cutset.core.executor import Progress
 from cutset.core.results.result import KEY_COLUMNS, chosen_columns, select_columns
+from cutset.io import ReadOptions
 
 
 class Batches(Connection):
     def submit_batch(
         self,
-        graphs: Sequence[str | Graph],
+        graphs: Sequence[str | Graph] = (),
         *,
+        source: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        group_by: str | Sequence[str] | None = None,
+        output: str | None = None,
+        output_columns: str | Sequence[str] = (),
         name: str | None = None,
         methods: Sequence[str | Mapping[str, Any]] | None = None,
         grid: Mapping[str, Sequence[Any]] | None = None,
         idempotency_key: str | None = None,
         **fields: Unpack[JobFields],
     ) -> Batch:
-        """Queue a job for each graph, method and point of the grid."""
+        """Queue a job for each graph, method and point of the grid.
+
+        A `source` is read with `options`, in place of `graphs`. With `group_by`, and for a table that was
+        uploaded with it, each group is a graph. `output` is a folder that gets the results as a dataset.
+        """
         points = {parameter: list(values) for parameter, values in (grid or {}).items()}
         chosen = methods and [method if isinstance(method, str) else job_json(method) for method in methods]
         body = {"graphs": list(map(graph_id, graphs)), "name": name, "methods": chosen, "grid": points}
+        columns = [output_columns] if isinstance(output_columns, str) else list(output_columns)
+        reading = options and ReadOptions.checked(**options).model_dump(exclude_defaults=True)
+        further = {"source": source, "options": reading, "group_by": group_by, "output": output}
+        body |= {name: value for name, value in (further | {"output_columns": columns}).items() if value}
         return self.call(Batch, "POST", "batches", json=body | job_json(fields), key=idempotency_key)
 
     def batch(self, batch_id: str, *, wait: float = 0) -> Batch:

@@ -12,6 +12,7 @@ from cutset.api.health import Readiness
 from cutset.api.jobs import Job
 from cutset.api.methods import MethodInfo
 from cutset.client.batches import Batches
+from cutset.client.connection import group_values
 from cutset.client.inputs import RemoteResult, for_upload, job_json
 from cutset.client.jobs import Jobs
 from cutset.client.queries import Queries
@@ -23,6 +24,7 @@ from cutset.core.errors import ParameterError
 from cutset.core.executor import Progress, no_progress
 from cutset.core.graph.graph import Graph as LocalGraph
 from cutset.core.methods.registry import DEFAULT_METHOD
+from cutset.core.results.summary import Summary
 from cutset.core.terminal import progress_bar
 from cutset.io.inputs import split_options
 from cutset.library.arguments import partition_of
@@ -60,6 +62,10 @@ class Client(Jobs, Results, Queries, Batches, Schedules, Webhooks):
         options, params = split_options(params, options)
         if isinstance(graph, Graph) and options:
             raise ParameterError("reading options do not apply to a graph that the service already has")
+        if options.get("group_by"):
+            raise ParameterError(
+                "group_by gives a job for each group: use submit_batch([add_graph(table, group_by=...)])"
+            )
         source, rest = (graph, options) if isinstance(graph, Graph) else for_upload(graph, options)
         local = source if isinstance(source, LocalGraph) else None
         # Text is a job's id here.
@@ -93,12 +99,12 @@ class Client(Jobs, Results, Queries, Batches, Schedules, Webhooks):
             return replace(result, objects=local.objects).with_job_id(job.id)
         return result
 
-    def latest_result(self, schedule: str) -> RemoteResult:
-        """Return the result of the newest of a schedule's runs that has succeeded."""
-        if (job := self.schedule(schedule).latest_job) is None:
-            raise ServiceError(
-                f"the schedule {schedule!r} has no result: none of its runs has succeeded", 409, "conflict"
-            )
+    def latest_result(self, schedule: str, *, group: Any = None) -> RemoteResult:
+        """Return the result of the newest of a schedule's runs that has succeeded, or that of one group."""
+        if (job := self.schedule(schedule, group=group).latest_job) is None:
+            # This raises the service's own reason, unless a run has only just ended.
+            self.call(Summary, "GET", "schedules", schedule, "result", params={"group": group_values(group)})
+            return self.latest_result(schedule, group=group)
         return self.result(job)
 
     def methods(self) -> list[MethodInfo]:

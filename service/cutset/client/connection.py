@@ -84,6 +84,14 @@ class Connection:
                 file.write(chunk)
 
 
+def group_values(group: Any) -> list[str] | None:
+    """Return a group's value, or a tuple of one for each column, as the service takes them."""
+    if group is None:
+        return None
+    values = group if isinstance(group, tuple | list) else [group]
+    return [pa.scalar(value).cast(pa.string()).as_py() or "" for value in values]
+
+
 def url_path(*parts: str) -> str:
     for part in parts:
         # Any of these would send the request to another route.

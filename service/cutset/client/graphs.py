@@ -82,9 +82,10 @@ class Graphs(Connection):
         state: GraphState | None = None,
         name: str | None = None,
         batch: str | None = None,
+        table: str | None = None,
         **listing: Unpack[SearchFilters],
     ) -> Iterator[Graph]:
-        return self.each(Graph, "graphs", state=state, name=name, batch=batch, **listing)
+        return self.each(Graph, "graphs", state=state, name=name, batch=batch, table=table, **listing)
 
     def keep_graph(self, graph: str) -> Graph:
         """Make an ordinary graph of a preview, as a job on it does."""

@@ -6,7 +6,7 @@ from typing import Any, TypedDict, Unpack
 from cutset.api.estimates import Estimate
 from cutset.api.graphs import Graph
 from cutset.api.jobs import ACTIVE, Job, JobState
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, SearchFilters, url_path
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, SearchFilters, group_values, url_path
 from cutset.client.inputs import job_json
 from cutset.client.transport import ServiceError
 from cutset.core.executor import Progress
@@ -59,9 +59,11 @@ class Jobs(Connection):
         graph: str | None = None,
         batch: str | None = None,
         schedule: str | None = None,
+        group: Any = None,
         **listing: Unpack[SearchFilters],
     ) -> Iterator[Job]:
-        return self.each(Job, "jobs", state=state, graph=graph, batch=batch, schedule=schedule, **listing)
+        filters = {"state": state, "graph": graph, "batch": batch, "schedule": schedule}
+        return self.each(Job, "jobs", **filters, group=group_values(group), **listing)
 
     def wait(self, job_id: str, *, progress: Progress | None = None) -> Job:
         """Return a job once it has ended, however it did."""

@@ -7,7 +7,7 @@ from typing import Any, Literal, Unpack
 from cutset.api.common import Page
 from cutset.api.jobs import ACTIVE
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, TimelineEntry
-from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, SearchFilters
+from cutset.client.connection import LONG_POLL_SECONDS, Connection, ListFilters, SearchFilters, group_values
 from cutset.client.inputs import job_json
 from cutset.client.jobs import JobFields
 from cutset.client.transport import ServiceError
@@ -22,6 +22,7 @@ class ScheduleFields(JobFields, total=False):
     graph: str | None
     source: str | None
     options: Mapping[str, Any] | None
+    group_by: str | list[str] | None
     output: str | None
     output_columns: list[str]
     concurrency_policy: Literal["forbid", "allow", "replace"]
@@ -40,8 +41,9 @@ class Schedules(Connection):
         """Queue a job at each time of `cron`, on a `source` read afresh or the newest `graph` of a name."""
         return self.call(Schedule, "POST", "schedules", json=job_json(fields))
 
-    def schedule(self, schedule: str) -> Schedule:
-        return self.call(Schedule, "GET", "schedules", schedule)
+    def schedule(self, schedule: str, *, group: Any = None) -> Schedule:
+        """With a `group`, its `latest_job` is that group's. For several columns, a group is a tuple."""
+        return self.call(Schedule, "GET", "schedules", schedule, params={"group": group_values(group)})
 
     def schedules(
         self, *, name: str | None = None, suspend: bool | None = None, **listing: Unpack[SearchFilters]
@@ -91,11 +93,19 @@ class Schedules(Connection):
         return self.each(ScheduleRun, "schedules", schedule, "runs", state=state, **listing)
 
     def timeline(
-        self, schedule: str, stable_id: int, *, order: Literal["newest", "oldest"] = "newest", level: int = 1
+        self,
+        schedule: str,
+        stable_id: int,
+        *,
+        group: Any = None,
+        order: Literal["newest", "oldest"] = "newest",
+        level: int = 1,
     ) -> Iterator[TimelineEntry]:
         """Yield a community's figures, and what happened to it, in each run."""
         path = "schedules", schedule, "timeline", str(stable_id)
-        return self.each(TimelineEntry, *path, order=order, level=level, page_size=25)
+        return self.each(
+            TimelineEntry, *path, group=group_values(group), order=order, level=level, page_size=25
+        )
 
     def delete_schedule(self, schedule: str, *, cascade: bool = False) -> None:
         """Delete a schedule, and with `cascade` its jobs and the graphs that it imported."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf, prod
 from typing import Any, NamedTuple, Self
 
@@ -27,6 +27,7 @@ BYTES_PER_EARLIER_VERTEX = 100
 COPIES_OF_EARLIER_IDS = 3
 SECONDS_PER_EARLIER_BYTE = 2e-8
 """Counting it also keeps many jobs with large partitions from being sent to a worker as one group."""
+_BATCH_ID = re.compile(r"batch_[0-9a-f]{20}")
 _JOB_ID = re.compile(r"job_[0-9a-f]{20}")
 
 
@@ -61,6 +62,8 @@ class JobPlan:
     align_to_job: str | None = None
     follows: str | Summary | None = None
     """The run whose scale it keeps: a job's id, or the summary that came with an initial partition."""
+    earlier_batches: Mapping[str, str] = field(default_factory=dict)
+    """With `group_by`: for `initial` and `align_to`, the batch in which each group finds its own."""
     later_job: str | None = None
     """For a schedule's run at a past time: a result whose stable ids its new communities may take."""
     counter_job: str | None = None
@@ -87,21 +90,38 @@ class JobPlan:
 
 
 def plan_job(settings: JobSpec | ScheduleSpec) -> JobPlan:
+    _check_output_columns(settings)
+    return replace(_plan(settings.method, settings.params, settings.seed, {}), **_alignment(settings))
+
+
+def _check_output_columns(settings: JobSpec | ScheduleSpec | BatchSpec) -> None:
     if settings.output_columns and settings.output is None:
         raise ParameterError("`output_columns` adds to the file of `output`, and there is none")
-    return replace(_plan(settings.method, settings.params, settings.seed, {}), **_alignment(settings))
+
+
+def _following_batches(plan: JobPlan) -> JobPlan:
+    """Set apart the ids of batches, which were given where those of jobs usually are."""
+    named = {"initial": plan.initial_job, "align_to": plan.align_to_job}
+    if not (earlier := {role: name for role, name in named.items() if name and _BATCH_ID.fullmatch(name)}):
+        return plan
+    if "initial" in earlier:
+        plan = replace(plan, initial_job=None, follows=None)
+    return replace(
+        plan, align_to_job=None if "align_to" in earlier else plan.align_to_job, earlier_batches=earlier
+    )
 
 
 def plan_batch(spec: BatchSpec, *, max_batch_size: int, max_batch_bytes: float = inf) -> list[JobPlan]:
     """Return the plans that each graph of a batch gets."""
     if spec.methods is not None and "method" in spec.model_fields_set:
         raise ParameterError("a batch takes `method` or `methods`, not both")
+    _check_output_columns(spec)
     entries = [
         BatchMethod(method=entry) if isinstance(entry, str) else entry
         for entry in spec.methods or [spec.method]
     ]
     grids = [{**spec.grid, **entry.grid} for entry in entries]
-    size = len(spec.graphs) * sum(prod(map(len, grid.values())) for grid in grids)
+    size = (len(spec.graphs) or 1) * sum(prod(map(len, grid.values())) for grid in grids)
     if size > max_batch_size:
         raise LimitError(f"the batch has {size:,} jobs, and the limit is {max_batch_size:,}")
     plans, alignment, starts = [], _alignment(spec), dict[int, dict[str, Any]]()
@@ -109,7 +129,7 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int, max_batch_bytes: float =
     for entry, grid in zip(entries, grids, strict=True):
         for _, params, seed in grid_points(grid, {**spec.params, **entry.params}, spec.seed):
             plans.append(plan := replace(_plan(entry.method, params, seed, starts), **alignment))
-            record_bytes += len(spec.graphs) * (label_bytes + len(plan.params.model_dump_json()))
+            record_bytes += (len(spec.graphs) or 1) * (label_bytes + len(plan.params.model_dump_json()))
             record_bytes += sum(
                 len(given.content) for given in plan.partitions if given.digest not in digests
             )
@@ -119,7 +139,9 @@ def plan_batch(spec: BatchSpec, *, max_batch_size: int, max_batch_bytes: float =
                     f"the batch's records would take more than the limit of {max_batch_bytes:,} bytes, as "
                     "each job has a copy of the labels and the parameters, pins included: split the batch"
                 )
-    return plans
+    if spec.output is not None and len(plans) > 1:
+        raise ParameterError("a batch with an `output` takes one method and no grid")
+    return list(map(_following_batches, plans))
 
 
 def admit(
@@ -163,11 +185,12 @@ def check_vertex_loss(job: Mapping[Any, Any], vertices: int | None) -> None:
     if vertices is None or most is None or not earlier or job.get("accepted"):
         return
     if (earlier - vertices) / earlier > most:
+        again = "retry" if job.get("group_key") is None else "run its date again"
         raise GraphShrank(
             f"the graph has {vertices:,} vertices where the result before it had {earlier:,}, a loss of over "
             f"{100 * most:g}%, so nothing was written. If that is right, accept this run with `cutset jobs "
-            f"accept {job['id']}` or POST /v1/jobs/{job['id']}/accept. If not, repair the input and retry. "
-            "The schedule's max_vertex_loss sets the limit"
+            f"accept {job['id']}` or POST /v1/jobs/{job['id']}/accept. If not, repair the input and "
+            f"{again}. The schedule's max_vertex_loss sets the limit"
         )
 
 

@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from cutset.service.auth import route as access
 from cutset.service.auth.authentication import Authenticator, bearer
 from cutset.service.backend import Backend
+from cutset.service.batches.loop import BatchLoop
 from cutset.service.dispatch.dispatcher import Dispatcher
 from cutset.service.endings import record_endings
 from cutset.service.http import monitoring, pages, problems
@@ -75,6 +76,7 @@ def create_app(settings: Settings) -> FastAPI:
     dispatcher = Dispatcher(backend)
     # They stop in reverse order, so messages are still sent while the dispatcher drains.
     loops = [WebhookSender(backend), dispatcher, Janitor(backend), ScheduleLoop(backend)]
+    loops.append(BatchLoop(backend, dispatcher))
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

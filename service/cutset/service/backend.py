@@ -11,6 +11,7 @@ from pathlib import Path
 from cutset.core.errors import CutsetError, ParameterError
 from cutset.core.runtime.machine import usable_cores, usable_memory
 from cutset.io import assignment_format
+from cutset.io.write.dataset import TABLES, is_dataset
 from cutset.service.records.common import AnyRow
 from cutset.service.records.database import Database
 from cutset.service.records.disk_reserve import LEAST_FREE_BYTES
@@ -113,11 +114,15 @@ class Backend:
             uri, self.settings.source_roots, setting="CUTSET_SOURCE_ROOTS", private=self.private_locations
         )
 
-    def check_output(self, uri: str) -> None:
+    def check_output(self, uri: str, source: str | None = None) -> None:
+        written = [f"{uri.rstrip('/')}/{table}/0.parquet" for table in TABLES] if is_dataset(uri) else [uri]
+        if source is not None and any(lies_within(file, source) for file in written):
+            raise ParameterError("the output would be written over the source, or into it")
         under_roots(
             uri, self.settings.output_roots, setting="CUTSET_OUTPUT_ROOTS", private=self.private_locations
         )
-        assignment_format(uri)
+        if not is_dataset(uri):
+            assignment_format(uri)
 
     def check_notify(self, url: str | None) -> None:
         if url is not None:

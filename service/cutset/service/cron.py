@@ -41,9 +41,12 @@ class Cron:
                 f"`SECOND`, or one of {', '.join(MACROS)}"
             )
         try:
-            self._seconds = sorted(CronSim(" ".join(fields), datetime.now(UTC)).seconds)
+            parsed = CronSim(" ".join(fields), datetime.now(UTC))
         except CronSimError as error:
             raise ParameterError(f"the cron expression {expression!r} has a {str(error).lower()}") from None
+        self._seconds = sorted(parsed.seconds)
+        self.times_a_day = len(parsed.seconds) * len(parsed.minutes) * len(parsed.hours)
+        """On a day that it fires at all."""
         # Given seconds, cronsim would fire a fixed time twice in a repeated hour.
         self._minutes = " ".join(fields[-5:])
 

@@ -1,14 +1,18 @@
 """What a worker is told of an attempt at an import or a job, and its answer. Both refer to stored files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, Self
 
+from cutset.core.errors import CutsetError
 from cutset.core.graph.graph import GraphSize
 from cutset.core.results.summary import Summary
 from cutset.core.runtime.machine import usable_cores
 from cutset.io import ImportReport, ReadLimits, ReadOptions
+from cutset.io.group_keys import GroupKey
 from cutset.io.read.first_rows import FirstRows
+from cutset.io.write.dataset import is_dataset
 from cutset.workers.storage.checkpoint import StoredCheckpoint
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import Store
@@ -35,6 +39,8 @@ class Upload:
     location: str
     graph: UploadedFile
     vertices: UploadedFile | None = None
+    is_group: bool = False
+    """Whether the file holds one group's rows, which the import of a table with `group_by` has written."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,10 @@ class JobAttempt:
     """For a schedule's run at a past time: a result whose stable ids its new communities may take."""
     counter_result: EarlierPartition | None = None
     """A result that may have given out more stable ids than `align_to`. None of them is given again."""
+    output_run: str | None = None
+    """If `output` is a dataset, the path of the partition that belongs to its schedule's run."""
+    in_batch: bool = False
+    """The jobs of a batch only prepare for its dataset, which is written once they have all ended."""
 
     @property
     def threads(self) -> int:
@@ -125,6 +135,14 @@ class JobAttempt:
     @property
     def location(self) -> str:
         return f"results/{self.name}"
+
+    @property
+    def result(self) -> StoredResult:
+        return StoredResult(self.graph, self.location)
+
+    @property
+    def writes_dataset(self) -> bool:
+        return self.output is not None and is_dataset(self.output.uri)
 
     @property
     def checkpoints(self) -> str:
@@ -150,6 +168,37 @@ class Imported:
     report: ImportReport | None
     """None for a graph that came from no file."""
     first_rows: FirstRows | None = None
+
+
+@dataclass(frozen=True)
+class SplitIntoGroups:
+    """The answer to importing a table with `group_by`: each group's rows, or why it can have no graph."""
+
+    location: str
+    groups: Sequence[tuple[GroupKey, UploadedFile | CutsetError]]
+    first_rows: FirstRows | None = None
+
+
+@dataclass(frozen=True)
+class GroupResult:
+    """What a dataset says of one job."""
+
+    key: GroupKey
+    job_id: str
+    result: StoredResult | str
+    """Or the error with which it failed."""
+    is_new: bool = True
+    """False if it has been written before, and is only to be listed in the summary."""
+
+
+@dataclass(frozen=True)
+class DatasetOutput:
+    name: str
+    """That of the attempt or the batch which writes it."""
+    output: ExternalUri
+    columns: Sequence[str]
+    run: str | None
+    results: Sequence[GroupResult]
 
 
 @dataclass(frozen=True)

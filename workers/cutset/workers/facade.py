@@ -4,12 +4,15 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from cutset.workers.attempts import (
+    DatasetOutput,
     ExternalUri,
     Finished,
+    GroupResult,
     ImportAttempt,
     Imported,
     JobAttempt,
     ResultCommunity,
+    SplitIntoGroups,
     Upload,
     UploadedFile,
 )
@@ -53,11 +56,13 @@ __all__ = [
     "Capacity",
     "Collateral",
     "Crashed",
+    "DatasetOutput",
     "DiskSilent",
     "EmbeddedCluster",
     "ExternalCluster",
     "ExternalUri",
     "Finished",
+    "GroupResult",
     "HandedBack",
     "ImportAttempt",
     "Imported",
@@ -68,6 +73,7 @@ __all__ = [
     "Reservations",
     "ResultCommunity",
     "Run",
+    "SplitIntoGroups",
     "StorageFailed",
     "StorageFull",
     "Store",
@@ -128,6 +134,9 @@ class Workers(Cluster):
         if spread:
             return runs.start_spread(self._pool, tasks, jobs[0])
         return runs.start_group(self._pool, tasks, jobs)
+
+    def start_dataset(self, dataset: DatasetOutput) -> Run:
+        return runs.start_dataset(self._pool, dataset)
 
     def unknown_attempts(self) -> set[str]:
         """Return the attempts that are in the way of this replica's tasks, and that it did not send."""

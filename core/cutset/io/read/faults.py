@@ -41,7 +41,10 @@ class FaultLog:
     def check(self) -> None:
         """Raise for the earliest fault, if there is one."""
         if self._kinds:
-            raise InputError(f"{self.first()} ({counted(self._earliest()[2], f'such {self.unit}')})")
+            raise self.error()
+
+    def error(self) -> InputError:
+        return InputError(f"{self.first()} ({counted(self._earliest()[2], f'such {self.unit}')})")
 
     def _earliest(self) -> tuple[int, str, int]:
         return min(self._kinds.values(), key=lambda fault: fault[0])

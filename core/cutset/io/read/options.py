@@ -1,12 +1,14 @@
 """The options that say how to read a file, and the limits on what reading it may take."""
 
 from datetime import UTC, date, datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
+    StringConstraints,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -24,6 +26,13 @@ else:
     FormatName = Literal[tuple(FORMATS)]
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
+
+_ColumnName = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+GroupBy = Annotated[
+    Annotated[list[_ColumnName], Field(min_length=1, max_length=4)] | None,
+    BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given or None),
+    Field(description="Columns of the table, each of whose values gets a graph and a job of its own."),
+]
 
 
 class ReadOptions(BaseModel):
@@ -87,6 +96,7 @@ class ReadOptions(BaseModel):
     max_degree: int | None = Field(
         default=None, ge=1, le=2**31, description="Drop the vertices that have more neighbours than this."
     )
+    group_by: GroupBy = None
 
     @field_validator("where", "window", "until", mode="before")
     @classmethod

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cutset.core.arrays import Floats
+from cutset.core.arrays import Floats, Indices
 from cutset.core.graph.ids import Numbering
 from cutset.io.read.draft import Draft, bipartite_draft
 
@@ -31,6 +31,13 @@ class EdgeSink(Protocol):
 
     def finish(self) -> Draft:
         """Number the ids, and return the draft of all the rows."""
+
+
+class GroupingSink(EdgeSink, Protocol):
+    """The sink that a table needs under `group_by`."""
+
+    def add_groups(self, groups: Indices) -> None:
+        """Take the groups of the rows that were last added."""
 
 
 class SinkFactory(Protocol):

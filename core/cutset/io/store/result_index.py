@@ -176,6 +176,26 @@ def first_rows(starts: NDArray[Any], lengths: NDArray[Any], most: int) -> tuple[
     return owners, (starts - np.cumsum(lengths) + lengths)[owners] + np.arange(len(owners))
 
 
+class ExplainedCommunities:
+    """An index as the rows of `community_figures` with explanations, read a part at a time."""
+
+    def __init__(self, index: ResultIndex) -> None:
+        self._index = index
+        self._figures = [name for name in index.figures if name not in ("central", "central_side", "links")]
+        fields = map(index.communities.schema.field, self._figures)
+        self.schema = pa.schema([*fields, *index.explanations.schema])
+        self.num_rows = index.communities.num_rows
+
+    def slice(self, offset: int, length: int) -> pa.Table:
+        figures = self._index.communities.slice(offset, length, self._figures)
+        lists = self._index.explanations.slice(offset, length)
+        return pa.table([*figures.columns, *lists.columns], schema=self.schema).combine_chunks()
+
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        for start in range(0, self.num_rows, 4 * ROWS_PER_GROUP):
+            yield from self.slice(start, 4 * ROWS_PER_GROUP).to_batches()
+
+
 @dataclass(frozen=True)
 class ResultFolder:
     filesystem: AbstractFileSystem

@@ -10,7 +10,6 @@ from cutset.cli.options.option_groups import with_option_groups
 from cutset.cli.options.output import OutputOptions
 from cutset.cli.options.reading import ReadingOptions
 from cutset.cli.options.result import ResultOptions
-from cutset.cli.partitioning.delivery import deliver
 from cutset.cli.partitioning.planning import plan_command
 
 
@@ -31,4 +30,4 @@ def run(
     """
     from cutset.cli.partitioning.local import run_locally
 
-    deliver(plan_command(files, job, output, result_options, reading, keep=keep), run_locally)
+    run_locally(plan_command(files, job, output, result_options, reading, keep=keep))

@@ -42,4 +42,8 @@ def submit(
     if job.threads is not None:
         say("note: --threads has no effect here, since the service shares out its own workers")
     batch_fields = {"name": name, "priority": priority, "timeout": timeout, "notify": notify}
+    if reading.group_by:
+        from cutset.cli.partitioning.remote_groups import run_groups_remotely
+
+        run_groups_remotely(plan, service, batch_fields)
     deliver(plan, partial(run_remotely, service=service, batch_fields=batch_fields))

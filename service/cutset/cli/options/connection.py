@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def absolute_uri(uri: str) -> str:
     """Return a URL as it is, and a path made absolute, since the service has a working folder of its own."""
-    return uri if "://" in uri else str(Path(uri).absolute())
+    return uri if "://" in uri else str(Path(uri).absolute()) + "/" * uri.endswith("/")
 
 
 @dataclass(frozen=True)

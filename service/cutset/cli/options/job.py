@@ -109,7 +109,7 @@ class JobOptions:
     ] = None
     force: Annotated[bool, Option("--force", help="Run a job that is estimated not to fit.")] = False
 
-    def resolve(self, *, remote: bool = False) -> list[MethodChoice]:
+    def resolve(self, *, remote: bool = False, grouped: bool = False) -> list[MethodChoice]:
         """Check each method and its parameters, at each point of the grid."""
         from cutset.core.errors import ParameterError
         from cutset.core.methods.grid import grid_points
@@ -121,7 +121,7 @@ class JobOptions:
             raise ParameterError("the grid has no values for 'method'")
         if methods and self.method:
             raise ParameterError("give the methods with --method or in --grid, not both")
-        read_initial = cache(partial(read_partition, remote=remote))
+        read_initial = cache(partial(read_partition, remote=remote, grouped=grouped))
         choices = {}
         for text in map(str, methods or self.method or [DEFAULT_METHOD]):
             method, params = parse_method(text, self.param or ())
@@ -134,8 +134,9 @@ class JobOptions:
         """Partition a graph in this process. `options` are further keywords of `partition`."""
         from cutset.core import partition
 
-        settings = {"seed": choice.seed, "threads": self.threads, "force": self.force, **options}
-        return partition(graph, choice.method, initial=choice.initial, **settings, **choice.params)
+        settings: dict[str, Any] = {"seed": choice.seed, "threads": self.threads, "force": self.force}
+        settings |= {"initial": choice.initial, **options}
+        return partition(graph, choice.method, **settings, **choice.params)
 
 
 def _checked_choice(

@@ -28,7 +28,7 @@ class OutputOptions:
             "--out",
             "-o",
             metavar="PATH",
-            help="A .parquet, .csv or .xlsx file; or a folder, for a Parquet file per result.",
+            help="A .parquet, .csv or .xlsx file; or a folder, for a file per result or a dataset of groups.",
         ),
     ] = None
     table: Annotated[
@@ -46,6 +46,27 @@ class OutputOptions:
     ] = False
     as_json: Annotated[bool, Option("--json", help="Print each summary as one line of JSON.")] = False
 
+    @property
+    def is_file(self) -> bool:
+        return self.out is not None and self.out.suffix.lower() in RESULT_SUFFIXES and not self.out.is_dir()
+
+    def check_for_groups(self, inputs: Sequence[Path], choices: Sequence[MethodChoice]) -> None:
+        """Refuse what does not go with --group-by, whose results all go to one file or one dataset."""
+        from cutset.core.errors import ParameterError
+        from cutset.io.write.dataset import TABLES
+
+        if self.table:
+            raise ParameterError(f"--table does not go with --group-by, whose folder has {', '.join(TABLES)}")
+        if (out := self.out) is None:
+            return
+        if len(choices) > 1:
+            raise ParameterError("with --group-by, --out takes the results of one method")
+        if not (self.is_file or out.is_dir() or not (out.exists() or out.suffix)):
+            raise ParameterError(f"--out must be a .parquet or .csv file, or a folder, not {out}")
+        check_inputs_survive(
+            [out] if self.is_file else [out / table / "0.parquet" for table in TABLES], inputs
+        )
+
     def destinations(self, inputs: Sequence[Path], choices: Sequence[MethodChoice] = ()) -> list[Path | None]:
         """Return where each result goes, by input and then by method. It refuses a bad `--out`."""
         from cutset.core.errors import ParameterError
@@ -56,7 +77,7 @@ class OutputOptions:
             raise ParameterError("--table is written beside the file of --out, and there is none")
         if out is None:
             return [None] * results
-        if out.suffix.lower() in RESULT_SUFFIXES and not out.is_dir():
+        if self.is_file:
             if results > 1:
                 raise ParameterError(f"--out must be a folder for {results} results, not the file {out}")
             paths = [out]
@@ -74,12 +95,12 @@ class OutputOptions:
     def write(self, assignments: "pa.Table", summary: "Summary", destination: Path) -> None:
         from cutset.io.earlier_runs import with_summary
 
-        self._write_file(with_summary(assignments, summary), destination)
+        self.write_file(with_summary(assignments, summary), destination)
 
     def write_tables(self, table: Callable[[str], "pa.Table"], destination: Path) -> None:
         """Write the tables of --table beside a result's file. `table` gets one by name."""
         for name, path in self._table_files(destination).items():
-            self._write_file(table(name), path)
+            self.write_file(table(name), path)
 
     def _table_files(self, destination: Path) -> dict[str, Path]:
         from cutset.core.errors import ParameterError
@@ -89,7 +110,7 @@ class OutputOptions:
                 raise ParameterError(f"--table takes a table's name, such as memberships, not {name!r}")
         return {name: destination.with_suffix(f".{name}{destination.suffix}") for name in self.table or ()}
 
-    def _write_file(self, rows: "pa.Table", destination: Path) -> None:
+    def write_file(self, rows: "pa.Table", destination: Path) -> None:
         from cutset.io import write_assignments
 
         destination.parent.mkdir(parents=True, exist_ok=True)

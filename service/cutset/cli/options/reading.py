@@ -1,8 +1,9 @@
 """The options that say how a graph file is read, for every command that reads one."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Option
 
@@ -12,6 +13,9 @@ from cutset.io.read.registry import FORMATS
 if TYPE_CHECKING:
     from cutset.core import Graph
     from cutset.io import ReadOptions
+    from cutset.io.read.importing.graph_groups import GraphGroups
+
+Loaded = TypeVar("Loaded")
 
 
 def _option(flags: str, text: str, metavar: str | None = None) -> Any:
@@ -79,6 +83,10 @@ class ReadingOptions:
     max_degree: Annotated[int | None, _option("--max-degree", "Drop vertices with more neighbours.", "N")] = (
         None
     )
+    group_by: Annotated[
+        list[str] | None,
+        _option("--group-by", "A graph and a job for each value of this column; repeatable.", "COLUMN"),
+    ] = None
 
     def resolve(self) -> "ReadOptions":
         """Return the checked options. `vertices` is a file and so not among them."""
@@ -91,10 +99,20 @@ class ReadingOptions:
     def load(self, path: Path) -> "Graph":
         """Read a graph file under these options, with its table of vertices, and show any warnings."""
         from cutset.io import read_graph
+
+        return self._read(read_graph, path)
+
+    def load_groups(self, path: Path) -> "GraphGroups":
+        """Do the same for a table under --group-by."""
+        from cutset.io import read_groups
+
+        return self._read(read_groups, path)
+
+    def _read(self, read: Callable[..., Loaded], path: Path) -> Loaded:
         from cutset.io.read.sources.origins import named_by_user
 
         with printing_warnings("cutset.io"):
-            return read_graph(
+            return read(
                 named_by_user(path),
                 vertices=self.vertices,
                 **self.resolve().model_dump(exclude_defaults=True),

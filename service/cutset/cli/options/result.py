@@ -41,11 +41,17 @@ def names_a_job(given: str) -> bool:
     return bool(re.fullmatch(r"job_[0-9a-f]+", given)) and not Path(given).exists()
 
 
-def read_partition(given: str, *, remote: bool) -> "Result | pa.Table | str":
-    """Return the partition in a file, or for a `remote` run, a job's id as it is."""
+def read_partition(given: str, *, remote: bool, grouped: bool = False) -> "Result | pa.Table | str":
+    """Return the partition in a file, or for a `remote` run, a job's id as it is.
+
+    A `grouped` run takes the name of a dataset's folder, or if it is remote, a batch's id.
+    """
+    from cutset.core.errors import ParameterError
     from cutset.io.earlier_runs import read_earlier_run
 
-    return given if remote and names_a_job(given) else read_earlier_run(Path(given))
+    if grouped and remote and not re.fullmatch(r"batch_[0-9a-f]+", given):
+        raise ParameterError(f"with --group-by, submit follows an earlier batch by its id, and not {given!r}")
+    return given if grouped or (remote and names_a_job(given)) else read_earlier_run(Path(given))
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,9 @@ class ResultOptions:
     align_to: Annotated[
         str | None,
         Option(
-            metavar="FILE", help="An earlier result, whose stable ids to carry on. `submit` also takes a job."
+            metavar="FILE",
+            help="An earlier result, whose stable ids to carry on. `submit` also takes a job. "
+            "With --group-by: a dataset's folder, or for `submit` a batch.",
         ),
     ] = None
     changes: Annotated[
@@ -62,17 +70,21 @@ class ResultOptions:
     column: Columns = None
 
     def resolve(
-        self, inputs: Sequence[Path], destinations: Sequence[Path | None], *, remote: bool = False
+        self, inputs: Sequence[Path], destinations: Sequence[Path | None], *, remote: bool, grouped: bool
     ) -> "Result | pa.Table | str | None":
         """Check the options before any work, and return the run to align to."""
         from cutset.core.errors import ParameterError
 
         check_columns(self.column, destinations)
         if self.changes is not None:
+            if grouped:
+                raise ParameterError("with --group-by, the changes are a table in the folder of --out")
             if self.align_to is None or len(destinations) > 1 or self.changes.suffix.lower() != ".json":
                 raise ParameterError("--changes takes a .json file, --align-to, one input and one method")
             check_inputs_survive([self.changes], [inputs[0], Path(self.align_to)])
-        return None if self.align_to is None else read_partition(self.align_to, remote=remote)
+        if self.align_to is None:
+            return None
+        return read_partition(self.align_to, remote=remote, grouped=grouped)
 
     def write_columns(
         self, rows: Callable[[Sequence[str]], "pa.Table"], save: Callable[["pa.Table"], None]

@@ -1,6 +1,6 @@
 """What `run` and `submit` print: one result in full, or many as a table that compares their methods."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -10,6 +10,7 @@ from cutset.cli.output.console import say
 from cutset.cli.output.result_warnings import WarningDigest
 from cutset.cli.output.summaries import print_summary
 from cutset.cli.output.tables import print_rows
+from cutset.io.group_keys import described
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,7 +20,19 @@ if TYPE_CHECKING:
 MODULARITY_TOLERANCE = 1e-9
 """Modularities this close count as a tie, since equal partitions can differ by round-off."""
 _COLUMNS = (
-    *("graph", "vertices", "edges", "method", "communities", "modularity", "quality", "cut", "nmi", "ami"),
+    *(
+        "graph",
+        "group",
+        "vertices",
+        "edges",
+        "method",
+        "communities",
+        "modularity",
+        "quality",
+        "cut",
+        "nmi",
+        "ami",
+    ),
     *("resolution", "significant", "seconds", "job"),
 )
 
@@ -76,16 +89,21 @@ class ResultPrinter:
         figures |= {
             name: summary.details[name] for name in ("resolution", "significant") if name in summary.details
         }
+        group = extra_fields.pop("group", None)
+        named = {"graph": path.name} if group is None else {"group": described(group, names=False)}
         self._rows.append(
-            figures | extra_fields | {"path": path, "graph": path.name, "method": method, "seconds": seconds}
+            figures | extra_fields | named | {"path": path, "method": method, "seconds": seconds}
         )
+
+    def warn(self, subject: str, warnings: Iterable[str]) -> None:
+        self._warnings.add(subject, warnings)
 
     def _print_ranking(self) -> None:
         methods = list(dict.fromkeys(row["method"] for row in self._rows))
-        by_graph: dict[Path, dict[str, dict[str, Any]]] = {}
+        by_graph: dict[tuple[Path, str | None], dict[str, dict[str, Any]]] = {}
         for row in self._rows:
             if row["modularity"] is not None:
-                by_graph.setdefault(row["path"], {})[row["method"]] = row
+                by_graph.setdefault((row["path"], row.get("group")), {})[row["method"]] = row
         # A mean over different graphs would favour the method that failed on the hard ones.
         shared = [rows for rows in by_graph.values() if len(rows) == len(methods)]
         if len(methods) < 2 or len(shared) < 2:

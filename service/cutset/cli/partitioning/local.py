@@ -5,20 +5,29 @@ from time import perf_counter
 
 from cutset.cli.output.progress import compilation_notice, progress_bar
 from cutset.cli.partitioning.background_compilation import compiling_in_background
-from cutset.cli.partitioning.delivery import Delivery, FinishedJob, reporting_failure
+from cutset.cli.partitioning.delivery import Delivery, FinishedJob, deliver, reporting_failure
 from cutset.cli.partitioning.planning import CommandPlan, PlannedFile, PlannedJob
 from cutset.core import Graph
 from cutset.core.runtime.machine import usable_cores
 from cutset.io.write.assignments import check_result_fits
 
 
-def run_locally(plan: CommandPlan, delivery: Delivery) -> None:
+def run_locally(plan: CommandPlan) -> None:
     has_spare_core = (plan.job_options.threads or usable_cores()) > 1
     compile_ahead = has_spare_core and plan.choices[0].method in ("auto", "leiden")
     with compilation_notice(), compiling_in_background() if compile_ahead else nullcontext():
-        for file in plan.files:
-            with reporting_failure(file.path.name):
-                _run_file(plan, file, delivery)
+        if plan.reading.group_by:
+            from cutset.cli.partitioning.groups import run_groups_locally
+
+            run_groups_locally(plan)
+        else:
+            deliver(plan, _run_files)
+
+
+def _run_files(plan: CommandPlan, delivery: Delivery) -> None:
+    for file in plan.files:
+        with reporting_failure(file.path.name):
+            _run_file(plan, file, delivery)
 
 
 def _run_file(plan: CommandPlan, file: PlannedFile, delivery: Delivery) -> None:

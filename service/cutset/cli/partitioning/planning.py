@@ -67,13 +67,22 @@ def plan_command(
     """Plan each method on each graph among `given`. A `remote` plan may name jobs in place of partitions."""
     from cutset.core.errors import ParameterError
 
-    choices = job_options.resolve(remote=remote)
+    grouped = bool(reading.group_by)
+    choices = job_options.resolve(remote=remote, grouped=grouped)
     reading.resolve()
-    paths, known_labels = find_graphs(given)
-    destinations = output.destinations(paths, choices)
+    if grouped:
+        if len(given) > 1 or keep:
+            raise ParameterError(
+                "--group-by takes one table, as a file, a folder or a glob in quotes, and no --keep"
+            )
+        output.check_for_groups(given, choices)
+        paths, known_labels, destinations = list(given), dict[Path, Path](), [output.out] * len(choices)
+    else:
+        paths, known_labels = find_graphs(given)
+        destinations = output.destinations(paths, choices)
     other_inputs = [reading.vertices, *known_labels.values(), *(choice.pins_file for choice in choices)]
     check_inputs_survive([*destinations, result_options.changes, keep], other_inputs)
-    align_to = result_options.resolve(paths, destinations, remote=remote)
+    align_to = result_options.resolve(paths, destinations, remote=remote, grouped=grouped)
     if keep and (len(destinations) > 1 or keep.suffix != ".zip"):
         raise ParameterError("--keep takes one input, one method, and a .zip file")
     if keep:

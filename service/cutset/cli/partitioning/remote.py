@@ -37,14 +37,14 @@ def run_remotely(
         planned: list[PlannedJob] = []
         for number, file in enumerate(plan.files):
             with reporting_failure(file.path.name):
-                uploads.append(_file_to_upload(file.path, plan.reading, Path(scratch, str(number))))
+                uploads.append(upload_file_of(file.path, plan.reading, Path(scratch, str(number))))
                 planned += file.jobs
         if not uploads:
             return
         subject = planned[0].path.name if len(uploads) == 1 else f"{len(uploads):,} files"
         with progress_bar(subject) as progress:
-            graphs = _upload(client, uploads, plan.reading, progress)
-        batch = client.submit_batch(graphs, **_method_fields(plan), **batch_fields)
+            graphs = upload(client, uploads, plan.reading, progress)
+        batch = client.submit_batch(graphs, **method_fields(plan), **batch_fields)
         if batch.jobs > 1:
             say(f"{batch.jobs:,} jobs are queued: {service.url.rstrip('/')}/#/batches/{batch.id}")
         remaining = iter(planned)
@@ -56,7 +56,7 @@ def run_remotely(
             raise
 
 
-def _file_to_upload(path: Path, reading: ReadingOptions, scratch: Path) -> UploadFiles:
+def upload_file_of(path: Path, reading: ReadingOptions, scratch: Path) -> UploadFiles:
     """Return the file itself if it can be read. A table in parts is joined into one file in `scratch`."""
     origin = named_by_user(path)
     if not origin.path.is_dir():
@@ -66,7 +66,7 @@ def _file_to_upload(path: Path, reading: ReadingOptions, scratch: Path) -> Uploa
     return file_to_upload(origin, reading.resolve(), scratch)
 
 
-def _upload(
+def upload(
     client: Client, files: Sequence[UploadFiles], reading: ReadingOptions, progress: Progress
 ) -> list[str]:
     """Upload the files, and return the ids of their graphs."""
@@ -89,7 +89,7 @@ def _upload(
     return graphs
 
 
-def _method_fields(plan: CommandPlan) -> dict[str, Any]:
+def method_fields(plan: CommandPlan) -> dict[str, Any]:
     """Return the fields of the batch that decide its labels."""
     each = [
         choice.params | ({} if choice.initial is None else {"initial": choice.initial})

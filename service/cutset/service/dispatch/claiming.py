@@ -64,6 +64,8 @@ def _job_attempt(
         earlier(row.align_to_job, row.align_to_partition),
         row.timeout,
         output_columns=tuple(row.output_columns or ()),
+        output_run=row.output_run,
+        in_batch=row.batch is not None,
         later_result=earlier(row.later_job, None),
         counter_result=earlier(row.counter_job, None),
     )
@@ -84,9 +86,10 @@ def _import_attempt(connection: Connection, backend: Backend, row: AnyRow, numbe
     if row.parent is not None:
         parent = Parent.model_validate(row.parent)
         origin = _community(connection, backend, parent.job, parent.community, parent.level)
-    elif row.source is None:
+    elif row.upload:
         vertices = row.vertex_table and UploadedFile(**row.vertex_table)
-        origin = Upload(row.upload, UploadedFile(row.filename, row.upload_offset, row.bytes), vertices)
+        file = UploadedFile(row.filename, row.upload_offset, row.bytes)
+        origin = Upload(row.upload, file, vertices, is_group=row.group_values is not None)
     else:
         origin = ExternalUri(row.source, settings.source_roots, backend.private_locations)
     worker_bytes = backend.workers.largest_bytes or inf

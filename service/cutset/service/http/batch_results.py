@@ -48,6 +48,8 @@ def results_table(jobs: Sequence[AnyRow]) -> pa.Table:
     columns |= {
         name: pa.array([getattr(job, name) for job in jobs], kind) for name, kind in _JOB_COLUMNS.items()
     }
+    for name in dict.fromkeys(name for job in jobs for name in job.group_values or ()):
+        columns[f"group_{name}"] = pa.array([(job.group_values or {}).get(name) for job in jobs], pa.string())
     for name in dict.fromkeys(name for job in jobs for name in job.params):
         heading = f"param_{name}" if name in columns or name in figures else name
         columns[heading] = _parameter_column([job.params.get(name) for job in jobs])

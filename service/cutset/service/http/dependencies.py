@@ -17,6 +17,7 @@ from sqlalchemy import Connection
 
 from cutset.api.common import LABEL_KEY, NO_CONTROLS, PAGE_TOKEN
 from cutset.core.errors import InputError, unknown_name
+from cutset.io.group_keys import MAX_VALUE_LENGTH, joined_values
 from cutset.service.auth.authentication import READING_POSTS
 from cutset.service.backend import Backend
 from cutset.service.records.common import Listing
@@ -155,3 +156,17 @@ def _query_names(dependant: Dependant) -> Iterator[str]:
         yield from kind.model_fields if isclass(kind) and issubclass(kind, BaseModel) else [parameter.alias]
     for dependency in dependant.dependencies:
         yield from _query_names(dependency)
+
+
+def _group_key(
+    group: Annotated[
+        list[Annotated[str, StringConstraints(max_length=MAX_VALUE_LENGTH)]] | None,
+        Query(
+            max_length=4, description="With `group_by`, a group's value: one for each column, empty for null."
+        ),
+    ] = None,
+) -> str | None:
+    return None if group is None else joined_values(group)
+
+
+OneGroup = Annotated[str | None, Depends(_group_key)]

@@ -15,7 +15,7 @@ _NOT_CONTENT = {"wait"}
 _FIELDS_AFTER_REVISION_0004 = (
     *("signed", "notify", "output_columns"),
     "preview",
-    *("where", "time_column", "window", "until", "skip_bad_rows", "max_degree"),
+    *("where", "time_column", "window", "until", "skip_bad_rows", "max_degree", "group_by"),
 )
 
 
@@ -49,6 +49,9 @@ def _as_at_0004(item: BaseModel | UploadedFile) -> dict[str, Any] | str:
         fields["method"] = "leiden"
     if "max_vertex_loss" not in item.model_fields_set:
         fields.pop("max_vertex_loss", None)
+    for name in ("source", "options", "output") if "grid" in fields else ():
+        if fields[name] is None:
+            del fields[name]
     for group in (fields, fields.get("options") or {}):
         for name in _FIELDS_AFTER_REVISION_0004:
             if not group.get(name):

@@ -1,16 +1,16 @@
 """A fixed URL for a schedule's latest result: `/v1/schedules/{id}/result...` stands for its job's."""
 
 import re
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cutset.api.errors import Conflict
+from cutset.io.group_keys import joined_values
 from cutset.service.backend import Backend
 from cutset.service.http.problems import as_problem
-from cutset.service.records.schedules import find_schedule, latest_job
+from cutset.service.records.schedules import find_schedule, latest_job, without_result
 
 _LATEST = re.compile(r"/v1/schedules/([^/]+)(/result(?:/.*)?)", re.DOTALL)
 _GIVEN_TOKEN = re.compile(rb"(?:^|(?<=&))page_token=(job_[0-9a-f]+)-")
@@ -32,12 +32,17 @@ class LatestResults:
         if (match := _LATEST.fullmatch(scope.get("path", ""))) is None:
             await self._app(scope, receive, send)
             return
+        given = parse_qs(scope["query_string"].decode("latin-1"), keep_blank_values=True).get("group")
+        kept = (part for part in scope["query_string"].split(b"&") if part.partition(b"=")[0] != b"group")
+        scope["query_string"] = b"&".join(kept)
         try:
             if pinned := _GIVEN_TOKEN.search(scope["query_string"]):
                 job = pinned[1].decode()
                 scope["query_string"] = _GIVEN_TOKEN.sub(b"page_token=", scope["query_string"])
             else:
-                job = await run_in_threadpool(self._latest, match[1])
+                job = await run_in_threadpool(
+                    self._latest, match[1], None if given is None else joined_values(given)
+                )
         except Exception as error:
             await as_problem(error)(scope, receive, send)
             return
@@ -62,9 +67,9 @@ class LatestResults:
 
         await self._app(scope, receive, send_with_job)
 
-    def _latest(self, schedule: str) -> str:
+    def _latest(self, schedule: str, group: str | None) -> str:
         with self._backend.database.read() as connection:
-            job = latest_job(connection, find_schedule(connection, schedule).id)
-        if job is None:
-            raise Conflict(f"the schedule {schedule!r} has no result: none of its runs has succeeded")
+            row = find_schedule(connection, schedule)
+            if (job := latest_job(connection, row.id, group)) is None:
+                raise without_result(connection, row, group)
         return job

@@ -150,9 +150,9 @@ def _snapshot(database: Database) -> Iterator[Connection]:
 
 def _referenced_files(connection: Connection) -> set[str]:
     uploads = select(graphs.c.upload).where(graphs.c.state == "importing")
-    return set(
-        filter(None, connection.scalars(union(select(graphs.c.location), select(jobs.c.location), uploads)))
-    )
+    # All that a table with `group_by` stores is the upload of its groups.
+    stored = select(graphs.c.location).where(graphs.c.groups.is_(None))
+    return set(filter(None, connection.scalars(union(stored, select(jobs.c.location), uploads))))
 
 
 def _copy_entry(source: Store, target: Store, name: str) -> bool:

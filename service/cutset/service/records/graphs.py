@@ -5,16 +5,18 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from cutset.api.common import Page
 from cutset.api.errors import Conflict, NotFound, QueueFull
 from cutset.api.graphs import Graph, GraphState, Parent
+from cutset.core.errors import CutsetError, ParameterError
 from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
 from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now, update_each
+from cutset.io.group_keys import described
 from cutset.service.records.tables import graphs, jobs
-from cutset.workers.facade import Upload
+from cutset.workers.facade import SplitIntoGroups, Upload, UploadedFile
 
 PREVIEW_LIFETIME = timedelta(days=1)
 _KEPT = graphs.c.expires_at.is_(None)
@@ -48,6 +50,42 @@ def create_graphs(
     return [row["id"] for row in rows]
 
 
+def create_group_graphs(connection: Connection, table_id: str, split: SplitIntoGroups) -> None:
+    """Record a graph for each group of a table that has been split. They wait to be imported."""
+    table, rows = find_graph(connection, table_id), []
+    shared = {
+        **{name: table._mapping[name] for name in ("labels", "source", "expires_at")},
+        "options": {name: value for name, value in table.options.items() if name != "group_by"},
+        "from_table": table.id,
+        "created_at": now(),
+    }
+    for key, found in split.groups:
+        failure = found if isinstance(found, CutsetError) else None
+        file = UploadedFile("", 0, 0) if isinstance(found, CutsetError) else found
+        name = f"{table.name[:200]} ({described(key, names=False)[:300]})"
+        state = {
+            "state": "failed" if failure else "importing",
+            "error": failure and str(failure),
+            "error_code": failure and failure.code,
+            "finished_at": failure and now(),
+        }
+        origin = _origin_columns(Upload(split.location, file), name)
+        rows.append({"id": new_id("graph"), "group_values": key, **origin, **shared, **state})
+    connection.execute(graphs.insert(), rows)
+
+
+def is_table(graph: AnyRow) -> bool:
+    """Tell whether a record is of a table with `group_by`, and so of no one graph."""
+    return "group_by" in graph.options
+
+
+def check_grouped_by(graph: AnyRow, group_by: list[str] | None) -> None:
+    if group_by and graph.options.get("group_by") != group_by:
+        raise ParameterError(
+            f"{graph.name!r} was not imported with this group_by: upload it with that, or give a `source`"
+        )
+
+
 def find_graphs(connection: Connection, references: Iterable[str]) -> dict[str, AnyRow]:
     """Return the graph that each id or name means. A name means its newest graph that is no preview."""
     found: dict[str, AnyRow] = {}
@@ -72,6 +110,8 @@ def find_graph(connection: Connection, reference: str) -> AnyRow:
 
 def ready_graph(connection: Connection, reference: str) -> AnyRow:
     graph = find_graph(connection, reference)
+    if graph.state == "grouped":
+        raise Conflict(f"{graph.name!r} is a table of {graph.groups:,} groups: name the graph of one of them")
     if graph.state != "ready":
         cause = "is still importing" if graph.error is None else f"failed to import: {graph.error}"
         raise Conflict(f"the graph {graph.name!r} {cause}")
@@ -86,21 +126,24 @@ def list_graphs(
     name: str | None = None,
     batch: str | None = None,
     method: str | None = None,
+    table: str | None = None,
 ) -> Page[Graph]:
     query = select(graphs).where(_KEPT)
     if method is not None:
         query = query.where(graphs.c.id.in_(select(jobs.c.graph).where(jobs.c.method == method)))
     if batch is not None:
         query = query.where(graphs.c.id.in_(select(jobs.c.graph).where(jobs.c.batch == batch)))
-    rows, token = fetch_page(connection, query, graphs, listing, state=state, name=name)
+    rows, token = fetch_page(connection, query, graphs, listing, state=state, name=name, from_table=table)
     return Page(items=[as_graph(row) for row in rows], next_page_token=token)
 
 
 def keep_graphs(connection: Connection, rows: Iterable[AnyRow], labels: dict[str, str]) -> None:
     """Make ordinary graphs of those that are previews. One that has no labels gets these."""
     kept = {"expires_at": None, "first_rows": None}
-    previews = (row for row in rows if row.expires_at is not None)
+    previews = [row for row in rows if row.expires_at is not None]
     update_each(connection, graphs, ((row.id, {**kept, "labels": row.labels or labels}) for row in previews))
+    for table in filter(is_table, previews):
+        connection.execute(graphs.update().where(graphs.c.from_table == table.id).values(kept))
 
 
 def delete_expired_previews(connection: Connection) -> list[str]:
@@ -110,9 +153,17 @@ def delete_expired_previews(connection: Connection) -> list[str]:
 
 
 def delete_graph(connection: Connection, graph: AnyRow) -> list[str]:
-    """Delete a graph that has no jobs, and return the files that are now unused."""
+    """Delete a graph that has no jobs, and return the files that are now unused.
+
+    A table's groups go with it, but for those that have jobs.
+    """
+    locations = [graph.location]
+    if graph.groups:
+        own, used = graphs.c.from_table == graph.id, exists().where(jobs.c.graph == graphs.c.id)
+        locations += connection.scalars(graphs.delete().where(own, ~used).returning(graphs.c.location))
+        connection.execute(graphs.update().where(own).values(from_table=None))
     connection.execute(graphs.delete().where(graphs.c.id == graph.id))
-    return [*filter(None, [graph.location]), *unneeded_uploads(connection, [graph.upload])]
+    return [*filter(None, locations), *unneeded_uploads(connection, [graph.upload])]
 
 
 def unneeded_uploads(connection: Connection, uploads: Iterable[str]) -> list[str]:
@@ -141,7 +192,8 @@ def size_columns(size: GraphSize) -> dict[str, Any]:
 
 
 def as_graph(row: AnyRow) -> Graph:
-    return Graph.model_validate({**row._mapping, "directed": row.kind and row.kind == "directed"})
+    derived = {"directed": row.kind and row.kind == "directed", "table": row.from_table}
+    return Graph.model_validate({**row._mapping, **derived, "group": row.group_values})
 
 
 def _origin_columns(origin: Upload | Parent | str, name: str | None) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 from cutset.api.common import Page
 from cutset.api.errors import Conflict, ImportFailed, QueueFull
 from cutset.api.jobs import ACTIVE, Job, JobSettings, JobState, Progress
-from cutset.core.errors import CutsetError, InputError, Stopped
+from cutset.core.errors import CutsetError, InputError, ParameterError, Stopped
 from cutset.core.methods.registry import find_method
 from cutset.core.results.summary import Summary
 from cutset.service.admission import EarlierSize, JobPlan, admit, check_vertex_loss
 from cutset.service.records.common import AnyRow, Listing, fetch_one, fetch_page, new_id, now, update_each
-from cutset.service.records.graphs import graph_size, keep_graphs
+from cutset.service.records.graphs import graph_size, is_table, keep_graphs
 from cutset.service.records.partitions import delete_unused_partitions, partition_size, store_partitions
 from cutset.service.records.tables import batches, graphs, jobs
 from cutset.service.webhook_urls import shown_url
@@ -31,7 +31,7 @@ WITH_GRAPH = select(
     graphs.c.report["warnings"].label("warnings"),
     graphs.c.report["column_choice"].as_string().label("column_choice"),
     *(graphs.c.report[name].as_integer().label(name) for name in ("components", "largest_component")),
-    *graphs.c["vertices", "edges", "kind", "weighted", "signed", "size_details"],
+    *graphs.c["vertices", "edges", "kind", "weighted", "signed", "size_details", "group_values"],
 ).join_from(jobs, graphs)
 """A job with what is known of its graph."""
 CLAIMED = (jobs.c.state == "queued") & (jobs.c.admitted == True) & (jobs.c.claimed == True)  # noqa: E712
@@ -72,8 +72,19 @@ def create_jobs(
     output_columns: Sequence[str] = (),
     notify: str | None = None,
     refuse: bool = False,
+    **further: Any,
 ) -> list[str]:
-    """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`."""
+    """Queue each plan on each graph. A job that cannot run is recorded as failed, or raises if `refuse`.
+
+    `further` are more columns. On a table with `group_by`, a job stands for those that its groups will get.
+    """
+    has_tables = any(map(is_table, targets))
+    if has_tables and batch is None:
+        raise ParameterError("a table with group_by gives a job for each group, so it takes a batch")
+    if not has_tables and any(plan.earlier_batches for plan in plans):
+        raise ParameterError("only the groups of a table with group_by can follow an earlier batch")
+    if has_tables and any(plan.partitions or plan.earlier_jobs for plan in plans):
+        raise ParameterError("with group_by, initial and align_to take the id of an earlier batch")
     _check_queue_length(connection, len(targets) * len(plans), policy)
     plans, earlier_sizes = _following_earlier_runs(connection, plans), _earlier_sizes(connection)
     store_partitions(connection, (given for plan in plans for given in plan.partitions))
@@ -85,6 +96,7 @@ def create_jobs(
         "output": output,
         "output_columns": list(output_columns) or None,
         "notify": notify,
+        **further,
         "created_at": now(),
     }
     planned = [
@@ -93,16 +105,18 @@ def create_jobs(
             "params": plan.params.model_dump(mode="json"),
             "seed": plan.seed,
             "shards_chosen": False,
+            "earlier_batches": dict(plan.earlier_batches) or None,
             **following_columns(plan),
         }
         for plan in plans
     ]
     rows = []
     for graph in targets:
+        of_groups = {"groups_after": 0 if is_table(graph) else None}
         for plan, columns in zip(plans, planned, strict=True):
             job, earlier = {"id": new_id("job"), "graph": graph.id, **columns}, earlier_sizes(columns)
             try:
-                check_vertex_loss(job, graph.vertices)
+                check_vertex_loss(job | further, graph.vertices)
                 state = _queued_columns(
                     graph, graph.state, graph.name, graph.error, plan, settings.force, policy, earlier
                 )
@@ -110,7 +124,7 @@ def create_jobs(
                 if refuse:
                     raise
                 state = _failed_columns(refusal)
-            rows.append({**job, **shared, **state})
+            rows.append({**job, **of_groups, **shared, **state})
     connection.execute(jobs.insert(), rows)
     keep_graphs(connection, targets, settings.labels)
     return [row["id"] for row in rows]
@@ -167,10 +181,16 @@ def list_jobs(
     batch: str | None = None,
     method: str | None = None,
     schedule: str | None = None,
+    group: str | None = None,
 ) -> Page[Job]:
     filters = {"state": state, "graph": graph, "batch": batch, "method": method, "schedule": schedule}
-    rows, token = fetch_page(connection, WITH_GRAPH, jobs, listing, **filters)
+    rows, token = fetch_page(connection, WITH_GRAPH, jobs, listing, **filters, group_key=group)
     return Page(items=[as_job(row) for row in rows], next_page_token=token)
+
+
+def fail_job(connection: Connection, job_id: str, error: CutsetError) -> None:
+    """End a job that is still queued, for a reason that its admission did not cover."""
+    connection.execute(jobs.update().where(jobs.c.id == job_id).values(_failed_columns(error)))
 
 
 def cancel_jobs(connection: Connection, which: Condition) -> None:
@@ -199,8 +219,15 @@ def retry_jobs(connection: Connection, which: Condition, policy: Policy) -> None
         )
     )
     rows = connection.execute(WITH_GRAPH.where(which)).all()
+    write_output_again(connection, batches.c.id.in_(select(jobs.c.batch).where(which)))
     _check_queue_length(connection, len(rows), policy)
     requeue_jobs(connection, rows, policy, crashes=0, excused_crashes=0, started_at=None, workers=0)
+
+
+def write_output_again(connection: Connection, which: Condition) -> None:
+    """Have those of these batches that have a dataset write it, once their jobs have ended."""
+    due = {"output_due": func.coalesce(batches.c.output_due, 0) + 1, "error": None, "error_code": None}
+    connection.execute(batches.update().where(which, batches.c.output.is_not(None)).values(due))
 
 
 def delete_jobs(connection: Connection, which: Condition) -> list[str]:
@@ -208,6 +235,9 @@ def delete_jobs(connection: Connection, which: Condition) -> list[str]:
     unfinished = select(jobs.c.id, jobs.c.state).where(which, jobs.c.state.in_(ACTIVE))
     if active := connection.execute(unfinished.limit(1)).first():
         raise Conflict(f"{active.id} is {active.state}: cancel it, or wait for it to end")
+    writing = batches.c.output_due.is_not(None), batches.c.id.in_(select(jobs.c.batch).where(which))
+    if batch := connection.scalar(select(batches.c.id).where(*writing).limit(1)):
+        raise Conflict(f"{batch} has yet to write its output: wait for it to end")
     other = jobs.alias()
     deleting = select(jobs.c.id).where(which)
     for earlier, need in (
@@ -235,7 +265,11 @@ def as_job(row: AnyRow) -> Job:
         progress = Progress(phase="queued" if row.admitted else "importing the graph")
     elif row.state in ACTIVE:
         progress = row.progress or Progress(phase="starting")
-    lists = {"warnings": row.warnings or [], "output_columns": row.output_columns or []}
+    lists = {
+        "group": row.group_values,
+        "warnings": row.warnings or [],
+        "output_columns": row.output_columns or [],
+    }
     begun = {"attempt": row.starts, "started_at": row.started_at if row.starts else None}
     shown = {"progress": progress, "notify": shown_url(row.notify), "accepted": bool(row.accepted)}
     return Job.model_validate({**row._mapping, **shown, **lists, **begun})
@@ -248,9 +282,9 @@ def scale_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _imported_for(which: Condition) -> Condition:
-    """Select the graphs that schedules' runs import for these jobs."""
+    """Select the graphs that batches and schedules' runs import for these jobs."""
     return graphs.c.id.in_(
-        select(jobs.c.graph).where(which, jobs.c.schedule.is_not(None))
+        select(jobs.c.graph).where(which, func.coalesce(jobs.c.schedule, jobs.c.batch).is_not(None))
     ) & graphs.c.for_job.is_not(None)
 
 
@@ -321,7 +355,7 @@ def _queued_columns(
     earlier: Sequence[EarlierSize],
 ) -> dict[str, Any]:
     """Return the columns that put a job in the queue, or raise the reason that it cannot run."""
-    if graph_state == "importing":
+    if graph_state in ("importing", "grouped"):
         return _WAITING
     if graph_state == "failed":
         raise ImportFailed(f"the graph {graph_name!r} failed to import: {graph_error}")

@@ -15,7 +15,7 @@ from sqlalchemy import Column, Connection, Table, bindparam, case, func, select
 
 from cutset.core.errors import CutsetError
 from cutset.service.records.common import AnyRow, AnySelect, chunks, now, update_each
-from cutset.service.records.graphs import size_columns, unneeded_uploads
+from cutset.service.records.graphs import create_group_graphs, size_columns, unneeded_uploads
 from cutset.service.records.jobs import CLAIMED, WITH_GRAPH, Condition, Policy, requeue_jobs
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.facade import (
@@ -29,6 +29,7 @@ from cutset.workers.facade import (
     Interrupted,
     JobAttempt,
     PreviewRefused,
+    SplitIntoGroups,
     gave_up,
 )
 
@@ -91,7 +92,7 @@ class JobEnding:
 @dataclass(frozen=True)
 class ImportEnding:
     attempt: ImportAttempt
-    answer: Imported | CutsetError
+    answer: Imported | SplitIntoGroups | CutsetError
     alone: bool
 
 
@@ -203,6 +204,9 @@ def record_import_endings(
             if (row := current.get(ending.attempt.name))
         ]
         update_each(connection, graphs, changes)
+        for ending in chunk:
+            if isinstance(ending.answer, SplitIntoGroups) and ending.attempt.name in current:
+                create_group_graphs(connection, ending.attempt.graph_id, ending.answer)
         ended = [graph for graph, values in changes if "state" in values]
         waiting = connection.execute(WITH_GRAPH.where(jobs.c.graph.in_(ended)))
         requeue_jobs(connection, [job for job in waiting if job.state == "queued"], policy)
@@ -287,10 +291,13 @@ def _import_ending(row: AnyRow, ending: ImportEnding, retries: int) -> dict[str,
     answer = ending.answer
     # A preview may have been kept since its import began.
     seen: dict[str, Any] = {}
-    if row.expires_at is not None and isinstance(answer, Imported | PreviewRefused):
+    if row.expires_at is not None and isinstance(answer, Imported | SplitIntoGroups | PreviewRefused):
         seen["first_rows"] = answer.first_rows
     if isinstance(answer, CutsetError):
         return _failure(answer, row, retries, alone=ending.alone) | seen
+    if isinstance(answer, SplitIntoGroups):
+        split = {"location": ending.attempt.location, "groups": len(answer.groups), **seen}
+        return {"state": "grouped", "finished_at": now(), **split}
     stored = {"location": ending.attempt.location, "report": answer.report, **seen}
     return {"state": "ready", "finished_at": now(), **stored, **size_columns(answer.size)}
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
+from urllib.parse import unquote
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, FromClause, case, exists, func, or_, select
 
 from cutset.api.common import Page
 from cutset.api.errors import Conflict
@@ -12,10 +13,12 @@ from cutset.api.jobs import ACTIVE
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, ScheduleSpec
 from cutset.core.errors import LimitError
 from cutset.service.cron import Cron
+from cutset.service.records.batches import BATCH_STATE, batch_failure, delete_batch, find_batch
 from cutset.service.records.common import (
     AnyRow,
     AnySelect,
     Listing,
+    chunks,
     fetch_one,
     fetch_page,
     new_id,
@@ -23,7 +26,7 @@ from cutset.service.records.common import (
 )
 from cutset.service.records.graphs import delete_graph
 from cutset.service.records.jobs import Condition, cancel_jobs, delete_jobs, scale_figures
-from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
+from cutset.service.records.tables import batches, graphs, jobs, schedule_runs, schedules
 from cutset.service.webhook_urls import shown_url
 
 WAITING = schedule_runs.c.outcome == "waiting"
@@ -32,14 +35,32 @@ ALIGNED = jobs.c.align_to_partition.is_not(None) | jobs.c.align_to_job.is_not(No
 LEAST_KEPT_ENTRIES = 100
 
 _RUN_STATE = case(
-    (schedule_runs.c.job.is_(None), schedule_runs.c.outcome), else_=func.coalesce(jobs.c.state, "deleted")
+    (schedule_runs.c.job.is_not(None), func.coalesce(jobs.c.state, "deleted")),
+    (batches.c.id.is_not(None), BATCH_STATE),
+    (schedule_runs.c.batch.is_not(None), "deleted"),
+    else_=schedule_runs.c.outcome,
 )
-_RUNS = select(
-    schedule_runs,
-    _RUN_STATE.label("state"),
-    jobs.c.error_code.label("job_error_code"),
-    *jobs.c["error", "finished_at", "summary"],
-).outerjoin_from(schedule_runs, jobs, jobs.c.id == schedule_runs.c.job)
+
+
+def _runs_with(its_job: Condition) -> AnySelect:
+    columns = jobs.c.id.label("its_job"), jobs.c.error_code.label("job_error_code")
+    query = select(
+        schedule_runs, _RUN_STATE.label("state"), *columns, *jobs.c["error", "finished_at", "summary"]
+    )
+    return query.outerjoin_from(schedule_runs, jobs, its_job).outerjoin(
+        batches, batches.c.id == schedule_runs.c.batch
+    )
+
+
+def _has_newer(column: str) -> Condition:
+    newer = jobs.alias()
+    same = (newer.c[name] == jobs.c[name] for name in ("group_key", "schedule", "state"))
+    return exists().where(*same, newer.c[column] > jobs.c[column])
+
+
+_RUNS = _runs_with(jobs.c.id == schedule_runs.c.job)
+_SUPERSEDED = _has_newer("position") & _has_newer("finished_at")
+"""Whether a group's job is neither its `latest_job` nor its `last_finished`."""
 
 
 def create_schedule(connection: Connection, spec: ScheduleSpec, moment: datetime, *, limit: int) -> str:
@@ -93,17 +114,27 @@ def list_runs(
     return _page_of_runs(connection, query, schedule, listing)
 
 
-def list_aligned_runs(connection: Connection, schedule: str, listing: Listing) -> Page[ScheduleRun]:
-    """List the runs whose results have stable ids. Of several for one time, only the last counts."""
+def list_aligned_runs(
+    connection: Connection, schedule: str, listing: Listing, group: str | None = None
+) -> Page[ScheduleRun]:
+    """List the runs whose results, or a group's, have stable ids. Of several for one time, the last."""
     rerun, its_job = schedule_runs.alias(), jobs.alias()
-    replaced = select(rerun.c.id).join_from(rerun, its_job, its_job.c.id == rerun.c.job)
+
+    def of_run(job: FromClause, run: FromClause) -> Condition:
+        if group is None:
+            return job.c.id == run.c.job
+        return (job.c.group_key == group) & (job.c.schedule == schedule) & (job.c.position == run.c.position)
+
+    replaced = select(rerun.c.id).join_from(rerun, its_job, of_run(its_job, rerun))
     replaced = replaced.where(
         rerun.c.schedule == schedule,
         rerun.c.scheduled_at == schedule_runs.c.scheduled_at,
         rerun.c.position > schedule_runs.c.position,
         its_job.c.state == "succeeded",
     )
-    query = _RUNS.where(jobs.c.state == "succeeded", ALIGNED, ~replaced.exists())
+    query = _runs_with(of_run(jobs, schedule_runs)).where(
+        jobs.c.state == "succeeded", ALIGNED, ~replaced.exists()
+    )
     return _page_of_runs(connection, query, schedule, listing)
 
 
@@ -111,17 +142,17 @@ def _page_of_runs(
     connection: Connection, query: AnySelect, schedule: str, listing: Listing
 ) -> Page[ScheduleRun]:
     rows, token = fetch_page(connection, query, schedule_runs, listing, "position", schedule=schedule)
-    return Page(items=[_as_run(row) for row in rows], next_page_token=token)
+    return Page(items=[_as_run(connection, row) for row in rows], next_page_token=token)
 
 
 def find_run(connection: Connection, run: str) -> ScheduleRun:
-    return _as_run(fetch_one(connection, _RUNS.where(schedule_runs.c.id == run), "run", run))
+    return _as_run(connection, fetch_one(connection, _RUNS.where(schedule_runs.c.id == run), "run", run))
 
 
 def runs_of(connection: Connection, ids: Sequence[str]) -> list[ScheduleRun]:
-    """Return the runs that have one of these ids, or whose job has, oldest first."""
-    query = _RUNS.where(schedule_runs.c.id.in_(ids) | schedule_runs.c.job.in_(ids))
-    return [_as_run(row) for row in connection.execute(query.order_by(schedule_runs.c.position))]
+    """Return the runs that have one of these ids, or whose job or batch has, oldest first."""
+    query = _RUNS.where(or_(*(column.in_(ids) for column in schedule_runs.c["id", "job", "batch"])))
+    return [_as_run(connection, row) for row in connection.execute(query.order_by(schedule_runs.c.position))]
 
 
 def count_ending(connection: Connection, run: ScheduleRun) -> None:
@@ -134,15 +165,29 @@ def count_ending(connection: Connection, run: ScheduleRun) -> None:
         update_schedule(connection, run.schedule, skips=schedules.c.skips + run.fire_times)
 
 
-def results_of(schedule: str) -> AnySelect:
-    """Select the ids of a schedule's jobs that have succeeded: the series in which one follows another."""
-    return select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state == "succeeded")
+def results_of(schedule: str, group: str | None = None) -> AnySelect:
+    """Select the ids of a schedule's or a group's jobs that have succeeded, which follow one another."""
+    own = jobs.c.schedule == schedule, jobs.c.group_key == group
+    return select(jobs.c.id).where(*own, jobs.c.state == "succeeded")
 
 
-def latest_job(connection: Connection, schedule: str) -> str | None:
+def latest_job(connection: Connection, schedule: str, group: str | None = None) -> str | None:
     """Return the job that has succeeded for the latest time."""
-    job: str | None = connection.scalar(results_of(schedule).order_by(jobs.c.position.desc()).limit(1))
+    job: str | None = connection.scalar(results_of(schedule, group).order_by(jobs.c.position.desc()).limit(1))
     return job
+
+
+def without_result(connection: Connection, row: AnyRow, group: str | None) -> Conflict:
+    """Return the error for a request for a result that a schedule does not have."""
+    subject = f"the schedule {row.name or row.id!r}"
+    if group is not None:
+        return Conflict(f"{subject} has no result for the group {unquote(group)!r}")
+    grouped = select(schedule_runs.c.id).where(
+        schedule_runs.c.schedule == row.id, schedule_runs.c.batch.is_not(None)
+    )
+    if connection.scalar(grouped.limit(1)):
+        return Conflict(f"{subject} has a result for each group: give `group` once for each column")
+    return Conflict(f"{subject} has no result: none of its runs has succeeded")
 
 
 def last_finished(connection: Connection, results: AnySelect) -> str | None:
@@ -152,8 +197,8 @@ def last_finished(connection: Connection, results: AnySelect) -> str | None:
     return job
 
 
-def active_job(connection: Connection, schedule: str) -> str | None:
-    query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state.in_(ACTIVE))
+def active_job(connection: Connection, schedule: str, *further: Condition) -> str | None:
+    query = select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state.in_(ACTIVE), *further)
     job: str | None = connection.scalar(query.limit(1))
     return job
 
@@ -181,17 +226,44 @@ def cancel_runs(connection: Connection, schedule: str) -> None:
 def delete_schedule(connection: Connection, schedule: str, *, cascade: bool) -> list[str]:
     """Delete a schedule and its history, and return the files that are now unused."""
     history = schedule_runs.c.schedule == schedule
-    unused = delete_runs(connection, history) if cascade else []
+    unused = []
+    if cascade:
+        unused = delete_runs(connection, history) + _delete_group_jobs(connection, schedule)
     connection.execute(schedule_runs.delete().where(history))
     connection.execute(schedules.delete().where(schedules.c.id == schedule))
     return unused
 
 
 def delete_runs(connection: Connection, which: Condition) -> list[str]:
-    """Delete runs with their jobs, and the graphs that they imported unless another job uses them."""
+    """Delete runs with their jobs, and the graphs that they imported unless another job uses them.
+
+    The jobs that a group's next run needs leave their batch and stay, since that group may have no newer one.
+    """
+    its_batches = select(schedule_runs.c.batch).where(which)
     unused = delete_jobs(connection, jobs.c.id.in_(select(schedule_runs.c.job).where(which)))
+    for batch in connection.scalars(select(batches.c.id).where(batches.c.id.in_(its_batches))).all():
+        if find_batch(connection, batch).state in ACTIVE:
+            raise Conflict(f"{batch} has not ended: cancel it, or wait for it to end")
+        needed = jobs.c.batch == batch, jobs.c.state == "succeeded", ~_SUPERSEDED
+        connection.execute(jobs.update().where(*needed).values(batch=None))
+        unused += delete_batch(connection, batch)
     unused += delete_unused_graphs(connection, graphs.c.id.in_(select(schedule_runs.c.imported).where(which)))
     connection.execute(schedule_runs.delete().where(which))
+    return unused
+
+
+def delete_superseded_group_jobs(connection: Connection, schedule: str) -> list[str]:
+    """Delete the jobs that `delete_runs` spared, once their groups have newer ones."""
+    return _delete_group_jobs(connection, schedule, _SUPERSEDED)
+
+
+def _delete_group_jobs(connection: Connection, schedule: str, *which: Condition) -> list[str]:
+    spared = jobs.c.schedule == schedule, jobs.c.batch.is_(None), jobs.c.group_key.is_not(None)
+    unused = []
+    for chunk in chunks(connection.execute(select(jobs.c.id, jobs.c.graph).where(*spared, *which)).all()):
+        unused += delete_jobs(connection, jobs.c.id.in_([job.id for job in chunk]))
+        orphans = graphs.c.id.in_([job.graph for job in chunk]) & graphs.c.from_table.is_(None)
+        unused += delete_unused_graphs(connection, orphans)
     return unused
 
 
@@ -212,7 +284,8 @@ def expired_runs(connection: Connection, row: AnyRow, limit: int) -> Sequence[st
     )
     # Runs without a job have their own limit, so that many skipped times cannot displace results. A past time
     # that failed counts with them, or it would be gone before anyone could see it.
-    apart = runs.job.is_(None) | ((runs.trigger == "backfill") & (_RUN_STATE != "succeeded"))
+    without_work = runs.job.is_(None) & runs.batch.is_(None)
+    apart = without_work | ((runs.trigger == "backfill") & (_RUN_STATE != "succeeded"))
     results = results_of(row.id)
     needed = {latest_job(connection, row.id), last_finished(connection, results)} - {None}
     started = ended.where(~apart).order_by(runs.position.desc()).offset(keep).limit(limit + len(needed))
@@ -227,7 +300,7 @@ def spec_of(row: AnyRow) -> ScheduleSpec:
     return ScheduleSpec.model_validate(row.spec)
 
 
-def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
+def as_schedule(connection: Connection, row: AnyRow, group: str | None = None) -> Schedule:
     last = _page_of_runs(connection, _RUNS.where(_RUN_STATE != "waiting"), row.id, Listing(size=1)).items
     waiting = select(func.count()).where(WAITING, schedule_runs.c.schedule == row.id)
     return Schedule(
@@ -235,18 +308,23 @@ def as_schedule(connection: Connection, row: AnyRow) -> Schedule:
         id=row.id,
         next_run_at=row.next_run_at,
         last_run=last[0] if last else None,
-        latest_job=latest_job(connection, row.id),
+        latest_job=latest_job(connection, row.id, group),
         waiting_runs=connection.execute(waiting).scalar_one(),
         created_at=row.created_at,
     )
 
 
-def _as_run(row: AnyRow) -> ScheduleRun:
+def _as_run(connection: Connection, row: AnyRow) -> ScheduleRun:
     summary = row.summary or {}
     figures = {name: summary.get(name) for name in ("communities", "modularity", "alignment")}
     figures |= {**scale_figures(summary), "warnings": summary.get("warnings", [])}
     cause = {"reason": row.reason or row.error, "error_code": row.error_code or row.job_error_code}
-    return ScheduleRun.model_validate({**row._mapping, **figures, **cause})
+    own = {"job": row.job or row.its_job}
+    if row.batch is not None and own["job"] is None and row.state not in (*ACTIVE, "deleted"):
+        cause["reason"], cause["error_code"] = batch_failure(connection, row.batch)
+        ends = select(func.max(jobs.c.finished_at)).where(jobs.c.batch == row.batch)
+        own["finished_at"] = connection.scalar(ends)
+    return ScheduleRun.model_validate({**row._mapping, **figures, **cause, **own})
 
 
 def _spec_columns(connection: Connection, schedule: str, spec: ScheduleSpec) -> dict[str, Any]:

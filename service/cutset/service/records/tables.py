@@ -134,6 +134,11 @@ graphs = Table(
     Column("expires_at", UtcDateTime),
     Column("first_rows", Json),
     Index("graphs_by_expiry", "expires_at", sqlite_where=_EXPIRES, postgresql_where=_EXPIRES),
+    # A table with `group_by` has the first, and the graph of each of its groups the other two.
+    Column("groups", Integer),
+    Column("from_table", Text),
+    Column("group_values", Json),
+    sparse_index("graphs_by_table", "from_table", "serial"),
     Index("graphs_by_name", "name", "serial"),
     Index("graphs_by_state", "state", "serial"),
     Index("graphs_queue", "state", "claimed", "upload", "serial"),
@@ -146,6 +151,14 @@ batches = Table(
     Column("name", Text),
     # "failed" if a job that failed has been deleted, or else "cancelled" if a cancelled one has.
     Column("deleted_state", Text),
+    Column("output", Text),
+    # Set while its dataset is still to be written. A retry raises it, so a write under way does not count.
+    Column("output_due", Integer),
+    # The jobs that had finished by this time are in the dataset.
+    Column("written_until", UtcDateTime),
+    Column("error", Text),
+    Column("error_code", Text),
+    sparse_index("batches_by_output_due", "output_due"),
     Column("notify", Text),
 )
 
@@ -217,6 +230,17 @@ jobs = Table(
     Column("earlier_vertices", BigInteger),
     Column("max_vertex_loss", Double),
     Column("accepted", Boolean),
+    # In a dataset, the path of the partition that belongs to its run.
+    Column("output_run", Text),
+    # The values of its group, joined.
+    Column("group_key", Text),
+    # Set for a job that stands for all of a table's groups: the graphs up to this serial have their own.
+    Column("groups_after", BigInteger),
+    # For such a job, the earlier batches whose groups are their `initial` and `align_to`.
+    Column("earlier_batches", Json),
+    sparse_index("jobs_for_groups", "groups_after", "state"),
+    sparse_index("group_jobs_by_position", "group_key", "schedule", "state", "position"),
+    sparse_index("group_jobs_by_finish", "group_key", "schedule", "state", "finished_at"),
     sparse_index("jobs_by_position", "schedule", "state", "position"),
     sparse_index("jobs_by_finish", "schedule", "state", "finished_at"),
     sparse_index("jobs_by_later", "later_job"),
@@ -286,6 +310,7 @@ schedule_runs = Table(
     Column("fire_times", Integer, nullable=False),
     # No foreign keys: the history outlives a run's job, and the graph that it imported.
     Column("job", Text),
+    Column("batch", Text),
     Column("imported", Text),
     # For a run with no job: waiting, cancelled, skipped or failed, and why.
     Column("outcome", Text),
@@ -298,6 +323,7 @@ schedule_runs = Table(
     Index("runs_by_schedule", "schedule", "serial"),
     Index("runs_by_time", "schedule", "scheduled_at"),
     Index("runs_by_job", "job"),
+    sparse_index("runs_by_batch", "batch"),
 )
 
 possible_endings = Table("possible_endings", metadata, Column("record", Text, primary_key=True))

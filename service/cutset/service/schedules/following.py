@@ -71,8 +71,13 @@ def plan_run(connection: Connection, spec: ScheduleSpec, around: Neighbours) -> 
 
 
 def unless_outdated(
-    connection: Connection, results: AnySelect, position: int, output: str | None
+    connection: Connection, results: AnySelect, position: int, output: str | None, output_run: str | None
 ) -> str | None:
-    """Return a run's output, or None if a newer result has been written there, and so must stay."""
-    newer = results.where(jobs.c.position > position, jobs.c.output == output)
+    """Return a run's output, or None if a newer result has been written there, and so must stay.
+
+    In a dataset, that is only within the run's own partition, `output_run`.
+    """
+    newer = results.where(
+        jobs.c.position > position, jobs.c.output == output, jobs.c.output_run == output_run
+    )
     return None if output is None or connection.scalar(newer.limit(1)) else output

@@ -12,6 +12,7 @@ from cutset.api.errors import Conflict, NotFound, QueueFull
 from cutset.service.backend import Backend
 from cutset.service.background_loop import Loop
 from cutset.service.records import schedules as records
+from cutset.service.records.common import Listing
 from cutset.service.records.tables import schedule_runs, schedules
 from cutset.service.schedules.starting_runs import (
     current_time,
@@ -65,7 +66,7 @@ class ScheduleLoop(Loop):
             started = start(connection, self._backend, row, self._clock(connection))
             runs = [records.find_run(connection, run) for run in started]
         for run in runs:
-            outcome = run.job or ": ".join(filter(None, [run.state, run.reason]))
+            outcome = run.job or run.batch or ": ".join(filter(None, [run.state, run.reason]))
             fields = {"schedule": schedule, "job": run.job}
             logger.info("%s at %s: %s", schedule, run.scheduled_at.isoformat(), outcome, extra=fields)
 
@@ -79,9 +80,12 @@ class ScheduleLoop(Loop):
             row, deleted = records.find_schedule(connection, schedule), 0
             for run in records.expired_runs(connection, row, DELETIONS_PER_STEP):
                 # A result that an unfinished job starts from is left for after the next run.
-                with suppress(Conflict):
+                with suppress(Conflict), connection.begin_nested():
                     unused += records.delete_runs(connection, schedule_runs.c.id == run)
                     deleted += 1
             if not deleted and not records.active_job(connection, schedule):
-                records.update_schedule(connection, schedule, untidy=False)
+                with suppress(Conflict), connection.begin_nested():
+                    unused += records.delete_superseded_group_jobs(connection, schedule)
+                writing = records.list_runs(connection, schedule, Listing(size=1), state="running").items
+                records.update_schedule(connection, schedule, untidy=bool(writing))
         self._backend.discard(unused, wait=False)

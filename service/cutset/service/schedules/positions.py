@@ -42,9 +42,14 @@ def move_future_runs(connection: Connection, schedule: str, moment: datetime, *,
     """
     runs = schedule_runs.c
     future = runs.schedule == schedule, runs.position >= first_position(moment) + RUNS_PER_TIME
-    rows = connection.execute(select(runs.id, runs.job).where(*future).order_by(runs.position.desc()))
+    rows = connection.execute(
+        select(runs.id, runs.job, runs.batch).where(*future).order_by(runs.position.desc())
+    )
     moved = [
         (row, {"position": first_position(before) - RUNS_PER_TIME * back}) for back, row in enumerate(rows, 1)
     ]
     update_each(connection, schedule_runs, ((row.id, values) for row, values in moved))
     update_each(connection, jobs, ((row.job, values) for row, values in moved if row.job))
+    for row, values in moved:
+        if row.batch is not None:
+            connection.execute(jobs.update().where(jobs.c.batch == row.batch).values(values))

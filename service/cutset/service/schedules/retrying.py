@@ -27,24 +27,27 @@ def prepare_retry(connection: Connection, backend: Backend, job: AnyRow) -> list
         return []
     spec = spec_of(row)
     # Two runs at once could give the same new id to different communities.
-    if spec.concurrency_policy != "allow" and (other := active_job(connection, row.id)):
+    if spec.concurrency_policy != "allow" and (
+        other := active_job(connection, row.id, jobs.c.position != job.position)
+    ):
         raise Conflict(f"{other}, another run of its schedule, has not ended: wait for it, or cancel it")
     update_schedule(connection, row.id, untidy=spec.keep_runs is not None)
-    _follow_anew(connection, spec, job)
-    if job.error_code == GraphShrank.code and not job.accepted:
+    if job.groups_after is None:
+        _follow_anew(connection, spec, job)
+    if job.error_code == GraphShrank.code and not job.accepted and job.batch is None:
         return _read_anew(connection, backend, spec, job)
     return []
 
 
 def _follow_anew(connection: Connection, spec: ScheduleSpec, job: AnyRow) -> None:
     """Have a job follow the results that its schedule has now, as a new run for the same time would."""
-    results = results_of(job.schedule)
+    results = results_of(job.schedule, job.group_key)
     plan = plan_run(connection, spec, find_neighbours(connection, results, job.position))
     columns = following_columns(plan)
     if (job.initial_job or job.initial_partition) is None:
         # The schedule may have changed to another method, and this job's may take no start.
         columns |= {"initial_job": None, "initial_partition": None}
-    if unless_outdated(connection, results, job.position, job.output) is None:
+    if unless_outdated(connection, results, job.position, job.output, job.output_run) is None:
         columns |= {"output": None, "output_columns": None}
     store_partitions(connection, plan.partitions)
     connection.execute(jobs.update().where(jobs.c.id == job.id).values(columns))

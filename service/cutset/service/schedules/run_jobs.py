@@ -6,18 +6,20 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from cutset.api.graphs import SourceOptions
 from cutset.api.schedules import ScheduleSpec
 from cutset.core.errors import ParameterError
-from cutset.io import ReadOptions
+from cutset.io.write.dataset import RUN_DATE, RUN_TIME, is_dataset
+from cutset.service.admission import plan_job
 from cutset.service.backend import Backend
 from cutset.service.cron import Cron
+from cutset.service.records.batches import new_batch
 from cutset.service.records.common import AnyRow, now
-from cutset.service.records.graphs import create_graphs, find_graph
+from cutset.service.records.graphs import check_grouped_by, create_graphs, find_graph, is_table
 from cutset.service.records.jobs import create_jobs, succeeded_job
 from cutset.service.records.schedules import latest_job, results_of
-from cutset.service.records.tables import graphs, jobs
+from cutset.service.records.tables import graphs
 from cutset.service.schedules.following import Neighbours, find_neighbours, plan_run, unless_outdated
-from cutset.workers.facade import lies_within
 
 
 def check_spec(
@@ -32,6 +34,10 @@ def check_spec(
         raise ParameterError("`options` say how to read a `source`, and this schedule has a `graph`")
     if spec.options is not None and spec.options.until is not None:
         raise ParameterError("a schedule takes no `until`: each run reads up to its own fire time")
+    if spec.group_by and (spec.align_to is not None or "initial" in spec.params):
+        raise ParameterError(
+            "with group_by, a schedule takes no initial or align_to: each group follows its own"
+        )
     plan = plan_run(connection, spec, Neighbours(schedule and latest_job(connection, schedule)))
     for earlier in plan.earlier_jobs:
         succeeded_job(connection, earlier)
@@ -41,29 +47,36 @@ def check_spec(
     backend.check_notify(spec.notify)
     if spec.source is not None:
         backend.check_source(_filled_in(spec.source, "a source", spec, now()))
-    if spec.graph is not None and find_graph(connection, spec.graph).expires_at is not None:
+    if spec.graph is not None and _named_graph(connection, spec).expires_at is not None:
         raise ParameterError(f"{spec.graph} is only a preview, which expires: keep it first")
 
 
 def queue_job(
     connection: Connection, backend: Backend, spec: ScheduleSpec, run: dict[str, Any]
 ) -> dict[str, Any]:
-    """Queue the job of a run, given its columns in the history, and return those that then change."""
+    """Queue the job or the batch of a run, given its columns in the history. Return those that change."""
     schedule, time, position = run["schedule"], run["scheduled_at"], run["position"]
-    results = results_of(schedule)
-    plan = plan_run(connection, spec, find_neighbours(connection, results, position))
-    output = unless_outdated(connection, results, position, _checked_output(backend, spec, time))
+    output = _checked_output(backend, spec, time)
+    output_run = _run_partition(spec, time) if output and is_dataset(output) else None
     graph, imported = graph_for_run(connection, backend, schedule, spec, time)
     if run["trigger"] == "backfill" and imported is None and graph.id != spec.graph:
         graph = _graph_as_of(connection, graph.name, time)
-    columns = spec.output_columns if output else ()
-    (job,) = create_jobs(
-        connection, [graph], [plan], spec, backend.policy, output=output, output_columns=columns
-    )
-    connection.execute(jobs.update().where(jobs.c.id == job).values(schedule=schedule, position=position))
+    batch, plan = None, plan_job(spec)
+    if is_table(graph):
+        batch = new_batch(connection, _run_name(schedule, spec, time), spec.labels, output, notify=None)
+    else:
+        plan = plan_run(connection, spec, find_neighbours(connection, results_of(schedule), position))
+        output = unless_outdated(connection, results_of(schedule), position, output, output_run)
+    own = {"schedule": schedule, "position": position, "batch": batch}
+    own |= {
+        "output": output,
+        "output_columns": spec.output_columns if output else (),
+        "output_run": output_run,
+    }
+    (job,) = create_jobs(connection, [graph], [plan], spec, backend.policy, **own)
     if imported:
         connection.execute(graphs.update().where(graphs.c.id == imported).values(for_job=job))
-    return {"job": job, "imported": imported}
+    return {"job": None if batch else job, "batch": batch, "imported": imported}
 
 
 def graph_for_run(
@@ -71,8 +84,9 @@ def graph_for_run(
 ) -> tuple[AnyRow, str | None]:
     """Return the graph for a run at `time`, and its id if it is imported for that run."""
     if spec.source is None:
-        return find_graph(connection, str(spec.graph)), None
-    source, options = _filled_in(spec.source, "a source", spec, time), spec.options or ReadOptions.checked()
+        return _named_graph(connection, spec), None
+    source = _filled_in(spec.source, "a source", spec, time)
+    options = (spec.options or SourceOptions()).with_groups(spec.group_by)
     backend.check_source(source)
     if options.time_column is not None:
         options = options.model_copy(update={"until": _local(spec, time).isoformat()})
@@ -81,11 +95,28 @@ def graph_for_run(
         [source],
         options,
         # A run's copy must not become the newest graph of a name that users rely on.
-        name=f"{(spec.name or schedule)[:480]}@{_timestamp(time)}",
+        name=_run_name(schedule, spec, time),
         labels=spec.labels,
         max_queue_length=backend.policy.max_queue_length,
     )
     return find_graph(connection, imported), imported
+
+
+def _named_graph(connection: Connection, spec: ScheduleSpec) -> AnyRow:
+    check_grouped_by(graph := find_graph(connection, str(spec.graph)), spec.group_by)
+    return graph
+
+
+def _run_name(schedule: str, spec: ScheduleSpec, time: datetime) -> str:
+    return f"{(spec.name or schedule)[:480]}@{_timestamp(time)}"
+
+
+def _run_partition(spec: ScheduleSpec, time: datetime) -> str:
+    """Return a run's path in a dataset: its date, and its time if the schedule fires more than once a day."""
+    date = f"{RUN_DATE}={_local(spec, time).date().isoformat()}"
+    return (
+        date if Cron(spec.cron, spec.time_zone).times_a_day == 1 else f"{date}/{RUN_TIME}={_timestamp(time)}"
+    )
 
 
 def _graph_as_of(connection: Connection, name: str, time: datetime) -> AnyRow:
@@ -99,9 +130,9 @@ def _checked_output(backend: Backend, spec: ScheduleSpec, time: datetime) -> str
     if spec.output is None:
         return None
     output = _filled_in(spec.output, "an output", spec, time)
-    if spec.source is not None and lies_within(output, _filled_in(spec.source, "a source", spec, time)):
-        raise ParameterError("the output would be written over the source, or into it")
-    backend.check_output(output)
+    if spec.group_by and not is_dataset(output):
+        raise ParameterError(f"with group_by the output must be a folder, and {output} names a file")
+    backend.check_output(output, spec.source and _filled_in(spec.source, "a source", spec, time))
     return output
 
 

@@ -174,7 +174,12 @@ def _has_run(connection: Connection, schedule: str, time: datetime) -> bool:
     """Say whether a fire time already has a job, as it may after the clock was corrected."""
     runs = schedule_runs.c
     query = select(runs.id).where(runs.schedule == schedule, runs.scheduled_at == time)
-    return connection.scalar(query.where(runs.trigger == "cron", runs.job.is_not(None))) is not None
+    return (
+        connection.scalar(
+            query.where(runs.trigger == "cron", runs.job.is_not(None) | runs.batch.is_not(None))
+        )
+        is not None
+    )
 
 
 def _record_run(connection: Connection, spec: ScheduleSpec, run: dict[str, Any]) -> str:

@@ -4,14 +4,13 @@ from html import escape
 from textwrap import shorten
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from cutset.api.schedules import ScheduleRun
 from cutset.api.webhooks import Ending, Message
-from cutset.service.records.batches import as_batch
+from cutset.service.records.batches import as_batch, batch_failure, find_batch
 from cutset.service.records.common import AnyRow, now
 from cutset.service.records.jobs import find_job, scale_figures
-from cutset.service.records.tables import jobs
 from cutset.service.settings import Settings
 
 _FIGURES = ("vertices", "edges", "communities", "modularity", "alignment")
@@ -45,6 +44,8 @@ class Messages:
         if run.state == "skipped":
             fields["figures"] = {"fire_times": run.fire_times}
         work = {} if run.job is None else self._job_fields(find_job(connection, run.job))
+        if run.batch is not None:
+            work = self._batch_fields(connection, find_batch(connection, run.batch))
         fields = {**work, **fields, "links": fields["links"] | work.get("links", {})}
         subject = f"The run of {schedule.name or schedule.id} for {run.scheduled_at:%Y-%m-%d %H:%M} UTC"
         return _message("run", subject, fields)
@@ -68,12 +69,9 @@ class Messages:
             "figures": {"jobs": batch.jobs, **counts},
             "links": links,
         }
-        failed = select(jobs.c.error, jobs.c.error_code).where(
-            jobs.c.batch == row.id, jobs.c.state == "failed"
-        )
-        if first := connection.execute(failed.order_by(jobs.c.serial).limit(1)).first():
-            fields["error"] = f"{counts['failed']:,} of {batch.jobs:,} jobs failed; the first: {first.error}"
-            fields["error_code"] = first.error_code
+        fields["error"], fields["error_code"] = batch_failure(connection, row.id)
+        if row.written_until is not None and row.error is None:
+            fields["output"] = row.output
         return fields
 
     def _links(self, kind: str, path: str, **parts: str) -> dict[str, str]:

@@ -12,9 +12,9 @@ from typing import Any
 from cutset.core.blocks.shard_sizes import is_sharded
 from cutset.core.errors import CutsetError, Stopped, TimedOut
 from cutset.io.read.sharded.spilling import Spilled
-from cutset.workers.attempts import ImportAttempt, JobAttempt
+from cutset.workers.attempts import DatasetOutput, ImportAttempt, JobAttempt
 from cutset.workers.errors import Collateral, Interrupted, explain
-from cutset.workers.memory import NeedsMemory
+from cutset.workers.memory import NeedsMemory, usable_bytes
 from cutset.workers.scheduling.executor import CheckpointingExecutor, ClusterExecutor
 from cutset.workers.scheduling.import_driver import continue_import
 from cutset.workers.scheduling.job_drivers import drive_fan_out, drive_sharded
@@ -25,6 +25,7 @@ from cutset.workers.tasks.attempt_monitors import ProgressReport
 from cutset.workers.tasks.grouped_attempts import HAND_BACK_SECONDS, run_group, split_group
 from cutset.workers.tasks.importing import import_one
 from cutset.workers.tasks.jobs import run_whole_job
+from cutset.workers.tasks.outputs import DATASET_BYTES, write_dataset
 
 
 @dataclass(eq=False)
@@ -44,7 +45,7 @@ class Run:
     _names: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        self._names = [attempt.name for attempt in self._attempts]
+        self._names = [attempt.name for attempt in self._attempts] or list(self.tasks.attempts)
 
     @property
     def _attempts(self) -> list[JobAttempt | ImportAttempt]:
@@ -169,6 +170,17 @@ def start_imports(pool: Pool, tasks: TaskSet, imports: Sequence[ImportAttempt]) 
     first_task = pool.submit(tasks, partial(run_group, import_one, imports, pool.store))
     first_task.add_done_callback(after_first_task)
     return run
+
+
+def start_dataset(pool: Pool, dataset: DatasetOutput) -> Run:
+    """Write a batch's results to its dataset, once a worker has room. The answer is None, or an error."""
+    tasks = TaskSet(min(DATASET_BYTES, usable_bytes(pool.largest_bytes or inf)), attempts={dataset.name})
+    return Run(pool, tasks, pool.submit(tasks, partial(_write_dataset, dataset, pool.store)))
+
+
+def _write_dataset(dataset: DatasetOutput, store: Store) -> list[None]:
+    write_dataset(dataset, store)
+    return [None]
 
 
 def drive_in_thread(

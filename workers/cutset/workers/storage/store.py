@@ -164,7 +164,7 @@ class Store:
             return
         entries = [Path(self.url(name)) for name in names]
         if len(entries) >= _FLUSH_TOGETHER_FROM and sys.platform == "linux":
-            _flush_filesystem(self.root)
+            flush_filesystem(self.root)
             return
         flush_files(file for entry in entries if entry.is_dir() for file in entry.iterdir())
         flush_files([*entries, *{entry.parent for entry in entries}])
@@ -179,7 +179,11 @@ def flush_files(paths: Iterable[Path]) -> None:
             os.close(descriptor)
 
 
-def _flush_filesystem(folder: str) -> None:
+def flush_filesystem(folder: str) -> None:
+    """Flush all that has been written to a folder's disk."""
+    if sys.platform != "linux":
+        os.sync()
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):

@@ -12,6 +12,7 @@ from cutset.core.graph.hubs import size_with_hubs
 from cutset.io import ImportReport, save_graph
 from cutset.io.read.first_rows import watching_first_rows
 from cutset.io.read.importing.graphs import import_snapshot
+from cutset.io.read.importing.group_rows import GroupRows
 from cutset.io.read.importing.memory_estimate import (
     SHARDABLE_ADVICE,
     BoundedSink,
@@ -23,13 +24,21 @@ from cutset.io.read.importing.memory_estimate import (
 from cutset.io.read.sharded.spilling import Spilled, SpillLimits, spill
 from cutset.io.read.sources.parts import Snapshot
 from cutset.io.stored_graph import GraphFiles
-from cutset.workers.attempts import ExternalUri, ImportAttempt, Imported, ResultCommunity, Upload
+from cutset.workers.attempts import (
+    ExternalUri,
+    ImportAttempt,
+    Imported,
+    ResultCommunity,
+    SplitIntoGroups,
+    Upload,
+)
 from cutset.workers.errors import PreviewRefused
 from cutset.workers.memory import NeedsMemory, check_memory, reading_within, usable_bytes
 from cutset.workers.storage.scratch import StoredScratch
 from cutset.workers.tasks.attempt_monitors import Monitor, external_io
 from cutset.workers.tasks.fetching import empty_folder, fetch_uploaded, read_source, source_name
 from cutset.workers.tasks.graph_cache import free_memory, keep_graph, release_graph
+from cutset.workers.tasks.splitting import SPLITTING_BYTES, split_into_groups
 from cutset.workers.tasks.subgraphs import copy_community
 
 IMPORT_BYTES_PER_BYTE = 8
@@ -40,8 +49,8 @@ _READING_BYTES = 2**25
 _MOST_BLOCK_ROWS = 2**21
 
 
-def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
-    """Store the graph, or take the first stage of importing it in shards."""
+def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled | SplitIntoGroups:
+    """Store the graph, or take the first stage of importing it in shards, or split a table into groups."""
     if not attempt.preview:
         return _store(attempt, monitor)
     with watching_first_rows() as watcher:
@@ -53,20 +62,20 @@ def import_one(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
             raise refusal from None
 
 
-def _store(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled:
+def _store(attempt: ImportAttempt, monitor: Monitor) -> Imported | Spilled | SplitIntoGroups:
     def reserve_for_copy(need: float) -> None:
         # The need grows as the edges are read, so asking for more spares most copies another start.
         if need > _allowed_bytes(attempt):
             _reserve(attempt, 4 * need)
 
     origin = attempt.origin
-    found: tuple[Graph, ImportReport | None] | Spilled
+    found: tuple[Graph, ImportReport | None] | Spilled | SplitIntoGroups
     if isinstance(origin, ResultCommunity):
         found = copy_community(origin, attempt.worker_bytes, monitor, reserve_for_copy), None
     else:
         with reading_within(_allowed_bytes(attempt), attempt.worker_bytes):
             found = _read(attempt, origin, monitor)
-    if isinstance(found, Spilled):
+    if not isinstance(found, tuple):
         free_memory()
         return found
     graph, report = found
@@ -111,25 +120,47 @@ def _reserve(attempt: ImportAttempt, need: float) -> None:
 
 def _read(
     attempt: ImportAttempt, origin: Upload | ExternalUri, monitor: Monitor
-) -> tuple[Graph, ImportReport] | Spilled:
+) -> tuple[Graph, ImportReport] | Spilled | SplitIntoGroups:
     def reserve_for_download(size: int) -> None:
         # Asking beforehand spares most large sources a second download.
-        _reserve(attempt, 2 * IMPORT_BYTES_PER_BYTE * size)
+        _reserve(attempt, SPLITTING_BYTES if splits else 2 * IMPORT_BYTES_PER_BYTE * size)
 
+    is_group = isinstance(origin, Upload) and origin.is_group
+    splits = bool(attempt.options.group_by) and not is_group
+    import_file = _split if splits else _import
     release_graph()
     with empty_folder() as folder:
         if isinstance(origin, ExternalUri):
-            read = partial(_import, attempt, name=source_name(origin), vertices=None, monitor=monitor)
+            read = partial(import_file, attempt, name=source_name(origin), vertices=None, monitor=monitor)
             with external_io(attempt.name, origin.uri):
                 return read_source(attempt, origin, read, folder / "graph", monitor, reserve_for_download)
         path, vertices = fetch_uploaded(attempt, origin, origin.graph, folder / "graph", monitor), None
         if (listed := origin.vertices) is not None:
             vertices = fetch_uploaded(attempt, origin, listed, folder / "vertices", monitor), listed.filename
-        return _import(attempt, path, origin.graph.filename, vertices, monitor)
+        if is_group:
+            return _import(attempt, GroupRows.read(path), origin.graph.filename, None, monitor)
+        return import_file(attempt, path, origin.graph.filename, vertices, monitor)
+
+
+def _split(
+    attempt: ImportAttempt, path: Snapshot, name: str, vertices: tuple[Path, str] | None, monitor: Monitor
+) -> SplitIntoGroups:
+    need = estimate_import(path, name, attempt.options, attempt.limits)
+    # A format that cannot be read in blocks is in memory whole.
+    own = min(need.memory_bytes, SPLITTING_BYTES) if need.shardable else need.memory_bytes
+    total = own + (2 * vertex_table_bytes(*vertices, attempt.limits) if vertices else 0)
+    if total > SPLITTING_BYTES:
+        check_memory(f"{name}: splitting this table", total, attempt.worker_bytes, SHARDABLE_ADVICE)
+    _reserve(attempt, total)
+    return split_into_groups(attempt, path, name, vertices, monitor)
 
 
 def _import(
-    attempt: ImportAttempt, path: Snapshot, name: str, vertices: tuple[Path, str] | None, monitor: Monitor
+    attempt: ImportAttempt,
+    path: Snapshot | GroupRows,
+    name: str,
+    vertices: tuple[Path, str] | None,
+    monitor: Monitor,
 ) -> tuple[Graph, ImportReport] | Spilled:
     """Import in memory if that is estimated to fit, or else in shards if the format allows it."""
     options, limits, room = attempt.options, attempt.limits, _in_memory_bytes(attempt)

@@ -14,8 +14,7 @@ import pyarrow as pa
 
 from cutset.core.blocks.block_table import BlockTable, in_blocks
 from cutset.core.blocks.exchange import TaskIO
-from cutset.core.errors import CutsetError
-from cutset.core.executor import Context, Executor, InlineExecutor, Stop, ThreadExecutor
+from cutset.core.executor import Context, Executor, InlineExecutor, ThreadExecutor
 from cutset.core.graph.graph import Graph
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.registry import find_method
@@ -26,17 +25,17 @@ from cutset.core.results.result import NEXT_STABLE_ID, Result
 from cutset.core.results.summary import Summary
 from cutset.core.run import conclude, drive
 from cutset.core.runtime.compile_hooks import job_clock, on_compilation
-from cutset.io import StoredAssignments, assignment_format, save_result, write_assignments
+from cutset.io import StoredAssignments, save_result
+from cutset.io.store.result_index import write_index
 from cutset.io.store.stored_result import open_earlier_run, save_result_blocks
-from cutset.io.write.assignments import BatchSource
-from cutset.workers.attempts import EarlierPartition, ExternalUri, Finished, JobAttempt
-from cutset.workers.errors import is_io_error
+from cutset.workers.attempts import EarlierPartition, Finished, JobAttempt
 from cutset.workers.leftovers import give_back_leftovers
 from cutset.workers.memory import check_memory
-from cutset.workers.storage.roots import under_roots
-from cutset.workers.storage.store import Store, writing
-from cutset.workers.tasks.attempt_monitors import Monitor, external_io, monitored, monitored_task
+from cutset.workers.storage.store import Store
+from cutset.workers.tasks.attempt_monitors import Monitor, monitored, monitored_task
 from cutset.workers.tasks.graph_cache import open_graph
+from cutset.workers.tasks.indexing import write_in_one_task
+from cutset.workers.tasks.outputs import add_to_dataset, write_file
 from cutset.workers.version import VERSION
 
 _ALIGNING_BYTES_PER_VERTEX = 12
@@ -118,10 +117,9 @@ def store_sharded_result(
     }
     save_result_blocks(starmap(result_of, vertices.numbered_blocks()), tables, *store.locate(job.location))
     store.flush([job.location])
-    if job.output is not None:
-        rows = StoredAssignments(*store.locate(job.location), job.graph.vertices)
-        with external_io(job.name, job.output.uri):
-            _write_output(job.output, store, rows.with_columns(job.output_columns), task_io.stop)
+    if job.output is not None and not job.writes_dataset:
+        task_io.stop.check()
+        write_file(job, job.result.assignments().with_columns(job.output_columns))
     return summary
 
 
@@ -174,20 +172,12 @@ def _store(job: JobAttempt, graph: Graph, outcome: Outcome, tasks: int, monitor:
         )
     monitor.stop.check()
     save_result(result, *store.locate(job.location))
-    if job.output is not None:
-        with external_io(job.name, job.output.uri):
-            _write_output(job.output, store, result.to_arrow(job.output_columns), monitor.stop)
+    if job.writes_dataset:
+        give_back_leftovers()
+        write_in_one_task(write_index, job.result, 1, 1)
+        monitor.stop.check()
+        add_to_dataset(job)
+    elif job.output is not None:
+        monitor.stop.check()
+        write_file(job, result.to_arrow(job.output_columns))
     return result.summary
-
-
-def _write_output(output: ExternalUri, store: Store, rows: BatchSource, stop: Stop) -> None:
-    url = under_roots(output.uri, output.roots, setting="CUTSET_OUTPUT_ROOTS", private=output.private)
-    stop.check()
-    try:
-        with writing(url, store.options_for(url)) as file:
-            write_assignments(rows, file, format=assignment_format(output.uri))
-    except Exception as error:
-        if not is_io_error(error):
-            raise
-        # The place is the user's choice, so it must not pause the queue as the service's storage would.
-        raise CutsetError(f"cannot write the output {output.uri}: {error}") from error

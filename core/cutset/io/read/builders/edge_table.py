@@ -1,6 +1,7 @@
 """Building a draft from the rows of an edge table, whichever format held them."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from cutset.core.graph.ids import common_type
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.sinks import SinkFactory
+from cutset.io.read.sinks import GroupingSink, SinkFactory
 from cutset.io.read.tables.columns import BACKWARD, DIRECTIONS, ONE_WAY, EdgeColumns
 from cutset.io.read.tables.conversions import Lines, check_ids
 from cutset.io.read.tables.id_spellings import IdSpellings
@@ -38,8 +39,9 @@ class EdgeTableBuilder:
         self._weights = WeightParser(options.decimal, delimiter=delimiter, signed=options.signed)
 
     def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:
-        """Take one block of the columns in `EdgeColumns.used`. Ids are integers or text."""
+        """Take a block of the columns `EdgeColumns.used`, and then any groups. Ids are integers or text."""
         source, target, *rest = cells
+        groups = rest.pop() if len(cells) > len(self._columns.used) else None
         check_ids([source, target], ["source", "target"], lines, self.faults)
         if not self._columns.declared_ids:
             source, target = self._spellings.check([source, target], lines, self.faults)
@@ -50,6 +52,8 @@ class EdgeTableBuilder:
             source, target = _swap_backward_arcs(source, target, backward)
         if not self.faults:
             self._sink.add(source, target, weights, undirected)
+            if groups is not None:
+                cast(GroupingSink, self._sink).add_groups(groups.to_numpy())
         weights_pending = not self._weights.resolve_pending(self.faults)
         self._sink.end_block(weights_pending=weights_pending)
 

@@ -92,7 +92,7 @@ def read_table(blocks: ReadBlocks, options: ReadOptions, new_sink: SinkFactory) 
     if options.format == "adjlist":
         return adjacency_list.read_adjacency_list(blocks, options, new_sink)
     given = [options.source_column, options.target_column, *(each.column for each in predicates_of(options))]
-    named = [name for name in given if name and not is_number(name)]
+    named = [name for name in (*given, *(options.group_by or ())) if name and not is_number(name)]
     layout = find_layout(
         blocks(),
         lambda cells: find_ends(cells) or (named and all(name in cells for name in named)),

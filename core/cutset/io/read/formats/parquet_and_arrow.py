@@ -200,7 +200,7 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
     edges, row = EdgeTableBuilder(columns, options, new_sink, unit="row"), 1
     chooser = RowChooser(columns, options, edges.faults, typed=True, gaps=table.gaps)
     wanted = [names[index] for index in chooser.columns]
-    tested = set(wanted) - {names[index] for index in columns.used}
+    tested = set(wanted) - {names[index] for index in chooser.carried}
     for batch in table.batches(list(dict.fromkeys(wanted)), _BLOCK_ROWS, tested):
         cells = [decode_column(batch[name]) if name in batch.schema.names else None for name in wanted]
         cells, lines = chooser.choose(cells, range(row, row + len(batch)))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from cutset.core.graph.graph import Graph
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.dispatch import Readable, name_of, part_filter_of, read_graph_file, read_source
+from cutset.io.read.importing.group_rows import GroupRows
 from cutset.io.read.importing.report_builder import add_final_notes, report_on_graph
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.report import ImportReport
@@ -57,12 +59,16 @@ def read_graph(path: Any, *, vertices: Any = None, limits: ReadLimits | None = N
 
     draft = read_source(source, read, name, part_filter_of(checked))
     with prefix_errors(name):
-        graph = _build_graph(draft, checked)
-    if choice := draft.report_fields.get("column_choice"):
-        logging.getLogger("cutset.io").info("%s: %s", name, choice)
-    for warning in draft.warnings:
-        logging.getLogger("cutset.io").warning("%s: %s", name, warning)
+        graph = build_graph(draft, checked)
+    log_findings(name, draft.report_fields.get("column_choice"), draft.warnings)
     return graph
+
+
+def log_findings(name: str, column_choice: str | None, warnings: Iterable[str]) -> None:
+    if column_choice:
+        logging.getLogger("cutset.io").info("%s: %s", name, column_choice)
+    for warning in warnings:
+        logging.getLogger("cutset.io").warning("%s: %s", name, warning)
 
 
 def import_graph(
@@ -95,7 +101,7 @@ def import_graph(
 
 
 def import_snapshot(
-    snapshot: Snapshot,
+    snapshot: Snapshot | GroupRows,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,
@@ -106,12 +112,12 @@ def import_snapshot(
     """Do what `import_graph` does, for a caller that sees to it that the files stay the same meanwhile."""
     draft = read_draft(snapshot, name, options, limits, vertices, vertices_name, new_sink)
     with prefix_errors(name):
-        graph = _build_graph(draft, options)
+        graph = build_graph(draft, options)
     return graph, report_on_graph(name, graph, draft)
 
 
 def read_draft(
-    snapshot: Snapshot,
+    snapshot: Snapshot | GroupRows,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,
@@ -121,7 +127,14 @@ def read_draft(
 ) -> Draft:
     """Read a file's rows into a sink from `new_sink`, and add any vertex table to the draft."""
     with prefix_errors(name):
-        draft = read_graph_file(snapshot, name, options, limits, new_sink)
+        if isinstance(snapshot, GroupRows):
+            draft = snapshot.draft(new_sink)
+        elif options.group_by:
+            raise ParameterError(
+                "group_by gives a graph for each group, and only one is wanted here: choose it with `where`"
+            )
+        else:
+            draft = read_graph_file(snapshot, name, options, limits, new_sink)
     if vertices is not None:
         from cutset.io.read.importing.vertex_table import add_listed_vertices, add_vertex_table
 
@@ -158,7 +171,7 @@ def apply_options(draft: Draft, options: ReadOptions) -> bool:
     return directed
 
 
-def _build_graph(draft: Draft, options: ReadOptions) -> Graph:
+def build_graph(draft: Draft, options: ReadOptions) -> Graph:
     directed = apply_options(draft, options)
     # Return Arrow's spare memory before the graph is built. After a small file there is little of it, and the
     # next read would only have to fault the same pages in again.

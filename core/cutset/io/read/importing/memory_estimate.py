@@ -15,13 +15,14 @@ from cutset.io.read.faults import prefix_errors
 from cutset.io.read.formats.parquet_and_arrow import TypedTable, open_table
 from cutset.io.read.importing.detection import choose_format, detect_format
 from cutset.io.read.importing.dispatch import open_snapshot
+from cutset.io.read.importing.group_rows import GroupRows
 from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.registry import FORMATS, Format
 from cutset.io.read.sinks import MemorySink
 from cutset.io.read.sources.archives import TAR_HEADER_BYTES, is_tar
 from cutset.io.read.sources.compression import compression_of
-from cutset.io.read.sources.parts import Parts, Snapshot
+from cutset.io.read.sources.parts import Snapshot
 from cutset.io.read.sources.source import Source, open_source
 from cutset.io.read.sources.versions import as_snapshot
 from cutset.io.read.tables.layout import find_layout
@@ -89,10 +90,10 @@ class BoundedSink(MemorySink):
         return integers + sum(numbering.text_peak_bytes for numbering in self._numberings) <= self._bytes_left
 
 
-def surely_fits(path: Snapshot, memory_bytes: float) -> bool:
+def surely_fits(path: Snapshot | GroupRows, memory_bytes: float) -> bool:
     """Whether a file is so small that it needs no estimate. A compressed one may hold any amount."""
     if (
-        isinstance(path, Parts)
+        not isinstance(path, Path)
         or not path.is_file()
         or path.stat().st_size * _MAX_MEMORY_PER_BYTE > memory_bytes
     ):
@@ -105,9 +106,12 @@ def surely_fits(path: Snapshot, memory_bytes: float) -> bool:
 
 
 def estimate_import(
-    snapshot: Snapshot, name: str, options: ReadOptions, limits: ReadLimits
+    snapshot: Snapshot | GroupRows, name: str, options: ReadOptions, limits: ReadLimits
 ) -> ImportEstimate:
     """Estimate the memory that importing a graph takes, from the file's footer or its first megabytes."""
+    if isinstance(snapshot, GroupRows):
+        weighted = snapshot.findings.report_fields["weight_column"] is not None
+        return ImportEstimate(snapshot.rows * _row_bytes(weighted=weighted), "arrow", shardable=True)
     with (
         prefix_errors(name),
         open_snapshot(as_snapshot(snapshot), name, options, limits) as (opened, options),

@@ -1,6 +1,7 @@
 """Finding the rows of an edge table that `skip_bad_rows` leaves out, where they would be refused."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,9 @@ from cutset.io.read.tables.weights import parse_numbers, weight_fault
 from cutset.io.text.arrays import is_text
 from cutset.io.text.messages import shown
 
+Cause = Callable[[int], str]
+"""Says what is wrong with a row of a block."""
+
 
 class BadRowFinder:
     """Looks at each block of a table in turn."""
@@ -23,20 +27,19 @@ class BadRowFinder:
         self._columns, self._options = columns, options
         self._ends = {"source": MissingIds(), "target": MissingIds()}
 
-    def find(self, cells: Sequence[pa.Array]) -> Iterator[tuple[Mask, str]]:
-        """Yield the rows with each kind of fault in the columns `EdgeColumns.used`, and the first's cause."""
+    def find(self, cells: Sequence[pa.Array]) -> Iterator[tuple[Mask, Cause]]:
+        """Yield the rows with each kind of fault in the columns `EdgeColumns.used`."""
         for (role, end), ids in zip(self._ends.items(), cells, strict=False):
             if (missing := end.find(ids)).any():
-                yield missing, f"the row has no {role}"
+                yield missing, partial(_lacks, role)
         if self._columns.weight is not None:
             yield from self._bad_weights(cells[2])
         if self._columns.direction is not None:
             kinds = pc.utf8_lower(cells[-1].cast(pa.string()).fill_null(""))
             if (unknown := ~as_mask(pc.is_in(kinds, pa.array([*DIRECTIONS, ""])))).any():
-                kind = shown(cells[-1][int(unknown.argmax())].as_py())
-                yield unknown, f"the type {kind} is neither Directed nor Undirected"
+                yield unknown, partial(_unknown_direction, cells[-1])
 
-    def _bad_weights(self, cells: pa.Array) -> Iterator[tuple[Mask, str]]:
+    def _bad_weights(self, cells: pa.Array) -> Iterator[tuple[Mask, Cause]]:
         """A weight that either decimal mark can read is not bad, so that no doubt of the mark loses rows."""
         decimal = self._options.decimal
         if is_text(cells.type):
@@ -48,4 +51,12 @@ class BadRowFinder:
         if len(rows := bad_weights(weights, signed=self._options.signed)):
             bad = np.zeros(len(cells), bool)
             bad[rows] = True
-            yield bad, weight_fault(weights[rows[0]], cells[rows[0]].as_py())
+            yield bad, lambda row: weight_fault(weights[row], cells[row].as_py())
+
+
+def _lacks(role: str, row: int) -> str:
+    return f"the row has no {role}"
+
+
+def _unknown_direction(kinds: pa.Array, row: int) -> str:
+    return f"the type {shown(kinds[row].as_py())} is neither Directed nor Undirected"

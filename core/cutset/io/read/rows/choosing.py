@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,18 +12,20 @@ from cutset.core.errors import InputError, ParameterError
 from cutset.io.read.draft import Draft
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.options import ReadOptions
-from cutset.io.read.rows.bad_rows import BadRowFinder
+from cutset.io.read.rows.bad_rows import BadRowFinder, Cause
 from cutset.io.read.rows.comparing import Mask
+from cutset.io.read.rows.group_sink import GroupedDraft
+from cutset.io.read.rows.grouping import Grouping
 from cutset.io.read.rows.predicates import Outcome, Predicate, described, predicates_of
 from cutset.io.read.syntax.times import EPOCH, MICROSECOND
-from cutset.io.read.tables.columns import EdgeColumns
+from cutset.io.read.tables.columns import EdgeColumns, group_columns
 from cutset.io.read.tables.conversions import Lines
 from cutset.io.read.tables.names import find_column
 from cutset.io.text.messages import counted, shown
 
 
 class RowChooser:
-    """Applies `where`, the window and `skip_bad_rows`, before the ids are given a type or checked.
+    """Applies `where`, the window, `skip_bad_rows` and `group_by`, before ids are typed or checked.
 
     So a row that is left out has no effect on the graph. `faults` is the log of what refuses the table.
     `typed` and `delimiter` are as for a `Predicate`, and `gaps` as in a `TypedTable`.
@@ -40,12 +43,19 @@ class RowChooser:
     ) -> None:
         self._predicates = predicates_of(options, typed=typed, delimiter=delimiter)
         self._names, self._edge_columns = columns.names, len(columns.used)
-        self.columns = [*columns.used, *(find_column(self._names, each.column) for each in self._predicates)]
-        """The columns to read: those of the edges, and then one for each predicate."""
+        keys = group_columns(self._names, options)
+        self.carried = [*columns.used, *keys]
+        """The columns that are needed of every row: those of the edges, and then of `group_by`."""
+        self.columns = [*self.carried, *(find_column(self._names, each.column) for each in self._predicates)]
+        """The columns to read: those, and then one for each predicate."""
+        names = [self._names[index] for index in keys]
+        self._grouping = Grouping(names, faults.unit, typed=typed) if keys else None
         if options.time_column is not None:
             find_column(self._names, options.time_column)
         self._refuse_columns_as_values()
-        self._finder = BadRowFinder(columns, options) if options.skip_bad_rows else None
+        self._skips = options.skip_bad_rows
+        # Under `group_by`, a bad row is the fault of its own group, and must not reach the table's checks.
+        self._finder = BadRowFinder(columns, options) if self._skips or keys else None
         self.is_active = bool(self._predicates or self._finder)
         self.faults = FaultLog(faults.unit) if options.skip_bad_rows else faults
         """Where to record a row that is bad in itself."""
@@ -58,29 +68,35 @@ class RowChooser:
     def choose(self, cells: Sequence[pa.Array | None], lines: Lines) -> tuple[list[pa.Array], Lines]:
         """Take a block of `columns`. Return the edges' columns and the lines of the rows that are chosen.
 
-        A predicate's column is None if all its cells are known to pass.
+        A predicate's column is None if all its cells are known to pass. Under `group_by`, the edges' columns
+        are followed by one with the number of each row's group.
         """
-        edges: list[pa.Array] = list(cells[: self._edge_columns])
+        edges: list[pa.Array] = list(cells[: len(self.carried)])
         if len(self._gap_starts):
             lines = _as_array(lines)
             lines = lines + self._skipped_before[np.searchsorted(self._gap_starts, lines)]
-        tested = zip(self._predicates, cells[self._edge_columns :], strict=True)
+        tested = zip(self._predicates, cells[len(self.carried) :], strict=True)
         if tests := [(predicate, column) for predicate, column in tested if column is not None]:
-            edges, lines = _kept(edges, lines, self._passing(tests, lines))
+            edges, lines = _kept(edges, lines, self._passing(tests, edges, lines))
         if self._finder is not None:
             good = np.ones(len(lines), bool)
-            for bad, cause in self._finder.find(edges):
-                self._record(bad & good, lines, cause)
+            for bad, cause in self._finder.find(edges[: self._edge_columns]):
+                self._record(bad & good, edges, lines, cause)
                 good &= ~bad
             edges, lines = _kept(edges, lines, good)
+        if self._grouping is not None:
+            edges[self._edge_columns :] = [pa.array(self._grouping.number(edges[self._edge_columns :]))]
         self._has_chosen |= bool(len(lines))
         return edges, lines
 
     def report(self, draft: Draft) -> None:
         """Add the counts to the draft of the chosen rows. Raises if rows were left out and none is left."""
-        bad = self.faults.count if self._finder is not None else 0
-        skipped = f"{counted(bad, 'bad row')} skipped, the first at {self.faults.first()}" if bad else ""
-        if not self._has_chosen and (bad or self._filtered):
+        bad = self.faults.count if self._skips else 0
+        skipped = skipped_rows_warning(self.faults) if bad else ""
+        if isinstance(draft, GroupedDraft):
+            draft.grouping = self._grouping
+        has_faulty_group = self._grouping is not None and self._grouping.faults and not self._skips
+        if not self._has_chosen and (bad or self._filtered) and not has_faulty_group:
             raise InputError(f"no row is left: {skipped or self._why_none_passed()}")
         tested = {self._names[index] for index in self.columns}
         ignored = [name for name in draft.report_fields["ignored_columns"] if name not in tested]
@@ -103,7 +119,9 @@ class RowChooser:
                     "if it is meant as text, put it in single quotes"
                 )
 
-    def _passing(self, tests: Sequence[tuple[Predicate, pa.Array]], lines: Lines) -> Mask:
+    def _passing(
+        self, tests: Sequence[tuple[Predicate, pa.Array]], rows: list[pa.Array], lines: Lines
+    ) -> Mask:
         """Return the rows that pass. An unreadable cell is a fault only if no other rules its row out."""
         outcomes = [predicate.test(column) for predicate, column in tests]
         possible = [outcome.passed | outcome.unreadable for outcome in outcomes]
@@ -113,7 +131,7 @@ class RowChooser:
         self._filtered += len(kept) - int(np.count_nonzero(kept))
         for (predicate, column), outcome in zip(tests, outcomes, strict=True):
             if (bad := kept & outcome.unreadable).any():
-                self._record(bad, lines, predicate.cause(column[int(bad.argmax())].as_py()))
+                self._record(bad, rows, lines, partial(_unreadable, predicate, column))
                 kept &= ~bad
         return kept
 
@@ -125,9 +143,17 @@ class RowChooser:
         if not self._has_chosen and times.null_count < len(times):
             self._times_seen += pc.min_max(times).as_py().values()
 
-    def _record(self, bad: Mask, lines: Lines, cause: str) -> None:
-        if count := int(np.count_nonzero(bad)):
-            self.faults.add("row", int(lines[int(bad.argmax())]), cause, count)
+    def _record(self, bad: Mask, rows: list[pa.Array], lines: Lines, cause: Cause) -> None:
+        if not len(places := np.flatnonzero(bad)):
+            return
+        if self._skips or self._grouping is None:
+            self.faults.add("row", int(lines[places[0]]), cause(places[0]), len(places))
+        if self._grouping is not None:
+            groups = self._grouping.number([cells.take(places) for cells in rows[self._edge_columns :]])
+            found = np.unique(groups, return_index=True, return_counts=True)
+            for group, first, count in zip(*(values.tolist() for values in found), strict=True):
+                row = places[first]
+                self._grouping.faults[group].add("row", int(lines[row]), cause(row), count)
 
     def _why_none_passed(self) -> str:
         cause = f"none has {described(self._predicates)}, of {counted(self._filtered, 'row')}"
@@ -137,6 +163,14 @@ class RowChooser:
                 first, last = (EPOCH + end(self._times_seen) * MICROSECOND for end in (min, max))
                 cause += f"; the times that were read are from {first.date()} to {last.date()}"
         return cause
+
+
+def skipped_rows_warning(faults: FaultLog) -> str:
+    return f"{counted(faults.count, 'bad row')} skipped, the first at {faults.first()}"
+
+
+def _unreadable(predicate: Predicate, cells: pa.Array, row: int) -> str:
+    return predicate.cause(cells[row].as_py())
 
 
 def _as_array(lines: Lines) -> np.ndarray:

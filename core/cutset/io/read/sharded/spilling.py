@@ -21,6 +21,7 @@ from cutset.io.read.draft import Draft, bipartite_draft, with_reverse_arcs, with
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.first_rows import FirstRows
 from cutset.io.read.importing.graphs import apply_options, read_draft, with_attributes
+from cutset.io.read.importing.group_rows import GroupRows
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sources.parts import Snapshot
 
@@ -130,7 +131,7 @@ class _NotWritten(Exception):
 
 
 def spill(
-    snapshot: Snapshot,
+    snapshot: Snapshot | GroupRows,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,

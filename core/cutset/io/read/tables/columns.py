@@ -63,6 +63,10 @@ class EdgeColumns:
         }
 
 
+def group_columns(names: Sequence[str], options: ReadOptions) -> list[int]:
+    return [find_column(names, name) for name in options.group_by or ()]
+
+
 def find_weight(names: Sequence[str], remaining: Sequence[int], options: ReadOptions) -> int | None:
     """Return the column of weights that the options name, or the `remaining` one with a weight-like name."""
     if options.weighted is False:
@@ -90,7 +94,8 @@ def choose_columns(
     arrow = 1 if len(names) > 2 and not find_ends(names) and are_arrows(sample(1)) else None
     known = (find_ends(names) or find_numbered_ends(names)) if named else None
     source, target = _choose_ends(names, options, sample, known, arrow, named=named)
-    remaining = [index for index in range(len(names)) if index not in (source, target, arrow)]
+    keys = group_columns(names, options)
+    remaining = [index for index in range(len(names)) if index not in (source, target, arrow, *keys)]
     # A column such as "score" may be there only because the file's layout has it.
     filled = [
         index
@@ -114,7 +119,8 @@ def choose_columns(
             guess_weight(columns, remaining, sample, required=bool(options.weighted))
         else:
             _find_unnamed_weight(columns, remaining, sample, options)
-    columns.was_choice = len(names) > 2 and not given and (not known or len(columns.used) < len(names))
+    width = len(names) - len(keys)
+    columns.was_choice = width > 2 and not given and (not known or len(columns.used) < width)
     return columns
 
 
@@ -142,7 +148,8 @@ def _choose_ends(
     for name in (normalised(names[index]) for index in known or ()):
         if sum(normalised(other) == name for other in names) > 1:
             raise InputError(f"two columns are named {shown(name)}; set --source-column and --target-column")
-    free = [index for index in range(len(names)) if index not in (weight, arrow)]
+    taken = weight, arrow, *group_columns(names, options)
+    free = [index for index in range(len(names)) if index not in taken]
     if named and not known and len(free) == 2 and normalised(names[free[1]]) in WEIGHT_NAMES[0] | {"count"}:
         del free[1]
     others = [index for index in known or free if index not in (source, target, weight)]

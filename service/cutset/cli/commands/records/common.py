@@ -17,6 +17,9 @@ from cutset.cli.output.tables import print_record, print_rows
 if TYPE_CHECKING:
     from cutset.client import Client
 
+Group = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="With group_by, one group: its value in each column.")
+]
 Ids = Annotated[list[str], Argument(metavar="ID...", show_default=False)]
 Name = Annotated[str | None, Option(help="Only those of this name.")]
 Method = Annotated[str | None, Option(help="Only those that use this method.")]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
-from cutset.cli.commands.records.common import Ids, ListOptions, Method, Resource, Search, State
+from cutset.cli.commands.records.common import Group, Ids, ListOptions, Method, Resource, Search, State
 from cutset.cli.options.connection import ServiceOptions, absolute_uri
 from cutset.cli.options.job import parse_params
 from cutset.cli.options.option_groups import with_option_groups
@@ -31,7 +31,7 @@ RUNS = Resource(
     "schedules",
     "schedules.ScheduleRun",
     [
-        *("scheduled_at", "trigger", "state", "job", "communities", "modularity", "alignment.moved"),
+        *("scheduled_at", "trigger", "state", "job", "batch", "communities", "modularity", "alignment.moved"),
         *SCALE_COLUMNS,
         "reason",
     ],
@@ -57,7 +57,9 @@ def create(
     ] = None,
     output: Annotated[
         str | None,
-        Option(metavar="URI", help="A .parquet, .csv or .xlsx file; it may hold {time} and {date}."),
+        Option(
+            metavar="URI", help="A .parquet, .csv or .xlsx file, or a folder; it may hold {time} and {date}."
+        ),
     ] = None,
     column: Columns = None,
     method: Annotated[str | None, Option("--method", "-m", help="[default: auto]")] = None,
@@ -107,7 +109,8 @@ def create(
         "time_zone": time_zone,
         "graph": graph,
         "source": source and absolute_uri(source),
-        "options": reading.resolve().model_dump(exclude_defaults=True) or None,
+        "options": reading.resolve().model_dump(exclude_defaults=True, exclude={"group_by"}) or None,
+        "group_by": reading.group_by or None,
         "output": output and absolute_uri(output),
         "output_columns": column or None,
         "method": method,
@@ -193,6 +196,8 @@ def _ended(client: "Client", schedule: str, runs: list["ScheduleRun"]) -> list["
         for run in runs:
             if len(runs) == 1 and run.job is not None:
                 client.wait(run.job, progress=progress)
+            elif len(runs) == 1 and run.batch is not None:
+                client.wait_for_batch(run.batch, progress=progress)
             else:
                 progress("running past dates", len(ended) / len(runs))
             ended.append(client.wait_for_run(run))
@@ -208,6 +213,7 @@ def follow(
         str | None, Option(metavar="ID", help="Or the community that has this vertex in the latest result.")
     ] = None,
     side: Annotated[Literal["row", "column"] | None, Option(help="Its side, in a bipartite graph.")] = None,
+    group: Group = None,
     level: Level = 1,
     limit: Annotated[int, Option(min=0, help="The most runs to list, newest first. 0 lists all.")] = 25,
     *,
@@ -221,14 +227,16 @@ def follow(
         raise ParameterError("give either a stable id or --vertex")
     with service.connect() as client:
         if stable_id is None:
-            latest = client.schedule(schedule).latest_job
+            latest = client.schedule(schedule, group=group or None).latest_job
             found = (
                 {} if latest is None else client.vertex(latest, vertex, side=side, level=level).model_dump()
             )
             if (stable_id := found.get("stable_id")) is None:
                 raise ParameterError(f"the schedule {schedule!r} has no latest result with stable ids")
             say(f"{vertex} is in the community with the stable id {stable_id}.")
-        entries = islice(client.timeline(schedule, stable_id, level=level), limit or None)
+        entries = islice(
+            client.timeline(schedule, stable_id, group=group or None, level=level), limit or None
+        )
         rows = (entry.model_dump() | ({} if as_json else {"events": _events(entry)}) for entry in entries)
         figures = (f"figures.{name}" for name in ("community", "size", "conductance", "central"))
         columns = ["scheduled_at", *figures, "moved_in", "moved_out", *SCALE_COLUMNS, "events"]

@@ -24,8 +24,9 @@ from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, atta
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import batches as records
 from cutset.service.records.idempotency import create_once
-from cutset.service.records.jobs import cancel_jobs, retry_jobs
-from cutset.service.records.tables import jobs
+from cutset.service.records.jobs import WITH_GRAPH, cancel_jobs, retry_jobs, write_output_again
+from cutset.service.records.tables import batches, jobs
+from cutset.service.schedules.retrying import prepare_retry
 
 router = APIRouter(prefix="/batches", tags=["batches"])
 
@@ -38,6 +39,10 @@ def create_batch(
     limits = backend.settings
     plans = plan_batch(spec, max_batch_size=limits.max_batch_size, max_batch_bytes=limits.max_batch_bytes)
     backend.check_notify(spec.notify)
+    if spec.source is not None:
+        backend.check_source(spec.source)
+    if spec.output is not None:
+        backend.check_output(spec.output, spec.source)
     idempotent = idempotent_request("batches", idempotency_key, spec)
     with backend.database.write() as connection:
         (batch,) = create_once(
@@ -81,8 +86,16 @@ def cancel_batch(batch_id: str, backend: UseBackend) -> Batch:
 
 @router.post("/{batch_id}/retry")
 def retry_batch(batch_id: str, backend: UseBackend) -> Batch:
-    """Queue the failed and cancelled jobs again."""
+    """Queue the failed and cancelled jobs again, and write a dataset that could not be written."""
     with backend.database.write() as connection:
+        again = (
+            jobs.c.batch == batch_id,
+            jobs.c.schedule.is_not(None),
+            jobs.c.state.in_(["failed", "cancelled"]),
+        )
+        for job in connection.execute(WITH_GRAPH.where(*again)).all():
+            prepare_retry(connection, backend, job)
+        write_output_again(connection, (batches.c.id == batch_id) & batches.c.error.is_not(None))
         retry_jobs(connection, jobs.c.batch == batch_id, backend.policy)
         return _describe(connection, batch_id)
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
+from sqlalchemy import select
 
 from cutset.api.common import Name, Page, Spec
 from cutset.api.errors import Conflict
@@ -29,10 +30,10 @@ from cutset.service.http.dependencies import (
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.http.uploads import FILE_SCHEMA, ReceivedFiles, clean_filename, is_upload, receive_files
 from cutset.service.records import graphs as records
-from cutset.service.records.common import AnyRow, Listing
+from cutset.service.records.common import AnyRow
 from cutset.service.records.idempotency import IdempotentRequest, create_once
-from cutset.service.records.jobs import delete_jobs, list_jobs
-from cutset.service.records.tables import jobs
+from cutset.service.records.jobs import delete_jobs
+from cutset.service.records.tables import graphs, jobs
 from cutset.workers.facade import Upload, UploadedFile
 
 router = APIRouter(prefix="/graphs", tags=["graphs"])
@@ -104,10 +105,13 @@ def list_graphs(
     name: Name | None = None,
     batch: Name | None = None,
     method: Annotated[MethodName | None, Query(description="Only those with a job of it.")] = None,
+    table: Annotated[Name | None, Query(description="Only the groups of the table with this id.")] = None,
 ) -> Page[Graph]:
     """List graphs, but not previews."""
     with backend.database.read() as connection:
-        return records.list_graphs(connection, listing, state=state, name=name, batch=batch, method=method)
+        return records.list_graphs(
+            connection, listing, state=state, name=name, batch=batch, method=method, table=table
+        )
 
 
 @router.get("/{graph}")
@@ -138,11 +142,11 @@ def delete_graph(
 ) -> None:
     with backend.database.write() as connection:
         row = records.find_graph(connection, graph)
-        if not cascade and (using := list_jobs(connection, Listing(size=1), graph=row.id).items):
-            raise Conflict(
-                f"the graph has jobs, such as {using[0].id}: delete them first, or set cascade=true"
-            )
-        unused = delete_jobs(connection, jobs.c.graph == row.id) + records.delete_graph(connection, row)
+        own = (graphs.c.id == row.id) | (graphs.c.from_table == row.id)
+        its_jobs = jobs.c.graph.in_(select(graphs.c.id).where(own))
+        if not cascade and (using := connection.scalar(select(jobs.c.id).where(its_jobs).limit(1))):
+            raise Conflict(f"the graph has jobs, such as {using}: delete them first, or set cascade=true")
+        unused = delete_jobs(connection, its_jobs) + records.delete_graph(connection, row)
     backend.discard(unused)
 
 

@@ -16,6 +16,7 @@ from cutset.service.admission import plan_job
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import (
     IdempotencyKey,
+    OneGroup,
     Searching,
     UseBackend,
     Wait,
@@ -67,6 +68,7 @@ def create_job(
 def list_jobs(
     backend: UseBackend,
     listing: Searching,
+    group: OneGroup,
     state: JobState | None = None,
     graph: Name | None = None,
     batch: Name | None = None,
@@ -79,7 +81,14 @@ def list_jobs(
         with suppress(NotFound):
             schedule = schedule and find_schedule(connection, schedule).id
         return records.list_jobs(
-            connection, listing, state=state, graph=graph, batch=batch, method=method, schedule=schedule
+            connection,
+            listing,
+            state=state,
+            graph=graph,
+            batch=batch,
+            method=method,
+            schedule=schedule,
+            group=group,
         )
 
 

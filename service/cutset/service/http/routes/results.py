@@ -17,11 +17,12 @@ from cutset.core.results.summary import Summary
 from cutset.core.results.tables import membership_levels
 from cutset.io import StoredAssignments
 from cutset.io.store.parquet_file import StoredTable
+from cutset.io.store.result_index import ExplainedCommunities
 from cutset.io.store.stored_cut import RecutRows
 from cutset.io.store.stored_result import find_vertices, open_table
 from cutset.service.http.dependencies import Bom, Columns, Exact, PageToken, UseBackend
 from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, download, result_filename
-from cutset.service.http.result_indexes import open_assignments, open_memberships
+from cutset.service.http.result_indexes import open_assignments, open_index, open_memberships
 from cutset.service.records.jobs import succeeded_job
 
 router = APIRouter(prefix="/jobs/{job_id}/result", tags=["results"])
@@ -86,21 +87,26 @@ async def get_table(
 ) -> Response:
     """Get a further table, such as annealing's `trace`, or an aligned run's `changes` and `moved`.
 
-    Every result has `memberships`, which a worker computes when it is first asked for.
+    Every result has `memberships` and `communities`, which a worker computes when they are first asked for.
     """
+    table: StoredTable | ExplainedCommunities
     stored = await run_in_threadpool(open_assignments, backend, job_id)
     levels = membership_levels(stored.extra_columns)
     if name in stored.tables:
         table = await run_in_threadpool(lambda: open_table(*backend.result(job_id).locate(), name))
     elif name in levels:
         table = await open_memberships(backend, job_id, levels[name])
+    elif name == "communities":
+        table = await run_in_threadpool(ExplainedCommunities, await open_index(backend, job_id))
     else:
-        raise NotFound(str(unknown_name("table", name, [*stored.tables, *levels])))
+        raise NotFound(str(unknown_name("table", name, [*stored.tables, *levels, "communities"])))
     if id is not None and table.schema.names[0] != "vertex":
         raise ParameterError(f"`id` is for a table of vertices, and {name!r} is not one")
 
     def respond() -> Response:
-        rows = table if id is None else find_vertices(table, id, table.schema.names)
+        rows = (
+            find_vertices(table, id, table.schema.names) if id and isinstance(table, StoredTable) else table
+        )
         return rows_response(
             rows, partial(result_filename, backend, job_id, name), format, exact, bom, page_size, page_token
         )
@@ -109,7 +115,7 @@ async def get_table(
 
 
 def rows_response(
-    rows: StoredAssignments | StoredTable | RecutRows | pa.Table,
+    rows: StoredAssignments | StoredTable | ExplainedCommunities | RecutRows | pa.Table,
     name: Callable[[], str],
     format: TableFormat,
     exact: bool,

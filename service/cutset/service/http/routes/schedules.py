@@ -11,7 +11,15 @@ from cutset.api.jobs import ACTIVE
 from cutset.api.methods import MethodName
 from cutset.api.schedules import Backfill, RunState, Schedule, ScheduleChanges, ScheduleRun, ScheduleSpec
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import IdempotencyKey, Paging, Searching, UseBackend, Wait, poll
+from cutset.service.http.dependencies import (
+    IdempotencyKey,
+    OneGroup,
+    Paging,
+    Searching,
+    UseBackend,
+    Wait,
+    poll,
+)
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import schedules as records
 from cutset.service.records.idempotency import create_once
@@ -53,10 +61,10 @@ def list_schedules(
 
 
 @router.get("/{schedule}")
-def get_schedule(schedule: str, backend: UseBackend) -> Schedule:
-    """Get a schedule by its id or name."""
+def get_schedule(schedule: str, backend: UseBackend, group: OneGroup) -> Schedule:
+    """Get a schedule by its id or name. With a `group`, its `latest_job` is that group's."""
     with backend.database.read() as connection:
-        return _describe(connection, schedule)
+        return records.as_schedule(connection, records.find_schedule(connection, schedule), group)
 
 
 @router.patch("/{schedule}")
@@ -89,7 +97,7 @@ def run_schedule(
             connection, idempotent, lambda: [run_now(connection, backend, row, current_time(connection))]
         )
         run = records.find_run(connection, started)
-    response.headers["Location"] = f"/v1/jobs/{run.job}"
+    response.headers["Location"] = f"/v1/batches/{run.batch}" if run.batch else f"/v1/jobs/{run.job}"
     return run
 
 

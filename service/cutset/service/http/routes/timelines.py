@@ -15,7 +15,7 @@ from cutset.core.results.result import NEXT_STABLE_ID
 from cutset.io.store.result_index import ResultIndex
 from cutset.io.store.stored_result import open_table
 from cutset.service.backend import Backend
-from cutset.service.http.dependencies import PageToken, UseBackend, read
+from cutset.service.http.dependencies import OneGroup, PageToken, UseBackend, read
 from cutset.service.http.result_indexes import open_assignments, open_index
 from cutset.service.http.routes.queries import Level
 from cutset.service.records import schedules as records
@@ -29,6 +29,7 @@ async def get_timeline(
     schedule: str,
     stable_id: Annotated[int, Path(ge=0, le=2**53)],
     backend: UseBackend,
+    group: OneGroup,
     page_size: Annotated[int, Query(ge=1, le=100)] = 25,
     page_token: PageToken = None,
     order: Literal["newest", "oldest"] = "newest",
@@ -41,9 +42,11 @@ async def get_timeline(
     listing = Listing(page_size, None if page_token is None else int(page_token), order == "oldest")
 
     def find_runs(connection: Connection) -> tuple[str | None, Page[ScheduleRun]]:
-        found = records.find_schedule(connection, schedule).id
-        last = records.last_finished(connection, records.results_of(found).where(records.ALIGNED))
-        return last, records.list_aligned_runs(connection, found, listing)
+        row = records.find_schedule(connection, schedule)
+        last = records.last_finished(connection, records.results_of(row.id, group).where(records.ALIGNED))
+        if last is None and (group is not None or row.spec.get("group_by")):
+            raise records.without_result(connection, row, group)
+        return last, records.list_aligned_runs(connection, row.id, listing, group)
 
     last, runs = await read(backend, find_runs)
     if last is None:

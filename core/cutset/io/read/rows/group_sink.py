@@ -1,0 +1,162 @@
+"""The sink that sorts an edge table's rows by group, in memory or through a temporary file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cutset.core.arrays import Floats, Indices
+from cutset.core.errors import InputError, ParameterError
+from cutset.core.graph.ids import common_type
+from cutset.io.read.draft import Draft
+from cutset.io.read.rows.grouping import Grouping
+
+NOT_A_TABLE = "--group-by applies to a table with a row for each edge, and this file is not one"
+RUN_BYTES = 2**24
+"""How much is sorted at a time."""
+_PIECE_BYTES = 2**16
+"""How much of each run in the file is in memory while the groups are gathered."""
+_MOST_PENDING_BYTES = 2**27
+_SAMPLED_IDS = 2**14
+
+
+class _Run:
+    """Consecutive rows of the table, sorted by group. They are given out once, in that order."""
+
+    def __init__(self, counts: NDArray[np.intp], pieces: Iterator[pa.RecordBatch]) -> None:
+        self.counts = counts
+        self._pieces = pieces
+        self._piece: pa.RecordBatch | None = None
+        self._given = 0
+
+    def take(self, group: int) -> Iterator[pa.RecordBatch]:
+        wanted = int(self.counts[group]) if group < len(self.counts) else 0
+        while wanted:
+            if self._piece is None or self._given == len(self._piece):
+                self._piece, self._given = next(self._pieces), 0
+            rows = self._piece.slice(self._given, wanted)
+            self._given, wanted = self._given + len(rows), wanted - len(rows)
+            yield rows
+
+
+@dataclass
+class GroupedDraft(Draft):
+    """A draft whose rows are in its sink. Its `ids` are only those of the first rows."""
+
+    sink: "GroupSink" = field(kw_only=True)
+    grouping: Grouping | None = None
+
+    @property
+    def rows(self) -> int:
+        return self.sink.rows
+
+    def first_row_ends(self) -> dict[int, bool]:
+        return {}
+
+
+class GroupSink:
+    """An `EdgeSink` that is also told each row's group. With a `file`, it holds one run at a time."""
+
+    def __init__(self, file: IO[bytes] | None, check: Callable[[], None], *, bipartite: bool) -> None:
+        self.bipartite = bipartite
+        self.rows = 0
+        self._file, self._check = file, check
+        self._held: list[dict[str, pa.Array]] = []
+        self._held_groups: list[Indices] = []
+        self._held_bytes = 0
+        self._runs: list[_Run] = []
+        self._extremes: tuple[list[pa.Array], list[pa.Array]] = [], []
+        """For each end, a few ids that need as wide a type as all of its ids do."""
+        self._first_ids = pa.array([], pa.int64())
+
+    def add(
+        self, source: pa.Array, target: pa.Array, weights: Floats | None, undirected: NDArray[np.bool_] | None
+    ) -> None:
+        if len(source):
+            # Arrow shares the array of weights, so it sees those that are filled in later.
+            given = {"source": source, "target": target, "weight": weights, "undirected": undirected}
+            self._held.append({name: pa.array(cells) for name, cells in given.items() if cells is not None})
+            self._held_bytes += sum(cells.nbytes for cells in self._held[-1].values())
+            self.rows += len(source)
+
+    def add_groups(self, groups: Indices) -> None:
+        """Take the groups of the rows that were last added."""
+        self._held_groups.append(groups)
+
+    def end_block(self, *, weights_pending: bool) -> None:
+        self._check()
+        if self._held and not self._held_groups:
+            raise ParameterError(NOT_A_TABLE)
+        if not weights_pending and self._held_bytes >= RUN_BYTES:
+            self._sort_held()
+        elif self._file is not None and self._held_bytes > _MOST_PENDING_BYTES:
+            raise InputError(
+                f"the weights have two readings in the first {self.rows:,} rows; set --decimal to . or ,"
+            )
+
+    def finish(self) -> Draft:
+        if self._held_groups:
+            self._sort_held()
+        none = np.empty(0, np.uint32)
+        return GroupedDraft(self._first_ids, none, none, sink=self)
+
+    def counts(self, groups: int) -> NDArray[np.int64]:
+        """Return how many rows each group has."""
+        counts = np.zeros(groups, np.int64)
+        for run in self._runs:
+            counts[: len(run.counts)] += run.counts
+        return counts
+
+    def take(self, group: int) -> Iterator[pa.RecordBatch]:
+        """Yield a group's rows. All of every earlier group's must have been taken."""
+        for run in self._runs:
+            yield from run.take(group)
+
+    def widest_ids(self) -> Sequence[pa.Array]:
+        """Return some ids of each end, in the type that holds all the ids of its side."""
+        sources, targets = self._extremes
+        sides = [sources, targets] if self.bipartite else [sources + targets] * 2
+        return [_joined_ids(side) for side in sides]
+
+    def _sort_held(self) -> None:
+        held, self._held, self._held_bytes = self._held, [], 0
+        groups, self._held_groups = np.concatenate(self._held_groups), []
+        if not held:
+            return
+        columns = {name: [block[name] for block in held] for name in held[0]}
+        ends = {name: _joined_ids(columns.pop(name)) for name in ("source", "target")}
+        for extremes, ids in zip(self._extremes, ends.values(), strict=True):
+            is_integer = pa.types.is_integer(ids.type)
+            extremes.append(pa.array(pc.min_max(ids).as_py().values() if is_integer else [""], ids.type))
+        if not self._runs:
+            self._first_ids = _joined_ids([ids[:_SAMPLED_IDS] for ids in ends.values()]).unique()
+        rows = pa.record_batch(ends | {name: pa.concat_arrays(cells) for name, cells in columns.items()})
+        counts = np.bincount(groups)
+        if (groups[1:] < groups[:-1]).any():
+            rows = rows.take(np.argsort(groups.astype(np.min_scalar_type(len(counts))), kind="stable"))
+        self._runs.append(_Run(counts, iter([rows]) if self._file is None else _spooled(rows, self._file)))
+
+
+def _joined_ids(chunks: Sequence[pa.Array]) -> pa.Array:
+    if len({chunk.type for chunk in chunks}) > 1 or chunks[0].type != pa.int32():
+        chunks = [ids.chunk(0) for ids in common_type([pa.chunked_array([chunk]) for chunk in chunks])]
+    return pa.concat_arrays(chunks)
+
+
+def _spooled(rows: pa.RecordBatch, file: IO[bytes]) -> Iterator[pa.RecordBatch]:
+    """Append rows to a file now, and return what reads them back a piece at a time."""
+    step, schema = max(len(rows) * _PIECE_BYTES // rows.nbytes, 1), rows.schema
+    start = file.seek(0, 2)
+    sizes = [file.write(rows.slice(row, step).serialize()) for row in range(0, len(rows), step)]
+
+    def pieces(place: int) -> Iterator[pa.RecordBatch]:
+        for size in sizes:
+            file.seek(place)
+            yield pa.ipc.read_record_batch(pa.py_buffer(file.read(size)), schema)
+            place += size
+
+    return pieces(start)
