@@ -142,3 +142,9 @@ def test_a_lost_shipment_is_sent_again_and_only_the_job_that_kills_its_worker_fa
         answers = dict(run_whole(jobs, executor, 2))
     assert isinstance(answers.pop(5), TaskLost)
     assert [result.modularity for result in answers.values()] == [pytest.approx(5 / 14)] * 15
+
+
+def test_groups_run_on_the_cluster_with_the_same_labels(client):
+    rows = {"g": [1, 1, 2, 2, 3], "source": [0, 2, 0, 1, 0], "target": [1, 3, 1, 2, None]}
+    here, there = (cutset.partition(rows, "leiden", group_by="g", client=own) for own in (None, client))
+    assert here.to_arrow().equals(there.to_arrow()) and list(there) == [1, 2] and list(there.errors) == [3]

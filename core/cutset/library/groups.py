@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,19 +12,18 @@ import numpy as np
 import pyarrow as pa
 
 from cutset.core.communities import community_figures
-from cutset.core.errors import CutsetError, ParameterError, Stopped
+from cutset.core.errors import CutsetError, InputError, ParameterError, Stopped
 from cutset.core.executor import Context, Progress, Stop, no_progress
-from cutset.core.errors import InputError
-from cutset.core.run import PreparedJob
-from cutset.library.whole_jobs import run_whole
 from cutset.core.graph.graph import Graph
 from cutset.core.graph.sides import with_integer_columns
 from cutset.core.results.alignment import NO_EARLIER_RUN
 from cutset.core.results.result import Result
+from cutset.core.run import PreparedJob
 from cutset.core.runtime.machine import usable_cores
 from cutset.io.group_keys import GroupKey, described
 from cutset.io.read.importing.graph_groups import GraphGroups
 from cutset.io.write.dataset import TABLES, DatasetWriter, assignments_file, key_name
+from cutset.library.whole_jobs import run_whole
 
 Answer = TypeVar("Answer")
 Earlier = Callable[[Any], Any]
@@ -102,7 +102,9 @@ def partition_groups(
         from cutset.library.cluster import DaskExecutor
 
         with DaskExecutor(client, context) as cluster:
-            answers = for_each(lambda value, *_: job_of(value, threads or 1, memory_bytes=cluster.memory_bytes))
+            answers = for_each(
+                lambda value, *_: job_of(value, threads or 1, memory_bytes=cluster.memory_bytes)
+            )
             values = list(answers)
             jobs = {place: job for place, job in enumerate(answers.values()) if isinstance(job, PreparedJob)}
             answers |= {values[place]: answer for place, answer in run_whole(jobs, cluster, cluster.threads)}

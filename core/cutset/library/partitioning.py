@@ -68,7 +68,9 @@ def partition(
         seed = draw_seed() if seed is None else seed
         prepare = partial(run.prepare, method=method, params=params, seed=seed, force=force)
         context = replace(Context.without_graph(stop), progress=progress)
-        return partition_groups(read_groups(source, **reading), prepare, initial, align_to, threads, client, context)
+        return partition_groups(
+            read_groups(source, **reading), prepare, initial, align_to, threads, client, context
+        )
     built = as_graph(graph, **reading)
     initial, align_to = (partition_of(given, built, graph, reading) for given in (initial, align_to))
     prepare = partial(
