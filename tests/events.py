@@ -20,13 +20,13 @@ class Tenant(NamedTuple):
 
 
 def tenant(accounts, rings, seed):
-    """A ring has 5 to 50 accounts, each on 2 to 4 of the ring's 3 to 8 devices.
+    """A ring has 5 to 50 accounts, each on 3 to 5 of the ring's 4 to 8 devices.
 
-    Every account also has one or two devices of its own, a tenth of the accounts use someone else's, and two
+    Every account also has one or two devices of its own, one in twenty uses someone else's, and two
     thirds use `SHARED_DEVICE`.
     """
     random, everyone = np.random.default_rng(seed), np.arange(accounts)
-    second, borrowing, sharing = (everyone[random.random(accounts) < share] for share in (0.4, 0.1, 2 / 3))
+    second, borrowing, sharing = (everyone[random.random(accounts) < share] for share in (0.4, 0.05, 2 / 3))
     pairs = [
         (everyone, 1 + everyone),
         (second, 1 + accounts + second),
@@ -36,10 +36,10 @@ def tenant(accounts, rings, seed):
     sizes, next_device = random.integers(5, 51, rings), 1 + 2 * accounts
     members = np.split(random.permutation(accounts)[: sizes.sum()], np.cumsum(sizes)[:-1])
     for ring in members:
-        own = next_device + np.arange(random.integers(3, 9))
+        own = next_device + np.arange(random.integers(4, 9))
         next_device += len(own)
         for account in ring:
-            used = random.choice(own, min(random.integers(2, 5), len(own)), replace=False)
+            used = random.choice(own, min(random.integers(3, 6), len(own)), replace=False)
             pairs.append((np.full(len(used), account), used))
     return Tenant(*map(np.concatenate, zip(*pairs, strict=True)), [set(ring.tolist()) for ring in members])
 

@@ -38,7 +38,7 @@ def test_one_failure_leaves_the_others_and_is_logged(caplog):
     assert list(results) == ["a"] and "row 14" in str(results.errors["b"]) and results.get("b") is None
     assert "tenant='b': it has no result: row 14" in caplog.text
     with pytest.raises(cutset.InputError, match="no group has a result; tenant='a'"):
-        cutset.partition(table.assign(weight=-1), "leiden", group_by="tenant")
+        cutset.partition(frame(a=0), "balanced", k=99, group_by="tenant")
 
 
 def test_groups_come_and_go_and_each_has_its_own_stable_ids(tmp_path):
@@ -48,6 +48,9 @@ def test_groups_come_and_go_and_each_has_its_own_stable_ids(tmp_path):
         second = cutset.partition(frame(a=3, c=0), "leiden", group_by="tenant", align_to=earlier)
         assert second["a"].stable_ids.tolist() == [1, 1, 1, 2, 2, 2]
         assert second["c"].stable_ids.tolist() == [0, 0, 0, 1, 1, 1]
+    second.write(tmp_path)
+    returned = cutset.partition(frame(a=0), "leiden", group_by="tenant", align_to=tmp_path)
+    assert returned["a"].stable_ids.tolist() == [0, 0, 0, 1, 1, 1]
     with pytest.raises(cutset.ParameterError, match="the folder of its dataset"):
         cutset.partition(frame(a=0), "leiden", group_by="tenant", align_to=tmp_path / "misspelt")
 

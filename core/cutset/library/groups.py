@@ -4,25 +4,27 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from cutset.core.communities import community_figures
 from cutset.core.errors import CutsetError, InputError, ParameterError, Stopped
 from cutset.core.executor import Context, Progress, Stop, no_progress
 from cutset.core.graph.graph import Graph
-from cutset.core.graph.sides import with_integer_columns
+from cutset.core.graph.sides import with_integer_columns, without_integer_columns
 from cutset.core.results.alignment import NO_EARLIER_RUN
 from cutset.core.results.result import Result
 from cutset.core.run import PreparedJob
 from cutset.core.runtime.machine import usable_cores
 from cutset.io.group_keys import GroupKey, described
 from cutset.io.read.importing.graph_groups import GraphGroups
-from cutset.io.write.dataset import TABLES, DatasetWriter, assignments_file, key_name
+from cutset.io.write.dataset import DORMANT, TABLES, DatasetWriter, group_file, key_name
 from cutset.library.whole_jobs import run_whole
 
 Answer = TypeVar("Answer")
@@ -131,8 +133,11 @@ def earlier_by_group(given: Any, groups: GraphGroups, option: str) -> Earlier:
     DatasetWriter(os.fspath(folder), groups.values_table.column_names).check_keys()
 
     def read(value: Any) -> Any:
-        file = assignments_file(folder, groups.key(value))
-        return read_earlier_run(file) if file.exists() else None
+        file, dormant = (group_file(folder, table, groups.key(value)) for table in (TABLES[0], DORMANT))
+        found = read_earlier_run(file) if file.exists() else None
+        if isinstance(found, Result) and dormant.exists():
+            return replace(found, tables={"dormant": without_integer_columns(pq.ParquetFile(dormant).read())})
+        return found
 
     return read
 
@@ -151,6 +156,7 @@ def dataset_tables(graph: Graph, result: Result, columns: str | Sequence[str]) -
         "assignments": with_summary(result.to_arrow(columns), result.summary),
         "communities": community_figures(graph, result, explain=True),
         **({"changes": result.tables["changes"]} if "changes" in result.tables else {}),
+        **({DORMANT: result.tables["dormant"]} if len(result.tables.get("dormant", ())) else {}),
     }
 
 

@@ -34,7 +34,7 @@ class SourceSpec(Spec, ReadOptions):
 class SourceOptions(Spec, ReadOptions):
     """How to read the source of a batch or a schedule."""
 
-    group_by: SkipJsonSchema[None] = Field(None, exclude=True)
+    group_by: SkipJsonSchema[None] = Field(default=None, exclude=True)
 
     @field_validator("group_by", mode="before")
     @classmethod

@@ -42,7 +42,12 @@ class Batches(Connection):
         """
         points = {parameter: list(values) for parameter, values in (grid or {}).items()}
         chosen = methods and [method if isinstance(method, str) else job_json(method) for method in methods]
-        body = {"graphs": list(map(graph_id, graphs)), "name": name, "methods": chosen, "grid": points}
+        body: dict[str, Any] = {
+            "graphs": list(map(graph_id, graphs)),
+            "name": name,
+            "methods": chosen,
+            "grid": points,
+        }
         columns = [output_columns] if isinstance(output_columns, str) else list(output_columns)
         reading = options and ReadOptions.checked(**options).model_dump(exclude_defaults=True)
         further = {"source": source, "options": reading, "group_by": group_by, "output": output}

@@ -50,7 +50,7 @@ def test_submit_writes_the_same_files_as_run(command, service, tmp_path):
         2,
         2,
     ]
-    compared = command(f"{submit} monday.csv -m 'leiden resolution=9' -m leiden --group-by tenant")
+    compared = command(f"{submit} monday.csv -m leiden --grid resolution=9,1 --group-by tenant")
     assert len(re.findall(r"resolution=9 +6 ", compared)) == 2
 
 

@@ -24,7 +24,6 @@ AWKWARD = [
     "50%",
     "é中",
     "NULL",
-    dataset.NULL_VALUE,
     "x\n",
     "*",
     None,

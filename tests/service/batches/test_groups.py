@@ -22,7 +22,7 @@ def tables(folder):
     return {
         str(file.relative_to(folder)): pq.ParquetFile(file).read().replace_schema_metadata()
         for file in folder.rglob("*.parquet")
-        if "summary" not in file.parts
+        if not {"summary", "_dormant"} & {*file.parts}
     }
 
 
@@ -116,7 +116,7 @@ def test_a_cancelled_batch_writes_nothing(service, client, places):
     failing = client.submit_batch(graphs[:1], method="leiden", output=str(places[1]), output_columns="nope")
     assert client.wait_for_batch(failing.id).counts["failed"] == 1
     slow = service.upload([(v, (v + 1) % 3000) for v in range(3000)], name="ring")["id"]
-    params = {"time_limit": 100, "patience": 10**6}
+    params = {"time_limit": 100, "rounds": 10**5}
     batch = client.submit_batch([slow], method="ensemble", params=params, output=str(places[1]))
     client.cancel_batch(batch.id)
     assert client.wait_for_batch(batch.id).state == "cancelled" and not places[1].exists()
@@ -133,7 +133,9 @@ def test_one_job_or_a_batch_of_graphs_can_write_a_dataset(service, client, place
     assert (
         duckdb.sql(f"select size, density from '{out}/job/communities/*.parquet'").fetchall() == [(3, 1)] * 2
     )
-    found = duckdb.sql(f"select graph, count(*) from '{out}/batch/assignments/*/*' group by 1 order by 1")
+    found = duckdb.sql(
+        f"select graph, count(*) from '{out}/batch/assignments/*/*.parquet' group by 1 order by 1"
+    )
     assert found.fetchall() == [("a/1", 6), ("b", 6)]
 
 

@@ -73,8 +73,8 @@ def test_three_nights_from_events_to_a_table_of_rings(launcher, settings, receiv
 
         before = dataset()
         rows = duckdb.sql(
-            f"select run_date::text, tenant, stable_id, list(row_id) from '{tmp_path}/rings/assignments/*/*/*' "
-            "where side = 'row' group by all"
+            "select run_date::text, tenant, stable_id, list(row_id) "
+            f"from '{tmp_path}/rings/assignments/*/*/*.parquet' where side = 'row' group by all"
         ).fetchall()
         ids = {}
         for night, name in [

@@ -6,7 +6,7 @@ whole are they moved into place, so a run that fails or is killed before then ch
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -27,6 +27,8 @@ from cutset.io.write.assignments import BatchSource, write_assignments
 from cutset.io.write.destination import ABANDONED_SECONDS
 
 TABLES = ("assignments", "communities", "changes")
+DORMANT = "_dormant"
+"""The table in which a dataset that is to be aligned to has the communities that may yet return."""
 SUMMARY = "summary"
 """The table with a row for each group, failed ones too. It is moved last, so it marks a run as whole."""
 RUN_DATE, RUN_TIME = "run_date", "run_time"
@@ -95,9 +97,9 @@ def _escaped(value: str | None) -> str:
     )
 
 
-def assignments_file(folder: Path, key: GroupKey) -> Path:
-    """Return where a dataset that has no keys of runs holds a group's assignments."""
-    return folder.joinpath(TABLES[0], *partition_path(key), PART)
+def group_file(folder: Path, table: str, key: GroupKey) -> Path:
+    """Return where a dataset that has no keys of runs holds a group's part of a table."""
+    return folder.joinpath(table, *partition_path(key), PART)
 
 
 class DatasetWriter:
@@ -166,7 +168,7 @@ class DatasetWriter:
         A table that it lacks is removed from its partition, since that would be an earlier run's.
         """
         folders = partition_path(key)
-        for table in () if tables is None else TABLES:
+        for table in () if tables is None else (*TABLES, DORMANT):
             name = "/".join([table, *self._run, *folders, PART])
             if tables and table in tables:
                 self._write(name, tables[table])
@@ -221,9 +223,9 @@ class DatasetWriter:
             raise InputError(f"{self._staging} was removed before the run had ended")
         self._flush(self._path)
         (folder / last).unlink(missing_ok=True)
-        for name in self._outdated if (folder / TABLES[-1]).exists() else ():
+        for name in self._outdated_files():
             (folder / name).unlink(missing_ok=True)
-        for table in (*TABLES, SUMMARY):
+        for table in (DORMANT, *TABLES, SUMMARY):
             if (staging / table).exists():
                 _merge(staging / table, folder / table)
         self._flush(self._path)
@@ -232,17 +234,16 @@ class DatasetWriter:
         def copy(name: str) -> None:
             self._filesystem.cp_file(f"{self._staging}/{name}", f"{self._path}/{name}")
 
-        self._delete([last])
-        if self._outdated and self._listed(f"{self._path}/{TABLES[-1]}"):
-            self._delete(self._outdated)
+        for name in (last, *self._outdated_files()):
+            with suppress(FileNotFoundError):
+                self._filesystem.rm_file(f"{self._path}/{name}")
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             list(pool.map(copy, self._written))
         copy(last)
 
-    def _delete(self, names: Iterable[str]) -> None:
-        for name in names:
-            with suppress(FileNotFoundError):
-                self._filesystem.rm_file(f"{self._path}/{name}")
+    def _outdated_files(self) -> list[str]:
+        tables = self._listed(self._path)
+        return [name for name in self._outdated if name.partition("/")[0] in tables]
 
     def _existing_keys(self) -> list[str] | None:
         """Return the keys of the assignments that are there already, if there are any."""

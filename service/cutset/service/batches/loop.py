@@ -55,7 +55,7 @@ class BatchLoop(Loop):
             self._record(due, None)
         else:
             self._writing[folder] = due, (run := self._backend.workers.start_dataset(due.output))
-            run.future.add_done_callback(lambda future: future.exception() or self.wake())
+            run.future.add_done_callback(lambda future: None if future.exception() else self.wake())
 
     def _record(self, due: DueDataset, error: CutsetError | None) -> None:
         """Record the ending, or leave the dataset due if it is worth another try."""

@@ -13,8 +13,8 @@ from cutset.api.graphs import Graph, GraphState, Parent
 from cutset.core.errors import CutsetError, ParameterError
 from cutset.core.graph.graph import GraphSize
 from cutset.io import ReadOptions
-from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now, update_each
 from cutset.io.group_keys import described
+from cutset.service.records.common import AnyRow, Listing, chunks, fetch_page, new_id, now, update_each
 from cutset.service.records.tables import graphs, jobs
 from cutset.workers.facade import SplitIntoGroups, Upload, UploadedFile
 
