@@ -182,6 +182,8 @@ def _timings(backend: Backend, more: int) -> dict[str, float]:
         "… that are queued": partial(listing, list_jobs, Listing(), state="queued"),
         "… in a state that none has": partial(listing, list_jobs, Listing(), state="failed"),
         "… of one batch": partial(listing, list_jobs, Listing(), batch=batches[0]),
+        "… with a text that all have": partial(listing, list_jobs, Listing(search="G")),
+        "… with a text that none has": partial(listing, list_jobs, Listing(search="zürich")),
         "… with a common label": partial(listing, list_jobs, Listing(labels=[("team", "a")])),
         "… with a label that none has": partial(listing, list_jobs, Listing(labels=[("team", "b")])),
         "List 10 batches": partial(listing, list_batches, Listing(size=10)),

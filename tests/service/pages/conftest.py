@@ -28,8 +28,8 @@ def service(browser, tmp_path_factory, outside, receiver, request):
     """A service of the module's own, with the module's `SETTINGS`."""
     folder = tmp_path_factory.mktemp("pages")
     with Launcher(folder, {"data": str(folder / "data"), "workers": 1}) as launcher:
-        roots = {"source_roots": str(outside / "in"), "notify_roots": receiver.root}
-        yield launcher.serve(**roots, **getattr(request.module, "SETTINGS", {}))
+        roots = {"source_roots": str(outside / "in"), "output_roots": str(outside / "out")}
+        yield launcher.serve(**roots, notify_roots=receiver.root, **getattr(request.module, "SETTINGS", {}))
 
 
 @pytest.fixture

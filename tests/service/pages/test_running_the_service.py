@@ -276,3 +276,50 @@ def test_a_schedule_is_edited_and_its_page_keeps_up(page, service, outside, rece
     press(page, "Accept the smaller graph")
     expect(runs.first.locator(".badge")).to_have_text("succeeded")
     assert fits_a_phone(page)
+
+
+def test_the_groups_of_a_table_are_run_scheduled_and_followed(page, service, outside):
+    rows = [f"{tenant},{u},{v}" for tenant in ("a&b", "") for u, v in BARBELL] + ["a&b,8,9"]
+    table = "\n".join(["tenant,source,target", *rows])
+    (path := outside / "in" / "console-tenants.csv").write_text(table)
+    refresh_quickly(page)
+    page.goto("/")
+    drop(page, "tenants.csv", table)
+    page.get_by_text("Reading options").click()
+    enter(page, "Group by", "tenant")
+    expect(page.locator(".preview")).to_contain_text("2 groups by tenant")
+    expect(page.locator(".preview th").first).to_have_text("tenantgroup")
+    field(page, "Method").select_option("leiden")
+    press(page, "Run")
+    compared = card(page, "Comparison").locator("tbody tr")
+    expect(compared.locator("td:nth-child(2)")).to_have_text(["8", "7"])
+    expect(card(page, "Comparison").locator("th")).to_have_text(["Graph", "Edges", "leiden"])
+    compared.get_by_role("link", name="tenants.csv (a&b)").click()
+    press(page, "a table", "link")
+    expect(card(page, "Groups").locator("tbody tr")).to_have_count(2)
+
+    page.goto("/#/new-batch")
+    field(page, "Source").fill(str(path))
+    field(page, "Group by").fill("tenant")
+    field(page, "Output").fill(str(dataset := outside / "out" / "console-tenants"))
+    field(page, "auto").uncheck()
+    field(page, "leiden").check()
+    press(page, "Run")
+    expect(figure(page, "Succeeded")).to_have_text("2")
+    assert len(list((dataset / "assignments").glob("tenant=*"))) == 2
+
+    page.goto("/#/new-schedule")
+    for label, text in {"Cron": "0 0 29 2 *", "Source": str(path), "Group by": "tenant"}.items():
+        field(page, label).fill(text)
+    field(page, "Method").select_option("leiden")
+    press(page, "Create")
+    press(page, "Run now")
+    expect(card(page, "Runs").locator("tbody tr")).to_contain_text([re.compile("succeededbatch_")])
+    for tenant, edges in (("", "7"), ("a&b", "8")):
+        enter(page, "tenant", tenant)
+        press(page, "The latest result of this group", "link")
+        expect(figure(page, "Edges")).to_have_text(edges)
+        page.get_by_role("button", name="Community 0").first.click()
+        press(page, "Follow it from run to run", "link")
+        expect(field(page, "tenant")).to_have_value(tenant)
+        expect(card(page, "Follow a community").locator("tbody tr")).to_have_count(1)

@@ -92,6 +92,7 @@ def test_a_read_only_token_is_offered_nothing_that_it_may_not_do(page, service):
     titles = {
         f"graphs/{graph['id']}": "seen",
         f"batches/{batch['id']}": "tried",
+        f"jobs/{service.get('/v1/jobs', batch=batch['id'])['items'][0]['id']}": "seen",
         "batches": "Batches",
         "schedules": "Schedules",
         "schedules/yearly": "yearly",

@@ -59,8 +59,8 @@ export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.m
 
 export function withQuery(route, query = {}) {
   const given = Object.entries(query)
-    .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
-    .filter(([, value]) => value != null && value !== "");
+    .filter(([, value]) => value != null && value !== "")
+    .flatMap(([name, values]) => [values].flat().map((value) => [name, value ?? ""]));
   return given.length ? `${route}?${new URLSearchParams(given)}` : route;
 }
 

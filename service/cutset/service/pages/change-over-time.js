@@ -3,6 +3,7 @@
 import { get, path, withQuery } from "./api.js";
 import { dateTime, fixed, h, heading, number, yesOrNo } from "./dom.js";
 import { levelCounts, nameAt } from "./levels.js";
+import { setAddress } from "./place.js";
 import { lookedUpName, vertexCell } from "./result/names.js";
 import * as ui from "./widgets.js";
 
@@ -83,11 +84,15 @@ const describe = ({ kind, before, after }) =>
     before.length && after.length ? [idList(before), ` ${kind} into `, idList(after)] : heading(kind),
   );
 
-export const timelineAddress = (schedule, follow, level) =>
-  withQuery(path`#/schedules/${schedule}`, { follow, level: level > 1 ? level : null });
+export const timelineAddress = (schedule, follow, level, group) =>
+  withQuery(path`#/schedules/${schedule}`, {
+    follow,
+    level: level > 1 ? level : null,
+    group: group && JSON.stringify(group),
+  });
 
 /** Return the card that follows a community, chosen by its stable id or by a vertex that it has now. */
-export async function timelineCard(schedule, { follow: first, level: firstLevel }, signal) {
+export async function timelineCard(schedule, { follow: first, level: firstLevel }, signal, group) {
   const result = path`jobs/${schedule.latest_job}/result`;
   const [summary, { attributes }] = await Promise.all([
     get(result, {}, signal),
@@ -122,8 +127,9 @@ export async function timelineCard(schedule, { follow: first, level: firstLevel 
   const load = ui.loader(answer, async () => {
     const id = await stableId();
     const route = path`schedules/${schedule.id}/timeline/${id}`;
-    const table = await ui.pagedTable({ route, query: { level: level.value }, columns, signal });
-    if (!signal.aborted) history.replaceState(null, "", timelineAddress(schedule.id, id, level.value));
+    const query = { level: level.value, group: schedule.group_by?.map((column) => group[column]) };
+    const table = await ui.pagedTable({ route, query, columns, signal });
+    if (!signal.aborted) setAddress(timelineAddress(schedule.id, id, level.value, group));
     return [h("h3", {}, `Stable id ${id}`), table];
   });
   function onsubmit(event) {

@@ -1,7 +1,9 @@
 // A job: its progress, then its result or why it has none.
 
-import { get, isActive, path, poll, post, withQuery } from "./api.js";
+import { get, isActive, path, poll, withQuery } from "./api.js";
 import { dateTime, h, heading } from "./dom.js";
+import { labelLinks } from "./lists/columns.js";
+import { action, webhookCard } from "./records/common.js";
 import { downloadMenu } from "./result/downloads.js";
 import { resultView } from "./result/page.js";
 import { Result } from "./result/result.js";
@@ -17,8 +19,9 @@ export async function jobPage({ id, query, signal }) {
     " · ",
     ui.link("graphs", job.graph, "About the graph"),
   ];
-  const head = (state, ...actions) => ui.title(job.graph_name, { state, about, actions });
-  const change = (verb) => () => post(`${route}/${verb}`).then(ui.reload);
+  const head = (state, ...actions) =>
+    ui.title(job.graph_name, { state: [ui.tag(job.graph), state], about, actions });
+  const webhook = await webhookCard("job", job, signal);
 
   if (isActive(job)) {
     const state = ui.badge(job.state);
@@ -32,20 +35,18 @@ export async function jobPage({ id, query, signal }) {
     show(job);
     poll(route, show, signal).then(ui.reload, (error) => ui.report(error, bar));
     const advice = ui.muted("The job goes on if you leave this page.");
-    return [
-      head(state, ui.button("Cancel", change("cancel"))),
-      ui.card("Progress", bar, advice),
-      details(job),
-    ];
+    return [head(state, action(route, "cancel")), ui.card("Progress", bar, advice), details(job), webhook];
   }
 
-  const again = h("a", { class: "button", href: path`#/?like=${job.id}` }, "Change and run");
+  const again = ui.writes(h("a", { class: "button", href: path`#/?like=${job.id}` }, "Change and run"));
   const remove = ui.deleteButton("jobs", job.id, "Delete this job and its result?");
   if (job.state !== "succeeded") {
+    const accept = job.error_code === "graph_shrank" && action(route, "accept", "Accept the smaller graph");
     return [
-      head(ui.badge(job.state), ui.button("Retry", change("retry"), "primary"), again, remove),
+      head(ui.badge(job.state), action(route, "retry", "Retry", "primary"), accept, again, remove),
       job.state === "failed" ? ui.failure(job.error) : h("p", { class: "notice" }, "The job was cancelled."),
       details(job),
+      webhook,
     ];
   }
 
@@ -61,6 +62,7 @@ export async function jobPage({ id, query, signal }) {
     ui.warnings(job.summary),
     resultView(result),
     details(job),
+    webhook,
   ];
 }
 
@@ -81,11 +83,12 @@ function details(job) {
     Finished: job.finished_at && dateTime(job.finished_at),
     Attempts: job.attempt,
     Output: job.output,
+    Labels: labelLinks("jobs", job.labels) || null,
   });
   return h(
     "div",
     { class: "columns even" },
     ui.card("Parameters", ui.settings({ method: job.method, ...job.params, seed: job.seed })),
-    ui.card("Details", record, ui.settings({ labels: job.labels, ...job.summary?.details })),
+    ui.card("Details", record, ui.settings(job.summary?.details ?? {})),
   );
 }

@@ -1,4 +1,4 @@
-// The graphs of a new batch: dropped files, and graphs that the service has.
+// The graphs of a new batch: dropped files and graphs that the service has, or a source.
 
 import { constants } from "../api.js";
 import { counted, fill, h, userText } from "../dom.js";
@@ -6,27 +6,31 @@ import * as ui from "../widgets.js";
 import { dropZone } from "./common.js";
 import { graphPicker } from "./graph-picker.js";
 import { discard, hasExpired, previewPlace, readingOptions, startPreview } from "./preview.js";
+import { only, schemaFields, without } from "./schema-fields.js";
 
 const NOT_A_GRAPH = new RegExp(`^(?:${constants.not_graphs.join("|")})$`, "i");
 
 /**
  * Return the `card`, and `used` to call when a batch has the graphs.
- * `ready` uploads the ticked files, and gives the `ids` of all ticked graphs and the files `leftOut`.
+ * `ready` uploads the ticked files, and gives the `targets` for the batch's spec and the files `leftOut`.
  */
 export async function batchGraphs(signal) {
   const [list, status, tally] = [h("div", { class: "ticks" }), h("div"), h("div", { class: "row" })];
-  const options = readingOptions("Reading options, for the dropped files");
+  const table = schemaFields(only(constants.batch, ["group_by", "source"]));
+  const reading = without(constants.read_options, ["group_by"]);
+  const options = readingOptions("Reading options, for files or a source", {}, reading);
   const [preview, loadPreview] = previewPlace(options, signal);
   const [entries, chosen] = [[], new Map()];
   let previewed;
 
   /** Return an entry's graph, which is uploaded once for each setting of the options. */
   async function sent(entry, update) {
-    const settings = JSON.stringify(options.read());
+    const given = { ...options.read(), group_by: table.read().group_by };
+    const settings = JSON.stringify(given);
     if (entry.settings !== settings || hasExpired(entry.graph)) {
       discard(entry.graph);
       entry.settings = settings;
-      entry.sending = startPreview({ file: entry.file }, options.read(), update, signal);
+      entry.sending = startPreview({ file: entry.file }, given, update, signal);
     }
     try {
       return (entry.graph = await entry.sending);
@@ -76,7 +80,9 @@ export async function batchGraphs(signal) {
   }
 
   async function ready() {
-    const [files, ids] = [ticked(), []];
+    const [files, ids, { source, group_by }] = [ticked(), [], table.read()];
+    if (source && (files.length || chosen.size)) throw new Error("Give either a “Source” or ticked graphs.");
+    if (source) return { targets: { source, group_by, options: options.read() } };
     if (!files.length && chosen.size && Object.keys(options.read()).length) {
       throw new Error("A stored graph is not read again. Drop its file, or clear the reading options.");
     }
@@ -98,7 +104,8 @@ export async function batchGraphs(signal) {
       input.focus();
       throw new Error("Choose graphs first: drop files, or tick some that are already here.");
     }
-    return { ids: [...ids, ...chosen.keys()], leftOut: entries.flatMap(({ cause }) => cause ?? []) };
+    const leftOut = entries.flatMap(({ cause }) => cause ?? []);
+    return { targets: { graphs: [...ids, ...chosen.keys()], group_by }, leftOut };
   }
 
   function used() {
@@ -115,8 +122,19 @@ export async function batchGraphs(signal) {
     },
   );
   const picker = await graphPicker({ multiple: true, chosen, onChange: count, signal });
-  options.element.addEventListener("change", () => previewed && showPreview(previewed));
+  for (const { element } of [options, table])
+    element.addEventListener("change", () => previewed && showPreview(previewed));
   signal.addEventListener("abort", () => entries.forEach(({ graph }) => discard(graph)));
-  const card = ui.card("1. Graphs", zone, list, status, preview, options.element, picker?.element, tally);
+  const card = ui.card(
+    "1. Graphs",
+    zone,
+    list,
+    status,
+    preview,
+    options.element,
+    picker?.element,
+    tally,
+    table.element,
+  );
   return { card, ready, used };
 }

@@ -9,8 +9,8 @@ import { folded, settingsFields, twoCardForm } from "./common.js";
 import { schemaFields } from "./schema-fields.js";
 
 const FIELDS = {
-  first: ["name", "labels", "seed"],
-  elsewhere: ["graphs", "method", "methods", "params", "grid"],
+  first: ["name", "labels", "seed", "output"],
+  elsewhere: ["graphs", "source", "options", "group_by", "method", "methods", "params", "grid"],
 };
 
 export async function batchForm({ signal }) {
@@ -19,8 +19,8 @@ export async function batchForm({ signal }) {
 
   async function run() {
     const spec = chosenMethods();
-    const { ids, leftOut } = await graphs.ready();
-    const batch = await post("batches", { graphs: ids, ...spec });
+    const { targets, leftOut } = await graphs.ready();
+    const batch = await post("batches", { ...targets, ...spec });
     graphs.used();
     if (signal.aborted) return;
     ui.go("batches", batch.id);

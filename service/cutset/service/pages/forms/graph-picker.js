@@ -12,7 +12,7 @@ import { describeOptions } from "./preview.js";
  * The `element` changes it and then calls `onChange`. After any other change, call `update`.
  */
 export async function graphPicker({ multiple, chosen, onChange, signal }) {
-  if (!(await get("graphs", { state: "ready", page_size: 1 }, signal)).items.length) return null;
+  if (!(await get("graphs", { page_size: 1 }, signal)).items.length) return null;
   const [list, group] = [h("div", { class: "picker" }), newId()];
 
   function update() {
@@ -27,6 +27,7 @@ export async function graphPicker({ multiple, chosen, onChange, signal }) {
     }
     const type = multiple ? "checkbox" : "radio";
     const box = h("input", { type, name: group, value: graph.id, checked: chosen.has(graph.id), onchange });
+    box.disabled = graph.state === "failed";
     const read = describeOptions(graph.options);
     const about = h(
       "small",
@@ -41,7 +42,7 @@ export async function graphPicker({ multiple, chosen, onChange, signal }) {
   const load = ui.loader(list, (q) =>
     ui.pagedTable({
       route: "graphs",
-      query: { state: "ready", q, page_size: multiple ? 10 : 5 },
+      query: { q, page_size: multiple ? 10 : 5 },
       columns: [["Graph", choice]],
       nothing: ui.muted("No graph matches."),
       signal,
@@ -49,6 +50,7 @@ export async function graphPicker({ multiple, chosen, onChange, signal }) {
   );
   const search = searchInput("", load);
 
+  // A table with groups is left out, since the graphs of its groups are in the list too.
   async function tickAll() {
     let page_token;
     do {

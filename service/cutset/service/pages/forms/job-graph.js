@@ -98,6 +98,8 @@ export async function jobGraph(first, signal) {
     const { file, source, stored } = origin;
     if (file) return { file, vertices: vertices.file };
     if (stored?.parent) throw new Error("This graph is a copy of a community, so no reading option applies.");
+    if (stored?.group)
+      throw new Error("This graph is one group of a table. Choose the table to read it again.");
     if (stored && !stored.source) {
       const table = stored.report?.vertex_attributes.length ? ", with any table of vertices," : "";
       throw new Error(

@@ -25,12 +25,15 @@ export async function jobForm({ query, signal }) {
 
   async function run() {
     const spec = { ...method.read(), ...settings.read() };
-    const job = await post("jobs", { graph: (await graph.ready()).id, ...spec });
+    const { id, state } = await graph.ready();
+    // A table with groups takes a job for each, and so a batch.
+    const [kind, target] = state === "grouped" ? ["batches", { graphs: [id] }] : ["jobs", { graph: id }];
+    const made = await post(kind, { ...target, ...spec });
     graph.used();
     if (signal.aborted) return;
-    // Back then shows the form as it was sent.
-    setAddress(path`#/?like=${job.id}`);
-    ui.go("jobs", job.id);
+    // Back then shows what was sent.
+    setAddress(kind === "jobs" ? path`#/?like=${made.id}` : path`#/?graph=${id}`);
+    ui.go(kind, made.id);
   }
   return [
     ui.title("New job", { about: "Find the communities in a graph, or cut it into parts." }),

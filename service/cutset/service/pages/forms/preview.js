@@ -3,7 +3,7 @@
 // A preview is a graph that no list has. A job on it keeps it, so running needs no second upload.
 
 import { constants, isActive, path, poll, post, remove, upload } from "../api.js";
-import { counted, fill, h, heading, number, text, userText, yesOrNo } from "../dom.js";
+import { counted, fill, h, heading, number, userText, yesOrNo } from "../dom.js";
 import { describeGraph } from "../lists/columns.js";
 import { inWords } from "../messages.js";
 import * as ui from "../widgets.js";
@@ -54,7 +54,10 @@ export function readingOptions(title, given = {}, schema = constants.read_option
 
 export const describeOptions = (options) =>
   Object.entries(options)
-    .map(([name, value]) => `${heading(name)}: ${typeof value === "boolean" ? yesOrNo(value) : text(value)}`)
+    .map(
+      ([name, value]) =>
+        `${heading(name)}: ${typeof value === "boolean" ? yesOrNo(value) : [value].flat().join(", ")}`,
+    )
     .join(" · ");
 
 /** Show how a graph was read, or why it could not be. */
@@ -66,17 +69,17 @@ export function previewOf(graph) {
       ? ui.failure(graph.error)
       : h("p", { class: "notice success" }, name, h("br"), describeGraph(graph)),
     ui.warnings({ warnings: report?.warnings }),
-    graph.first_rows?.rows.length > 0 && firstRows(graph.first_rows, report),
+    graph.first_rows?.rows.length > 0 && firstRows(graph),
     report && ui.facts(countsOf(report), "facts short"),
     report?.notes.map((note) => h("small", { class: "note" }, inWords(note))),
   ];
 }
 
-function firstRows({ columns, rows, more_columns }, report) {
+function firstRows({ first_rows: { columns, rows, more_columns }, report, options }) {
   if (!columns.length) return h("pre", { class: "first-rows", tabindex: 0 }, rows.join("\n"));
   const roleOf = (name) =>
     ["source", "target", "weight"].find((role) => report?.[`${role}_column`] === name) ??
-    (report?.ignored_columns.includes(name) ? "ignored" : null);
+    (options.group_by?.includes(name) ? "group" : report?.ignored_columns.includes(name) ? "ignored" : null);
   const shown = columns.map((name, place) => [
     [userText(name), roleOf(name) && h("span", { class: "badge" }, roleOf(name))],
     (row) => userText(row[place] ?? ""),

@@ -20,7 +20,7 @@ export async function scheduleForm({ id, query, signal }) {
   const given = earlier || { cron: "30 2 * * *", time_zone: ownZone(), graph: query.graph };
   const main = schemaFields(only(constants.schedule, WHEN_AND_WHAT), given);
   // Each run reads up to its own fire time.
-  const reading = without(constants.read_options, ["until"]);
+  const reading = without(constants.read_options, ["until", "group_by"]);
   const options = readingOptions("Reading options and filters, for a source", given.options ?? {}, reading);
   const method = methodFields(methods.items, given);
   const settings = settingsFields(constants.schedule, FIELDS, given);
@@ -73,7 +73,7 @@ function suggestGraphs(fields, signal) {
   const input = fields.element.querySelector("[name=graph]");
   async function suggest() {
     const q = input.value;
-    const page = await get("graphs", { state: "ready", q }, signal).catch(() => null);
+    const page = await get("graphs", { q }, signal).catch(() => null);
     if (page && q === input.value) fields.suggest("graph", [...new Set(page.items.map(({ name }) => name))]);
   }
   input.addEventListener("input", suggest);
@@ -84,11 +84,11 @@ function sourcePreview(main, options, signal) {
   const [place, load] = previewPlace(options, signal);
   let latest;
   async function obtain(update) {
-    const { source } = main.read();
+    const { source, group_by } = main.read();
     if (!source) throw new Error("Fill in “Source” first.");
     if (/\{(date|time)\}/.test(source)) throw new Error("To preview it, put a date in place of the braces.");
     discard(latest);
-    return (latest = await startPreview({ source }, options.read(), update, signal));
+    return (latest = await startPreview({ source, group_by }, options.read(), update, signal));
   }
   options.element.addEventListener("change", () => latest && load(obtain));
   signal.addEventListener("abort", () => discard(latest));

@@ -97,10 +97,17 @@ const JSON_TEXT = {
 
 /** Return a notation that is plain where it can be, and JSON for a value that it would not read back. */
 function plainOrJson(placeholder, show, parsePlain) {
-  const parse = (typed, name) => (/^\s*[[{]/.test(typed) ? JSON_TEXT.parse(typed, name) : parsePlain(typed));
+  function parse(typed) {
+    try {
+      if (/^\s*[[{]/.test(typed)) return JSON.parse(typed);
+    } catch {
+      // A column's name may start with a bracket.
+    }
+    return parsePlain(typed);
+  }
   function readsBack(value) {
     try {
-      return text(parse(show(value), "value")) === text(value);
+      return text(parse(show(value))) === text(value);
     } catch {
       return false;
     }

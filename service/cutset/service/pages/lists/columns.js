@@ -6,12 +6,13 @@ import * as ui from "../widgets.js";
 
 const kindOf = (graph) => [graph.kind, graph.signed ? "signed" : graph.weighted ? "weighted" : "unweighted"];
 
-export const describeGraph = (graph) =>
-  [
-    counted(graph.vertices, "vertex", "vertices"),
-    counted(graph.edges, "edge", "edges"),
-    ...kindOf(graph),
-  ].join(" · ");
+export function describeGraph(graph) {
+  const { state, groups, options, vertices, edges } = graph;
+  if (state === "grouped") return `${counted(groups, "group", "groups")} by ${options.group_by.join(", ")}`;
+  if (state !== "ready") return state;
+  const size = [counted(vertices, "vertex", "vertices"), counted(edges, "edge", "edges")];
+  return [...size, ...kindOf(graph)].join(" · ");
+}
 
 /** Show labels, each as a link to the records of `section` that have it. */
 export function labelLinks(section, labels) {
@@ -35,7 +36,7 @@ const named = (heading, section) => [
 export const GRAPH_COLUMNS = [
   named("Name", "graphs"),
   state,
-  ["Kind", (graph) => graph.kind && kindOf(graph).join(", ")],
+  ["Kind", (graph) => (graph.groups ? describeGraph(graph) : graph.kind && kindOf(graph).join(", "))],
   ["Vertices", (graph) => number(graph.vertices), "number"],
   ["Edges", (graph) => number(graph.edges), "number"],
   created,

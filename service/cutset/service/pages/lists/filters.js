@@ -54,7 +54,7 @@ export function filterBar(names, states, onChange) {
     const { label, from, to, ...rest } = values();
     return {
       ...rest,
-      label: label && pairsOf(LABELS.parse(label, "labels")),
+      label: label && pairsOf(LABELS.parse(label)),
       created_after: from && startOf(from),
       created_before: to && startOf(to, 1),
     };

@@ -10,7 +10,7 @@ const firstJob = (rest) => ui.writes([h("a", { href: "#/" }, "Drop a file"), res
 const LISTS = {
   graphs: {
     title: "Graphs",
-    states: ["importing", "ready", "failed"],
+    states: ["importing", "ready", "grouped", "failed"],
     advice: () => firstJob(" to add the first one."),
     columns: GRAPH_COLUMNS,
   },

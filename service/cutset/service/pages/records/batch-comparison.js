@@ -146,7 +146,9 @@ function columnsOfGraphs(graphs, { cell, wins, mean }, graphLink) {
 
 /** Return a function that names a row by its method, and the settings that vary among that method's rows. */
 function rowNamer(rows) {
-  const settings = Object.keys(rows[0] ?? {}).filter((name) => !NOT_SETTINGS.has(name));
+  const settings = Object.keys(rows[0] ?? {}).filter(
+    (name) => !NOT_SETTINGS.has(name) && !name.startsWith("group_"),
+  );
   const varying = new Map();
   for (const [method, own] of Map.groupBy(rows, (row) => row.method)) {
     varying.set(

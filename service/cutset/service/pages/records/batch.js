@@ -19,7 +19,7 @@ export async function batchPage({ id, signal }) {
   const actions = [
     ui.download("Download figures", `${batch.id}.csv`, `${route}/results`, { format: "csv" }),
     counts.succeeded > 0 && ui.download("Download assignments", `${batch.id}.tar`, `${route}/assignments`),
-    counts.failed + counts.cancelled > 0 && action(route, "retry"),
+    (counts.failed + counts.cancelled > 0 || batch.error) && action(route, "retry"),
     isActive(batch)
       ? action(route, "cancel")
       : ui.deleteButton("batches", id, "Delete this batch and its results?"),
@@ -45,10 +45,12 @@ export async function batchPage({ id, signal }) {
     counted(batch.jobs, "job", "jobs"),
     " · ",
     dateTime(batch.created_at),
+    batch.output && [" · output in ", userText(batch.output)],
     labelLinks("batches", batch.labels),
   ];
   return [
     ui.title(batch.name ?? batch.id, { state: ui.badge(batch.state), about, actions }),
+    batch.error && ui.failure(`The output could not be written: ${batch.error}`),
     recall("leftOut")?.map((cause) => h("p", { class: "notice warning" }, cause)),
     outcome || progressCard(route, batch, ended, signal),
     ui.card("Jobs", jobs),

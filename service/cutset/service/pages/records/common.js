@@ -6,8 +6,8 @@ import { inWords } from "../messages.js";
 import * as ui from "../widgets.js";
 
 /** Return a button that POSTs `verb` and builds the page again, or null for a read-only token. */
-export const action = (route, verb, label = heading(verb)) =>
-  ui.writes(ui.button(label, () => post(`${route}/${verb}`).then(ui.reload)));
+export const action = (route, verb, label = heading(verb), kind) =>
+  ui.writes(ui.button(label, () => post(`${route}/${verb}`).then(ui.reload), kind));
 
 /** A card with a progress bar, which reloads the page when the record ends. */
 export function progressCard(route, record, describe, signal) {

@@ -4,13 +4,14 @@ import { get, isActive, path, withQuery } from "../api.js";
 import { dateTime, h } from "../dom.js";
 import { describeOptions } from "../forms/preview.js";
 import { JOB_COLUMNS, describeGraph, labelLinks } from "../lists/columns.js";
+import { filteredList } from "../lists/list.js";
 import { inWords } from "../messages.js";
 import * as ui from "../widgets.js";
 import { progressCard } from "./common.js";
 
 export async function graphPage({ id, signal }) {
   const graph = await get(path`graphs/${id}`, {}, signal);
-  const ready = graph.state === "ready";
+  const ready = ["ready", "grouped"].includes(graph.state);
   const form = path`#/?graph=${graph.id}`;
   const run = h("a", { class: "button primary", href: form }, "Run a method");
   const repeat = h("a", { class: "button", href: path`#/new-schedule?graph=${graph.name}` }, "Schedule");
@@ -20,13 +21,7 @@ export async function graphPage({ id, signal }) {
     ui.writes(ready ? [run, repeat] : again),
     ui.deleteButton("graphs", graph.id, question, { cascade: true }),
   ];
-  const nothing = ui.empty(
-    "No jobs on this graph",
-    ready && ui.writes("Run a method to find its communities."),
-  );
-  const columns = JOB_COLUMNS.filter(([name]) => name !== "Graph");
-  const query = { graph: graph.id };
-  const jobs = await ui.pagedTable({ route: "jobs", query, columns, nothing, live: true, signal });
+  const listed = await (graph.state === "grouped" ? groupsCard : jobsCard)(graph, signal);
   const { warnings, column_choice, notes = [], ...report } = graph.report ?? {};
   const about = [
     ready && `${describeGraph(graph)} · `,
@@ -36,10 +31,12 @@ export async function graphPage({ id, signal }) {
   return [
     ui.title(graph.name, { state: [ui.tag(graph.id), ui.badge(graph.state)], about, actions }),
     graph.parent && parentNotice(graph.parent),
+    graph.table &&
+      h("p", { class: "notice" }, "It is one group of ", ui.link("graphs", graph.table, "a table"), "."),
     isActive(graph) && progressCard(path`graphs/${graph.id}`, graph, () => "Reading the file", signal),
     graph.error && ui.failure(graph.error),
     ui.warnings(graph.report),
-    ui.card("Jobs", jobs),
+    listed,
     ui.card(
       "How it was read",
       notes.map((note) => ui.muted(inWords(note))),
@@ -51,6 +48,19 @@ export async function graphPage({ id, signal }) {
       }),
     ),
   ];
+}
+
+async function jobsCard({ id, state }, signal) {
+  const advice = state === "ready" && ui.writes("Run a method to find its communities.");
+  const nothing = ui.empty("No jobs on this graph", advice);
+  const columns = JOB_COLUMNS.filter(([name]) => name !== "Graph");
+  const query = { graph: id };
+  return ui.card("Jobs", await ui.pagedTable({ route: "jobs", query, columns, nothing, live: true, signal }));
+}
+
+async function groupsCard({ id }, signal) {
+  const [query, nothing] = [{ table: id, order: "oldest" }, () => ui.empty("No groups are left")];
+  return ui.card("Groups", await filteredList("graphs", { filters: ["q", "state"], query, nothing, signal }));
 }
 
 function parentNotice({ job, community, level }) {

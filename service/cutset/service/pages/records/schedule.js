@@ -9,13 +9,14 @@ import { labelLinks } from "../lists/columns.js";
 import { inWords } from "../messages.js";
 import * as ui from "../widgets.js";
 import { action, remarks, webhookCard } from "./common.js";
+import { groupCards } from "./schedule-group.js";
 
 const REFRESH_SECONDS = 2;
 
 export async function schedulePage({ id, signal }) {
   const route = path`schedules/${id}`;
-  const [head, timeline] = [h("div", { class: "stack" }), h("div")];
-  let shownState, shownJob;
+  const [head, timeline] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
+  let shownState, shownResult;
 
   async function refresh() {
     const [schedule, isBusy] = await Promise.all([get(route, {}, signal), hasActiveJob(id, signal)]);
@@ -26,11 +27,12 @@ export async function schedulePage({ id, signal }) {
       [...head.querySelectorAll("a, button")].find((each) => each.textContent === focused)?.focus();
       shownState = state;
     }
-    // Replacing the card would drop what is being typed into it.
-    if (schedule.latest_job !== shownJob && !timeline.contains(document.activeElement)) {
-      const query = Object.fromEntries(new URLSearchParams(location.hash.split("?")[1]));
-      fill(timeline, schedule.latest_job && schedule.align && (await timelineCard(schedule, query, signal)));
-      shownJob = schedule.latest_job;
+    const { group_by, last_run, latest_job } = schedule;
+    const result = group_by ? `${last_run?.id} ${last_run?.finished_at}` : latest_job;
+    // Replacing the cards would drop what is being typed into them.
+    if (result !== shownResult && !timeline.contains(document.activeElement)) {
+      fill(timeline, await resultCards(schedule, signal));
+      shownResult = result;
     }
     return schedule;
   }
@@ -64,10 +66,16 @@ export async function schedulePage({ id, signal }) {
   ];
 }
 
+function resultCards(schedule, signal) {
+  const query = Object.fromEntries(new URLSearchParams(location.hash.split("?")[1]));
+  if (schedule.group_by) return groupCards(schedule, query, signal);
+  return schedule.latest_job && schedule.align && timelineCard(schedule, query, signal);
+}
+
 const setOptions = (options) =>
   Object.fromEntries(
     Object.entries(options).filter(
-      ([name, value]) => value !== constants.read_options.properties[name].default,
+      ([name, value]) => value != null && value !== constants.read_options.properties[name].default,
     ),
   );
 
@@ -107,12 +115,14 @@ function underWayCard(waiting, route) {
   return ui.card(null, h("div", { class: "row" }, bar, cancel));
 }
 
-function failureOf({ job, reason, error_code }) {
-  const route = path`jobs/${job}`;
-  const accept = error_code === "graph_shrank" && action(route, "accept", "Accept the smaller graph");
+function failureOf({ job, batch, reason, error_code }) {
+  const route = batch ? path`batches/${batch}` : path`jobs/${job}`;
+  // Each group's job is accepted on its own page.
+  const accept =
+    !batch && error_code === "graph_shrank" && action(route, "accept", "Accept the smaller graph");
   return [
     ui.failure(["The last run failed: ", inWords(reason ?? "")]),
-    job && h("div", { class: "row" }, action(route, "retry", "Retry the run"), accept),
+    (job ?? batch) && h("div", { class: "row" }, action(route, "retry", "Retry the run"), accept),
   ];
 }
 
@@ -120,7 +130,7 @@ const runColumns = (zone) => [
   [`Due, in ${zone}`, (run) => zonedTime(run.scheduled_at, zone)[0]],
   ["Trigger", (run) => run.trigger],
   ["State", (run) => ui.badge(run.state)],
-  ["Job", (run) => run.job && ui.link("jobs", run.job)],
+  ["Result", ({ job, batch }) => (batch ? ui.link("batches", batch) : job && ui.link("jobs", job))],
   ["Communities", (run) => number(run.communities), "number"],
   ["Modularity", (run) => fixed(run.modularity), "number"],
   ...SCALE_COLUMNS,

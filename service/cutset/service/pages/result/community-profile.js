@@ -83,7 +83,11 @@ export async function communityProfile(result, community) {
       ),
     job.schedule &&
       figures.stable_id != null &&
-      h("a", { href: timelineAddress(job.schedule, figures.stable_id, level) }, "Follow it from run to run"),
+      h(
+        "a",
+        { href: timelineAddress(job.schedule, figures.stable_id, level, job.group) },
+        "Follow it from run to run",
+      ),
     explanation(figures),
     parts && [h("h3", {}, "Parts"), legend(result, parts, level + 1), ui.button("List its parts", listParts)],
     h("h3", {}, "Members"),

@@ -1,0 +1,44 @@
+// One group of a schedule that has `group_by`: its latest result, and the timelines of its communities.
+
+import { get, path } from "../api.js";
+import { timelineAddress, timelineCard } from "../change-over-time.js";
+import { h } from "../dom.js";
+import { setAddress } from "../place.js";
+import * as ui from "../widgets.js";
+
+/** The query's `group` is JSON. Without it, the group is that of the newest result. */
+export async function groupCards({ id, group_by }, query, signal) {
+  const { items } = await get("jobs", { schedule: id, state: "succeeded", page_size: 1 }, signal);
+  if (!items[0]?.group) return null;
+  const first = parsed(query.group) ?? items[0].group;
+  const inputs = group_by.map((column) => h("input", { value: first[column], placeholder: "no value" }));
+  const chosen = () => Object.fromEntries(group_by.map((column, at) => [column, inputs[at].value || null]));
+  const [result, timeline] = [h("div"), h("div")];
+
+  const load = ui.loader(result, async (followed) => {
+    const group = chosen();
+    timeline.replaceChildren();
+    const values = group_by.map((column) => group[column]);
+    const schedule = await get(path`schedules/${id}`, { group: values }, signal);
+    if (!schedule.latest_job) return ui.muted("This group has no result.");
+    if (schedule.align) timeline.replaceChildren(await timelineCard(schedule, followed, signal, group));
+    return h("a", { href: path`#/jobs/${schedule.latest_job}` }, "The latest result of this group");
+  });
+  function onsubmit(event) {
+    event.preventDefault();
+    setAddress(timelineAddress(id, null, 1, chosen()));
+    load({});
+  }
+  await load(query);
+  const fields = group_by.map((column, at) => ui.field(column, inputs[at]));
+  const form = h("form", { class: "row bottom", onsubmit }, fields, h("button", {}, "Show the group"));
+  return [ui.card("Group", form, result), timeline];
+}
+
+function parsed(group) {
+  try {
+    return JSON.parse(group);
+  } catch {
+    return null;
+  }
+}
