@@ -1,4 +1,4 @@
-"""Results that a release stored and indexed have the figures, explanations and attributes that it lacked."""
+"""Results that a release stored and indexed have the figures, explanations and queries that it lacked."""
 
 from collections import Counter
 
@@ -28,4 +28,10 @@ def test_released_results_are_indexed_again_and_have_their_graphs_attributes(upg
             assert found["row_vertices"] == on_rows
             assert {*found["central_names"]} <= {row.get("name") or str(row["vertex"]) for row in own}
             assert len(found["central_names"]) == min(len(own), 3)
+        last = rows[-1]
+        matches = upgraded.get(f"{result}/search", q=last.get("name") or last["vertex"])["items"]
+        assert last["vertex"] in [match["vertex"] for match in matches]
+        side = {"side": last["side"]} if kinds["bipartite"] else {}
+        around = upgraded.get(f"{result}/neighbours", id=last["vertex"], **side)
+        assert sum(edge["weight"] for edge in around["items"]) == pytest.approx(around["vertex"]["degree"])
     assert {*seen} == {"named", "bipartite", "sharded"}

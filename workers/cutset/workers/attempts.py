@@ -12,6 +12,7 @@ from cutset.core.runtime.machine import usable_cores
 from cutset.io import ImportReport, ReadLimits, ReadOptions
 from cutset.io.group_keys import GroupKey
 from cutset.io.read.first_rows import FirstRows
+from cutset.io.write.assignments import check_result_fits
 from cutset.io.write.dataset import is_dataset
 from cutset.workers.storage.checkpoint import StoredCheckpoint
 from cutset.workers.storage.references import StoredGraph, StoredResult
@@ -139,6 +140,11 @@ class JobAttempt:
     @property
     def result(self) -> StoredResult:
         return StoredResult(self.graph, self.location)
+
+    def check_output(self) -> None:
+        """Refuse an output that cannot hold the result, before the work of finding it."""
+        if self.output is not None:
+            check_result_fits(self.output.uri, self.graph.size.vertices)
 
     @property
     def writes_dataset(self) -> bool:

@@ -37,7 +37,7 @@ def assignment_format(path: str | os.PathLike[str]) -> str:
 
 def check_result_fits(path: str | os.PathLike[str], vertices: int) -> None:
     """Refuse a result file that cannot hold so many vertices, before their communities are sought."""
-    if assignment_format(path) == "xlsx":
+    if os.fspath(path).lower().endswith(".xlsx"):
         check_sheet_size(vertices)
 
 

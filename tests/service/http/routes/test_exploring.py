@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from openpyxl import load_workbook
 
-from tests.harness import refusal, ring
+from tests.harness import ENDLESS, refusal, ring
 from tests.service.http.routes.test_explanations import upload
 
 IDS = ["José", "007", "9223372036854775807", "@alice", "+4915112345678", "C", "C++", "Arya-Stark"]
@@ -139,3 +139,9 @@ def test_a_graph_with_no_edges_can_be_explored(service):
     ]
     lone = service.get(f"{result}/neighbours", id=3)
     assert (lone["items"], lone["communities"], lone["vertex"]["community"]) == ([], [], 2)
+
+
+def test_an_output_too_long_for_excel_fails_its_job_before_the_method_runs(service, outside):
+    graph = service.upload(f"*Vertices {2**20}\n*Edges\n1 2\n", "long.net")
+    job = service.submit(graph, **ENDLESS, output=str(outside / "out" / "long.xlsx"))
+    assert "holds 1,048,575 rows" in service.finish(job, "failed")["error"]

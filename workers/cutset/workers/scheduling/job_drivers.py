@@ -24,6 +24,7 @@ from cutset.workers.tasks.outputs import add_to_dataset
 
 def drive_fan_out(executor: CheckpointingExecutor, job: JobAttempt) -> Finished:
     """Drive the method from this thread, then have a worker score and store the result."""
+    job.check_output()
     method, initial = find_method(job.method), load_partition(job.graph.store, job.initial)
     params, checkpoint = method.resolve(job.params), job.open_checkpoint()
     with executor:
@@ -36,6 +37,7 @@ def drive_fan_out(executor: CheckpointingExecutor, job: JobAttempt) -> Finished:
 
 def drive_sharded(executor: ClusterExecutor, job: JobAttempt, worker_bytes: float | None) -> Finished:
     """Go from the stored graph to a stored result. This thread holds no array of vertices or edges."""
+    job.check_output()
     method, store = find_method(job.method), job.graph.store
     params = method.resolve(job.params)
     initial = None if job.initial is None else partial(open_partition, store, job.initial)

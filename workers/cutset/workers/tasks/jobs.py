@@ -43,6 +43,7 @@ _ALIGNING_BYTES_PER_VERTEX = 12
 
 def run_whole_job(job: JobAttempt, monitor: Monitor) -> Finished:
     """Run a job's driver and all its tasks on this worker."""
+    job.check_output()
     started = job_clock()
     monitor.progress("loading", None)
     graph = open_graph(job.graph)

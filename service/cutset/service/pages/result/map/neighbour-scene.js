@@ -59,12 +59,15 @@ export function neighbourScene({ vertex, items, communities, total }, level, asp
       const radius = 0.16 + 0.28 * Math.sqrt(Math.abs(member.degree) / greatest);
       return {
         ...member,
+        rank,
         x: bubbles[place].x + out * Math.cos(turn),
         y: bubbles[place].y + out * Math.sin(turn),
         radius,
       };
     }),
   );
+  // Names are written in this order, so every bubble gets some.
+  placed.sort((one, other) => one.rank - other.rank);
   const advice = "Its neighbours are grouped by community. Click one to go on.";
   return {
     discs: [{ ...vertexDisc(vertex), x: 0, y: 0, radius: 0.6, central: true }, ...placed, ...bubbles],
