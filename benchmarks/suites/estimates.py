@@ -1,5 +1,6 @@
 """The estimates that admit a job, against its measured time and memory, where they are hardest to make."""
 
+import ctypes
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +10,16 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks.harness import Bench, added_peak_bytes, duration, note, reset_peak, resident_bytes, table
+from benchmarks.harness import (
+    Bench,
+    added_peak_bytes,
+    duration,
+    note,
+    reset_peak,
+    resident_bytes,
+    table,
+    within,
+)
 from benchmarks.suites.batch import serving
 from cutset.client import Client
 from cutset.core import Graph, partition
@@ -31,6 +41,7 @@ CASES: list[tuple[str, str, dict[str, Any]]] = [
     *(("random", method, {}) for method in ("leiden", "auto", "kernighan-lin")),
 ]
 SHARDED = [("karate", "leiden", 256), ("email", "leiden", 32), ("email", "auto", 4), ("com-dblp", "auto", 2)]
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _HEADER = ["Graph", "Job", "Time", "Estimate", "Ratio", "Memory", "Estimate"]
 
 
@@ -47,17 +58,9 @@ def run(bench: Bench) -> str:
     }
     graphs = {name: Graph.from_edges(rows) for name, rows in edges.items()}
     # The solvers load their libraries only for a graph of some size.
-    rows, small = [], [bench.graph("email"), Graph.from_edges(np.concatenate([spokes[:2000], rim[:1999]]))]
-    for name, method, params in CASES:
-        graph = graphs.get(name) or graphs.setdefault(name, bench.graph(name))
-        # Small jobs first load the kernels.
-        for each in small:
-            partition(each, method, threads=1, **{key: 3 if key == "k" else params[key] for key in params})
-        chosen = find_method(method)
-        need, started = estimate(chosen, size_with_shape(graph), chosen.resolve(params)), process_time()
-        memory = added_peak_bytes(partial(partition, graph, method, threads=1, **params))
-        figures = process_time() - started, need.seconds, memory, need.memory_bytes - need.graph_bytes
-        rows.append(_row(name, method, params, *figures))
+    small = [bench.graph("email"), Graph.from_edges(np.concatenate([spokes[:2000], rim[:1999]]))]
+    rows = within(3600, partial(_in_memory, bench, graphs, small))
+    assert not isinstance(rows, str), rows
     return f"""## Estimates
 
 Each job's processor time on one thread, and how far it raised the peak of memory with its graph
@@ -74,6 +77,25 @@ In shards, on an embedded service with one worker. The time is that of all its p
 memory is the worker's.
 
 {table(_HEADER, _sharded(bench))}"""
+
+
+def _in_memory(bench: Bench, graphs: dict[str, Graph], small: list[Graph]) -> list[list[str]]:
+    """Measure the cases. It changes how the process allocates, so call it in one of its own."""
+    # Left to itself, each thread's heap keeps up to 64 MB that was freed, which would hide a job's own.
+    for option in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
+        ctypes.CDLL(None).mallopt(option, 2**22)
+    rows = []
+    for name, method, params in CASES:
+        graph = graphs.get(name) or graphs.setdefault(name, bench.graph(name))
+        # Small jobs first load the kernels.
+        for each in small:
+            partition(each, method, threads=1, **{key: 3 if key == "k" else params[key] for key in params})
+        chosen = find_method(method)
+        need, started = estimate(chosen, size_with_shape(graph), chosen.resolve(params)), process_time()
+        memory = added_peak_bytes(partial(partition, graph, method, threads=1, **params))
+        figures = process_time() - started, need.seconds, memory, need.memory_bytes - need.graph_bytes
+        rows.append(_row(name, method, params, *figures))
+    return rows
 
 
 def _sharded(bench: Bench) -> list[list[str]]:

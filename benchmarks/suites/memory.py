@@ -54,7 +54,9 @@ def run(bench: Bench) -> str:
                     worker = _worker()
                     outcome, peak = _with_peak(request)
                     renewed = " on a fresh worker" * (_worker() != worker)
-                    cells.setdefault(name, []).append(f"{outcome}{renewed}, {peak / 1e6:.0f} MB")
+                    # What the service refuses by itself may be over before the first sample.
+                    memory = f", {peak / 1e6:.0f} MB" if peak else ""
+                    cells.setdefault(name, []).append(f"{outcome}{renewed}{memory}")
                     note(name, cells[name][-1])
     header = ["Request", *(f"{order:,} vertices, ids of {length:,} bytes" for order, length in shapes)]
     return f"""## Requests on a small worker
