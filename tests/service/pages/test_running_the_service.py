@@ -72,7 +72,9 @@ def test_a_file_is_previewed_and_read_again_whenever_an_option_changes(page, ser
     enter(page, "Skip lines", "two")
     expect(page.get_by_role("alert")).to_have_text("“Skip lines”: it must be a whole number")
     expect(field(page, "Skip lines")).to_have_attribute("aria-invalid", "true")
-    field(page, "Skip lines").fill("0")
+    enter(page, "Skip lines", "0")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(preview).to_have_attribute("aria-busy", "false")
     enter(page, "Weight column", "--directed")
     expect(preview.get_by_role("alert")).to_contain_text("'--directed'")
     expect(preview.locator("tbody tr")).to_have_count(4)
@@ -131,6 +133,17 @@ def test_a_source_is_read_again_by_itself(page, service, outside):
     expect(figure(page, "Edges")).to_have_text("2")
     assert [graph["edges"] for graph in service.get("/v1/graphs", name="sourced")["items"]] == [2, 3]
 
+    press(page, "New job", "link")
+    page.get_by_text("Or read a source").click()
+    enter(page, "Source", str(path))
+    press(page, "Keep the graph for later")
+    assert shown_record(page, service, "graphs") == service.get(f"/v1/graphs/{path.name}")
+
+    part = service.post(f"/v1/jobs/{job['id']}/result/communities/0/subgraph")
+    page.goto(f"/#/graphs/{part['id']}")
+    parent = page.get_by_role("link", name=f"community 0 in {job['id']}")
+    expect(parent).to_have_attribute("href", f"#/jobs/{job['id']}?community=0")
+
 
 def test_a_batch_names_what_went_wrong_and_is_made_once(page, service):
     for number in range(12):
@@ -144,6 +157,10 @@ def test_a_batch_names_what_went_wrong_and_is_made_once(page, service):
     page.get_by_role("button", name="Preview").first.click()
     expect(page.locator(".preview")).to_contain_text("6 vertices · 7 edges")
     expect(page.get_by_label("stored 0")).to_have_count(0)
+    field(page, "Or find one that is here").fill("picked")
+    press(page, "Tick all matches")
+    expect(page.get_by_text("Ticked: 2 dropped files, and 12 stored graphs")).to_be_visible()
+    press(page, "Untick the stored graphs")
     field(page, "Or find one that is here").fill("STORED 0")
     page.get_by_label("stored 0").check()
     field(page, "auto").uncheck()
