@@ -124,7 +124,7 @@ def test_a_file_is_previewed_and_read_again_whenever_an_option_changes(page, ser
 
 
 def test_a_source_is_read_again_by_itself(page, service, outside):
-    (path := outside / "in" / "console-calls.csv").write_text(CALLS)
+    (path := outside / "in" / "pages-calls.csv").write_text(CALLS)
     job = service.run(service.post("/v1/graphs", {"source": str(path), "name": "sourced"}), method="leiden")
     page.goto(f"/#/?like={job['id']}")
     page.get_by_text("Reading options").click()
@@ -238,7 +238,7 @@ def test_a_schedule_is_edited_and_its_page_keeps_up(page, service, outside, rece
     page.context.new_cdp_session(page).send(
         "Emulation.setTimezoneOverride", {"timezoneId": "America/New_York"}
     )
-    (path := outside / "in" / "console-nights.csv").write_text(as_csv(ring()))
+    (path := outside / "in" / "pages-nights.csv").write_text(as_csv(ring()))
     hook, labels = receiver.new_url(), {"odd": "a, b=c"}
     spec = {"name": "tokyo", "cron": "30 2 29 2 *", "time_zone": "Asia/Tokyo", "source": str(path)}
     kept = {"notify": hook, "labels": labels, "max_vertex_loss": None, "seed": 2**53 + 1}
@@ -298,7 +298,7 @@ def test_a_schedule_is_edited_and_its_page_keeps_up(page, service, outside, rece
 def test_the_groups_of_a_table_are_run_scheduled_and_followed(page, service, outside):
     rows = [f"{tenant},{u},{v}" for tenant in ("a&b", "") for u, v in BARBELL] + ["a&b,8,9"]
     table = "\n".join(["tenant,source,target", *rows])
-    (path := outside / "in" / "console-tenants.csv").write_text(table)
+    (path := outside / "in" / "pages-tenants.csv").write_text(table)
     refresh_quickly(page)
     page.goto("/")
     drop(page, "tenants.csv", table)
@@ -318,7 +318,7 @@ def test_the_groups_of_a_table_are_run_scheduled_and_followed(page, service, out
     page.goto("/#/new-batch")
     field(page, "Source").fill(str(path))
     field(page, "Group by").fill("tenant")
-    field(page, "Output").fill(str(dataset := outside / "out" / "console-tenants"))
+    field(page, "Output").fill(str(dataset := outside / "out" / "pages-tenants"))
     field(page, "auto").uncheck()
     field(page, "leiden").check()
     press(page, "Run")
