@@ -112,8 +112,9 @@ def without_dropped(
     """Return the rows of which neither end is `DROPPED`."""
     if max(source.max(initial=0), target.max(initial=0)) < DROPPED:
         return source, target, weights
-    kept = (source != DROPPED) & (target != DROPPED)
-    return source[kept], target[kept], None if weights is None else weights[kept]
+    # Unlike a mask as an index, this does not slow down when the rows that go are scattered.
+    kept = np.flatnonzero((source != DROPPED) & (target != DROPPED))
+    return source.take(kept), target.take(kept), None if weights is None else weights.take(kept)
 
 
 def bipartite_draft(

@@ -1,8 +1,12 @@
 """Parquet files, and Arrow files and streams."""
 
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import IO, Protocol
 
 import pyarrow as pa
@@ -31,6 +35,7 @@ from cutset.io.text.arrays import can_be_text, longest_value
 from cutset.io.text.messages import shown
 
 _BLOCK_ROWS = 2**18
+_BATCHES_AHEAD = 2
 _SAMPLED_ROWS = 2**15
 """The sample that columns are chosen by is drawn from so many rows at the top."""
 
@@ -201,12 +206,14 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
     chooser = RowChooser(columns, options, edges.faults, typed=True, gaps=table.gaps)
     wanted = [names[index] for index in chooser.columns]
     tested = set(wanted) - {names[index] for index in chooser.carried}
-    for batch in table.batches(list(dict.fromkeys(wanted)), _BLOCK_ROWS, tested):
-        cells = [decode_column(batch[name]) if name in batch.schema.names else None for name in wanted]
-        cells, lines = chooser.choose(cells, range(row, row + len(batch)))
-        cells[:2] = map(typed_ids, cells[:2])
-        edges.add(cells, lines)
-        row += len(batch)
+    batches = table.batches(list(dict.fromkeys(wanted)), _BLOCK_ROWS, tested)
+    with _reading_ahead(batches) if table.rows > 4 * _BLOCK_ROWS else nullcontext(batches) as following:
+        for batch in following:
+            cells = [decode_column(batch[name]) if name in batch.schema.names else None for name in wanted]
+            cells, lines = chooser.choose(cells, range(row, row + len(batch)))
+            cells[:2] = map(typed_ids, cells[:2])
+            edges.add(cells, lines)
+            row += len(batch)
     draft = edges.finish()
     chooser.report(draft)
     return draft
@@ -226,6 +233,21 @@ def _first_rows(table: TypedTable) -> list[list[str]]:
         [cells[field.name][row] if field.name in cells else f"({field.type})" for field in fields]
         for row in range(min(len(top), MAX_ROWS))
     ]
+
+
+@contextmanager
+def _reading_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[Iterator[pa.RecordBatch]]:
+    """Decode the next few batches on another thread, whose claims of memory are judged as this one's are."""
+    read_next = partial(copy_context().run, next, batches, None)
+
+    def following() -> Iterator[pa.RecordBatch]:
+        reading = deque(pool.submit(read_next) for _ in range(_BATCHES_AHEAD))
+        while (batch := reading.popleft().result()) is not None:
+            reading.append(pool.submit(read_next))
+            yield batch
+
+    with ThreadPoolExecutor(1, "cutset-decode") as pool:
+        yield following()
 
 
 def check_parquet_size(parts: list[pq.FileMetaData], packed: int, limits: ReadLimits) -> None:

@@ -19,7 +19,7 @@ from cutset.io.read.rows.group_sink import NOT_A_TABLE, GroupedDraft, GroupSink
 from cutset.io.read.rows.grouping import Grouping
 from cutset.io.read.sources.parts import Snapshot
 
-_BATCH_BYTES = 2**22
+_BATCH_BYTES = 2**19
 FindVertices = Callable[[GroupKey, set[object]], pa.Table]
 
 

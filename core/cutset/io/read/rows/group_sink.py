@@ -17,7 +17,9 @@ from cutset.io.read.rows.grouping import Grouping
 
 NOT_A_TABLE = "--group-by applies to a table with a row for each edge, and this file is not one"
 RUN_BYTES = 2**24
-"""How much is sorted at a time."""
+"""How much is sorted at a time, if the runs go to a file or there are many groups."""
+_ROWS_PER_SLICE = 2**10
+"""In memory, a block is sorted by itself if it has so many rows for each group, while it is in the cache."""
 _PIECE_BYTES = 2**16
 """How much of each run in the file is in memory while the groups are gathered."""
 _MOST_PENDING_BYTES = 2**27
@@ -91,7 +93,7 @@ class GroupSink:
         self._check()
         if self._held and not self._held_groups:
             raise ParameterError(NOT_A_TABLE)
-        if not weights_pending and self._held_bytes >= RUN_BYTES:
+        if not weights_pending and (self._held_bytes >= RUN_BYTES or self._has_long_slices()):
             self._sort_held()
         elif self._file is not None and self._held_bytes > _MOST_PENDING_BYTES:
             raise InputError(
@@ -120,7 +122,12 @@ class GroupSink:
         """Return some ids of each end, in the type that holds all the ids of its side."""
         sources, targets = self._extremes
         sides = [sources, targets] if self.bipartite else [sources + targets] * 2
-        return [_joined_ids(side) for side in sides]
+        return [common_type([pa.chunked_array([_joined_ids(side)])])[0].combine_chunks() for side in sides]
+
+    def _has_long_slices(self) -> bool:
+        if self._file is not None or not self._held or not len(groups := self._held_groups[-1]):
+            return False
+        return len(groups) >= _ROWS_PER_SLICE * (int(groups.max()) + 1)
 
     def _sort_held(self) -> None:
         held, self._held, self._held_bytes = self._held, [], 0
@@ -129,22 +136,28 @@ class GroupSink:
             return
         columns = {name: [block[name] for block in held] for name in held[0]}
         ends = {name: _joined_ids(columns.pop(name)) for name in ("source", "target")}
-        for extremes, ids in zip(self._extremes, ends.values(), strict=True):
-            is_integer = pa.types.is_integer(ids.type)
-            extremes.append(pa.array(pc.min_max(ids).as_py().values() if is_integer else [""], ids.type))
+        for (name, ids), extremes in zip(ends.items(), self._extremes, strict=True):
+            bounds = list(pc.min_max(ids).as_py().values()) if pa.types.is_integer(ids.type) else [""]
+            extremes.append(pa.array(bounds, ids.type))
+            if pa.types.is_int64(ids.type) and -(2**31) <= bounds[0] <= bounds[1] < 2**31:
+                ends[name] = ids.cast(pa.int32(), safe=False)
         if not self._runs:
             self._first_ids = _joined_ids([ids[:_SAMPLED_IDS] for ids in ends.values()]).unique()
-        rows = pa.record_batch(ends | {name: pa.concat_arrays(cells) for name, cells in columns.items()})
+        rows = pa.record_batch(ends | {name: _joined(cells) for name, cells in columns.items()})
         counts = np.bincount(groups)
         if (groups[1:] < groups[:-1]).any():
             rows = rows.take(np.argsort(groups.astype(np.min_scalar_type(len(counts))), kind="stable"))
         self._runs.append(_Run(counts, iter([rows]) if self._file is None else _spooled(rows, self._file)))
 
 
+def _joined(chunks: Sequence[pa.Array]) -> pa.Array:
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+
+
 def _joined_ids(chunks: Sequence[pa.Array]) -> pa.Array:
-    if len({chunk.type for chunk in chunks}) > 1 or chunks[0].type != pa.int32():
-        chunks = [ids.chunk(0) for ids in common_type([pa.chunked_array([chunk]) for chunk in chunks])]
-    return pa.concat_arrays(chunks)
+    if len({chunk.type for chunk in chunks}) == 1:
+        return _joined(chunks)
+    return _joined([ids.chunk(0) for ids in common_type([pa.chunked_array([chunk]) for chunk in chunks])])
 
 
 def _spooled(rows: pa.RecordBatch, file: IO[bytes]) -> Iterator[pa.RecordBatch]:

@@ -56,8 +56,8 @@ def _count_neighbours(draft: Draft, watched: Mask, hubs: Mask, max_degree: int) 
 
     for ends in _links(draft):
         for own, other in (ends, ends[::-1]):
-            chosen = watched[own]
-            pending.append(own[chosen].astype(np.uint64) << np.uint64(32) | other[chosen].astype(np.uint64))
+            chosen = np.flatnonzero(watched[own])
+            pending.append(own.take(chosen).astype(np.uint64) << np.uint64(32) | other.take(chosen))
         if sum(map(len, pending)) > len(held):
             held = merged()
     merged()

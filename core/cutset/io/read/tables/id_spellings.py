@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cutset.core.graph.ids import INTEGER_PATTERN, WITH_POINT_PATTERN
 from cutset.io.read.faults import FaultLog
 from cutset.io.read.tables.conversions import Lines
-from cutset.io.text.arrays import concatenated_bytes, is_text
+from cutset.io.text.arrays import concatenated_bytes, is_empty, is_text
 from cutset.io.text.messages import shown
 
 NEVER_IDS = (
@@ -136,7 +136,10 @@ class MissingIds:
                 others = cells.filter(pc.invert(pc.is_in(cells, pa.array(MISSING))))
                 self._has_text = bool(_matches(others, _WHOLE_NUMBER.pattern).false_count)
                 self._has_integers |= len(others) > others.null_count
-            marks = MISSING if self._has_integers and not self._has_text else ("", *NEVER_IDS)
+            among_integers = self._has_integers and not self._has_text
+            if not among_integers and not _has_any(cells, b"#\\"):
+                return np.asarray(missing.to_numpy(zero_copy_only=False) | is_empty(cells))
+            marks = MISSING if among_integers else ("", *NEVER_IDS)
             missing = pc.or_(missing, pc.is_in(cells, pa.array(marks)))
         return np.asarray(missing.to_numpy(zero_copy_only=False))
 
