@@ -12,6 +12,7 @@ import duckdb
 import igraph
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 EDGES = """
@@ -48,7 +49,7 @@ def main(events: str, out: str, until: str, max_degree: str, processes: str) -> 
     given = {"events": events, "until": until, "max_degree": int(max_degree)}
     edges = duckdb.sql(EDGES, params=given).to_arrow_table()
     tenants = edges["tenant"].unique().to_pylist()
-    shares = (edges.filter(pa.compute.field("tenant") == tenant) for tenant in tenants)
+    shares = (edges.filter(pc.field("tenant") == tenant) for tenant in tenants)
     arguments = [Path(out)] * len(tenants), tenants, shares
     if processes == "1":
         list(map(cluster, *arguments))

@@ -6,7 +6,7 @@ import pytest
 
 import cutset
 from cutset.library import groups
-from tests import events
+from examples import events
 from tests.support import BARBELL
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from cutset.client import Client
 from cutset.workers.storage.store import locate
-from tests import events
+from examples import events
 from tests.harness import only_on, until
 
 NIGHTS = ["2026-11-04", "2026-11-05", "2026-11-06"]

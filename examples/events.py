@@ -1,6 +1,11 @@
-"""Generated events: tenants whose accounts use devices, with planted rings that share a few of them."""
+"""Generated events: tenants whose accounts use devices, with planted rings that share a few of them.
 
+`python examples/events.py FOLDER` writes the tutorial's table, with a folder for each of 32 days.
+"""
+
+import sys
 from datetime import date, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +14,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 FIRST_DAY = date(2026, 11, 1)
-SHARED_DEVICE = "d0"
 
 
 class Tenant(NamedTuple):
@@ -19,14 +23,15 @@ class Tenant(NamedTuple):
     rings: list[set[int]]
 
 
-def tenant(accounts, rings, seed):
+def tenant(accounts, rings, seed, *, loose=False):
     """A ring has 5 to 50 accounts, each on 3 to 5 of the ring's 4 to 8 devices.
 
-    Every account also has one or two devices of its own, one in twenty uses someone else's, and two
-    thirds use `SHARED_DEVICE`.
+    Every account also has one or two devices of its own, one in twenty uses someone else's, and two thirds
+    use the device d0. If `loose`, it is 2 to 4 of a ring's 3 to 8 devices, and one in ten uses another's.
     """
     random, everyone = np.random.default_rng(seed), np.arange(accounts)
-    second, borrowing, sharing = (everyone[random.random(accounts) < share] for share in (0.4, 0.05, 2 / 3))
+    shares = 0.4, 0.1 if loose else 0.05, 2 / 3
+    second, borrowing, sharing = (everyone[random.random(accounts) < share] for share in shares)
     pairs = [
         (everyone, 1 + everyone),
         (second, 1 + accounts + second),
@@ -36,10 +41,10 @@ def tenant(accounts, rings, seed):
     sizes, next_device = random.integers(5, 51, rings), 1 + 2 * accounts
     members = np.split(random.permutation(accounts)[: sizes.sum()], np.cumsum(sizes)[:-1])
     for ring in members:
-        own = next_device + np.arange(random.integers(4, 9))
+        own = next_device + np.arange(random.integers(4 - loose, 9))
         next_device += len(own)
         for account in ring:
-            used = random.choice(own, min(random.integers(3, 6), len(own)), replace=False)
+            used = random.choice(own, min(random.integers(3 - loose, 6 - loose), len(own)), replace=False)
             pairs.append((np.full(len(used), account), used))
     return Tenant(*map(np.concatenate, zip(*pairs, strict=True)), [set(ring.tolist()) for ring in members])
 
@@ -85,3 +90,8 @@ def recovered(rings, communities):
             for ring in rings
         ]
     )
+
+
+if __name__ == "__main__":
+    shops = {"acme": tenant(2000, 6, seed=1), "globex": tenant(5000, 12, seed=2)}
+    write_events(Path(sys.argv[1]), shops, range(32), events_per_pair=0.3)
