@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -137,7 +137,9 @@ class GroupSink:
         columns = {name: [block[name] for block in held] for name in held[0]}
         ends = {name: _joined_ids(columns.pop(name)) for name in ("source", "target")}
         for (name, ids), extremes in zip(ends.items(), self._extremes, strict=True):
-            bounds = list(pc.min_max(ids).as_py().values()) if pa.types.is_integer(ids.type) else [""]
+            bounds: list[Any] = (
+                list(pc.min_max(ids).as_py().values()) if pa.types.is_integer(ids.type) else [""]
+            )
             extremes.append(pa.array(bounds, ids.type))
             if pa.types.is_int64(ids.type) and -(2**31) <= bounds[0] <= bounds[1] < 2**31:
                 ends[name] = ids.cast(pa.int32(), safe=False)
