@@ -27,9 +27,8 @@ def test_each_group_gets_the_labels_that_it_would_alone(monkeypatch, small_rows)
     assert {g: found.to_dict() for g, found in results.items()} == {g: r.to_dict() for g, r in alone.items()}
     expected = pd.concat([result.to_pandas().assign(g=g) for g, result in alone.items()], ignore_index=True)
     pd.testing.assert_frame_equal(results.to_pandas(), expected[["g", "vertex", "community"]])
-    assert results.communities().group_by("g").aggregate([("size", "sum")])["size_sum"].to_pylist() == [
-        len(result.labels) for result in alone.values()
-    ]
+    sizes = results.communities().to_pandas().groupby("g")["size"].sum()
+    assert sizes.tolist() == [len(result.labels) for result in alone.values()]
 
 
 def test_one_failure_leaves_the_others_and_is_logged(caplog):

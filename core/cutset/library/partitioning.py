@@ -15,7 +15,7 @@ from cutset.library.arguments import partition_of
 from cutset.library.whole_jobs import portable, run_job
 
 if TYPE_CHECKING:
-    from cutset.library.groups import GroupResults
+    from cutset.library.group_results import GroupResults
 
 
 @overload

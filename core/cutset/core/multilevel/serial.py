@@ -1,4 +1,7 @@
-"""The multilevel loop's steps on a network in memory, with vertices moving one after another."""
+"""The multilevel loop's steps on a network in memory, with vertices moving one after another.
+
+`compiled` makes a kernel of the steps that it does not replace, so they keep to what Numba can compile.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -91,18 +94,23 @@ class SerialOptimiser(Optimiser[Network, Indices]):
         return split_disconnected(level, partition, self.team)[0]
 
     def _thin(self, coarse: Network, partition: Indices | None) -> Network:
+        share = self._tactics(coarse).thinning
         # With a fixed number of communities a vertex may have to take the least bad of them.
-        if self.parts or not (share := self._tactics(coarse).thinning):
+        if self.parts or not share:
             return coarse
         labels = singletons(coarse.order) if partition is None else partition
         return thin(coarse, labels, share * self.objective.penalty(coarse.null_total))
 
     def _loosen(self, level: Network, partition: Indices) -> Indices:
         for factor in self._tactics(level).loosening:
-            looser = replace(self, objective=self.objective.scaled(factor))
+            looser = self._scaled(factor)
             totals = community_totals(level, partition, level.order)
             looser._move_once(level, partition, totals, looser._movable(level, partition, totals))
         return partition
+
+    def _scaled(self, factor: float) -> Self:
+        """Return the optimiser at `factor` times the resolution."""
+        return replace(self, objective=self.objective.scaled(factor))
 
     def _grow_clusters(self, network: Network) -> Indices:
         labels = singletons(network.order)

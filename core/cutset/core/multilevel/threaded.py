@@ -1,6 +1,5 @@
 """The multilevel loop's steps on a team of threads: the vertices of large levels move in parallel sweeps."""
 
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -8,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.arrays import Flags, Floats, Indices, Network, singletons
+from cutset.core.executor import Progress, no_progress
+from cutset.core.multilevel.compiled import find_in_each, repays_compiling
 from cutset.core.multilevel.presets import CLUSTERING_ROUNDS
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import fill_singleton_totals, totals_columns
@@ -39,6 +40,15 @@ _NO_LABELS, _NO_FLAGS = np.empty(0, np.uint32), np.empty(0, np.uint8)
 class ThreadedOptimiser(SerialOptimiser):
     """Gives the same labels with a `team` of any size."""
 
+    def find_communities(
+        self, level: Network, start: Indices | None = None, progress: Progress = no_progress
+    ) -> Indices:
+        is_plain = start is None and not (self.parts or len(self.loads) or self.group_margin)
+        if not (is_plain and self._is_serial(level) and repays_compiling()):
+            return super().find_communities(level, start, progress)
+        progress("leiden", 0.0)
+        return find_in_each(self, level, np.array([0, level.order]), [(level.total, level.null_total)])
+
     def _grow_clusters(self, network: Network) -> Indices:
         if self._is_serial(network):
             return super()._grow_clusters(network)
@@ -46,7 +56,7 @@ class ThreadedOptimiser(SerialOptimiser):
         totals = self._singleton_totals(network)
         # Only the last round is at the true resolution.
         for factor in self._descent(network):
-            replace(self, objective=self.objective.scaled(factor))._sweep(network, labels, totals, everyone)
+            self._scaled(factor)._sweep(network, labels, totals, everyone)
         self._move_once(network, labels, totals, self._movable(network, labels, totals))
         if rounds := self._tactics(network).extra_rounds:
             self._move(network, labels, totals, self._movable(network, labels, totals), rounds)

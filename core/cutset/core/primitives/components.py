@@ -29,12 +29,12 @@ def split_components(
     If `weights` are given, an entry joins its ends only if its weight is positive.
     """
     parent = singletons(len(labels))
-    team.over_rows(indptr, partial(_join_rows, indptr, indices, weights, labels, parent))
+    team.over_rows(indptr, partial(join_rows, indptr, indices, weights, labels, parent))
     return parent, number_trees(parent)
 
 
 @kernel
-def _join_rows(
+def join_rows(
     indptr: Offsets,
     indices: Indices,
     weights: Weights,

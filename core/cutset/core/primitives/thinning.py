@@ -13,9 +13,9 @@ def thin(network: Network, labels: Indices, penalty: float) -> Network:
     Entries inside the communities of `labels` stay, so those communities keep their quality and any others
     can only seem worse than they are. Overwrites the rows of `network`, which must have weights.
     """
-    indptr, indices, weights, strength, _, _ = network
+    indptr, indices, weights, strength, total, null_total = network
     _drop_light_entries(indptr, indices, weights, strength, labels, penalty)
-    return network._replace(indices=indices[: indptr[-1]], weights=weights[: indptr[-1]])
+    return Network(indptr, indices[: indptr[-1]], weights[: indptr[-1]], strength, total, null_total)
 
 
 @kernel

@@ -27,13 +27,13 @@ from cutset.core.runtime.compile_hooks import announce_compilation, collection_p
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _CORE = Path(__file__).parent.parent
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, to run without the GIL, and keep it on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**OPTIONS)(function)
     folder = _cache_folder(function.__module__, function.__code__.co_filename)
     if folder is None:
         return cast(Function, dispatcher)
@@ -50,10 +50,22 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+@cache
+def _is_on_disk(dispatcher: Any) -> bool:
+    index = dispatcher._cache._cache_file._load_index() if isinstance(dispatcher._cache, _Cache) else ()
+    # The folder may also hold the kernel for other processors.
+    return any(target == dispatcher.targetctx.codegen().magic_tuple() for _, target, _ in index)
+
+
+def is_compiled(function: Any) -> bool:
+    """Tell whether a kernel has been loaded, or was on disk when this process first asked."""
+    return bool(function.overloads) or _is_on_disk(function)
+
+
 def inline(function: Function) -> Function:
     """Compile a small function that only kernels call into each of its callers."""
     return cast(
-        Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
+        Function, numba.njit(**OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
     )
 
 

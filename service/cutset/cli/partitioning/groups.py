@@ -18,12 +18,11 @@ from cutset.core.executor import Stop
 from cutset.core.results.summary import Summary
 from cutset.io.group_keys import GroupKey, described, sort_key
 from cutset.io.write.dataset import TABLES, DatasetWriter
+from cutset.library.group_results import dataset_tables, with_groups
 from cutset.library.groups import (
     aligning_by_group,
-    dataset_tables,
     each_group,
     earlier_by_group,
-    with_groups,
 )
 
 MAX_ERRORS = 20

@@ -69,7 +69,7 @@ def test_groups_that_go_through_files_are_the_same(tmp_path, small_blocks, seed)
     held = read_groups(rows, "shop", bipartite=True, vertices=names)
     with TemporaryFile() as spool:
         table = split_table(pa.table(rows), "t", options, ReadLimits(), (names, "names"), spool=spool)
-        for key, own in table.groups(held=False):
+        for key, own in table.groups():
             if key["shop"] == rows.shop[500]:
                 assert str(own).startswith("row 501: the weight -1.0 is negative (1 such row)")
                 continue

@@ -23,6 +23,7 @@ from cutset.core.graph.id_codes import IdCodes
 from cutset.core.graph.text_codes import TextCodes
 from cutset.core.methods.method import Method
 from cutset.core.methods.registry import METHODS
+from cutset.core.multilevel.compiled import MANY_NETWORKS
 from cutset.core.runtime.machine import usable_cores
 from cutset.io import export_graph, read_graph
 from cutset.workers.cluster.process import prepare_process
@@ -59,6 +60,7 @@ def exercises() -> Iterator[tuple[str, Callable[[], None]]]:
     yield "readers", _read_every_format
     for name, method in METHODS.items():
         yield name, partial(_run, method)
+    yield "many small graphs", _run_many_small_graphs
     yield "rare paths", _take_rare_paths
 
 
@@ -74,6 +76,12 @@ def _warm(name: str) -> float:
     started = perf_counter()
     dict(exercises())[name]()
     return perf_counter() - started
+
+
+def _run_many_small_graphs() -> None:
+    graph = Graph.from_edges([(0, 1), (1, 2)])
+    for _ in range(MANY_NETWORKS):
+        partition(graph, "leiden", threads=1)
 
 
 def _take_rare_paths() -> None:

@@ -28,7 +28,7 @@ def split_into_groups(
             snapshot, name, attempt.options, attempt.limits, vertices, spool=spool, check=check
         )
         with writing(store.url(location), store.options, block_bytes=_UPLOAD_BLOCK_BYTES) as file:
-            for key, rows in table.groups(held=False):
+            for key, rows in table.groups():
                 if isinstance(rows, CutsetError):
                     groups.append((key, rows))
                     continue

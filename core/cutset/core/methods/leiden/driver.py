@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cutset.core.arrays import Indices
-from cutset.core.executor import Context, run_task
+from cutset.core.executor import Context, Stop, run_task
 from cutset.core.methods.leiden.params import LeidenParams
 from cutset.core.methods.method import Job, Outcome
 from cutset.core.methods.warm_start import starting_labels
@@ -29,12 +29,18 @@ def solve(
 
     A `preset` takes the place of the one that `effort` names.
     """
-    random, preset = random_state(seed, "leiden"), preset or PRESETS[params.effort]
     with Team(context.threads) as team:
-        optimiser = ThreadedOptimiser(params.make_objective(), random, context.stop, preset=preset, team=team)
+        optimiser = make_optimiser(params, seed, context.stop, team, preset)
         labels, details = _top_level(context, params, optimiser, initial)
         outcome = finish(context, params, optimiser, labels, initial)
     return replace(outcome, details={**details, **outcome.details})
+
+
+def make_optimiser(
+    params: LeidenParams, seed: int, stop: Stop, team: Team, preset: Preset | None = None
+) -> ThreadedOptimiser:
+    random, preset = random_state(seed, "leiden"), preset or PRESETS[params.effort]
+    return ThreadedOptimiser(params.make_objective(), random, stop, preset=preset, team=team)
 
 
 def finish(

@@ -5,13 +5,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from cutset.core.errors import InputError, ParameterError
+from cutset.core.errors import CutsetError, InputError, ParameterError
 from cutset.core.graph.graph import Graph
 from cutset.io.group_keys import GroupKey, sort_key
 from cutset.io.read.importing.dispatch import name_of, part_filter_of, read_source
 from cutset.io.read.importing.graphs import as_readable, as_vertices, build_graph, log_findings
-from cutset.io.read.importing.group_rows import GroupRows
 from cutset.io.read.importing.groups import SplitTable, split_table
+from cutset.io.read.importing.joined_groups import JoinedGroups, join_groups
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.sinks import MemorySink
 from cutset.io.read.sources.source import check_id_lengths, check_vertices
@@ -57,30 +57,27 @@ class GraphGroups(Mapping[Any, Graph]):
     """
 
     def __init__(self, table: SplitTable, options: ReadOptions, limits: ReadLimits) -> None:
-        self._options, self._limits = options, limits
-        self._table_warnings = len(table.findings.warnings)
-        groups = sorted(table.groups(held=True), key=lambda group: sort_key(group[0]))
+        self._table, self._options, self._limits = table, options, limits
+        numbers = sorted(table.numbers(), key=lambda number: sort_key(table.keys[number]))
         self.values_table = pa.table(
             {
-                name: _typed(pa.array([key[name] for key, _ in groups], pa.string()), kind)
+                name: _typed(pa.array([table.keys[number][name] for number in numbers], pa.string()), kind)
                 for name, kind in zip(table.grouping.names, table.grouping.types, strict=True)
             }
         )
         """A row for each group, in order, with its values in the table's own types."""
         columns = [column.to_pylist() for column in self.values_table.columns]
         values = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
-        self._groups: dict[Hashable, tuple[GroupKey, GroupRows | InputError]] = dict(
-            zip(values, groups, strict=True)
-        )
+        self._numbers: dict[Hashable, int] = dict(zip(values, numbers, strict=True))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._groups)
+        return iter(self._numbers)
 
     def __len__(self) -> int:
-        return len(self._groups)
+        return len(self._numbers)
 
     def __contains__(self, value: object) -> bool:
-        return value in self._groups
+        return value in self._numbers
 
     def __getitem__(self, value: Any) -> Graph:
         return self.build(value)[0]
@@ -90,19 +87,28 @@ class GraphGroups(Mapping[Any, Graph]):
 
     def key(self, value: Any) -> GroupKey:
         """Return a group's values as text, by column."""
-        return self._groups[value][0]
+        return self._table.keys[self._numbers[value]]
 
     def rows(self, value: Any) -> int:
-        return 0 if isinstance(rows := self._groups[value][1], InputError) else rows.rows
+        return self._table.counts[self._numbers[value]]
 
     def build(self, value: Any) -> tuple[Graph, list[str]]:
         """Return a group's graph, and the warnings that are about it and not about the whole table."""
-        if isinstance(rows := self._groups[value][1], InputError):
-            raise rows.with_traceback(None)
+        if isinstance(rows := self._table.group(self._numbers[value]), InputError):
+            raise rows
         draft = rows.draft(MemorySink)
         check_vertices(len(draft.ids), self._limits)
         check_id_lengths(draft.ids, self._limits)
-        return build_graph(draft, self._options), draft.warnings[self._table_warnings :]
+        return build_graph(draft, self._options), draft.warnings[len(self._table.findings.warnings) :]
+
+    def joined(self, values: Sequence[Any]) -> JoinedGroups | None:
+        """Return the graphs of some small groups that have rows, or None if each must be built alone."""
+        try:
+            return join_groups(
+                self._table, [self._numbers[value] for value in values], self._options, self._limits
+            )
+        except CutsetError:
+            return None
 
 
 def _typed(texts: pa.Array, kind: pa.DataType | None) -> pa.Array:

@@ -1,11 +1,13 @@
 """Splitting an edge table into the groups of `group_by`, in one pass."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cutset.core.errors import InputError, ParameterError
 from cutset.core.graph.sides import join_sides
@@ -35,44 +37,60 @@ class SplitTable:
     skips_bad_rows: bool
     find_vertices: FindVertices | None
 
-    def groups(self, *, held: bool) -> Iterator[tuple[GroupKey, GroupRows | InputError]]:
-        """Yield, once, each group's rows or the reason that it has no graph.
+    @cached_property
+    def keys(self) -> list[GroupKey]:
+        return self.grouping.keys
 
-        Unless they are `held` in memory, a group's rows must be read before the next group is asked for.
-        """
-        keys, kinds = self.grouping.keys, [ids.type for ids in self.sink.widest_ids()]
-        for number, (key, count) in enumerate(zip(keys, self.sink.counts(len(keys)).tolist(), strict=True)):
-            slices: Iterable[pa.RecordBatch] = self.sink.take(number)
-            findings, faults = self.findings, self.grouping.faults.get(number)
-            if faults and not self.skips_bad_rows:
-                for _ in slices:
+    @cached_property
+    def counts(self) -> list[int]:
+        """How many rows each group has, or 0 if it has failed."""
+        counts = self.sink.counts(len(self.keys))
+        counts[[number for number in self.grouping.faults if self._has_failed(number)]] = 0
+        return list(counts.tolist())
+
+    def numbers(self) -> list[int]:
+        """Return the groups' numbers, but not of those whose rows were all skipped."""
+        return [number for number, count in enumerate(self.counts) if count or self._has_failed(number)]
+
+    def groups(self) -> Iterator[tuple[GroupKey, GroupRows | InputError]]:
+        """Yield what `group` gives of each. A group's rows must be read before the next is asked for."""
+        for number in self.numbers():
+            if self._has_failed(number):
+                for _ in self.sink.take(number):
                     pass
-                yield key, InputError(f"{faults.error()}; --skip-bad-rows leaves such rows out")
-            elif count:
-                if faults:
-                    own = {"report_fields": findings.report_fields | {"bad_rows": faults.count}}
-                    warnings = [*findings.warnings, skipped_rows_warning(faults)]
-                    findings = findings.model_copy(update={**own, "warnings": warnings})
-                yield key, self._rows_of(key, count, list(slices) if held else slices, kinds, findings)
+            yield self.keys[number], self.group(number)
 
-    def _rows_of(
-        self,
-        key: GroupKey,
-        count: int,
-        slices: Iterable[pa.RecordBatch],
-        kinds: list[pa.DataType],
-        findings: Findings,
-    ) -> GroupRows:
+    def group(self, number: int) -> GroupRows | InputError:
+        """Return a group's rows, or the reason that it has no graph."""
+        findings, count = self.findings, self.counts[number]
+        if faults := self.grouping.faults.get(number):
+            if not self.skips_bad_rows:
+                return InputError(f"{faults.error()}; --skip-bad-rows leaves such rows out")
+            own = {"report_fields": findings.report_fields | {"bad_rows": faults.count}}
+            warnings = [*findings.warnings, skipped_rows_warning(faults)]
+            findings = findings.model_copy(update={**own, "warnings": warnings})
         if (find := self.find_vertices) is None:
-            return GroupRows(count, partial(_in_batches, slices, kinds), findings)
+            return GroupRows(count, lambda: _in_batches(self.sink.take(number), self._id_types), findings)
         ids: set[object] = set()
 
         def batches() -> Iterator[pa.RecordBatch]:
-            for batch in _in_batches(slices, kinds):
+            for batch in _in_batches(self.sink.take(number), self._id_types):
                 ids.update(*(end.unique().cast(pa.large_string()).to_pylist() for end in batch.columns[:2]))
                 yield batch
 
-        return GroupRows(count, batches, findings, partial(find, key, ids))
+        return GroupRows(count, batches, findings, partial(find, self.keys[number], ids))
+
+    def mixed(self, numbers: Sequence[int]) -> tuple[GroupRows, NDArray[np.intp]]:
+        """Return the rows of several groups, which are in memory, and each row's place in `numbers`."""
+        slices, places = self.sink.gather(np.array(numbers))
+        return GroupRows(len(places), partial(_in_batches, slices, self._id_types), self.findings), places
+
+    @cached_property
+    def _id_types(self) -> list[pa.DataType]:
+        return [ids.type for ids in self.sink.widest_ids()]
+
+    def _has_failed(self, number: int) -> bool:
+        return bool(self.grouping.faults.get(number)) and not self.skips_bad_rows
 
 
 def split_table(

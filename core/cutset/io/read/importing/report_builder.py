@@ -30,35 +30,39 @@ def add_final_notes(draft: Draft, ids: pa.Array, merging: Merging, options: Read
         draft.notes.append(f"{counted(merging.merged, 'repeated row')} merged by {how}; see --duplicates")
     if merging.cancelled:
         draft.notes.append(f"{counted(merging.cancelled, 'edge')} dropped, as the weights of the rows cancel")
-    if merging.reciprocal and not merging.mirrored and options.directed is None and draft.directed is None:
+    if merging.reciprocal and not merging.mirrored and may_be_arcs(draft, options):
         draft.warnings.append(
             f"read as undirected, but {counted(merging.reciprocal, 'pair')} of vertices "
             f"{'has' if merging.reciprocal == 1 else 'have'} a row in each direction; "
             "set --directed if the rows are arcs"
         )
-    _warn_of_lookalikes(draft, ids)
+    if len(ids) <= _MAX_IDS_COMPARED and ids.nbytes <= _MAX_BYTES_COMPARED:
+        draft.warnings += lookalike_warnings(ids)
 
 
-def _warn_of_lookalikes(draft: Draft, ids: pa.Array) -> None:
+def may_be_arcs(draft: Draft, options: ReadOptions) -> bool:
+    """Tell whether neither the user nor the file has said if the rows are directed."""
+    return options.directed is None and draft.directed is None
+
+
+def lookalike_warnings(ids: pa.Array) -> list[str]:
     """Warn of ids that a person would take for the same. They stay apart, since ids are never changed."""
-    if pa.types.is_integer(ids.type) or len(ids) > _MAX_IDS_COMPARED or ids.nbytes > _MAX_BYTES_COMPARED:
-        return
+    if pa.types.is_integer(ids.type):
+        return []
+    warnings = []
     if marks := ids.filter(pc.is_in(ids, pa.array(_NULL_WORDS)))[:1].to_pylist():
-        draft.warnings.append(
-            f"{listed(marks)} is read as a vertex; remove its rows if it marks a missing id"
-        )
+        warnings.append(f"{listed(marks)} is read as a vertex; remove its rows if it marks a missing id")
     # Most ids are plain words, which can differ only in case. Arrow rules that out ten times as quickly.
     are_plain = not pc.any(pc.match_substring_regex(ids, r"[^!-~]|\.0$")).as_py()
     if are_plain and pc.count_distinct(pc.ascii_lower(ids)).as_py() == len(ids):
-        return
+        return warnings
     spellings: dict[str, str] = {}
     for name in ids.to_pylist():
         key = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0")
         if spellings.setdefault(key, name) != name:
-            draft.warnings.append(
-                f"ids that look alike are separate vertices, such as {listed([spellings[key], name])}"
-            )
-            return
+            pair = listed([spellings[key], name])
+            return [*warnings, f"ids that look alike are separate vertices, such as {pair}"]
+    return warnings
 
 
 def report_on_graph(name: str, graph: Graph, draft: Draft) -> ImportReport:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -26,8 +26,26 @@ _MOST_PENDING_BYTES = 2**27
 _SAMPLED_IDS = 2**14
 
 
-class _Run:
-    """Consecutive rows of the table, sorted by group. They are given out once, in that order."""
+class _HeldRun:
+    """Consecutive rows of the table, sorted by group and in memory."""
+
+    def __init__(self, counts: NDArray[np.intp], rows: pa.RecordBatch) -> None:
+        self.counts = counts
+        self._rows, self._starts = rows, np.cumsum(counts) - counts
+
+    def take(self, group: int) -> Iterator[pa.RecordBatch]:
+        if group < len(self.counts) and self.counts[group]:
+            yield self._rows.slice(self._starts[group], self.counts[group])
+
+    def gather(self, groups: NDArray[np.intp]) -> tuple[pa.RecordBatch, NDArray[np.intp]]:
+        places = np.flatnonzero(groups < len(self.counts))
+        starts, counts = self._starts[groups[places]], self.counts[groups[places]]
+        shifts = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+        return self._rows.take(shifts + np.arange(len(shifts))), places.repeat(counts)
+
+
+class _SpooledRun:
+    """Consecutive rows of the table, sorted by group and in a file. They are given out once, in order."""
 
     def __init__(self, counts: NDArray[np.intp], pieces: Iterator[pa.RecordBatch]) -> None:
         self.counts = counts
@@ -70,7 +88,7 @@ class GroupSink:
         self._held: list[dict[str, pa.Array]] = []
         self._held_groups: list[Indices] = []
         self._held_bytes = 0
-        self._runs: list[_Run] = []
+        self._runs: list[_HeldRun | _SpooledRun] = []
         self._extremes: tuple[list[pa.Array], list[pa.Array]] = [], []
         """For each end, a few ids that need as wide a type as all of its ids do."""
         self._first_ids = pa.array([], pa.int64())
@@ -114,9 +132,14 @@ class GroupSink:
         return counts
 
     def take(self, group: int) -> Iterator[pa.RecordBatch]:
-        """Yield a group's rows. All of every earlier group's must have been taken."""
+        """Yield a group's rows. With a file, all of every earlier group's must have been taken."""
         for run in self._runs:
             yield from run.take(group)
+
+    def gather(self, groups: NDArray[np.intp]) -> tuple[list[pa.RecordBatch], NDArray[np.intp]]:
+        """Return the rows of several groups, and each row's place in `groups`. There must be no file."""
+        rows, places = zip(*(cast(_HeldRun, run).gather(groups) for run in self._runs), strict=True)
+        return list(rows), np.concatenate(places)
 
     def widest_ids(self) -> Sequence[pa.Array]:
         """Return some ids of each end, in the type that holds all the ids of its side."""
@@ -149,7 +172,9 @@ class GroupSink:
         counts = np.bincount(groups)
         if (groups[1:] < groups[:-1]).any():
             rows = rows.take(np.argsort(groups.astype(np.min_scalar_type(len(counts))), kind="stable"))
-        self._runs.append(_Run(counts, iter([rows]) if self._file is None else _spooled(rows, self._file)))
+        self._runs.append(
+            _HeldRun(counts, rows) if self._file is None else _SpooledRun(counts, _spooled(rows, self._file))
+        )
 
 
 def _joined(chunks: Sequence[pa.Array]) -> pa.Array:
