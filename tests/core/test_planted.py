@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -70,6 +68,6 @@ def test_impossible_models_are_refused(options, cause):
 
 
 def test_a_graph_that_cannot_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10**8))
+    monkeypatch.setattr("cutset.core.runtime.machine._machine_bytes", lambda period: 10**8)
     with pytest.raises(InputError, match="GB to draw"):
         planted_partition(4, vertices=10**6)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
+from functools import cache
 from inspect import signature
 from typing import Any
 
@@ -37,6 +38,7 @@ _OF_OBJECTS = ("ids", "attributes", "obsp", "neighbors_key")
 INPUT_OPTIONS = frozenset((*ReadOptions.model_fields, *_OF_OBJECTS, "vertices", "limits", "weight"))
 """The keywords of `as_graph`. No method has a parameter with one of these names."""
 Lister = Callable[..., ListedGraph]
+_signature = cache(signature)
 
 
 def as_graph(given: Any, **options: Any) -> Graph:
@@ -147,7 +149,7 @@ def _is_matrix(array: NDArray[Any], options: Mapping[str, Any]) -> bool:
 
 def _convert(given: Any, lister: Lister, options: dict[str, Any]) -> Graph:
     """Give an object's lister the options that it has keywords for, and apply those that suit any graph."""
-    keywords = signature(lister).parameters
+    keywords = _signature(lister).parameters
     checked = ReadOptions.checked(
         **{name: options[name] for name in options if name in ReadOptions.model_fields}
     )

@@ -24,7 +24,7 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
-    return min([psutil.virtual_memory().total, *_memory_quotas(LIMITS, _period()).values()])
+    return min([_machine_bytes(_period()), *_memory_quotas(LIMITS, _period()).values()])
 
 
 def memory_limits() -> dict[str, int]:
@@ -42,6 +42,11 @@ def memory_limits() -> dict[str, int]:
 def _period() -> int:
     """Return a key under which limits are cached, which changes every few seconds."""
     return int(monotonic() // _CACHE_SECONDS)
+
+
+@lru_cache(maxsize=1)
+def _machine_bytes(period: int) -> int:
+    return int(psutil.virtual_memory().total)
 
 
 @lru_cache(maxsize=1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -30,23 +30,26 @@ class FinishedJob:
     extra_fields: dict[str, Any] = field(default_factory=dict)
     """They are printed with the summary, such as the job's id on a service."""
 
-
-class Delivery:
-    def __init__(self, plan: CommandPlan, printer: ResultPrinter) -> None:
-        self.delivered = 0
-        self._plan = plan
-        self._printer = printer
-
-    def write(self, job: FinishedJob) -> None:
+    def write(self, plan: CommandPlan) -> None:
         """Write the files that --changes, --out and --table ask for."""
-        options, destination = self._plan.result_options, job.planned.destination
-        options.write_changes(job.summary, job.table)
+        options, destination = plan.result_options, self.planned.destination
+        options.write_changes(self.summary, self.table)
         if destination is not None:
             options.write_columns(
-                job.assignments,
-                partial(self._plan.output.write, summary=job.summary, destination=destination),
+                self.assignments, partial(plan.output.write, summary=self.summary, destination=destination)
             )
-            self._plan.output.write_tables(job.table, destination)
+            plan.output.write_tables(self.table, destination)
+
+    def for_printing(self, *, rows: bool) -> "FinishedJob":
+        """Return the job without its tables, or with only its plain `rows`, to send to another process."""
+        tables: dict[Any, pa.Table] = {(): self.assignments(())} if rows else {}
+        return replace(self, assignments=tables.__getitem__, table=tables.__getitem__)
+
+
+class Delivery:
+    def __init__(self, printer: ResultPrinter) -> None:
+        self.delivered = 0
+        self._printer = printer
 
     def print(self, job: FinishedJob) -> None:
         """Print a job whose files are written, which counts it as delivered."""
@@ -66,7 +69,7 @@ class Delivery:
 def deliver(plan: CommandPlan, run_jobs: Callable[[CommandPlan, Delivery], None]) -> None:
     """Have `run_jobs` hand over each result, and exit with 1 unless every job of the plan gave one."""
     with ResultPrinter(plan.known_labels, results=plan.job_count, as_json=plan.output.as_json) as printer:
-        run_jobs(plan, delivery := Delivery(plan, printer))
+        run_jobs(plan, delivery := Delivery(printer))
     raise Exit(delivery.delivered < plan.job_count)
 
 

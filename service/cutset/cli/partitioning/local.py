@@ -1,5 +1,6 @@
-"""Getting a plan's results by partitioning each file in this process."""
+"""Getting a plan's results by partitioning each file on this machine."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from time import perf_counter
 
@@ -25,12 +26,20 @@ def run_locally(plan: CommandPlan) -> None:
 
 
 def _run_files(plan: CommandPlan, delivery: Delivery) -> None:
-    for file in plan.files:
-        with reporting_failure(file.path.name):
-            _run_file(plan, file, delivery)
+    if len(plan.files) == 1:
+        _try_file(plan, plan.files[0], delivery.print)
+        return
+    from cutset.cli.partitioning.file_processes import run_files
+
+    run_files(_try_file, plan, delivery.print)
 
 
-def _run_file(plan: CommandPlan, file: PlannedFile, delivery: Delivery) -> None:
+def _try_file(plan: CommandPlan, file: PlannedFile, show: Callable[[FinishedJob], None]) -> None:
+    with reporting_failure(file.path.name):
+        _run_file(plan, file, show)
+
+
+def _run_file(plan: CommandPlan, file: PlannedFile, show: Callable[[FinishedJob], None]) -> None:
     with progress_bar(file.path.name) as progress:
         progress("reading", None)
         started = perf_counter()
@@ -40,12 +49,10 @@ def _run_file(plan: CommandPlan, file: PlannedFile, delivery: Delivery) -> None:
     timings = {"read": seconds} if len(file.jobs) == 1 else {}
     for job in file.jobs:
         with reporting_failure(job.subject):
-            _run_job(plan, job, graph, timings, delivery)
+            show(_run_job(plan, job, graph, timings))
 
 
-def _run_job(
-    plan: CommandPlan, job: PlannedJob, graph: Graph, timings: dict[str, float], delivery: Delivery
-) -> None:
+def _run_job(plan: CommandPlan, job: PlannedJob, graph: Graph, timings: dict[str, float]) -> FinishedJob:
     if job.destination is not None:
         check_result_fits(job.destination, graph.order)
     with progress_bar(job.subject) as progress:
@@ -53,10 +60,10 @@ def _run_job(
         summary = result.summary.model_copy(update={"timings": timings | result.summary.timings})
         finished = FinishedJob(job, summary, result.to_arrow, result.tables.__getitem__)
         progress("writing", None)
-        delivery.write(finished)
+        finished.write(plan)
         if plan.keep is not None:
             from cutset.io.write.result_archive import save_archive
 
             plan.keep.parent.mkdir(parents=True, exist_ok=True)
             save_archive(result, plan.keep)
-    delivery.print(finished)
+    return finished

@@ -50,7 +50,7 @@ def run_remotely(
         remaining = iter(planned)
         try:
             for jobs in ended_jobs(client, batch, subject):
-                _fetch_results(client, jobs, list(islice(remaining, len(jobs))), delivery)
+                _fetch_results(plan, client, jobs, list(islice(remaining, len(jobs))), delivery)
         except (KeyboardInterrupt, ServiceError):
             say(f"The batch {batch.id} goes on without this command.")
             raise
@@ -111,7 +111,7 @@ def method_fields(plan: CommandPlan) -> dict[str, Any]:
 
 
 def _fetch_results(
-    client: Client, jobs: Sequence[Job], planned: Sequence[PlannedJob], delivery: Delivery
+    plan: CommandPlan, client: Client, jobs: Sequence[Job], planned: Sequence[PlannedJob], delivery: Delivery
 ) -> None:
     """Deliver jobs that have ended. Their assignments come in one request, made when first needed."""
     tables = client.batch_assignments(str(jobs[0].batch), jobs=[job.id for job in jobs], columns="all")
@@ -139,7 +139,7 @@ def _fetch_results(
                 planned_job, job.summary, assignments, partial(client.table, job.id), fields
             )
             with reporting_failure(planned_job.subject, ServiceError, NotFound):
-                delivery.write(finished)
+                finished.write(plan)
                 delivery.print(finished)
         elif job.error_code != ImportFailed.code:
             report_error(job.error or f"{job.id} was cancelled", planned_job.subject)

@@ -5,7 +5,6 @@ import pickle
 import threading
 import time
 from contextlib import nullcontext
-from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -251,6 +250,6 @@ def test_no_more_rounds_run_at_once_than_fit_in_memory(monkeypatch):
 
     expected = partition(NOISY, "ensemble", rounds=24, threads=8)
     monkeypatch.setattr(driver, "run_round", noting)
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=whole))
+    monkeypatch.setattr("cutset.core.runtime.machine._machine_bytes", lambda period: whole)
     same(partition(NOISY, "ensemble", rounds=24, threads=8), expected)
     assert len(used) == 1
