@@ -98,6 +98,16 @@ def test_attributes_go_to_the_service_and_a_drawn_seed_comes_back(client):
     assert refusal.value.status == 422
 
 
+@pytest.mark.parametrize("weight", [None, "heavy"])
+def test_attributes_serve_and_hinder_a_job_as_in_the_library(client, weight):
+    peer = nx.karate_club_graph()
+    nx.set_node_attributes(peer, {0: 2, 1: weight}, "weight")
+    remote, local = (run(peer, "leiden", initial="club") for run in (client.partition, cutset.partition))
+    assert_same(remote, local)
+    with pytest.raises(ServiceError, match="weight"):
+        client.partition(peer, "balanced")
+
+
 def test_rows_are_chosen_from_an_upload_and_from_a_glob(client, outside):
     events = pd.DataFrame(
         {"source": range(6), "target": range(1, 7), "day": pd.date_range("2026-12-01", periods=6)}

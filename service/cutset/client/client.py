@@ -13,7 +13,7 @@ from cutset.api.jobs import Job
 from cutset.api.methods import MethodInfo
 from cutset.client.batches import Batches
 from cutset.client.connection import group_values
-from cutset.client.inputs import RemoteResult, for_upload, job_json
+from cutset.client.inputs import RemoteResult, for_job, for_upload, job_json
 from cutset.client.jobs import Jobs
 from cutset.client.queries import Queries
 from cutset.client.results import Results
@@ -68,9 +68,13 @@ class Client(Jobs, Results, Queries, Batches, Schedules, Webhooks):
             )
         source, rest = (graph, options) if isinstance(graph, Graph) else for_upload(graph, options)
         local = source if isinstance(source, LocalGraph) else None
-        # Text is a job's id here.
+        source = source if local is None else for_job(local, method, params)
+        attributes = [] if local is None else local.vertices.column_names
+        # Text that names no attribute is a job's id here.
         initial, align_to = (
-            given if isinstance(given, str | Job) else partition_of(given, local, graph, options)
+            given
+            if isinstance(given, Job) or (isinstance(given, str) and given not in attributes)
+            else partition_of(given, local, graph, options)
             for given in (initial, align_to)
         )
         settings = {"method": method, "seed": seed, "force": force, "priority": priority, "timeout": timeout}

@@ -13,10 +13,12 @@ import pyarrow.parquet as pq
 from cutset.api.jobs import Job
 from cutset.core import Graph, InputError, Result
 from cutset.core.errors import SourceChanging
-from cutset.core.graph.edges import edge_blocks
+from cutset.core.graph.edges import check_weights, edge_blocks
+from cutset.core.graph.foreign.listed import as_weights
 from cutset.core.graph.foreign.tables import as_table
 from cutset.core.graph.ids import id_column
 from cutset.core.graph.sides import integer_sides_of, split_sides
+from cutset.core.methods.registry import METHODS
 from cutset.core.results.assignment import as_assignment
 from cutset.core.results.levels import LEVEL_COLUMN
 from cutset.core.results.result import DORMANT, KEY_COLUMNS, is_level_or_id
@@ -77,6 +79,24 @@ def for_upload(given: Any, options: Mapping[str, Any]) -> tuple[Any, dict[str, A
         return as_graph(given, vertices=vertices, **options), {}
     source, options = as_source(given, options)
     return source, options | {"vertices": vertices}
+
+
+def for_job(graph: Graph, method: str, params: Mapping[str, Any]) -> Graph:
+    """Return a graph to upload for one job. Bad vertex weights are renamed if the job would not use them.
+
+    The service refuses those on import, where the library refuses only a job that balances them.
+    """
+    balances = method in METHODS and "vertex_weight" in METHODS[method].params.model_fields
+    if "weight" not in (names := graph.vertices.column_names) or (
+        balances and params.get("vertex_weight") in (None, "weight")
+    ):
+        return graph
+    try:
+        check_weights(as_weights(graph.vertices["weight"].to_numpy()), signed=False)
+    except InputError:
+        renamed = ["weight_attribute" if name == "weight" else name for name in names]
+        return replace(graph, vertices=graph.vertices.rename_columns(renamed))
+    return graph
 
 
 def file_to_upload(origin: LocalOrigin, options: ReadOptions, scratch: Path) -> UploadFiles:
