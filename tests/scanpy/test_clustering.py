@@ -63,11 +63,11 @@ def test_the_graph_may_be_anywhere(cells):
         clusters(other)
 
 
-@pytest.mark.parametrize("resolution", ["auto", None])
-def test_it_can_choose_the_resolution(resolution):
+def test_it_chooses_the_resolution_only_on_request():
     # At resolution 1, modularity joins these cliques in pairs.
     cells = cells_of(nx.to_scipy_sparse_array(nx.ring_of_cliques(60, SIZE)))
-    cutset.scanpy.leiden(cells, resolution)
+    assert (clusters(cells, None) == clusters(cells, 1)).all()
+    cutset.scanpy.leiden(cells, "auto")
     chosen = cells.uns["leiden"]["params"]["resolution"]
     assert (
         cells.obs["leiden"].nunique() == clusters(cells, chosen).max() + 1 == 60 > clusters(cells).max() + 1

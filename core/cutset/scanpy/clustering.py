@@ -52,7 +52,7 @@ def leiden(
 ) -> Any:
     """Cluster the cells of an AnnData by their neighbour graph, into ``adata.obs[key_added]``.
 
-    With `resolution` "auto" or None, the method `auto` chooses it, and `uns` records the one that it chose.
+    With `resolution` "auto", the method `auto` chooses it, and `uns` records its choice. None stands for 1.
     `flavor` only sets the default of `directed`, as it does in scanpy. Further keywords are
     `objective_function`, `initial_membership`, `max_comm_size`, `threads`, and the method's own parameters,
     such as `k` and `min_size`. It returns the annotated copy if `copy` is set, and otherwise None.
@@ -74,15 +74,16 @@ def leiden(
     )
     options = _own_options(clustering_args, partition_type) | {"seed": _as_seed(random_state)}
     factor = neighbours.cpm_factor if options["objective"] == "cpm" else 1
-    if resolution is None or isinstance(resolution, str):
-        if resolution not in (None, "auto"):
+    if isinstance(resolution, str):
+        if resolution != "auto":
             raise ParameterError(f"resolution must be a number or 'auto', not {resolution!r}")
         result = partition(neighbours.graph, "auto", **options)
         clusters, resolution = result.labels, result.summary.details["resolution"] / factor
         for warning in result.summary.warnings:
             warnings.warn(warning, stacklevel=2)
     else:
-        clusters = iterate(neighbours.graph, n_iterations, resolution=factor * resolution, **options)
+        scaled = factor * (1 if resolution is None else resolution)
+        clusters = iterate(neighbours.graph, n_iterations, resolution=scaled, **options)
     annotated = adata.copy() if copy else adata
     annotated.obs[key_added] = as_categorical(clusters, within)
     params = {"resolution": resolution, "random_state": random_state, "n_iterations": n_iterations}
