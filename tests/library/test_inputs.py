@@ -1,5 +1,6 @@
 """Every kind of object that `cutset.partition` takes gives the graph that it stands for."""
 
+import io
 import logging
 import random
 import subprocess
@@ -152,7 +153,15 @@ def test_networkx_and_igraph_agree_with_their_own_matrices(kind, pool):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_igraphs_edges_are_the_same_from_its_memory_and_from_its_list(monkeypatch, directed):
+@pytest.mark.parametrize(
+    "unknown",
+    [
+        ("igraph.__igraph_version__", "1.0.0-12-gabcdef"),
+        ("igraph._igraph.INTEGER_SIZE", 32),
+        ("igraph.Graph._raw_pointer", lambda graph: 8),
+    ],
+)
+def test_igraphs_memory_is_read_only_in_a_known_build(monkeypatch, directed, unknown):
     peer = igraph.Graph([(4, 1), (1, 4), (2, 2), (0, 3), (3, 1)], directed=directed)
     peer.add_edges([(0, 2), (4, 0)])
     peer.delete_edges([3])
@@ -160,7 +169,8 @@ def test_igraphs_edges_are_the_same_from_its_memory_and_from_its_list(monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(peer, "get_edgelist", None)
         from_memory = edges_of(as_graph(peer))
-    monkeypatch.setattr("igraph.__igraph_version__", "2.0.0")
+    monkeypatch.setattr(*unknown)
+    monkeypatch.setattr("cutset.core.graph.foreign.igraph_edges._Start.from_address", None)
     assert edges_of(as_graph(peer)) == from_memory and sum(from_memory.values()) == 32
 
 
@@ -273,3 +283,45 @@ for given in ([(0, 1), (2, 3)], {"source": [0, 2], "target": [1, 3]}):
     assert cutset.score(given, {0: 0, 1: 0, 2: 1, 3: 1}).modularity == 0.5
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("kind", [nx.MultiGraph, nx.MultiDiGraph])
+def test_the_keys_of_a_multigraphs_edges_are_not_weights(kind):
+    assert edges_of(as_graph(kind([(0, 1), (0, 1), (1, 2)]).edges)) == undirected([(0, 1, 2), (1, 2, 1)])
+
+
+def test_a_matrix_in_a_frame_is_never_read_as_edges(tmp_path):
+    club = nx.karate_club_graph()
+    matrix = nx.to_pandas_adjacency(club)
+    read_back = pd.read_csv(io.StringIO(matrix.to_csv()), index_col=0)
+    assert edges_of(as_graph(read_back.iloc[::-1])) == undirected(club.edges(data="weight"))
+    nx.to_pandas_adjacency(PEER).to_parquet(path := tmp_path / "matrix.parquet")
+    for given in (pd.read_csv(io.StringIO(matrix.to_csv())), pl.from_pandas(read_back), path):
+        with pytest.raises(InputError, match="square matrix"):
+            as_graph(given)
+    counts = pd.DataFrame([[0, 1, 2], [2, 0, 1]], ["a", "b"], ["x", "y", "z"])
+    with pytest.raises(InputError, match="could be a matrix"):
+        as_graph(counts)
+    assert as_graph(counts.rename_axis(index="row", columns="column")).size.edges == 4
+    assert as_graph(counts, source_column="x", target_column="y").size.edges == 2
+    assert as_graph(counts.set_axis(["source", "target", "weight"], axis=1)).size.edges == 2
+
+
+def test_a_masked_entry_is_no_edge():
+    masked = np.ma.masked_equal([[0, 1, 9], [1, 0, 9], [9, 9, 0]], 9)
+    assert edges_of(as_graph(masked)) == undirected([(0, 1)])
+
+
+@pytest.mark.parametrize("ids", [{"a", "b"}, {"b": 1, "a": 0}, 2])
+def test_ids_without_an_order_are_refused(ids):
+    with pytest.raises(InputError, match="rows in order"):
+        as_graph(np.eye(2), ids=ids)
+
+
+def test_an_argument_of_the_wrong_type_is_named():
+    with pytest.raises(InputError, match="unknown method 2"):
+        cutset.partition(PEER, 2)
+    with pytest.raises(InputError, match="attributes must be"):
+        as_graph(PEER, attributes=None)
+    with pytest.raises(InputError, match="grid must map"):
+        cutset.partition_many(PEER, grid=[0.5, 1])

@@ -78,6 +78,12 @@ def test_every_form_of_a_partition_scores_the_same(result, tmp_path):
     forms = [
         result,
         labels,
+        labels.items(),
+        list(labels.items()),
+        {name: [label] for name, label in labels.items()},
+        {name: frozenset(group) for group in result.communities() for name in group},
+        dict(enumerate(result.communities())),
+        list(map(tuple, result.communities())),
         pd.Series(labels),
         pd.Series(labels).astype(str).astype("category"),
         frame.set_axis(["id", "cluster"], axis=1),
@@ -98,6 +104,7 @@ def test_an_attribute_is_a_partition():
     peer = nx.karate_club_graph()
     clubs = nx.utils.groups(dict(peer.nodes(data="club"))).values()
     assert cutset.score(peer, "club").modularity == pytest.approx(nx.community.modularity(peer, clubs))
+    assert cutset.compare(peer.nodes(data="club"), clubs).nmi == pytest.approx(1)
     with pytest.raises(InputError, match=r"neither a file nor a vertex attribute \(known: club\)"):
         cutset.score(peer, "clubs")
 
@@ -133,3 +140,9 @@ def test_labels_whose_order_is_in_doubt_are_refused():
     with pytest.raises(InputError, match="only counts its rows"):
         cutset.score(peer, pd.Series([0, 1, 0, 1]))
     assert cutset.score(nx.Graph([(1, 2), (3, 4)]), [0, 0, 1, 1]).modularity == 0.5
+
+
+@pytest.mark.parametrize("given", ["Valjean", 7, FRAME, nx.to_scipy_sparse_array(PEER)])
+def test_labels_are_not_looked_up_for_what_lists_no_ids(result, given):
+    with pytest.raises(InputError, match="expected a list of ids"):
+        result.labels_for(given)

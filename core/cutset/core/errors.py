@@ -67,9 +67,9 @@ class TaskLost(CutsetError):
         self.key = key
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> ParameterError:
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> ParameterError:
     """Build the error for a misspelt name, with the nearest known one."""
     choices = sorted(known)
-    nearest = get_close_matches(name, choices, n=1, cutoff=0.5)
+    nearest = get_close_matches(str(name), choices, n=1, cutoff=0.5)
     hint = f"did you mean {nearest[0]!r}? " if nearest else ""
     return ParameterError(f"unknown {kind} {name!r}: {hint}(known: {', '.join(choices) or 'none'})")

@@ -33,6 +33,7 @@ from cutset.core.graph.foreign.tables import as_table, computed, is_table
 from cutset.core.graph.graph import Graph
 from cutset.core.results.result import Result
 from cutset.io.read.options import ReadOptions
+from cutset.io.read.tables.names import find_ends, find_numbered_ends
 
 _OF_OBJECTS = ("ids", "attributes", "obsp", "neighbors_key")
 INPUT_OPTIONS = frozenset((*ReadOptions.model_fields, *_OF_OBJECTS, "vertices", "limits", "weight"))
@@ -69,6 +70,12 @@ def as_source(given: Any, options: Mapping[str, Any]) -> tuple[Any, dict[str, An
     if isinstance(given, dict) and _lists_neighbours(given):
         raise InputError("this dict lists each key's neighbours, and not columns: give networkx.Graph(it)")
     if is_table(given) and not is_labelled_matrix(given) and not isinstance(given, Result):
+        if options.get("source_column") is None and _could_be_matrix(given):
+            raise InputError(
+                "this frame could be a matrix with named rows, or a table of edges: name both axes of a "
+                'matrix, as in frame.rename_axis(index="row", columns="column"), or set source_column and '
+                "target_column"
+            )
         return as_table(given), options
     return _convert(given, _lister_of(given, options), options), {}
 
@@ -102,6 +109,16 @@ def _lists_neighbours(given: dict[Any, Any]) -> bool:
     if not all(isinstance(row, list | tuple | Set | dict) for row in rows) or not any(rows):
         return False
     return all(isinstance(item, str | int) and item in given for row in rows for item in row)
+
+
+def _could_be_matrix(given: Any) -> bool:
+    """Tell whether a pandas frame has only numbers, no columns named like ends, and text as its index."""
+    if not is_from(given, "pandas", "DataFrame") or given.index.name is not None or given.shape[1] < 3:
+        return False
+    if given.index.inferred_type != "string" or any(kind.kind not in "biuf" for kind in given.dtypes):
+        return False
+    names = list(map(str, given.columns))
+    return not (find_ends(names) or find_numbered_ends(names))
 
 
 def _lister_of(given: Any, options: Mapping[str, Any]) -> Lister:

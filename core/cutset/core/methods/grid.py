@@ -26,6 +26,8 @@ def grid_points(grid: Mapping[str, Iterable[Any]], params: Mapping[str, Any], se
 
     The grid names parameters, or `seed`. An empty grid has one point.
     """
+    if not isinstance(grid, Mapping):
+        raise ParameterError(f"the grid must map names to lists of values, not be a {type(grid).__name__}")
     if both := params.keys() & grid.keys():
         raise ParameterError(f"{min(both)!r} is in both the params and the grid")
     axes = [_axis(name, values) for name, values in grid.items()]

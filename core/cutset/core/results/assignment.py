@@ -1,6 +1,7 @@
 """Partitions that users bring: a table of `vertex` and `community`, matched to a graph by id."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set, Sized
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -86,8 +87,16 @@ def as_assignment(partition: Any, graph: Graph | None = None, *, beside: Result 
 
 
 def settled(partition: Any) -> Any:
-    """Return a partition that can be read twice: computed if it is lazy, and a list if it is a series."""
+    """Return a partition that can be read twice: computed if it is lazy, and a list if it is a series.
+
+    Pairs of id and label become a mapping, and any other way to list communities becomes a list of lists.
+    """
     partition = computed(partition)
+    if isinstance(partition, Mapping) and not is_dict_of_columns(partition):
+        # A vertex's label may be a collection too, but then the vertices of a community share its items.
+        groups = partition.values()
+        has_members = all(isinstance(group, tuple) or _is_community(group) for group in groups)
+        return list(map(as_list, groups)) if has_members and _are_communities(groups) else partition
     if isinstance(partition, np.ndarray) and partition.ndim == 1 and partition.dtype != object:
         return partition
     has_ids = is_from(partition, "pandas", "Series") or is_from(partition, "igraph", "VertexClustering")
@@ -98,7 +107,26 @@ def settled(partition: Any) -> Any:
     items = as_list(partition)
     if len({_is_community(item) for item in {type(item): item for item in items}.values()}) > 1:
         raise InputError("a partition must list either communities or labels, and this has both")
+    if items and all(isinstance(item, tuple) for item in items):
+        if _are_communities(items):
+            return list(map(list, items))
+        with suppress(TypeError, ValueError):
+            return by_id if len(by_id := dict(items)) == len(items) else items
     return items
+
+
+def _are_communities(groups: Collection[Any]) -> bool:
+    """Tell whether no item is in two of the groups, and there are more items than groups."""
+    seen: set[Any] = set()
+    for group in groups:
+        before = len(seen)
+        try:
+            seen.update(group)
+        except TypeError:
+            return False
+        if len(seen) < before + len(group):
+            return False
+    return len(seen) > len(groups)
 
 
 def is_label_list(partition: Any) -> bool:

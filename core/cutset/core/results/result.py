@@ -11,8 +11,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cutset.core.errors import InputError, unknown_name
-from cutset.core.graph.foreign.labelling import check_writable, own_vertices, places_of, write_labels
-from cutset.core.graph.foreign.values import as_list
+from cutset.core.graph.foreign.labelling import (
+    check_writable,
+    listed_ids,
+    own_vertices,
+    places_of,
+    write_labels,
+)
 from cutset.core.graph.sides import own_ids, without_integer_columns
 from cutset.core.results.levels import LEVEL_COLUMN, STABLE_ID, check_level, count_levels, name_at
 from cutset.core.results.notebook import result_html
@@ -128,7 +133,7 @@ class Result:
             raise InputError(
                 f"these {len(own):,} vertices have only numbers, and the result is of {len(self.labels):,}"
             )
-        places = places_of(as_list(vertices) if own is None else own, self.vertices)
+        places = places_of(listed_ids(vertices) if own is None else own, self.vertices)
         return np.where(places < 0, -1, self.labels_at(level)[places])
 
     def write_to(self, graph: Any, name: str = "community", *, level: int = 1) -> None:

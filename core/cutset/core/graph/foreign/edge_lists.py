@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutset.core.errors import InputError
+from cutset.core.graph.foreign import is_from
 from cutset.core.graph.foreign.listed import ListedGraph, as_weights
 from cutset.core.graph.foreign.values import is_missing
 from cutset.core.graph.ids import number_ids
@@ -24,6 +25,9 @@ def list_edges(
     """Take rows of a source, a target, and perhaps a weight or networkx's dict of attributes."""
     if isinstance(edges, np.ndarray) and edges.dtype != object and edges.shape[1:] in ((2,), (3,)):
         return _from_array(np.asarray(edges), list(vertices), directed=bool(directed), bipartite=bipartite)
+    if is_from(edges, "networkx.classes.reportviews", "OutMultiEdgeView"):
+        # The third item of each of a multigraph's `edges` is its key, and no weight.
+        edges = (edge[:2] for edge in edges)
     rows, listed = list(edges), list(vertices)
     try:
         widths = set(map(len, rows))

@@ -1,6 +1,6 @@
 """Finding the vertices of a program's own graph, and writing their communities onto it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -12,6 +12,7 @@ from cutset.core.errors import InputError
 from cutset.core.graph.foreign import type_name
 from cutset.core.graph.foreign.libraries import igraph_ids, is_igraph, is_networkx
 from cutset.core.graph.foreign.matrices import anndata_ids, is_anndata, is_labelled_matrix
+from cutset.core.graph.foreign.values import as_list
 from cutset.core.graph.ids import as_text
 from cutset.core.graph.sides import has_side
 
@@ -25,6 +26,16 @@ def own_vertices(given: Any) -> Sequence[Hashable] | None:
     if is_anndata(given):
         return anndata_ids(given)
     return given.index.tolist() if is_labelled_matrix(given) else None
+
+
+def listed_ids(given: Any) -> list[Any]:
+    """Return a list, an array or a series of ids as a list. A table, a matrix or a single id is refused."""
+    is_flat = len(getattr(given, "shape", ())) < 2 and not isinstance(given, str)
+    if not (is_flat and isinstance(given, Iterable)):
+        raise InputError(
+            f"expected a list of ids, a networkx or igraph graph or an AnnData, not a {type_name(given)}"
+        )
+    return as_list(given)
 
 
 def places_of(ids: Sequence[Hashable], vertices: pa.Table) -> NDArray[np.int64]:

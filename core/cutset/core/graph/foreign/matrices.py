@@ -1,6 +1,6 @@
 """Matrices: sparse, dense, labelled by pandas, or the neighbour graph of an AnnData."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from cutset.core.graph.foreign import is_from, type_name
 from cutset.core.graph.foreign.libraries import names_or_numbers
 from cutset.core.graph.foreign.listed import ListedGraph
 from cutset.core.graph.foreign.values import Wanted, as_list, vertex_attributes
+from cutset.core.graph.ids import as_text
 
 
 def is_sparse(given: object) -> bool:
@@ -32,7 +33,13 @@ def is_labelled_matrix(given: Any) -> bool:
     is_square = len(given) == len(given.columns) > 0
     # Three edges with weights are a square too, if both axes only count.
     only_counts = is_square and len(given) <= 3 and list(given.columns) == list(range(len(given)))
-    return is_square and not only_counts and set(given.index) == set(given.columns)
+    return is_square and not only_counts and set(given.index) == set(_column_labels(given))
+
+
+def _column_labels(frame: Any) -> list[Any]:
+    """Return a frame's column labels, spelt as the rows' are: `read_csv` gives 7 there and "7" here."""
+    rows = {as_text(label): label for label in frame.index.tolist()}
+    return [rows.get(as_text(label), label) for label in frame.columns.tolist()]
 
 
 def as_adjacency(matrix: Any) -> Csr | None:
@@ -66,6 +73,8 @@ def list_matrix(
     # SciPy would go through anything else item by item, and takes a pair of numbers for a shape.
     if not (is_sparse(matrix) or isinstance(matrix, list | tuple) or hasattr(matrix, "__array__")):
         raise InputError(f"expected a matrix, not a {type_name(matrix)}")
+    if isinstance(matrix, np.ma.MaskedArray):
+        matrix = matrix.filled(0)
     try:
         entries = csr_array(matrix, dtype=np.float64, copy=True)
     except (TypeError, ValueError) as error:
@@ -92,16 +101,18 @@ def list_matrix(
 
 def list_labelled_matrix(frame: Any, *, directed: bool | None = None, bipartite: bool = False) -> ListedGraph:
     """Take a pandas matrix. As in a file, an empty cell is no edge, and different labels are two sides."""
-    rows, columns = frame.index.tolist(), frame.columns.tolist()
+    rows, columns = frame.index.tolist(), _column_labels(frame)
     shared = set(rows) & set(columns)
     if bipartite or not shared:
-        return list_matrix(frame.fillna(0), ids=(rows, columns), directed=directed, bipartite=True)
+        sides = rows, frame.columns.tolist()
+        return list_matrix(frame.fillna(0), ids=sides, directed=directed, bipartite=True)
     if not len(shared) == len(rows) == len(columns):
         raise InputError(
             "the rows and the columns of this matrix must have the same labels, each once; "
             "set bipartite if they are separate sets of vertices"
         )
-    in_order = frame.iloc[:, frame.columns.get_indexer(frame.index)]
+    places = {label: place for place, label in enumerate(columns)}
+    in_order = frame.iloc[:, [places[label] for label in rows]]
     return list_matrix(in_order.fillna(0), ids=rows, directed=directed)
 
 
@@ -150,6 +161,9 @@ def anndata_ids(data: Any) -> Sequence[Hashable]:
 def _ids(given: Any, count: int, axis: str) -> Sequence[Hashable]:
     if given is None or (isinstance(given, range) and given == range(count)):
         return range(count)
+    # A set has no order, and a dict could go from id to row or from row to id.
+    if isinstance(given, set | frozenset | dict) or not isinstance(given, Iterable):
+        raise InputError(f"ids must list the matrix's {axis} in order, which a {type_name(given)} does not")
     ids: list[Hashable] = as_list(given)
     if len(ids) != count:
         raise InputError(f"the matrix has {count:,} {axis}, but there are {len(ids):,} ids for them")

@@ -12,7 +12,7 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 
-from cutset.core.errors import unknown_name
+from cutset.core.errors import ParameterError, unknown_name
 from cutset.core.graph.foreign import is_from
 from cutset.core.graph.ids import as_text
 
@@ -63,8 +63,10 @@ def vertex_attributes(
     """
     if isinstance(wanted, bool):
         chosen = list(islice(names, MAX_ATTRIBUTES if wanted else 0))
-    else:
+    elif isinstance(wanted, Iterable):
         chosen = [wanted] if isinstance(wanted, str) else list(wanted)
+    else:
+        raise ParameterError(f"attributes must be True, False or a list of names, not {wanted!r}")
     columns = {}
     for name in chosen:
         if name not in names:

@@ -1,7 +1,7 @@
 """Parquet files, and Arrow files and streams."""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
@@ -38,6 +38,8 @@ _BLOCK_ROWS = 2**18
 _BATCHES_AHEAD = 2
 _SAMPLED_ROWS = 2**15
 """The sample that columns are chosen by is drawn from so many rows at the top."""
+_SMALLEST_MATRIX = 5
+"""A smaller square may well be a few edges under numbered columns."""
 
 
 class ReadBatches(Protocol):
@@ -201,6 +203,12 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
         return list(cells.take(spread_rows(len(cells))).cast(pa.large_string()).fill_null("").to_pylist())
 
     note_first_rows(names, lambda: _first_rows(table))
+    if options.source_column is None and _is_square_matrix(names, table.rows, sample):
+        raise InputError(
+            "this is a square matrix, and only a table in text may be one: save it as CSV, or give a pandas "
+            "frame with the rows' names as its index. If it lists edges, set --source-column and "
+            "--target-column"
+        )
     columns = choose_columns(names, options, sample)
     edges, row = EdgeTableBuilder(columns, options, new_sink, unit="row"), 1
     chooser = RowChooser(columns, options, edges.faults, typed=True, gaps=table.gaps)
@@ -217,6 +225,15 @@ def read_edges(table: TypedTable, options: ReadOptions, new_sink: SinkFactory) -
     draft = edges.finish()
     chooser.report(draft)
     return draft
+
+
+def _is_square_matrix(names: list[str], rows: int, sample: Callable[[int], list[str]]) -> bool:
+    """Tell whether there is a column for each row, under its number or the name that an outer column has."""
+    if rows < _SMALLEST_MATRIX:
+        return False
+    if len(names) == rows + 1:
+        return any(len(own := {*sample(index)}) > 1 and own <= {*names} for index in (0, rows))
+    return len(names) == rows and all(map(str.isdecimal, names))
 
 
 def _first_rows(table: TypedTable) -> list[list[str]]:
