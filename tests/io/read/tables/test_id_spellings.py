@@ -47,3 +47,14 @@ def test_a_whole_number_is_one_vertex_however_it_is_written(import_text):
 def test_an_id_that_was_rounded_is_refused(import_text, rounded):
     with pytest.raises(InputError, match=r"line 3: the target .* has lost digits"):
         import_text(f"from,to\n1,2\n2,{rounded}\n")
+
+
+@pytest.mark.parametrize("options", [{"skip_bad_rows": True}, {"where": "from is not null"}])
+@pytest.mark.parametrize(("bipartite", "other"), [(True, "d"), (True, "7"), (True, "7.0"), (False, "7.0")])
+def test_floats_that_a_missing_id_caused_are_integers_once_its_row_is_left_out(
+    import_text, options, bipartite, other
+):
+    rows = f"from,to\n11.0,{other}\n,{other}\n12.0,{other}\n"
+    graph, _ = import_text(rows, bipartite=bipartite, **options)
+    clean, _ = import_text(rows.replace(f"\n,{other}", "").replace(".0", ""), bipartite=bipartite)
+    assert graph.ids.tolist() == clean.ids.tolist() and 11 in graph.ids.tolist()

@@ -35,7 +35,8 @@ class EdgeTableBuilder:
         self.faults = FaultLog(unit)
         self._columns = columns
         self._sink = new_sink(bipartite=options.bipartite)
-        self._spellings = IdSpellings(bipartite=options.bipartite)
+        leaves_rows_out = options.skip_bad_rows or options.filters_rows or bool(options.group_by)
+        self._spellings = IdSpellings(bipartite=options.bipartite, leaves_rows_out=leaves_rows_out)
         self._weights = WeightParser(options.decimal, delimiter=delimiter, signed=options.signed)
 
     def add(self, cells: Sequence[pa.Array], lines: Lines) -> None:

@@ -47,11 +47,15 @@ class _End:
 
 
 class IdSpellings:
-    """Checks the ends of a table's rows, block by block, for cells that would become false vertices."""
+    """Checks the ends of a table's rows, block by block, for cells that would become false vertices.
 
-    def __init__(self, *, bipartite: bool) -> None:
+    `leaves_rows_out` says that the table may have rows with no id that never arrive here. One such row makes
+    pandas write its whole column of integers as floats.
+    """
+
+    def __init__(self, *, bipartite: bool, leaves_rows_out: bool) -> None:
         self.notes: list[str] = []
-        self._bipartite = bipartite
+        self._bipartite, self._leaves_rows_out = bipartite, leaves_rows_out
         self._ends = _End(), _End()
 
     def check(self, ends: Sequence[pa.Array], lines: Lines, faults: FaultLog) -> Sequence[pa.Array]:
@@ -98,13 +102,18 @@ class IdSpellings:
             end.faults.add("rounded", int(lines[rounded[0]]), cause, len(rounded))
 
     def _respelled(self, ends: Sequence[pa.Array]) -> Sequence[pa.Array]:
-        """Turn R's 1e+05 into an integer, and the 7.0 that pandas writes in only one of the two columns."""
-        if any(end.has_text for end in self._ends):
+        """Turn R's 1e+05 into an integer, and pandas' 7.0 where there is reason to take it for one."""
+        if not self._bipartite and any(end.has_text for end in self._ends):
             return ends
         spellings = [f"{INTEGER_PATTERN}|{_SHORTENED}"]
-        if not self._bipartite and not all(is_text(cells.type) for cells in ends):
+        if self._leaves_rows_out:
+            spellings.append(f"{INTEGER_PATTERN}|{_FLOAT}")
+        elif not self._bipartite and not all(is_text(cells.type) for cells in ends):
             spellings.append(_FLOAT)
-        return [self._as_integers(cells, spellings) if is_text(cells.type) else cells for cells in ends]
+        return [
+            self._as_integers(cells, spellings) if is_text(cells.type) and not end.has_text else cells
+            for cells, end in zip(ends, self._ends, strict=True)
+        ]
 
     def _as_integers(self, cells: pa.Array, spellings: list[str]) -> pa.Array:
         """Return the cells as integers if all have one of the `spellings`, and else unchanged."""
