@@ -261,6 +261,8 @@ def tour_of_batches(client, graph, folder):
         == [client.cancel_batch(batch.id)]
         == [client.retry_batch(batch.id)]
     )
+    with pytest.raises(ServiceError, match="has failed with graph_shrank"):
+        client.accept_batch(batch.id)
     assert client.batch_results(batch.id)["communities"].to_pylist() == [1, 2]
     assert all(rows == client.assignments(job) for job, rows in client.batch_assignments(batch.id))
     assert client.plot_sweep(batch.id, format="png").startswith(b"\x89PNG")

@@ -77,6 +77,10 @@ class Batches(Connection):
         """Queue its failed and cancelled jobs again."""
         return self.call(Batch, "POST", "batches", batch_id, "retry")
 
+    def accept_batch(self, batch_id: str) -> Batch:
+        """Let all the groups of a schedule's run go ahead although their graphs have shrunk."""
+        return self.call(Batch, "POST", "batches", batch_id, "accept")
+
     def delete_batch(self, batch_id: str) -> None:
         self.delete("batches", batch_id)
 

@@ -185,11 +185,16 @@ def check_vertex_loss(job: Mapping[Any, Any], vertices: int | None) -> None:
     if vertices is None or most is None or not earlier or job.get("accepted"):
         return
     if (earlier - vertices) / earlier > most:
-        again = "retry" if job.get("group_key") is None else "run its date again"
+        others, again = "", "retry"
+        if job.get("group_key") is not None:
+            others, again = (
+                f", or for all its groups with `cutset batches accept {job['batch']}`",
+                "run its date again",
+            )
         raise GraphShrank(
             f"the graph has {vertices:,} vertices where the result before it had {earlier:,}, a loss of over "
             f"{100 * most:g}%, so nothing was written. If that is right, accept this run with `cutset jobs "
-            f"accept {job['id']}` or POST /v1/jobs/{job['id']}/accept. If not, repair the input and "
+            f"accept {job['id']}` or POST /v1/jobs/{job['id']}/accept{others}. If not, repair the input and "
             f"{again}. The schedule's max_vertex_loss sets the limit"
         )
 

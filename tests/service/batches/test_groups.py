@@ -197,3 +197,62 @@ def test_a_run_that_has_lost_nearly_all_its_groups_must_be_accepted(client, plac
     (job,) = client.jobs(batch=run.batch)
     client.accept(job.id)
     assert client.wait_for_run(run).state == "succeeded" and client.batch(run.batch).jobs == 1
+
+
+@pytest.fixture
+def nightly(client, places):
+    """Returns a daily schedule's name, and what runs it on a table."""
+    (source, out), name = places, uuid4().hex
+    fields = {"source": str(source), "group_by": "tenant", "method": "leiden", "output": str(out)}
+    client.create_schedule(name=name, cron="@daily", suspend=True, max_vertex_loss=0.5, **fields)
+
+    def run(text):
+        source.write_text(text)
+        return client.wait_for_run(*client.backfill(name, "2026-01-01"))
+
+    return name, run
+
+
+def test_one_request_accepts_a_run_with_all_its_groups_that_have_shrunk(client, nightly):
+    _, run = nightly
+    run(csv(dict.fromkeys("abcde", 0)))
+    shrunk = run(csv({"a": 0}, "b,0,1\nc,0,1\nd,0,\n"))
+    assert f"cutset batches accept {shrunk.batch}" in shrunk.reason
+    client.accept_batch(shrunk.batch)
+    assert client.wait_for_batch(shrunk.batch).counts["succeeded"] == 3
+    few = run(csv({}, "a,0,1\n"))
+    (standing,) = client.jobs(batch=few.batch)
+    client.accept(standing.id)
+    assert standing.group is None and client.wait_for_run(few).state == "succeeded"
+
+
+def test_a_retry_of_an_older_run_leaves_what_a_later_one_wrote(client, places, nightly):
+    (_, run), out = nightly, places[1]
+    out.write_text("in the way")
+    older = run(csv({"a": 0, "b": 0}))
+    out.unlink()
+    run(csv({"a": 10}))
+    written = {file: file.read_bytes() for file in out.rglob("*.parquet")}
+    client.retry_batch(older.batch)
+    assert (older.state, client.wait_for_run(older).state) == ("failed", "succeeded")
+    assert written and written == {file: file.read_bytes() for file in out.rglob("*.parquet")}
+
+
+def test_a_change_that_would_give_the_dataset_other_keys_is_refused(client, places, nightly):
+    name, run = nightly
+    run(csv({"a": 0}))
+    for change in ({"cron": "@hourly"}, {"group_by": "source"}, {"group_by": None}):
+        with pytest.raises(ServiceError, match="partitioned by run_date, tenant, and this change"):
+            client.change_schedule(name, **change)
+    assert client.change_schedule(name, cron="@weekly").cron == "@weekly"
+    assert client.change_schedule(name, cron="@hourly", output=f"{places[1]}-hourly").cron == "@hourly"
+
+
+def test_a_job_for_one_graph_is_not_retried_on_a_table_of_groups(client, nightly):
+    name, run = nightly
+    client.change_schedule(name, group_by=None, output=None)
+    run(csv({"a": 0}))
+    shrunk = run(csv({}, "a,0,1\n"))
+    client.change_schedule(name, group_by="tenant")
+    with pytest.raises(ServiceError, match="now has groups"):
+        client.retry(shrunk.job)

@@ -6,7 +6,7 @@ whole are they moved into place, so a run that fails or is killed before then ch
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -73,6 +73,12 @@ def key_name(column: str) -> str:
     return f"group_{name}" if is_taken else name
 
 
+def partition_keys(run: str | None, group_by: Iterable[str]) -> list[str]:
+    """Return the keys of a dataset: those in the path of a run's partition, and then the groups' own."""
+    folders = run.split("/") if run else []
+    return [*(folder.partition("=")[0] for folder in folders), *map(key_name, group_by)]
+
+
 def partition_path(key: GroupKey) -> list[str]:
     """Return the folders of a group's partition. No value can leave its folder, or pass for another.
 
@@ -122,7 +128,7 @@ class DatasetWriter:
         self._is_local = isinstance(self._filesystem, LocalFileSystem)
         self._path, self._group_by = path.rstrip("/"), group_by
         self._run = run.split("/") if run else []
-        self._keys = [*(folder.partition("=")[0] for folder in self._run), *map(key_name, group_by)]
+        self._keys = partition_keys(run, group_by)
         self._staging = f"{self._path}/{_STAGING}/{int(time())}-{token_hex(6)}"
         self._written: list[str] = []
         self._outdated: list[str] = []

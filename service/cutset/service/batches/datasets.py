@@ -10,7 +10,7 @@ from cutset.core.errors import CutsetError
 from cutset.service.backend import Backend
 from cutset.service.records.batches import WITHOUT_ACTIVE_JOBS, batch_jobs
 from cutset.service.records.common import AnyRow
-from cutset.service.records.tables import batches, possible_endings
+from cutset.service.records.tables import batches, jobs, possible_endings, schedule_runs
 from cutset.workers.facade import DatasetOutput, ExternalUri, GroupResult
 
 
@@ -34,19 +34,31 @@ def due_dataset(connection: Connection, backend: Backend, batch: AnyRow) -> DueD
     rows = batch_jobs(connection, batch.id)
     if any(job.state == "cancelled" or job.groups_after is not None for job in rows):
         return DueDataset(batch, None)
-    results, new = [], []
+    results, new, written = [], [], batch.written_until
     for job in rows:
-        is_new = job.state == "succeeded" and job.output is not None
-        if is_new := is_new and (batch.written_until is None or job.finished_at > batch.written_until):
+        if is_new := job.state == "succeeded" and (written is None or job.finished_at > written):
             new.append(job)
         key = job.group_values if job.group_key is not None else {"graph": job.graph_name}
         result = backend.result_of(job) if job.state == "succeeded" else str(job.error)
         results.append(GroupResult(key, job.id, result, is_new))
-    if not new:
+    if not new or _is_outdated(connection, new[0]):
         return DueDataset(batch, None)
     output = ExternalUri(batch.output, backend.settings.output_roots, backend.private_locations)
     dataset = DatasetOutput(batch.id, output, new[0].output_columns or (), new[0].output_run, results)
     return DueDataset(batch, dataset, max(job.finished_at for job in new))
+
+
+def _is_outdated(connection: Connection, job: AnyRow) -> bool:
+    """Tell whether a later run of a job's schedule has written the same partition, which must then stay.
+
+    This is asked when the folder's turn has come, since a run may be retried or overtaken after it began.
+    """
+    runs = schedule_runs.c
+    its_partition = select(jobs.c.output_run).where(jobs.c.batch == runs.batch).limit(1).scalar_subquery()
+    later = select(runs.id).join_from(schedule_runs, batches, batches.c.id == runs.batch)
+    later = later.where(runs.schedule == job.schedule, runs.position > (job.position or 0))
+    same = batches.c.output == job.output, its_partition == job.output_run
+    return connection.scalar(later.where(batches.c.written_until.is_not(None), *same).limit(1)) is not None
 
 
 def record_dataset(connection: Connection, due: DueDataset, error: CutsetError | None) -> None:

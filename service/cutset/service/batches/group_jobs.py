@@ -27,7 +27,7 @@ from cutset.service.records.common import AnyRow
 from cutset.service.records.jobs import create_jobs, fail_job
 from cutset.service.records.schedules import results_of, spec_of
 from cutset.service.records.tables import graphs, jobs, schedules
-from cutset.service.schedules.following import find_neighbours, plan_run, unless_outdated
+from cutset.service.schedules.following import find_neighbours, plan_run
 from cutset.service.schedules.positions import positions_of_time
 
 GROUPS_PER_TRANSACTION = 50
@@ -111,30 +111,24 @@ def _add_job(
     plan: JobPlan,
     graph: AnyRow,
 ) -> None:
-    group, output = joined_values(graph.group_values.values()), standing.output
+    group = joined_values(graph.group_values.values())
     if spec is not None:
         results = results_of(standing.schedule, group)
         followed = plan_run(connection, spec, find_neighbours(connection, results, standing.position))
         # The schedule may have changed since the run began.
         start = followed.initial_job if plan.method.takes_initial else None
         plan = replace(followed, method=plan.method, params=plan.params, seed=plan.seed, initial_job=start)
-        output = unless_outdated(connection, results, standing.position, output, standing.output_run)
     elif standing.earlier_batches:
         plan = _following_batches(connection, plan, standing.earlier_batches, group)
     settings = JobSettings.model_construct(
         **{name: standing._mapping[name] for name in ("priority", "timeout", "force", "labels", "retries")}
     )
-    own: dict[str, Any] = {
-        name: standing._mapping[name] for name in ("batch", "schedule", "position", "output_run")
-    }
-    own |= {
-        "group_key": group,
-        "output": output,
-        "output_columns": (output and standing.output_columns) or (),
-    }
+    inherited = "batch", "schedule", "position", "accepted", "output", "output_run"
+    own: dict[str, Any] = {name: standing._mapping[name] for name in inherited}
+    own |= {"group_key": group, "output_columns": standing.output_columns or ()}
     (job,) = create_jobs(connection, [graph], [plan], settings, backend.policy, **own)
     try:
-        partition_path(graph.group_values if output else {})
+        partition_path(graph.group_values if standing.output else {})
     except CutsetError as error:
         fail_job(connection, job, error)
 

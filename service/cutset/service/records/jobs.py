@@ -116,7 +116,7 @@ def create_jobs(
         for plan, columns in zip(plans, planned, strict=True):
             job, earlier = {"id": new_id("job"), "graph": graph.id, **columns}, earlier_sizes(columns)
             try:
-                check_vertex_loss(job | further, graph.vertices)
+                check_vertex_loss(job | shared, graph.vertices)
                 state = _queued_columns(
                     graph, graph.state, graph.name, graph.error, plan, settings.force, policy, earlier
                 )

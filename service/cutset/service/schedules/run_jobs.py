@@ -9,16 +9,16 @@ from sqlalchemy import Connection, select
 from cutset.api.graphs import SourceOptions
 from cutset.api.schedules import ScheduleSpec
 from cutset.core.errors import ParameterError
-from cutset.io.write.dataset import RUN_DATE, RUN_TIME, is_dataset
+from cutset.io.write.dataset import RUN_DATE, RUN_TIME, is_dataset, partition_keys
 from cutset.service.admission import plan_job
 from cutset.service.backend import Backend
 from cutset.service.cron import Cron
-from cutset.service.records.batches import new_batch
+from cutset.service.records.batches import find_batch, new_batch
 from cutset.service.records.common import AnyRow, now
 from cutset.service.records.graphs import check_grouped_by, create_graphs, find_graph, is_table
-from cutset.service.records.jobs import create_jobs, succeeded_job
-from cutset.service.records.schedules import latest_job, results_of
-from cutset.service.records.tables import graphs
+from cutset.service.records.jobs import create_jobs, find_job, succeeded_job
+from cutset.service.records.schedules import last_finished, latest_job, results_of
+from cutset.service.records.tables import graphs, jobs
 from cutset.service.schedules.following import Neighbours, find_neighbours, plan_run, unless_outdated
 
 
@@ -49,6 +49,28 @@ def check_spec(
         backend.check_source(_filled_in(spec.source, "a source", spec, now()))
     if spec.graph is not None and _named_graph(connection, spec).expires_at is not None:
         raise ParameterError(f"{spec.graph} is only a preview, which expires: keep it first")
+    if schedule is not None and spec.output is not None and is_dataset(spec.output):
+        _check_same_keys(connection, schedule, spec)
+
+
+def _check_same_keys(connection: Connection, schedule: str, spec: ScheduleSpec) -> None:
+    """Refuse a change after which no run could write to the dataset that the schedule last wrote."""
+    if (
+        last := last_finished(
+            connection, select(jobs.c.id).where(jobs.c.schedule == schedule, jobs.c.state == "succeeded")
+        )
+    ) is None:
+        return
+    job = find_job(connection, last)
+    if job.output != spec.output or (job.batch and find_batch(connection, job.batch).written_until is None):
+        return
+    group_by = spec.group_by if spec.graph is None else _named_graph(connection, spec).options.get("group_by")
+    had = partition_keys(job.output_run, job.group_values or ())
+    if (has := partition_keys(_run_partition(spec, now()), group_by or ())) != had:
+        raise ParameterError(
+            f"{spec.output} is partitioned by {', '.join(had)}, and this change would partition it by "
+            f"{', '.join(has)}, which no reader could take for one table: change `output` too"
+        )
 
 
 def queue_job(

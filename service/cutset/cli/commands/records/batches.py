@@ -13,6 +13,7 @@ BATCHES = Resource(
 batches = BATCHES.commands("List, show, cancel, retry and delete a service's batches.")
 BATCHES.add_action(batches, "cancel", "Cancel the jobs that have not ended.")
 BATCHES.add_action(batches, "retry", "Queue the failed and cancelled jobs again.")
+BATCHES.add_action(batches, "accept", "Let all the groups of a run go ahead although they have shrunk.")
 
 
 @batches.command("list")

@@ -7,9 +7,11 @@ from sqlalchemy import Connection
 
 from cutset.api.batches import Batch, BatchSpec, BatchState
 from cutset.api.common import Name, Page
+from cutset.api.errors import Conflict, GraphShrank
 from cutset.api.jobs import ACTIVE
 from cutset.api.methods import MethodName
 from cutset.service.admission import plan_batch
+from cutset.service.backend import Backend
 from cutset.service.http.batch_results import assignments_archive, results_table
 from cutset.service.http.dependencies import (
     Exact,
@@ -24,7 +26,7 @@ from cutset.service.http.downloads import DOCUMENTED, TableFormat, as_json, atta
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import batches as records
 from cutset.service.records.idempotency import create_once
-from cutset.service.records.jobs import WITH_GRAPH, cancel_jobs, retry_jobs, write_output_again
+from cutset.service.records.jobs import WITH_GRAPH, Condition, cancel_jobs, retry_jobs, write_output_again
 from cutset.service.records.tables import batches, jobs
 from cutset.service.schedules.retrying import prepare_retry
 
@@ -88,16 +90,28 @@ def cancel_batch(batch_id: str, backend: UseBackend) -> Batch:
 def retry_batch(batch_id: str, backend: UseBackend) -> Batch:
     """Queue the failed and cancelled jobs again, and write a dataset that could not be written."""
     with backend.database.write() as connection:
-        again = (
-            jobs.c.batch == batch_id,
-            jobs.c.schedule.is_not(None),
-            jobs.c.state.in_(["failed", "cancelled"]),
-        )
-        for job in connection.execute(WITH_GRAPH.where(*again)).all():
-            prepare_retry(connection, backend, job)
         write_output_again(connection, (batches.c.id == batch_id) & batches.c.error.is_not(None))
-        retry_jobs(connection, jobs.c.batch == batch_id, backend.policy)
+        _queue_again(connection, backend, jobs.c.batch == batch_id)
         return _describe(connection, batch_id)
+
+
+@router.post("/{batch_id}/accept")
+def accept_batch(batch_id: str, backend: UseBackend) -> Batch:
+    """Let every group of a schedule's run that failed with `graph_shrank` run on its graph after all."""
+    with backend.database.write() as connection:
+        records.find_batch(connection, batch_id)
+        shrunk = (jobs.c.batch == batch_id) & (jobs.c.error_code == GraphShrank.code)
+        if not connection.execute(jobs.update().where(shrunk).values(accepted=True)).rowcount:
+            raise Conflict(f"no job of {batch_id} has failed with {GraphShrank.code}")
+        _queue_again(connection, backend, shrunk)
+        return _describe(connection, batch_id)
+
+
+def _queue_again(connection: Connection, backend: Backend, which: Condition) -> None:
+    of_a_run = which, jobs.c.schedule.is_not(None), jobs.c.state.in_(["failed", "cancelled"])
+    if again := connection.execute(WITH_GRAPH.where(*of_a_run)).all():
+        prepare_retry(connection, backend, again)
+    retry_jobs(connection, which, backend.policy)
 
 
 @router.delete("/{batch_id}", status_code=204)

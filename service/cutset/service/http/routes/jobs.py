@@ -159,7 +159,7 @@ def _queue_again(backend: Backend, job_id: str, *, accept: bool) -> Job:
             )
         if accept:
             connection.execute(jobs.update().where(this).values(accepted=True))
-        unused = prepare_retry(connection, backend, records.find_job(connection, job_id))
+        unused = prepare_retry(connection, backend, [records.find_job(connection, job_id)])
         records.retry_jobs(connection, this, backend.policy)
         job = records.find_job(connection, job_id)
         if job.state == "failed":
