@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import unquote
 
-from sqlalchemy import Connection, FromClause, case, exists, func, or_, select
+from sqlalchemy import Connection, FromClause, case, func, or_, select
 
 from cutset.api.common import Page
 from cutset.api.errors import Conflict
@@ -13,28 +13,25 @@ from cutset.api.jobs import ACTIVE
 from cutset.api.schedules import RunState, Schedule, ScheduleRun, ScheduleSpec
 from cutset.core.errors import LimitError
 from cutset.service.cron import Cron
-from cutset.service.records.batches import BATCH_STATE, batch_failure, delete_batch, find_batch
+from cutset.service.records.batches import BATCH_STATE, batch_failure
 from cutset.service.records.common import (
     AnyRow,
     AnySelect,
     Listing,
-    chunks,
     fetch_one,
     fetch_page,
     new_id,
     now,
 )
-from cutset.service.records.graphs import delete_graph
-from cutset.service.records.jobs import Condition, cancel_jobs, delete_jobs, scale_figures
-from cutset.service.records.tables import batches, graphs, jobs, schedule_runs, schedules
+from cutset.service.records.jobs import Condition, cancel_jobs, scale_figures
+from cutset.service.records.tables import batches, jobs, schedule_runs, schedules
 from cutset.service.webhook_urls import shown_url
 
 WAITING = schedule_runs.c.outcome == "waiting"
 """The runs that will get a job when their turn comes."""
 ALIGNED = jobs.c.align_to_partition.is_not(None) | jobs.c.align_to_job.is_not(None)
-LEAST_KEPT_ENTRIES = 100
 
-_RUN_STATE = case(
+RUN_STATE = case(
     (schedule_runs.c.job.is_not(None), func.coalesce(jobs.c.state, "deleted")),
     (batches.c.id.is_not(None), BATCH_STATE),
     (schedule_runs.c.batch.is_not(None), "deleted"),
@@ -45,22 +42,14 @@ _RUN_STATE = case(
 def _runs_with(its_job: Condition) -> AnySelect:
     columns = jobs.c.id.label("its_job"), jobs.c.error_code.label("job_error_code")
     query = select(
-        schedule_runs, _RUN_STATE.label("state"), *columns, *jobs.c["error", "finished_at", "summary"]
+        schedule_runs, RUN_STATE.label("state"), *columns, *jobs.c["error", "finished_at", "summary"]
     )
     return query.outerjoin_from(schedule_runs, jobs, its_job).outerjoin(
         batches, batches.c.id == schedule_runs.c.batch
     )
 
 
-def _has_newer(column: str) -> Condition:
-    newer = jobs.alias()
-    same = (newer.c[name] == jobs.c[name] for name in ("group_key", "schedule", "state"))
-    return exists().where(*same, newer.c[column] > jobs.c[column])
-
-
-_RUNS = _runs_with(jobs.c.id == schedule_runs.c.job)
-_SUPERSEDED = _has_newer("position") & _has_newer("finished_at")
-"""Whether a group's job is neither its `latest_job` nor its `last_finished`."""
+RUNS = _runs_with(jobs.c.id == schedule_runs.c.job)
 
 
 def create_schedule(connection: Connection, spec: ScheduleSpec, moment: datetime, *, limit: int) -> str:
@@ -110,7 +99,7 @@ def list_schedules(
 def list_runs(
     connection: Connection, schedule: str, listing: Listing, *, state: RunState | None = None
 ) -> Page[ScheduleRun]:
-    query = _RUNS if state is None else _RUNS.where(_RUN_STATE.in_([state]))
+    query = RUNS if state is None else RUNS.where(RUN_STATE.in_([state]))
     return _page_of_runs(connection, query, schedule, listing)
 
 
@@ -146,12 +135,12 @@ def _page_of_runs(
 
 
 def find_run(connection: Connection, run: str) -> ScheduleRun:
-    return _as_run(connection, fetch_one(connection, _RUNS.where(schedule_runs.c.id == run), "run", run))
+    return _as_run(connection, fetch_one(connection, RUNS.where(schedule_runs.c.id == run), "run", run))
 
 
 def runs_of(connection: Connection, ids: Sequence[str]) -> list[ScheduleRun]:
     """Return the runs that have one of these ids, or whose job or batch has, oldest first."""
-    query = _RUNS.where(or_(*(column.in_(ids) for column in schedule_runs.c["id", "job", "batch"])))
+    query = RUNS.where(or_(*(column.in_(ids) for column in schedule_runs.c["id", "job", "batch"])))
     return [_as_run(connection, row) for row in connection.execute(query.order_by(schedule_runs.c.position))]
 
 
@@ -223,85 +212,12 @@ def cancel_runs(connection: Connection, schedule: str) -> None:
     cancel_jobs(connection, jobs.c.schedule == schedule)
 
 
-def delete_schedule(connection: Connection, schedule: str, *, cascade: bool) -> list[str]:
-    """Delete a schedule and its history, and return the files that are now unused."""
-    history = schedule_runs.c.schedule == schedule
-    unused = []
-    if cascade:
-        unused = delete_runs(connection, history) + _delete_group_jobs(connection, schedule)
-    connection.execute(schedule_runs.delete().where(history))
-    connection.execute(schedules.delete().where(schedules.c.id == schedule))
-    return unused
-
-
-def delete_runs(connection: Connection, which: Condition) -> list[str]:
-    """Delete runs with their jobs, and the graphs that they imported unless another job uses them.
-
-    The jobs that a group's next run needs leave their batch and stay, since that group may have no newer one.
-    """
-    its_batches = select(schedule_runs.c.batch).where(which)
-    unused = delete_jobs(connection, jobs.c.id.in_(select(schedule_runs.c.job).where(which)))
-    for batch in connection.scalars(select(batches.c.id).where(batches.c.id.in_(its_batches))).all():
-        if find_batch(connection, batch).state in ACTIVE:
-            raise Conflict(f"{batch} has not ended: cancel it, or wait for it to end")
-        needed = jobs.c.batch == batch, jobs.c.state == "succeeded", ~_SUPERSEDED
-        connection.execute(jobs.update().where(*needed).values(batch=None))
-        unused += delete_batch(connection, batch)
-    unused += delete_unused_graphs(connection, graphs.c.id.in_(select(schedule_runs.c.imported).where(which)))
-    connection.execute(schedule_runs.delete().where(which))
-    return unused
-
-
-def delete_superseded_group_jobs(connection: Connection, schedule: str) -> list[str]:
-    """Delete the jobs that `delete_runs` spared, once their groups have newer ones."""
-    return _delete_group_jobs(connection, schedule, _SUPERSEDED)
-
-
-def _delete_group_jobs(connection: Connection, schedule: str, *which: Condition) -> list[str]:
-    spared = jobs.c.schedule == schedule, jobs.c.batch.is_(None), jobs.c.group_key.is_not(None)
-    unused = []
-    for chunk in chunks(connection.execute(select(jobs.c.id, jobs.c.graph).where(*spared, *which)).all()):
-        unused += delete_jobs(connection, jobs.c.id.in_([job.id for job in chunk]))
-        orphans = graphs.c.id.in_([job.graph for job in chunk]) & graphs.c.from_table.is_(None)
-        unused += delete_unused_graphs(connection, orphans)
-    return unused
-
-
-def delete_unused_graphs(connection: Connection, which: Condition) -> list[str]:
-    """Delete those of these graphs that have no job, and return the files that are now unused."""
-    used = select(jobs.c.id).where(jobs.c.graph == graphs.c.id).exists()
-    found = connection.execute(select(graphs).where(which, ~used)).all()
-    return [file for graph in found for file in delete_graph(connection, graph)]
-
-
-def expired_runs(connection: Connection, row: AnyRow, limit: int) -> Sequence[str]:
-    """Return runs that are past the schedule's retention. The results that the next run needs are not."""
-    if (keep := row.spec.get("keep_runs")) is None:
-        return []
-    runs = schedule_runs.c
-    ended = _RUNS.with_only_columns(runs.id, runs.job).where(
-        runs.schedule == row.id, _RUN_STATE.not_in([*ACTIVE, "waiting"])
-    )
-    # Runs without a job have their own limit, so that many skipped times cannot displace results. A past time
-    # that failed counts with them, or it would be gone before anyone could see it.
-    without_work = runs.job.is_(None) & runs.batch.is_(None)
-    apart = without_work | ((runs.trigger == "backfill") & (_RUN_STATE != "succeeded"))
-    results = results_of(row.id)
-    needed = {latest_job(connection, row.id), last_finished(connection, results)} - {None}
-    started = ended.where(~apart).order_by(runs.position.desc()).offset(keep).limit(limit + len(needed))
-    others = (
-        ended.where(apart).order_by(runs.serial.desc()).offset(max(keep, LEAST_KEPT_ENTRIES)).limit(limit)
-    )
-    found = [*connection.execute(started), *connection.execute(others)]
-    return [run.id for run in found if run.job not in needed]
-
-
 def spec_of(row: AnyRow) -> ScheduleSpec:
     return ScheduleSpec.model_validate(row.spec)
 
 
 def as_schedule(connection: Connection, row: AnyRow, group: str | None = None) -> Schedule:
-    last = _page_of_runs(connection, _RUNS.where(_RUN_STATE != "waiting"), row.id, Listing(size=1)).items
+    last = _page_of_runs(connection, RUNS.where(RUN_STATE != "waiting"), row.id, Listing(size=1)).items
     waiting = select(func.count()).where(WAITING, schedule_runs.c.schedule == row.id)
     return Schedule(
         **row.spec | {"notify": shown_url(row.spec.get("notify"))},

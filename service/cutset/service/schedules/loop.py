@@ -14,6 +14,7 @@ from cutset.service.background_loop import Loop
 from cutset.service.records import schedules as records
 from cutset.service.records.common import Listing
 from cutset.service.records.tables import schedule_runs, schedules
+from cutset.service.schedules import retention
 from cutset.service.schedules.starting_runs import (
     current_time,
     due_schedules,
@@ -74,18 +75,18 @@ class ScheduleLoop(Loop):
         database, unused = self._backend.database, []
         with database.read() as connection:
             row = records.find_schedule(connection, schedule)
-            if records.active_job(connection, schedule) and not records.expired_runs(connection, row, 1):
+            if records.active_job(connection, schedule) and not retention.expired_runs(connection, row, 1):
                 return
         with database.write() as connection:
             row, deleted = records.find_schedule(connection, schedule), 0
-            for run in records.expired_runs(connection, row, DELETIONS_PER_STEP):
+            for run in retention.expired_runs(connection, row, DELETIONS_PER_STEP):
                 # A result that an unfinished job starts from is left for after the next run.
                 with suppress(Conflict), connection.begin_nested():
-                    unused += records.delete_runs(connection, schedule_runs.c.id == run)
+                    unused += retention.delete_runs(connection, schedule_runs.c.id == run)
                     deleted += 1
             if not deleted and not records.active_job(connection, schedule):
                 with suppress(Conflict), connection.begin_nested():
-                    unused += records.delete_superseded_group_jobs(connection, schedule)
+                    unused += retention.delete_superseded_group_jobs(connection, schedule)
                 writing = records.list_runs(connection, schedule, Listing(size=1), state="running").items
                 records.update_schedule(connection, schedule, untidy=bool(writing))
         self._backend.discard(unused, wait=False)

@@ -11,15 +11,10 @@ from cutset.service.records.common import AnyRow
 from cutset.service.records.graphs import is_table
 from cutset.service.records.jobs import following_columns
 from cutset.service.records.partitions import delete_unused_partitions, store_partitions
-from cutset.service.records.schedules import (
-    active_job,
-    delete_unused_graphs,
-    results_of,
-    spec_of,
-    update_schedule,
-)
+from cutset.service.records.schedules import active_job, results_of, spec_of, update_schedule
 from cutset.service.records.tables import graphs, jobs, schedule_runs, schedules
 from cutset.service.schedules.following import find_neighbours, plan_run, unless_outdated
+from cutset.service.schedules.retention import delete_unused_graphs
 from cutset.service.schedules.run_jobs import graph_for_run
 
 

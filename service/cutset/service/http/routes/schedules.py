@@ -23,6 +23,7 @@ from cutset.service.http.dependencies import (
 from cutset.service.http.fingerprints import idempotent_request
 from cutset.service.records import schedules as records
 from cutset.service.records.idempotency import create_once
+from cutset.service.schedules import retention
 from cutset.service.schedules.backfills import backfill
 from cutset.service.schedules.run_jobs import check_spec
 from cutset.service.schedules.starting_runs import current_time, run_now
@@ -154,7 +155,7 @@ def delete_schedule(
     """Delete a schedule and its history. Its jobs and their results stay."""
     with backend.database.write() as connection:
         row = records.find_schedule(connection, schedule)
-        unused = records.delete_schedule(connection, row.id, cascade=cascade)
+        unused = retention.delete_schedule(connection, row.id, cascade=cascade)
     backend.discard(unused)
 
 
