@@ -92,8 +92,12 @@ def _check_groups(
     if spec is None or spec.max_vertex_loss is None or standing.accepted:
         return
     results = jobs.c.schedule == standing.schedule, jobs.c.state == "succeeded"
-    before = jobs.c.position < positions_of_time(standing.position).start
-    last = select(func.max(jobs.c.position)).where(*results, before).scalar_subquery()
+    own_time, newest = positions_of_time(standing.position), select(func.max(jobs.c.position)).where(*results)
+    # As for a graph, a run with none before it is measured against the one that it replaces.
+    ends = own_time.start, own_time.stop
+    last = connection.scalar(
+        select(func.coalesce(*(newest.where(jobs.c.position < end).scalar_subquery() for end in ends)))
+    )
     earlier = connection.execute(select(func.count()).where(*results, jobs.c.position == last)).scalar_one()
     if earlier and (earlier - standing.groups) / earlier > spec.max_vertex_loss:
         raise GraphShrank(
