@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from cutset.core.errors import ParameterError, unknown_name
-from cutset.core.graph.sides import with_integer_columns
+from cutset.core.graph.sides import integer_sides_of, with_integer_columns
 from cutset.io.text.arrays import can_be_text, is_text
 from cutset.io.text.formula_escaping import escape_formulas, looks_escaped
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
@@ -76,7 +76,9 @@ def write_batches(table: BatchSource, file: IO[bytes] | RawIOBase, format: str) 
         _check_flat(table.schema, "Excel")
         yield from write_workbook(table.schema, table.num_rows, table.to_batches(), file)
         return
-    schema = with_integer_columns(table.schema.empty_table()).schema
+    schema = table.schema
+    if integer_sides_of(schema):
+        schema = with_integer_columns(schema.empty_table()).schema
     repeating = [name for name in table.schema.names if name != "vertex"]
     with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
         for batch in table.to_batches():
