@@ -157,3 +157,11 @@ def test_what_cannot_be_grouped_is_refused_with_the_cause(tmp_path, monkeypatch)
     monkeypatch.setattr(grouping, "MAX_GROUPS", 3)
     with pytest.raises(LimitError, match="more than the limit of 3 groups"):
         read_groups(rows, "shop")
+
+
+@pytest.mark.parametrize(
+    ("other", "warns"), [("CAFÉ", True), ("cafe\u0301", True), ("cafe", False), (None, False)]
+)
+def test_values_that_look_alike_stay_apart_with_a_warning(caplog, other, warns):
+    assert len(read_groups({"shop": ["café", other], "source": [1, 2], "target": [2, 3]}, "shop")) == 2
+    assert ("look alike are separate groups" in caplog.text) == warns

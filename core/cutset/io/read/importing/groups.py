@@ -15,11 +15,13 @@ from cutset.io.group_keys import GroupKey
 from cutset.io.read.faults import prefix_errors
 from cutset.io.read.importing.dispatch import Readable, read_graph_file
 from cutset.io.read.importing.group_rows import Findings, GroupRows
+from cutset.io.read.importing.report_builder import lookalike_pair
 from cutset.io.read.options import ReadLimits, ReadOptions
 from cutset.io.read.rows.choosing import skipped_rows_warning
 from cutset.io.read.rows.group_sink import NOT_A_TABLE, GroupedDraft, GroupSink
 from cutset.io.read.rows.grouping import Grouping
 from cutset.io.read.sources.parts import Snapshot
+from cutset.io.text.messages import listed
 
 _BATCH_BYTES = 2**19
 FindVertices = Callable[[GroupKey, set[object]], pa.Table]
@@ -132,9 +134,16 @@ def split_table(
         integer_sides=dict(integer_sides),
         report_fields=draft.report_fields | {"bad_rows": 0},
         notes=draft.notes,
-        warnings=draft.warnings,
+        warnings=[*draft.warnings, *_lookalike_warnings(draft.grouping)],
     )
     return SplitTable(name, draft.sink, draft.grouping, findings, options.skip_bad_rows, find_vertices)
+
+
+def _lookalike_warnings(grouping: Grouping) -> Iterator[str]:
+    keys = grouping.keys
+    for name in grouping.names:
+        if pair := lookalike_pair(pa.array([key[name] for key in keys], pa.string()).drop_null().unique()):
+            yield f"values of {listed([name])} that look alike are separate groups, such as {listed(pair)}"
 
 
 def _in_batches(slices: Iterable[pa.RecordBatch], kinds: list[pa.DataType]) -> Iterator[pa.RecordBatch]:

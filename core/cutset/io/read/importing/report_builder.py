@@ -52,17 +52,23 @@ def lookalike_warnings(ids: pa.Array) -> list[str]:
     warnings = []
     if marks := ids.filter(pc.is_in(ids, pa.array(_NULL_WORDS)))[:1].to_pylist():
         warnings.append(f"{listed(marks)} is read as a vertex; remove its rows if it marks a missing id")
+    if pair := lookalike_pair(ids):
+        warnings.append(f"ids that look alike are separate vertices, such as {listed(pair)}")
+    return warnings
+
+
+def lookalike_pair(ids: pa.Array) -> list[str]:
+    """Return two of these distinct texts that a person would take for the same, if there are any."""
     # Most ids are plain words, which can differ only in case. Arrow rules that out ten times as quickly.
     are_plain = not pc.any(pc.match_substring_regex(ids, r"[^!-~]|\.0$")).as_py()
     if are_plain and pc.count_distinct(pc.ascii_lower(ids)).as_py() == len(ids):
-        return warnings
+        return []
     spellings: dict[str, str] = {}
     for name in ids.to_pylist():
         key = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0")
         if spellings.setdefault(key, name) != name:
-            pair = listed([spellings[key], name])
-            return [*warnings, f"ids that look alike are separate vertices, such as {pair}"]
-    return warnings
+            return [spellings[key], name]
+    return []
 
 
 def report_on_graph(name: str, graph: Graph, draft: Draft) -> ImportReport:
