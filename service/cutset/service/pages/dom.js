@@ -30,6 +30,13 @@ export const percent = (value) => (value == null ? NONE : `${(100 * value).toFix
 export const counted = (count, one, many) => `${number(count)} ${count === 1 ? one : many}`;
 export const heading = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+export const labelPairs = (labels) => Object.entries(labels).map((pair) => pair.join("="));
+
+/** Write a setting's value as the forms have it. */
+export function settingText(value) {
+  if (typeof value === "boolean") return yesOrNo(value);
+  return Array.isArray(value) ? value.map(text).join(", ") : text(value);
+}
 
 export function duration(seconds) {
   if (seconds < 1) return `${Math.ceil(1000 * seconds)} ms`;

@@ -5,11 +5,11 @@ import { fill, h } from "./dom.js";
 import { batchForm } from "./forms/batch.js";
 import { jobForm } from "./forms/job.js";
 import { scheduleForm } from "./forms/schedule.js";
-import { jobPage } from "./job.js";
 import { listPage } from "./lists/list.js";
-import { isFollowed, resume } from "./place.js";
+import { isFollowed, readAddress, resume } from "./place.js";
 import { batchPage } from "./records/batch.js";
 import { graphPage } from "./records/graph.js";
+import { jobPage } from "./records/job.js";
 import { schedulePage } from "./records/schedule.js";
 import * as ui from "./widgets.js";
 
@@ -52,14 +52,14 @@ async function show(build) {
 }
 
 function route() {
-  const [, section, id, search] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/);
+  const { page, query } = readAddress();
+  const [, section, id] = page.match(/^#?\/?([^/]*)\/?(.*)$/);
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   }
   show(async (signal) => {
     await api.learnRights(signal);
     document.querySelector("nav a").hidden = !api.canWrite();
-    const query = Object.fromEntries(new URLSearchParams(search));
     if (FORMS.has(section) && !api.canWrite()) return readOnlyPage(section, signal);
     if (FORMS.has(section)) return FORMS.get(section)({ id: decodeURIComponent(id), query, signal });
     if (!RECORD_PAGES.has(section)) return errorPage({ status: 404, message: "there is no such page" });

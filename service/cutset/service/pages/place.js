@@ -3,6 +3,13 @@
 export const recall = (name) => history.state?.[name];
 export const remember = (name, value) => history.replaceState({ ...history.state, [name]: value }, "");
 
+/** Return the address's `page`, and what follows it: as `parameters`, and as a `query` of single values. */
+export function readAddress() {
+  const [page, search] = location.hash.split(/\?(.*)/);
+  const parameters = new URLSearchParams(search);
+  return { page: page || "#/", parameters, query: Object.fromEntries(parameters) };
+}
+
 /** Change the address of this entry, without building the page again. */
 export const setAddress = (hash) => history.replaceState(history.state, "", hash);
 

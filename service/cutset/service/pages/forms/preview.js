@@ -3,7 +3,7 @@
 // A preview is a graph that no list has. A job on it keeps it, so running needs no second upload.
 
 import { constants, isActive, path, poll, post, remove, upload } from "../api.js";
-import { counted, fill, h, heading, number, userText, yesOrNo } from "../dom.js";
+import { counted, fill, h, heading, number, settingText, userText } from "../dom.js";
 import { describeGraph } from "../lists/columns.js";
 import { inWords } from "../messages.js";
 import * as ui from "../widgets.js";
@@ -54,10 +54,7 @@ export function readingOptions(title, given = {}, schema = constants.read_option
 
 export const describeOptions = (options) =>
   Object.entries(options)
-    .map(
-      ([name, value]) =>
-        `${heading(name)}: ${typeof value === "boolean" ? yesOrNo(value) : [value].flat().join(", ")}`,
-    )
+    .map(([name, value]) => `${heading(name)}: ${settingText(value)}`)
     .join(" · ");
 
 /** Show how a graph was read, or why it could not be. */

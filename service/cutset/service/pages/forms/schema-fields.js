@@ -1,7 +1,7 @@
 // Form fields from a JSON Schema, so that a new method or option needs no change to the pages.
 
 import { constants } from "../api.js";
-import { fill, h, heading, newId, text } from "../dom.js";
+import { fill, h, heading, labelPairs, newId, text } from "../dom.js";
 import { inWords } from "../messages.js";
 import { field, select } from "../widgets.js";
 
@@ -130,10 +130,7 @@ const LABEL = new RegExp(`^\\s*(${constants.label_key})\\s*=\\s*(.*?)\\s*$`);
 /** Labels are written key=value, with commas between them. */
 export const LABELS = plainOrJson(
   "team=growth, env=test",
-  (labels) =>
-    Object.entries(labels)
-      .map((pair) => pair.join("="))
-      .join(", "),
+  (labels) => labelPairs(labels).join(", "),
   (typed) => {
     const pairs = typed.replace(/[,\s]+$/, "").split(/,(?=[^,=]*=)/);
     return Object.fromEntries(pairs.filter(Boolean).map(parseLabel));

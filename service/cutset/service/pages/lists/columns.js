@@ -1,7 +1,7 @@
 // How graphs, jobs, batches and schedules look in a list.
 
 import { withQuery } from "../api.js";
-import { counted, dateTime, fixed, h, number, userText, zonedTime } from "../dom.js";
+import { counted, dateTime, fixed, h, labelPairs, number, userText, zonedTime } from "../dom.js";
 import * as ui from "../widgets.js";
 
 const kindOf = (graph) => [graph.kind, graph.signed ? "signed" : graph.weighted ? "weighted" : "unweighted"];
@@ -16,7 +16,7 @@ export function describeGraph(graph) {
 
 /** Show labels, each as a link to the records of `section` that have it. */
 export function labelLinks(section, labels) {
-  const pairs = Object.entries(labels).map((pair) => pair.join("="));
+  const pairs = labelPairs(labels);
   const link = (label) =>
     h("a", { class: "badge", href: withQuery(`#/${section}`, { label }) }, userText(label));
   return pairs.length > 0 && h("span", { class: "labels" }, pairs.map(link));

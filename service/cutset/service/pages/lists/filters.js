@@ -1,9 +1,9 @@
 // The filters above a list. They are kept in the address, so that a link, a reload and Back all keep them.
 
 import { constants, withQuery } from "../api.js";
-import { h } from "../dom.js";
+import { h, labelPairs } from "../dom.js";
 import { LABELS } from "../forms/schema-fields.js";
-import { setAddress } from "../place.js";
+import { readAddress, setAddress } from "../place.js";
 import * as ui from "../widgets.js";
 
 const TYPING_SECONDS = 0.25;
@@ -21,8 +21,6 @@ export function searchInput(value, onSearch) {
   return input;
 }
 
-const pairsOf = (labels) => Object.entries(labels).map((pair) => pair.join("="));
-
 /** Return the start of a day in the user's own zone, `later` days after a date. */
 function startOf(date, later = 0) {
   const day = new Date(`${date}T00:00`);
@@ -35,8 +33,7 @@ function startOf(date, later = 0) {
  * `states` are those that the records can be in.
  */
 export function filterBar(names, states, onChange) {
-  const [page, search] = location.hash.split("?");
-  const given = new URLSearchParams(search);
+  const { page, parameters: given } = readAddress();
   const labels = given.getAll("label").map((label) => label.split(/=(.*)/s, 2));
   const menu = (name, choices) => ui.select([["", "any"], ...choices], given.get(name), changed);
   const input = (properties) => h("input", { ...properties, autocomplete: "off", onchange: changed });
@@ -54,7 +51,7 @@ export function filterBar(names, states, onChange) {
     const { label, from, to, ...rest } = values();
     return {
       ...rest,
-      label: label && pairsOf(LABELS.parse(label)),
+      label: label && labelPairs(LABELS.parse(label)),
       created_after: from && startOf(from),
       created_before: to && startOf(to, 1),
     };
@@ -67,7 +64,7 @@ export function filterBar(names, states, onChange) {
     } catch {
       // The list says what is wrong with them.
     }
-    setAddress(withQuery(page || "#/", chosen));
+    setAddress(withQuery(page, chosen));
     clear.hidden = !isSet();
     onChange();
   }

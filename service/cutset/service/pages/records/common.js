@@ -1,6 +1,6 @@
-// What the pages of a graph, a batch and a schedule share.
+// What the pages of a graph, a job, a batch and a schedule share.
 
-import { path, poll, post } from "../api.js";
+import { path, poll, post, withQuery } from "../api.js";
 import { dateTime, h, heading, number, userText } from "../dom.js";
 import { inWords } from "../messages.js";
 import * as ui from "../widgets.js";
@@ -8,6 +8,16 @@ import * as ui from "../widgets.js";
 /** Return a button that POSTs `verb` and builds the page again, or null for a read-only token. */
 export const action = (route, verb, label = heading(verb), kind) =>
   ui.writes(ui.button(label, () => post(`${route}/${verb}`).then(ui.reload), kind));
+
+/** Return the button that lets a job go on, if it was stopped because its graph had shrunk. */
+export const acceptButton = (route, errorCode) =>
+  errorCode === "graph_shrank" && action(route, "accept", "Accept the smaller graph");
+
+/** Return a link to the community that a subgraph was made from. `words` puts its name into a phrase. */
+export function parentLink({ job, community, level }, words) {
+  const href = withQuery(path`#/jobs/${job}`, { level, community });
+  return h("a", { href }, words(`community ${community}${level ? ` of level ${level}` : ""}`));
+}
 
 /** A card with a progress bar, which reloads the page when the record ends. */
 export function progressCard(route, record, describe, signal) {

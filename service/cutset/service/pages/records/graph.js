@@ -1,13 +1,13 @@
 // The page of one graph.
 
-import { get, isActive, path, withQuery } from "../api.js";
+import { get, isActive, path } from "../api.js";
 import { dateTime, h } from "../dom.js";
 import { describeOptions } from "../forms/preview.js";
 import { JOB_COLUMNS, describeGraph, labelLinks } from "../lists/columns.js";
 import { filteredList } from "../lists/list.js";
 import { inWords } from "../messages.js";
 import * as ui from "../widgets.js";
-import { progressCard } from "./common.js";
+import { parentLink, progressCard } from "./common.js";
 
 export async function graphPage({ id, signal }) {
   const graph = await get(path`graphs/${id}`, {}, signal);
@@ -63,8 +63,7 @@ async function groupsCard({ id }, signal) {
   return ui.card("Groups", await filteredList("graphs", { filters: ["q", "state"], query, nothing, signal }));
 }
 
-function parentNotice({ job, community, level }) {
-  const href = withQuery(path`#/jobs/${job}`, { community, level });
-  const name = `community ${community}${level ? ` of level ${level}` : ""} in ${job}`;
-  return h("p", { class: "notice" }, "It is a copy of ", h("a", { href }, name), ".");
+function parentNotice(parent) {
+  const link = parentLink(parent, (name) => `${name} in ${parent.job}`);
+  return h("p", { class: "notice" }, "It is a copy of ", link, ".");
 }

@@ -7,8 +7,9 @@ import { folded } from "../forms/common.js";
 import { describeOptions } from "../forms/preview.js";
 import { labelLinks } from "../lists/columns.js";
 import { inWords } from "../messages.js";
+import { readAddress } from "../place.js";
 import * as ui from "../widgets.js";
-import { action, remarks, webhookCard } from "./common.js";
+import { acceptButton, action, remarks, webhookCard } from "./common.js";
 import { groupCards } from "./schedule-group.js";
 
 const REFRESH_SECONDS = 2;
@@ -67,7 +68,7 @@ export async function schedulePage({ id, signal }) {
 }
 
 function resultCards(schedule, signal) {
-  const query = Object.fromEntries(new URLSearchParams(location.hash.split("?")[1]));
+  const { query } = readAddress();
   if (schedule.group_by) return groupCards(schedule, query, signal);
   return schedule.latest_job && schedule.align && timelineCard(schedule, query, signal);
 }
@@ -118,8 +119,7 @@ function underWayCard(waiting, route) {
 function failureOf({ job, batch, reason, error_code }) {
   const route = batch ? path`batches/${batch}` : path`jobs/${job}`;
   // Each group's job is accepted on its own page.
-  const accept =
-    !batch && error_code === "graph_shrank" && action(route, "accept", "Accept the smaller graph");
+  const accept = !batch && acceptButton(route, error_code);
   return [
     ui.failure(["The last run failed: ", inWords(reason ?? "")]),
     (job ?? batch) && h("div", { class: "row" }, action(route, "retry", "Retry the run"), accept),

@@ -1,7 +1,7 @@
 // The user's place in a result. It lives in the page's address, so a link, a reload and Back all keep it.
 
 import { path, withQuery } from "../api.js";
-import { followAddress, setAddress } from "../place.js";
+import { followAddress, readAddress, setAddress } from "../place.js";
 
 const WHOLE_NUMBERS = ["level", "k", "community", "parent"];
 
@@ -38,7 +38,7 @@ export class Place {
   /** Change a detail, such as a filter, without adding a step. */
   note(changes) {
     // The user may have left just before a late change.
-    if (location.hash.split("?")[0] !== this.#page) return;
+    if (readAddress().page !== this.#page) return;
     const next = { ...this.now, ...changes };
     setAddress(this.#address(next));
     this.#set(next);
@@ -63,8 +63,8 @@ export class Place {
   }
 
   #follow() {
-    const [page, search] = location.hash.split(/\?(.*)/);
-    if (page === this.#page) this.#set(Object.fromEntries(new URLSearchParams(search)));
+    const { page, query } = readAddress();
+    if (page === this.#page) this.#set(query);
     return page === this.#page;
   }
 }

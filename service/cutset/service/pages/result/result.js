@@ -37,9 +37,8 @@ export class Result {
   }
 
   /** Return a route under the result with its query, which may ask for several further `columns`. */
-  address(route, query, columns = []) {
-    const further = columns.map((name) => `&column=${encodeURIComponent(name)}`);
-    return withQuery(`${this.route}/${route}`, query) + further.join("");
+  address(route, query, columns) {
+    return withQuery(`${this.route}/${route}`, { ...query, column: columns });
   }
 
   /** Return the answer to a query. A result never changes, so the map and the tables share recent ones. */

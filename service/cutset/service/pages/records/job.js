@@ -1,13 +1,13 @@
 // A job: its progress, then its result or why it has none.
 
-import { get, isActive, path, poll, withQuery } from "./api.js";
-import { dateTime, h, heading } from "./dom.js";
-import { labelLinks } from "./lists/columns.js";
-import { action, webhookCard } from "./records/common.js";
-import { downloadMenu } from "./result/downloads.js";
-import { resultView } from "./result/page.js";
-import { Result } from "./result/result.js";
-import * as ui from "./widgets.js";
+import { get, isActive, path, poll } from "../api.js";
+import { dateTime, h, heading } from "../dom.js";
+import { labelLinks } from "../lists/columns.js";
+import { downloadMenu } from "../result/downloads.js";
+import { resultView } from "../result/page.js";
+import { Result } from "../result/result.js";
+import * as ui from "../widgets.js";
+import { acceptButton, action, parentLink, webhookCard } from "./common.js";
 
 export async function jobPage({ id, query, signal }) {
   const route = path`jobs/${id}`;
@@ -41,7 +41,7 @@ export async function jobPage({ id, query, signal }) {
   const again = ui.writes(h("a", { class: "button", href: path`#/?like=${job.id}` }, "Change and run"));
   const remove = ui.deleteButton("jobs", job.id, "Delete this job and its result?");
   if (job.state !== "succeeded") {
-    const accept = job.error_code === "graph_shrank" && action(route, "accept", "Accept the smaller graph");
+    const accept = acceptButton(route, job.error_code);
     return [
       head(ui.badge(job.state), action(route, "retry", "Retry", "primary"), accept, again, remove),
       job.state === "failed" ? ui.failure(job.error) : h("p", { class: "notice" }, "The job was cancelled."),
@@ -55,7 +55,7 @@ export async function jobPage({ id, query, signal }) {
     get(path`graphs/${job.graph}`, {}, signal),
   ]);
   const result = new Result(job, contents, query, signal);
-  if (graph.parent) about.push(" · ", parentLink(graph.parent));
+  if (graph.parent) about.push(" · ", parentLink(graph.parent, (name) => `Made from ${name}`));
   return [
     head(ui.badge(job.state), downloadMenu(result), again, remove),
     ui.warnings(graph.report),
@@ -64,12 +64,6 @@ export async function jobPage({ id, query, signal }) {
     details(job),
     webhook,
   ];
-}
-
-/** Return a link to the community that a subgraph was made from. */
-function parentLink({ job, community, level }) {
-  const href = withQuery(path`#/jobs/${job}`, { level, community });
-  return h("a", { href }, `Made from community ${community}${level ? ` of level ${level}` : ""}`);
 }
 
 function details(job) {
