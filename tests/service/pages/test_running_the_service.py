@@ -188,6 +188,11 @@ def test_a_batch_names_what_went_wrong_and_is_made_once(page, service):
     expect(card(page, "Jobs").locator("tbody tr")).to_have_count(13)
     assert page.url.endswith(f"{batch['id']}?state=failed") and fits_a_phone(page)
 
+    page.go_back()
+    expect(page.get_by_text("Ticked: 2 dropped files, and 1 stored graph.")).to_be_visible()
+    expect(page.locator(".choice:has(> label > :checked) > label")).to_have_text(["leiden"])
+    expect(field(page, "Labels")).to_have_value("trial=1")
+
 
 def test_a_list_is_filtered_keeps_up_and_keeps_the_place(page, service):
     name = "https://example.org/" + "é%" * 40
@@ -307,6 +312,10 @@ def test_the_groups_of_a_table_are_run_scheduled_and_followed(page, service, out
     expect(page.locator(".preview")).to_contain_text("2 groups by tenant")
     expect(page.locator(".preview th").first).to_have_text("tenantgroup")
     field(page, "Method").select_option("leiden")
+    press(page, "Graphs", "link")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Graphs")
+    page.go_back()
+    expect(page.locator(".preview")).to_contain_text("2 groups by tenant")
     press(page, "Run")
     compared = card(page, "Comparison").locator("tbody tr")
     expect(compared.locator("td:nth-child(2)")).to_have_text(["8", "7"])
@@ -329,7 +338,13 @@ def test_the_groups_of_a_table_are_run_scheduled_and_followed(page, service, out
     for label, text in {"Cron": "0 0 29 2 *", "Source": str(path), "Group by": "tenant"}.items():
         field(page, label).fill(text)
     field(page, "Method").select_option("leiden")
+    field(page, "Resolution").fill("0.9")
     press(page, "Create")
+    assert shown_record(page, service, "schedules")["method"] == "leiden"
+    page.go_back()
+    for label, text in {"Group by": "tenant", "Method": "leiden", "Resolution": "0.9"}.items():
+        expect(field(page, label)).to_have_value(text)
+    page.go_forward()
     press(page, "Run now")
     expect(card(page, "Runs").locator("tbody tr")).to_contain_text([re.compile("succeededbatch_")])
     for tenant, edges in (("", "7"), ("a&b", "8")):

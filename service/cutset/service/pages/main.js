@@ -6,7 +6,7 @@ import { batchForm } from "./forms/batch.js";
 import { jobForm } from "./forms/job.js";
 import { scheduleForm } from "./forms/schedule.js";
 import { listPage } from "./lists/list.js";
-import { isFollowed, readAddress, resume } from "./place.js";
+import { forgetAllDrafts, isFollowed, readAddress, resume } from "./place.js";
 import { batchPage } from "./records/batch.js";
 import { graphPage } from "./records/graph.js";
 import { jobPage } from "./records/job.js";
@@ -114,11 +114,16 @@ function askForToken(refusal) {
   );
 }
 
+function afterSignOut() {
+  forgetAllDrafts();
+  route();
+}
+
 signOut.addEventListener("click", () => {
   api.signOutEverywhere();
-  route();
+  afterSignOut();
 });
-api.onSignOutElsewhere(route);
+api.onSignOutElsewhere(afterSignOut);
 document.getElementById("skip").addEventListener("click", () => main.focus());
 addEventListener("unauthorized", (event) => askForToken(event.detail));
 addEventListener("hashchange", (event) => isFollowed(event) || route());

@@ -13,6 +13,20 @@ export function readAddress() {
 /** Change the address of this entry, without building the page again. */
 export const setAddress = (hash) => history.replaceState(history.state, "", hash);
 
+const drafts = new Map();
+
+/** Return this entry's object for what was put into a form. It is in memory, as it has files and secrets. */
+export function draft() {
+  if (!drafts.has(recall("draft"))) {
+    remember("draft", Math.random());
+    drafts.set(recall("draft"), {});
+  }
+  return drafts.get(recall("draft"));
+}
+
+export const forgetDraft = () => drafts.delete(recall("draft"));
+export const forgetAllDrafts = () => drafts.clear();
+
 let follower;
 
 /** Let the page follow a new address by itself. `follow` tells whether it did; if not, a page is built anew. */

@@ -2,6 +2,7 @@
 
 import { constants } from "../api.js";
 import { counted, fill, h, userText } from "../dom.js";
+import { draft } from "../place.js";
 import * as ui from "../widgets.js";
 import { dropZone } from "./common.js";
 import { graphPicker } from "./graph-picker.js";
@@ -20,7 +21,8 @@ export async function batchGraphs(signal) {
   const reading = without(constants.read_options, ["group_by"]);
   const options = readingOptions("Reading options, for files or a source", {}, reading);
   const [preview, loadPreview] = previewPlace(options, signal);
-  const [entries, chosen] = [[], new Map()];
+  const left = draft();
+  const [entries, chosen] = [[], (left.chosen ??= new Map())];
   let previewed;
 
   /** Return an entry's graph, which is uploaded once for each setting of the options. */
@@ -51,9 +53,9 @@ export async function batchGraphs(signal) {
     entry.note.replaceWith(h("small", { class: "remark" }, `left out: ${cause}`));
   }
 
-  function add(file) {
+  function add({ file, isTicked }) {
     const isGraph = !NOT_A_GRAPH.test(file.name);
-    const box = h("input", { type: "checkbox", checked: isGraph, onchange: count });
+    const box = h("input", { type: "checkbox", checked: isTicked ?? isGraph, onchange: count });
     const look = h(
       "button",
       { type: "button", class: "plain", onclick: () => showPreview(entry) },
@@ -112,19 +114,24 @@ export async function batchGraphs(signal) {
     for (const entry of ticked()) entry.graph = null;
   }
 
-  const [zone, input] = dropZone(
-    "Drop graph files here, or choose some",
-    { multiple: true, signal },
-    (files) => {
-      files.forEach(add);
-      zone.classList.add("small");
-      count();
-    },
+  function addAll(files) {
+    files.forEach(add);
+    zone.classList.toggle("small", entries.length > 0);
+    count();
+  }
+
+  const words = "Drop graph files here, or choose some";
+  const [zone, input] = dropZone(words, { multiple: true, signal }, (files) =>
+    addAll(files.map((file) => ({ file }))),
   );
   const picker = await graphPicker({ multiple: true, chosen, onChange: count, signal });
   for (const { element } of [options, table])
     element.addEventListener("change", () => previewed && showPreview(previewed));
-  signal.addEventListener("abort", () => entries.forEach(({ graph }) => discard(graph)));
+  if (left.files?.length || chosen.size) addAll(left.files ?? []);
+  signal.addEventListener("abort", () => {
+    for (const { graph } of entries) discard(graph);
+    left.files = entries.map(({ file, box }) => ({ file, isTicked: box.checked }));
+  });
   const card = ui.card(
     "1. Graphs",
     zone,

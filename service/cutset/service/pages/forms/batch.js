@@ -28,7 +28,7 @@ export async function batchForm({ signal }) {
   }
   return [
     ui.title("New batch", { about: "Run several graphs, methods or settings, and compare them." }),
-    twoCardForm(graphs.card, methodCard, "Run", run),
+    twoCardForm(graphs.card, methodCard, "Run", run, signal),
   ];
 }
 

@@ -3,7 +3,9 @@
 import { constants } from "../api.js";
 import { fill, h, withCode } from "../dom.js";
 import { inWords } from "../messages.js";
+import { draft } from "../place.js";
 import * as ui from "../widgets.js";
+import { keepEdits } from "./edits.js";
 import { only, schemaFields, without } from "./schema-fields.js";
 
 /**
@@ -67,7 +69,7 @@ export function methodFields(methods, given) {
 }
 
 /** Two cards side by side, with the button that calls `submit` at the foot of the second. */
-export function twoCardForm(first, second, verb, submit) {
+export function twoCardForm(first, second, verb, submit, signal) {
   const problems = h("div");
   second.append(h("div", { class: "submit" }, problems, h("button", { class: "primary large" }, verb)));
   async function act() {
@@ -81,6 +83,8 @@ export function twoCardForm(first, second, verb, submit) {
   }
   const form = h("form", { class: "columns even", onsubmit: ui.onAction(act, problems) }, first, second);
   form.addEventListener("input", (event) => (event.target.ariaInvalid = null));
+  signal.throwIfAborted();
+  keepEdits(form, draft(), signal);
   return form;
 }
 

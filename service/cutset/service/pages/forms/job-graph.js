@@ -2,6 +2,7 @@
 
 import { ServiceError, path, post } from "../api.js";
 import { fill, h, userText } from "../dom.js";
+import { draft } from "../place.js";
 import * as ui from "../widgets.js";
 import { dropZone, folded, markFields } from "./common.js";
 import { graphPicker } from "./graph-picker.js";
@@ -12,7 +13,7 @@ const QUICK_SECONDS = 5;
 
 /**
  * Return the `card`, `ready` for the graph once it is, and `used` to call when a job has it.
- * `first` is a stored graph to start with.
+ * `first` is a stored graph to start with, unless the user has chosen another on this page before.
  */
 export async function jobGraph(first, signal) {
   const [status, shown] = [h("div"), h("div", { class: "preview", "aria-live": "polite" })];
@@ -173,8 +174,15 @@ export async function jobGraph(first, signal) {
     event.target.dispatchEvent(new Event("change", { bubbles: true }));
   });
   addEventListener("online", () => reading?.isRetried && read(), { signal });
-  signal.addEventListener("abort", stop);
-  if (first) chooseStored(first);
+  signal.throwIfAborted();
+  const left = draft();
+  signal.addEventListener("abort", () => {
+    stop();
+    Object.assign(left, { file: origin?.file, stored: origin?.stored, vertices: vertices.file });
+  });
+  vertices.set(left.vertices);
+  if (left.file) choose({ file: left.file });
+  else if (left.stored ?? first) chooseStored(left.stored ?? first);
   return { card, ready, used };
 }
 

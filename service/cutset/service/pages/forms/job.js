@@ -1,7 +1,7 @@
 // The first page: drop a file or pick a graph, choose a method, and run it.
 
 import { constants, get, path, post } from "../api.js";
-import { setAddress } from "../place.js";
+import { forgetDraft, setAddress } from "../place.js";
 import * as ui from "../widgets.js";
 import { methodFields, settingsFields, twoCardForm } from "./common.js";
 import { jobGraph } from "./job-graph.js";
@@ -31,12 +31,16 @@ export async function jobForm({ query, signal }) {
     const made = await post(kind, { ...target, ...spec });
     graph.used();
     if (signal.aborted) return;
-    // Back then shows what was sent.
-    setAddress(kind === "jobs" ? path`#/?like=${made.id}` : path`#/?graph=${id}`);
+    if (kind === "jobs") {
+      // Back then shows the job's own graph and settings, with no second upload.
+      forgetDraft();
+      setAddress(path`#/?like=${made.id}`);
+    }
     ui.go(kind, made.id);
   }
+  const methodCard = ui.card("2. Method", method.element, settings.element);
   return [
     ui.title("New job", { about: "Find the communities in a graph, or cut it into parts." }),
-    twoCardForm(graph.card, ui.card("2. Method", method.element, settings.element), "Run", run),
+    twoCardForm(graph.card, methodCard, "Run", run, signal),
   ];
 }

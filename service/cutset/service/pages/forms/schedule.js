@@ -51,6 +51,7 @@ export async function scheduleForm({ id, query, signal }) {
       ui.card("2. Method", method.element, settings.element),
       earlier ? "Save" : "Create",
       save,
+      signal,
     ),
   ];
 }
