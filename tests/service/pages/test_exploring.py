@@ -195,6 +195,9 @@ def test_choosing_k_recuts_the_tree(page, service):
     with page.expect_response(re.compile("plots/dendrogram")) as picture:
         press(page, "Dendrogram", "tab")
     assert "Cut into 2 communities" in service.http.get(picture.value.url).text
+    with page.expect_download() as saved:
+        press(page, "SVG", "link")
+    assert saved.value.suggested_filename == "graph-dendrogram.svg"
     press(page, "Back to 4")
     expect(figure(page, "Communities")).to_have_text("4")
     assert len(service.get("/v1/jobs", graph=job["graph"])["items"]) == 1

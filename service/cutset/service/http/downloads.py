@@ -69,17 +69,17 @@ def attachment(chunks: Iterator[bytes], filename: str, media_type: str) -> Strea
     """Respond with a file. Its name may be a user's text."""
     # Taking the first chunk before the headers go out lets an early failure be reported with its status.
     body = chain([next(chunks)], chunks)
-    return StreamingResponse(body, media_type=media_type, headers=_disposition(filename))
+    return StreamingResponse(body, media_type=media_type, headers=disposition(filename))
 
 
-def _disposition(filename: str) -> dict[str, str]:
+def disposition(filename: str, kind: Literal["attachment", "inline"] = "attachment") -> dict[str, str]:
     """Return the header that names a file, as RFC 6266 has it: in ASCII, and if need be also in UTF-8."""
     kept = (letter if letter in "._" or category(letter)[0] in "LMN" else "-" for letter in filename)
     own = re.sub("-+", "-", "".join(kept)).lstrip(".-")
     plain = normalize("NFKD", own).encode("ascii", "ignore").decode()
     safe = re.sub(r"[^\w.]+", "-", plain).lstrip(".-")
     extended = "" if own.isascii() else f"; filename*=UTF-8''{quote(own)}"
-    return {"Content-Disposition": f'attachment; filename="{safe}"{extended}'}
+    return {"Content-Disposition": f'{kind}; filename="{safe}"{extended}'}
 
 
 def file_stem(graph_name: str) -> str:

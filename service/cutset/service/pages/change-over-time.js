@@ -51,7 +51,7 @@ export function changeReport({ job, route, level, named, signal }, alignment, op
     ui.pagedTable({ route: table("moved"), query, columns: moves, signal }),
   );
   const files = Object.entries({ xlsx: "Excel workbook", csv: "CSV for programs" }).map(([format, label]) =>
-    ui.download(label, `moved.${format}`, table("moved"), { format, exact: true }),
+    ui.download(label, table("moved"), { format, exact: true }),
   );
   const counts = ["kept", "moved", "added", "removed"].map((name) => [
     `Vertices ${name}`,

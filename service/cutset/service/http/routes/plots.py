@@ -10,13 +10,13 @@ from cutset.api.common import Page
 from cutset.api.errors import Conflict, NotFound
 from cutset.api.results import Plot
 from cutset.core.errors import InputError
-from cutset.core.results.levels import check_level, count_levels
+from cutset.core.results.levels import check_level, count_levels, name_at
 from cutset.core.results.summary import Summary
 from cutset.io import StoredAssignments
 from cutset.plots import KINDS, available_kinds, find_kind
 from cutset.service.backend import Backend
 from cutset.service.http.dependencies import UseBackend
-from cutset.service.http.downloads import documented
+from cutset.service.http.downloads import disposition, documented, result_filename
 from cutset.service.http.result_indexes import open_assignments, with_tree
 from cutset.service.http.routes.queries import Cut, Level
 from cutset.service.records.batches import batch_jobs
@@ -66,7 +66,8 @@ async def get_plot(
     result = await run_in_threadpool(backend.result, job_id)
     given = {"names": names, "positions": positions, "colours": colours}
     marks = {role: name for role, name in given.items() if name}
-    return _image(await backend.workers.queries.draw(result, kind, format, level, k, marks), format)
+    name = await run_in_threadpool(result_filename, backend, job_id, name_at(level, kind))
+    return _image(await backend.workers.queries.draw(result, kind, format, level, k, marks), name, format)
 
 
 @router.get("/batches/{batch_id}/plots/sweep", response_class=Response, responses=_DOCUMENTED)
@@ -81,7 +82,8 @@ async def get_sweep(
 ) -> Response:
     """Get modularity and the number of communities across the jobs that have succeeded so far."""
     summaries, graphs = await run_in_threadpool(_runs, backend, batch_id)
-    return _image(await backend.workers.queries.draw_sweep(summaries, graphs, by, format), format)
+    content = await backend.workers.queries.draw_sweep(summaries, graphs, by, format)
+    return _image(content, f"{batch_id}-sweep", format)
 
 
 def _contents(stored: StoredAssignments, level: int) -> list[str]:
@@ -101,5 +103,6 @@ def _runs(backend: Backend, batch_id: str) -> tuple[list[Summary], list[str]]:
     return [Summary.model_validate(job.summary) for job in jobs], graphs
 
 
-def _image(content: bytes, format: Format) -> Response:
-    return Response(content, media_type=_MEDIA_TYPES[format], headers={"Content-Security-Policy": _POLICY})
+def _image(content: bytes, name: str, format: Format) -> Response:
+    headers = {"Content-Security-Policy": _POLICY} | disposition(f"{name}.{format}", "inline")
+    return Response(content, media_type=_MEDIA_TYPES[format], headers=headers)

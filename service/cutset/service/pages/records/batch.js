@@ -17,8 +17,8 @@ export async function batchPage({ id, signal }) {
   const batch = await get(route, {}, signal);
   const { counts } = batch;
   const actions = [
-    ui.download("Download figures", `${batch.id}.csv`, `${route}/results`, { format: "csv" }),
-    counts.succeeded > 0 && ui.download("Download assignments", `${batch.id}.tar`, `${route}/assignments`),
+    ui.download("Download figures", `${route}/results`, { format: "csv" }),
+    counts.succeeded > 0 && ui.download("Download assignments", `${route}/assignments`),
     (counts.failed + counts.cancelled > 0 || batch.error) && action(route, "retry"),
     isActive(batch)
       ? action(route, "cancel")
@@ -64,7 +64,7 @@ async function outcomeOf({ id, jobs, counts }, route, signal) {
   const figures = ui.facts(Object.fromEntries(tally), "figures");
   const sweep = counts.succeeded > 1 && h("section", { class: "card picture" });
   const description = "Modularity and the number of communities across the batch.";
-  const draw = () => ui.picture(`${route}/plots/sweep`, description, `${id}-sweep`, signal);
+  const draw = () => ui.picture(`${route}/plots/sweep`, description, signal);
   if (sweep) ui.loader(sweep, draw, "Drawing…")();
 
   if (jobs <= MAX_COMPARED_JOBS) {

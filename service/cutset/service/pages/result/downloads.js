@@ -5,9 +5,6 @@ import { fill, h, number } from "../dom.js";
 import { nameAt } from "../levels.js";
 import * as ui from "../widgets.js";
 
-/** The service names tables and graphs itself. This is for the pictures, which it sends to be shown. */
-export const fileStem = (job) => job.graph_name.replace(/(?<=.)(\.[a-z][a-z0-9]{0,7}){1,2}$/i, "");
-
 export function downloadMenu(result) {
   const list = h("ul", { class: "popup" });
   const menu = h("details", { class: "menu" }, h("summary", { class: "button primary" }, "Download"), list);
@@ -31,9 +28,7 @@ function files(result) {
 
   function file(label, address, advice) {
     const problem = h("div");
-    const link = address
-      ? ui.download(label, fileStem(job), address, undefined, problem)
-      : h("strong", {}, label);
+    const link = address ? ui.download(label, address, undefined, problem) : h("strong", {}, label);
     return h("li", {}, link, h("small", {}, advice), problem);
   }
   const memberships = `tables/${nameAt(scope.level, "memberships")}`;

@@ -2,9 +2,7 @@
 
 import { get } from "../api.js";
 import { fill, fixed, h, heading, newId, number } from "../dom.js";
-import { nameAt } from "../levels.js";
 import * as ui from "../widgets.js";
-import { fileStem } from "./downloads.js";
 import { resultMap } from "./map/map.js";
 import { figure } from "./tables.js";
 
@@ -72,10 +70,9 @@ export function views(result) {
 }
 
 function draw(result, { kind, description }) {
-  const { job, route, scope, signal } = result;
-  const filename = `${fileStem(job)}-${nameAt(scope.level, kind)}`;
+  const { route, scope, signal } = result;
   return Promise.all([
-    ui.picture(`${route}/plots/${kind}`, description, filename, signal, scope),
+    ui.picture(`${route}/plots/${kind}`, description, signal, scope),
     kind === "scales" && scales(result),
   ]);
 }
