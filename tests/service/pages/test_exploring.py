@@ -158,6 +158,8 @@ def test_levels_open_into_parts_and_back_keeps_the_place_on_the_page(page, servi
     disc(page, f"Community {parts[1]['community']}").click()
     expect(trail(page)).to_have_text(f"Part {parts[1]['community']}")
     expect(page.get_by_label("Level", exact=True)).to_have_value("2")
+    expect(figure(page, "Communities")).to_have_text("40")
+    expect(figure(page, "Modularity at level 1")).to_have_text(f"{job['summary']['modularity']:.4f}")
 
     listing, address = card(page, "Communities"), page.url
     listing.get_by_label("List").select_option("links")
@@ -209,7 +211,7 @@ def test_urls_as_ids_are_readable_on_a_phone(page, service):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(f"/#/jobs/{job['id']}?community=0")
     members = page.locator(".plain.vertex bdi")
-    expect(members).to_have_text(["…0…", "…1…", "…2…", "…3…"])
+    expect(members).to_have_text([f"…person-{number}…" for number in range(4)])
     expect(members.first).to_have_attribute("title", url(0))
     expect(card(page, "Communities").locator("tbody tr")).to_have_count(3)
     edges = page.locator(".result td").evaluate_all(

@@ -121,6 +121,10 @@ def test_a_file_is_previewed_and_read_again_whenever_an_option_changes(page, ser
     choices = page.locator(".picker label")
     expect(choices).to_contain_text([f"calls.csv {each['id'][-6:]}" for each in (newest, graph)])
     expect(choices.first).to_contain_text("Directed: yes")
+    for each, reference in ((graph, graph["id"]), (newest, "calls.csv")):
+        page.goto(f"/#/graphs/{each['id']}")
+        link = page.get_by_role("link", name="Schedule", exact=True)
+        expect(link).to_have_attribute("href", f"#/new-schedule?graph={reference}")
 
 
 def test_a_source_is_read_again_by_itself(page, service, outside):
@@ -347,6 +351,8 @@ def test_the_groups_of_a_table_are_run_scheduled_and_followed(page, service, out
     page.go_forward()
     press(page, "Run now")
     expect(card(page, "Runs").locator("tbody tr")).to_contain_text([re.compile("succeededbatch_")])
+    expect(card(page, "Runs").locator("th", has_text="Modularity")).to_have_count(0)
+    expect(card(page, "Group").locator("option")).to_have_attribute("value", "a&b")
     for tenant, edges in (("", "7"), ("a&b", "8")):
         enter(page, "tenant", tenant)
         press(page, "The latest result of this group", "link")

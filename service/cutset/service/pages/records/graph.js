@@ -14,7 +14,8 @@ export async function graphPage({ id, signal }) {
   const ready = ["ready", "grouped"].includes(graph.state);
   const form = path`#/?graph=${graph.id}`;
   const run = h("a", { class: "button primary", href: form }, "Run a method");
-  const repeat = h("a", { class: "button", href: path`#/new-schedule?graph=${graph.name}` }, "Schedule");
+  const scheduled = path`#/new-schedule?graph=${await referenceTo(graph, signal)}`;
+  const repeat = h("a", { class: "button", href: scheduled }, "Schedule");
   const again = graph.error && h("a", { class: "button", href: form }, "Change the reading options");
   const question = "Delete this graph, with all its jobs and their results?";
   const actions = [
@@ -48,6 +49,12 @@ export async function graphPage({ id, signal }) {
       }),
     ),
   ];
+}
+
+/** A name stands for the newest graph that has it, so an older one must go by its id. */
+async function referenceTo({ id, name }, signal) {
+  const { items } = await get("graphs", { name, page_size: 1 }, signal);
+  return items[0]?.id === id ? name : id;
 }
 
 async function jobsCard({ id, state }, signal) {

@@ -2,16 +2,22 @@
 
 import { get, path } from "../api.js";
 import { timelineAddress, timelineCard } from "../change-over-time.js";
-import { h } from "../dom.js";
+import { h, newId } from "../dom.js";
 import { setAddress } from "../place.js";
 import * as ui from "../widgets.js";
 
+const SUGGESTED_GROUPS = 200;
+
 /** The query's `group` is JSON. Without it, the group is that of the newest result. */
 export async function groupCards({ id, group_by }, query, signal) {
-  const { items } = await get("jobs", { schedule: id, state: "succeeded", page_size: 1 }, signal);
+  const newest = { schedule: id, state: "succeeded", page_size: SUGGESTED_GROUPS };
+  const { items } = await get("jobs", newest, signal);
   if (!items[0]?.group) return null;
   const first = parsed(query.group) ?? items[0].group;
-  const inputs = group_by.map((column) => h("input", { value: first[column], placeholder: "no value" }));
+  const lists = group_by.map((column) => suggestions(items.map(({ group }) => group?.[column])));
+  const inputs = group_by.map((column, at) =>
+    h("input", { value: first[column], placeholder: "no value", list: lists[at].id }),
+  );
   const chosen = () => Object.fromEntries(group_by.map((column, at) => [column, inputs[at].value || null]));
   const [result, timeline] = [h("div"), h("div")];
 
@@ -31,8 +37,13 @@ export async function groupCards({ id, group_by }, query, signal) {
   }
   await load(query);
   const fields = group_by.map((column, at) => ui.field(column, inputs[at]));
-  const form = h("form", { class: "row bottom", onsubmit }, fields, h("button", {}, "Show the group"));
+  const form = h("form", { class: "row bottom", onsubmit }, fields, lists, h("button", {}, "Show the group"));
   return [ui.card("Group", form, result), timeline];
+}
+
+function suggestions(values) {
+  const options = [...new Set(values)].filter(Boolean).map((value) => h("option", { value }));
+  return h("datalist", { id: newId() }, options);
 }
 
 function parsed(group) {

@@ -41,7 +41,7 @@ export async function schedulePage({ id, signal }) {
   ui.keepUp(head, refresh, () => REFRESH_SECONDS, signal);
 
   const nothing = ui.empty("No runs yet", ui.writes("Choose Run now to try the schedule before its time."));
-  const columns = runColumns(schedule.time_zone);
+  const columns = runColumns(schedule);
   const [runs, webhook] = await Promise.all([
     ui.pagedTable({ route: `${route}/runs`, columns, nothing, live: true, signal }),
     webhookCard("schedule", schedule, signal),
@@ -126,15 +126,20 @@ function failureOf({ job, batch, reason, error_code }) {
   ];
 }
 
-const runColumns = (zone) => [
-  [`Due, in ${zone}`, (run) => zonedTime(run.scheduled_at, zone)[0]],
-  ["Trigger", (run) => run.trigger],
-  ["State", (run) => ui.badge(run.state)],
-  ["Result", ({ job, batch }) => (batch ? ui.link("batches", batch) : job && ui.link("jobs", job))],
+const FIGURE_COLUMNS = [
   ["Communities", (run) => number(run.communities), "number"],
   ["Modularity", (run) => fixed(run.modularity), "number"],
   ...SCALE_COLUMNS,
   ["Vertices moved", (run) => number(run.alignment?.moved), "number"],
+];
+
+const runColumns = ({ time_zone: zone, group_by }) => [
+  [`Due, in ${zone}`, (run) => zonedTime(run.scheduled_at, zone)[0]],
+  ["Trigger", (run) => run.trigger],
+  ["State", (run) => ui.badge(run.state)],
+  ["Result", ({ job, batch }) => (batch ? ui.link("batches", batch) : job && ui.link("jobs", job))],
+  // Each group has its own figures, which the run's batch compares.
+  ...(group_by ? [] : FIGURE_COLUMNS),
   [
     "Remarks",
     (run) => [run.reason && h("small", {}, userText(inWords(run.reason))), remarks(run.warnings)],

@@ -5,6 +5,7 @@ import { h, text, userText } from "../dom.js";
 import { atCommunity, atVertex } from "./place.js";
 
 const LONG_NAME = 28;
+const TOO_SHORT = 8;
 const SEPARATOR = /[/:#?&=@_.\-\s]/;
 
 /** The largest communities have the colours of the pictures, and the others quieter ones. */
@@ -38,8 +39,11 @@ function sharedStart(texts) {
 export function shortener(names) {
   const long = [...new Set(names)].filter((name) => name.length > LONG_NAME);
   if (long.length < 2) return (name) => name;
-  const start = sharedStart(long);
+  let start = sharedStart(long);
   const end = sharedStart(long.map((name) => name.slice(start).split("").reverse().join("")));
+  // A bare number says little, so the word before it stays.
+  if (start && long.every((name) => name.length - start - end < TOO_SHORT))
+    start = sharedStart(long.map((name) => name.slice(0, start)));
   return (name) =>
     name.length > LONG_NAME
       ? `${start ? "…" : ""}${name.slice(start, name.length - end)}${end ? "…" : ""}`

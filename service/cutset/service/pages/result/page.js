@@ -32,7 +32,7 @@ export function resultView(result) {
   };
   const [figures, changes] = [h("div"), h("div")];
   const loadFigures = ui.loader(figures, () => mainFigures(result));
-  place.watch(["k"], loadFigures);
+  place.watch(["level", "k"], loadFigures);
   place.watch(["level", "k", "community", "vertex", "side"], async (now) => {
     await loadChosen(now);
     chosen.scrollTop = 0;
@@ -52,15 +52,18 @@ async function chosenPanel(result, { community, vertex, side }) {
 }
 
 async function mainFigures(result) {
-  const summary = result.scope.k == null ? result.job.summary : await summaryOfCut(result);
+  const { level, k } = result.scope;
+  const summary = k == null ? result.job.summary : await summaryOfCut(result);
+  // Of a lower level, the summary has only the number of communities.
+  const top = (name) => (level > 1 ? `${name} at level 1` : name);
   const figures = {
-    Communities: number(summary.communities),
-    Resolution: summary.details.resolution != null ? number(summary.details.resolution) : null,
-    [summary.signed ? "Signed modularity" : "Modularity"]: fixed(summary.modularity),
+    Communities: number(level > 1 ? result.levelCounts[level - 1] : summary.communities),
+    [top("Resolution")]: summary.details.resolution != null ? number(summary.details.resolution) : null,
+    [top(summary.signed ? "Signed modularity" : "Modularity")]: fixed(summary.modularity),
     ...(summary.objective !== "modularity" && {
-      [`Quality (${summary.objective})`]: number(summary.quality),
+      [top(`Quality (${summary.objective})`)]: number(summary.quality),
     }),
-    Cut: number(summary.cut),
+    [top("Cut")]: number(summary.cut),
     Vertices: number(summary.vertices),
     Edges: number(summary.edges),
     Time: duration(Object.values(summary.timings).reduce((sum, seconds) => sum + seconds, 0)),
