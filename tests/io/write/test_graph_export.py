@@ -24,6 +24,18 @@ def test_networkx_reads_an_export(tmp_path, name, reader, directed):
     assert edges_of(Graph.from_networkx(peer)) == edges_of(read_graph(tmp_path / name)) == edges_of(graph)
 
 
+@pytest.mark.parametrize(("name", "reader"), [("g.graphml", nx.read_graphml), ("g.gexf", nx.read_gexf)])
+def test_an_export_has_levels_and_confidence_whatever_the_order_of_rows(tmp_path, name, reader):
+    rows = {"c": (1, 2, 0.5), "unknown": (1, 3, 0.0), "a": (0, 1, 0.25)}
+    names = ("community", "level_2", "confidence")
+    table = pa.Table.from_pylist(
+        [dict(zip(("vertex", *names), (vertex, *row), strict=True)) for vertex, row in rows.items()]
+    )
+    export_graph(Graph.from_edges([("a", "b"), ("b", "c")]), table, tmp_path / name)
+    found = {vertex: tuple(map(own.get, names)) for vertex, own in reader(tmp_path / name).nodes(data=True)}
+    assert found == {"a": rows["a"], "b": (None, None, None), "c": rows["c"]}
+
+
 def test_an_export_keeps_sides_apart_and_refuses_what_xml_cannot_hold(tmp_path):
     export_graph(Graph.from_edges([(1, 1)], bipartite=True), [0, 0], tmp_path / "g.graphml")
     assert list(nx.read_graphml(tmp_path / "g.graphml").edges) == [("row:1", "column:1")]

@@ -10,16 +10,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cutset.core.blocks.block_table import MemoryTable
 from cutset.core.errors import InputError, unknown_name
 from cutset.core.graph.edges import edge_blocks
 from cutset.core.graph.graph import Graph
-from cutset.core.results.assignment import as_assignment, match_labels
+from cutset.core.results.assignment import ABSENT, as_assignment, look_up, match_labels, with_labels
+from cutset.core.results.levels import LEVEL_COLUMN, STABLE_ID
+from cutset.core.results.result import Result
 from cutset.io.text.arrays import as_ids, can_be_text, concatenated_bytes, longest_value
 from cutset.io.text.messages import shown
 from cutset.io.write.destination import Destination, format_by_name, whole_or_nothing
 from cutset.io.write.xml_text import DECLARATION, FORBIDDEN, TEXT, escape_markup, join
 
 EXPORT_FORMATS = ("graphml", "gexf")
+CONFIDENCE = "confidence"
 _BLOCK_ROWS = 2**16
 _BLOCK_BYTES = 2**23
 
@@ -32,8 +36,9 @@ def export_format(path: str | os.PathLike[str]) -> str:
 def export_graph(graph: Graph, partition: Any, destination: Destination, *, format: str | None = None) -> int:
     """Write a graph with each vertex's attributes, and its `community` unless `partition` is None.
 
-    `partition` is a result, or anything else that `initial` takes. A path ends up with the whole file
-    or stays as it was. In a bipartite graph, ids are written as "row:7" and "column:7".
+    `partition` is a result, or anything else that `initial` takes. Its levels, stable ids and confidence are
+    written too. A path ends up with the whole file or stays as it was. In a bipartite graph, ids are written
+    as "row:7" and "column:7".
     Returns how many vertices have no community.
     """
     if format is None:
@@ -51,8 +56,9 @@ def export_graph(graph: Graph, partition: Any, destination: Destination, *, form
         del columns["label"]
     _free_name(columns, "label")
     if partition is not None:
-        _free_name(columns, "community")
-        columns["community"] = _communities(graph, as_assignment(partition, graph))
+        for name, values in _partition_columns(graph, partition).items():
+            _free_name(columns, name)
+            columns[name] = values
     write = _graphml if format == "graphml" else _gexf
     with whole_or_nothing(destination) as file:
         for text in write(graph, _escaped(ids), _escaped(labels), columns):
@@ -71,6 +77,27 @@ def _free_name(columns: dict[str, pa.Array], name: str) -> None:
         while spare in columns:
             spare = f"original_{spare}"
         columns[spare] = columns.pop(name)
+
+
+def _partition_columns(graph: Graph, partition: Any) -> dict[str, pa.Array]:
+    """Return `community`, and any levels, stable ids and confidence, in the order of the graph's vertices."""
+    if isinstance(partition, Result) and CONFIDENCE in partition.columns:
+        assignment = partition.to_arrow([CONFIDENCE])
+    else:
+        assignment = as_assignment(partition, graph)
+    columns = {"community": _communities(graph, assignment)}
+    further = [
+        field.name
+        for field in assignment.schema
+        if (field.name in (STABLE_ID, CONFIDENCE) or LEVEL_COLUMN.fullmatch(field.name))
+        and can_be_text(field.type)
+    ]
+    if further:
+        numbered = MemoryTable(with_labels(assignment, np.arange(len(assignment))))
+        rows, _ = look_up(graph.keys, numbered, strict=False)
+        places = pa.array(rows, mask=rows == ABSENT)
+        columns |= {name: assignment[name].take(places).combine_chunks() for name in further}
+    return columns
 
 
 def _communities(graph: Graph, assignment: pa.Table) -> pa.Array:
