@@ -44,7 +44,7 @@ function reworded(words) {
     .replace(/(?<=^|[\s(])--([a-z][a-z-]*)( \w+)?/g, flagInWords)
     .replace(/ with `cutset [^`]*` or POST \S*\w/g, "")
     .replace(/`(\w+)`/g, (whole, name) => nameInWords(name, whole))
-    .replace(/(?<= )([a-z]+_\w+(?= |$)|\w+(?= is set\b))/g, (name) => nameInWords(name, name))
+    .replace(/(?<= )([a-z]+_\w+(?=[:,;]?(?: |$))|\w+(?= is set\b))/g, (name) => nameInWords(name, name))
     .replace(/(?<=^|; )[a-z_][\w.]*(?=: | is required)/g, locationInWords);
   return VALIDATOR_PHRASES.reduce((text, [phrase, plain]) => text.replace(phrase, plain), named);
 }
