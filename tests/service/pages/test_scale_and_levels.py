@@ -3,6 +3,7 @@
 import re
 from itertools import combinations
 
+import networkx as nx
 from openpyxl import load_workbook
 from playwright.sync_api import expect
 
@@ -44,6 +45,7 @@ def test_the_default_shows_its_scale_and_confidence(page, service):
     expect(find(page, "7")).to_contain_text(re.compile(r"with confidence [01]\.\d\d"))
     expect(page.get_by_role("columnheader", name="Confidence")).to_be_visible()
     assert download(page, "CSV for programs").path().read_text().startswith("vertex,community,confidence\n")
+    assert 0 < nx.read_gexf(download(page, "GEXF").path()).nodes["7"]["confidence"] <= 1
     press(page, "Change and run", "link")
     expect(page.get_by_label("Resolution", exact=True)).to_have_value("")
 
