@@ -165,3 +165,9 @@ def test_what_cannot_be_grouped_is_refused_with_the_cause(tmp_path, monkeypatch)
 def test_values_that_look_alike_stay_apart_with_a_warning(caplog, other, warns):
     assert len(read_groups({"shop": ["café", other], "source": [1, 2], "target": [2, 3]}, "shop")) == 2
     assert ("look alike are separate groups" in caplog.text) == warns
+
+
+def test_the_tables_count_of_bad_rows_is_told_from_a_groups_own(caplog):
+    rows = {"shop": ["a", "a", "b"], "source": [1, None, None], "target": [2, 3, 4]}
+    (own,) = read_groups(rows, "shop", skip_bad_rows=True).build("a")[1]
+    assert own.startswith("1 bad row") and "in all groups together, 2 bad rows" in caplog.text

@@ -109,7 +109,8 @@ class RowChooser:
                 f"{counted(self._without_time, 'row')} left out for having no time in {column}"
             )
         if skipped:
-            draft.warnings.append(skipped)
+            # Each group's report has this beside its own count.
+            draft.warnings.append(skipped if self._grouping is None else f"in all groups together, {skipped}")
 
     def _refuse_columns_as_values(self) -> None:
         for value in (value for predicate in self._predicates for value in predicate.values):
