@@ -41,6 +41,7 @@ def install(folder, constant=1):
     """Make a package of the JIT and two kernels, one of which calls the other from another file."""
     core = folder / "cutset" / "core"
     shutil.copytree(Path(jit.__file__).parent, core / "runtime", dirs_exist_ok=True)
+    (core.parent / "__init__.py").touch()
     (core / "__init__.py").touch()
     (core / "callee.py").write_text(CALLEE.format(constant))
     (core / "caller.py").write_text(CALLER)

@@ -89,16 +89,14 @@ def test_three_nights_from_events_to_a_table_of_rings(launcher, settings, receiv
         figures = pl.scan_parquet(tmp_path / "rings/communities").filter(tenant="late").collect()
         densest = figures.top_k(4, by="density")["row_vertices"]
         assert sorted(densest) == sorted(
-            max(communities.values(), key=lambda c: len(c & r)).__len__() for r in tenants["late"].rings
+            len(max(communities.values(), key=lambda c: len(c & r))) for r in tenants["late"].rings
         )
 
         timeline = list(client.timeline("rings", *ids["007"], group="007"))
         assert [entry.scheduled_at.date().isoformat() for entry in timeline] == NIGHTS[::-1]
         latest = service.http.get("/v1/schedules/rings/result", params={"group": "007"})
         assert latest.headers["Content-Location"] == f"/v1/jobs/{timeline[0].job}/result"
-        assert 'cutset_schedule_failures_total{schedule="rings"' in client.metrics().replace(
-            "name=", "schedule="
-        )
+        assert 'cutset_schedule_failures_total{name="rings"' in client.metrics()
 
         (rerun,) = client.backfill("rings", NIGHTS[1])
         assert client.wait_for_run(rerun).state == "succeeded"

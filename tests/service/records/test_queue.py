@@ -34,7 +34,7 @@ from cutset.workers.scheduling.reservations import Demand, Reservations, Worker
 from tests.support import BARBELL
 
 GB = 10**9
-LARGE = GraphSize(10**7, 10**8)
+LARGE = GraphSize(2 * 10**7, 2 * 10**8)
 """With leiden, one fits in 8 GB and two do not."""
 SMALL = GraphSize(6, 7)
 

@@ -44,7 +44,7 @@ from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.roots import OutsideRoots
 from cutset.workers.storage.store import AREAS, MARKER, Store, flush_files, is_local, writing
 from cutset.workers.tasks.graph_cache import forget_graphs
-from cutset.workers.tasks.importing import IMPORT_BYTES_PER_BYTE
+from cutset.workers.tasks.imports.importing import IMPORT_BYTES_PER_BYTE
 from cutset.workers.version import VERSION
 
 __all__ = [

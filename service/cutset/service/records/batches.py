@@ -151,7 +151,7 @@ def batch_failure(connection: Connection, batch_id: str) -> tuple[str | None, st
 
 def _counts(connection: Connection, batch_id: str) -> dict[str, int]:
     tally = select(jobs.c.state, func.count()).where(jobs.c.batch == batch_id).group_by(jobs.c.state)
-    return dict.fromkeys(get_args(JobState), 0) | dict(connection.execute(tally).tuples().all())
+    return dict.fromkeys(get_args(JobState), 0) | dict(connection.execute(tally).all())
 
 
 def as_batch(connection: Connection, row: AnyRow) -> Batch:

@@ -15,7 +15,7 @@ from cutset.workers.attempts import ImportAttempt, Imported
 from cutset.workers.memory import NeedsMemory, usable_bytes
 from cutset.workers.scheduling.executor import ClusterExecutor
 from cutset.workers.tasks.grouped_attempts import run_group
-from cutset.workers.tasks.importing import import_one, remove_scratch, scratch_of
+from cutset.workers.tasks.imports.importing import import_one, remove_scratch, scratch_of
 
 SENDERS_PER_THREAD = 2
 

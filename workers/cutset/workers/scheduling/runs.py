@@ -23,7 +23,7 @@ from cutset.workers.scheduling.task_set import TaskSet
 from cutset.workers.storage.store import Store
 from cutset.workers.tasks.attempt_monitors import ProgressReport
 from cutset.workers.tasks.grouped_attempts import HAND_BACK_SECONDS, run_group, split_group
-from cutset.workers.tasks.importing import import_one
+from cutset.workers.tasks.imports.importing import import_one
 from cutset.workers.tasks.jobs import run_whole_job
 from cutset.workers.tasks.outputs import DATASET_BYTES, write_dataset
 

@@ -118,8 +118,7 @@ function underWayCard(waiting, route) {
 
 function failureOf({ job, batch, reason, error_code }) {
   const route = batch ? path`batches/${batch}` : path`jobs/${job}`;
-  // Each group's job is accepted on its own page.
-  const accept = !batch && acceptButton(route, error_code);
+  const accept = acceptButton(route, error_code);
   return [
     ui.failure(["The last run failed: ", inWords(reason ?? "")]),
     (job ?? batch) && h("div", { class: "row" }, action(route, "retry", "Retry the run"), accept),

@@ -23,8 +23,8 @@ from cutset.workers.attempts import ExternalUri, ImportAttempt
 from cutset.workers.storage import remote_origin
 from cutset.workers.storage.roots import OutsideRoots
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks import fetching, importing
-from cutset.workers.tasks.fetching import read_source
+from cutset.workers.tasks.imports import fetching, importing
+from cutset.workers.tasks.imports.fetching import read_source
 from tests.harness import PATIENCE, only_on
 from tests.io.read.sources.lake_tables import commit, delete_by_vector, first_added, put
 from tests.support import BARBELL, as_csv

@@ -9,8 +9,8 @@ from cutset.io import ReadLimits, ReadOptions, save_graph, save_result
 from cutset.workers.attempts import ImportAttempt, ResultCommunity
 from cutset.workers.storage.references import StoredGraph, StoredResult
 from cutset.workers.storage.store import Store
-from cutset.workers.tasks import importing
 from cutset.workers.tasks.attempt_monitors import Monitor
+from cutset.workers.tasks.imports import importing
 from tests.support import BARBELL
 
 

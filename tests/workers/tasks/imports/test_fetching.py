@@ -5,7 +5,7 @@ import os
 import pytest
 
 from cutset.core.errors import InputError, LimitError
-from cutset.workers.tasks import fetching
+from cutset.workers.tasks.imports import fetching
 
 
 @pytest.fixture

@@ -36,10 +36,10 @@ from cutset.workers.errors import PreviewRefused
 from cutset.workers.memory import NeedsMemory, check_memory, reading_within, usable_bytes
 from cutset.workers.storage.scratch import StoredScratch
 from cutset.workers.tasks.attempt_monitors import Monitor, external_io
-from cutset.workers.tasks.fetching import empty_folder, fetch_uploaded, read_source, source_name
 from cutset.workers.tasks.graph_cache import free_memory, keep_graph, release_graph
-from cutset.workers.tasks.splitting import SPLITTING_BYTES, split_into_groups
-from cutset.workers.tasks.subgraphs import copy_community
+from cutset.workers.tasks.imports.fetching import empty_folder, fetch_uploaded, read_source, source_name
+from cutset.workers.tasks.imports.splitting import SPLITTING_BYTES, split_into_groups
+from cutset.workers.tasks.imports.subgraphs import copy_community
 
 IMPORT_BYTES_PER_BYTE = 8
 """The memory that an import is assumed to take for each byte of its file, until the file is opened."""
