@@ -1,5 +1,6 @@
 """Measuring a graph's hubs, which decide the time of some methods far more than its counts do."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +37,8 @@ def _signatures(rows: Csr | Network) -> Floats:
     filled = np.flatnonzero(np.diff(rows.indptr))
     starts, signatures = rows.indptr[filled], np.zeros(len(rows.indptr) - 1)
     signatures[filled] = np.add.reduceat(rows.indices, starts, dtype=np.uint32)
-    signatures[filled] += np.pi * rows.indices[starts] + np.e * np.bitwise_xor.reduceat(rows.indices, starts)
+    mixed = np.bitwise_xor.reduceat(rows.indices, starts)
+    signatures[filled] += math.pi * rows.indices[starts] + math.e * mixed
     if len(rows.weights):
         signatures[filled] += np.log(np.maximum.reduceat(rows.weights, starts).clip(1e-30))
     return signatures
