@@ -27,6 +27,6 @@ def dask_setup(worker: Any) -> None:
 async def introduce(dask_worker: Any) -> dict[str, Any]:
     """Load the tasks, and say what this worker is. A worker that cannot answer this call is not used."""
     set_worker_folder(Path(dask_worker.local_directory))
-    for module in ("calls", "importing", "jobs"):
+    for module in ("calls", "imports.importing", "jobs"):
         await asyncio.to_thread(import_module, f"cutset.workers.tasks.{module}")
     return {"version": VERSION, "memory_limits": memory_limits()}
