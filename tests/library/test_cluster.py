@@ -3,6 +3,7 @@
 import _thread
 import logging
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -118,7 +119,11 @@ def test_small_graphs_share_tasks(client):
     assert 2 <= client.cluster.scheduler.n_tasks - before <= 12
 
 
-def test_ctrl_c_frees_the_workers(client):
+def test_ctrl_c_frees_the_workers(client, request):
+    # Tests that a shell starts in the background ignore the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def interrupt():
         until(lambda: running(client) == 2)
         _thread.interrupt_main()

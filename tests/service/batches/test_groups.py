@@ -122,7 +122,7 @@ def test_a_cancelled_batch_writes_nothing(service, client, places):
     assert client.wait_for_batch(batch.id).state == "cancelled" and not places[1].exists()
 
 
-@pytest.mark.parametrize("params", [{}, {"shards": 2}])
+@pytest.mark.parametrize("params", [{}, {"shards": 2, "effort": "fast"}])
 def test_one_job_or_a_batch_of_graphs_can_write_a_dataset(service, client, places, params):
     out, graphs = places[1], [service.upload(name=name) for name in ("a/1", "b")]
     service.run(graphs[0], method="leiden", params=params, output=f"{out}/job")

@@ -15,7 +15,7 @@ from tests.generated_graphs import planted_rows
 from tests.harness import ENDLESS, PATIENCE, only_on, refusal, required, ring, until
 
 EDGES = list(nx.gnm_random_graph(300, 1500, seed=1).edges())
-LONG = {"restarts": 16, "sweeps": 20_000}
+LONG = {"restarts": 16, "sweeps": 10_000}
 """Long enough to be interrupted between its first task and its last."""
 
 

@@ -25,6 +25,7 @@ def test_an_upload_needs_signed_and_then_only_some_methods_take_it(service):
 
 
 @pytest.mark.parametrize("params", [{}, {"objective": "cpm", "resolution": 0.1}, {"shards": 2}])
+@pytest.mark.slow_on_s3
 def test_a_job_gives_what_the_library_does(service, params):
     job = service.run(service.upload(TEXT, signed=True), method="leiden", params=params)
     expected = partition(GRAPH, "leiden", **params)

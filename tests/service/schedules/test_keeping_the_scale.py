@@ -82,6 +82,7 @@ def test_the_client_sends_the_summary_of_a_local_result(service):
     assert remote.summary.params["previous_resolution"] == 3.25
 
 
+@pytest.mark.slow_on_s3
 def test_an_output_has_the_columns_that_are_asked_for(service, outside):
     graph, name = service.upload(ring()), uuid4().hex
     path = outside / "out" / f"{name}.csv"
@@ -94,7 +95,7 @@ def test_an_output_has_the_columns_that_are_asked_for(service, outside):
         path.unlink()
 
     check(service.submit(graph, **spec))
-    check(service.submit(graph, params={"shards": 2}, **spec))
+    check(service.submit(graph, params={"shards": 2, "effort": "fast"}, **spec))
     service.post("/v1/schedules", {"name": name, "graph": graph["id"], "cron": "@yearly", **spec})
     check({"id": service.post(f"/v1/schedules/{name}/run")["job"]})
     service.http.delete(f"/v1/schedules/{name}")

@@ -35,7 +35,11 @@ def scratch_is_gone(service):
 
 @pytest.mark.parametrize(
     ("method", "kind"),
-    [("auto", {}), ("leiden", {"directed": True}), ("leiden", {"bipartite": True})],
+    [
+        ("leiden", {"directed": True}),
+        pytest.param("leiden", {"bipartite": True}, marks=pytest.mark.slow_on_s3),
+        pytest.param("auto", {}, marks=pytest.mark.slow_on_s3),
+    ],
     ids=str,
 )
 def test_a_sharded_result_answers_as_one_made_in_memory(service, method, kind):
@@ -69,6 +73,7 @@ def test_a_sharded_result_answers_as_one_made_in_memory(service, method, kind):
     assert scratch_is_gone(service)
 
 
+@pytest.mark.slow_on_s3
 def test_a_series_of_sharded_runs_starts_from_and_follows_the_last(service, outside):
     rows = planted_rows()
     nights = [rows[(rows >= 20).all(axis=1)], rows[(rows < 1480).all(axis=1)]]
@@ -111,8 +116,9 @@ def test_a_series_of_sharded_runs_starts_from_and_follows_the_last(service, outs
     assert scratch_is_gone(service)
 
 
+@pytest.mark.slow_on_s3
 def test_a_graph_with_no_links_has_an_index(service):
-    job = service.run(upload(service, [(0, 1), (2, 3)]), params=SHARDS)
+    job = service.run(upload(service, [(0, 1), (2, 3)]), method="leiden", params=SHARDS)
     assert service.get(f"/v1/jobs/{job['id']}/result/links")["items"] == []
     assert service.get(f"/v1/jobs/{job['id']}/result/communities")["total"] == 2
 

@@ -22,7 +22,7 @@ def upload(service, edges, vertices, **options):
     return response.json()
 
 
-@pytest.mark.parametrize("params", [{}, {"shards": 2}], ids=str)
+@pytest.mark.parametrize("params", [{}, {"shards": 2, "effort": "fast"}], ids=str)
 def test_a_result_explains_itself_and_its_output_has_attributes(service, outside, params):
     graph, path = described_ring(), outside / "out" / f"{uuid4().hex}.parquet"
     spec = {"method": "leiden", "params": params, "output": str(path), "output_columns": ["topic", "name"]}

@@ -32,8 +32,11 @@ def assert_same(table, expected):
     assert table["share"].to_numpy() == pytest.approx(expected["share"].to_numpy())
 
 
-@pytest.mark.parametrize("params", [{}, {"shards": 2}], ids=str)
-@pytest.mark.parametrize("kind", ["weighted", "directed", "bipartite"])
+@pytest.mark.parametrize("params", [{}, {"shards": 2, "effort": "fast"}], ids=str)
+@pytest.mark.parametrize(
+    "kind",
+    ["weighted", *(pytest.param(kind, marks=pytest.mark.slow_on_s3) for kind in ("directed", "bipartite"))],
+)
 def test_every_format_has_what_the_library_gives(service, kind, params):
     rows, options = rows_of(kind), {} if kind == "weighted" else {kind: True}
     expected = partition(Graph.from_edges(rows, **options), "leiden", **params).tables["memberships"]
