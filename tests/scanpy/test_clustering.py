@@ -74,7 +74,9 @@ def test_it_chooses_the_resolution_only_on_request():
     )
 
 
-def test_unlimited_iterations_gain_where_clusters_overlap():
+@pytest.mark.parametrize("in_kernel", [False, True])
+def test_unlimited_iterations_gain_where_clusters_overlap(monkeypatch, in_kernel):
+    monkeypatch.setattr("cutset.core.multilevel.threaded.repays_compiling", lambda: in_kernel)
     graph = cutset.as_graph(nx.gnm_random_graph(3000, 9000, seed=1))
     cells = cells_of(graph.to_scipy())
     few, six, unlimited = (modularity(graph, clusters(cells, n_iterations=count)) for count in (1, 6, -1))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cutset.core.arrays import Flags, Floats, Indices, Network, singletons
 from cutset.core.executor import Progress, no_progress
 from cutset.core.multilevel.compiled import find_in_each, repays_compiling
-from cutset.core.multilevel.presets import CLUSTERING_ROUNDS
+from cutset.core.multilevel.presets import CLUSTERING_ROUNDS, PRESETS
 from cutset.core.multilevel.serial import SerialOptimiser
 from cutset.core.objectives.gains import fill_singleton_totals, totals_columns
 from cutset.core.primitives.contraction import group_by_label, renumber
@@ -44,7 +44,9 @@ class ThreadedOptimiser(SerialOptimiser):
         self, level: Network, start: Indices | None = None, progress: Progress = no_progress
     ) -> Indices:
         is_plain = start is None and not (self.parts or len(self.loads) or self.group_margin)
-        if not (is_plain and self._is_serial(level) and repays_compiling()):
+        # The kernel reports no progress, by which a caller that allows more cycles tells how many ran.
+        is_brief = self.preset.cycles <= PRESETS["standard"].cycles
+        if not (is_plain and is_brief and self._is_serial(level) and repays_compiling()):
             return super().find_communities(level, start, progress)
         progress("leiden", 0.0)
         return find_in_each(self, level, np.array([0, level.order]), [(level.total, level.null_total)])
