@@ -52,6 +52,37 @@ def delaunay(edges: int) -> np.ndarray:
     return _shuffled(np.concatenate([triangles[:, :2], triangles[:, 1:], triangles[:, ::2]]))
 
 
+def powerlaw(edges: int) -> np.ndarray:
+    """A Chung–Lu graph with a mean degree near 20, whose degrees have a power law of exponent 2.2."""
+    random = np.random.default_rng(1)
+    reach = _popularity(edges // 10, 2.2).cumsum()
+    ends = np.searchsorted(reach, random.uniform(0, reach[-1], (edges, 2)))
+    return _shuffled(ends[ends[:, 0] != ends[:, 1]])
+
+
+def cliques(edges: int) -> np.ndarray:
+    """Overlapping cliques of 5 to 100, like the casts of films, with hubs and a mean degree near 100.
+
+    A clique draws nine members in ten from one of 60 regions and the rest from any, by their popularity.
+    """
+    random, regions, order = np.random.default_rng(1), 60, edges // 40
+    reach, rows = _popularity(order // regions, 2.6).cumsum(), []
+    while edges > 0:
+        size = int(1 / random.uniform(1 / 100, 1 / 5))
+        homes = np.where(
+            random.random(size) < 0.9, random.integers(regions), random.integers(regions, size=size)
+        )
+        members = np.unique(np.searchsorted(reach, random.uniform(0, reach[-1], size)) * regions + homes)
+        rows.append(members[np.column_stack(np.triu_indices(len(members), 1))])
+        edges -= len(rows[-1])
+    return _shuffled(np.concatenate(rows))
+
+
+def _popularity(count: int, exponent: float) -> np.ndarray:
+    """Return falling weights that follow a power law."""
+    return np.arange(5, count + 5) ** (-1 / (exponent - 1))
+
+
 def lfr_parts(edges: int, cache: Path) -> Path:
     """Return a folder of Parquet files that hold a graph of `lfr`'s degrees, community sizes and mixing.
 
@@ -106,4 +137,4 @@ def _shuffled(rows: np.ndarray) -> np.ndarray:
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
 
 
-GENERATORS = {"lfr": lfr, "knn": knn, "delaunay": delaunay}
+GENERATORS = {"lfr": lfr, "knn": knn, "delaunay": delaunay, "powerlaw": powerlaw, "cliques": cliques}
