@@ -226,7 +226,7 @@ def partition_in_shards(
 
 
 def _number(task_io: TaskIO, labels: ArrayRef) -> ArrayRef:
-    return task_io.keep(by_falling_size(task_io.load(labels)[0]).astype(np.uint32))
+    return task_io.keep(by_falling_size(task_io.load(labels)[0]).astype(np.uint32), packed=True)
 
 
 def _score(

@@ -20,6 +20,9 @@ Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
 
 _TABLE_ROWS_PER_RECORD = 2**20
+_PACKED_FROM = 512
+"""An array with fewer items would shrink by little, or even grow."""
+_MOST_PACKED_SHARE = 0.9
 
 
 class ArrayRef(NamedTuple):
@@ -117,24 +120,31 @@ class TaskIO:
             self.bytes_moved += sum(column.nbytes for column in block if column is not None)
             yield block
 
-    def save(self, records: Iterable[Sequence[Array]], suffix: str = "") -> ArrayFile:
-        """Store records of arrays, each of one or two dimensions. A task's further files need a `suffix`."""
+    def save(
+        self, records: Iterable[Sequence[Array]], suffix: str = "", *, packed: bool = False
+    ) -> ArrayFile:
+        """Store records of arrays, each of one or two dimensions. A task's further files need a `suffix`.
+
+        `packed` arrays take only the bits that their values need, and load as they were. The length of such a
+        record does not tell the memory that it takes.
+        """
         offsets = [0]
 
         def chunks() -> Iterator[Bytes]:
             for arrays in records:
                 self.stop.check()
-                packed = list(_pack(arrays))
-                offsets.append(offsets[-1] + sum(map(len, packed)))
-                yield from packed
+                offsets.append(offsets[-1])
+                for chunk in _encode(arrays, packed):
+                    offsets[-1] += len(chunk)
+                    yield chunk
 
         self.scratch.write(self.name + suffix, chunks())
         self.bytes_moved += offsets[-1]
         return ArrayFile(self.name + suffix, np.array(offsets))
 
-    def keep(self, *arrays: Array, suffix: str = "") -> ArrayRef:
+    def keep(self, *arrays: Array, suffix: str = "", packed: bool = False) -> ArrayRef:
         """Store one record."""
-        return self.save([arrays], suffix)[0]
+        return self.save([arrays], suffix, packed=packed)[0]
 
     def load(self, record: ArrayRef) -> list[Array]:
         return self.load_all([record])[0]
@@ -144,7 +154,7 @@ class TaskIO:
         self.stop.check()
         contents = self.scratch.read(list(records))
         self.bytes_moved += sum(map(len, contents))
-        return list(map(_unpack, contents))
+        return list(map(_decode, contents))
 
     def save_table(self, table: pa.Table, suffix: str = "") -> ArrayFile:
         """Store an Arrow table, which unlike an array can hold text and nested values."""
@@ -164,20 +174,48 @@ def _as_stream(table: pa.Table) -> Bytes:
     return np.frombuffer(sink.getvalue(), np.uint8)
 
 
-def _pack(arrays: Sequence[Array]) -> Iterator[Bytes]:
-    """Yield a count, a type and a shape for each array, and then the arrays, each padded to whole words."""
-    shapes = [(ord(array.dtype.char), len(array), (*array.shape, 0)[1]) for array in arrays]
+def _encode(arrays: Sequence[Array], packed: bool) -> Iterator[Bytes]:
+    """Yield a count, a type and a shape for each array, and then the arrays, each padded to whole words.
+
+    The type of an array whose bits are packed is negated.
+    """
+    stored = [_packed_bits(array) if packed else None for array in arrays]
+    shapes = [
+        (ord(array.dtype.char) * (1 if words is None else -1), len(array), (*array.shape, 0)[1])
+        for array, words in zip(arrays, stored, strict=True)
+    ]
     yield np.append(len(arrays), shapes).astype(np.int64).view(np.uint8)
-    for array in arrays:
-        yield np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        yield np.zeros(-array.nbytes % 8, np.uint8)
+    for array, words in zip(arrays, stored, strict=True):
+        content = np.ascontiguousarray(array if words is None else words).reshape(-1).view(np.uint8)
+        yield content
+        yield np.zeros(-len(content) % 8, np.uint8)
 
 
-def _unpack(packed: Bytes) -> list[Array]:
-    words, arrays = packed.view(np.int64), []
+def _packed_bits(array: Array) -> Array | None:
+    """Return the words that stand for an array, or None if they would not repay their unpacking."""
+    if array.size < _PACKED_FROM or array.itemsize not in (4, 8):
+        return None
+    from cutset.core.blocks.bit_packing import pack
+
+    words = pack(np.ascontiguousarray(array))
+    return words if words.nbytes <= _MOST_PACKED_SHARE * array.nbytes else None
+
+
+def _decode(content: Bytes) -> list[Array]:
+    words, arrays = content.view(np.int64), []
     place = 1 + 3 * int(words[0])
-    for code, rows, columns in words[1:place].reshape(-1, 3).tolist():
-        array = words[place:].view(chr(code))[: rows * (columns or 1)]
+    shapes = words[1:place].reshape(-1, 3).tolist()
+    any_packed = any(code < 0 for code, _, _ in shapes)
+    for code, rows, columns in shapes:
+        if code < 0:
+            from cutset.core.blocks.bit_packing import unpack
+
+            array = np.empty(rows * (columns or 1), chr(-code))
+            place += unpack(words[place:].view(np.uint64), array)
+        else:
+            array = words[place:].view(chr(code))[: rows * (columns or 1)]
+            place += -(-array.nbytes // 8)
+            # A view would keep the packed bytes in memory too.
+            array = array.copy() if any_packed else array
         arrays.append(array.reshape(rows, columns) if columns else array)
-        place += -(-array.nbytes // 8)
     return arrays

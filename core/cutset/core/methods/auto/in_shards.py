@@ -37,9 +37,7 @@ class ShardedInference(Inference[ShardedNetwork, StoredPartition, Shards]):
 
     def __post_init__(self) -> None:
         stages = self._stages = self.template.stages
-        pieces = self.network.pieces
-        groups = np.array_split(np.arange(len(pieces)), min(stages.shards, len(pieces)))
-        calls = [([pieces[number] for number in group], stages.size) for group in groups]
+        calls = [(pieces, stages.size) for pieces in self.network.shards(stages.shards)]
         self._weighed, roles = zip(*stages.map(tasks.weigh_shard, calls), strict=True)
         self._pairs = possible_pairs(np.sum(roles, axis=0))
 

@@ -19,7 +19,7 @@ from cutset.core.primitives.union_find import flatten, join_ends, number_trees
 
 def split_communities(stages: GraphStages, level: ShardedNetwork, labels: ArrayRef) -> StoredPartition:
     """Return labels from 0 under which every community is connected by positive edges."""
-    shards = [level.pieces[shard :: stages.shards] for shard in range(min(stages.shards, len(level.pieces)))]
+    shards = level.shards(stages.shards)
     forest = None
     for edges_per_row, last in ((2, False), (level.entries, True)):
         joins = stages.map(_find_joins, [(pieces, labels, forest, edges_per_row) for pieces in shards])
@@ -46,7 +46,7 @@ def _find_joins(
         count = find_joins(indptr, indices, weights, piece.first, communities, edges_per_row, parent, joins)
         return [joins[:count]]
 
-    return task_io.save(map(joins_of, pieces))
+    return task_io.save(map(joins_of, pieces), packed=True)
 
 
 def _apply_joins(

@@ -1,8 +1,8 @@
 """Contraction in two stages: each piece contracts its own rows, and each new piece sums what it is sent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,10 @@ def contract_level(stages: GraphStages, level: ShardedNetwork, partition: Stored
     max_load = piece_load(stages.size, stages.shards)
     shards = min(-(-load_of(level.vertices, level.entries) // (WAVES * max_load)), stages.shards)
     bounds = stages.one(_choose_bounds, level, partition, WAVES * shards)
-    array_files = stages.map(_contract_piece, [(piece, partition, bounds) for piece in level.pieces])
+    sent = stages.map(
+        _contract_shard, [(pieces, partition, bounds) for pieces in level.shards(stages.shards)]
+    )
+    array_files = list(chain.from_iterable(sent))
     calls = zip(all_to_all(array_files), bounds, strict=False)
     shared = partition.count, max_load, sampling_step(stages)
     pieces = stages.map(_assemble_piece, [(*call, *shared) for call in calls])
@@ -59,14 +62,19 @@ def _choose_bounds(
     return even_bounds(load_labels(task_io, partition.labels)[sample], partition.count, pieces)
 
 
+def _contract_shard(
+    task_io: TaskIO, pieces: Sequence[Piece], partition: StoredPartition, bounds: list[int]
+) -> list[ArrayFile]:
+    """Contract some pieces one after another, so that the labels are read once for all of them."""
+    labels = load_labels(task_io, partition.labels)
+    return [_contract_piece(task_io, piece, labels, partition.count, bounds) for piece in pieces]
+
+
 def _contract_piece(
-    task_io: TaskIO, piece: Piece, partition: StoredPartition, bounds: list[int]
+    task_io: TaskIO, piece: Piece, labels: Indices, count: int, bounds: list[int]
 ) -> ArrayFile:
     """Contract a piece's rows, and store them by the new piece that they belong to."""
-    labels = load_labels(task_io, partition.labels)
-    communities, rows = _contract_rows(
-        piece.rows(task_io), piece.first, labels[piece.span], labels, partition.count
-    )
+    communities, rows = _contract_rows(piece.rows(task_io), piece.first, labels[piece.span], labels, count)
 
     def messages() -> Iterator[list[Array]]:
         for start, end in pairwise(np.searchsorted(communities, np.array(bounds, np.uint32))):
@@ -80,7 +88,7 @@ def _contract_piece(
                 rows.strength[start:end],
             ]
 
-    return task_io.save(messages())
+    return task_io.save(messages(), f"-{piece.first}", packed=True)
 
 
 def _assemble_piece(task_io: TaskIO, inbox: Inbox, first: int, count: int, max_load: int, step: int) -> Piece:

@@ -90,7 +90,7 @@ def _route_edges(
         positive, negative = (float(part_of_sign(weights, sign).sum(dtype=np.float64)) for sign in SIGNS)
     else:
         positive, negative = float(weights.sum(dtype=np.float64) if heaviest else count), 0.0
-    return task_io.save(messages()), positive, negative
+    return task_io.save(messages(), packed=True), positive, negative
 
 
 def _build_piece(

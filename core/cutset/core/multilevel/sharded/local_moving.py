@@ -130,7 +130,9 @@ def _move_piece(
     targets, new = global_labels.take(chosen, mode="clip"), chosen >= len(global_labels)
     opened, numbers = np.unique(chosen[new], return_inverse=True)
     targets[new] = partition.count + numbers
-    arrays = task_io.keep((piece.first + movers).astype(np.uint32), targets, rows.strength[movers])
+    arrays = task_io.keep(
+        (piece.first + movers).astype(np.uint32), targets, rows.strength[movers], packed=True
+    )
     return Moves(arrays, len(opened), gain)
 
 
@@ -157,7 +159,9 @@ def _apply_moves(
     if ends_round:
         sums = sums.compress(close_gaps(labels, len(sums)), axis=0)
         moved_before, moved_now = moved_now, np.zeros_like(moved_now)
-    return StoredPartition(len(sums), task_io.save([[labels], [sums], [moved_before, moved_now]]))
+    return StoredPartition(
+        len(sums), task_io.save([[labels], [sums], [moved_before, moved_now]], packed=True)
+    )
 
 
 def _load_moves(task_io: TaskIO, count: int, wave: Sequence[Moves]) -> tuple[Indices, Indices, Floats]:

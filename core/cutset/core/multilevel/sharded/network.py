@@ -85,6 +85,11 @@ class ShardedNetwork:
     def entries(self) -> int:
         return sum(piece.entries for piece in self.pieces)
 
+    def shards(self, most: int) -> list[Sequence[Piece]]:
+        """Return the pieces in at most so many runs of nearly equal length."""
+        runs = np.array_split(np.arange(len(self.pieces)), min(most, len(self.pieces)))
+        return [[self.pieces[number] for number in run] for run in runs]
+
 
 def sampling_step(stages: GraphStages) -> int:
     """Return the load that one sampled vertex stands for."""
@@ -96,7 +101,7 @@ def store_piece(task_io: TaskIO, first: int, rows: StoredRows, step: int) -> Pie
     vertices, entries = len(rows.strength), len(rows.indices)
     loads = rows.indptr[1:] + VERTEX_LOAD * np.arange(1, vertices + 1)
     sample = first + np.searchsorted(loads, np.arange(0, load_of(vertices, entries), step), "right")
-    array_file = task_io.save([rows[:3], [rows.strength], [sample.astype(np.uint32)]])
+    array_file = task_io.save([rows[:3], [rows.strength], [sample.astype(np.uint32)]], packed=True)
     return Piece(first, vertices, entries, rows.strength.shape[1], array_file)
 
 

@@ -45,7 +45,7 @@ def store_partition(task_io: TaskIO, level: ShardedNetwork, labels: Indices) -> 
     for piece in level.pieces:
         add_by_label(sums, labels[piece.span], piece.strength(task_io))
     no_movers = np.zeros(-(-len(labels) // 8), np.uint8)
-    return StoredPartition(len(sums), task_io.save([[labels], [sums], [no_movers, no_movers]]))
+    return StoredPartition(len(sums), task_io.save([[labels], [sums], [no_movers, no_movers]], packed=True))
 
 
 def store_singletons(task_io: TaskIO, level: ShardedNetwork) -> StoredPartition:
@@ -54,7 +54,7 @@ def store_singletons(task_io: TaskIO, level: ShardedNetwork) -> StoredPartition:
 
 def store_labels(task_io: TaskIO, labels: Indices) -> StoredPartition:
     """Store labels alone, as those of a partition in which no vertex will move again."""
-    return StoredPartition(int(labels.max()) + 1, task_io.save([[labels]]))
+    return StoredPartition(int(labels.max()) + 1, task_io.save([[labels]], packed=True))
 
 
 def close_gaps(labels: Indices, count: int) -> NDArray[np.bool_]:
