@@ -249,9 +249,9 @@ class Launcher:
 
     def serve(self, environment=None, wrapper=(), **settings):
         """Start a replica: on the external scheduler if there is one, and otherwise with its own workers."""
-        return self._keep(
-            Service(self._log("serve"), self.settings | (self.cluster or {}) | settings, environment, wrapper)
-        )
+        # The tests' jobs are short, and stand for long ones that fan out.
+        settings = {"spread_from_seconds": 0} | self.settings | (self.cluster or {}) | settings
+        return self._keep(Service(self._log("serve"), settings, environment, wrapper))
 
     def scheduler(self):
         """Start Dask's own scheduler with TLS, at the same address every time."""

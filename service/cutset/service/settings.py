@@ -76,6 +76,8 @@ class Settings(BaseSettings):
     """An import or a job fails once it has been blocked on its source or its output for this long."""
     checkpoint_seconds: float = Field(0.25, ge=0)
     """A task that takes this long has its answer stored, for a later attempt to reuse."""
+    spread_from_seconds: float = Field(10, ge=0)
+    """A job that is estimated to take less may run whole on an idle worker's cores, and not fan out."""
     janitor_seconds: float = Field(3600, gt=0)
     """How often the storage is searched for files that no record refers to."""
     orphan_days: float = Field(30, ge=0)

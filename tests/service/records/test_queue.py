@@ -154,6 +154,28 @@ def test_jobs_that_run_alone_after_a_crash_share_one_turn(stage, monkeypatch):
     assert turns == [crashed, crashed, crashed, other]
 
 
+@pytest.mark.parametrize(
+    ("workers", "cores", "memory", "busy", "spread_from", "at_once"),
+    [
+        (4, 4, GB, False, 10, 4),
+        (2, 64, GB, False, 10, 2),
+        (4, 1, GB, False, 10, None),
+        (4, 4, GB, True, 10, None),
+        (4, 4, GB / 50, False, 10, None),
+        (4, 4, GB, False, 0.1, None),
+    ],
+)
+def test_a_short_job_stays_on_one_idle_worker_that_has_the_cores_and_memory(
+    stage, workers, cores, memory, busy, spread_from, at_once
+):
+    job = stage.job(stage.graph(replace(SMALL, vertices=20_000, edges=100_000)), method="fiedler")
+    (reservations := Reservations()).set_workers(Worker(str(n), 1, memory, {}, cores) for n in range(workers))
+    assert not busy or reservations.try_start(Demand())
+    chosen = stage.write(Selector(reservations, spread_from).select)
+    assert (chosen.tasks_at_once, chosen.fans_out) == (at_once, at_once is None)
+    assert chosen.tasks.memory_bytes == (at_once or 1) * stage.row(job).estimated_memory_bytes
+
+
 def test_a_job_that_is_at_every_crash_fails_in_the_end(stage):
     job = stage.job(stage.graph(SMALL), retries=0)
     for _ in range(MAX_EXCUSED_CRASHES + 1):

@@ -113,6 +113,8 @@ class JobAttempt:
     timeout: float | None = None
     all_cores: bool = False
     """Whether, as one task, it may use every core of its worker's host."""
+    tasks_at_once: int | None = None
+    """If it has `all_cores` in place of fanning out, how many of its tasks have memory reserved."""
     output_columns: tuple[str, ...] = ()
     """The further values per vertex that `output` gets."""
     later_result: EarlierPartition | None = None

@@ -39,7 +39,7 @@ class Dispatcher(Loop):
         self._backend = backend
         self._id = new_id("dispatcher")
         self._reservations = backend.workers.reservations
-        self._selector = Selector(self._reservations)
+        self._selector = Selector(self._reservations, backend.settings.spread_from_seconds)
         self._runs: list[Run] = []
         self._draining_until = inf
         self._renewal_due = 0.0
@@ -214,7 +214,7 @@ class Dispatcher(Loop):
         if imports:
             return backend.workers.start_imports(candidate.tasks, imports)
         if len(jobs) == 1 and not candidate.fans_out and not self._runs:
-            jobs = [replace(jobs[0], all_cores=True)]
+            jobs = [replace(jobs[0], all_cores=True, tasks_at_once=candidate.tasks_at_once)]
         return backend.workers.start_jobs(candidate.tasks, jobs, spread=candidate.fans_out) if jobs else None
 
 

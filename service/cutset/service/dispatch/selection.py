@@ -30,6 +30,8 @@ LOOK_AHEAD = 2 * GROUP_SIZE
 """How many records of a share are read at a time."""
 TINY_GROUP_SIZE = 16
 """So few tiny items are done sooner in one task than shared among several."""
+SPREADING_SECONDS = 0.2
+"""About what a job that fans out spends on sending its tasks to workers and their answers back."""
 SHARES_CONSIDERED = 16
 """A share is a batch, an upload, or the lone jobs. So many are searched for work that fits."""
 
@@ -42,11 +44,14 @@ class Candidate:
     tasks: TaskSet
     imports: bool = False
     fans_out: bool = False
+    tasks_at_once: int | None = None
+    """Set for a job that could fan out, and runs so many of its tasks on one worker's threads instead."""
 
 
 class Selector:
-    def __init__(self, reservations: Reservations) -> None:
+    def __init__(self, reservations: Reservations, spread_from_seconds: float = 0) -> None:
         self._reservations = reservations
+        self._spread_from_seconds = spread_from_seconds
         self._last_share = ""
         self._last_upload = ""
         self._imports_first = True
@@ -86,10 +91,26 @@ class Selector:
         free_bytes = self._reservations.free_bytes
         for number, rows in enumerate(islice(shares, SHARES_CONSIDERED)):
             if number == 0:
-                yield (first := _group_jobs(rows, capacity, free_bytes))
+                yield (first := self._whole_if_sooner(_group_jobs(rows, capacity, free_bytes), capacity))
                 rows = rows[len(first.rows) :]
             if small := [row for row in rows if _is_small(row, free_bytes)]:
                 yield _group_jobs(small, capacity, free_bytes)
+
+    def _whole_if_sooner(self, job: Candidate, capacity: Capacity) -> Candidate:
+        """Keep a short job on the cores of one idle worker, unless others would save more than they cost."""
+        row, at_once = job.rows[0], min(capacity.worker_cores, capacity.threads)
+        if not (job.fans_out and at_once and self._reservations.is_idle) or is_sharded(row.params):
+            return job
+        saved_seconds = row.estimated_seconds * (1 / at_once - 1 / capacity.threads)
+        need = at_once * row.estimated_memory_bytes
+        if (
+            row.estimated_seconds >= self._spread_from_seconds
+            or saved_seconds > SPREADING_SECONDS
+            or need > capacity.memory_bytes / capacity.workers
+            or _has_crashed(row)
+        ):
+            return job
+        return Candidate(job.rows, TaskSet(need, row.priority), tasks_at_once=at_once)
 
     def _imports(self, connection: Connection, capacity: Capacity) -> Iterator[Candidate]:
         for rows in islice(waiting_imports(connection, self._last_upload, LOOK_AHEAD), SHARES_CONSIDERED):

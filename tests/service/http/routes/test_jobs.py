@@ -42,6 +42,13 @@ def test_a_lone_job_spreads_over_the_workers(service, method):
     assert service.labels(job) == in_process(edges, method, threads=2)[0]
 
 
+def test_a_short_job_runs_its_tasks_on_one_worker_with_the_same_labels(launcher):
+    service, edges = launcher.serve(spread_from_seconds=10), ring(64, 50)
+    job = service.run(service.upload(edges), method="fiedler")
+    assert job["workers"] == 1 and job["summary"]["tasks"] > 2
+    assert service.labels(job) == in_process(edges, "fiedler", threads=2)[0]
+
+
 def test_a_large_graph_is_mapped_once_for_all_workers_and_forgotten_with_it(service):
     edges = ring(800, 20)
     graph = service.upload(edges)

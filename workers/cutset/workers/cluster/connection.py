@@ -215,7 +215,7 @@ class Cluster:
         memory = min(filter(None, [facts["memory_limit"], *about["memory_limits"].values()]))
         self._pool.largest_bytes = max(self._pool.largest_bytes or 0, memory)
         shared = {name: usable_bytes(limit) for name, limit in about["memory_limits"].items()}
-        worker = Worker(address, facts["nthreads"], usable_bytes(memory), shared)
+        worker = Worker(address, facts["nthreads"], usable_bytes(memory), shared, about["cores"])
         self._pool.add(worker, client, renewable=bool(facts["nanny"]) and worker.threads == 1)
 
     def _refuse(self, address: str, why: str) -> None:

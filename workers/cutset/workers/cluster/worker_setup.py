@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from cutset.core.runtime.machine import memory_limits
+from cutset.core.runtime.machine import memory_limits, usable_cores
 from cutset.workers.cluster.process import prepare_process
 from cutset.workers.logs import start_logging
 from cutset.workers.tasks.local_folder import set_worker_folder
@@ -29,4 +29,4 @@ async def introduce(dask_worker: Any) -> dict[str, Any]:
     set_worker_folder(Path(dask_worker.local_directory))
     for module in ("calls", "imports.importing", "jobs"):
         await asyncio.to_thread(import_module, f"cutset.workers.tasks.{module}")
-    return {"version": VERSION, "memory_limits": memory_limits()}
+    return {"version": VERSION, "memory_limits": memory_limits(), "cores": usable_cores()}

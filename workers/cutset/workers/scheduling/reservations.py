@@ -33,6 +33,8 @@ class Worker:
     """What its tasks may use."""
     shared_bytes: Mapping[str, float]
     """The memory of its machine and its container, by name. The workers in one keep within it together."""
+    cores: int = 1
+    """How many cores its process may use."""
     accepting: bool = True
     """False while it finishes its tasks in order to leave."""
     responsive: bool = True
@@ -68,6 +70,8 @@ class Capacity:
     workers: int = 0
     threads: int = 0
     memory_bytes: float = 0
+    worker_cores: int = 1
+    """The cores that any one of the workers may use."""
 
 
 class _Usage:
@@ -136,13 +140,20 @@ class Reservations:
             for worker in usable:
                 filled.add(Reservation(Demand(), worker, max(filled.free_bytes(worker), 0)))
             threads = sum(worker.threads for worker in usable)
-            self.capacity = Capacity(len(usable), threads, sum(filled.memory[worker] for worker in usable))
+            cores = min((worker.cores for worker in usable), default=1)
+            memory = sum(filled.memory[worker] for worker in usable)
+            self.capacity = Capacity(len(usable), threads, memory, cores)
             for demand, first in self._started.items():
                 if first is not None and first.worker not in usable:
                     self._started[demand] = None
                     self._release(first)
             counted = set(usable)
             self._stranded = {taken.demand for taken in self._reserved if taken.worker not in counted}
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no job or import is under way."""
+        return not self._started
 
     @property
     def is_full(self) -> bool:

@@ -56,7 +56,7 @@ def run_whole_job(job: JobAttempt, monitor: Monitor) -> Finished:
     with ExitStack() as stack:
         executor: Executor = InlineExecutor(context)
         if job.all_cores:
-            executor = stack.enter_context(ThreadExecutor(context, context.threads))
+            executor = stack.enter_context(ThreadExecutor(context, job.tasks_at_once or context.threads))
         outcome = drive(method, Job(graph.size, params, job.seed, executor, initial, checkpoint))
     outcome = replace(outcome, timings={"load": loading, **outcome.timings})
     reused = checkpoint.reused_tasks
