@@ -83,38 +83,42 @@ def _popularity(count: int, exponent: float) -> np.ndarray:
     return np.arange(5, count + 5) ** (-1 / (exponent - 1))
 
 
-def lfr_parts(edges: int, cache: Path) -> Path:
+def lfr_parts(edges: int, cache: Path, scale: int = 1) -> Path:
     """Return a folder of Parquet files that hold a graph of `lfr`'s degrees, community sizes and mixing.
 
     It is drawn a few communities at a time, so memory grows only with the vertices. Ids are scattered
-    64-bit integers, and each file is a random sample of the distinct edges.
+    64-bit integers, and each file is a random sample of the distinct edges. `scale` multiplies the degrees
+    and the community sizes.
     """
-    folder = cache / f"lfr-parts-{edges / 1e6:g}M"
+    folder = cache / (f"lfr-parts-{edges / 1e6:g}M" + f"-x{scale}" * (scale > 1))
     if folder.exists():
         return folder
-    random, order, parts = np.random.default_rng(1), edges // 10, -(-edges // ROWS_PER_PART)
+    random, order, parts = np.random.default_rng(1), edges // (10 * scale), -(-edges // ROWS_PER_PART)
     ids = random.permutation(order) * 1000 + random.integers(1000, size=order)
     with TemporaryDirectory(dir=cache) as scratch:
-        for keys in _lfr_blocks(order, random):
+        for keys in _lfr_blocks(order, scale, random):
             # Equal edges meet in one file, where they are merged.
-            homes = (keys % 1_000_003) % parts
-            for part in range(parts):
+            homes = ((keys % 1_000_003) % parts).astype(np.uint16)
+            ends = np.bincount(homes, minlength=parts).cumsum()
+            for part, own in enumerate(np.split(keys[np.argsort(homes, kind="stable")], ends[:-1])):
                 with Path(scratch, f"{part}.keys").open("ab") as file:
-                    keys[homes == part].tofile(file)
+                    own.tofile(file)
         Path(scratch, "parts").mkdir()
         for part in range(parts):
-            keys = random.permutation(np.unique(np.fromfile(Path(scratch, f"{part}.keys"), np.int64)))
+            keys = np.sort(np.fromfile(Path(scratch, f"{part}.keys"), np.int64))
+            Path(scratch, f"{part}.keys").unlink()
+            keys = random.permutation(keys[np.diff(keys, prepend=-1) > 0])
             rows = pa.table({"source": ids[keys >> 32], "target": ids[keys & 0xFFFFFFFF]})
             pq.write_table(rows, Path(scratch, "parts", f"part-{part:04}.parquet"), use_dictionary=False)
         Path(scratch, "parts").rename(folder)
     return folder
 
 
-def _lfr_blocks(order: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+def _lfr_blocks(order: int, scale: int, random: np.random.Generator) -> Iterator[np.ndarray]:
     """Yield edges as keys: the ends inside a community are paired at random, and the rest by degree."""
     # Loops and repeats take a few per cent of the ends inside communities, so more are drawn.
-    degrees = 1 / random.uniform(1 / 200, 1 / 6, order)
-    sizes = (50 * 40 ** random.random(order // 50)).astype(np.int64)
+    degrees = scale / random.uniform(1 / 200, 1 / 6, order)
+    sizes = (50 * scale * 40 ** random.random(order // 50)).astype(np.int64)
     community = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes * (sizes.cumsum() - sizes < order))
     reach = degrees.cumsum()
     starts = np.searchsorted(community, community[:order:250_000])

@@ -74,7 +74,7 @@ class Http:
     def run(self, graph: str, **spec: object) -> str:
         """Return the id of a job, once it has succeeded."""
         job = self.post("jobs", {"graph": graph, **spec})
-        job = json.loads(self.get(f"jobs/{job['id']}", wait=600))
+        job = json.loads(self.get(f"jobs/{job['id']}", wait=3600))
         assert job["state"] == "succeeded", job
         return job["id"]
 

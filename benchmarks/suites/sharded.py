@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -46,6 +47,7 @@ class Measured:
     worker_peaks: dict[str, int] = field(default_factory=dict)
     api_peaks: dict[str, int] = field(default_factory=dict)
     core_seconds: dict[str, float] = field(default_factory=dict)
+    storage_peaks: dict[str, int] = field(default_factory=dict)
     idle_bytes: int = 0
     scratch_bytes: int = 0
     quality: dict[str, float] = field(default_factory=dict)
@@ -80,39 +82,48 @@ multiplies the workers' processor time by {_growth(small, large):.1f}, as betwee
 
 
 def measure(bench: Bench, edges: int) -> Measured:
-    source, found = lfr_parts(edges, bench.cache).resolve(), Measured()
-    tiny = lfr_parts(10**5, bench.cache).resolve()
-    roots = {"source_roots": str(source.parent)}
-    with TemporaryDirectory(dir=bench.cache) as data:
-        with _service(Path(data), workers=str(WORKERS), worker_memory=WORKER_MEMORY, **roots) as http:
-            warm = _import(http, tiny)
-            job = http.run(warm, method="leiden", params={"shards": 2 * WORKERS})
-            http.get(f"jobs/{job}/result/communities")
-            meter = _Meter(found, Path(data))
-            with meter.step("import"):
-                graph = _import(http, source)
-            params = http.post("estimates", {"graph": graph, "method": "leiden"})["params"]
-            with meter.step("job"):
-                job = http.run(graph, method="leiden", params={"shards": params["shards"] or FORCED_SHARDS})
-            with meter.step("index"):
-                http.get(f"jobs/{job}/result/communities")
-            with meter.step("queries"):
-                sharded = _query(http, job)
-            found.summary = json.loads(http.get(f"jobs/{job}/result"))
-        with _service(Path(data), **roots) as http:
-            # A graph this large reaches the kernels that a tiny one does not.
-            http.run(_import(http, lfr_parts(10**6, bench.cache).resolve()), method="leiden")
-            found.seconds["import in memory"], graph = timed(_import, http, source)
-            found.seconds["in memory"], job = timed(http.run, graph, method="leiden")
-            found.seconds["index in memory"], _ = timed(http.get, f"jobs/{job}/result/communities")
-            whole = _assignments(http, job)
+    source = lfr_parts(edges, bench.cache).resolve()
+    found, sharded = measure_in_shards(bench, source, WORKERS, WORKER_MEMORY)
+    with (
+        TemporaryDirectory(dir=bench.cache) as data,
+        _service(Path(data), source_roots=str(source.parent)) as http,
+    ):
+        # A graph this large reaches the kernels that a tiny one does not.
+        http.run(_import(http, lfr_parts(10**6, bench.cache).resolve()), method="leiden")
+        found.seconds["import in memory"], graph = timed(_import, http, source)
+        found.seconds["in memory"], job = timed(http.run, graph, method="leiden")
+        found.seconds["index in memory"], _ = timed(http.get, f"jobs/{job}/result/communities")
+        whole = _assignments(http, job)
     assert sharded["vertex"].equals(whole["vertex"])
-    rows = _numbered(source, sharded["vertex"].to_numpy())
-    for name, assignments in (("job", sharded), ("in memory", whole)):
-        found.quality[name] = _modularity(rows, assignments["community"].to_numpy())
-    assert abs(found.quality["job"] - found.summary["modularity"]) < 1e-9
-    assert _components(rows, sharded["community"].to_numpy()) == found.summary["communities"]
+    rows = _numbered(source, whole["vertex"].to_numpy())
+    found.quality["in memory"] = _modularity(rows, whole["community"].to_numpy())
     return found
+
+
+def measure_in_shards(bench: Bench, source: Path, workers: int, memory: str) -> tuple[Measured, pa.Table]:
+    """Take a source through the `STEPS`, and check the result against it. Also return the labels."""
+    tiny, found = lfr_parts(10**5, bench.cache).resolve(), Measured()
+    settings = {"workers": str(workers), "worker_memory": memory, "source_roots": str(source.parent)}
+    with TemporaryDirectory(dir=bench.cache) as data, _service(Path(data), **settings) as http:
+        job = http.run(_import(http, tiny), method="leiden", params={"shards": 2 * WORKERS})
+        http.get(f"jobs/{job}/result/communities")
+        meter = _Meter(found, Path(data), workers)
+        with meter.step("import"):
+            graph = _import(http, source)
+        params = http.post("estimates", {"graph": graph, "method": "leiden"})["params"]
+        with meter.step("job"):
+            job = http.run(graph, method="leiden", params={"shards": params["shards"] or FORCED_SHARDS})
+        with meter.step("index"):
+            http.get(f"jobs/{job}/result/communities")
+        with meter.step("queries"):
+            assignments = _query(http, job)
+        found.summary = json.loads(http.get(f"jobs/{job}/result"))
+    note(found)
+    rows, labels = _numbered(source, assignments["vertex"].to_numpy()), assignments["community"].to_numpy()
+    found.quality["job"] = _modularity(rows, labels)
+    assert abs(found.quality["job"] - found.summary["modularity"]) < 1e-9
+    assert _components(rows, labels) == found.summary["communities"]
+    return found, assignments
 
 
 def compare_methods(bench: Bench, edges: int, methods: list[str]) -> list[tuple[float, int]]:
@@ -121,7 +132,7 @@ def compare_methods(bench: Bench, edges: int, methods: list[str]) -> list[tuple[
     settings = {"workers": str(WORKERS), "worker_memory": WORKER_MEMORY, "source_roots": str(source.parent)}
     with TemporaryDirectory(dir=bench.cache) as data, _service(Path(data), **settings) as http:
         warm, graph = _import(http, tiny), _import(http, source)
-        meter = _Meter(found, Path(data))
+        meter = _Meter(found, Path(data), WORKERS)
         for method in methods:
             http.run(warm, method=method, params={"shards": 2 * WORKERS})
             with meter.step(method):
@@ -161,11 +172,11 @@ def _query(http: Http, job: str) -> pa.Table:
 class _Meter:
     """Measures the service that is this process's child."""
 
-    def __init__(self, found: Measured, data: Path) -> None:
-        self._found, self._scratch = found, data / "storage" / "checkpoints"
+    def __init__(self, found: Measured, data: Path, workers: int) -> None:
+        self._found, self._storage = found, data / "storage"
         self._api = next(child for child in psutil.Process().children() if "serve" in child.cmdline())
         self._workers = [child for child in self._api.children() if "spawn_main" in " ".join(child.cmdline())]
-        assert len(self._workers) == WORKERS
+        assert len(self._workers) == workers
         found.idle_bytes = max(worker.memory_info().rss for worker in self._workers)
 
     @contextmanager
@@ -173,7 +184,7 @@ class _Meter:
         for process in (self._api, *self._workers):
             reset_peak(process.pid)
         found, ended, busy = self._found, Event(), self._core_seconds()
-        watcher = Thread(target=self._watch_scratch, args=[ended], daemon=True)
+        watcher = Thread(target=self._watch_storage, args=[name, ended], daemon=True)
         watcher.start()
         started = perf_counter()
         try:
@@ -181,6 +192,7 @@ class _Meter:
         finally:
             ended.set()
         found.seconds[name], found.core_seconds[name] = perf_counter() - started, self._core_seconds() - busy
+        watcher.join()
         # These fail if a worker has been replaced.
         found.worker_peaks[name] = max(resident_bytes(worker.pid, "VmHWM") for worker in self._workers)
         found.api_peaks[name] = resident_bytes(self._api.pid, "VmHWM")
@@ -195,11 +207,24 @@ class _Meter:
     def _core_seconds(self) -> float:
         return sum(sum(worker.cpu_times()[:2]) for worker in self._workers)
 
-    def _watch_scratch(self, ended: Event) -> None:
-        while not ended.wait(0.1):
+    def _watch_storage(self, step: str, ended: Event) -> None:
+        found, pause = self._found, 0.0
+        while not ended.wait(pause) or step not in found.storage_peaks:
+            seconds, areas = timed(lambda: {area.name: bytes_in(area) for area in self._storage.iterdir()})
+            found.storage_peaks[step] = max(found.storage_peaks.get(step, 0), sum(areas.values()))
+            found.scratch_bytes = max(found.scratch_bytes, areas.get("checkpoints", 0))
+            # Looking takes no more than a twentieth of a core from the service.
+            pause = max(0.1, 20 * seconds)
+
+
+def bytes_in(folder: Path) -> int:
+    """Return the size of the files under a folder, which may be removed meanwhile."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
             with suppress(FileNotFoundError):
-                held = sum(file.stat().st_size for file in self._scratch.glob("*/*/*"))
-                self._found.scratch_bytes = max(self._found.scratch_bytes, held)
+                total += Path(parent, name).stat().st_size
+    return total
 
 
 def _numbered(source: Path, ids: np.ndarray) -> list[np.ndarray]:
@@ -240,10 +265,12 @@ def _igraph(source: Path) -> tuple[float, float]:
 
 def _measurements(graphs: list[Measured]) -> str:
     def step(one: Measured, name: str) -> str:
-        return f"{duration(one.seconds[name])}; {_size(one.worker_peaks[name])}; {_size(one.api_peaks[name])}"
+        peaks = one.worker_peaks[name], one.api_peaks[name]
+        return "; ".join([duration(one.seconds[name]), *map(byte_size, peaks)])
 
     def column(one: Measured) -> dict[str, str]:
         seconds, quality, details = one.seconds, one.quality, one.summary["details"]
+        moved = details["bytes_moved"]
         whole = [seconds[name] for name in ("import in memory", "in memory", "index in memory")]
         sharded = sum(seconds[name] for name in ("import", "job", "index"))
         return {
@@ -253,7 +280,9 @@ def _measurements(graphs: list[Measured]) -> str:
                 f"{title}: time; peak of a worker; of the API": step(one, name)
                 for name, title in STEPS.items()
             },
-            "Job: bytes moved; scratch space": f"{_size(details['bytes_moved'])}; {_size(one.scratch_bytes)}",
+            "Job: bytes moved; for each edge; scratch space": (
+                f"{byte_size(moved)}; **{moved / one.summary['edges']:.0f}**; {byte_size(one.scratch_bytes)}"
+            ),
             "In memory: import; job; first query": "; ".join(map(duration, whole)),
             "Sharded time over that: the job; all three": (
                 f"**{seconds['job'] / seconds['in memory']:.1f}×**; **{sharded / sum(whole):.1f}×**"
@@ -305,7 +334,7 @@ def _projection(small: Measured, large: Measured) -> str:
                 f"{edges // 10**9} billion",
                 vertices,
                 summary["details"]["shards"],
-                *map(_size, figures),
+                *map(byte_size, figures),
                 f"{hours:.2g}",
             ]
         )
@@ -315,7 +344,7 @@ def _projection(small: Measured, large: Measured) -> str:
     )
 
 
-def _size(count: float) -> str:
+def byte_size(count: float) -> str:
     unit, scale = next(
         pair for pair in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)) if count >= pair[1] or pair[0] == "MB"
     )
