@@ -45,20 +45,23 @@ def run(bench: Bench) -> str:
     return "\n".join(["## Operations\n", *sections, _scale(bench, kinds)])
 
 
+def _small_jobs(service: Service, graph: Any, count: int) -> Any:
+    spec = {"graphs": [graph["id"]], "method": "leiden", "grid": {"seed": [*range(count)]}}
+    return service.post("/v1/batches", spec)
+
+
 def _memory(bench: Bench, service: Service) -> str:
     size = 100 if bench.quick else 2000
     graph, rows = service.upload(ring(16, 8)), []
     for batch in range(6):
-        service.finish(
-            service.post("/v1/batches", {"graphs": [graph["id"]], "grid": {"seed": [*range(size)]}})
-        )
+        service.finish(_small_jobs(service, graph, size))
         workers = max(worker.memory_info().rss for worker in service.worker_processes())
         api = psutil.Process(service.process.pid).memory_info().rss
         rows.append([f"{batch * size:,}", f"{api / 2**20:.0f} MiB", f"{workers / 2**20:.0f} MiB"])
         note(*rows[-1])
     return f"""### Memory
 
-Resident memory of an embedded service after each batch of {size:,} small jobs, counted from the
+Resident memory of an embedded service after each batch of {size:,} small `leiden` jobs, counted from the
 end of one such batch.
 
 {table(["Further jobs", "API, dispatcher and scheduler", "Largest worker"], rows)}"""
@@ -66,7 +69,7 @@ end of one such batch.
 
 def _status(bench: Bench, service: Service) -> str:
     graph, count = service.upload(ring()), 500 if bench.quick else 2000
-    path = f"/v1/jobs/{service.run(graph)['id']}"
+    path = f"/v1/jobs/{service.run(graph, method='leiden')['id']}"
 
     def percentiles() -> Any:
         return np.percentile([timed(service.get, path)[0] for _ in range(count)], [50, 99])
@@ -78,8 +81,8 @@ def _status(bench: Bench, service: Service) -> str:
     found["Every worker in a long job"] = percentiles()
     for job in endless:
         service.cancel(job)
-    batch = service.post("/v1/batches", {"graphs": [graph["id"]], "grid": {"seed": [*range(10 * count)]}})
-    found["Every worker in a batch of small jobs"] = percentiles()
+    batch = _small_jobs(service, graph, 10 * count)
+    found["Every worker in a batch of small `leiden` jobs"] = percentiles()
     service.post(f"/v1/batches/{batch['id']}/cancel")
     service.finish(batch, "cancelled")
     rows = [
@@ -155,7 +158,7 @@ def _timings(backend: Backend, more: int) -> dict[str, float]:
         (graph,) = create_graphs(connection, ["/g"], ReadOptions(), name=None, labels={}, max_queue_length=1)
         size = {"vertices": 128, "edges": 1000, "kind": "undirected", "weighted": False}
         connection.execute(graphs.update().values(state="ready", location="graphs/none", **size))
-        spec = BatchSpec(graphs=[graph], grid={"seed": [*range(100)]}, labels={"team": "a"})
+        spec = BatchSpec(graphs=[graph], method="leiden", grid={"seed": [*range(100)]}, labels={"team": "a"})
         plans = plan_batch(spec, max_batch_size=100)
         batches = [create_batch(connection, spec, plans, backend.policy) for _ in range(more // 100)]
         connection.execute(jobs.update().where(jobs.c.seed < 50).values(state="cancelled"))
