@@ -18,6 +18,7 @@ from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import CutsetError
 from cutset.core.graph.edges import Merging, assemble, edge_blocks
 from cutset.core.graph.graph import Graph, GraphSize, Kind
+from cutset.io.store.files import make_folder, open_file
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
 
 GRAPH_LAYOUT = 2
@@ -44,7 +45,7 @@ class EdgeFile(NamedTuple):
 
 def save_graph(graph: Graph, filesystem: AbstractFileSystem, path: str) -> None:
     """Store a graph in the folder `path`."""
-    filesystem.makedirs(path, exist_ok=True)
+    make_folder(filesystem, path)
     blocks = edge_blocks(graph.adjacency, graph.loops, EDGES_PER_GROUP, directed=graph.directed)
     write_vertices(
         filesystem,
@@ -134,7 +135,7 @@ def write_edge_file(
     schema = pa.schema(pa.field(*field, nullable=False) for field in _FIELDS[: 2 + weighted])
     edges, signed = 0, False
     with (
-        filesystem.open(f"{path}/{name}", "wb") as file,
+        open_file(filesystem, f"{path}/{name}", "wb") as file,
         pq.ParquetWriter(
             file,
             schema,

@@ -24,7 +24,7 @@ def multipart(parts: Sequence[tuple[str, Path]], on_sent: Callable[[int], None])
             buffer += f"--{boundary}\r\nContent-Disposition: {disposition}\r\n\r\n".encode(errors="replace")
             origin = LocalOrigin(path)
             before = origin.list_files()
-            with path.open("rb") as file:
+            with path.open("rb", buffering=0) as file:
                 while block := file.read(BLOCK_BYTES):
                     buffer += block
                     if len(buffer) >= BLOCK_BYTES:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from cutset.core.blocks.block_table import BlockTable
 from cutset.core.errors import CutsetError
+from cutset.io.store.files import open_file
 
 FACTS_KEY = b"cutset"
 VERTICES_PER_GROUP = 2**15
@@ -31,7 +32,7 @@ def write_stored(
     blocks: Iterable[pa.Table], filesystem: AbstractFileSystem, path: str, facts: Any = None
 ) -> None:
     """Write a table that has a row for each vertex, or another that belongs to a graph or a result."""
-    with filesystem.open(path, "wb") as file:
+    with open_file(filesystem, path, "wb") as file:
         write_blocks(blocks, file, VERTICES_PER_GROUP, ["vertex"], facts)
 
 
@@ -187,8 +188,7 @@ class StoredTable:
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
-        # S3 would otherwise read tens of megabytes ahead of each row group.
-        with self._filesystem.open(self._path, "rb", cache_type="none") as file:
+        with open_file(self._filesystem, self._path, "rb") as file:
             yield pq.ParquetFile(file, metadata=self._metadata, pre_buffer=False)
 
 

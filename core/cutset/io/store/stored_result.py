@@ -31,6 +31,7 @@ from cutset.core.results.result import (
     chosen_columns,
 )
 from cutset.core.results.summary import Summary
+from cutset.io.store.files import make_folder
 from cutset.io.store.parquet_file import VERTICES_PER_BLOCK, StoredBlocks, StoredTable, write_stored
 
 RESULT_LAYOUT = 1
@@ -50,7 +51,7 @@ def save_result_blocks(
     path: str,
 ) -> None:
     """Store a result whose vertices, and the rows of whose further `tables`, come a block at a time."""
-    filesystem.makedirs(path, exist_ok=True)
+    make_folder(filesystem, path)
     for name, rows in tables.items():
         write_stored(rows, filesystem, _table_path(path, name))
     first = next(following := iter(blocks))

@@ -16,6 +16,7 @@ Destination = str | os.PathLike[str] | IO[bytes]
 ABANDONED_SECONDS = 24 * 3600
 """A file that has been in the writing for this long has lost its writer."""
 _DESCRIPTORS = Path("/proc/self/fd")
+_HAS_DESCRIPTORS = _DESCRIPTORS.exists()
 _swept_at: dict[Path, float] = {}
 
 
@@ -37,39 +38,51 @@ def whole_or_nothing(destination: Destination, *, flush: bool = False) -> Iterat
     if not isinstance(destination, str | os.PathLike):
         yield destination
         return
-    path = Path(destination).resolve()
-    partial = path.with_name(f".cutset-{token_hex(6)}.partial")
+    path = destination if isinstance(destination, Path) else Path(destination)
+    path, partial = path.resolve() if path.is_symlink() else path.absolute(), None
     try:
-        unnamed = _unnamed_file(path.parent)
-        if unnamed is None:
-            _remove_abandoned(path.parent)
-        with unnamed or partial.open("xb") as held:
+        if (unnamed := _unnamed_file(folder := path.parent)) is None:
+            _remove_abandoned(folder)
+        with unnamed or (partial := _partial_name(folder)).open("xb") as held:
             descriptor = held.fileno()
             if path.exists():
-                (_DESCRIPTORS / str(descriptor) if unnamed else partial).chmod(path.stat().st_mode & 0o777)
+                (partial or _DESCRIPTORS / str(descriptor)).chmod(path.stat().st_mode & 0o777)
             # The caller may close its file, and one with no name would then be gone.
             with open(descriptor, "wb", closefd=False) as file:
                 yield file
             if flush:
                 os.fsync(descriptor)
             if unnamed:
-                # Python follows the link only if it is also given a descriptor, which it then ignores.
-                os.link(_DESCRIPTORS / str(descriptor), partial, src_dir_fd=descriptor)
-        partial.replace(path)
+                try:
+                    _link(descriptor, path)
+                except FileExistsError:
+                    _link(descriptor, partial := _partial_name(folder))
+        if partial:
+            partial.replace(path)
     except OSError as error:
         if error.errno is not None:
             error.filename = os.fspath(destination)
             del error.filename2
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        if partial:
+            partial.unlink(missing_ok=True)
+
+
+def _partial_name(folder: Path) -> Path:
+    return folder / f".cutset-{token_hex(6)}.partial"
+
+
+def _link(descriptor: int, path: Path) -> None:
+    # Python follows the link only if it is also given a descriptor, which it then ignores.
+    os.link(f"{_DESCRIPTORS}/{descriptor}", path, src_dir_fd=descriptor)
 
 
 def _unnamed_file(folder: Path) -> IO[bytes] | None:
     """Open a file that goes with its process, even a killed one, if the file system has such files."""
-    if sys.platform == "linux" and _DESCRIPTORS.exists():
+    if sys.platform == "linux" and _HAS_DESCRIPTORS:
         with suppress(OSError):
-            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb", 0)
     return None
 
 

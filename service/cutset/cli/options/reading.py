@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -90,6 +91,10 @@ class ReadingOptions:
 
     def resolve(self) -> "ReadOptions":
         """Return the checked options. `vertices` is a file and so not among them."""
+        return self._checked
+
+    @cached_property
+    def _checked(self) -> "ReadOptions":
         from cutset.io import ReadOptions
 
         options = asdict(self)

@@ -1,5 +1,6 @@
 """Finding the graphs among the files and folders that a command is given."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ def find_graphs(given: Sequence[Path]) -> tuple[list[Path], dict[Path, Path]]:
     """
     from cutset.io.read.sources.non_graph_names import LABELS, PROSE
 
-    listed = [(file, file != path) for path in given for file in _files(path)]
+    listed = [(file, file is not path) for path in given for file in _files(path)]
     labelled_stem = {file: match[1] for file, _ in listed if (match := LABELS.fullmatch(file.name))}
     by_stem: dict[Path, list[Path]] = {}
     for file, _ in listed if labelled_stem else ():
@@ -55,6 +56,7 @@ def _files(path: Path) -> list[Path]:
 
     if is_partitioned(path):
         return [path]
-    if inside := [file for file in sorted(path.iterdir()) if file.name[0] != "." and not file.is_dir()]:
-        return inside
+    with os.scandir(path) as entries:
+        if names := sorted(entry.name for entry in entries if entry.name[0] != "." and not entry.is_dir()):
+            return [path / name for name in names]
     raise InputError(f"{path}: the folder has no files")

@@ -59,10 +59,10 @@ def run_remotely(
 def upload_file_of(path: Path, reading: ReadingOptions, scratch: Path) -> UploadFiles:
     """Return the file itself if it can be read. A table in parts is joined into one file in `scratch`."""
     origin = named_by_user(path)
-    if not origin.path.is_dir():
-        if path.exists() and not path.is_file():
-            raise OSError("only a regular file can be uploaded")
-        path.open("rb").close()
+    if path.is_file() or not origin.path.exists():
+        path.open("rb", buffering=0).close()
+    elif not origin.path.is_dir():
+        raise OSError("only a regular file can be uploaded")
     return file_to_upload(origin, reading.resolve(), scratch)
 
 

@@ -3,11 +3,13 @@
 import json
 import tarfile
 from collections.abc import Iterator, Mapping, Sequence
+from os import SEEK_END
 from time import time
 from typing import Any
 
 import pyarrow as pa
 
+from cutset.io.store.files import open_file
 from cutset.service.records.common import AnyRow
 from cutset.workers.facade import Store
 
@@ -60,10 +62,10 @@ def assignments_archive(store: Store, results: Mapping[str, str]) -> Iterator[by
     """Yield a tar archive of each job's stored assignments, given by location, without decoding them."""
     buffer, now = bytearray(), int(time())
     for job_id, location in results.items():
-        filesystem, path = store.locate(f"{location}/assignments.parquet")
         member = tarfile.TarInfo(f"{job_id}.parquet")
-        with filesystem.open(path, "rb") as file:
-            member.size, member.mtime = file.size, now
+        with open_file(*store.locate(f"{location}/assignments.parquet"), "rb") as file:
+            member.size, member.mtime = file.seek(0, SEEK_END), now
+            file.seek(0)
             buffer += member.tobuf()
             while content := file.read(CHUNK_BYTES):
                 buffer += content

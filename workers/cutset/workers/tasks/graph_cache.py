@@ -38,7 +38,8 @@ def open_graph(stored: StoredGraph) -> Graph:
         small = stored.size.vertices + stored.size.edges < MAPPED_FROM
         graph = load_graph(*stored.locate()) if small else _shared(stored)
         _latest[stored.location] = graph
-        give_back_leftovers()
+        if not small:
+            give_back_leftovers()
     return graph
 
 

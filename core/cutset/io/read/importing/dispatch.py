@@ -57,7 +57,7 @@ def read_source(
 
 @contextmanager
 def open_snapshot(
-    snapshot: Snapshot, name: str, options: ReadOptions, limits: ReadLimits
+    snapshot: Snapshot | bytes, name: str, options: ReadOptions, limits: ReadLimits
 ) -> Iterator[tuple["Source | TypedTable", ReadOptions]]:
     """Give Parquet parts and a table in memory as a table, and anything else as a `Source`.
 
@@ -68,7 +68,7 @@ def open_snapshot(
 
         yield table_in_memory(snapshot, limits), options
         return
-    if isinstance(snapshot, Path):
+    if isinstance(snapshot, Path | bytes):
         with open_source(snapshot, name, limits, options.encoding) as source:
             yield source, options
         return
@@ -85,10 +85,10 @@ def open_snapshot(
 
 
 def read_graph_file(
-    snapshot: Snapshot, name: str, options: ReadOptions, limits: ReadLimits, new_sink: SinkFactory
+    snapshot: Snapshot | bytes, name: str, options: ReadOptions, limits: ReadLimits, new_sink: SinkFactory
 ) -> Draft:
     """Return the draft of a graph file, or of a table in parts."""
-    snapshot = as_snapshot(snapshot)
+    snapshot = snapshot if isinstance(snapshot, bytes) else as_snapshot(snapshot)
     with open_snapshot(snapshot, name, options, limits) as (opened, options):
         if isinstance(opened, Source):
             format = choose_format(opened, options)

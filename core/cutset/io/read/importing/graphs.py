@@ -101,7 +101,7 @@ def import_graph(
 
 
 def import_snapshot(
-    snapshot: Snapshot | GroupRows,
+    snapshot: Snapshot | GroupRows | bytes,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,
@@ -109,7 +109,10 @@ def import_snapshot(
     vertices_name: str | None,
     new_sink: SinkFactory = MemorySink,
 ) -> tuple[Graph, ImportReport]:
-    """Do what `import_graph` does, for a caller that sees to it that the files stay the same meanwhile."""
+    """Do what `import_graph` does, for a caller that sees to it that the files stay the same meanwhile.
+
+    A file that is not compressed may be given as its content.
+    """
     draft = read_draft(snapshot, name, options, limits, vertices, vertices_name, new_sink)
     with prefix_errors(name):
         graph = build_graph(draft, options)
@@ -117,7 +120,7 @@ def import_snapshot(
 
 
 def read_draft(
-    snapshot: Snapshot | GroupRows,
+    snapshot: Snapshot | GroupRows | bytes,
     name: str,
     options: ReadOptions,
     limits: ReadLimits,

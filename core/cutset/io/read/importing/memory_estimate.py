@@ -23,7 +23,7 @@ from cutset.io.read.sinks import MemorySink
 from cutset.io.read.sources.archives import TAR_HEADER_BYTES, is_tar
 from cutset.io.read.sources.compression import compression_of
 from cutset.io.read.sources.parts import Snapshot
-from cutset.io.read.sources.source import Source, open_source
+from cutset.io.read.sources.source import Source, open_source, size_of
 from cutset.io.read.sources.versions import as_snapshot
 from cutset.io.read.tables.layout import find_layout
 from cutset.io.read.tables.matrix_detection import is_matrix
@@ -37,6 +37,7 @@ _ROWS_PER_VERTEX = 6
 _IDS_PER_SAMPLE = 256
 _MAX_MEMORY_PER_BYTE = 30
 """An upper bound on the memory that any format takes for each byte of an unpacked file."""
+_SIGNATURES = tuple(signature for format in FORMATS.values() for signature in format.signatures)
 _TABLE_COPIES = 6
 _TABLE_CELL_BYTES = 48
 """With `_TABLE_COPIES` of its content, what a table with a row for each vertex takes to read and to match."""
@@ -90,18 +91,19 @@ class BoundedSink(MemorySink):
         return integers + sum(numbering.text_peak_bytes for numbering in self._numberings) <= self._bytes_left
 
 
-def surely_fits(path: Snapshot | GroupRows, memory_bytes: float) -> bool:
-    """Whether a file is so small that it needs no estimate. A compressed one may hold any amount."""
-    if (
-        not isinstance(path, Path)
-        or not path.is_file()
-        or path.stat().st_size * _MAX_MEMORY_PER_BYTE > memory_bytes
-    ):
+def surely_fits(path: Snapshot | GroupRows | bytes, memory_bytes: float) -> bool:
+    """Whether a file, or its content, is too small to need an estimate. A packed one may hold any amount."""
+    if isinstance(path, bytes):
+        size, start = len(path), path[:TAR_HEADER_BYTES]
+    elif isinstance(path, Path) and path.is_file():
+        with path.open("rb") as file:
+            size, start = size_of(file), file.read(TAR_HEADER_BYTES)
+    else:
         return False
-    with path.open("rb") as file:
-        start = file.read(TAR_HEADER_BYTES)
+    if size * _MAX_MEMORY_PER_BYTE > memory_bytes:
+        return False
     # A binary format may compress its own content, as Parquet does.
-    is_binary = any(start.startswith(format.signatures) for format in FORMATS.values())
+    is_binary = start.startswith(_SIGNATURES)
     return not is_binary and compression_of(start) is None and not is_tar(start)
 
 

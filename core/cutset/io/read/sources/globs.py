@@ -46,6 +46,8 @@ class Glob:
 
 def split_glob(path: str, exists: Callable[[str], bool]) -> tuple[str, Glob | None]:
     """Return the folder above a path's first wildcard, and the rest. A name that exists is no pattern."""
+    if not _WILDCARD.search(path):
+        return path, None
     steps = path.split("/")
     for index, step in enumerate(steps):
         if _WILDCARD.search(step) and not exists("/".join(steps[: index + 1])):

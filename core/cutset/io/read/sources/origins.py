@@ -5,6 +5,7 @@ import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -102,9 +103,13 @@ class LocalOrigin(Origin, os.PathLike[str]):
         check_link: Callable[[str], object] = lambda link: None,
     ) -> None:
         self._place, self.glob = split_glob(os.fspath(path), os.path.lexists)
-        self.path, self.location = Path(self._place), os.path.realpath(self._place)
+        self.path = path if isinstance(path, Path) and self.glob is None else Path(self._place)
         self._given, self._fresh_seconds, self._check_link = os.fspath(path), fresh_seconds, check_link
         self._is_pipe = False
+
+    @cached_property
+    def location(self) -> str:  # type: ignore[override]
+        return os.path.realpath(self._place)
 
     def __fspath__(self) -> str:
         return self._given

@@ -78,12 +78,14 @@ class Source:
         """Refuse a declared number of vertices before anything is allocated for them."""
         check_vertices(count, self.limits)
         if count > 2**17:
-            need = _BYTES_PER_VERTEX * count + _MEMORY_PER_BYTE * os.fstat(self._file.fileno()).st_size
+            need = _BYTES_PER_VERTEX * count + _MEMORY_PER_BYTE * size_of(self._file)
             claim_memory(f"a file that declares {count:,} vertices", need, "convert it to an edge list")
 
     @cached_property
     def head(self) -> bytes:
         """The first `HEAD_BYTES` of the unpacked file, or all of a shorter one."""
+        if self.compression is None and isinstance(self._file, io.BytesIO):
+            return self._file.getvalue()[:HEAD_BYTES]
         stream = self._unpacked()
         head = stream.read(HEAD_BYTES)
         # A file whose start compresses this well may be a decompression bomb. Unpack it to the end first, so
@@ -108,7 +110,7 @@ class Source:
 
     def estimate_unpacked_size(self) -> float:
         """Estimate the unpacked size in bytes, assuming that the whole file compresses as its start does."""
-        packed = os.fstat(self._file.fileno()).st_size
+        packed = size_of(self._file)
         if self._member is not None:
             return self._member.file_size
         if compression_of(self.head) == "zip":
@@ -176,6 +178,10 @@ class Source:
         return io.BufferedReader(UnpackedStream(self._file, self.compression, self._member, self.limits))
 
 
+def size_of(file: IO[bytes]) -> int:
+    return len(file.getvalue()) if isinstance(file, io.BytesIO) else os.fstat(file.fileno()).st_size
+
+
 def check_vertices(count: int, limits: ReadLimits) -> None:
     if count > limits.max_vertices:
         raise LimitError(f"{count:,} vertices are more than the limit of {limits.max_vertices:,}")
@@ -192,15 +198,19 @@ def check_id_lengths(ids: pa.Array, limits: ReadLimits) -> None:
 
 
 @contextmanager
-def open_source(path: Path, name: str, limits: ReadLimits, encoding: str | None) -> Iterator[Source]:
-    """Open a file under the user's `name` for it. A pipe, or the graph in a tar archive, is copied first."""
+def open_source(path: Path | bytes, name: str, limits: ReadLimits, encoding: str | None) -> Iterator[Source]:
+    """Open a file under the user's `name` for it. A pipe, or the graph in a tar archive, is copied first.
+
+    A file that is not compressed may be given as its content.
+    """
     with ExitStack() as stack:
-        file: IO[bytes] = stack.enter_context(path.open("rb", buffering=0))
+        file: IO[bytes] = io.BytesIO(path) if isinstance(path, bytes) else path.open("rb", buffering=0)
+        stack.enter_context(file)
         if not file.seekable():
             file = stack.enter_context(_temporary_copy(file))
         source = Source(file, name, limits, encoding)
         if is_tar(source.head):
-            packed, outer = os.fstat(file.fileno()).st_size, source
+            packed, outer = size_of(file), source
             with outer.seekable() as archive, open_tar_member(archive) as (entry, content, notes):
                 check_unpacked_size(entry.size, packed, limits)
                 file = stack.enter_context(_temporary_copy(content))

@@ -18,6 +18,7 @@ from cutset.io.read.importing.dispatch import part_filter_of
 from cutset.io.read.sources.origins import LocalOrigin
 from cutset.io.read.sources.parts import Snapshot
 from cutset.io.read.sources.versions import read_one_version
+from cutset.io.store.files import read_range
 from cutset.workers.attempts import ExternalUri, ImportAttempt, Upload, UploadedFile
 from cutset.workers.storage.remote_origin import RemoteOrigin
 from cutset.workers.storage.roots import under_roots
@@ -27,6 +28,7 @@ from cutset.workers.tasks.local_folder import worker_folder
 
 Answer = TypeVar("Answer")
 _BLOCK_BYTES = 2**23
+_SMALL_BYTES = 2**18
 _FRESH_SECONDS = 1.0
 """Longer than the commands wait, since a schedule may fire at any point of the export that it reads."""
 PIPE_IDLE_SECONDS = 60.0
@@ -46,6 +48,14 @@ def empty_folder() -> Iterator[Path]:
             (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
 
+def read_if_small(attempt: ImportAttempt, upload: Upload) -> bytes | None:
+    """Return the content of a small graph file. A copy on the disk would cost a third of its import."""
+    file = upload.graph
+    if not 0 < file.size <= _SMALL_BYTES:
+        return None
+    return read_range(*attempt.store.locate(upload.location), file.offset, file.size)
+
+
 def fetch_uploaded(
     attempt: ImportAttempt, upload: Upload, file: UploadedFile, target: Path, monitor: Monitor
 ) -> Path:
@@ -56,7 +66,7 @@ def fetch_uploaded(
     with target.open("wb") as copy:
         for start in range(file.offset, end, _BLOCK_BYTES):
             monitor.stop.check()
-            copy.write(filesystem.cat_file(path, start=start, end=min(start + _BLOCK_BYTES, end)))
+            copy.write(read_range(filesystem, path, start, min(_BLOCK_BYTES, end - start)))
     return target
 
 

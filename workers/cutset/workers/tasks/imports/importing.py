@@ -37,7 +37,13 @@ from cutset.workers.memory import NeedsMemory, check_memory, reading_within, usa
 from cutset.workers.storage.scratch import StoredScratch
 from cutset.workers.tasks.attempt_monitors import Monitor, external_io
 from cutset.workers.tasks.graph_cache import free_memory, keep_graph, release_graph
-from cutset.workers.tasks.imports.fetching import empty_folder, fetch_uploaded, read_source, source_name
+from cutset.workers.tasks.imports.fetching import (
+    empty_folder,
+    fetch_uploaded,
+    read_if_small,
+    read_source,
+    source_name,
+)
 from cutset.workers.tasks.imports.splitting import SPLITTING_BYTES, split_into_groups
 from cutset.workers.tasks.imports.subgraphs import copy_community
 
@@ -107,6 +113,11 @@ def _in_memory_bytes(attempt: ImportAttempt) -> float:
     return min(usable_bytes(attempt.worker_bytes), attempt.shard_from_bytes)
 
 
+def _unestimated_bytes(attempt: ImportAttempt) -> float:
+    """Return the memory within which an import needs no estimate."""
+    return min(_in_memory_bytes(attempt), _UNRESERVED_BYTES)
+
+
 def _allowed_bytes(attempt: ImportAttempt) -> float:
     return max(attempt.reserved_bytes, _UNRESERVED_BYTES)
 
@@ -129,6 +140,12 @@ def _read(
     splits = bool(attempt.options.group_by) and not is_group
     import_file = _split if splits else _import
     release_graph()
+    if isinstance(origin, Upload) and not (is_group or splits or origin.vertices):
+        content = read_if_small(attempt, origin)
+        if content and surely_fits(content, _unestimated_bytes(attempt)):
+            return import_snapshot(
+                content, origin.graph.filename, attempt.options, attempt.limits, None, None
+            )
     with empty_folder() as folder:
         if isinstance(origin, ExternalUri):
             read = partial(import_file, attempt, name=source_name(origin), vertices=None, monitor=monitor)
@@ -166,7 +183,7 @@ def _import(
     options, limits, room = attempt.options, attempt.limits, _in_memory_bytes(attempt)
     table, table_name = vertices or (None, None)
     whole = partial(import_snapshot, path, name, options, limits, table, table_name)
-    if all(surely_fits(file, min(room, _UNRESERVED_BYTES)) for file in (path, table) if file):
+    if all(surely_fits(file, _unestimated_bytes(attempt)) for file in (path, table) if file):
         return whole()
     need = estimate_import(path, name, options, limits)
     listing = vertex_table_bytes(*vertices, limits) if vertices else 0

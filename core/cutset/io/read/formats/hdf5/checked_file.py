@@ -4,7 +4,6 @@ HDF5 can point into other files, and can declare arrays far larger than it store
 itself holds is opened, and each array's memory is claimed before it is read.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 from cutset.core.errors import CutsetError, InputError
 from cutset.io.read.memory_claims import claim_memory
 from cutset.io.read.sources.compression import check_unpacked_size
-from cutset.io.read.sources.source import Source
+from cutset.io.read.sources.source import Source, size_of
 from cutset.io.text.messages import shown
 
 try:
@@ -78,7 +77,7 @@ def open_checked(source: Source) -> Iterator[CheckedFile]:
     with source.seekable() as file:
         try:
             with h5py.File(file, "r") as root:
-                yield CheckedFile(root, os.fstat(file.fileno()).st_size, source)
+                yield CheckedFile(root, size_of(file), source)
         except CutsetError:
             raise
         except (
