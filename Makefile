@@ -13,7 +13,8 @@ demo: $(VENV)/.installed
 # The tests start hundreds of processes. Where Python keeps no bytecode, each would compile the source again.
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q core workers service
-	$(BIN)/python -m pytest --quiet --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(TESTS)
+	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4 \
+		--dist loadgroup --no-loadscope-reorder $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

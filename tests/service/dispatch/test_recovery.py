@@ -2,7 +2,7 @@
 
 import resource
 import signal
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import networkx as nx
@@ -92,19 +92,19 @@ def test_a_worker_that_dies_or_hangs_is_replaced(launcher):
 def test_a_sharded_job_and_an_ensemble_go_on_after_their_service_is_killed(launcher):
     service, rows = launcher.serve(checkpoint_seconds=0), planted_rows()
     graph = service.upload(rows.tolist())
-    timed = service.submit(graph, method="ensemble", params={"time_limit": 4})
-    sharded = service.submit(graph, method="leiden", params={"shards": 8})
+    # Compiling the kernels would use up the time limit.
+    partition(Graph.from_edges(rows), "ensemble", rounds=2)
 
-    def stored(job):
-        return service.store.read(f"checkpoints/{job['id']}/state-1")
+    for method, params in ("ensemble", {"time_limit": 6}), ("leiden", {"shards": 4}):
+        job = service.submit(graph, method=method, params=params)
+        until(partial(service.store.read, f"checkpoints/{job['id']}/state-1"))
+        service.kill()
 
-    until(lambda: stored(timed) and stored(sharded))
-    service.kill()
-
-    service = launcher.serve()
-    for job in (timed := service.finish(timed)), service.finish(sharded):
+        service = launcher.serve(checkpoint_seconds=0)
+        job = service.finish(job)
         assert job["attempt"] == 2 and 0 < job["reused_tasks"] < job["summary"]["tasks"]
-        params = {"rounds": job["summary"]["details"]["rounds"]} if job is timed else {"shards": 8}
+        if method == "ensemble":
+            params = {"rounds": job["summary"]["details"]["rounds"]}
         expected = partition(Graph.from_edges(rows), job["method"], **params)
         assert service.labels(job) == dict(zip(expected.ids.tolist(), expected.labels.tolist(), strict=True))
     until(lambda: not service.store.entries("checkpoints"))
