@@ -24,8 +24,10 @@ def test_an_upload_needs_signed_and_then_only_some_methods_take_it(service):
     assert "fiedler cannot take a signed graph" in refusal(response, 422)
 
 
-@pytest.mark.parametrize("params", [{}, {"objective": "cpm", "resolution": 0.1}, {"shards": 2}])
-@pytest.mark.slow_on_s3
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"objective": "cpm", "resolution": 0.1}, pytest.param({"shards": 2}, marks=pytest.mark.slow_on_s3)],
+)
 def test_a_job_gives_what_the_library_does(service, params):
     job = service.run(service.upload(TEXT, signed=True), method="leiden", params=params)
     expected = partition(GRAPH, "leiden", **params)

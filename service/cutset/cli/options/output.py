@@ -113,8 +113,7 @@ class OutputOptions:
     def write_file(self, rows: "pa.Table", destination: Path) -> None:
         from cutset.io import write_assignments
 
-        if not (folder := destination.parent).is_dir():
-            folder.mkdir(parents=True, exist_ok=True)
+        destination.parent.mkdir(parents=True, exist_ok=True)
         if escaped := write_assignments(rows, destination, exact=self.exact, bom=self.bom):
             say(
                 f"{destination}: {escaped:,} ids that a spreadsheet would run got a leading apostrophe "

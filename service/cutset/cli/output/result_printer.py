@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from cutset.cli.output.console import say
 from cutset.cli.output.result_warnings import WarningDigest
 from cutset.cli.output.summaries import print_summary
-from cutset.cli.output.tables import print_rows, print_table
+from cutset.cli.output.tables import print_rows
 from cutset.io.group_keys import described
 
 if TYPE_CHECKING:
@@ -51,8 +51,7 @@ class ResultPrinter:
     def __exit__(self, *_: object) -> None:
         if self._rows:
             filled = {name for row in self._rows for name in row}
-            names = [name for name in _COLUMNS if name in filled]
-            print_table(names, ([row.get(name) for name in names] for row in self._rows))
+            print_rows(self._rows, [name for name in _COLUMNS if name in filled], as_json=False)
             self._print_ranking()
         self._warnings.print()
 

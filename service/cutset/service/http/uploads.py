@@ -110,9 +110,7 @@ async def _write(
 def clean_filename(given: str) -> str:
     """Return the last part of a name, as printable text. It is never used as a path."""
     name = given.replace("\\", "/").rpartition("/")[2]
-    if not name.isprintable():
-        name = "".join(char if char.isprintable() else "\ufffd" for char in name)
-    return name[-255:] or "upload"
+    return "".join(char if char.isprintable() else "\ufffd" for char in name)[-255:] or "upload"
 
 
 async def _raw_contents(request: Request, received: ReceivedFiles, filename: str) -> AsyncIterator[bytes]:

@@ -19,6 +19,8 @@ from tests.harness import PATIENCE, only_on, refusal, until
 from tests.overlapping_graphs import overlapping_blocks
 from tests.support import as_csv, cutset
 
+SHARDS = {"shards": 2, "effort": "fast"}
+
 
 def rows_of(kind="plain"):
     graph = overlapping_blocks(400, 8, 20, 0.1, 0.1, kind=kind)[0]
@@ -32,10 +34,17 @@ def assert_same(table, expected):
     assert table["share"].to_numpy() == pytest.approx(expected["share"].to_numpy())
 
 
-@pytest.mark.parametrize("params", [{}, {"shards": 2, "effort": "fast"}], ids=str)
 @pytest.mark.parametrize(
-    "kind",
-    ["weighted", *(pytest.param(kind, marks=pytest.mark.slow_on_s3) for kind in ("directed", "bipartite"))],
+    ("kind", "params"),
+    [
+        ("weighted", {}),
+        ("directed", {}),
+        ("bipartite", {}),
+        ("weighted", SHARDS),
+        pytest.param("directed", SHARDS, marks=pytest.mark.slow_on_s3),
+        pytest.param("bipartite", SHARDS, marks=pytest.mark.slow_on_s3),
+    ],
+    ids=str,
 )
 def test_every_format_has_what_the_library_gives(service, kind, params):
     rows, options = rows_of(kind), {} if kind == "weighted" else {kind: True}

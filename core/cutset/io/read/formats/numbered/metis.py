@@ -26,8 +26,6 @@ from cutset.io.read.tables.conversions import as_positions
 from cutset.io.read.tables.weights import WeightParser
 from cutset.io.text.messages import counted, shown
 
-_ONLY_PAIRS = re.compile(r"(?:[0-9]++[ \t][0-9]++\n)*+.*")
-"""The commonest edge list, which this tells ten times as quickly as splitting its lines does."""
 _FEW_ENTRIES = 2**17
 """Up to this many entries, a second thread does not repay its start."""
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,3}))?)?\s*", re.ASCII)
@@ -48,8 +46,6 @@ class _Header:
 
 def looks_like_metis(top: str, suffix: str) -> bool:
     """Whether the start of a text is METIS and not an edge list. Both are only lines of numbers."""
-    if suffix != ".graph" and _ONLY_PAIRS.fullmatch(top):
-        return False
     lines = [text for text in top.split("\n") if not text.lstrip().startswith("%")]
     if not lines or not (header := _HEADER.fullmatch(lines[0])):
         return False
