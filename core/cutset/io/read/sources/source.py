@@ -84,8 +84,6 @@ class Source:
     @cached_property
     def head(self) -> bytes:
         """The first `HEAD_BYTES` of the unpacked file, or all of a shorter one."""
-        if self.compression is None and isinstance(self._file, io.BytesIO):
-            return self._file.getvalue()[:HEAD_BYTES]
         stream = self._unpacked()
         head = stream.read(HEAD_BYTES)
         # A file whose start compresses this well may be a decompression bomb. Unpack it to the end first, so
